@@ -1,0 +1,55 @@
+"""Cited, checked answers to medical questions from a panel of language models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from medmagi.api.ask import ask, ask_async, search, search_async
+    from medmagi.api.panel import debate, debate_async, vote, vote_async
+    from medmagi.errors import InputError, MedmagiError
+    from medmagi.results import Answer, Ballot, Decision, Document, Search, Sentence
+    from medmagi.settings import Seat
+
+__all__ = [
+    "Answer",
+    "Ballot",
+    "Decision",
+    "Document",
+    "InputError",
+    "MedmagiError",
+    "Search",
+    "Seat",
+    "Sentence",
+    "ask",
+    "ask_async",
+    "debate",
+    "debate_async",
+    "search",
+    "search_async",
+    "vote",
+    "vote_async",
+]
+
+_HOMES = {
+    "ask": "api.ask",
+    "search": "api.ask",
+    "check": "api.check",
+    "vote": "api.panel",
+    "debate": "api.panel",
+    "screen": "api.screen",
+    "InputError": "errors",
+    "MedmagiError": "errors",
+    "Seat": "settings",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `medmagi --help` imports none of it.
+    home = _HOMES.get(name.removesuffix("_async"))
+    if home is None and name not in __all__:
+        raise AttributeError(f"module 'medmagi' has no attribute {name!r}")
+    return getattr(import_module(f"medmagi.{home or 'results'}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

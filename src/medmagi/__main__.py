@@ -1,0 +1,3 @@
+from medmagi.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""What a job reports while it runs. The terminal and the web page only listen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class StageEvent:
+    """A step of a job, such as searching one source, began or ended."""
+
+    stage: Literal["refine", "index", "search", "summarise", "write", "check"]
+    state: Literal["running", "ok", "empty", "error"]
+    source: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class SeatEvent:
+    seat: str
+    round: int
+    state: Literal["thinking", "voted", "changed", "failed"]
+    answer: str | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class ProgressEvent:
+    """How far a long count has come: files indexed, questions sat, records screened."""
+
+    label: str
+    done: int
+    total: int
+    detail: str = ""
+
+
+Event = StageEvent | SeatEvent | ProgressEvent
+Listener = Callable[[Event], None]
+
+
+def ignore(_event: Event) -> None:
+    """The listener of a job that nobody watches."""

@@ -1,0 +1,136 @@
+"""One run of one job: its settings, its calls, its listener and its place in the store."""
+
+import copy
+import time
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from medmagi import prompts
+from medmagi.errors import InputError, StoreError
+from medmagi.events import Listener, ignore
+from medmagi.language import language_of, say, speaking
+from medmagi.models import Gateway, Prompt, Reply
+from medmagi.models.spend import Meter
+from medmagi.network import http_client
+from medmagi.results import Result
+from medmagi.settings import Settings
+from medmagi.stopping import StopSwitch
+from medmagi.store import Store
+from medmagi.store.runs import new_run_id
+
+if TYPE_CHECKING:
+    import httpx2
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Result)
+
+
+class Job:
+    """Make one, then `await job.run(kind, title, work)` once."""
+
+    def __init__(
+        self, settings: Settings, emit: Listener | None = None, run_id: str | None = None
+    ) -> None:
+        if settings.prompts and not settings.prompts.is_dir():
+            raise InputError(f"There is no prompts folder {settings.prompts}. Check the path.")
+        self.settings = settings
+        self.emit = emit or ignore
+        self.run_id = run_id or new_run_id()
+        self.stop = StopSwitch()
+        self.meter = Meter()
+        self.store = Store(settings.home)
+        self._notes: list[str] = []
+        self._clients: list[httpx2.AsyncClient] = []
+        self.models = Gateway(settings, self.meter, _RunCache(self), self.http)
+
+    async def run(self, kind: str, title: str, work: Callable[[], Awaitable[R]]) -> R:
+        """Do the work in the language of `title`, add usage and notes to its result, save it."""
+        started = time.monotonic()
+        language = self.settings.language or language_of(title)
+        try:
+            with speaking(language):
+                result = await self._recorded(kind, title, work)
+                usage = self.meter.usage(time.monotonic() - started)
+                notes = list(dict.fromkeys([*result.notes, *self._notes, *self.models.notes()]))
+                update = {"language": language, "usage": usage, "notes": notes}
+                return self._saved(result.model_copy(update=update))
+        finally:
+            await self.close()
+
+    def part(self, emit: Listener = ignore) -> Self:
+        """The same job with its own listener and count, for one item of many."""
+        part = copy.copy(self)
+        part.emit, part.meter = emit, Meter(parent=self.meter)
+        return part
+
+    async def complete(
+        self, model: str, prompt: Prompt, read: Callable[[str], T], *, slot: str
+    ) -> Reply[T]:
+        """Ask a model and `read` its reply, or raise a CallError.
+
+        `read` raises Unreadable for a reply without an answer. `slot` names the caller, such as
+        a seat in a round, so that two callers with one prompt never share a cached reply.
+        """
+        async with self.stop.guard():
+            return await self.models.complete(model, prompt, read, slot, self.meter)
+
+    def prompt(self, name: str, /, **values: object) -> str:
+        chosen = self.settings.language
+        language = "English" if chosen else "the language of the question"
+        return prompts.render(name, self.settings.prompts, language=language, **values)
+
+    def note(self, message: str) -> None:
+        """Add a remark to the result."""
+        if message not in self._notes:
+            self._notes.append(message)
+
+    def http(self) -> "httpx2.AsyncClient":
+        if not self._clients:
+            self._clients.append(http_client())
+        return self._clients[0]
+
+    async def close(self) -> None:
+        self.store.close()
+        while self._clients:
+            await self._clients.pop().aclose()
+
+    async def _recorded(self, kind: str, title: str, work: Callable[[], Awaitable[R]]) -> R:
+        if not self.settings.save:
+            return await work()
+        is_new = self.store.begin(self.run_id, kind, title)
+        try:
+            return await work()
+        except InputError:
+            if is_new and not self.meter.calls:
+                self.store.delete(self.run_id)
+            raise
+
+    def _saved(self, result: R) -> R:
+        if not self.settings.save:
+            return result
+        saved = result.model_copy(update={"run_id": self.run_id})
+        try:
+            self.store.finish(self.run_id, saved.model_dump_json())
+        except StoreError as error:
+            note = say("This run was not saved. {error}", error=error)
+            return result.model_copy(update={"notes": [*result.notes, note]})
+        return saved
+
+
+class _RunCache:
+    """The reply cache as one run sees it. With --no-save it is neither read nor written."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._on = job.settings.cache and job.settings.save
+
+    def get(self, key: str) -> str | None:
+        return self._job.store.cached_reply(key) if self._on else None
+
+    def put(self, key: str, reply: str) -> None:
+        try:
+            if self._on:
+                self._job.store.cache_reply(self._job.run_id, key, reply)
+        except StoreError as error:
+            # The reply is paid for, so a full disk must not lose it.
+            self._job.note(say("Replies were not cached. {error}", error=error))

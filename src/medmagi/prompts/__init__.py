@@ -1,0 +1,29 @@
+"""Prompts are the text files beside this one. A file of the same name in the user's folder wins."""
+
+import re
+from functools import cache
+from pathlib import Path
+from string import Template
+
+from medmagi.language import current_language
+from medmagi.textfiles import read_text
+
+_BLOCK_TAG = re.compile(r"<(?=\s*/?\s*(?:source|question|opinion|record|claims?)\b)", re.IGNORECASE)
+
+
+def render(name: str, overrides: Path | None, /, **values: object) -> str:
+    """Fill in the $placeholders of the prompt `name`, in the current language."""
+    relative = f"{current_language()}/{name}.txt"
+    own = overrides / relative if overrides else None
+    template = Template(read_text(own)) if own and own.is_file() else _packaged(relative)
+    return template.safe_substitute(values).replace("\n\n\n\n", "\n\n").strip()
+
+
+@cache
+def _packaged(relative: str) -> Template:
+    return Template((Path(__file__).parent / relative).read_text("utf-8"))
+
+
+def quoted(tag: str, text: str) -> str:
+    """Put outside text in a block that it can neither close nor imitate."""
+    return f"<{tag}>\n{_BLOCK_TAG.sub('&lt;', text)}\n</{tag}>"

@@ -1,0 +1,212 @@
+"""What jobs return. Python, --json, the HTTP API, MCP and the store all carry these models."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from medmagi.errors import Failure
+from medmagi.language import Language
+
+Status = Literal["ok", "empty", "error"]
+Support = Literal["supported", "unsupported", "contradicted", "unchecked"]
+Outcome = Literal["unanimous", "majority", "cascade", "tie", "fallback", "no_quorum", "stopped"]
+Design = Literal[
+    "guideline",
+    "meta-analysis",
+    "systematic review",
+    "randomised trial",
+    "clinical trial",
+    "observational",
+    "case report",
+    "review",
+    "animal study",
+    "preprint",
+    "trial registration",
+    "web page",
+]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Usage(Frozen):
+    calls: int = 0
+    """Requests sent to models, retries included."""
+    cached_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    """US dollars; null when a model's price is unknown."""
+    seconds: float = 0.0
+    hosts: list[str] = []
+    """Every host that was sent the question or words from it."""
+
+
+class Result(Frozen):
+    format_version: int = 1
+    run_id: str | None = None
+    """Null when the run was not saved."""
+    language: Language = "en"
+    notes: list[str] = []
+    usage: Usage = Usage()
+
+    @property
+    def failed(self) -> bool:
+        """True when no result could be had: the command line then exits with 1."""
+        return False
+
+
+class Document(Frozen):
+    id: str
+    found_in: list[str]
+    title: str
+    text: str
+    url: str | None = None
+    doi: str | None = None
+    pmid: str | None = None
+    pmcid: str | None = None
+    year: int | None = None
+    authors: list[str] = []
+    venue: str | None = None
+    """The journal, or the book that holds a chapter."""
+    design: Design | None = None
+    page: int | None = None
+    retracted: bool | None = None
+    """Null when the source cannot tell."""
+    notices: list[str] = []
+
+    @property
+    def usable(self) -> bool:
+        """Whether a claim may rest on it."""
+        return bool(self.text) and not self.retracted and "retraction notice" not in self.notices
+
+
+class Reference(Document):
+    number: int
+
+
+class SourceReport(Frozen):
+    source: str
+    status: Status
+    error: str | None = None
+    query: str = ""
+    """The query that really ran."""
+    translation: str | None = None
+    """How the source says it read that query."""
+    count: int | None = None
+    """How many hits the source has in all."""
+    searched_at: str | None = None
+    notes: list[str] = []
+
+
+class Search(Result):
+    query: str
+    documents: list[Document]
+    related: list[Document] = []
+    """Hits for a query that lost a key term. They answer nothing."""
+    sources: list[SourceReport]
+
+    @property
+    def failed(self) -> bool:
+        return all(source.status == "error" for source in self.sources)
+
+
+class Ballot(Frozen):
+    seat: str
+    model: str
+    answer: str | None = None
+    reason: str = ""
+    citations: list[int] = []
+    quote: str | None = None
+    """A passage that code found in the cited reference."""
+    note: str | None = None
+    error: str | None = None
+    failure: Failure | None = None
+    reply: str = ""
+    """The model's own text, so that it can be read again without a call."""
+    details: dict[str, JsonValue] = {}
+    """What a particular job asks of a seat besides its vote."""
+
+
+class Dissent(Frozen):
+    seat: str
+    answer: str
+    reason: str
+    citations: list[int] = []
+
+
+class Change(Frozen):
+    seat: str
+    round: int
+    before: str
+    after: str
+
+
+class Reliability(Frozen):
+    """How often this level of agreement was right on an exam."""
+
+    suite: str
+    agreeing: int
+    asked: int
+    right: int
+    total: int
+
+
+class Decision(Result):
+    question: str = ""
+    choices: dict[str, str] = {}
+    answer: str | None
+    outcome: Outcome
+    counts: dict[str, int]
+    """Seats per answer in the round that decided."""
+    weighted_counts: dict[str, float] | None = None
+    rounds: list[list[Ballot]]
+    minority: list[Dissent] = []
+    changes: list[Change] = []
+    not_asked: list[str] = []
+    distinct_models: int = 0
+    reliability: Reliability | None = None
+    references: list[Reference] = []
+    sources: list[SourceReport] = []
+
+    @property
+    def failed(self) -> bool:
+        return self.answer is None
+
+
+class Sentence(Frozen):
+    text: str
+    citations: list[int] = []
+    support: Support = "unchecked"
+    reason: str | None = None
+    passage: str | None = None
+    passage_in: int | None = None
+    """The number of the reference whose text holds the passage, from `start` to `end`."""
+    start: int | None = None
+    end: int | None = None
+    minority: list[Dissent] = []
+
+
+class Section(SourceReport):
+    sentences: list[Sentence] = []
+    writer: str | None = None
+    """Null when no model wrote it: the sentences are quotations."""
+    conclusion: str | None = None
+    """The writer's own yes, no or maybe to a closed question."""
+    disagrees: bool = False
+    """True when that conclusion is not the panel's verdict."""
+
+
+class Answer(Result):
+    question: str
+    decision: Decision | None = None
+    sections: list[Section]
+    references: list[Reference]
+    related: list[Document] = []
+
+    @property
+    def failed(self) -> bool:
+        if self.decision:
+            return self.decision.failed
+        return all(section.status == "error" for section in self.sections)

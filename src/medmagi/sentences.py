@@ -1,0 +1,92 @@
+"""Splitting English and Japanese text into sentences, keeping where each one lies."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from itertools import pairwise
+
+import sentencex
+
+# A line break ends a sentence before a list item, heading or "RESULTS:" label, and after a
+# heading. Any other may be a wrapped line.
+_BLOCK_START = r"[ \t]*(?:[-*•・+][ \t]|\d{1,2}[.)][ \t]|#{1,6}[ \t]|\||[A-Z][A-Z /&,()-]{2,60}: )"
+_BLOCK_BREAK = re.compile(rf"\n(?=[ \t]*\n|{_BLOCK_START})|^#{{1,6}}[ \t].*\n", re.M)
+_LEAD = re.compile(
+    r"\s*(?:(?:[-*•+>]|\d{1,2}[.)]|(?P<heading>#{1,6}))[ \t]+|・)?"
+    r"(?:(?P<label>[A-Z][A-Z /&,()-]{6,60}|AIMS?|GOALS?|DESIGN|METHOD|RESULT"
+    r"|(?i:background|objectives?|purpose|methods?|results?|conclusions?|findings|interpretation)"
+    r"|目的|背景|方法|結果|考察|結論)[:：]\s*)?"
+)
+_SUPERSCRIPT = re.compile("[⁺⁻⁰¹²³⁴-⁹]+")
+_SAME_MARKS = str.maketrans("‘’“”‐‑–—−", "''\"\"-----")
+# The splitter's time grows faster than its input, so it is given bounded pieces.
+_LONGEST_BLOCK = 20_000
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    start: int
+    end: int
+    section: str = ""
+    """The nearest label or heading above it, in lower case."""
+    is_heading: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        """False for the clipped ends of a search engine's snippet."""
+        return not (self.text.endswith(("...", "…")) or self.text.startswith(("...", "…")))
+
+
+def split_sentences(text: str) -> list[Span]:
+    spans, section = [], ""
+    for block_start, block_end in _blocks(text):
+        lead = _LEAD.match(text, block_start, block_end)
+        assert lead
+        if lead["heading"] and (heading := text[lead.end() : block_end].strip()):
+            section = heading.lower()
+            spans.append(Span(heading, lead.end(), lead.end() + len(heading), section, True))
+            continue
+        for start, end in _boundaries(text, block_start, block_end):
+            lead = _LEAD.match(text, start, end)
+            assert lead
+            section = (lead["label"] or section).lower()
+            sentence = text[lead.end() : end].rstrip()
+            if any(map(str.isalnum, sentence)) and not re.fullmatch(r"\d{1,2}[.)]", sentence):
+                spans.append(Span(sentence, lead.end(), lead.end() + len(sentence), section))
+    return spans
+
+
+def _blocks(text: str) -> list[tuple[int, int]]:
+    cuts = [0, *(match.end() for match in _BLOCK_BREAK.finditer(text)), len(text)]
+    return [(start, end) for start, end in pairwise(cuts) if start < end]
+
+
+def _boundaries(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    found: list[tuple[int, int]] = []
+    while start < end:
+        stop = min(end, start + _LONGEST_BLOCK)
+        piece = text[start:stop].replace("\n", " ").encode(errors="replace").decode()
+        bounds = sentencex.get_sentence_boundaries("en", piece)
+        pairs = [(start + b["start_index"], start + b["end_index"]) for b in bounds]
+        if stop < end and len(pairs) > 1:
+            stop = pairs.pop()[0]
+        found += pairs
+        start = stop
+    return found
+
+
+def plain(text: str) -> str:
+    """NFKC, except that 10⁹ becomes 10^9 rather than 109."""
+    if text.isascii():
+        return text
+    marked = _SUPERSCRIPT.sub(r"^\g<0>", text)
+    return unicodedata.normalize("NFKC", marked).translate(_SAME_MARKS)
+
+
+def comparable(sentence: str) -> str:
+    """A form in which two copies of a sentence are equal, however they were typed or wrapped."""
+    words = " ".join(plain(sentence).split()).strip("\"'「」 ").rstrip(".。 ")
+    words = re.sub(r"(?<![\x00-\x7f]) | (?![\x00-\x7f])", "", words)
+    # Only the first letter loses its case: elsewhere mM is not mm.
+    return words[:1].lower() + words[1:]

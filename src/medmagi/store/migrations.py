@@ -1,0 +1,29 @@
+"""The store's layout. Step N takes a file from version N to N + 1; released steps never change."""
+
+MIGRATIONS: list[list[str]] = [
+    [
+        """CREATE TABLE runs (
+            id TEXT PRIMARY KEY,
+            kind TEXT NOT NULL,
+            title TEXT NOT NULL,
+            created TEXT NOT NULL,
+            plan TEXT,
+            result TEXT
+        )""",
+        "CREATE INDEX runs_by_date ON runs (created)",
+        "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)",
+        # Which runs used which cached replies, so that deleting a run reaches them.
+        """CREATE TABLE run_replies (
+            run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            key TEXT NOT NULL,
+            PRIMARY KEY (run_id, key)
+        ) WITHOUT ROWID""",
+        # The results of a batch, one row as each arrives.
+        """CREATE TABLE items (
+            run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            item_id TEXT NOT NULL,
+            result TEXT NOT NULL,
+            PRIMARY KEY (run_id, item_id)
+        )""",
+    ],
+]

@@ -1,0 +1,18 @@
+"""The one door to language models: deadlines, retries, limits, cache, spend and context."""
+
+from medmagi.models.gateway import Gateway, Reply
+from medmagi.models.naming import Model, model_named
+from medmagi.models.prompt import Prompt, estimate_tokens
+from medmagi.models.replies import Unreadable, json_object, object_schema
+
+__all__ = [
+    "Gateway",
+    "Model",
+    "Prompt",
+    "Reply",
+    "Unreadable",
+    "estimate_tokens",
+    "json_object",
+    "model_named",
+    "object_schema",
+]

@@ -1,0 +1,125 @@
+"""What a job asks of a model: a reply that it can read, from the cache where possible."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+
+from medmagi import prompts
+from medmagi.errors import InputError
+from medmagi.language import say
+from medmagi.models import failures
+from medmagi.models.dialect import Completion
+from medmagi.models.line import Line
+from medmagi.models.naming import Model, model_named
+from medmagi.models.prompt import Prompt
+from medmagi.models.replies import Unreadable, ends_mid_thought, without_thinking
+from medmagi.models.spend import Caps, Meter
+from medmagi.settings import Settings
+
+if TYPE_CHECKING:
+    import httpx2
+
+T = TypeVar("T")
+
+
+class ReplyCache(Protocol):
+    def get(self, key: str) -> str | None: ...
+    def put(self, key: str, reply: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Reply(Generic[T]):
+    value: T
+    text: str
+    passages_read: int
+    """How many of the prompt's passages fitted the model's context."""
+
+
+class Gateway:
+    def __init__(
+        self,
+        settings: Settings,
+        spent: Meter,
+        cache: ReplyCache,
+        http: Callable[[], "httpx2.AsyncClient"],
+    ) -> None:
+        self._settings, self._cache, self._http = settings, cache, http
+        self._caps = Caps(settings, spent)
+        self._lines: dict[str, Line] = {}
+
+    def model(self, spec: str, *, must_chat: bool = True) -> Model:
+        """Resolve a model, so that a bad one is refused before any call is paid for."""
+        if spec not in self._lines:
+            model = model_named(spec, self._settings)
+            self._caps.require_price(model)
+            self._lines[spec] = Line(model, self._settings, self._caps, self._http)
+        model = self._lines[spec].model
+        if must_chat and model.only_summarises:
+            raise InputError(f"{model.name} can only summarise. Give it to --summarizer instead.")
+        return model
+
+    def notes(self) -> list[str]:
+        return [
+            say("{model} refused {feature}, so it was left out.", model=line.model.name, feature=f)
+            for line in self._lines.values()
+            for f in sorted(line.dropped)
+        ]
+
+    async def complete(
+        self, spec: str, prompt: Prompt, read: Callable[[str], T], slot: str, meter: Meter
+    ) -> Reply[T]:
+        key = _cache_key(self.model(spec, must_chat=False), prompt, slot)
+        if (reply := self._from_cache(key, read)) is not None:
+            meter.add(cached_calls=1)
+        else:
+            reply = await self._from_model(self._lines[spec], prompt, read, meter)
+        self._cache.put(key, json.dumps([reply.text, reply.passages_read], ensure_ascii=False))
+        return reply
+
+    def _from_cache(self, key: str, read: Callable[[str], T]) -> Reply[T] | None:
+        if (saved := self._cache.get(key)) is None:
+            return None
+        text, passages_read = json.loads(saved)
+        try:
+            return Reply(read(without_thinking(text)), text, passages_read)
+        except Unreadable:
+            return None
+
+    async def _from_model(
+        self, line: Line, prompt: Prompt, read: Callable[[str], T], meter: Meter
+    ) -> Reply[T]:
+        """A cut-off or unreadable reply gets one more request, and is then an error."""
+        for last_try in (False, True):
+            completion, sent = await line.complete(prompt, meter)
+            if completion.finish == "content_filter":
+                raise failures.failed(line.model, "filtered")
+            try:
+                return Reply(_read_whole(completion, read), completion.text, len(sent.passages))
+            except Unreadable:
+                if not last_try and not line.model.only_summarises:
+                    reminder = prompts.render("again", self._settings.prompts)
+                    prompt = replace(prompt, task=f"{prompt.task}\n\n{reminder}")
+        error = failures.failed(line.model, "truncated" if _is_cut(completion) else "unreadable")
+        error.reply = completion.text
+        raise error
+
+
+def _is_cut(completion: Completion) -> bool:
+    return completion.finish == "length" or ends_mid_thought(completion.text)
+
+
+def _read_whole(completion: Completion, read: Callable[[str], T]) -> T:
+    text = without_thinking(completion.text)
+    if not text or _is_cut(completion):
+        raise Unreadable
+    return read(text)
+
+
+def _cache_key(model: Model, prompt: Prompt, slot: str) -> str:
+    options = model.options
+    parts = [slot, model.provider, model.name, model.url, model.api_version]
+    parameters = [options.temperature, options.max_output_tokens, options.context_tokens]
+    request = [prompt.system, prompt.user, prompt.schema]
+    return hashlib.sha256(json.dumps([parts, parameters, request]).encode()).hexdigest()

@@ -1,0 +1,114 @@
+"""From PROVIDER:NAME[@BASE_URL] to an address, a key and options."""
+
+import re
+from dataclasses import dataclass, field
+
+from medmagi.errors import InputError
+from medmagi.network import checked_url, host_of
+from medmagi.settings import ModelOptions, Settings
+
+
+@dataclass(frozen=True)
+class Provider:
+    url: str | None
+    url_variable: str | None
+    key_variables: tuple[str, ...]
+
+
+PROVIDERS = {
+    "openai": Provider("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
+    "azure": Provider(None, "AZURE_OPENAI_ENDPOINT", ("AZURE_OPENAI_API_KEY",)),
+    "anthropic": Provider(
+        "https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",)
+    ),
+    "google": Provider(
+        "https://generativelanguage.googleapis.com", None, ("GOOGLE_API_KEY", "GEMINI_API_KEY")
+    ),
+    "hf": Provider(
+        "https://router.huggingface.co/v1", "MEDMAGI_HF_URL", ("HF_API_TOKEN", "HF_TOKEN")
+    ),
+    "ollama": Provider("http://127.0.0.1:11434/v1", "OLLAMA_BASE_URL", ()),
+}
+_SPEC = re.compile(r"(?P<provider>[^:@/\s]+):(?P<name>\S+?)(?:@(?P<url>\S*[:/]\S*))?")
+_SUMMARIZATION_MODEL = re.compile(r"bart|pegasus|\bm?t5|summari[sz]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Model:
+    spec: str
+    """As the user wrote it."""
+    provider: str
+    name: str
+    url: str
+    options: ModelOptions
+    key_variable: str | None = None
+    key: str | None = field(default=None, repr=False)
+    api_version: str | None = None
+
+    @property
+    def host(self) -> str:
+        return host_of(self.url)
+
+    @property
+    def on_providers_own_service(self) -> bool:
+        return self.provider != "ollama" and PROVIDERS[self.provider].url in (self.url, None)
+
+    @property
+    def only_summarises(self) -> bool:
+        """A summarization model cannot chat; Hugging Face serves it on another route."""
+        return self.provider == "hf" and _SUMMARIZATION_MODEL.search(self.name) is not None
+
+
+def split_spec(spec: str) -> tuple[str, str, str | None]:
+    """Provider, bare name and base URL."""
+    match = _SPEC.fullmatch(spec.strip())
+    if not match or match["name"].startswith("@"):
+        raise InputError(
+            f"{spec!r} is not a model. Write PROVIDER:NAME, such as ollama:qwen3, "
+            "or openai:NAME@http://127.0.0.1:8080/v1 for your own server."
+        )
+    if (provider := match["provider"].lower()) not in PROVIDERS:
+        raise InputError(
+            f"Unknown provider {match['provider']!r}. Use one of {', '.join(PROVIDERS)}, "
+            "or openai:NAME@URL for any compatible server."
+        )
+    return provider, match["name"], match["url"]
+
+
+def model_named(spec: str, settings: Settings) -> Model:
+    """Resolve a model string. Raises InputError, before any call, for what is missing."""
+    provider, name, own_url = split_spec(spec)
+    options = _options(settings, spec.strip(), f"{provider}:{name}", name)
+    variables = PROVIDERS[provider].key_variables
+    if options.key_env:
+        variables = (options.key_env,)
+    elif provider == "openai" and own_url:
+        variables = ()  # OpenAI's key is for OpenAI alone
+    url = _base_url(provider, name, own_url, settings)
+    key = settings.key(*variables)
+    if variables and not key and (options.key_env or PROVIDERS[provider].url in (url, None)):
+        raise InputError(
+            f"{provider}:{name} needs a key. Set {variables[0]} in the environment or in .env."
+        )
+    version = settings.variable("OPENAI_API_VERSION") if provider == "azure" else None
+    key_variable = variables[0] if variables else None
+    return Model(spec.strip(), provider, name, url, options, key_variable, key, version)
+
+
+def _base_url(provider: str, name: str, own_url: str | None, settings: Settings) -> str:
+    known = PROVIDERS[provider]
+    url = own_url or settings.variable(known.url_variable or "") or known.url
+    if url is None:
+        raise InputError(
+            f"{provider}:{name} needs an endpoint. Set {known.url_variable}, or add @URL."
+        )
+    url = checked_url(url, f"The address of {provider}:{name}")
+    return f"{url}/v1" if provider == "ollama" and not url.endswith("/v1") else url
+
+
+def _options(settings: Settings, *names: str) -> ModelOptions:
+    """The model's own options over the general ones."""
+    own = next(filter(None, map(settings.model_options.get, names)), ModelOptions())
+    shared = ("temperature", "max_output_tokens", "context_tokens", "concurrency")
+    unset = [name for name in shared if getattr(own, name) is None]
+    return own.model_copy(update={name: getattr(settings, name) for name in unset})

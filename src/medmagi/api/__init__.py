@@ -1,0 +1,1 @@
+"""The Python interface. Each job is written once as a coroutine, and wrapped for plain use."""

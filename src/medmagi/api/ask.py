@@ -1,0 +1,20 @@
+from typing import Unpack
+
+from medmagi.answer import jobs
+from medmagi.api.blocking import blocking
+from medmagi.api.options import Options, job_for
+from medmagi.results import Answer, Search
+
+
+async def ask_async(question: str, **options: Unpack[Options]) -> Answer:
+    """Search for evidence, and answer from it with every sentence cited and checked."""
+    return await jobs.ask(job_for(options), question)
+
+
+async def search_async(query: str, **options: Unpack[Options]) -> Search:
+    """Search the sources, and return what each of them found."""
+    return await jobs.search(job_for(options), query)
+
+
+ask = blocking(ask_async)
+search = blocking(search_async)

@@ -1,0 +1,86 @@
+from dataclasses import asdict, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medmagi import report
+from medmagi.cli import running
+from medmagi.cli.options import BASIC, Invocation, with_options
+from medmagi.errors import InputError
+from medmagi.report.lines import one_line
+from medmagi.report.markdown import to_markdown
+from medmagi.store import Store
+
+command = typer.Typer()
+RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
+
+
+@command.command("list")
+@with_options(BASIC)
+def list_runs(
+    invocation: Invocation,
+    containing: Annotated[str, typer.Argument(help="Only questions that hold this text.")] = "",
+) -> None:
+    """List saved runs, newest first."""
+    runs = Store(invocation.settings().home).runs(containing)
+    if invocation.json:
+        running.print_json([asdict(run) for run in runs])
+        return
+    for run in runs:
+        when = datetime.fromisoformat(run.created).astimezone()
+        state = "" if run.finished else "(unfinished) "
+        print(f"{run.id}  {when:%Y-%m-%d %H:%M}  {run.kind:6}  {state}{one_line(run.title)[:70]}")
+    if not runs:
+        print("No saved runs.")
+
+
+@command.command()
+@with_options(BASIC)
+def show(invocation: Invocation, run_id: RunId) -> None:
+    """Show a saved run again."""
+    store = Store(invocation.settings().home)
+    run = store.find(run_id)
+    running.show(invocation, run.kind, report.load_result(store, run))
+
+
+@command.command()
+@with_options(BASIC)
+def export(
+    invocation: Invocation,
+    run_id: RunId,
+    out: Annotated[Path | None, typer.Option(help="A new file; JSON if it ends .json.")] = None,
+) -> None:
+    """Write a saved run as Markdown, or with --json as JSON."""
+    store = Store(invocation.settings().home)
+    run = store.find(run_id)
+    result = report.load_result(store, run)
+    if out is None:
+        running.show(replace(invocation, markdown=True), run.kind, result)
+        return
+    if out.exists():
+        raise InputError(f"{out} already exists. Choose another name, or delete it first.")
+    as_json = invocation.json or out.suffix.lower() == ".json"
+    markdown = to_markdown(report.outline(run.kind, result))
+    out.write_text(result.model_dump_json(indent=2) if as_json else markdown, "utf-8")
+
+
+@command.command()
+@with_options(BASIC)
+def delete(
+    invocation: Invocation,
+    run_ids: Annotated[list[str] | None, typer.Argument(metavar="ID...")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Delete every run.")] = False,
+) -> None:
+    """Erase runs, with the cached model replies that they used."""
+    if bool(run_ids) == everything:
+        raise InputError("Name the runs to delete, or pass --all. See them with: medmagi runs list")
+    store = Store(invocation.settings().home)
+    runs = store.runs() if everything else [store.find(run_id) for run_id in run_ids or []]
+    for run in runs:
+        store.delete(run.id)
+    if invocation.json:
+        running.print_json({"deleted": [run.id for run in runs]})
+    else:
+        print(f"Deleted: {', '.join(run.id for run in runs) or 'nothing'}")

@@ -1,0 +1,151 @@
+"""What the seats are told, and how their replies are read. Jobs differ only in their brief."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from pydantic import JsonValue
+
+from medmagi.job import Job
+from medmagi.language import say
+from medmagi.models import Prompt, Unreadable, json_object, object_schema
+from medmagi.panel.question import Question
+from medmagi.panel.reading import ANSWER_KEYS, read_answer
+from medmagi.panel.seating import Member
+from medmagi.prompts import quoted
+from medmagi.results import Ballot
+
+TEXT = {"type": "string"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reply adds to a ballot."""
+
+    answer: str
+    reason: str
+    citations: list[int] = field(default_factory=list)
+    quote: str | None = None
+    note: str | None = None
+    details: dict[str, JsonValue] = field(default_factory=dict)
+
+
+class Brief(Protocol):
+    @property
+    def question(self) -> Question: ...
+
+    def prompt(self, job: Job, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        """`previous` is the last round's votes in the order to show them; empty when blind."""
+        ...
+
+    def read(self, reply: str) -> Reading:
+        """Raise Unreadable when the reply holds no answer."""
+        ...
+
+
+def read_ballot(reply: str, question: Question) -> tuple[Reading, dict[str, Any]]:
+    """The answer and reason in a JSON or prose reply, and its JSON fields if it has any."""
+    if (answer := read_answer(reply, question)) is None:
+        raise Unreadable
+    fields = json_object(reply, *ANSWER_KEYS)
+    reason = reply if fields is None else fields.get("reason") or fields.get("reasoning") or ""
+    return Reading(answer, str(reason).strip()), fields or {}
+
+
+def cited_numbers(value: object) -> list[int]:
+    """Reference numbers, whether a model wrote 2, "[2]" or [1, 2]."""
+    digits = "".join(c if c.isdecimal() else " " for c in str(value)).split()
+    return list(dict.fromkeys(int(number) for number in digits if len(number) < 6))
+
+
+def opinions(job: Job, previous: Sequence[Ballot]) -> str:
+    """The last round under the labels AI-1, AI-2 and so on, which hide who said what."""
+    if not previous:
+        return ""
+    blocks = [
+        quoted("opinion", f"AI-{number}\n{_argument(ballot)}")
+        for number, ballot in enumerate(previous, 1)
+    ]
+    return job.prompt("opinions", opinions="\n\n".join(blocks))
+
+
+def _argument(ballot: Ballot) -> str:
+    lines = [ballot.reason]
+    if ballot.quote:
+        lines.append(f'"{ballot.quote}" {ballot.citations}')
+    conclusion = say("Answer: {answer}", answer=ballot.answer)
+    if not ballot.reason.endswith(conclusion):
+        lines.append(conclusion)
+    return "\n".join(filter(None, lines))
+
+
+def system_prompt(job: Job, member: Member) -> str:
+    return job.prompt("seat", persona=member.persona)
+
+
+@dataclass(frozen=True)
+class MotionBrief:
+    """A motion with criteria for Yes and for No, and perhaps numbered evidence to cite."""
+
+    topic: str
+    yes: str = ""
+    no: str = ""
+    passages: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def question(self) -> Question:
+        return Question(self.topic, "yes_no")
+
+    def prompt(self, job: Job, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        task = job.prompt(
+            "vote_with_evidence" if self.passages else "vote",
+            topic=quoted("question", self.topic),
+            yes=self.yes or say("you agree with the motion"),
+            no=self.no or say("you do not agree with the motion"),
+            opinions=opinions(job, previous),
+        )
+        # The reason comes first, so that the vote follows from it.
+        fields: dict[str, Any] = {"reason": TEXT, "vote": {**TEXT, "enum": ["yes", "no"]}}
+        if self.passages:
+            fields["citations"] = {"type": "array", "items": {"type": "integer"}}
+        passages = tuple(self.passages.values())
+        return Prompt(system_prompt(job, member), task, passages, object_schema(**fields))
+
+    def read(self, reply: str) -> Reading:
+        reading, fields = read_ballot(reply, self.question)
+        cited = cited_numbers(fields.get("citations"))
+        return replace(reading, citations=[number for number in cited if number in self.passages])
+
+
+@dataclass(frozen=True)
+class DebateBrief:
+    """Step-by-step reasoning in prose that ends with an answer line."""
+
+    question: Question
+    passages: tuple[str, ...] = ()
+
+    def prompt(self, job: Job, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        choices = [f"{letter}. {text}" for letter, text in self.question.choices.items()]
+        task = job.prompt(
+            "debate",
+            question=quoted("question", "\n".join([self.question.text, *choices])),
+            opinions=opinions(job, previous),
+            form=self._answer_form(),
+        )
+        return Prompt(system_prompt(job, member), task, self.passages)
+
+    def read(self, reply: str) -> Reading:
+        return read_ballot(reply, self.question)[0]
+
+    def _answer_form(self) -> str:
+        if self.question.select == 1:
+            return say("the letter of the one best choice")
+        if self.question.select:
+            return say("exactly {n} letters, separated by commas", n=self.question.select)
+        return {
+            "choice": say("the letter of your choice (if several, separated by commas)"),
+            "yes_no": say("yes or no"),
+            "yes_no_maybe": say("yes, no or maybe"),
+            "number": say("the number alone, with no unit"),
+            "short": say("yes, no or maybe; or the number alone, if a number is asked for"),
+        }[self.question.form]

@@ -1,0 +1,55 @@
+"""The debate job."""
+
+from collections.abc import Mapping, Sequence
+
+from medmagi.errors import InputError
+from medmagi.job import Job
+from medmagi.models.replies import Unreadable, without_thinking
+from medmagi.panel.briefs import DebateBrief
+from medmagi.panel.engine import Rules, deliberate
+from medmagi.panel.question import typed_question
+from medmagi.panel.seating import Member, seat_panel
+from medmagi.results import Ballot, Decision
+
+DEBATE_ROUNDS = 5
+
+
+async def debate(
+    job: Job,
+    question: str,
+    choices: Sequence[str] = (),
+    select: int | None = None,
+    recorded: Mapping[str, str] | None = None,
+) -> Decision:
+    """`recorded` maps a seat's name to its first-round reply, which then costs no call."""
+    brief = DebateBrief(typed_question(question, choices, select))
+
+    async def work() -> Decision:
+        members = seat_panel(job)
+        if len(members) < 2 and job.settings.rounds != 1:
+            raise InputError("A debate needs two or more seats. Add another model with -m.")
+        rules = Rules.of(job.settings, members, default_rounds=DEBATE_ROUNDS)
+        ballots = _recorded_ballots(recorded or {}, members, brief)
+        return await deliberate(job, brief, members, rules, ballots)
+
+    return await job.run("debate", brief.question.text, work)
+
+
+def _recorded_ballots(
+    replies: Mapping[str, str], members: Sequence[Member], brief: DebateBrief
+) -> dict[str, Ballot]:
+    models = {member.name: member.model for member in members}
+    ballots = {}
+    for seat, reply in replies.items():
+        if seat not in models:
+            raise InputError(
+                f"The recorded reply of {seat!r} has no seat. The seats are: {', '.join(models)}."
+            )
+        try:
+            reading = brief.read(without_thinking(reply))
+        except Unreadable:
+            raise InputError(
+                f"The recorded reply of {seat!r} holds no answer. End it with a line like Answer: a"
+            ) from None
+        ballots[seat] = Ballot(seat=seat, model=models[seat], reply=reply, **vars(reading))
+    return ballots

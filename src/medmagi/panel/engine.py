@@ -1,0 +1,167 @@
+"""The rounds: a blind vote, then debate for as long as the seats differ."""
+
+import asyncio
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from medmagi.errors import CallError, InputError, ModelError
+from medmagi.events import SeatEvent
+from medmagi.job import Job
+from medmagi.language import say
+from medmagi.panel import tally
+from medmagi.panel.briefs import Brief
+from medmagi.panel.seating import Member, distinct_models
+from medmagi.results import Ballot, Decision, Outcome
+from medmagi.settings import Settings
+
+
+@dataclass(frozen=True)
+class Rules:
+    rounds: int = 1
+    fallback: str | None = None
+    """The seat whose last answer stands if the last round still splits."""
+    cascade: bool = False
+    """Ask the first two seats, and the rest only if those two differ."""
+    rotate: bool = True
+    seed: int = 0
+
+    @classmethod
+    def of(cls, settings: Settings, members: Sequence[Member], *, default_rounds: int) -> Self:
+        names = [member.name for member in members]
+        fallback = next((m.name for m in members if m.model == settings.fallback), None)
+        if settings.fallback in names:
+            fallback = settings.fallback
+        if settings.fallback is not None and fallback is None:
+            raise InputError(
+                f"The fallback {settings.fallback!r} is not a seat. "
+                f"Name one of: {', '.join(names)}."
+            )
+        rounds = settings.rounds or default_rounds
+        return cls(rounds, fallback, settings.cascade, settings.rotate, settings.seed)
+
+
+async def deliberate(
+    job: Job,
+    brief: Brief,
+    members: Sequence[Member],
+    rules: Rules,
+    recorded: Mapping[str, Ballot] | None = None,
+) -> Decision:
+    """Put a brief to the panel. `recorded` holds first-round ballots, by seat, to use unasked."""
+    sitting = _Sitting(job, brief, members, rules, recorded or {})
+    await sitting.blind_round()
+    while sitting.must_debate():
+        await sitting.debate_round()
+    return decide(sitting.rounds, members, rules).model_copy(
+        update={"question": brief.question.text, "choices": brief.question.choices}
+    )
+
+
+def decide(rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules) -> Decision:
+    """The decision that these rounds come to. Pure."""
+    last = rounds[-1]
+    weights = {member.name: member.weight for member in members}
+    asked = {ballot.seat for ballot in last}
+    not_asked = [member.name for member in members if member.name not in asked]
+    answer, outcome = _verdict(rounds, weights, rules.fallback)
+    weighted = {key: float(total) for key, total in tally.weighted_counts(last, weights).items()}
+    return Decision(
+        answer=answer,
+        outcome="cascade" if not_asked and outcome == "unanimous" else outcome,
+        counts=tally.counts(last),
+        weighted_counts=weighted if len(set(weights.values())) > 1 else None,
+        rounds=rounds,
+        minority=tally.minority(last, answer),
+        changes=tally.changes(rounds),
+        not_asked=not_asked,
+        distinct_models=distinct_models([b.model for b in last if b.answer is not None]),
+    )
+
+
+def _verdict(
+    rounds: list[list[Ballot]], weights: tally.Weights, fallback: str | None
+) -> tuple[str | None, Outcome]:
+    last = rounds[-1]
+    if _was_stopped(last):
+        return None, "stopped"
+    standing = tally.last_answer(rounds, fallback)
+    if standing and tally.has_quorum(last) and tally.is_split(last):
+        return standing, "fallback"
+    return tally.tally(last, weights)
+
+
+def _was_stopped(ballots: Sequence[Ballot]) -> bool:
+    return any(ballot.failure == "stopped" for ballot in ballots)
+
+
+@dataclass
+class _Sitting:
+    job: Job
+    brief: Brief
+    members: Sequence[Member]
+    rules: Rules
+    recorded: Mapping[str, Ballot]
+    rounds: list[list[Ballot]] = field(default_factory=list)
+
+    async def blind_round(self) -> None:
+        first = 2 if self.rules.cascade else len(self.members)
+        ballots = await self._poll(self.members[:first], [])
+        if not tally.is_unanimous(ballots) and not _was_stopped(ballots):
+            ballots += await self._poll(self.members[first:], [])
+        self.rounds.append(ballots)
+
+    def must_debate(self) -> bool:
+        last = self.rounds[-1]
+        can_go_on = len(self.rounds) < self.rules.rounds and not _was_stopped(last)
+        return can_go_on and tally.has_quorum(last) and tally.is_split(last)
+
+    async def debate_round(self) -> None:
+        self.rounds.append(await self._poll(self.members, self._in_speaking_order()))
+
+    def _in_speaking_order(self) -> list[Ballot]:
+        """Models favour what they read first, so the first place moves with the question."""
+        ballots = self.rounds[-1]
+        digest = hashlib.sha256(f"{self.rules.seed}\n{self.brief.question.text}".encode()).digest()
+        start = int.from_bytes(digest[:4]) % len(ballots) if self.rules.rotate else 0
+        return [ballot for ballot in ballots[start:] + ballots[:start] if ballot.answer is not None]
+
+    async def _poll(self, members: Sequence[Member], previous: list[Ballot]) -> list[Ballot]:
+        return await asyncio.gather(*(self._hear(member, previous) for member in members))
+
+    async def _hear(self, member: Member, previous: list[Ballot]) -> Ballot:
+        number = len(self.rounds) + 1
+        self.job.emit(SeatEvent(member.name, number, "thinking"))
+        on_record = self.recorded.get(member.name) if number == 1 else None
+        ballot = on_record or await self._ask(member, number, previous)
+        if ballot.answer is None:
+            self.job.emit(SeatEvent(member.name, number, "failed", detail=ballot.error or ""))
+        else:
+            changed = tally.last_answer(self.rounds, member.name) not in (None, ballot.answer)
+            event = SeatEvent(
+                member.name, number, "changed" if changed else "voted", ballot.answer, ballot.reason
+            )
+            self.job.emit(event)
+        return ballot
+
+    async def _ask(self, member: Member, number: int, previous: list[Ballot]) -> Ballot:
+        model = member.model_in(number)
+        prompt = self.brief.prompt(self.job, member, previous)
+        slot = f"seat {member.name}, round {number}"
+        try:
+            reply = await self.job.complete(model, prompt, self.brief.read, slot=slot)
+        except CallError as error:
+            text = error.reply if isinstance(error, ModelError) else ""
+            return Ballot(
+                seat=member.name, model=model, error=str(error), failure=error.failure, reply=text
+            )
+        if reply.passages_read < len(prompt.passages):
+            note = say(
+                "Only the first {read} of {given} references fitted the context of {seat}.",
+                read=reply.passages_read,
+                given=len(prompt.passages),
+                seat=member.name,
+            )
+            self.job.note(note)
+        return Ballot(seat=member.name, model=model, reply=reply.text, **vars(reply.value))

@@ -1,0 +1,202 @@
+"""Reads the answer out of a reply as models really write it. Pure, and it never guesses."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from medmagi.models.replies import json_object, without_thinking
+from medmagi.panel.question import Question
+from medmagi.sentences import plain
+
+ANSWER_KEYS = ("vote", "answer", "verdict", "decision")
+
+# A marker that can only announce an answer, such as "Answer:", and one that prose also uses.
+_FIRM_MARKER = (
+    r"\b(?:answers?|vote|verdict)(?:\(s\))?[\"' ]{0,3}[:=]|【(?:最終)?(?:回答|解答|答え?|正解)】"
+    r"|(?:答え?|回答|解答|正解|正答|投票) ?:|\\boxed\{|<answer>|^#{0,4} ?(?:final )?answer ?$"
+)
+_PROSE_MARKER = (
+    r"\b(?:answers?|correct (?:choice|option)s?|best (?:choice|option)) (?:is|are|would be)\b"
+    r"|\bi (?:vote|choose)\b|(?:答え|回答|解答|正解|正答)は"
+)
+_MARKER = re.compile(f"(?P<firm>{_FIRM_MARKER})|{_PROSE_MARKER}", re.I | re.M)
+_DECORATION = re.compile(r"[*_`$]|\\(?:text(?:bf)?|math(?:rm|bf))(?=\{)|\\[()\[\]]")
+_LEAD_IN = re.compile(
+    r"(?:[\s:、,\"'「【(\[{>#]|-\s|\\boxed|(?:options?|choices?|about|approximately)\b|選択肢|約)*",
+    re.I,
+)
+_LETTER = re.compile(r"([a-z])(?![a-z0-9]|[-'’.][a-z])", re.I)
+_JOINER = re.compile(
+    r"[)\]}」]?\.? *(?:,? *(?:and|&|および|及び|と)|[,、・;+]|(?<= )) *[(\[{「]?(?:option )?", re.I
+)
+_ALTERNATIVE = re.compile(
+    r"[)\]}」]?,? *(?:or\b|/|または|又は|もしくは|あるいは|か(?!ら)|\?)", re.I
+)
+_DENIAL = re.compile(
+    r"[)\]}」]? *(?:では(?:ない|なく|ありません)|以外|is (?:not|wrong|incorrect))", re.I
+)
+_ARTICLE = re.compile(r"(?:[aA]|I) +(?!(?:and|or|because|since|as|is)\b|[a-zA-Z]\b)[a-zA-Z0-9]")
+_NUMBER = re.compile(
+    r"[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d{1,2}\b)?"
+)
+_MORE_NUMBER = re.compile(r"[,.:]\d| *(?:[-–~〜/×x^]|to|or|または|から|か) *\d| +\d|[万億千百]")
+_WORDS = {
+    "maybe": r"(?:maybe|unsure|uncertain|unclear|not settled)\b|どちらとも|不明|判断できない",
+    "yes": r"yes\b|はい|賛成|イエス",
+    "no": r"no\b(?!-| +(?!(?:because|since|as|it|the|there|this|i)\b)[a-z])|いいえ|反対|ノー",
+}
+_LONGEST_ANSWER = 400
+
+
+def read_answer(reply: str, question: Question) -> str | None:
+    """The answer in canonical form ("yes", "a,c", "0.4"), or None when the reply gives none."""
+    text = without_thinking(reply)
+    if (fields := json_object(text, *ANSWER_KEYS)) is not None:
+        return read_value(next(fields[key] for key in ANSWER_KEYS if key in fields), question)
+    text = _plain(text)
+    for marker in reversed(list(_MARKER.finditer(text))):
+        answer = _leading_answer(text[marker.end() : marker.end() + _LONGEST_ANSWER], question)
+        # A final "Answer: cannot say" withdraws whatever came before it.
+        if answer is not None or marker["firm"]:
+            return answer
+    return _unmarked_answer(text, question)
+
+
+def read_value(value: object, question: Question) -> str | None:
+    """Read something that is an answer and nothing else, such as a JSON field."""
+    if isinstance(value, bool):
+        value = "yes" if value else "no"
+    if isinstance(value, list):
+        value = ",".join(map(str, value))
+    if not isinstance(value, str | int | float):
+        return None
+    return _leading_answer(_plain(str(value))[:_LONGEST_ANSWER], question)
+
+
+def _plain(text: str) -> str:
+    return _DECORATION.sub("", plain(text)).strip()
+
+
+def _unmarked_answer(text: str, question: Question) -> str | None:
+    """Without a marker, only a line that is nothing but an answer counts."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if not lines:
+        return None
+    opens_with_word = re.compile(r"(?:yes|no|maybe|はい|いいえ)[,.、。!]", re.I)
+    candidates = [line for line in (lines[0], lines[-1]) if _is_bare(line, question)]
+    if question.form != "number" and opens_with_word.match(lines[0]):
+        candidates.append(lines[0])
+    answers = {_leading_answer(line, question) for line in candidates}
+    return answers.pop() if len(answers) == 1 else None
+
+
+def _is_bare(line: str, question: Question) -> bool:
+    if len(line) > _LONGEST_ANSWER:
+        return False
+    words = re.findall(r"[a-z]+|[^\W\da-z_]+", line.lower())
+    fillers = {"and", "と", "です", "yes", "no", "maybe", "はい", "いいえ", *question.choices}
+    if all(word in fillers for word in words):
+        return True
+    return any(
+        _bare(line) in (_bare(choice), letter + _bare(choice))
+        for letter, choice in question.choices.items()
+    )
+
+
+def _bare(text: str) -> str:
+    return "".join(filter(str.isalnum, _plain(text).lower()))
+
+
+def _leading_answer(text: str, question: Question) -> str | None:
+    lead_in = _LEAD_IN.match(text)
+    text = text[lead_in.end() if lead_in else 0 :]
+    if question.form == "choice":
+        return _choices(text, question)
+    line = text.partition("\n")[0]
+    if question.form == "number":
+        return _number(line)
+    word = _word(line)
+    if question.form == "short":
+        return word or _number(line)
+    return None if word == "maybe" and question.form == "yes_no" else word
+
+
+def _word(line: str) -> str | None:
+    for answer, pattern in _WORDS.items():
+        # ASCII word boundaries, so that "Yesです" is read too.
+        if match := re.match(pattern, line, re.I | re.ASCII):
+            rest = line[match.end() :]
+            undecided = _ALTERNATIVE.match(rest) or re.match(
+                r" *(?:and|,|\|) *no\b *(?:\W|$)", rest
+            )
+            return None if undecided or _DENIAL.match(rest) else answer
+    return None
+
+
+def _number(line: str) -> str | None:
+    # The Japanese answer sheet has one box a digit, and some models space the digits likewise.
+    if re.fullmatch(r"\d(?: \d)+", line.strip()):
+        line = line.replace(" ", "")
+    match = _NUMBER.match(line)
+    if not match or _MORE_NUMBER.match(line, match.end()):
+        return None
+    number = Decimal(match[0].replace(",", ""))
+    return f"{number.normalize():f}" if number else "0"
+
+
+def _choices(text: str, question: Question) -> str | None:
+    line = text.partition("\n")[0]
+    spelt_out = [key for key, choice in question.choices.items() if _bare(choice) == _bare(line)]
+    if len(spelt_out) == 1 and len(_bare(line)) > 1 and not _is_letter_list(line, question):
+        return spelt_out[0]
+    if re.fullmatch(r"[a-z]{2,5}", run := _bare(line)) and _is_letter_run(run, line, question):
+        return ",".join(run)
+    if _ARTICLE.match(line) and not _bare(line[1:]).startswith(_bare(question.choices["a"])):
+        return None
+    letters = list(_letters(text, question))
+    if not letters or not all(letter in question.choices for letter in letters):
+        return None
+    return ",".join(sorted(set(letters)))
+
+
+def _is_letter_list(line: str, question: Question) -> bool:
+    return all(word in question.choices for word in re.findall(r"\w+", line.lower()))
+
+
+def _is_letter_run(run: str, line: str, question: Question) -> bool:
+    """ "ACE" is three choices only where three were asked for; otherwise it may be a word."""
+    in_order = list(run) == sorted(set(run)) and set(run) <= question.choices.keys()
+    return in_order and run in line.lower() and len(run) == (question.select or 2)
+
+
+def _letters(text: str, question: Question) -> Iterator[str]:
+    """Yield the letters listed at the start of `text`, and "?" if the list is hedged."""
+    position = 0
+    while match := _LETTER.match(text, position):
+        letter = match[1].lower()
+        yield letter
+        position = _past_choice_text(text, match.end(), question.choices.get(letter, ""))
+        if _ALTERNATIVE.match(text, position) or _DENIAL.match(text, position):
+            yield "?"
+        joiner = _JOINER.match(text, position)
+        if not joiner and (question.select or 1) > 1:
+            joiner = re.compile(r"\s*\n[-\s(]*").match(text, position)
+        if not joiner or not _continues_list(text, joiner, question):
+            return
+        position = joiner.end()
+
+
+def _past_choice_text(text: str, position: int, choice: str) -> int:
+    """Step over "b) Naloxone" or "b (Naloxone)" to whatever follows it."""
+    words = re.escape(_plain(choice).rstrip(".。"))
+    match = re.compile(rf"[).:\]]? *[(「]?{words}[)」]?", re.I).match(text, position)
+    return match.end() if choice and match else position
+
+
+def _continues_list(text: str, joiner: re.Match[str], question: Question) -> bool:
+    """In "b, a beta blocker" and "b. C is wrong" the second letter is prose, not a choice."""
+    if not (match := _LETTER.match(text, joiner.end())):
+        return False
+    end = _past_choice_text(text, match.end(), question.choices.get(match[1].lower(), ""))
+    prose = r" +(?!(?:and|because|since|as|are)\b|[a-z]\b)[a-z]|\. +[a-z]{2}| *[はも型群]"
+    return end > match.end() or not re.compile(prose, re.I).match(text, end)

@@ -1,0 +1,115 @@
+"""Who sits on the panel: from the user's seats, models and personas."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+from medmagi import limits
+from medmagi.errors import InputError
+from medmagi.job import Job
+from medmagi.models.naming import split_spec
+from medmagi.settings import Seat, Settings
+
+# Each name has its text in prompts/LANGUAGE/persona_NAME.txt.
+MAGI = ("MELCHIOR", "BALTHASAR", "CASPER")
+CLINICAL = ("Methodologist", "Pharmacist", "Advocate")
+
+NO_MODEL = (
+    "No model is set. Run `medmagi init` to find one, or install Ollama and add -m ollama:qwen3\n"
+    "With a key: set OPENAI_API_KEY and add -m openai:gpt-4o, or HF_API_TOKEN and -m hf:ORG/NAME"
+)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A seat with everything filled in."""
+
+    name: str
+    model: str
+    persona: str = ""
+    weight: float = 1.0
+    debate_model: str | None = None
+
+    def model_in(self, round_number: int) -> str:
+        return self.debate_model if self.debate_model and round_number > 1 else self.model
+
+
+def seat_panel(job: Job, default_personas: Sequence[str] = ()) -> list[Member]:
+    """Seat the panel that the job's settings describe, and refuse a bad one before any call.
+
+    Several models take a seat each. A lone model takes one for each of `default_personas`.
+    """
+    settings = job.settings
+    personas = [
+        Seat(name=name, persona=job.prompt(f"persona_{name.lower()}")) for name in default_personas
+    ]
+    seats = settings.seats or _seats_for_models(settings, personas)
+    if len(seats) > limits.SEATS:
+        raise InputError(
+            f"There are {len(seats)} seats and the limit is {limits.SEATS}. Use fewer."
+        )
+    members = _filled_in(seats, settings)
+    _check_names(members)
+    if not any(member.weight for member in members):
+        raise InputError("Every seat has weight 0, so no vote could count. Give one a weight.")
+    for member in members:
+        job.models.model(member.model_in(1))
+        job.models.model(member.model_in(2))
+    return members
+
+
+def _seats_for_models(settings: Settings, defaults: list[Seat]) -> list[Seat]:
+    models = settings.models
+    if not models:
+        raise InputError(NO_MODEL)
+    if settings.personas:
+        if len(settings.personas) < len(models):
+            raise InputError(
+                f"There are {len(models)} models but only {len(settings.personas)} personas. "
+                "Give each model a persona, or use fewer models."
+            )
+        pairs = enumerate(zip(settings.personas, cycle(models)), 1)
+        return [_persona_seat(text, model, number) for number, (text, model) in pairs]
+    if len(models) == 1 and defaults:
+        return defaults
+    return [
+        Seat(model=model, name=split_spec(model)[1][:200], persona=default.persona)
+        for model, default in zip(models, cycle(defaults or [Seat()]))
+    ]
+
+
+def _persona_seat(text: str, model: str, number: int) -> Seat:
+    """ "Nurse: works nights" names the seat Nurse."""
+    text = limits.checked_text(text, "persona")
+    named = re.match(r"([^:：.。,\n]{1,24})[:：]\s*\S", text)
+    return Seat(model=model, persona=text, name=named[1].strip() if named else f"Seat {number}")
+
+
+def _filled_in(seats: Sequence[Seat], settings: Settings) -> list[Member]:
+    members = []
+    unnamed: Counter[str] = Counter()
+    for seat in seats:
+        if not (model := seat.model or next(iter(settings.models), None)):
+            raise InputError(NO_MODEL)
+        if not (name := seat.name.strip()):
+            name = split_spec(model)[1]
+            unnamed[name] += 1
+            name += f"-{unnamed[name]}" if unnamed[name] > 1 else ""
+        members.append(Member(name, model, seat.persona, seat.weight, seat.debate_model))
+    return members
+
+
+def _check_names(members: Sequence[Member]) -> None:
+    name, count = Counter(member.name for member in members).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"The seat name {name!r} is repeated. Name each model once, or give the seats "
+            "different names under [[seats]] in medmagi.toml."
+        )
+
+
+def distinct_models(specs: Sequence[str]) -> int:
+    """By bare name: one model served from two addresses is still one opinion."""
+    return len({re.sub(r"^[^:]*:|@https?://.*", "", spec).lower() for spec in specs})

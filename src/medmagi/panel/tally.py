@@ -1,0 +1,73 @@
+"""Counting ballots. Pure: code decides the result, never a model."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from medmagi.results import Ballot, Change, Dissent, Outcome
+
+Weights = Mapping[str, float]
+
+
+def counts(ballots: Sequence[Ballot]) -> dict[str, int]:
+    """Seats per answer, largest first. A failed seat counts for nothing."""
+    counted = Counter(ballot.answer for ballot in ballots if ballot.answer is not None)
+    return dict(sorted(counted.items(), key=lambda item: (-item[1], item[0])))
+
+
+def weighted_counts(ballots: Sequence[Ballot], weights: Weights) -> dict[str, Fraction]:
+    # Exact, so that 0.1 + 0.2 ties with 0.3 in whatever order the seats sit.
+    totals = dict.fromkeys(counts(ballots), Fraction())
+    for ballot in ballots:
+        if ballot.answer is not None:
+            totals[ballot.answer] += Fraction(str(weights.get(ballot.seat, 1)))
+    return totals
+
+
+def has_quorum(ballots: Sequence[Ballot]) -> bool:
+    return 2 * sum(counts(ballots).values()) > len(ballots)
+
+
+def is_split(ballots: Sequence[Ballot]) -> bool:
+    return len(counts(ballots)) > 1
+
+
+def is_unanimous(ballots: Sequence[Ballot]) -> bool:
+    return list(counts(ballots).values()) == [len(ballots)]
+
+
+def tally(ballots: Sequence[Ballot], weights: Weights | None = None) -> tuple[str | None, Outcome]:
+    """The answer and outcome of one round in which every seat in `ballots` was asked."""
+    if not has_quorum(ballots):
+        return None, "no_quorum"
+    totals = weighted_counts(ballots, weights or {})
+    leaders = [answer for answer, total in totals.items() if total == max(totals.values())]
+    if len(leaders) > 1:
+        return "tie", "tie"
+    return leaders[0], "unanimous" if is_unanimous(ballots) else "majority"
+
+
+def last_answer(rounds: Sequence[Sequence[Ballot]], seat: str | None) -> str | None:
+    answers = [b.answer for ballots in rounds for b in ballots if b.seat == seat and b.answer]
+    return answers[-1] if answers else None
+
+
+def minority(ballots: Sequence[Ballot], answer: str | None) -> list[Dissent]:
+    if answer in (None, "tie"):
+        return []
+    return [
+        Dissent(seat=b.seat, answer=b.answer, reason=b.reason, citations=b.citations)
+        for b in ballots
+        if b.answer is not None and b.answer != answer
+    ]
+
+
+def changes(rounds: Sequence[Sequence[Ballot]]) -> list[Change]:
+    return [
+        Change(seat=ballot.seat, round=number, before=before, after=ballot.answer)
+        for number, ballots in enumerate(rounds, 1)
+        for ballot in ballots
+        if (before := last_answer(rounds[: number - 1], ballot.seat))
+        and ballot.answer
+        and ballot.answer != before
+    ]

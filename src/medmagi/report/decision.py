@@ -1,0 +1,131 @@
+"""A panel's decision: the verdict, the count, and who said what."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from medmagi.language import say
+from medmagi.panel import tally
+from medmagi.report import parts, words
+from medmagi.report.lines import Line
+from medmagi.results import Ballot, Decision
+
+RESULT = Decision
+_LONGEST_REASON = 600
+
+
+def outline(decision: Decision) -> Iterator[Line]:
+    yield Line("title", decision.question)
+    yield from verdict(decision)
+    last = decision.rounds[-1]
+    for answer in decision.counts:
+        side = _answer(decision, answer)
+        is_minority = any(dissent.answer == answer for dissent in decision.minority)
+        yield Line(
+            "heading", say("Minority report: {answer}", answer=side) if is_minority else side
+        )
+        yield from reasons([ballot for ballot in last if ballot.answer == answer])
+    yield from changes(decision)
+    yield from parts.source_statuses(decision.sources)
+    yield from parts.references(decision.references)
+    yield from parts.footer(decision)
+
+
+def verdict(decision: Decision, maybe: str | None = None) -> Iterator[Line]:
+    yield Line("finding", headline(decision, maybe))
+    for remark in remarks(decision, maybe):
+        yield Line("text", remark)
+    for number, ballots in enumerate(decision.rounds, 1):
+        for ballot in ballots:
+            if ballot.error:
+                text = say(
+                    "{seat} failed in round {round}. {error}",
+                    seat=ballot.seat,
+                    round=number,
+                    error=ballot.error,
+                )
+                yield Line("warning", text)
+
+
+def headline(decision: Decision, maybe: str | None = None) -> str:
+    last = decision.rounds[-1]
+    agreeing = decision.counts.get(decision.answer or "", 0)
+    share = say("{n} of {asked}", n=agreeing, asked=len(last))
+    how = {
+        "unanimous": say("unanimous, {share}", share=share) if len(last) > 1 else say("one seat"),
+        "majority": share,
+        "cascade": say("the first two seats agreed"),
+        "tie": say("the panel split"),
+        "fallback": say("the panel split, so the fallback seat decided"),
+        "no_quorum": say(
+            "no quorum, {n} of {asked} voted", n=sum(decision.counts.values()), asked=len(last)
+        ),
+        "stopped": say("stopped before the panel finished"),
+    }[decision.outcome]
+    failures = Counter(ballot.failure or "error" for ballot in last if ballot.answer is None)
+    failed = [say("{n} failed ({why})", n=n, why=why) for why, n in failures.items()]
+    return f"{_answer(decision, decision.answer, maybe)} — {', '.join([how, *failed])}"
+
+
+def remarks(decision: Decision, maybe: str | None = None) -> Iterator[str]:
+    """What a reader needs in order to weigh the verdict."""
+    if len(decision.counts) > 1:
+        yield say("Votes: {counts}", counts=_counted(decision.counts, maybe))
+    if decision.weighted_counts:
+        yield say("By weight: {counts}", counts=_counted(decision.weighted_counts, maybe))
+    if len(decision.rounds) > 1:
+        first = _counted(tally.counts(decision.rounds[0]), maybe)
+        yield say(
+            "The blind round split {counts}; {n} rounds in all.",
+            counts=first,
+            n=len(decision.rounds),
+        )
+    if decision.not_asked:
+        yield say("Not asked: {seats}", seats=", ".join(decision.not_asked))
+    voted = sum(decision.counts.values())
+    if decision.distinct_models == 1 and voted > 1:
+        yield say("One model held all {n} seats, so these are not independent opinions.", n=voted)
+    elif decision.distinct_models > 1:
+        yield say("{n} distinct models voted.", n=decision.distinct_models)
+    if record := decision.reliability:
+        yield say(
+            "On {suite}, this panel was right on {right} of the {total} questions "
+            "where {agreeing} of {asked} seats agreed in the blind round.",
+            **record.model_dump(),
+        )
+
+
+def reasons(ballots: Sequence[Ballot]) -> Iterator[Line]:
+    for ballot in ballots:
+        reason = ballot.reason or say("No reason given.")
+        if len(reason) > _LONGEST_REASON:
+            # Reasoning ends with its conclusion. The whole text is in the JSON.
+            reason = f"…{reason[-_LONGEST_REASON:]}"
+        yield Line("item", reason, label=ballot.seat, citations=tuple(ballot.citations))
+        if ballot.quote:
+            yield Line("detail", f"“{ballot.quote}”")
+        if ballot.note:
+            yield Line("detail", ballot.note)
+
+
+def changes(decision: Decision, maybe: str | None = None) -> Iterator[Line]:
+    if decision.changes:
+        yield Line("heading", say("Changes of mind"))
+    for change in decision.changes:
+        text = say(
+            "{before} → {after} in round {round}",
+            before=words.answer_name(change.before, maybe),
+            after=words.answer_name(change.after, maybe),
+            round=change.round,
+        )
+        yield Line("item", text, label=change.seat)
+
+
+def _answer(decision: Decision, answer: str | None, maybe: str | None = None) -> str:
+    letters = (answer or "").split(",")
+    if all(letter in decision.choices for letter in letters):
+        return "; ".join(f"{letter}. {decision.choices[letter]}" for letter in letters)
+    return words.answer_name(answer, maybe)
+
+
+def _counted(counts: dict[str, int] | dict[str, float], maybe: str | None) -> str:
+    return ", ".join(f"{words.answer_name(key, maybe)} ×{n:g}" for key, n in counts.items())

@@ -1,0 +1,37 @@
+"""An event as one line of text."""
+
+from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
+from medmagi.language import say
+from medmagi.report import words
+
+
+def describe(event: Event) -> str:
+    if isinstance(event, ProgressEvent):
+        return f"{event.label} {event.done:,}/{event.total:,} {event.detail}".strip()
+    return _seat(event) if isinstance(event, SeatEvent) else _stage(event)
+
+
+def _seat(event: SeatEvent) -> str:
+    answer = words.answer_name(event.answer)
+    state = {
+        "thinking": say("thinking"),
+        "voted": say("voted {answer}", answer=answer),
+        "changed": say("changed to {answer}", answer=answer),
+        "failed": say("failed"),
+    }[event.state]
+    return say("{seat}, round {round}: {state}", seat=event.seat, round=event.round, state=state)
+
+
+def _stage(event: StageEvent) -> str:
+    stage = {
+        "refine": say("Writing the query"),
+        "index": say("Indexing"),
+        "search": say("Searching"),
+        "summarise": say("Summarising"),
+        "write": say("Writing"),
+        "check": say("Checking"),
+    }[event.stage]
+    states = {"ok": say("done"), "empty": say("nothing found"), "error": say("failed")}
+    where = f" ({words.source_name(event.source)})" if event.source else ""
+    outcome = event.detail or states.get(event.state)
+    return f"{stage}{where}: {outcome}" if outcome else f"{stage}{where}"

@@ -7,6 +7,7 @@ MIGRATIONS: list[list[str]] = [
             kind TEXT NOT NULL,
             title TEXT NOT NULL,
             created TEXT NOT NULL,
+            name TEXT,
             plan TEXT,
             result TEXT
         )""",
@@ -22,6 +23,7 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE items (
             run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
             item_id TEXT NOT NULL,
+            done INTEGER NOT NULL,
             result TEXT NOT NULL,
             PRIMARY KEY (run_id, item_id)
         )""",

@@ -1,0 +1,67 @@
+"""A plan holds all that an item's result depends on. Results of two plans are never mixed."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+
+from medmagi.errors import InputError
+from medmagi.job import Job
+from medmagi.panel import Member, Rules
+from medmagi.store.items import runs_named
+
+Plan = Mapping[str, object]
+"""Each key names a part in the user's words, such as "criteria". Values must go into JSON."""
+
+_PLAN_VERSION = 1
+# Prices, keys, deadlines and caps change no answer, so a user may mend them and go on.
+_SHAPES_A_REPLY = {"temperature", "max_output_tokens", "context_tokens"}
+
+
+def digest(values: Iterable[object]) -> str:
+    """A short stand-in for any number of values, such as every record of a file."""
+    total = hashlib.sha256()
+    for value in values:
+        total.update(json.dumps(value, sort_keys=True, default=str).encode() + b"\n")
+    return total.hexdigest()[:32]
+
+
+def panel_plan(job: Job, members: Sequence[Member], rules: Rules) -> dict[str, object]:
+    """The parts of a plan that every batch put to a panel has."""
+    folder = job.settings.prompts
+    own_prompts = sorted(folder.rglob("*.txt")) if folder else []
+    models = [job.models.model(m.model_in(n)) for m in members for n in range(1, rules.rounds + 1)]
+    return {
+        "seats": [asdict(member) for member in members],
+        "rules": asdict(rules),
+        "model options": {m.name: m.options.model_dump(include=_SHAPES_A_REPLY) for m in models},
+        "language": job.settings.language,
+        "prompts": [(path.name, path.read_bytes()) for path in own_prompts],
+    }
+
+
+def sealed(plan: Plan) -> str:
+    """The plan as it is stored: enough to name the part that changed, and none of its text."""
+    parts = {part: digest([value]) for part, value in plan.items()}
+    return json.dumps({"version": _PLAN_VERSION, "parts": parts}, sort_keys=True)
+
+
+def run_to_resume(job: Job, name: str, plan: str) -> str | None:
+    """The earlier run with this name and plan. Refuses when only another plan has the name."""
+    runs = runs_named(job.store, name)
+    if same := [run_id for run_id, earlier, _ in runs if earlier == plan]:
+        return same[0]
+    for run_id, earlier, has_results in runs:
+        if has_results:
+            raise InputError(
+                f"Run {run_id} holds results from before a change of {_changes(earlier, plan)}, "
+                "and the two cannot be mixed. Undo the change to resume it, or add --restart to "
+                "begin a new run."
+            )
+    return None
+
+
+def _changes(earlier: str, now: str) -> str:
+    before, after = json.loads(earlier)["parts"], json.loads(now)["parts"]
+    changed = [part for part in {**before, **after} if before.get(part) != after.get(part)]
+    return " and ".join(changed) or "medmagi's version"

@@ -1,0 +1,202 @@
+"""Works through many items, storing each result as it arrives, so that any run can be resumed.
+
+batch = Batch(job, Decision, name=["screen", out], plan={"criteria": ..., **panel_plan(...)})
+
+async def work():
+    progress = await batch.process(pairs, decide, ballots=..., total=n, label="Screening")
+    return summary_of(batch.result(item_id) for item_id in ids)
+
+await job.run("screen", title, work)
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from medmagi.batch.plan import Plan, digest, run_to_resume, sealed
+from medmagi.errors import FATAL, Failure, InputError, Stopped
+from medmagi.events import ProgressEvent
+from medmagi.job import Job
+from medmagi.language import say
+from medmagi.results import Ballot, Frozen
+from medmagi.store.items import Items, ScratchStore
+
+T = TypeVar("T")
+R = TypeVar("R", bound=BaseModel)
+
+# These are what the model made of the item, so they are results. Other failures are asked again.
+SETTLED: frozenset[Failure] = frozenset({"unreadable", "truncated", "filtered", "too_long"})
+_UNREACHABLE_IN_A_ROW = 25
+_SECONDS_BETWEEN_EVENTS = 0.1
+
+
+class Progress(Frozen):
+    total: int
+    done: int
+    failed: int = 0
+    """Items with a failed call. Their results are stored, and asked for again on resume."""
+    stopped: str | None = None
+    """Why the batch ended before its last item."""
+
+    @property
+    def complete(self) -> bool:
+        return self.done == self.total
+
+
+class Batch(Generic[R]):
+    """Make it before `job.run`: it gives the job the id of the run that it resumes.
+
+    `name` is what makes a command the same command, such as its output file. An earlier run with
+    that name is resumed if its `plan` is the same, and otherwise refused. `restart` begins anew.
+    """
+
+    def __init__(
+        self, job: Job, result_type: type[R], *, name: object, plan: Plan, restart: bool = False
+    ) -> None:
+        self._job, self._type = job, result_type
+        self._name, self._plan = digest([name]), sealed(plan)
+        if job.settings.save and not restart:
+            job.run_id = run_to_resume(job, self._name, self._plan) or job.run_id
+        self.items = Items(job.store if job.settings.save else ScratchStore(), job.run_id)
+
+    def count_done(self) -> int:
+        return self.items.count_done()
+
+    def is_done(self, item_id: str) -> bool:
+        return self.items.get(item_id, only_done=True) is not None
+
+    def result(self, item_id: str) -> R | None:
+        """None for an item that was not reached. It still works once the job has ended."""
+        saved = self.items.get(item_id)
+        return None if saved is None else self._type.model_validate_json(saved)
+
+    async def process(
+        self,
+        items: Iterable[tuple[str, T]],
+        work: Callable[[Job, T], Awaitable[R]],
+        *,
+        ballots: Callable[[R], Iterable[Ballot]],
+        total: int,
+        label: str,
+        tally: Callable[[R], str] = lambda _: "",
+    ) -> Progress:
+        """Call `work` with a part of the job for each (id, item) that is not done yet.
+
+        `items` is read only as fast as it is worked on. `ballots` finds the calls in a result,
+        for their failures. `tally` sees each result, stored or new, and returns the running score.
+        """
+        run = _Pass(self._job, self.items, work, ballots, tally, label, total)
+        with self._alone():
+            self.items.open(self._name, self._plan)
+            for _, saved in self.items.all(only_done=True):
+                run.count(self._type.model_validate_json(saved), done=True)
+            waiting = (pair for pair in items if not self.is_done(pair[0]))
+            await _together([run.work_through(waiting) for _ in range(self._width())])
+        return run.end()
+
+    def _width(self) -> int:
+        """Enough items to keep the widest endpoint busy. Each endpoint holds its own limit."""
+        settings = self._job.settings
+        own = [options.concurrency or 0 for options in settings.model_options.values()]
+        return 2 * max([settings.concurrency, *own])
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Two processes on one run would pay for every call twice."""
+        if not self._job.settings.save:
+            yield
+            return
+        lock = FileLock(self._job.settings.home / "locks" / self._job.run_id, mode=0o600)
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"Run {self._job.run_id} is under way in another process. Wait for it, or stop it."
+            ) from None
+        with held:
+            yield
+
+
+@dataclass
+class _Pass(Generic[T, R]):
+    """One pass over the items that are left."""
+
+    job: Job
+    items: Items
+    work: Callable[[Job, T], Awaitable[R]]
+    ballots: Callable[[R], Iterable[Ballot]]
+    tally: Callable[[R], str]
+    label: str
+    total: int
+    done: int = 0
+    failed: int = 0
+    stopped: str | None = None
+    score: str = ""
+    unreachable: int = 0
+    last_event: float = 0.0
+
+    async def work_through(self, waiting: Iterator[tuple[str, T]]) -> None:
+        while not self.stopped and (pair := next(waiting, None)):
+            try:
+                self.job.stop.check()
+                self._keep(pair[0], await self.work(self.job.part(), pair[1]))
+            except Stopped as stop:
+                self.stopped = self.stopped or str(stop)
+            # An item that needs no call must still let Ctrl-C be heard.
+            await asyncio.sleep(0)
+
+    def _keep(self, item_id: str, result: R) -> None:
+        failures = {b.failure: b.error or "" for b in self.ballots(result) if b.failure}
+        if "stopped" in failures:
+            raise Stopped(failures["stopped"])
+        done = failures.keys() <= SETTLED
+        self.items.put(item_id, result.model_dump_json(), done=done)
+        self.count(result, done=done)
+        self.unreachable = self.unreachable + 1 if "unreachable" in failures else 0
+        for failure, message in failures.items():
+            is_down = failure == "unreachable" and self.unreachable >= _UNREACHABLE_IN_A_ROW
+            if failure in FATAL or is_down:
+                raise Stopped(say("Stopped early. {error}", error=message))
+
+    def count(self, result: R, *, done: bool) -> None:
+        self.done += done
+        self.failed += not done
+        self.score = self.tally(result)
+        if time.monotonic() - self.last_event >= _SECONDS_BETWEEN_EVENTS:
+            self._announce()
+
+    def _announce(self) -> None:
+        self.last_event = time.monotonic()
+        meter = self.job.meter
+        cost = say("cost unknown") if meter.cost is None else f"${meter.cost:,.2f}"
+        detail = " · ".join(filter(None, [self.score, say("calls: {n:,}", n=meter.calls), cost]))
+        self.job.emit(ProgressEvent(self.label, self.done + self.failed, self.total, detail))
+
+    def end(self) -> Progress:
+        self._announce()
+        progress = Progress(
+            total=self.total, done=self.done, failed=self.failed, stopped=self.stopped
+        )
+        if self.stopped:
+            self.job.note(self.stopped)
+        if not progress.complete and self.job.settings.save:
+            left = self.total - self.done
+            self.job.note(say("{n:,} left to do. Run the same command again to resume.", n=left))
+        return progress
+
+
+async def _together(workers: Iterable[Awaitable[None]]) -> None:
+    """Unlike a TaskGroup, raises the first error as itself, so that an InputError stays one."""
+    tasks = [asyncio.ensure_future(worker) for worker in workers]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,83 @@
+"""The results of a batch, one row for each item, and the plan that they were made under."""
+
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from medmagi.redaction import redact
+from medmagi.store.migrations import MIGRATIONS
+from medmagi.store.runs import Store
+
+_PAGE = 200
+
+
+class ScratchStore(Store):
+    """For a run that is not saved: SQLite's nameless file, which ends with the connection."""
+
+    def __init__(self) -> None:
+        super().__init__(Path("a temporary folder"))
+
+    def _open(self) -> sqlite3.Connection:
+        connection = sqlite3.connect("", check_same_thread=False)
+        for step in MIGRATIONS:
+            connection.executescript(";".join(step))
+        return connection
+
+
+def runs_named(store: Store, name: str) -> list[tuple[str, str, bool]]:
+    """The id and plan of each run under this name, and whether it has results. Newest first."""
+    with store.transaction() as db:
+        rows = db.execute(
+            "SELECT id, plan, EXISTS (SELECT 1 FROM items WHERE run_id = id) "
+            "FROM runs WHERE name = ? ORDER BY rowid DESC",
+            (name,),
+        ).fetchall()
+    return [(run_id, plan, bool(started)) for run_id, plan, started in rows]
+
+
+class Items:
+    def __init__(self, store: Store, run_id: str) -> None:
+        self._store, self._run_id = store, run_id
+
+    def open(self, name: str, plan: str) -> None:
+        """Mark the run as under way: its last summary no longer covers its items."""
+        with self._store.transaction() as db:
+            db.execute(
+                "UPDATE runs SET name = ?, plan = ?, result = NULL WHERE id = ?",
+                (name, plan, self._run_id),
+            )
+
+    def put(self, item_id: str, result_json: str, *, done: bool) -> None:
+        with self._store.transaction() as db:
+            db.execute(
+                "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)",
+                (self._run_id, item_id, done, redact(result_json)),
+            )
+
+    def get(self, item_id: str, *, only_done: bool = False) -> str | None:
+        with self._store.transaction() as db:
+            row = db.execute(
+                "SELECT result FROM items WHERE run_id = ? AND item_id = ? AND done >= ?",
+                (self._run_id, item_id, only_done),
+            ).fetchone()
+        return row[0] if row else None
+
+    def count_done(self) -> int:
+        with self._store.transaction() as db:
+            query = "SELECT count(*) FROM items WHERE run_id = ? AND done"
+            return int(db.execute(query, (self._run_id,)).fetchone()[0])
+
+    def all(self, *, only_done: bool = False) -> Iterator[tuple[str, str]]:
+        """Ids and results in the order of the ids, a page at a time."""
+        last = ""
+        while rows := self._page_after(last, only_done):
+            yield from rows
+            last = rows[-1][0]
+
+    def _page_after(self, item_id: str, only_done: bool) -> list[tuple[str, str]]:
+        with self._store.transaction() as db:
+            return db.execute(
+                "SELECT item_id, result FROM items WHERE run_id = ? AND item_id > ? AND done >= ? "
+                "ORDER BY item_id LIMIT ?",
+                (self._run_id, item_id, only_done, _PAGE),
+            ).fetchall()

@@ -1,0 +1,1 @@
+"""Users' files of records, in and out: tables, RIS and PubMed's nbib."""

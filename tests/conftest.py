@@ -100,3 +100,15 @@ def cli():
         return Finished(process)
 
     return run
+
+
+@pytest.fixture
+def serve_source(serve, monkeypatch):
+    """Start a scripted server, and point the named source at it."""
+
+    def start(name, script):
+        server = serve(script)
+        monkeypatch.setenv(f"MEDMAGI_{name.upper()}_URL", server.url)
+        return server
+
+    return start

@@ -1,10 +1,40 @@
 """The jobs that can draw on evidence: ask, search and vote."""
 
+import asyncio
+
+from medmagi.answer import passages
+from medmagi.answer.gather import Evidence, gather
+from medmagi.answer.roles import Roles
+from medmagi.answer.sections import SectionMaker
+from medmagi.answer.summarise import summarise
+from medmagi.answer.verdict import VerdictBrief, is_closed
 from medmagi.job import Job
+from medmagi.language import say
 from medmagi.limits import checked_text
-from medmagi.panel import MotionBrief, Rules, deliberate, seat_panel
-from medmagi.panel.seating import MAGI
-from medmagi.results import Decision
+from medmagi.panel import Member, MotionBrief, Question, Rules, deliberate, seat_panel
+from medmagi.panel.seating import CLINICAL, MAGI
+from medmagi.results import Answer, Decision, Document, Search, Section
+
+# The blind vote, and one round of debate if it splits.
+ASK_ROUNDS = 2
+
+
+async def ask(job: Job, question: str) -> Answer:
+    question = checked_text(question, "question")
+    return await job.run("ask", question, lambda: _answer(job, question))
+
+
+async def search(job: Job, query: str) -> Search:
+    query = checked_text(query, "query")
+
+    async def work() -> Search:
+        found = await gather(job, query, relevant_only=False)
+        documents = [Document.model_validate(dict(each)) for each in found.references]
+        return Search(
+            query=query, documents=documents, related=found.related, sources=found.reports
+        )
+
+    return await job.run("search", query, work)
 
 
 async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) -> Decision:
@@ -14,6 +44,64 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
     async def work() -> Decision:
         members = seat_panel(job, MAGI)
         rules = Rules.of(job.settings, members, default_rounds=1)
-        return await deliberate(job, MotionBrief(topic, yes, no), members, rules)
+        if not with_evidence:
+            return await deliberate(job, MotionBrief(topic, yes, no), members, rules)
+        found = await gather(job, topic)
+        if not found.usable():
+            job.note(say("No usable evidence came back, so the seats voted without any."))
+        brief = MotionBrief(topic, yes, no, passages.for_panel(found.usable()))
+        decision = await deliberate(job, brief, members, rules)
+        return decision.model_copy(
+            update={"references": found.references, "sources": found.reports}
+        )
 
     return await job.run("vote", topic, work)
+
+
+async def _answer(job: Job, question: str) -> Answer:
+    roles, members = Roles.of(job), _panel(job)
+    rules = Rules.of(job.settings, members, default_rounds=ASK_ROUNDS) if members else Rules()
+    if roles.writer and not roles.refiner:
+        job.models.warm_up()
+    evidence = await gather(job, question)
+    summaries = asyncio.create_task(summarise(job, roles.summarizer, evidence.usable()))
+    maker = SectionMaker(job, evidence, roles.writer, summaries, is_closed(question))
+    decision, sections = await asyncio.gather(
+        _verdict(job, evidence, members, rules),
+        asyncio.gather(*map(maker.section, evidence.reports)),
+    )
+    await summaries
+    return Answer(
+        question=question,
+        decision=decision,
+        sections=[_compared(section, decision) for section in sections],
+        references=evidence.references,
+        related=evidence.related,
+    )
+
+
+def _panel(job: Job) -> list[Member]:
+    """One model alone is no panel, unless the user gave it seats."""
+    settings = job.settings
+    if len(settings.models) > 1 or len(settings.seats or settings.personas) > 1:
+        return seat_panel(job, CLINICAL)
+    job.note(say("No panel sat: that takes two or more models or seats."))
+    return []
+
+
+async def _verdict(
+    job: Job, evidence: Evidence, members: list[Member], rules: Rules
+) -> Decision | None:
+    if not members or not evidence.usable():
+        return None
+    if not is_closed(evidence.query.text):
+        job.note(say("This is not a yes/no question, so the panel gave no verdict."))
+        return None
+    brief = VerdictBrief(Question(evidence.query.text, "yes_no_maybe"), evidence.usable())
+    return await deliberate(job, brief, members, rules)
+
+
+def _compared(section: Section, decision: Decision | None) -> Section:
+    if decision and decision.answer and section.conclusion in ("yes", "no"):
+        return section.model_copy(update={"disagrees": section.conclusion != decision.answer})
+    return section

@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     library: str | Path | Sequence[str | Path] | None
     limit: int | None
     refine: bool | None
+    combined: bool | None
     summarize: bool | None
     language: str | None
     encoding: str | None

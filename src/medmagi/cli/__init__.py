@@ -1,4 +1,4 @@
-"""The command line. Only the module of the command being run is imported, to keep start-up short."""
+"""The command line. Only the module of the command being run is imported, for a quick start."""
 
 import io
 import os

@@ -67,6 +67,9 @@ EVIDENCE: Group = {
     "refiner": _option(str, "--refiner", metavar="MODEL", help="The model that writes the query."),
 }
 WRITING: Group = {
+    "combined": _option(
+        bool, "--combined/--per-source", help="Write one answer over all sources. [per source]"
+    ),
     "summarize": _option(
         bool, "--summarize/--no-summarize", help="Shorten long items first. [off]"
     ),

@@ -1,5 +1,6 @@
 """What a job asks of a model: a reply that it can read, from the cache where possible."""
 
+import asyncio
 import hashlib
 import json
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from medmagi.errors import InputError
 from medmagi.language import say
 from medmagi.models import failures
 from medmagi.models.dialect import Completion
-from medmagi.models.line import Line
+from medmagi.models.line import Line, import_client
 from medmagi.models.naming import Model, model_named
 from medmagi.models.prompt import Prompt
 from medmagi.models.replies import Unreadable, ends_mid_thought, without_thinking
@@ -59,6 +60,10 @@ class Gateway:
         if must_chat and model.only_summarises:
             raise InputError(f"{model.name} can only summarise. Give it to --summarizer instead.")
         return model
+
+    def warm_up(self) -> None:
+        """Start the client's slow import now, to hide it behind a search."""
+        asyncio.get_running_loop().run_in_executor(None, import_client)
 
     def notes(self) -> list[str]:
         return [

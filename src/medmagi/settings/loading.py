@@ -21,7 +21,7 @@ _OF_THE_FILES_PANEL = ("seats", "fallback", "cascade", "reliability")
 
 def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
     """Flags win over the environment, that over .env, and that over the file. None is unset."""
-    environment = _environment()
+    environment = read_environment()
     path = _config_path(config, environment)
     from_file = _read_config(path) if path else {}
     from_environment = _settings_in(environment)
@@ -36,7 +36,7 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
     return Settings.checked(values, {k: v for k, v in origins.items() if k not in given})
 
 
-def _environment() -> dict[str, str]:
+def read_environment() -> dict[str, str]:
     dotenv = Path(".env")
     saved = dotenv_values(stream=io.StringIO(read_text(dotenv))) if dotenv.is_file() else {}
     return {name: value for name, value in [*saved.items(), *os.environ.items()] if value}

@@ -98,6 +98,7 @@ class Settings(_Strict):
     limit: int = Field(6, ge=1, le=limits.RESULTS_PER_SOURCE)
     source_timeout: float = Field(20, gt=0)
     refine: bool = True
+    combined: bool = False
     summarize: bool = False
 
     # Everything else

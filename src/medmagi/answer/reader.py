@@ -1,0 +1,77 @@
+"""The embedded reader: with no model, it answers by quoting whole sentences."""
+
+import re
+from collections.abc import Sequence
+
+from medmagi.answer.write import Draft
+from medmagi.evidence.relevance import RELEVANT, Coverage
+from medmagi.evidence.source import Query
+from medmagi.evidence.terms import search_words
+from medmagi.language import say
+from medmagi.results import Reference, Sentence
+from medmagi.sentences import Span, comparable, split_sentences
+
+_MOST_DOCUMENTS = 3
+_FROM_THE_BEST, _FROM_THE_OTHERS = 2, 1
+_LONGEST_QUOTE = 700
+_CONCLUSION = re.compile(r"conclu|interpretation|summary|bottom line|結論|結語|まとめ")
+_FINDING = re.compile(r"result|finding|結果")
+_SETTING_THE_SCENE = re.compile(
+    r"background|objective|aim|purpose|method|design|intro|目的|背景|方法"
+)
+_STATES_AN_AIM = re.compile(
+    r"^To [a-z]+ |\b(?:aim(?:ed|s)?|objective|purpose|sought|hypothesi[sz]ed|whether)\b"
+    r"|\b(?:further|future|more) (?:\w+ )?(?:stud|research|trial|investigat)",
+    re.I,
+)
+
+
+def quote(query: Query, references: Sequence[Reference], *, screened: bool) -> Draft:
+    """The best sentences of the best references. `screened` ones are known to be on the subject."""
+    coverage = Coverage(search_words(" ".join(query.terms)))
+    # A query with operators says what matches; its words are not all expected in every hit.
+    trusted = screened or query.verbatim
+    on_subject = [
+        r for r in references if trusted or coverage.relevance(f"{r.title}\n{r.text}") >= RELEVANT
+    ]
+    quoted: dict[str, Sentence] = {}
+    for rank, reference in enumerate(on_subject[:_MOST_DOCUMENTS]):
+        for span in _best(reference, coverage)[: _FROM_THE_OTHERS if rank else _FROM_THE_BEST]:
+            sentence = Sentence(text=" ".join(span.text.split()), citations=[reference.number])
+            quoted.setdefault(comparable(span.text), sentence)
+    read = "\n".join(f"{r.title}\n{r.text}" for r in on_subject[:_MOST_DOCUMENTS])
+    missing = ", ".join(coverage.missing_from(read)) if quoted and not query.verbatim else ""
+    caution = say("Take care: the quoted sources never mention {words}.", words=missing)
+    return Draft(list(quoted.values()), notes=(caution,) if missing else ())
+
+
+def _best(reference: Reference, coverage: Coverage) -> list[Span]:
+    spans = [span for span in split_sentences(reference.text) if _is_statement(span)]
+    # A clipped snippet may have lost its "not", so it is quoted only for want of anything whole.
+    spans = [span for span in spans if span.is_whole] or spans
+    scores = {
+        span: covered + _standing(span, len(spans) - place)
+        for place, span in enumerate(spans)
+        if (covered := coverage.of(span.text)) or _CONCLUSION.search(span.section)
+    }
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    return [span for span in ranked if scores[span] > 0] or ranked[:1] or spans[-1:]
+
+
+def _is_statement(span: Span) -> bool:
+    is_question = span.text.endswith(("?", "？"))
+    return not span.is_heading and not is_question and len(span.text) <= _LONGEST_QUOTE
+
+
+def _standing(span: Span, from_the_end: int) -> float:
+    """Conclusions and findings come first; an aim repeats the question without answering it."""
+    if _STATES_AN_AIM.search(span.text):
+        return -1.0
+    if _CONCLUSION.search(span.section):
+        return 1.0
+    if _FINDING.search(span.section):
+        return 0.4
+    if _SETTING_THE_SCENE.search(span.section):
+        return -0.6
+    # An abstract without labels ends with its conclusion.
+    return {1: 0.6, 2: 0.5, 3: 0.25}.get(from_the_end, 0.0)

@@ -1,0 +1,85 @@
+"""The panel's vote on the bottom line of a closed question."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from medmagi.answer import passages
+from medmagi.answer.checking.quotes import locate
+from medmagi.job import Job
+from medmagi.language import language_of, say
+from medmagi.models import Prompt, object_schema
+from medmagi.panel import Member, Question, Reading
+from medmagi.panel.briefs import TEXT, cited_numbers, opinions, read_ballot, system_prompt
+from medmagi.prompts import quoted
+from medmagi.results import Ballot, Reference
+from medmagi.sentences import plain
+
+_SCHEMA = object_schema(
+    quote=TEXT,
+    citation={"type": "integer"},
+    reason=TEXT,
+    vote={**TEXT, "enum": ["yes", "no", "maybe"]},
+)
+_CLAUSE = r"(?:^|[:;,.?]\s+|\s-+\s|--)"
+_ASKS_YES_OR_NO = re.compile(
+    rf"{_CLAUSE}(?:is|are|was|were|do|does|did|can|could|should|shall|will|would|has|have|had|may"
+    r"|might|must|need)(?:n't|not)?\b(?! you (?:tell|list|explain|describe|summari|give|name))",
+    re.I,
+)
+_ASKS_OPENLY = re.compile(
+    rf"{_CLAUSE}(?:(?:in|for|at|to|by) )?(?:what|which|who|whom|how|why|where"
+    r"|when(?![^,]{1,200},))\b"
+    r"[^.?]{0,400}(?:\?|$)",
+    re.I,
+)
+_ASKS_OPENLY_IN_JAPANESE = re.compile(
+    "何|なに|なん[でのだ]|どれ|どの|どんな|どう(?!か)|どちら|どこ|いつ|なぜ|誰|だれ|いくつ|いくら|とは[?。]?$|は[?]$"
+)
+
+
+def is_closed(question: str) -> bool:
+    """Whether yes or no would answer it. In doubt it is open, and gets no forced verdict."""
+    text = plain(question).strip()
+    if language_of(text) == "ja":
+        asks = re.search(r"(?:か|[?])[?。]?$", text) is not None
+        return asks and not _ASKS_OPENLY_IN_JAPANESE.search(text)
+    # "Is A or B better?" starts like a closed question, but asks for a choice.
+    offers_choice = re.search(r"\bor\b[^?]{1,80}\b(?:better|best|safer|preferred)\W*$", text, re.I)
+    return bool(
+        _ASKS_YES_OR_NO.search(text) and not _ASKS_OPENLY.search(text) and not offers_choice
+    )
+
+
+@dataclass(frozen=True)
+class VerdictBrief:
+    """A yes or no counts only with a quotation that is really in a usable reference."""
+
+    question: Question
+    references: Sequence[Reference]
+
+    def prompt(self, job: Job, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        task = job.prompt(
+            "verdict",
+            question=quoted("question", self.question.text),
+            opinions=opinions(job, previous),
+        )
+        evidence = tuple(passages.for_panel(self.references).values())
+        return Prompt(system_prompt(job, member), task, evidence, _SCHEMA)
+
+    def read(self, reply: str) -> Reading:
+        reading, fields = read_ballot(reply, self.question)
+        named = cited_numbers(fields.get("citation", fields.get("citations")))
+        # A true quotation under the wrong number is credited to the reference that holds it.
+        for reference in sorted(self.references, key=lambda each: each.number not in named):
+            if found := locate(str(fields.get("quote") or ""), reference.text):
+                quote = reference.text[found[0] : found[1]]
+                return replace(reading, citations=[reference.number], quote=quote)
+        if reading.answer == "maybe":
+            known = {reference.number for reference in self.references}
+            return replace(reading, citations=[number for number in named if number in known])
+        note = say(
+            "Voted {vote}, with no quotation found in the sources, so counted as not settled.",
+            vote=reading.answer,
+        )
+        return replace(reading, answer="maybe", note=note)

@@ -1,0 +1,78 @@
+import re
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medmagi import limits
+from medmagi.answer import jobs
+from medmagi.cli import running
+from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, WRITING, Invocation, with_options
+from medmagi.errors import InputError
+from medmagi.job import Job
+from medmagi.results import Answer, Usage
+from medmagi.settings import Settings
+from medmagi.textfiles import read_text
+
+_LIST_MARK = re.compile(r"^(?:[-*•]\s+|・|\d{1,5}(?:[.)]\s+|[．）]\s*))")
+
+
+@with_options(EVIDENCE, WRITING, MODELS, PANEL, RUN)
+def command(
+    invocation: Invocation,
+    question: Annotated[str | None, typer.Argument(help="In English or Japanese.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="Ask every line of this file. With --json, prints a list.")
+    ] = None,
+) -> None:
+    """Answer a medical question from cited, checked evidence."""
+    if file is None:
+        running.run_and_show(invocation, "ask", lambda job: jobs.ask(job, question or ""))
+        return
+    if question is not None:
+        raise InputError("A question and --file were both given. Give one or the other.")
+    settings = invocation.settings()
+    _ask_each(invocation, settings, _questions_in(file, settings.encoding))
+
+
+def _questions_in(path: Path, encoding: str | None) -> list[str]:
+    """One a line. Blank lines, rules and # comments are skipped, and list marks dropped."""
+    questions = [
+        limits.checked_text(
+            _LIST_MARK.sub("", line.strip()), f"question on line {number} of {path}"
+        )
+        for number, line in enumerate(read_text(path, encoding).split("\n"), 1)
+        if any(map(str.isalnum, line)) and not line.lstrip().startswith("#")
+    ]
+    if not 0 < len(questions) <= limits.QUESTIONS_PER_FILE:
+        raise InputError(
+            f"{path} holds {len(questions):,} questions. "
+            f"Give it from 1 to {limits.QUESTIONS_PER_FILE:,}, one a line."
+        )
+    return questions
+
+
+def _ask_each(invocation: Invocation, settings: Settings, questions: list[str]) -> None:
+    answers: list[Answer] = []
+    for question in questions:
+        job = Job(settings)
+        answer = running.run(invocation, job, partial(jobs.ask, question=question))
+        answers.append(answer)
+        if not invocation.json:
+            running.show(invocation, "ask", answer)
+            print()
+        if job.stop.pressed:
+            break
+        settings = _less_spent(settings, answer.usage)
+    if invocation.json:
+        running.print_json([answer.model_dump(mode="json") for answer in answers])
+    running.leave(job, failed=any(answer.failed for answer in answers))
+
+
+def _less_spent(settings: Settings, usage: Usage) -> Settings:
+    """The caps hold for the whole file, not for each question."""
+    tokens = usage.input_tokens + usage.output_tokens
+    spent = {"max_calls": usage.calls, "max_tokens": tokens, "max_cost": usage.cost or 0}
+    caps = {name: cap for name in spent if (cap := getattr(settings, name)) is not None}
+    return settings.changed(**{name: max(0, cap - spent[name]) for name, cap in caps.items()})

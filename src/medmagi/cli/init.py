@@ -1,0 +1,55 @@
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import tomli_w
+import typer
+
+from medmagi.cli.options import BASIC, Invocation, with_options
+from medmagi.cli.running import print_json
+from medmagi.errors import InputError
+from medmagi.models.discovery import available_models
+from medmagi.panel.seating import NO_MODEL
+from medmagi.report.lines import printable
+from medmagi.settings import CONFIG_NAME, Settings
+from medmagi.settings.loading import read_environment
+
+_PANEL_SIZE = 3
+
+
+@with_options({"json": BASIC["json"]})
+def command(
+    invocation: Invocation,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+) -> None:
+    """Find your keys and a local Ollama, and write medmagi.toml here. No model is called."""
+    path = Path(CONFIG_NAME)
+    if path.exists() and not force:
+        raise InputError(f"{path} already exists. Edit it, or replace it with --force.")
+    settings = Settings(environment=read_environment())
+    local, hosted = asyncio.run(available_models(settings))
+    # With a local model at hand, sending questions to a provider stays the user's decision.
+    chosen = (local or hosted)[:_PANEL_SIZE]
+    others = [model for model in local + hosted if model not in chosen]
+    path.write_text(_config(settings.version, chosen, others), "utf-8")
+    if invocation.json:
+        print_json({"path": str(path), "models": chosen, "also_found": others})
+    elif chosen:
+        print(printable(f"Wrote {path}. Your questions will go to: {', '.join(chosen)}"))
+        print("Edit the file to choose other models, and try them with: medmagi doctor")
+    else:
+        print(f"Wrote {path}, but found no key and no Ollama. `medmagi ask` works without one.")
+        print(NO_MODEL.splitlines()[1])
+
+
+def _config(version: int, models: list[str], others: list[str]) -> str:
+    lines = [
+        "# medmagi's settings. Keys belong in the environment or in .env, never here.",
+        f"version = {version}\n",
+        "# The first model writes the answers; two or more also sit as a panel.",
+        tomli_w.dumps({"models": models}).strip(),
+        *(f"# also found: {printable(' '.join(model.split()))}" for model in others),
+        '\n# sources = ["web", "pubmed"]',
+        '# library = ["papers/"]',
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,1 @@
+"""Where evidence comes from. A new source is one module and one `medmagi.sources` entry point."""

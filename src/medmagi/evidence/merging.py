@@ -1,0 +1,59 @@
+"""One study found twice is one reference."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from medmagi.results import Document
+
+_FILLED_FROM_ANY = ("url", "doi", "pmid", "pmcid", "year", "authors", "venue")
+
+
+def same_study(documents: Sequence[Document]) -> list[list[int]]:
+    """Group positions. A record with a DOI and a PMID joins two hits that have one each."""
+    groups: list[tuple[set[str], list[int]]] = []
+    for place, document in enumerate(documents):
+        keys, places = _keys(document), [place]
+        for group in [group for group in groups if group[0] & keys]:
+            groups.remove(group)
+            keys, places = keys | group[0], places + group[1]
+        groups.append((keys, sorted(places)))
+    return sorted(places for _, places in groups)
+
+
+def _keys(document: Document) -> set[str]:
+    keys = {
+        f"{name} {value.lower()}"
+        for name in ("doi", "pmid", "pmcid")
+        if (value := getattr(document, name))
+    }
+    # Many notes in a library can link to one site and still be different documents.
+    if document.url and "library" not in document.found_in:
+        parts = urlsplit(document.url)
+        keys.add(
+            f"{parts.netloc.lower().removeprefix('www.')}{parts.path.rstrip('/')}?{parts.query}"
+        )
+    return keys
+
+
+def merged(copies: list[Document]) -> Document:
+    """The best-catalogued copy's details, the fullest text, and every warning."""
+    if len(copies) == 1:
+        return copies[0]
+    ranked = sorted(copies, key=lambda c: ("pubmed" not in c.found_in, c.design == "web page"))
+    fullest = max(ranked, key=lambda copy: len(copy.text))
+    notices = dict.fromkeys(notice for copy in ranked for notice in copy.notices)
+    known = [copy.retracted for copy in copies if copy.retracted is not None]
+    details = {
+        name: next(filter(None, (getattr(copy, name) for copy in ranked)), getattr(ranked[0], name))
+        for name in _FILLED_FROM_ANY
+    }
+    return ranked[0].model_copy(
+        update={
+            **details,
+            "text": fullest.text,
+            "page": fullest.page,
+            "found_in": list(dict.fromkeys(name for copy in copies for name in copy.found_in)),
+            "retracted": any(known) if known else None,
+            "notices": [n for n in notices if n != "title only" or not fullest.text],
+        }
+    )

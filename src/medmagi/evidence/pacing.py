@@ -1,0 +1,40 @@
+"""Spaces out requests to a service, across every process that shares a MEDMAGI_HOME."""
+
+import asyncio
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+from medmagi.errors import SourceError
+from medmagi.language import say
+
+
+async def wait_turn(home: Path, service: str, seconds_apart: float) -> None:
+    # A turn is taken when it comes and not booked ahead, so a stalled process sends no burst.
+    try:
+        while pause := _take_turn(home, service, seconds_apart):  # noqa: ASYNC110
+            await asyncio.sleep(pause)
+    except (sqlite3.Error, OSError) as error:
+        message = say(
+            "Cannot pace requests, since {home} is not writable ({error}). Set MEDMAGI_HOME.",
+            home=home,
+            error=error,
+        )
+        raise SourceError("rejected", message) from None
+
+
+def _take_turn(home: Path, service: str, seconds_apart: float) -> float:
+    """Return 0 if the turn was taken, or how long to wait for the next."""
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (path := home / "pace-v1.db").exists():
+        path.touch(mode=0o600)
+    with closing(sqlite3.connect(path, timeout=10)) as db, db:
+        db.execute("PRAGMA synchronous = OFF")
+        db.execute("BEGIN IMMEDIATE")
+        db.execute("CREATE TABLE IF NOT EXISTS turns (service TEXT PRIMARY KEY, taken REAL)")
+        row = db.execute("SELECT taken FROM turns WHERE service = ?", (service,)).fetchone()
+        if row and 0 <= (waited := time.time() - row[0]) < seconds_apart:
+            return float(seconds_apart - waited)
+        db.execute("INSERT OR REPLACE INTO turns VALUES (?, ?)", (service, time.time()))
+    return 0

@@ -1,0 +1,96 @@
+"""Calls to a source's web service: paced, bounded, retried, and with every failure explained."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from medmagi import limits
+from medmagi.errors import Failure, SourceError
+from medmagi.evidence.pacing import wait_turn
+from medmagi.job import Job
+from medmagi.language import say
+from medmagi.network import checked_url, host_of, retry_after, with_retries
+from medmagi.redaction import log, redact
+
+T = TypeVar("T")
+
+
+def base_url(job: Job, source: str, default: str) -> str:
+    variable = f"MEDMAGI_{source.upper()}_URL"
+    return checked_url(job.settings.variable(variable) or default, variable)
+
+
+@dataclass(frozen=True)
+class Service:
+    job: Job
+    label: str
+    url: str
+    seconds_apart: float = 0.0
+    advice: Mapping[int, str] = field(default_factory=dict)
+    """What to tell the user, for the statuses that have a known cause here."""
+
+    async def fetch(
+        self, path: str, read: Callable[[bytes], T], method: str = "GET", **request: Any
+    ) -> T:
+        """`read` parses the body. It may raise SourceError, or what parsers raise at nonsense."""
+
+        async def attempt() -> T:
+            body = await self._body(method, f"{self.url}{path}", request)
+            log.debug("Reply from %s: %s", self.label, body[:4000].decode(errors="replace"))
+            try:
+                return read(body)
+            except (
+                ValueError,
+                LookupError,
+                TypeError,
+                AttributeError,
+                SyntaxError,
+                RecursionError,
+            ):
+                cause = say("its reply was not search results; check its address")
+                raise self.error("rejected", cause) from None
+
+        return await with_retries(attempt, self.job.settings.retries)
+
+    def error(self, failure: Failure, cause: str, pause: float | None = None) -> SourceError:
+        cause = " ".join(redact(cause).split())[:300].rstrip(".")
+        message = say("{source} could not be searched: {cause}.", source=self.label, cause=cause)
+        return SourceError(failure, message, pause)
+
+    async def _body(self, method: str, url: str, request: dict[str, Any]) -> bytes:
+        import httpx2
+
+        http, seconds = self.job.http(), self.job.settings.source_timeout
+        if self.seconds_apart:
+            await wait_turn(self.job.settings.home, self.url, self.seconds_apart)
+        log.info("Asking %s at %s", self.label, url)
+        log.debug("Request to %s: %s", self.label, request)
+        self.job.meter.add_host(host_of(url))
+        try:
+            async with asyncio.timeout(seconds), http.stream(method, url, **request) as response:
+                body = bytearray()
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > limits.SOURCE_REPLY_BYTES:
+                        raise self.error("rejected", say("its reply was too large; lower --limit"))
+        except TimeoutError:
+            cause = say("timeout after {seconds:g} s; try again", seconds=seconds)
+            raise self.error("timeout", cause) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL):
+            cause = say("{host} is unreachable; check the connection", host=host_of(url))
+            raise self.error("unreachable", cause) from None
+        if not response.is_success:
+            raise self._refusal(response.status_code, bytes(body), response.headers)
+        return bytes(body)
+
+    def _refusal(self, status: int, body: bytes, headers: Mapping[str, str]) -> SourceError:
+        if status == 429:
+            cause = self.advice.get(status) or say("rate limited; try again in a minute")
+            return self.error("rate_limit", f"HTTP 429, {cause}", retry_after(headers))
+        if status >= 500:
+            cause = say("the service failed; try again later")
+            return self.error("server", f"HTTP {status}, {cause}", retry_after(headers))
+        said = "" if b"<" in body[:50] else body[:2000].decode(errors="replace")
+        cause = self.advice.get(status) or say("the request was refused; check its address")
+        return self.error("rejected", f"HTTP {status}, {cause}. {said}")

@@ -1,0 +1,44 @@
+"""What a source is asked, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from medmagi.results import Document
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    """As the user typed it."""
+    key_terms: tuple[str, ...]
+    """The intervention and the condition. Hits that lack one answer nothing."""
+    other_terms: tuple[str, ...] = ()
+    """May be dropped to find more."""
+    verbatim: bool = False
+    """The user wrote operators or field tags, so `text` runs unchanged."""
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return (*self.key_terms, *self.other_terms)
+
+
+@dataclass(frozen=True)
+class Found:
+    query: str
+    """The query that really ran."""
+    documents: list[Document] = field(default_factory=list)
+    """Best first."""
+    related: list[Document] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    translation: str | None = None
+    count: int | None = None
+    relevance: list[float] | None = None
+    """Per document, from a source that knows how rare each word is. See relevance.py."""
+
+
+class Source(Protocol):
+    """Built from a Job. No match is an empty Found; an outage raises SourceError."""
+
+    name: str
+
+    async def search(self, query: Query, limit: int) -> Found: ...

@@ -1,0 +1,360 @@
+"""The words of a question that are worth searching for, and the tokens that match them."""
+
+import re
+from functools import cache
+
+import tantivy
+
+from medmagi.evidence.source import Query
+from medmagi.language import JAPANESE_LETTERS, has_japanese
+from medmagi.sentences import plain
+
+_QUESTION_WORDS = frozenset(
+    [
+        "a",
+        "about",
+        "after",
+        "again",
+        "against",
+        "all",
+        "also",
+        "always",
+        "am",
+        "among",
+        "an",
+        "and",
+        "any",
+        "anything",
+        "are",
+        "as",
+        "at",
+        "be",
+        "because",
+        "been",
+        "before",
+        "being",
+        "between",
+        "both",
+        "but",
+        "by",
+        "can",
+        "could",
+        "did",
+        "do",
+        "does",
+        "doing",
+        "done",
+        "during",
+        "each",
+        "either",
+        "ever",
+        "for",
+        "from",
+        "had",
+        "has",
+        "have",
+        "having",
+        "he",
+        "her",
+        "here",
+        "his",
+        "how",
+        "i",
+        "if",
+        "in",
+        "into",
+        "is",
+        "it",
+        "its",
+        "just",
+        "know",
+        "known",
+        "may",
+        "me",
+        "might",
+        "more",
+        "most",
+        "much",
+        "must",
+        "my",
+        "need",
+        "needs",
+        "no",
+        "nor",
+        "not",
+        "of",
+        "on",
+        "one",
+        "only",
+        "or",
+        "other",
+        "our",
+        "over",
+        "please",
+        "really",
+        "s",
+        "shall",
+        "she",
+        "should",
+        "so",
+        "some",
+        "still",
+        "such",
+        "t",
+        "tell",
+        "than",
+        "that",
+        "the",
+        "their",
+        "them",
+        "then",
+        "there",
+        "these",
+        "they",
+        "this",
+        "those",
+        "through",
+        "to",
+        "truly",
+        "under",
+        "until",
+        "upon",
+        "us",
+        "versus",
+        "very",
+        "vs",
+        "was",
+        "we",
+        "were",
+        "what",
+        "when",
+        "where",
+        "whether",
+        "which",
+        "while",
+        "who",
+        "whom",
+        "whose",
+        "why",
+        "will",
+        "with",
+        "within",
+        "without",
+        "would",
+        "yes",
+        "you",
+        "your",
+    ]
+)
+# Words that any clinical question might hold. They never name its intervention or condition.
+_GENERAL_WORDS = [
+    "accurate",
+    "actually",
+    "add",
+    "adequate",
+    "affect",
+    "appropriate",
+    "associated",
+    "association",
+    "benefit",
+    "beneficial",
+    "best",
+    "better",
+    "cause",
+    "change",
+    "clinical",
+    "compare",
+    "comparison",
+    "current",
+    "decrease",
+    "difference",
+    "different",
+    "early",
+    "effect",
+    "effective",
+    "effectiveness",
+    "efficacy",
+    "evidence",
+    "factor",
+    "give",
+    "given",
+    "good",
+    "help",
+    "helpful",
+    "high",
+    "higher",
+    "impact",
+    "important",
+    "improve",
+    "increase",
+    "influence",
+    "lead",
+    "less",
+    "likely",
+    "link",
+    "low",
+    "lower",
+    "make",
+    "manage",
+    "management",
+    "matter",
+    "necessary",
+    "new",
+    "option",
+    "outcome",
+    "patient",
+    "people",
+    "person",
+    "possible",
+    "predict",
+    "prevent",
+    "prevention",
+    "protect",
+    "raise",
+    "recommend",
+    "reduce",
+    "reduction",
+    "related",
+    "relationship",
+    "reliable",
+    "result",
+    "risk",
+    "role",
+    "safe",
+    "safety",
+    "shorten",
+    "show",
+    "study",
+    "take",
+    "taking",
+    "therapy",
+    "treat",
+    "treatment",
+    "use",
+    "useful",
+    "value",
+    "work",
+    "worse",
+    "worsen",
+    "worth",
+    "adult",
+    "有効",
+    "有効性",
+    "効果",
+    "効",
+    "予防",
+    "治療",
+    "改善",
+    "減",
+    "減少",
+    "低下",
+    "増",
+    "増加",
+    "安全",
+    "安全性",
+    "患者",
+    "関連",
+    "関係",
+    "影響",
+    "必要",
+    "推奨",
+    "防",
+    "下",
+    "上",
+    "何",
+    "教",
+    "使",
+    "使用",
+    "投与",
+    "リスク",
+    "エビデンス",
+]
+# Hiragana is grammar, except in the few medical words that are written in it.
+_HIRAGANA_TERMS = (
+    "がん|うつ|めまい|てんかん|かぜ|けいれん|むくみ|しびれ|ぜんそく|じんましん|かゆみ|たばこ|"
+    "おたふく|はしか|びまん|びらん|つわり|せん(?=妄)|くも(?=膜)|うっ(?=血)"
+)
+_WORD = re.compile(
+    rf"(?:[\u3005\u3400-\u9fff]|{_HIRAGANA_TERMS})+|[\u30a1-\u30fa\u30fc]+"
+    rf"|[^\W_{JAPANESE_LETTERS}]+(?:[-.+/][^\W_{JAPANESE_LETTERS}]+)*"
+)
+_JAPANESE_RUN = re.compile(f"[{JAPANESE_LETTERS}]+")
+_FIELD_TAG = re.compile(r"[\w\"*)] ?\[[A-Za-z][A-Za-z /:~0-9-]{1,30}\]|\bsite:\S")
+_OPERATOR = re.compile(r"\S\s+(?:AND|OR|NOT)\s+\S")
+# "Vitamin A", "type I": after these, a question word is part of the name.
+_TAKES_A_LETTER = re.compile(
+    r"vitamins?|hepatitis|type|group|factor|influenza|h[ae]+mophilia|troponin|stage|class", re.I
+)
+
+
+def query_from(text: str) -> Query:
+    """The query for a question when no model writes one."""
+    words = search_words(text)
+    key = tuple(word for word in words if not is_general(word))
+    general = tuple(word for word in words if word not in key)
+    if is_verbatim(text):
+        return Query(text, key or general, verbatim=True)
+    return Query(text, key, general) if key else Query(text, general)
+
+
+def is_verbatim(text: str) -> bool:
+    shouted_question = text.isupper() and text.endswith("?")
+    return bool(_FIELD_TAG.search(text) or (_OPERATOR.search(text) and not shouted_question))
+
+
+def search_words(text: str) -> list[str]:
+    """The question without its question words, in order and without repeats."""
+    untagged = re.sub(r"\[[A-Za-z][^\]\[]{1,30}\]|\b(?:AND|OR|NOT)\b", " ", plain(text))
+    words: list[str] = []
+    before = ""
+    for word in _WORD.findall(untagged):
+        is_letter = re.fullmatch(r"[A-Z]|[b-hk]|I{2,3}|\d", word)
+        if is_letter and words and _TAKES_A_LETTER.fullmatch(before):
+            words[-1] += f" {word}"
+        elif word.lower() not in _QUESTION_WORDS or _is_acronym(word, text):
+            words.append(word)
+        before = word
+    return list({word.lower(): word for word in words}.values()) or untagged.split()
+
+
+def _is_acronym(word: str, text: str) -> bool:
+    """ALL is a leukaemia, and NO a gas."""
+    return len(word) > 1 and word.isupper() and not text.isupper()
+
+
+def is_general(word: str) -> bool:
+    return tuple(tokens(word, in_query=True)) in _general_tokens()
+
+
+@cache
+def _general_tokens() -> frozenset[tuple[str, ...]]:
+    return frozenset(tuple(tokens(word, in_query=True)) for word in _GENERAL_WORDS)
+
+
+@cache
+def analyzer() -> tantivy.TextAnalyzer:
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
+    for step in (
+        tantivy.Filter.remove_long(60),
+        tantivy.Filter.lowercase(),
+        tantivy.Filter.ascii_fold(),
+        tantivy.Filter.stemmer("english"),
+    ):
+        builder = builder.filter(step)
+    return builder.build()
+
+
+def tokens(text: str, *, in_query: bool = False) -> list[str]:
+    return analyzer().analyze(searchable(text, in_query=in_query))
+
+
+def searchable(text: str, *, in_query: bool = False) -> str:
+    """Japanese has no spaces, so it is matched by pairs of characters, and 癌 by itself."""
+
+    def spaced(run: re.Match[str]) -> str:
+        pairs = [run[0][i : i + 2] for i in range(len(run[0]) - 1)]
+        singles = [] if in_query and pairs else [c for c in run[0] if c >= "\u3400" or not pairs]
+        return f" {' '.join(pairs + singles)} "
+
+    text = plain(text)
+    return _JAPANESE_RUN.sub(spaced, text) if has_japanese(text) else text

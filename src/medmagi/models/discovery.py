@@ -1,0 +1,37 @@
+"""The models that this machine could use: Ollama's, and a default for each key that is set."""
+
+from medmagi.models.naming import PROVIDERS, model_named
+from medmagi.network import http_client
+from medmagi.settings import Settings
+
+_DEFAULTS = {
+    "openai": "gpt-4o",
+    "anthropic": "claude-sonnet-4-6",
+    "google": "gemini-2.5-flash",
+    "hf": "mistralai/Mistral-7B-Instruct-v0.3",
+    "azure": "gpt-4o",
+}
+
+
+async def available_models(settings: Settings) -> tuple[list[str], list[str]]:
+    """Local models, and hosted ones. Only Ollama is contacted."""
+    hosted = []
+    for name, default in _DEFAULTS.items():
+        provider = PROVIDERS[name]
+        has_address = provider.url or settings.variable(provider.url_variable or "")
+        if has_address and settings.key(*provider.key_variables):
+            hosted.append(f"{name}:{default}")
+    return await _ollama_models(settings), hosted
+
+
+async def _ollama_models(settings: Settings) -> list[str]:
+    import httpx2
+
+    try:
+        async with http_client() as http:
+            reply = await http.get(f"{model_named('ollama:any', settings).url}/models", timeout=3)
+        names = [str(model["id"]) for model in reply.json()["data"] or ()]
+    except (httpx2.HTTPError, ValueError, LookupError, TypeError):
+        return []
+    # Embedding models cannot chat, and Ollama's cloud models are not local.
+    return [f"ollama:{name}" for name in names if "embed" not in name and "cloud" not in name]

@@ -1,0 +1,152 @@
+"""The panel inside `ask`."""
+
+import threading
+
+import pytest
+
+import medmagi
+from medmagi import report
+from medmagi.answer.verdict import is_closed
+from tests.support.servers import refusal
+from tests.support.sources import write_library
+
+QUESTION = "Does zelvatrin reduce stroke?"
+FINDING = "We found no evidence that zelvatrin reduces stroke."
+HOPE = "Zelvatrin may reduce stroke in smokers."
+NO = {"vote": "no", "reason": "The trial was null.", "citation": 1, "quote": FINDING}
+YES = {"vote": "yes", "reason": "Smokers gain.", "citation": 1, "quote": HOPE}
+
+
+@pytest.fixture
+def ask(serve_model, tmp_path):
+    def run(votes, draft=f"{FINDING} [1]", question=QUESTION, **options):
+        def script(request):
+            reply = votes[request.model] if "vote" in request.fields else draft
+            return reply(request) if callable(reply) else reply
+
+        run.server = serve_model(script)
+        library = write_library(tmp_path / "l.jsonl", f"{FINDING} {HOPE}")
+        models = run.server.models(*votes)
+        return medmagi.ask(
+            question, library=library, models=models, refine=False, retries=0, **options
+        )
+
+    return run
+
+
+def test_p16_code_counts_the_verdict_and_a_contrary_text_is_flagged(ask):
+    answer = ask({"a": NO, "b": NO, "c": YES}, draft="Yes, clearly it does [1].")
+    assert (answer.decision.answer, answer.decision.counts) == ("no", {"no": 2, "yes": 1})
+    assert [(d.seat, d.reason, d.citations) for d in answer.decision.minority] == [
+        ("c", "Smokers gain.", [1])
+    ]
+    assert answer.sections[0].disagrees
+    lines = [line.text for line in report.outline("ask", answer)]
+    assert lines[1] == "No — 2 of 3"
+    assert "is not the answer" in lines[lines.index("Yes, clearly it does.") - 1]
+    assert "Minority report: Yes" in lines
+
+
+def test_the_writers_last_line_is_its_conclusion_and_is_not_shown(ask):
+    [section] = ask({"a": NO, "b": NO}, draft=f"{HOPE} [1]\nAnswer: yes").sections
+    assert (section.disagrees, [s.text for s in section.sentences]) == (True, [HOPE])
+
+
+def test_only_a_split_is_debated(ask):
+    assert len(ask({"a": NO, "b": NO}).decision.rounds) == 1
+    decision = ask({"a": NO, "b": lambda r: NO if "AI-1" in r.prompt else YES}).decision
+    assert (decision.outcome, [change.seat for change in decision.changes]) == ("unanimous", ["b"])
+
+
+@pytest.mark.parametrize("quote", ["", "Zelvatrin abolished stroke.", "zelvatrin reduces stroke"])
+def test_a_vote_without_a_whole_true_quotation_is_not_settled(ask, quote):
+    ballot = {**YES, "quote": quote}
+    answer = ask({"a": ballot, "b": ballot})
+    assert answer.decision.answer == "maybe"
+    assert report.outline("ask", answer)[1].text.startswith("Not settled")
+
+
+def test_a_retracted_reference_cannot_be_quoted(serve_model, tmp_path):
+    rows = [f'{{"text": "{HOPE}", "retracted": true}}', f'{{"text": "{FINDING}"}}']
+    (tmp_path / "l.jsonl").write_text("\n".join(rows))
+    models = serve_model(lambda request: YES if request.fields else "It may [1].").models("a", "b")
+    answer = medmagi.ask(QUESTION, library="l.jsonl", models=models, refine=False)
+    assert (len(answer.references), answer.decision.answer) == (2, "maybe")
+
+
+def test_p15_the_votes_outlive_a_failed_writer(ask, cli):
+    answer = ask({"a": NO, "b": NO}, draft=refusal(500, "oops"))
+    assert (answer.sections[0].status, answer.failed) == ("error", False)
+    assert cli("runs", "show", answer.run_id, "--json").json["decision"]["answer"] == "no"
+
+
+def test_the_panel_votes_while_the_answer_is_being_written(ask):
+    all_asked = threading.Barrier(3, timeout=30)
+
+    def when_all_are_asked(reply):
+        def script(request):
+            if len(ask.server.requests) <= 3:
+                all_asked.wait()
+            return reply
+
+        return script
+
+    votes = {"a": when_all_are_asked(NO), "b": when_all_are_asked(NO)}
+    assert ask(votes, draft=when_all_are_asked(f"{FINDING} [1]")).decision.answer == "no"
+
+
+def test_the_clinical_personas_sit_by_default(ask):
+    ask({"a": NO, "b": NO, "c": NO})
+    prompts = "".join(request.prompt for request in ask.server.requests)
+    assert all(role in prompts for role in ("methodologist", "pharmacist", "patient's side"))
+
+
+def test_an_open_question_gets_no_verdict(ask):
+    answer = ask({"a": NO, "b": NO}, question="What does zelvatrin do to stroke?")
+    assert (answer.decision, answer.sections[0].status) == (None, "ok")
+
+
+def test_p14_the_minority_report_is_japanese_and_quotes_stay_as_they_are(ask):
+    answer = ask({"a": NO, "b": NO, "c": YES}, question="zelvatrin は stroke を減らしますか")
+    lines = [line.text for line in report.outline("ask", answer)]
+    assert "少数意見: はい" in lines and f"“{HOPE}”" in lines
+
+
+def test_a_vote_can_cite_evidence(serve_model, tmp_path):
+    server = serve_model(lambda request: {"vote": "no", "reason": "Null.", "citations": [1, 9]})
+    library = write_library(tmp_path / "l.jsonl", FINDING)
+    decision = medmagi.vote(
+        "Zelvatrin reduces stroke", models=server.model(), library=library, refine=False
+    )
+    assert all(FINDING in request.prompt for request in server.requests)
+    assert (decision.rounds[0][0].citations, decision.references[0].id) == ([1], "d1")
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Do statins prevent dementia?",
+        "In adults who smoke, is aspirin useful?",
+        "When given early, does oseltamivir help?",
+        "Storage of vaccines: is it safe",
+        "心房細動にゼルバトリンは有効ですか",
+    ],
+)
+def test_closed_questions(question):
+    assert is_closed(question)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What treats migraine?",
+        "Can you tell me what treats migraine?",
+        "In children, how is asthma treated?",
+        "Is aspirin or clopidogrel better?",
+        "statins dementia",
+        "片頭痛には何が効きますか",
+        "片頭痛の治療は？",
+    ],
+)
+def test_open_questions(question):
+    assert not is_closed(question)

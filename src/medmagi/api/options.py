@@ -27,6 +27,10 @@ class Options(TypedDict, total=False):
     sources: str | Sequence[str] | None
     library: str | Path | Sequence[str | Path] | None
     limit: int | None
+    since: int | None
+    types: str | Sequence[str] | None
+    trusted_domains: str | Sequence[str] | None
+    blocked_domains: str | Sequence[str] | None
     refine: bool | None
     combined: bool | None
     summarize: bool | None

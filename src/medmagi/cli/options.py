@@ -58,11 +58,31 @@ PANEL: Group = {
     "seed": _option(int, "--seed", help="Sets the order in which arguments are shown. [0]"),
 }
 EVIDENCE: Group = {
-    "sources": _option(list[str], "--source", help="pubmed or web. Repeatable. [both]"),
+    "sources": _option(
+        list[str],
+        "--source",
+        help="web, pubmed, europepmc, trials or a tool server's URL. Repeatable. [web, pubmed]",
+    ),
     "library": _option(
         list[Path], "--library", help="A file or folder of your documents. Repeatable."
     ),
     "limit": _option(int, "--limit", help="Documents per source. [6]"),
+    "since": _option(str, "--since", metavar="YEAR", help="Only from this year on."),
+    "types": _option(
+        list[str],
+        "--type",
+        metavar="DESIGN",
+        help="Only this design, such as guideline, meta-analysis or rct. Repeatable.",
+    ),
+    "trusted_domains": _option(
+        list[str], "--trust-domain", metavar="DOMAIN", help="Put this site first. Repeatable."
+    ),
+    "blocked_domains": _option(
+        list[str],
+        "--block-domain",
+        metavar="DOMAIN",
+        help="Leave this site out; '*' is every site not trusted. Repeatable.",
+    ),
     "refine": _option(bool, "--refine/--no-refine", help="Have the model write the query. [on]"),
     "refiner": _option(str, "--refiner", metavar="MODEL", help="The model that writes the query."),
 }

@@ -28,7 +28,11 @@ def source_names(settings: Settings) -> list[str]:
 
 
 def open_source(job: Job, name: str) -> Source:
-    source: Source = (resolve_name(_BUILT_IN[name]) if name in _BUILT_IN else _plugin(name))(job)
+    source: Source
+    if name.lower().startswith(("http://", "https://")):
+        source = resolve_name("medmagi.evidence.toolserver:ToolServer")(job, name)
+    else:
+        source = (resolve_name(_BUILT_IN[name]) if name in _BUILT_IN else _plugin(name))(job)
     return source
 
 
@@ -38,5 +42,8 @@ def _plugin(name: str) -> Any:
     plugins = entry_points(group="medmagi.sources")
     if name not in plugins.names:
         known = ", ".join([*(n for n in _BUILT_IN if n != "library"), *plugins.names])
-        raise InputError(f"Unknown source {name!r}. Use {known}, or --library for your own files.")
+        raise InputError(
+            f"Unknown source {name!r}. Use {known}, "
+            "a tool server's URL, or --library for your own files."
+        )
     return plugins[name].load()

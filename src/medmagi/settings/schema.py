@@ -22,6 +22,7 @@ from medmagi.errors import InputError
 from medmagi.language import Language
 from medmagi.redaction import remember_key
 from medmagi.results import Reliability
+from medmagi.settings.filters import Domain, StudyType, Year
 
 T = TypeVar("T")
 
@@ -96,6 +97,10 @@ class Settings(_Strict):
     sources: Many[str] = []
     library: Many[UserPath] = []
     limit: int = Field(6, ge=1, le=limits.RESULTS_PER_SOURCE)
+    since: Year | None = None
+    types: Many[StudyType] = []
+    trusted_domains: Many[Domain] = []
+    blocked_domains: Many[Domain] = []
     source_timeout: float = Field(20, gt=0)
     refine: bool = True
     combined: bool = False

@@ -98,3 +98,15 @@ READERS: dict[str, Reader] = {
     ".jsonl": read_json_lines,
     ".ndjson": read_json_lines,
 }
+
+
+def read_file(path: Path, encoding: str | None = None, name: str | None = None) -> Iterator[Record]:
+    """The documents in a file, each as the fields of a Document but for `found_in`.
+
+    `name` is the id of a document that has none of its own; by default it is the file's name.
+    """
+    if not path.is_file():
+        raise InputError(f"{path} is not a file that can be read. Check the path.")
+    if not (read := READERS.get(path.suffix.lower())):
+        raise InputError(f"{path} is of a type that is not read. Use {', '.join(READERS)}.")
+    return read(path, (name or path.name).encode(errors="replace").decode(), encoding)

@@ -200,6 +200,8 @@ class Section(SourceReport):
 
 class Answer(Result):
     question: str
+    read_as: str | None = None
+    """A follow-up question, as it was searched and answered: with its context filled in."""
     decision: Decision | None = None
     sections: list[Section]
     references: list[Reference]
@@ -210,3 +212,17 @@ class Answer(Result):
         if self.decision:
             return self.decision.failed
         return all(section.status == "error" for section in self.sections)
+
+
+class Check(Result):
+    support: Support
+    """The worst sentence decides."""
+    sentences: list[Sentence]
+    references: list[Reference] = []
+    """The documents that hold the sentences' passages."""
+    error: str | None = None
+    """Why the seats gave no judgement, when they were asked for one."""
+
+    @property
+    def failed(self) -> bool:
+        return self.error is not None

@@ -3,6 +3,7 @@
 import asyncio
 
 from medmagi.answer import passages
+from medmagi.answer.followup import self_contained
 from medmagi.answer.gather import Evidence, gather
 from medmagi.answer.roles import Roles
 from medmagi.answer.sections import SectionMaker
@@ -19,9 +20,10 @@ from medmagi.results import Answer, Decision, Document, Search, Section
 ASK_ROUNDS = 2
 
 
-async def ask(job: Job, question: str) -> Answer:
+async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
+    """`earlier` is the answer that this question follows up."""
     question = checked_text(question, "question")
-    return await job.run("ask", question, lambda: _answer(job, question))
+    return await job.run("ask", question, lambda: _answer(job, question, earlier))
 
 
 async def search(job: Job, query: str) -> Search:
@@ -58,14 +60,15 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
     return await job.run("vote", topic, work)
 
 
-async def _answer(job: Job, question: str) -> Answer:
+async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     roles, members = Roles.of(job), _panel(job)
     rules = Rules.of(job.settings, members, default_rounds=ASK_ROUNDS) if members else Rules()
     if roles.writer and not roles.refiner:
         job.models.warm_up()
-    evidence = await gather(job, question)
+    read_as = await self_contained(job, question, earlier, roles.refiner) if earlier else question
+    evidence = await gather(job, read_as)
     summaries = asyncio.create_task(summarise(job, roles.summarizer, evidence.usable()))
-    maker = SectionMaker(job, evidence, roles.writer, summaries, is_closed(question))
+    maker = SectionMaker(job, evidence, roles.writer, summaries, is_closed(read_as))
     decision, sections = await asyncio.gather(
         _verdict(job, evidence, members, rules),
         asyncio.gather(*map(maker.section, evidence.reports)),
@@ -73,6 +76,7 @@ async def _answer(job: Job, question: str) -> Answer:
     await summaries
     return Answer(
         question=question,
+        read_as=read_as if read_as != question else None,
         decision=decision,
         sections=[_compared(section, decision) for section in sections],
         references=evidence.references,

@@ -1,0 +1,31 @@
+"""A checked text: the worst finding first, then each sentence beside its passage."""
+
+from collections.abc import Iterator
+
+from medmagi.language import say
+from medmagi.report import parts, words
+from medmagi.report.lines import Line
+from medmagi.results import Check
+
+RESULT = Check
+
+
+def outline(check: Check) -> Iterator[Line]:
+    yield Line("finding", _headline(check))
+    if check.error:
+        yield Line("warning", check.error)
+    for sentence in check.sentences:
+        yield from parts.sentence(sentence)
+    yield from parts.references(check.references)
+    yield from parts.footer(check)
+    yield from parts.legend(check.sentences)
+
+
+def _headline(check: Check) -> str:
+    supported = sum(sentence.support == "supported" for sentence in check.sentences)
+    return say(
+        "{finding} — sentences supported: {supported} of {all}",
+        finding=words.support_name(check.support).capitalize(),
+        supported=supported,
+        all=len(check.sentences),
+    )

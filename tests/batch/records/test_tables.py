@@ -61,6 +61,8 @@ def edited(package, old, new):
     "content",
     [
         "Title,Abstract\nA,x y\nB,z\n",
+        "```csv\nTitle,Abstract\nA,x y\nB,z\n```\n",
+        '// hits\n{"title": "A", "abstract": "x y"}\n# more\n{"title": "B", "abstract": "z"}',
         "Title\tAbstract\rA\tx y\rB\tz",
         "sep=;\r\nTITLE;abstract\r\nA;x y\r\n;\r\n\r\nB;z\r\n",
         'My "search, 2024\nTitle,Stroke review\n\n,Title,Abstract,\n,A,x y,\n,B,z,,\n',
@@ -74,7 +76,7 @@ def edited(package, old, new):
                  [], ["B", "z", None, "a remark"]], hidden=[["Title", "Abstract"]]),
         edited(workbook(s=[["Title", "Abstract"], ["A", "x y"], ["B", "z"]]), b"A1:B3", b"A1:A1"),
     ],
-    ids=range(12),
+    ids=range(14),
 )  # fmt: skip
 def test_a_table_reads_the_same_however_it_was_saved(saved, content):
     assert [row[1:] for row in read(saved(content))] == [("A", "x y"), ("B", "z")]

@@ -1,34 +1,34 @@
 """JSON Lines: one object a line. Its columns are the keys of all its objects."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from medmagi.batch.records.rows import COLUMNS, Column, Row, Table
 from medmagi.errors import InputError
-from medmagi.textfiles import open_lines
 
 NESTING = 100
+COMMENT_MARKS = ("#", "//")
 
 
-def read_json_lines(path: Path, lines: Iterator[str], encoding: str | None) -> Table:
+def read_json_lines(path: Path, lines: Callable[[], Iterator[str]]) -> Table:
     columns: dict[str, Column] = {}
-    with open_lines(path, encoding) as first_pass:
-        for _, fields in _objects(path, first_pass):
-            columns.update((key, Column(key)) for key in fields if key not in columns)
-            if len(columns) > COLUMNS:
-                raise InputError(f"{path} has over {COLUMNS:,} different keys. Remove some.")
+    for _, fields in _objects(path, lines()):
+        columns.update((key, Column(key)) for key in fields if key not in columns)
+        if len(columns) > COLUMNS:
+            raise InputError(f"{path} has over {COLUMNS:,} different keys. Remove some.")
     rows = (
         Row(line, {columns.get(key) or Column(key): value for key, value in fields.items()})
-        for line, fields in _objects(path, lines)
+        for line, fields in _objects(path, lines())
     )
     return Table(path, list(columns.values()), rows, has_header=False)
 
 
 def _objects(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(lines, 1):
-        if text := line.strip().removeprefix("\ufeff"):
+        text = line.removeprefix("\ufeff").strip()
+        if text and not text.startswith(COMMENT_MARKS):
             try:
                 yield number, _object(text)
             except ValueError as error:

@@ -8,12 +8,13 @@ with open_table(path, ["question", "answer"]) as table:
 
 import re
 from collections.abc import Collection, Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 
 from medmagi.batch.records.delimited import read_delimited
-from medmagi.batch.records.jsonlines import read_json_lines
-from medmagi.batch.records.rows import Column, Row, Table, cell_text, name_key
+from medmagi.batch.records.jsonlines import COMMENT_MARKS, read_json_lines
+from medmagi.batch.records.rows import HEADER_WITHIN_ROWS, Column, Row, Table, cell_text, name_key
 from medmagi.batch.records.workbook import read_workbook
 from medmagi.errors import InputError
 from medmagi.textfiles import open_lines
@@ -21,6 +22,7 @@ from medmagi.textfiles import open_lines
 __all__ = ["Column", "Row", "Table", "cell_text", "is_workbook", "name_key", "open_table"]
 
 FILE_BYTES = 1_000_000_000
+_FENCE = re.compile(r"```\w*\s*")
 _OTHER_BINARY = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as plain .xlsx",
     b"%PDF": "a PDF. Export the data itself, as CSV for example",
@@ -30,6 +32,7 @@ _OTHER_TEXT = {
     r"<(\?xml|!doctype|html|xml|table)": "XML or a web page. Export it again, as CSV for example",
     r"\[\s*(\{|$)": "a JSON array. Write one object a line instead: jq -c '.[]' does that",
     r"@\w+\s*\{": "BibTeX. Export it again as RIS or CSV",
+    r"%0 |FN (Clarivate|Thomson)": "a tagged export other than RIS. Export it again as RIS",
     r"\{\\rtf": "rich text. Save it as plain text",
     r"(?s).*\x00": "not plain text. If it is UTF-16, add --encoding utf-16-le",
 }
@@ -45,13 +48,15 @@ def open_table(path: Path, wanted: Collection[str], encoding: str | None = None)
         if is_workbook(path):
             yield read_workbook(path, wanted, stack)
             return
-        first = _first_line(path, encoding)
-        lines = _lines(path, encoding)
-        stack.callback(lines.close)
+
+        def lines() -> Iterator[str]:
+            return stack.enter_context(closing(_lines(path, encoding)))
+
+        first = _first_line(path, lines())
         if re.match(r'\{\s*("|\}|\'|$)', first):
-            yield read_json_lines(path, lines, encoding)
+            yield read_json_lines(path, lines)
         else:
-            yield read_delimited(path, lines, wanted)
+            yield read_delimited(path, lines(), wanted)
 
 
 def is_workbook(path: Path) -> bool:
@@ -74,14 +79,19 @@ def is_workbook(path: Path) -> bool:
 def _lines(path: Path, encoding: str | None) -> Generator[str, None, None]:
     # In a generator, so that the caller's own OSError is not taken for a fault of this file.
     with open_lines(path, encoding) as lines:
-        yield from lines
+        # Text copied from a chat comes in a code fence. As blank lines, they keep the numbering.
+        first = next(lines, "")
+        is_fenced = _FENCE.fullmatch(first)
+        for line in chain([first], lines):
+            yield "\n" if is_fenced and _FENCE.fullmatch(line) else line
 
 
-def _first_line(path: Path, encoding: str | None) -> str:
-    with open_lines(path, encoding) as lines:
-        first = next(filter(None, map(str.strip, lines)), "")[:1000]
-    if not first:
+def _first_line(path: Path, lines: Iterator[str]) -> str:
+    """The first that is not a comment, where there is one."""
+    top = list(islice(filter(None, (line[:1000].strip() for line in lines)), HEADER_WITHIN_ROWS))
+    if not top:
         raise InputError(f"{path} is empty. Check that it was saved.")
+    first = next((line for line in top if not line.startswith(COMMENT_MARKS)), top[0])
     for pattern, kind in _OTHER_TEXT.items():
         if re.match(pattern, first, re.IGNORECASE):
             raise InputError(f"{path} is {kind}.")

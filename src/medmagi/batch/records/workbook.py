@@ -21,7 +21,7 @@ from medmagi.errors import InputError
 
 UNPACKED_BYTES = 1_000_000_000
 # How the format spells a control character. openpyxl leaves it as it is.
-_ESCAPED = re.compile(r"_x(00[01][0-9A-F])_", re.IGNORECASE)
+_ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
 
 
 class _Header(NamedTuple):

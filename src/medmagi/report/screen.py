@@ -1,0 +1,102 @@
+"""A screening in words: the numbers for a PRISMA diagram, a pilot's scores, and the methods."""
+
+from collections.abc import Iterator
+
+from medmagi.batch.screening.summary import Pilot, Screening, Share
+from medmagi.batch.screening.verdicts import doubt_in_words
+from medmagi.language import say
+from medmagi.report import parts
+from medmagi.report.lines import Line
+
+RESULT = Screening
+
+# With fewer, even a perfect score leaves the interval's lower end under 90%.
+_ENOUGH_INCLUDES = 35
+
+
+def outline(result: Screening) -> Iterator[Line]:
+    yield Line(
+        "title", say("Screening for: {criteria}", criteria=result.include.replace("\n", "; "))
+    )
+    counts = result.counts.model_dump()
+    finding = say("{included:,} included, {excluded:,} excluded, {review:,} to review", **counts)
+    yield Line("finding", finding)
+    if result.progress.stopped:
+        yield Line("warning", say("The run is unfinished, so these numbers are not final."))
+    if result.out:
+        yield Line("text", say("Written to {path}", path=result.out))
+    yield from _flow(result)
+    if result.pilot:
+        yield from _pilot(result.pilot)
+    yield Line("heading", say("Methods"))
+    yield Line("text", result.methods)
+    if not (result.pilot and result.pilot.recall):
+        advice = say("Accuracy on your topic is unmeasured. Pilot with --sample and --labels.")
+        yield Line("warning", advice)
+    yield from parts.footer(result)
+
+
+def _flow(result: Screening) -> Iterator[Line]:
+    counts = result.counts
+    yield Line("heading", say("Flow of records"))
+    yield _count(say("Records read"), sum(file.records for file in result.files))
+    for file in result.files:
+        yield _count(f"{file.path} ({file.format})", file.records, nested=True)
+    if result.sample is None:
+        yield _count(say("Duplicates"), counts.duplicates)
+        yield _count(say("Left after duplicates"), counts.read - counts.duplicates)
+    else:
+        yield _count(say("Drawn at random"), result.sample)
+    yield _count(say("Included"), counts.included)
+    yield _count(say("Excluded"), counts.excluded)
+    for criterion, number in result.excluded_by.items():
+        yield _count(criterion or say("Other reasons"), number, nested=True)
+    yield _count(say("For a person to review"), counts.review)
+    for doubt, number in result.review_because.items():
+        yield _count(doubt_in_words(doubt), number, nested=True)
+
+
+def _count(what: str, number: int, *, nested: bool = False) -> Line:
+    return Line("detail" if nested else "item", f"{what}: {number:,}")
+
+
+def _pilot(pilot: Pilot) -> Iterator[Line]:
+    yield Line("heading", say("Pilot, with 95% intervals"))
+    scores = {
+        say("Recall (your includes that were not excluded)"): pilot.recall,
+        say("Precision (your includes among the records kept)"): pilot.precision,
+        say("Precision of the panel's includes alone"): pilot.include_precision,
+        say("Reading saved (records excluded)"): pilot.reading_saved,
+    }
+    yield from (Line("item", f"{name}: {_share(s)}") for name, s in scores.items() if s)
+    yield Line("item", _whole_file(pilot))
+    if pilot.recall and pilot.recall.total < _ENOUGH_INCLUDES:
+        warning = say(
+            "Too few of your includes to trust this recall: {n}. Showing 90% takes {enough}.",
+            n=pilot.recall.total,
+            enough=_ENOUGH_INCLUDES,
+        )
+        yield Line("warning", warning)
+    if pilot.missed:
+        yield Line("heading", say("Missed: you included these and the panel excluded them"))
+    for missed in pilot.missed:
+        yield Line("item", missed.title, label=f"#{missed.record}")
+        yield Line("detail", missed.reasons)
+
+
+def _share(share: Share) -> str:
+    if share.value is None:
+        return say("no records to measure it on")
+    return f"{share.count:,}/{share.total:,} = {share.value:.1%} ({share.low:.1%}–{share.high:.1%})"
+
+
+def _whole_file(pilot: Pilot) -> str:
+    cost = pilot.whole_file.most_cost
+    return say(
+        "The whole file: {records:,} records to vote on, {calls:,} calls, about {tokens:,} tokens, "
+        "{cost}",
+        records=pilot.whole_file.items,
+        calls=pilot.whole_file.most_calls,
+        tokens=pilot.whole_file_tokens,
+        cost=say("cost unknown") if cost is None else f"${cost:,.2f}",
+    )

@@ -12,6 +12,7 @@ from medmagi.language import language_of, say, speaking
 from medmagi.models import Gateway, Prompt, Reply
 from medmagi.models.spend import Meter
 from medmagi.network import http_client
+from medmagi.redaction import redact
 from medmagi.results import Result
 from medmagi.settings import Settings
 from medmagi.stopping import StopSwitch
@@ -53,7 +54,7 @@ class Job:
                 usage = self.meter.usage(time.monotonic() - started)
                 notes = list(dict.fromkeys([*result.notes, *self._notes, *self.models.notes()]))
                 update = {"language": language, "usage": usage, "notes": notes}
-                return self._saved(result.model_copy(update=update))
+                return self._saved(_without_keys(result.model_copy(update=update)))
         finally:
             await self.close()
 
@@ -115,6 +116,12 @@ class Job:
             note = say("This run was not saved. {error}", error=error)
             return result.model_copy(update={"notes": [*result.notes, note]})
         return saved
+
+
+def _without_keys(result: R) -> R:
+    """A server may echo a key in its reply, and a user may paste one into a question."""
+    dumped = result.model_dump_json()
+    return result if (clean := redact(dumped)) == dumped else result.model_validate_json(clean)
 
 
 class _RunCache:

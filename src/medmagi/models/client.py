@@ -29,6 +29,8 @@ from medmagi.models.prompt import Prompt
 
 # The SDKs take a key from the environment when they are given none.
 _NO_KEY = "no-key"
+# Anthropic demands a cap on the reply.
+_ANTHROPIC_OUTPUT_TOKENS = 8192
 warnings.filterwarnings("ignore", category=exceptions.DeprecatedModelWarning)
 
 
@@ -131,6 +133,8 @@ def _settings(model: Model, dropped: frozenset[str]) -> ModelSettings:
         settings["temperature"] = model.options.temperature
     if model.options.max_output_tokens:
         settings["max_tokens"] = model.options.max_output_tokens
+    elif model.provider == "anthropic":
+        settings["max_tokens"] = _ANTHROPIC_OUTPUT_TOKENS
     return settings
 
 

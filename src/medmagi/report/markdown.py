@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 from medmagi.report.lines import MARKS, Line, one_line
 
-_SPECIAL = re.compile(r"[\\`*_\[\]<>~|$&#]|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )|:(?=//)")
+_SPECIAL = re.compile(r"[\\`*_\[\]<>~|$&#]|^[-+=]|:(?=//)")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _FORMS = {
     "title": "\n# {}\n",
     "finding": "\n**{}**\n",
@@ -35,4 +36,4 @@ def _content(line: Line) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", one_line(text))
+    return _LIST_NUMBER.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", one_line(text)))

@@ -1,0 +1,71 @@
+"""What must hold for any ballots, and for any script of replies."""
+
+import asyncio
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from medmagi import Ballot
+from medmagi.errors import ModelError, Stopped
+from medmagi.job import Job
+from medmagi.models import Reply
+from medmagi.panel import DebateBrief, Member, Question, Rules, deliberate
+from medmagi.panel.engine import decide
+from medmagi.settings import Settings
+
+ANSWERS = st.sampled_from(["a", "b", "a,c", None])
+SEATS = st.lists(st.tuples(ANSWERS, st.sampled_from([0.1, 0.2, 0.3, 1, 2])), min_size=1, max_size=9)
+
+
+def decision_of(numbered):
+    ballots = [Ballot(seat=str(n), model="m", answer=answer) for n, (answer, _) in numbered]
+    members = [Member(str(n), "m", weight=weight) for n, (_, weight) in numbered]
+    return decide([ballots], members, Rules())
+
+
+@given(SEATS, st.randoms(use_true_random=False))
+def test_seat_order_never_changes_a_tally(seats, random):
+    numbered = list(enumerate(seats))
+    one, other = decision_of(numbered), decision_of(random.sample(numbered, len(numbered)))
+    assert (one.answer, one.outcome) == (other.answer, other.outcome)
+    assert list(one.counts.items()) == list(other.counts.items())
+
+
+@given(SEATS)
+def test_a_failure_is_no_vote_and_unanimous_means_every_seat(seats):
+    decision = decision_of(list(enumerate(seats)))
+    votes = Counter(answer for answer, _ in seats if answer)
+    assert decision.counts == votes
+    assert (decision.outcome == "no_quorum") == (2 * votes.total() <= len(seats))
+    assert (decision.outcome == "unanimous") == (list(votes.values()) == [len(seats)])
+
+
+class ScriptedJob(Job):
+    def __init__(self, script):
+        super().__init__(Settings(save=False))
+        self.script, self.asked = script, 0
+
+    async def complete(self, model, prompt, read, *, slot):
+        step = self.script[self.asked % len(self.script)]
+        self.asked += 1
+        if step in ("timeout", "stopped"):
+            raise Stopped(step) if step == "stopped" else ModelError(step, step)
+        return Reply(read(step), step, 0)
+
+
+@given(
+    script=st.lists(
+        st.sampled_from(["yes", "no", "maybe"] * 4 + ["timeout"] * 3 + ["stopped"]), min_size=1
+    ),
+    seats=st.integers(1, 7),
+    rules=st.builds(Rules, st.integers(1, 6), st.sampled_from([None, "0"]), st.booleans()),
+)
+def test_any_script_ends_within_seats_times_rounds(script, seats, rules):
+    job, members = ScriptedJob(script), [Member(str(n), "m") for n in range(seats)]
+    brief = DebateBrief(Question("?", "yes_no_maybe"))
+    decision = asyncio.run(deliberate(job, brief, members, rules))
+    ballots = [ballot for each in decision.rounds for ballot in each]
+    assert job.asked == len(ballots) <= seats * rules.rounds
+    assert decision.answer in {None, "tie", *(ballot.answer for ballot in ballots)}
+    assert (decision.answer is None) == (decision.outcome in ("no_quorum", "stopped"))

@@ -1,0 +1,86 @@
+"""Saved runs: private, erasable, and safe from other versions and other processes."""
+
+import sqlite3
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+import medmagi
+from medmagi.samples import LIBRARY
+
+PRIVATE = "Zyxwv"
+TOPIC = f"Should patient {PRIVATE} stop warfarin?"
+
+
+def files_holding(home, text):
+    return [
+        path for path in home.rglob("*") if path.is_file() and text.encode() in path.read_bytes()
+    ]
+
+
+@pytest.fixture
+def model(serve_model):
+    return serve_model(lambda _: {"vote": "yes", "reason": f"{PRIVATE} is bleeding."}).model()
+
+
+def test_a_run_can_be_listed_shown_and_exported(cli, model, tmp_path):
+    decision = medmagi.vote(TOPIC, models=model)
+    assert TOPIC in cli("runs", "list").out
+    assert cli("runs", "list", "no such words", "--json").json == []
+    assert cli("runs", "show", decision.run_id[:5], "--json").json == decision.model_dump(
+        mode="json"
+    )
+    assert cli("runs", "export", decision.run_id).out.startswith(f"# {TOPIC}")
+    assert cli("runs", "export", decision.run_id, "--out", "run.json").code == 0
+    assert medmagi.Decision.model_validate_json((tmp_path / "run.json").read_bytes()) == decision
+    assert "already exists" in cli("runs", "export", decision.run_id, "--out", "run.json").err
+    assert cli("runs", "show", "nope").code == 2
+
+
+def test_only_the_owner_can_read_the_store(home, model):
+    home.mkdir(mode=0o755)
+    medmagi.vote(TOPIC, models=model)
+    assert {stat.S_IMODE(path.stat().st_mode) for path in files_holding(home, PRIVATE)} == {0o600}
+
+
+def test_deleting_a_run_erases_it_and_its_cached_calls(cli, home, model):
+    doomed, kept = medmagi.vote(TOPIC, models=model), medmagi.ask("statins", library=LIBRARY)
+    assert files_holding(home, PRIVATE)
+    assert cli("runs", "delete", doomed.run_id).code == 0
+    assert not files_holding(home, PRIVATE)
+    assert [run["id"] for run in cli("runs", "list", "--json").json] == [kept.run_id]
+    assert medmagi.vote(TOPIC, models=model).usage.calls == 3
+
+
+def test_no_save_leaves_no_run_and_no_cached_call(cli, home, model):
+    run = cli(
+        "vote", TOPIC, "-m", model, "--library", LIBRARY, "--no-refine", "--no-save", "--json"
+    )
+    assert (run.json["answer"], run.json["run_id"]) == ("yes", None)
+    assert not files_holding(home, PRIVATE)
+
+
+def test_a_store_from_a_newer_version_is_refused_untouched(cli, home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "medmagi.db")) as db:
+        db.execute("PRAGMA user_version = 99")
+    before = (home / "medmagi.db").read_bytes()
+    for command in (["runs", "list"], ["demo"]):
+        run = cli(*command)
+        assert (run.code, "newer medmagi" in run.err) == (2, True)
+    assert (home / "medmagi.db").read_bytes() == before
+
+
+def test_a_damaged_store_gets_a_plain_error(cli, home):
+    home.mkdir()
+    (home / "medmagi.db").write_text("not a database" * 100)
+    assert "MEDMAGI_HOME" in cli("runs", "list").err
+
+
+def test_several_processes_can_start_one_store_together(cli):
+    with ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(lambda _: cli("demo", "--json"), range(4)))
+    saved = {run["id"] for run in cli("runs", "list", "--json").json}
+    assert saved == {run.json["run_id"] for run in runs} and len(saved) == 4

@@ -1,0 +1,48 @@
+import ast
+import re
+from pathlib import Path
+from string import Formatter
+
+import pytest
+
+import medmagi
+from medmagi.language import japanese_messages, language_of
+
+PACKAGE = Path(medmagi.__file__).parent
+
+
+def placeholders(template):
+    return {name for _, name, _, _ in Formatter().parse(template) if name}
+
+
+def test_every_message_has_a_japanese_form_with_the_same_placeholders():
+    said = {
+        node.args[0].value
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call)
+        and getattr(node.func, "id", "") == "say"
+        and isinstance(node.args[0], ast.Constant)
+    }
+    japanese = japanese_messages()
+    assert len(said) > 100
+    assert said - japanese.keys() == set()
+    assert [text for text in said if placeholders(text) != placeholders(japanese[text])] == []
+
+
+def test_every_prompt_exists_in_both_languages_with_the_same_placeholders():
+    def prompts(language):
+        return {
+            path.name: set(re.findall(r"\$\{?([a-z_]+)", path.read_text("utf-8"))) - {"language"}
+            for path in (PACKAGE / "prompts" / language).iterdir()
+        }
+
+    assert prompts("en") == prompts("ja") != {}
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [("SGLT2 inhibitorは有効?", "ja"), ("胃癌", "ja"), ("Is 葛根湯 effective for colds?", "en")],
+)
+def test_language_of(text, language):
+    assert language_of(text) == language

@@ -1,0 +1,58 @@
+"""Against a real llama-server. Its model is too small to be right: only the protocol is judged."""
+
+import pytest
+
+import medmagi
+from medmagi import Seat
+from medmagi.samples import LIBRARY, QUESTIONS
+
+# The server is slow, and the other tests share its processors.
+PATIENT = {"timeout": 900}
+MODELS_OWN_FAULT = (None, "truncated", "unreadable")
+
+
+def test_vote(llama):
+    decision = medmagi.vote("The sky is blue.", yes="it is true", models=llama, **PATIENT)
+    ballots = decision.rounds[0]
+    assert len(ballots) == 3 and all(ballot.failure in MODELS_OWN_FAULT for ballot in ballots)
+    # The server enforces the schema, so whatever was not cut off is a vote.
+    assert all(
+        ballot.answer in ("yes", "no") for ballot in ballots if ballot.failure != "truncated"
+    )
+    assert decision.usage.input_tokens > 100 and decision.notes == []
+
+
+def test_debate(llama):
+    seats = [Seat(model=llama), Seat(model=llama)]
+    choices = ["Protamine", "Naloxone"]
+    decision = medmagi.debate(
+        "Which reverses heparin?", choices=choices, seats=seats, rounds=2, **PATIENT
+    )
+    ballots = [ballot for each in decision.rounds for ballot in each]
+    assert all(ballot.failure in MODELS_OWN_FAULT and ballot.reply for ballot in ballots)
+    assert all((ballot.answer is None) == (ballot.failure is not None) for ballot in ballots)
+
+
+@pytest.mark.parametrize("seats", [0, 3])
+def test_ask_never_passes_off_the_models_words_as_the_sources(llama, seats):
+    panel = {"seats": [Seat(model=llama)] * seats, "rounds": 1} if seats else {"models": llama}
+    answer = medmagi.ask(
+        QUESTIONS[0], library=LIBRARY, limit=1, refine=not seats, **panel, **PATIENT
+    )
+    [section], [reference] = answer.sections, answer.references
+    assert (
+        section.status != "error" or "truncated" in section.error or "unreadable" in section.error
+    )
+    for sentence in section.sentences:
+        assert set(sentence.citations) <= {1}
+        assert sentence.citations or sentence.support == "unsupported"
+        assert sentence.support != "supported" or sentence.text.rstrip(".") in reference.text
+    ballots = answer.decision.rounds[0] if seats else []
+    assert len(ballots) == seats and all(ballot.failure in MODELS_OWN_FAULT for ballot in ballots)
+    assert all(b.quote in reference.text for b in ballots if b.answer in ("yes", "no"))
+    assert answer.usage.calls > seats
+
+
+def test_a_prompt_past_the_context_names_the_setting(llama):
+    [ballot] = medmagi.vote("1 2 " * 2500, seats=[Seat(model=llama)], **PATIENT).rounds[0]
+    assert (ballot.failure, "context_tokens" in ballot.error) == ("too_long", True)

@@ -22,7 +22,7 @@ def _option(name: str, metavar: str | None, text: str) -> Any:
 def command(
     invocation: Invocation,
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="RIS, nbib, CSV, TSV, xlsx, JSON Lines.")
+        list[Path], typer.Argument(metavar="FILE", help="RIS, nbib, CSV, TSV, xlsx, JSON Lines.")
     ],
     include: Annotated[
         list[str], _option("--include", "CRITERIA", "What a record must meet. Repeatable.")

@@ -217,7 +217,7 @@ def test_a_table_becomes_ris_with_its_other_columns_as_notes(saved, tmp_path):
     copy(read(saved(text)), out := tmp_path / "out.ris")
     (entry,) = rispy.load(out, encoding="utf-8")
     assert (entry["title"], entry["authors"]) == ("A", ["Yang Z", "Xu J."])
-    assert "Dose: 5 mg" in entry["notes"]
+    assert entry["notes"][0] == "PMID: 7 | Dose: 5 mg"
 
 
 def test_json_lines_keep_their_types_and_their_own_decision(saved, tmp_path):

@@ -301,7 +301,6 @@ def test_twenty_real_records_against_a_real_server(shared, llama):
     seats = [medmagi.Seat(model=llama)]
     options = {"seats": seats, "temperature": 0, "concurrency": 1, "timeout": 300}
     result = medmagi.screen("in.nbib", include="Stroke in adults", out="out.csv", **options)
-    print(result.counts, result.review_because, result.usage, result.voted)
     assert written("pmid") == [record.citation.pmid for record in shortest[:20]]
-    assert result.progress.complete and result.usage.calls >= 20 and result.voted > 0
+    assert result.progress.done == 20 and result.usage.input_tokens > 0 and result.voted > 0
     assert result.counts.included + result.counts.review == 20

@@ -114,10 +114,15 @@ def as_cells(record: Record) -> dict[Column, Any]:
 
 
 def as_tags(record: Record, style: Style) -> Tags:
-    """A field that has no tag of its own in `style` becomes a note, so that none is lost."""
+    """Fields that have no tag of their own in `style` go into a note, so that none is lost."""
     if record.format == style:
         return record.tags
-    tags = list(_translated(record, style) if record.tags else _from_cells(record, style))
+    names = _NBIB_TO_RIS if style == "ris" else _RIS_TO_NBIB
+    tags = [(names[tag], _unwrapped(value)) for tag, value in record.tags if tag in names]
+    others = [(tag, _unwrapped(value)) for tag, value in record.tags if tag not in names]
+    # One note for all of them: a reference manager may list each note as an item.
+    if note := " | ".join(f"{name}: {text}" for name, text in [*others, *_other_cells(record)]):
+        tags.append((NOTE_TAG[style], note))
     present = {tag for tag, _ in tags}
     missing = [(tag, value) for tag, value in _cited(record.citation, style) if tag not in present]
     return missing + tags
@@ -143,16 +148,9 @@ def _people(authors: str) -> list[str]:
     return [name.strip() for name in re.split("," if listed_by_commas else "[;；、\n]", authors)]
 
 
-def _translated(record: Record, style: Style) -> Iterator[tuple[str, str]]:
-    names = _NBIB_TO_RIS if style == "ris" else _RIS_TO_NBIB
-    for tag, value in record.tags:
-        text = _unwrapped(value)
-        yield (names[tag], text) if tag in names else (NOTE_TAG[style], f"{tag}: {text}")
-
-
-def _from_cells(record: Record, style: Style) -> Iterator[tuple[str, str]]:
+def _other_cells(record: Record) -> Iterator[tuple[str, str]]:
     citation = record.citation
-    cited = {citation.title, citation.abstract, citation.authors, citation.journal}
+    cited = {citation.title, citation.abstract, citation.authors, citation.journal, citation.doi}
     for column, value in record.cells.items():
         if not is_blank(value) and cell_text(value).strip() not in cited:
-            yield NOTE_TAG[style], f"{column.name}: {cell_text(value)}"
+            yield column.name, cell_text(value)

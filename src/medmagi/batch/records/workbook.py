@@ -20,6 +20,7 @@ from medmagi.batch.records.rows import (
 from medmagi.errors import InputError
 
 UNPACKED_BYTES = 1_000_000_000
+_LAST_ROW = 1_048_576
 # How the format spells a control character. openpyxl leaves it as it is.
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
 
@@ -103,6 +104,8 @@ def _values(path: Path, sheet: Any, stack: ExitStack) -> Iterator[Cells]:
     results: Iterator[Cells] | None = None
     with _readable(path):
         for line, cells in enumerate(sheet.iter_rows(), 1):
+            if line > _LAST_ROW:
+                raise InputError(f"{path} has more rows than a workbook can. Save it as CSV.")
             values = [cell.value for cell in cells]
             if any(cell.data_type == "f" for cell in cells):
                 # Results take a second pass over the file, which most files never need.

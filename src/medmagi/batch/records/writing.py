@@ -44,6 +44,8 @@ def check_destination(out: Path, inputs: Iterable[Path]) -> None:
             raise InputError(
                 f"{out} is an input, which is never overwritten. Choose another --out."
             )
+        if out.exists():
+            out.open("r+b").close()  # fails if it is write-protected, or open in Excel
         with _draft_of(out) as draft:
             draft.touch()
 
@@ -80,7 +82,7 @@ def _writable(out: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(
             f"Cannot write {out}: {error.strerror}. Check that its folder exists and has room, "
-            "and that no program has the file open. Then run the same command again."
+            "and that the file is neither read-only nor open. Then run the same command again."
         ) from None
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 
 from medmagi.errors import InputError
@@ -46,13 +46,13 @@ def sealed(plan: Plan) -> str:
     return json.dumps({"version": _PLAN_VERSION, "parts": parts}, sort_keys=True)
 
 
-def run_to_resume(job: Job, name: str, plan: str) -> str | None:
-    """The earlier run with this name and plan. Refuses when only another plan has the name."""
+def run_to_resume(job: Job, name: str, plan: str, is_over: Callable[[str], bool]) -> str | None:
+    """The earlier run with this name and plan. Refuses while another plan holds the name."""
     runs = runs_named(job.store, name)
     if same := [run_id for run_id, earlier, _ in runs if earlier == plan]:
         return same[0]
-    for run_id, earlier, has_results in runs:
-        if has_results:
+    for run_id, earlier, _ in [run for run in runs if run[2]][:1]:
+        if not is_over(run_id):
             raise InputError(
                 f"Run {run_id} holds results from before a change of {_changes(earlier, plan)}, "
                 "and the two cannot be mixed. Undo the change to resume it, or add --restart to "

@@ -53,16 +53,24 @@ class Batch(Generic[R]):
     """Make it before `job.run`: it gives the job the id of the run that it resumes.
 
     `name` is what makes a command the same command, such as its output file. An earlier run with
-    that name is resumed if its `plan` is the same, and otherwise refused. `restart` begins anew.
+    that name is resumed if its `plan` is the same, and otherwise refused. `restart` begins anew,
+    as does a changed plan when `is_over` says of the earlier run's id that it needs no resuming.
     """
 
     def __init__(
-        self, job: Job, result_type: type[R], *, name: object, plan: Plan, restart: bool = False
+        self,
+        job: Job,
+        result_type: type[R],
+        *,
+        name: object,
+        plan: Plan,
+        restart: bool = False,
+        is_over: Callable[[str], bool] = lambda _: False,
     ) -> None:
         self._job, self._type = job, result_type
         self._name, self._plan = digest([name]), sealed(plan)
         if job.settings.save and not restart:
-            job.run_id = run_to_resume(job, self._name, self._plan) or job.run_id
+            job.run_id = run_to_resume(job, self._name, self._plan, is_over) or job.run_id
         self.items = Items(job.store if job.settings.save else ScratchStore(), job.run_id)
 
     def count_done(self) -> int:

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from medmagi.errors import InputError
 from medmagi.job import Job
+from medmagi.language import say
 from medmagi.models.replies import Unreadable, without_thinking
+from medmagi.panel import reliability
 from medmagi.panel.briefs import DebateBrief
 from medmagi.panel.engine import Rules, deliberate
 from medmagi.panel.question import typed_question
@@ -30,9 +32,20 @@ async def debate(
             raise InputError("A debate needs two or more seats. Add another model with -m.")
         rules = Rules.of(job.settings, members, default_rounds=DEBATE_ROUNDS)
         ballots = _recorded_ballots(recorded or {}, members, brief)
-        return await deliberate(job, brief, members, rules, ballots)
+        decision = await deliberate(job, brief, members, rules, ballots)
+        return _with_reliability(job, decision, members, rules)
 
     return await job.run("debate", brief.question.text, work)
+
+
+def _with_reliability(
+    job: Job, decision: Decision, members: Sequence[Member], rules: Rules
+) -> Decision:
+    records = reliability.of_this_panel(job.settings.reliability, members, rules)
+    if job.settings.reliability and not records:
+        job.note(say("No reliability is shown: this is not the panel that was measured."))
+    record = reliability.at_this_agreement(records, decision, members, rules)
+    return decision.model_copy(update={"reliability": record})
 
 
 def _recorded_ballots(

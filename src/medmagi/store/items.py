@@ -47,7 +47,7 @@ class Items:
                 (name, plan, self._run_id),
             )
 
-    def put(self, item_id: str, result_json: str, *, done: bool) -> None:
+    def put(self, item_id: str, result_json: str, *, done: bool = True) -> None:
         with self._store.transaction() as db:
             db.execute(
                 "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)",
@@ -61,6 +61,18 @@ class Items:
                 (self._run_id, item_id, only_done),
             ).fetchone()
         return row[0] if row else None
+
+    def put_call(self, key: str, record: str) -> None:
+        with self._store.transaction() as db:
+            db.execute(
+                "INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", (key, self._run_id, redact(record))
+            )
+
+    def calls(self, key: str) -> list[tuple[bool, str]]:
+        """Each record of this call, and whether it is this run's own. This run's comes first."""
+        with self._store.transaction() as db:
+            query = "SELECT run_id = ?, record FROM calls WHERE key = ? ORDER BY 1 DESC"
+            return db.execute(query, (self._run_id, key)).fetchall()
 
     def count_done(self) -> int:
         with self._store.transaction() as db:

@@ -27,5 +27,12 @@ MIGRATIONS: list[list[str]] = [
             result TEXT NOT NULL,
             PRIMARY KEY (run_id, item_id)
         )""",
+        # What each call of an exam cost, so that a cached reply is not reported as free.
+        """CREATE TABLE calls (
+            key TEXT NOT NULL,
+            run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            record TEXT NOT NULL,
+            PRIMARY KEY (key, run_id)
+        ) WITHOUT ROWID""",
     ],
 ]

@@ -1,0 +1,9 @@
+"""Sits exams, and measures which panel is worth paying for.
+
+    suites/, paper     read a suite, check it, and choose questions from it
+    exam               `bench run`; rescoring, comparing and advising are the commands with no call
+    results            what each returns; a run stores one Sitting a question
+
+A saved run as one self-contained page, with no script:
+`medmagi.report.bench.html_report(result, store)`, where `result` is from `report.load_result`.
+"""

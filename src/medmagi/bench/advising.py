@@ -1,0 +1,156 @@
+"""`bench advise`: which of these models to seat, judged on questions left out of the choice."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from medmagi import limits
+from medmagi.bench import fitting, sheets
+from medmagi.bench.configuration import config_text, likely_model
+from medmagi.bench.fitting import Lineup
+from medmagi.bench.marking import Marker, row_of
+from medmagi.bench.paper import Paper
+from medmagi.bench.rescoring import Recording
+from medmagi.bench.results import Advice, Option, Row
+from medmagi.bench.scoring import score_of
+from medmagi.bench.sheets import Sheet
+from medmagi.bench.statistics import Discord, tested
+from medmagi.bench.suites import Suite
+from medmagi.bench.validation import FOLDS, Replay, Trial
+from medmagi.errors import InputError
+from medmagi.language import say
+from medmagi.models.naming import PROVIDERS, split_spec
+from medmagi.panel import Member, Rules
+from medmagi.results import Reliability
+from medmagi.settings import Settings
+
+_FEW_QUESTIONS = 200
+
+
+def candidates(settings: Settings, suite: Suite, seats: Sequence[str]) -> list[Sheet]:
+    """Each seat is a source of answers, NAME=MODEL, or a model whose bare name is recorded."""
+    everyone = [name for name in suite.recordings if name not in suite.people]
+    found = [sheet for seat in seats or everyone for sheet in _sheets(settings, suite, seat)]
+    if not found:
+        raise InputError(
+            f"{suite.name} has no recorded answers of models. Make some with `bench run`, "
+            "and name that run with --seat RUN."
+        )
+    if len(found) > limits.SEATS:
+        raise InputError(f"The limit is {limits.SEATS} candidates. Choose some with --seat.")
+    sheets.distinctly_named(found)
+    # The order of the flags must not change the advice.
+    return sorted(found, key=lambda sheet: sheet.name)
+
+
+def _sheets(settings: Settings, suite: Suite, seat: str) -> list[Sheet]:
+    source, _, model = seat.partition("=")
+    if not model and ":" in seat and seat.partition(":")[0].lower() in PROVIDERS:
+        source, model = split_spec(seat)[1], seat
+    found = sheets.open_sheets(settings, suite, source)
+    if model and len(found) > 1:
+        raise InputError(f"Run {source} has several seats. Name one, as RUN:SEAT=MODEL.")
+    if model:
+        split_spec(model)
+        found[0].model = model
+    return found
+
+
+def advise(paper: Paper, models: Sequence[Sheet], seed: int = 0) -> Advice:
+    recording = Recording(paper, models)
+    warnings = [*paper.warnings(), *recording.gaps()]
+    answered = (s for s in recording.sittings() if all(m.ballot(s.problem) for m in models))
+    trial = Trial([model.name for model in models], answered, seed)
+    total = len(trial.sittings)
+    if total < FOLDS:
+        raise InputError(
+            f"Advice needs {FOLDS} questions that every model answered, and there are {total}. "
+            "Use more: a few hundred, to tell good models apart."
+        )
+    if total < _FEW_QUESTIONS:
+        warnings.append(say("With only {n} questions, this advice is mostly chance.", n=total))
+    conditions = [*paper.conditions(), *_unshared(len(paper) - total)]
+    advice = _advice(trial, paper.suite.name, {model.name: model.model for model in models})
+    return advice.model_copy(update={"warnings": warnings, "conditions": conditions})
+
+
+def _unshared(count: int) -> Iterator[str]:
+    if count:
+        yield say("Left out, as not shared by every side: {n:,}.", n=count)
+
+
+class _Way:
+    """One way of choosing: what it picks from all the questions, and how it did out of fold."""
+
+    def __init__(self, trial: Trial, name: str, *, panel: bool) -> None:
+        choose = fitting.best_panel if panel else fitting.best_single
+        self._trial, self.lineup = trial, choose(trial.votes)
+        self.replays = trial.out_of_fold(choose)
+        self.row = row_of(name, "decision", (replay.marked for replay in self.replays))
+
+    def option(self) -> Option:
+        marker = self._trial.marker(self.lineup)
+        answers = zip(self._trial.sittings, self.replays, strict=True)
+        return Option(
+            seats=[member.name for member in marker.members],
+            weights={member.name: member.weight for member in marker.members},
+            fallback=marker.rules.fallback,
+            cascade=marker.rules.cascade,
+            accuracy=self.row.accuracy,
+            interval=self.row.interval,
+            calls_per_question=self.row.calls / self.row.total,
+            predictions={s.problem.id: replay.marked.answer for s, replay in answers},
+        )
+
+
+def _advice(trial: Trial, suite: str, models: Mapping[str, str | None]) -> Advice:
+    single = _Way(trial, say("Best single model"), panel=False)
+    can_sit = len(trial.names) >= fitting.SMALLEST_PANEL
+    panel = _Way(trial, say("Fitted panel"), panel=True) if can_sit else None
+    chosen = panel if panel and panel.row.correct > single.row.correct else single
+    alone = score_of(trial.sittings, Marker([Member(n, n) for n in trial.names], Rules()), suite)
+    reliability = _reliability(trial, chosen.lineup, suite)
+    marker, recommended = trial.marker(chosen.lineup), chosen.option()
+    members = [replace(m, model=models[m.name] or likely_model(m.name)) for m in marker.members]
+    guessed = [member.name for member in members if not models[member.name]]
+    return Advice(
+        suite=suite,
+        total=len(trial.sittings),
+        folds=FOLDS,
+        rows=[*_without_decision(alone.rows), *(way.row for way in (single, panel) if way)],
+        pairs=tested([_discord(panel, single)] if panel else []),
+        overlap=alone.overlap,
+        best_single=single.option(),
+        best_panel=panel.option() if panel else None,
+        recommended=recommended,
+        calls_saved=1 - recommended.calls_per_question / len(trial.names),
+        reliability=reliability,
+        config=config_text(members, marker.rules, reliability, guessed),
+    )
+
+
+def _without_decision(rows: Sequence[Row]) -> list[Row]:
+    seats = sorted((row for row in rows if row.kind == "seat"), key=lambda row: -row.correct)
+    return [*seats, *(row for row in rows if row.kind in ("majority", "oracle"))]
+
+
+def _discord(a: _Way, b: _Way) -> Discord:
+    outcomes = [(x.marked.right, y.marked.right) for x, y in zip(a.replays, b.replays, strict=True)]
+    only_a, only_b = outcomes.count((True, False)), outcomes.count((False, True))
+    return Discord(a.row.name, b.row.name, len(outcomes), only_a, only_b)
+
+
+def _reliability(trial: Trial, lineup: Lineup, suite: str) -> list[Reliability]:
+    """The seats are held fixed, so that "3 of 4" means one thing; their weights are refitted."""
+    replays: list[Replay] = trial.out_of_fold(lambda votes: fitting.refitted(lineup, votes))
+    levels = Counter((r.marked.calls, r.agreeing, r.marked.right) for r in replays if r.agreeing)
+    return [
+        Reliability(
+            suite=suite,
+            agreeing=agreeing,
+            asked=asked,
+            right=levels[asked, agreeing, True],
+            total=levels[asked, agreeing, True] + levels[asked, agreeing, False],
+        )
+        for asked, agreeing in sorted({key[:2] for key in levels}, key=lambda k: (k[0], -k[1]))
+    ]

@@ -1,0 +1,59 @@
+"""Round 1 from answers that already exist, so that only the debate is paid for."""
+
+from collections.abc import Sequence
+
+from medmagi.batch.runner import SETTLED
+from medmagi.bench.problems import Problem
+from medmagi.bench.sheets import Sheet, open_sheets
+from medmagi.bench.suites import Suite
+from medmagi.errors import InputError
+from medmagi.models.naming import split_spec
+from medmagi.panel import Member
+from medmagi.results import Ballot
+from medmagi.settings import Settings
+
+
+class FirstRound:
+    """Each source is SEAT=SOURCE, or a source whose models are matched to seats by name."""
+
+    def __init__(
+        self, settings: Settings, suite: Suite, members: Sequence[Member], sources: Sequence[str]
+    ) -> None:
+        self.sheets: dict[str, Sheet] = {}
+        for text in sources:
+            seat, _, source = text.rpartition("=")
+            found = open_sheets(settings, suite, source)
+            if seat and len(found) > 1:
+                raise InputError(f"Run {source} has several seats. Name one: {seat}={source}:SEAT")
+            pairs = [(name, s) for s in found if (name := _seat_for(seat or s.name, s, members))]
+            if not pairs:
+                names = [member.name for member in members]
+                raise InputError(
+                    f"--first-round {text} matches no seat. The seats are {', '.join(names)}. "
+                    f"Say which it is for, as in: --first-round {names[0]}={source}"
+                )
+            self._add(pairs)
+
+    def _add(self, pairs: Sequence[tuple[str, Sheet]]) -> None:
+        for seat, sheet in pairs:
+            if self.sheets.setdefault(seat, sheet) is not sheet:
+                raise InputError(f"The seat {seat!r} is given two first rounds. Keep one.")
+
+    def ballots(self, problem: Problem) -> dict[str, Ballot]:
+        """A seat whose answer is missing, or whose call had failed, is left to be asked."""
+        found = ((seat, sheet.ballot(problem)) for seat, sheet in self.sheets.items())
+        return {
+            seat: ballot.model_copy(update={"seat": seat})
+            for seat, ballot in found
+            if ballot and (ballot.answer is not None or ballot.failure in SETTLED)
+        }
+
+
+def _seat_for(name: str, sheet: Sheet, members: Sequence[Member]) -> str | None:
+    """By its model first: "AI-1" may have been another model in the earlier run."""
+    own = split_spec(sheet.model)[1] if sheet.model and name == sheet.name else None
+    wanted = (own or name).lower()
+    by_model = [member for member in members if split_spec(member.model)[1].lower() == wanted]
+    by_name = [m for m in (by_model if own else members) if m.name.lower() == name.lower()]
+    matches = by_name or by_model
+    return matches[0].name if len(matches) == 1 else None

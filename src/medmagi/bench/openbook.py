@@ -1,0 +1,58 @@
+"""Evidence for an exam question, without the paper that the question was made from."""
+
+from dataclasses import dataclass
+
+from medmagi.answer import passages
+from medmagi.answer.gather import gather
+from medmagi.answer.roles import Roles
+from medmagi.batch.records.tables import name_key
+from medmagi.bench.problems import Problem
+from medmagi.errors import SourceError
+from medmagi.evidence.registry import open_source, source_names
+from medmagi.job import Job
+from medmagi.results import Reference
+
+_SETTINGS = {"library", "limit", "since", "types", "trusted_domains", "blocked_domains"}
+_SHORTEST_PMID = 6
+_TELLING_LETTERS = 25
+
+
+@dataclass(frozen=True)
+class Book:
+    passages: tuple[str, ...] = ()
+    titles: tuple[str, ...] = ()
+    sources_failed: tuple[str, ...] = ()
+
+
+def plan_of(job: Job) -> dict[str, object]:
+    """Also refuses an unknown source or query model, before anything is paid for."""
+    names = source_names(job.settings)
+    for name in names:
+        open_source(job, name)
+    settings = job.settings.model_dump(include=_SETTINGS)
+    return {"sources": names, "refiner": Roles.of(job).refiner, **settings}
+
+
+async def look_up(job: Job, problem: Problem) -> Book:
+    """Raises SourceError if no source could be searched: that would be a closed-book answer."""
+    found = await gather(job, problem.text)
+    job.stop.check()
+    failed = [report for report in found.reports if report.status == "error"]
+    if len(failed) == len(found.reports):
+        raise SourceError("unreachable", failed[0].error or "")
+    kept = [reference for reference in found.usable() if not _is_its_source(reference, problem)]
+    return Book(
+        tuple(passages.for_panel(kept).values()),
+        tuple(f"[{r.number}] {r.title} {r.url or r.id}" for r in kept),
+        tuple(report.source for report in failed),
+    )
+
+
+def _is_its_source(reference: Reference, problem: Problem) -> bool:
+    """A PubMedQA question is a paper's title, and its id is that paper's PMID."""
+    if len(problem.id) >= _SHORTEST_PMID and problem.id in (reference.pmid, reference.id):
+        return True
+    question, opening = name_key(problem.text), name_key(problem.context)[: 4 * _TELLING_LETTERS]
+    return (len(question) >= _TELLING_LETTERS and question in name_key(reference.title)) or (
+        len(opening) >= _TELLING_LETTERS and opening in name_key(reference.text)
+    )

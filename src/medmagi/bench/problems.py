@@ -1,0 +1,70 @@
+"""An exam question with its key, and the rules that say whether an answer is right. Pure."""
+
+import re
+from typing import Literal
+
+from medmagi.batch import digest
+from medmagi.panel.question import Form, Question
+from medmagi.panel.reading import read_value
+from medmagi.results import Frozen
+from medmagi.sentences import plain
+
+Section = Literal["required", "general"]
+
+_BARE_ANSWER = re.compile(
+    r"(?:[a-z](?:[\s,、]+[a-z])*|[-+]?[\d.,]+|yes|no|maybe|はい|いいえ)[.。]?", re.IGNORECASE
+)
+
+
+class Problem(Frozen):
+    id: str
+    text: str
+    context: str = ""
+    """The case or abstract that goes before the question."""
+    form: Form = "choice"
+    choices: dict[str, str] = {}
+    select: int | None = None
+    gold: list[str]
+    """The accepted answers, in the form that the reader of replies gives: "a,c", "0.4"."""
+    written_keys: list[str] = []
+    """The same as the suite spells them, where that differs: "04" for 0.4."""
+    any_answer_counts: bool = False
+    points: int = 1
+    group: str = "all"
+    section: Section | None = None
+    category: str | None = None
+    has_image: bool = False
+    contraindicated: list[str] | None = None
+    """Null when the suite does not say which choices are."""
+    students: float | None = None
+    """The share of students who were right."""
+
+    @property
+    def question(self) -> Question:
+        """All that a seat is shown."""
+        text = f"{self.context}\n\n{self.text}" if self.context else self.text
+        return Question(text, self.form, self.choices, self.select)
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells apart two questions that share an id, as row 1 of any two files does."""
+        return digest([self.text, self.choices])
+
+    def is_right(self, answer: str | None, *, strict: bool = False) -> bool:
+        keys = (self.written_keys or self.gold) if strict else self.gold
+        return self.any_answer_counts or answer in keys
+
+    def read_bare(self, written: str) -> str | None:
+        """An answer that someone else extracted. Case, width and spacing are forgiven; no more."""
+        text = plain(written).strip()
+        if text in (self.written_keys or self.gold):
+            return text if text in self.gold else self.gold[0]
+        return read_value(text, self.question) if _BARE_ANSWER.fullmatch(text) else None
+
+    def read_strictly(self, written: str) -> str | None:
+        """Upstream's rule: split at ASCII commas and sort. Nothing is trimmed."""
+        parts = sorted(written.split(","))
+        answer = ",".join(parts)
+        if self.choices and not all(part in self.choices for part in parts):
+            return answer if answer in self.gold else None
+        return answer if _BARE_ANSWER.fullmatch(answer) else None

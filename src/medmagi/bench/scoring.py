@@ -1,0 +1,108 @@
+"""From sittings to a score, in one pass and without keeping them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from medmagi.bench.breakdown import Breakdown
+from medmagi.bench.marking import Marked, Marker, Misses, RowCount
+from medmagi.bench.results import Row, RowKind, Score, Sitting, Turns
+from medmagi.bench.statistics import Discord, tested
+from medmagi.language import say
+
+
+def score_of(sittings: Iterable[Sitting], marker: Marker, suite: str) -> Score:
+    scorer = _Scorer(marker)
+    for sitting in sittings:
+        scorer.add(sitting)
+    return scorer.score(suite)
+
+
+class _Scorer:
+    def __init__(self, marker: Marker) -> None:
+        self._marker = marker
+        self._seats = {member.name: RowCount() for member in marker.members}
+        self._majority, self._decision, self._oracle = RowCount(), RowCount(), RowCount()
+        self._rounds = {number: RowCount() for number in range(2, marker.rules.rounds + 1)}
+        self._deepest, self._debated = 1, 0
+        # By rival (None is the blind round): was the decision right, and was the rival?
+        self._against: dict[str | None, Counter[tuple[bool, bool]]] = defaultdict(Counter)
+        self._misses, self._breakdown = Misses(list(self._seats)), Breakdown()
+
+    def add(self, sitting: Sitting) -> None:
+        decision = self._marker.decision(sitting)
+        self._decision.add(decision)
+        self._breakdown.add(sitting.problem, decision)
+        if len(self._seats) > 1:
+            self._add_blind_round(sitting, decision)
+            self._add_debate(sitting, decision)
+
+    def _add_blind_round(self, sitting: Sitting, decision: Marked) -> None:
+        seats, majority = self._marker.seats(sitting), self._marker.majority(sitting)
+        for name, marked in seats.items():
+            self._seats[name].add(marked)
+            self._against[name][decision.right, marked.right] += 1
+        self._misses.add(seats)
+        self._majority.add(majority)
+        best = max(seats.values(), key=lambda marked: (marked.right, marked.mark == "wrong"))
+        self._oracle.add(replace(best, calls=majority.calls, cost=majority.cost))
+        self._against[None][decision.right, majority.right] += len(sitting.rounds) > 1
+
+    def _add_debate(self, sitting: Sitting, decision: Marked) -> None:
+        held = len(sitting.rounds)
+        self._deepest, self._debated = max(self._deepest, held), self._debated + (held > 1)
+        for number, count in self._rounds.items():
+            count.add(self._marker.after(sitting, number) if number < held else decision)
+
+    def score(self, suite: str) -> Score:
+        rows = self._rows()
+        main = next(row for row in rows if row.kind == "decision" or len(rows) == 1)
+        images = self._breakdown.with_image
+        about_images = say("Questions that refer to an image not included: {n:,}.", n=images)
+        return Score(
+            suite=suite,
+            rows=rows,
+            **main.model_dump(include={"correct", "total", "accuracy", "counts"}),
+            planned=main.total,
+            pairs=tested(self._discords(main)),
+            turns=self._turns(main),
+            overlap=self._misses.overlap(),
+            conditions=[about_images] if images else [],
+            groups=self._breakdown.groups(),
+            categories=self._breakdown.categories(),
+            macro_f1=self._breakdown.macro_f1(),
+            seats=list(self._marker.members),
+            rules=self._marker.rules,
+            strict=self._marker.strict,
+        )
+
+    def _rows(self) -> list[Row]:
+        if len(self._seats) == 1:
+            return [self._decision.row(next(iter(self._seats)), "seat")]
+        counts: list[tuple[str, RowKind, RowCount]] = [
+            (name, "seat", count) for name, count in self._seats.items()
+        ]
+        counts.append((say("Blind majority"), "majority", self._majority))
+        for number in range(2, self._deepest + 1):
+            counts.append((say("After round {n}", n=number), "round", self._rounds[number]))
+        counts.append((say("The panel"), "decision", self._decision))
+        counts.append((say("Oracle (any seat right)"), "oracle", self._oracle))
+        return [count.row(name, kind) for name, kind, count in counts]
+
+    def _discords(self, main: Row) -> list[Discord]:
+        """The panel against each seat that was asked every question."""
+        return [
+            Discord(main.name, rival, main.total, both[True, False], both[False, True])
+            for rival, both in self._against.items()
+            if rival and both.total() == main.total
+        ]
+
+    def _turns(self, main: Row) -> list[Turns]:
+        both = self._against[None]
+        turns = Turns(
+            name=main.name,
+            debated=self._debated,
+            wrong_to_right=both[True, False],
+            right_to_wrong=both[False, True],
+        )
+        return [turns] if self._debated else []

@@ -1,0 +1,40 @@
+"""Whether a difference is more than chance."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from medmagi.bench.results import Pair
+
+ALPHA = 0.05
+
+
+class Discord(NamedTuple):
+    a: str
+    b: str
+    total: int
+    only_a: int
+    only_b: int
+
+
+def mcnemar(only_a: int, only_b: int) -> float:
+    """The exact two-sided p: questions on which both did alike say nothing either way."""
+    if only_a == only_b:
+        return 1.0
+    from scipy.stats import binomtest
+
+    return float(binomtest(only_a, only_a + only_b).pvalue)
+
+
+def tested(discords: Sequence[Discord]) -> list[Pair]:
+    """Many pairs give chance many tries, so each p is adjusted by Holm's method."""
+    ps = [mcnemar(discord.only_a, discord.only_b) for discord in discords]
+    adjusted, floor = {}, 0.0
+    for rank, place in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        adjusted[place] = floor = min(1.0, max(floor, ps[place] * (len(ps) - rank)))
+    return [_pair(discord, ps[place], adjusted[place]) for place, discord in enumerate(discords)]
+
+
+def _pair(discord: Discord, p: float, adjusted: float) -> Pair:
+    ahead = discord.a if discord.only_a > discord.only_b else discord.b
+    better = ahead if adjusted < ALPHA else None
+    return Pair(**discord._asdict(), p=p, adjusted_p=adjusted, better=better)

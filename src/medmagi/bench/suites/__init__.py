@@ -1,0 +1,35 @@
+"""A suite is a folder or file of questions in one of the layouts that are recognised here."""
+
+from pathlib import Path
+
+from medmagi.bench.suites import igakuqa, pubmedqa, tabular
+from medmagi.bench.suites.base import Entry, Recorded, Suite
+from medmagi.errors import InputError
+from medmagi.settings import Settings
+
+__all__ = ["Entry", "Recorded", "Suite", "fetched_to", "open_suite", "suite_path"]
+
+
+def fetched_to(settings: Settings, name: str) -> Path:
+    return settings.home / "suites" / name.lower()
+
+
+def suite_path(settings: Settings, given: str | Path) -> Path | None:
+    """A path, or the name of a suite that `bench fetch` has downloaded."""
+    places = [Path(given).expanduser(), fetched_to(settings, str(given))] if str(given) else []
+    return next((place for place in places if place.exists()), None)
+
+
+def open_suite(settings: Settings, given: str | Path) -> Suite:
+    if not (path := suite_path(settings, given)):
+        raise InputError(
+            f"There is no file or folder {given}. Check the path, or download a suite with: "
+            "medmagi bench fetch igakuqa|pubmedqa|medqa"
+        )
+    for layout in (igakuqa, pubmedqa, tabular):
+        if suite := layout.recognise(path, settings.encoding):
+            return suite
+    raise InputError(
+        f"{path} holds no suite: no questions.jsonl, IgakuQA or PubMedQA files. "
+        "Name the file of questions itself."
+    )

@@ -1,0 +1,224 @@
+"""Questions in one table: the user's own file, or questions.jsonl with answers/ beside it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Any
+
+from medmagi import limits
+from medmagi.batch.records.tables import Column, Row, Table, cell_text, name_key, open_table
+from medmagi.bench.problems import Problem
+from medmagi.bench.suites import cells, columns, licensing
+from medmagi.bench.suites.answers import read_answers
+from medmagi.bench.suites.base import Entry, Suite
+from medmagi.bench.suites.cells import Fault, Style
+from medmagi.sentences import plain
+
+_TABLES = (".jsonl", ".csv", ".tsv", ".xlsx")
+_FIRST_NAMES = ("questions", "test")
+
+
+def recognise(path: Path, encoding: str | None) -> Suite | None:
+    places = [path, *(path / f"{name}{suffix}" for name in _FIRST_NAMES for suffix in _TABLES)]
+    if not (file := next((place for place in places if place.is_file()), None)):
+        return None
+    beside = sorted(p for p in file.parent.glob("answers/[!.~]*") if p.suffix.lower() in _TABLES)
+    recordings = {answers.stem: partial(read_answers, answers, encoding) for answers in beside}
+    name = file.resolve().parent.name if file.stem in _FIRST_NAMES and file != path else file.name
+    return Suite(name, path, _File(file, encoding).entries, recordings)
+
+
+class _Layout:
+    """Which column holds what."""
+
+    def __init__(self, table: Table) -> None:
+        self.text = table.find(*columns.TEXT) or table.require(
+            "question", *columns.TEXT_AT_A_PINCH, fix="Name that column question."
+        )
+        self.key = table.require("answer", *columns.KEY, fix="Name the key's column answer.")
+        if table.has_header:
+            # A blank key must not be filled from another column, such as a student's answer.
+            self.key = self.key[:1]
+        self.choices = table.find(*columns.CHOICES)
+        self.each_choice, self.numbered = columns.choice_columns(table, self.text)
+        self.id, self.context = table.find(*columns.ID), table.find(*columns.CONTEXT)
+        self.select, self.points = table.find(*columns.SELECT), table.find(*columns.POINTS)
+        self.group, self.category = table.find(*columns.GROUP), table.find(*columns.CATEGORY)
+        self.section, self.any_counts = table.find("section"), table.find("any_answer_counts")
+        self.has_image, self.text_only = table.find("has_image"), table.find("text_only")
+
+
+@dataclass(frozen=True)
+class _Written:
+    """A row's question, choices and keys before the keys are given a meaning."""
+
+    text: str
+    choices: list[str]
+    numbered: bool
+    keys: list[str]
+    """Any one of them is right."""
+    keys_are_letters: bool
+
+    def readings(self, key: str) -> dict[Style, str]:
+        found = cells.key_readings(key, self.choices, numbered=self.numbered)
+        return {"letter": found["letter"]} if self.keys_are_letters and "letter" in found else found
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    encoding: str | None
+
+    def entries(self) -> Iterator[Entry]:
+        for number, (layout, row) in enumerate(self._rows(), 1):
+            where, fault = f"{self.path}, line {row.line}", None
+            try:
+                written, details = _written(layout, row), _details(layout, row, number)
+            except Fault as unusable:
+                yield Entry(where, None, str(unusable))
+                continue
+            try:
+                key = self._key(written, _whole_number(row, layout.select, "select"))
+            except Fault as odd:
+                key, fault = {"gold": [key.lower() for key in written.keys]}, str(odd)
+            choices = dict(zip(ascii_lowercase, written.choices, strict=False))
+            fields = {"form": "choice" if choices else "short", **details, **key}
+            yield Entry(where, Problem(text=written.text, choices=choices, **fields), fault)
+
+    def _rows(self) -> Iterator[tuple[_Layout, Row]]:
+        with open_table(self.path, columns.WANTED, self.encoding) as table:
+            layout = _Layout(table)
+            for row in table.rows:
+                yield layout, row
+
+    def _key(self, written: _Written, select: int | None) -> dict[str, Any]:
+        if not written.choices:
+            return self._open_key(written)
+        if len(written.choices) == 1 or not all(written.choices):
+            raise Fault("a choice is missing. Give two or more, with no gap among them")
+        gold = [self._letters(written, key) for key in written.keys]
+        picked = len(gold[0].split(","))
+        if select not in (None, picked):
+            raise Fault(f"select is {select}, but the key names {picked}. Correct one of them")
+        return {"gold": gold, "select": picked}
+
+    def _letters(self, written: _Written, key: str) -> str:
+        if not (readings := written.readings(key)):
+            raise Fault(f"the key {key!r} is not among the choices. Give its letter")
+        is_plain = written.numbered or readings.keys() <= {"letter", "text"}
+        if not is_plain or len(set(readings.values())) > 1:
+            readings = {style: r for style, r in readings.items() if style in self._styles}
+        if len(set(readings.values())) != 1:
+            raise Fault(
+                f"the key {key!r} could mean more than one choice (its letter or its text, or "
+                "counted from 0 or 1). Give it as a letter with its text, like: b. Naloxone"
+            )
+        return next(iter(readings.values()))
+
+    def _open_key(self, written: _Written) -> dict[str, Any]:
+        if all(words := [cells.key_word(key) for key in written.keys]):
+            # The form is the whole file's, or it would give this row's key away.
+            return {"gold": words, "form": "yes_no_maybe" if "maybe" in self._keys else "yes_no"}
+        numbers = [number for key in written.keys if (number := cells.key_number(key))]
+        if len(numbers) < len(written.keys):
+            raise Fault(
+                f"there are no choices, and the key {written.keys[0][:60]!r} is not yes, no, maybe "
+                "or a number. Add the choices in columns A, B, C and so on"
+            )
+        if numbers[0] in ("0", "1") and self._keys == {"0", "1"}:
+            raise Fault("every key is 0 or 1, which may mean no and yes. Write the words")
+        gold = [meant for n in numbers for meant in licensing.numbers_meant(n, written.text)]
+        return {"gold": gold, "written_keys": numbers, "form": "number"}
+
+    def _all_written(self) -> Iterator[_Written]:
+        for layout, row in self._rows():
+            with suppress(Fault):
+                yield _written(layout, row)
+
+    @cached_property
+    def _styles(self) -> set[Style]:
+        """The ways of writing a key that fit every row: the plain rows settle a doubtful one."""
+        styles: set[Style] = {"letter", "text", "from 1", "from 0"}
+        for written in self._all_written():
+            for key in written.keys:
+                styles &= written.readings(key).keys() or styles
+        return styles
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        keys = (key for written in self._all_written() for key in written.keys)
+        return {cells.key_word(key) or plain(key) for key in keys}
+
+
+def _written(layout: _Layout, row: Row) -> _Written:
+    if not (text := row.text(layout.text)):
+        raise Fault("the question is empty. Fill it in, or delete the row")
+    column = next((c for c in layout.key if row.value([c]) is not None), None)
+    if column is None:
+        raise Fault("the answer is empty. Fill it in, or delete the row")
+    choices, numbered = _choices(layout, row)
+    if not choices and "\n" in text and (parts := cells.split_at_labels(text)) and parts[0]:
+        text, *choices = parts
+    if len(choices) > limits.CHOICES:
+        raise Fault(f"it has {len(choices)} choices and the limit is {limits.CHOICES}")
+    is_gold = name_key(column.name) == columns.GOLD
+    are_letters = is_gold and isinstance(row.cells[column], list)
+    keys = _keys(row.cells[column], choices, is_gold)
+    return _Written(text, choices, numbered, keys, are_letters or column.name == "answer_idx")
+
+
+def _choices(layout: _Layout, row: Row) -> tuple[list[str], bool]:
+    texts = [row.text(column) for column in layout.each_choice]
+    numbered = layout.numbered
+    if not any(texts):
+        texts, numbered = cells.split_choices(row.value(layout.choices))
+    while texts and not texts[-1]:
+        texts.pop()
+    return cells.without_labels(texts)[0], numbered
+
+
+def _keys(cell: object, choices: list[str], is_gold: bool) -> list[str]:
+    value = cells.structured(cell)
+    if not isinstance(value, list) or not value:
+        return cells.alternatives(cell_text(cell).strip(), choices)
+    parts = [cell_text(part).strip() for part in value]
+    return parts if is_gold or not choices else cells.alternatives(";".join(parts), choices)
+
+
+def _details(layout: _Layout, row: Row, number: int) -> dict[str, Any]:
+    problem_id = row.text(layout.id) or str(number)
+    section = row.text(layout.section).lower()
+    in_exam = section in ("required", "general")
+    year = licensing.year_of(problem_id) if in_exam else None
+    points = _whole_number(row, layout.points, "points")
+    return {
+        "id": problem_id,
+        "context": _paragraphs(row.value(layout.context)),
+        "points": 1 if points is None else points,
+        "group": plain(row.text(layout.group)) or year or "all",
+        "section": section if in_exam else None,
+        "category": row.text(layout.category) or None,
+        "has_image": _is("yes", row, layout.has_image) or _is("no", row, layout.text_only),
+        "any_answer_counts": _is("yes", row, layout.any_counts),
+    }
+
+
+def _paragraphs(value: object) -> str:
+    return "\n".join(map(cell_text, value if isinstance(value, list) else [value])).strip()
+
+
+def _is(word: str, row: Row, column: list[Column]) -> bool:
+    text = row.text(column)
+    return bool(text) and word == ({"1": "yes", "0": "no"}.get(text) or cells.key_word(text))
+
+
+def _whole_number(row: Row, column: list[Column], name: str) -> int | None:
+    if not (text := plain(row.text(column))):
+        return None
+    if not (match := re.fullmatch(r"(\d{1,6})(?:[.,]00?)?", text)):
+        raise Fault(f"{name} is {text[:20]!r}. Make it a whole number")
+    return int(match[1])

@@ -1,0 +1,53 @@
+"""A figure measured on an exam belongs to one panel, and is shown beside no other."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+
+from medmagi.models.naming import split_spec
+from medmagi.panel.engine import Rules, decide
+from medmagi.panel.seating import Member
+from medmagi.results import Decision, Reliability
+
+_SEAL = re.compile(r" \[panel [0-9a-f]{8}\]$")
+
+
+def sealed_to(record: Reliability, members: Sequence[Member], rules: Rules) -> Reliability:
+    """The record as a config file holds it: its suite's name ends with the panel's seal."""
+    return record.model_copy(update={"suite": record.suite + _seal(members, rules)})
+
+
+def of_this_panel(
+    records: Sequence[Reliability], members: Sequence[Member], rules: Rules
+) -> list[Reliability]:
+    """A record with no seal was written by the user, who vouches for it."""
+    own = _seal(members, rules)
+    return [
+        record.model_copy(update={"suite": record.suite.removesuffix(own)})
+        for record in records
+        if record.suite.endswith(own) or not _SEAL.search(record.suite)
+    ]
+
+
+def at_this_agreement(
+    records: Sequence[Reliability], decision: Decision, members: Sequence[Member], rules: Rules
+) -> Reliability | None:
+    """Only the blind round was measured, so an answer that debate changed gets no figure."""
+    blind = decide(decision.rounds[:1], members, rules)
+    if blind.answer != decision.answer:
+        return None
+    level = blind.counts.get(blind.answer or ""), len(decision.rounds[0])
+    return next((record for record in records if (record.agreeing, record.asked) == level), None)
+
+
+def _seal(members: Sequence[Member], rules: Rules) -> str:
+    seats = [(_model_itself(m.model), float(m.weight), m.persona) for m in members]
+    fallback = [member.name == rules.fallback for member in members]
+    panel = json.dumps([seats, fallback, rules.cascade])
+    return f" [panel {hashlib.sha256(panel.encode()).hexdigest()[:8]}]"
+
+
+def _model_itself(spec: str) -> str:
+    """hf:Qwen/Qwen3-32B and ollama:qwen3:32b are one model."""
+    return "".join(filter(str.isalnum, split_spec(spec)[1].rpartition("/")[2].lower()))

@@ -1,0 +1,49 @@
+"""A bench result as one HTML file: no script, and nothing to load."""
+
+from collections.abc import Iterable, Iterator
+from contextvars import copy_context
+from pathlib import Path
+
+from medmagi.bench.marking import Marker
+from medmagi.bench.results import Advice, Report, Score, Sitting
+from medmagi.language import say, speaking
+from medmagi.redaction import redact
+from medmagi.report.bench import plots, text
+from medmagi.report.lines import printable
+
+PAGE_MARK = '<meta name="generator" content="medmagi bench">'
+
+
+def page(report: Report, sittings: Iterable[Sitting] = ()) -> Iterator[str]:
+    """The page in pieces, so that a long run's transcripts are never all in memory."""
+    with speaking(report.language):
+        pieces, spoken = _pieces(report, sittings), copy_context()
+    while (piece := spoken.run(next, pieces, None)) is not None:
+        yield redact(printable(piece))
+
+
+def _pieces(report: Report, sittings: Iterable[Sitting]) -> Iterator[str]:
+    import jinja2
+
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    score = report if isinstance(report, Score) else None
+    stream = environment.get_template("page.html").stream(
+        report=report,
+        score=score,
+        config=report.config if isinstance(report, Advice) else None,
+        marker=Marker(score.seats, score.rules, score.strict) if score else None,
+        sittings=sittings,
+        marks=text.mark_names(),
+        say=say,
+        text=text,
+        plots=plots,
+    )
+    stream.enable_buffering(500)
+    yield from stream

@@ -1,0 +1,206 @@
+"""A score, a comparison or advice as an outline."""
+
+from collections.abc import Iterator, Mapping
+
+from medmagi.bench.results import Advice, Comparison, Group, Mark, Pair, Report, Row, Score, Section
+from medmagi.language import say
+from medmagi.report.lines import Line
+
+
+def outline(report: Report) -> Iterator[Line]:
+    yield from opening(report)
+    if len(report.rows) > 1:
+        yield Line("heading", say("Side by side"))
+        yield from (Line("item", _row(row), label=f"{row.name}:") for row in report.rows)
+    yield from findings(report)
+    if isinstance(report, Score):
+        yield from _groups(report)
+        yield from _categories(report)
+    yield from closing(report)
+
+
+def opening(report: Report) -> Iterator[Line]:
+    if isinstance(report, Score):
+        yield from _score(report)
+    elif isinstance(report, Advice):
+        yield from _advice(report)
+    elif isinstance(report, Comparison):
+        yield Line("title", report.suite)
+        yield Line("finding", say("Compared on the same {n:,} questions", n=report.total))
+    yield from (Line("warning", warning) for warning in report.warnings)
+
+
+def findings(report: Report) -> Iterator[Line]:
+    if report.pairs:
+        yield Line("heading", say("Is the difference real?"))
+    yield from (Line("item", _pair(pair)) for pair in report.pairs)
+    if report.turns:
+        yield Line("heading", say("What debate changed"))
+    for turns in report.turns:
+        text = say(
+            "{name} debated {debated:,} questions, and turned {wrong_to_right:,} from wrong to "
+            "right and {right_to_wrong:,} from right to wrong.",
+            **turns.model_dump(),
+        )
+        yield Line("item", text)
+    if isinstance(report, Advice):
+        yield from _reliability(report)
+
+
+def closing(report: Report) -> Iterator[Line]:
+    saved = [say("saved as {id}", id=report.run_id)] if report.run_id else []
+    if remarks := [*report.conditions, *report.notes, *saved]:
+        yield Line("heading", say("About these figures"))
+    yield from (Line("quiet", remark) for remark in remarks)
+
+
+def _score(score: Score) -> Iterator[Line]:
+    yield Line("title", f"{score.suite}: {' + '.join(seat.name for seat in score.seats)}")
+    main = next(row for row in score.rows if row.kind == "decision" or len(score.rows) == 1)
+    yield Line("finding", _row(main) if main.total else say("No question was answered."))
+    if score.macro_f1 is not None:
+        yield Line("text", say("Macro-F1 over yes, no and maybe: {f1:.1%}", f1=score.macro_f1))
+    if score.total < score.planned:
+        text = say("Unfinished: {n:,} of {planned:,} questions.", n=score.total, planned=score.planned)
+        yield Line("warning", text)
+
+
+def _row(row: Row) -> str:
+    share = f"{row.correct:,}/{row.total:,} = {row.accuracy:.1%} ({interval(row.interval)})"
+    spent = [say("calls: {n:,}", n=row.calls), cost(row.cost)]
+    return " · ".join(filter(None, [share, misses(row.counts), *spent]))
+
+
+def interval(bounds: tuple[float, float]) -> str:
+    return say("95% CI {low:.1f}-{high:.1f}", low=100 * bounds[0], high=100 * bounds[1])
+
+
+def cost(dollars: float | None) -> str:
+    if dollars is None:
+        return say("cost unknown")
+    return f"${dollars:,.2f}" if dollars >= 1 or not dollars else f"${dollars:.4f}"
+
+
+def mark_names() -> dict[Mark, str]:
+    return {
+        "right": say("right"),
+        "wrong": say("wrong"),
+        "tie": say("tied"),
+        "unreadable": say("unreadable"),
+        "truncated": say("truncated"),
+        "failed": say("failed"),
+    }
+
+
+def misses(counts: Mapping[Mark, int]) -> str:
+    names = mark_names()
+    missed = [(mark, n) for mark, n in counts.items() if n and mark != "right"]
+    return ", ".join(say("{n:,} {mark}", n=n, mark=names[mark]) for mark, n in missed)
+
+
+def _pair(pair: Pair) -> str:
+    verdict = say("{name} is better", name=pair.better) if pair.better else say("no difference shown")
+    adjusted = say(", adjusted {p}", p=_p(pair.adjusted_p)) if pair.adjusted_p != pair.p else ""
+    return say(
+        "{a} against {b}: {verdict}. Right alone on {only_a:,} against {only_b:,} "
+        "(exact McNemar {p}).",
+        **pair.model_dump(include={"a", "b", "only_a", "only_b"}),
+        verdict=verdict,
+        p=_p(pair.p) + adjusted,
+    )
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def has_groups(score: Score) -> bool:
+    return any(group.name != "all" or group.max_points != group.total for group in score.groups)
+
+
+def _groups(score: Score) -> Iterator[Line]:
+    if not has_groups(score):
+        return
+    yield Line("heading", say("By year"))
+    for group in score.groups:
+        points = say("{n:,}/{most:,} points", n=group.points, most=group.max_points)
+        parts = [f"{group.correct:,}/{group.total:,}", points, passing(group)]
+        yield Line("item", " · ".join(filter(None, parts)), label=f"{group.name}:")
+        sections = {say("required"): group.required, say("general"): group.general}
+        parts = [f"{name} {section_points(each)}" for name, each in sections.items() if each]
+        if group.contraindicated is not None:
+            parts.append(say("contraindicated picks: {n}", n=group.contraindicated))
+        yield Line("detail", " · ".join(parts))
+
+
+def passing(group: Group) -> str:
+    if group.passed and group.contraindicated is None:
+        return say("pass on points")
+    return {True: say("pass"), False: say("fail"), None: ""}[group.passed]
+
+
+def section_points(section: Section) -> str:
+    mark = say(" (pass mark {n})", n=section.pass_mark) if section.pass_mark else ""
+    return f"{section.points}/{section.max_points}{mark}"
+
+
+def _categories(score: Score) -> Iterator[Line]:
+    if score.categories:
+        yield Line("heading", say("By category"))
+    for each in score.categories:
+        text = f"{each.correct:,}/{each.total:,} = {each.correct / each.total:.1%}"
+        if each.students is not None:
+            text += " · " + say("students {share:.1%}", share=each.students)
+        yield Line("item", text, label=f"{each.name}:")
+
+
+def _advice(advice: Advice) -> Iterator[Line]:
+    best, single = advice.recommended, advice.best_single
+    yield Line("title", say("{suite}: advice from {n:,} questions", suite=advice.suite, n=advice.total))
+    if len(best.seats) == 1:
+        yield Line("finding", say("No panel beats one model here. Use {name}.", name=best.seats[0]))
+    else:
+        seats = ", ".join(f"{name} ({weight:g})" for name, weight in best.weights.items())
+        yield Line("finding", say("Seat this panel, with these weights: {seats}", seats=seats))
+    text = say(
+        "Expect {accuracy:.1%} right ({interval}), at {calls:.2f} calls a question: "
+        "{saved:.0%} fewer than asking every candidate.",
+        accuracy=best.accuracy,
+        interval=interval(best.interval),
+        calls=best.calls_per_question,
+        saved=advice.calls_saved,
+    )
+    yield Line("text", text)
+    if len(best.seats) > 1:
+        text = say(
+            "The best single model, {name}, gets {accuracy:.1%} when chosen the same way.",
+            name=single.seats[0],
+            accuracy=single.accuracy,
+        )
+        yield Line("text", text)
+    yield from (Line("text", remark) for remark in _advised_rules(advice))
+
+
+def _advised_rules(advice: Advice) -> Iterator[str]:
+    best = advice.recommended
+    if best.cascade:
+        yield say("Ask the first two seats, and the rest only when those differ.")
+    if best.fallback:
+        yield say("{name} decides a split; the others stand in when it fails.", name=best.fallback)
+    if advice.best_panel is None:
+        yield say("A vote needs three models to beat its best seat, so none was fitted.")
+    yield say(
+        "Models and weights were chosen without the question being scored ({n}-fold "
+        "cross-validation). A model's own row is with hindsight, and can be higher.",
+        n=advice.folds,
+    )
+
+
+def _reliability(advice: Advice) -> Iterator[Line]:
+    if len(advice.recommended.seats) == 1:
+        return
+    yield Line("heading", say("How often agreement was right"))
+    for level in advice.reliability:
+        label = say("{n} of {asked}", n=level.agreeing, asked=level.asked)
+        text = f"{level.right:,}/{level.total:,} = {level.right / level.total:.1%}"
+        yield Line("item", text, label=f"{label}:")

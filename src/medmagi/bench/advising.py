@@ -14,7 +14,7 @@ from medmagi.bench.rescoring import Recording
 from medmagi.bench.results import Advice, Option, Row
 from medmagi.bench.scoring import score_of
 from medmagi.bench.sheets import Sheet
-from medmagi.bench.statistics import Discord, tested
+from medmagi.bench.statistics import Discord, paired_tests
 from medmagi.bench.suites import Suite
 from medmagi.bench.validation import FOLDS, Replay, Trial
 from medmagi.errors import InputError
@@ -59,7 +59,7 @@ def _sheets(settings: Settings, suite: Suite, seat: str) -> list[Sheet]:
 def advise(paper: Paper, models: Sequence[Sheet], seed: int = 0) -> Advice:
     recording = Recording(paper, models)
     warnings = [*paper.warnings(), *recording.gaps()]
-    answered = (s for s in recording.sittings() if all(m.ballot(s.problem) for m in models))
+    answered = (s for s in recording.sittings() if all(m.has(s.problem) for m in models))
     trial = Trial([model.name for model in models], answered, seed)
     total = len(trial.sittings)
     if total < FOLDS:
@@ -118,7 +118,7 @@ def _advice(trial: Trial, suite: str, models: Mapping[str, str | None]) -> Advic
         total=len(trial.sittings),
         folds=FOLDS,
         rows=[*_without_decision(alone.rows), *(way.row for way in (single, panel) if way)],
-        pairs=tested([_discord(panel, single)] if panel else []),
+        pairs=paired_tests([_discord(panel, single)] if panel else []),
         overlap=alone.overlap,
         best_single=single.option(),
         best_panel=panel.option() if panel else None,

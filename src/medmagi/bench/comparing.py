@@ -10,7 +10,7 @@ from medmagi.bench.paper import Paper
 from medmagi.bench.rescoring import Recording
 from medmagi.bench.results import Comparison, Turns
 from medmagi.bench.sheets import SavedRun, Sheet
-from medmagi.bench.statistics import Discord, tested
+from medmagi.bench.statistics import Discord, paired_tests
 from medmagi.errors import InputError
 from medmagi.language import say
 from medmagi.panel import Member, Rules
@@ -45,7 +45,7 @@ def compare(settings: Settings, sources: Sequence[str], paper: Paper | None = No
         suite=sides[0].suite,
         total=len(ids),
         rows=[row_of(side.name, "decision", (side.marks[i] for i in ids)) for side in sides],
-        pairs=tested([_discord(a, b, ids) for a, b in combinations(sides, 2)]),
+        pairs=paired_tests([_discord(a, b, ids) for a, b in combinations(sides, 2)]),
         turns=[_turns(side, ids) for side in sides if side.blind],
         overlap=misses.overlap(),
         conditions=_conditions(sides, len(ids)),
@@ -68,7 +68,7 @@ def _recorded_side(paper: Paper, sheet: Sheet) -> _Side:
     side = _Side(sheet.name, paper.suite.name, paper.conditions())
     marker = Marker([Member(sheet.name, sheet.name)], Rules())
     for sitting in Recording(paper, [sheet]).sittings():
-        if sheet.ballot(sitting.problem):
+        if sheet.has(sitting.problem):
             side.marks[sitting.problem.id] = marker.decision(sitting)
             side.fingerprints[sitting.problem.id] = sitting.problem.fingerprint
     return side

@@ -76,7 +76,8 @@ def _fitted(votes: Votes) -> Floats:
     where only a weak seat is "right", cannot drag the weights.
     """
     cast = votes.answers >= 0
-    contested = votes.on((cast & votes.right).any(axis=1) & (cast & ~votes.right).any(axis=1))
+    backed, opposed = (cast & votes.right).any(axis=1), (cast & ~votes.right).any(axis=1)
+    contested = votes.on(np.asarray(backed & opposed))
     agreement = contested.agreement()
     backers = agreement.sum(axis=2)
     # Each distinct answer counts once, however many seats gave it.

@@ -49,8 +49,9 @@ class Marker:
 
     def _decided(self, sitting: Sitting, count: int, rules: Rules) -> Marked:
         rounds = sitting.rounds[:count]
-        alone = len(self.members) == 1
-        answer = rounds[0][0].answer if alone else decide(rounds, self.members, rules).answer
+        # Most questions are agreed at once, and a report marks each of them several times.
+        agreed = len({ballot.answer for ballot in rounds[-1]}) == 1
+        answer = rounds[-1][0].answer if agreed else decide(rounds, self.members, rules).answer
         return self._marked(sitting, answer, rounds)
 
     def _marked(self, sitting: Sitting, answer: str | None, rounds: list[list[Ballot]]) -> Marked:

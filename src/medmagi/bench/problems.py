@@ -1,5 +1,6 @@
 """An exam question with its key, and the rules that say whether an answer is right. Pure."""
 
+# ruff: noqa: RUF012  (these are pydantic models, which copy their defaults)
 import re
 from typing import Literal
 
@@ -59,6 +60,8 @@ class Problem(Frozen):
         text = plain(written).strip()
         if text in (self.written_keys or self.gold):
             return text if text in self.gold else self.gold[0]
+        if text in self.choices:
+            return text
         return read_value(text, self.question) if _BARE_ANSWER.fullmatch(text) else None
 
     def read_strictly(self, written: str) -> str | None:

@@ -1,5 +1,6 @@
 """`bench score`: recorded answers or a saved run, marked with no call."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -31,8 +32,11 @@ class Recording:
     def gaps(self) -> list[str]:
         """Warnings of missing answers. A sheet with no answer at all is for another suite."""
         warnings = []
+        gaps = Counter(
+            s.name for _, problem in self.paper for s in self.sheets if not s.has(problem)
+        )
         for sheet in self.sheets:
-            missing = sum(sheet.ballot(problem) is None for _, problem in self.paper)
+            missing = gaps[sheet.name]
             if missing == len(self.paper):
                 raise InputError(
                     f"No id in {sheet.origin} is that of a chosen question. Check the ids."

@@ -1,5 +1,6 @@
 """What the bench commands return."""
 
+# ruff: noqa: RUF012  (these are pydantic models, which copy their defaults)
 from typing import Literal
 
 from medmagi.bench.problems import Problem

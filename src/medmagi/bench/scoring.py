@@ -7,7 +7,7 @@ from dataclasses import replace
 from medmagi.bench.breakdown import Breakdown
 from medmagi.bench.marking import Marked, Marker, Misses, RowCount
 from medmagi.bench.results import Row, RowKind, Score, Sitting, Turns
-from medmagi.bench.statistics import Discord, tested
+from medmagi.bench.statistics import Discord, paired_tests
 from medmagi.language import say
 
 
@@ -25,6 +25,7 @@ class _Scorer:
         self._majority, self._decision, self._oracle = RowCount(), RowCount(), RowCount()
         self._rounds = {number: RowCount() for number in range(2, marker.rules.rounds + 1)}
         self._deepest, self._debated = 1, 0
+        self._errors: dict[tuple[str, str | None], str] = {}
         # By rival (None is the blind round): was the decision right, and was the rival?
         self._against: dict[str | None, Counter[tuple[bool, bool]]] = defaultdict(Counter)
         self._misses, self._breakdown = Misses(list(self._seats)), Breakdown()
@@ -32,10 +33,17 @@ class _Scorer:
     def add(self, sitting: Sitting) -> None:
         decision = self._marker.decision(sitting)
         self._decision.add(decision)
+        self._note_errors(sitting)
         self._breakdown.add(sitting.problem, decision)
         if len(self._seats) > 1:
             self._add_blind_round(sitting, decision)
             self._add_debate(sitting, decision)
+
+    def _note_errors(self, sitting: Sitting) -> None:
+        """The first message of each kind of failed call, so that the report says what to mend."""
+        for ballot in (ballot for ballots in sitting.rounds for ballot in ballots):
+            if ballot.error and ballot.failure not in (None, "unreadable"):
+                self._errors.setdefault((ballot.seat, ballot.failure), ballot.error)
 
     def _add_blind_round(self, sitting: Sitting, decision: Marked) -> None:
         seats, majority = self._marker.seats(sitting), self._marker.majority(sitting)
@@ -64,10 +72,11 @@ class _Scorer:
             rows=rows,
             **main.model_dump(include={"correct", "total", "accuracy", "counts"}),
             planned=main.total,
-            pairs=tested(self._discords(main)),
+            pairs=paired_tests(self._discords(main)),
             turns=self._turns(main),
             overlap=self._misses.overlap(),
             conditions=[about_images] if images else [],
+            warnings=list(dict.fromkeys(self._errors.values())),
             groups=self._breakdown.groups(),
             categories=self._breakdown.categories(),
             macro_f1=self._breakdown.macro_f1(),

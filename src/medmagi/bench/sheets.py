@@ -76,6 +76,9 @@ class Sheet:
     def digest(self) -> str:
         return digest(self._lines.all())
 
+    def has(self, problem: Problem) -> bool:
+        return self._lines.get(f"#{problem.id}") is not None
+
     def ballot(self, problem: Problem) -> Ballot | None:
         if (saved := self._lines.get(f"#{problem.id}")) is None:
             return None

@@ -25,7 +25,7 @@ def mcnemar(only_a: int, only_b: int) -> float:
     return float(binomtest(only_a, only_a + only_b).pvalue)
 
 
-def tested(discords: Sequence[Discord]) -> list[Pair]:
+def paired_tests(discords: Sequence[Discord]) -> list[Pair]:
     """Many pairs give chance many tries, so each p is adjusted by Holm's method."""
     ps = [mcnemar(discord.only_a, discord.only_b) for discord in discords]
     adjusted, floor = {}, 0.0

@@ -26,8 +26,8 @@ def open_suite(settings: Settings, given: str | Path) -> Suite:
             f"There is no file or folder {given}. Check the path, or download a suite with: "
             "medmagi bench fetch igakuqa|pubmedqa|medqa"
         )
-    for layout in (igakuqa, pubmedqa, tabular):
-        if suite := layout.recognise(path, settings.encoding):
+    for recognise in (igakuqa.recognise, pubmedqa.recognise, tabular.recognise):
+        if suite := recognise(path, settings.encoding):
             return suite
     raise InputError(
         f"{path} holds no suite: no questions.jsonl, IgakuQA or PubMedQA files. "

@@ -85,7 +85,7 @@ def mark_names() -> dict[Mark, str]:
     return {
         "right": say("right"),
         "wrong": say("wrong"),
-        "tie": say("tied"),
+        "tie": say("undecided"),
         "unreadable": say("unreadable"),
         "truncated": say("truncated"),
         "failed": say("failed"),

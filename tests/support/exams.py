@@ -1,0 +1,74 @@
+"""Small made-up exams, and scripted models that sit them."""
+
+import json
+import os
+import re
+import sys
+from collections import defaultdict
+
+from medmagi.bench.paper import Paper, Selection
+from medmagi.bench.suites import open_suite
+from medmagi.settings import load_settings
+
+CHOICES = {"a": "Alpha", "b": "Beta", "c": "Gamma", "d": "Delta"}
+
+
+def write_lines(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    return path
+
+
+def write_suite(folder, count, padding="", **models):
+    """Every key is a. Each model is a function from a question's number to its answer."""
+    questions = (
+        {"id": f"q{n}", "question": f"{padding}Item {n}?", "choices": CHOICES, "gold": ["a"]}
+        for n in range(count)
+    )
+    write_lines(folder / "questions.jsonl", questions)
+    for name, answer in models.items():
+        rows = ({"id": f"q{n}", "answer": answer(n)} for n in range(count))
+        write_lines(folder / "answers" / f"{name}.jsonl", rows)
+    return folder
+
+
+def paper_of(path, forgiving=False, **selection):
+    return Paper(open_suite(load_settings(), path), Selection(**selection), forgiving=forgiving)
+
+
+def number_in(request):
+    return int(re.search(r"Item (\d+)\?", request.prompt)[1])
+
+
+def is_debate(request):
+    return "<opinion>" in request.prompt
+
+
+def replaying(igakuqa, stand_in):
+    """A script that answers IgakuQA with a baseline's recorded prediction, in every round."""
+    replies, known = defaultdict(dict), {}
+    for name in ("gpt4", "chatgpt"):
+        for file in igakuqa.glob(f"baseline_results/*/1??-?_{name}.jsonl"):
+            for row in map(json.loads, file.read_text("utf-8").split("\n")[:-1]):
+                replies[row["problem_id"]][name] = row["prediction"]
+    for _, problem in paper_of(igakuqa):
+        lines = [problem.text, *(f"{letter}. {text}" for letter, text in problem.choices.items())]
+        known["\n".join(lines)] = replies[problem.id]
+
+    def script(request):
+        asked = re.search(r"(?s)<question>\n(.*?)\n</question>", request.prompt)[1]
+        return f"答え: {known[asked][stand_in(request.model)]}"
+
+    return script
+
+
+def run_command(arguments, environment, output):
+    """The real command in a process forked with its imports done, so that it starts at once."""
+    from medmagi.cli import main
+
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.argv = ["medmagi", *map(str, arguments)]
+    with output.open("w", encoding="utf-8") as sys.stdout:
+        main()

@@ -25,8 +25,13 @@ from tests.support.servers import DROP, completion, refusal
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SLOW_IMPORTS = [
-    *("medmagi.models.client", "medmagi.cli.bench", "medmagi.bench.exam", "genai_prices.data"),
-    *("pydantic_ai.models.openai", "pydantic_ai.providers.openai", "openai.resources"),
+    *(
+        "medmagi.models.client",
+        "medmagi.cli.bench",
+        "medmagi.bench.panel_exam",
+        "genai_prices.data",
+    ),
+    *("medmagi.bench.checker_exam", "rich.console", "rich.table"),
     *("httpcore2", "anyio._backends._asyncio"),
 ]
 
@@ -230,6 +235,17 @@ def test_the_example_debates(bench, serve_model, igakuqa, tmp_path, config):
     debating = {request.model for request in server.requests if is_debate(request)}
     assert any("MedLLM" in model for model in debating) == ("medllm" in config.stem)
     assert all("答え: " in request.prompt for request in server.requests)
+
+
+def test_a_suite_of_claims_measures_the_checker(bench, tmp_path):
+    passage = "Patients took 5 mg daily."
+    claims = {passage: "Supports", "Patients took 50 mg daily.": "Refutes", "It works.": "Neutral"}
+    rows = (f"{passage},{claim},{label},What dose?" for claim, label in claims.items())
+    (tmp_path / "c.csv").write_text("\n".join(["evidence,claim,label,question", *rows]))
+    score = bench("run", "c.csv", "--json").json
+    assert score["verdicts"]["Supports"]["supported"] == 1 and score["rows"][0]["calls"] == 0
+    assert score["verdicts"]["Refutes"]["supported"] == 0 and score["complete"]
+    assert "What the checker said" in bench("score", score["run_id"]).out
 
 
 def test_a_real_server(cli, llama, tmp_path):

@@ -102,7 +102,10 @@ def test_p30_noise_is_not_a_win(bench, tmp_path):
 def test_many_pairs_are_adjusted():
     near, none = Discord("a", "b", 50, 6, 0), Discord("a", "c", 50, 3, 3)
     assert paired_tests([near])[0].better == "a"
-    assert [(p.adjusted_p, p.better) for p in paired_tests([near, none])] == [(0.0625, None), (1, None)]
+    assert [(p.adjusted_p, p.better) for p in paired_tests([near, none])] == [
+        (0.0625, None),
+        (1, None),
+    ]
 
 
 @pytest.mark.parametrize(

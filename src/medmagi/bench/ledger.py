@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from medmagi.batch import digest
 from medmagi.batch.runner import SETTLED
-from medmagi.errors import Failure, ModelError
+from medmagi.errors import CallError, Failure, ModelError
 from medmagi.job import Job
 from medmagi.models import Prompt, Reply, estimate_tokens
 from medmagi.models.spend import price_of
@@ -34,9 +34,19 @@ class Ledger(Job):
         self._plain, self._items = part, items
         self.costs: dict[str, float | None] = {}
         """By slot."""
+        self.errors: list[CallError] = []
 
     async def complete(
         self, model: str, prompt: Prompt, read: Callable[[str], T], *, slot: str
+    ) -> Reply[T]:
+        try:
+            return await self._priced(model, prompt, read, slot)
+        except CallError as error:
+            self.errors.append(error)
+            raise
+
+    async def _priced(
+        self, model: str, prompt: Prompt, read: Callable[[str], T], slot: str
     ) -> Reply[T]:
         key = digest([[model, slot, prompt.system, prompt.user]])
         known = [(own, _Call.model_validate_json(saved)) for own, saved in self._items.calls(key)]

@@ -57,10 +57,11 @@ class Marker:
     def _marked(self, sitting: Sitting, answer: str | None, rounds: list[list[Ballot]]) -> Marked:
         ballots = [ballot for each in rounds for ballot in each]
         cost = total_cost([sitting.search_cost, *(b.details.get("cost") for b in ballots)])
+        calls = sum(n if isinstance(n := b.details.get("calls"), int) else 1 for b in ballots)
         if sitting.problem.is_right(answer, strict=self.strict):
-            return Marked(answer, "right", sitting.problem.points, len(ballots), cost)
+            return Marked(answer, "right", sitting.problem.points, calls, cost)
         mark = _why_none(rounds[-1]) if answer is None else "tie" if answer == "tie" else "wrong"
-        return Marked(answer, mark, 0, len(ballots), cost)
+        return Marked(answer, mark, 0, calls, cost)
 
 
 def _why_none(ballots: Sequence[Ballot]) -> Mark:

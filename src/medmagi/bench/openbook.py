@@ -13,6 +13,7 @@ from medmagi.job import Job
 from medmagi.results import Reference
 
 _SETTINGS = {"library", "limit", "since", "types", "trusted_domains", "blocked_domains"}
+_TOKENS_A_DOCUMENT = 400
 _SHORTEST_PMID = 6
 _TELLING_LETTERS = 25
 
@@ -24,28 +25,30 @@ class Book:
     sources_failed: tuple[str, ...] = ()
 
 
-def plan_of(job: Job) -> dict[str, object]:
-    """Also refuses an unknown source or query model, before anything is paid for."""
-    names = source_names(job.settings)
-    for name in names:
-        open_source(job, name)
-    settings = job.settings.model_dump(include=_SETTINGS)
-    return {"sources": names, "refiner": Roles.of(job).refiner, **settings}
+class Shelf:
+    """Making one refuses an unknown source or query model, before anything is paid for."""
 
+    def __init__(self, job: Job) -> None:
+        settings, names = job.settings, source_names(job.settings)
+        for name in names:
+            open_source(job, name)
+        self.refiner = Roles.of(job).refiner
+        self.tokens = len(names) * settings.limit * _TOKENS_A_DOCUMENT
+        self.plan = [names, self.refiner, settings.model_dump(include=_SETTINGS)]
 
-async def look_up(job: Job, problem: Problem) -> Book:
-    """Raises SourceError if no source could be searched: that would be a closed-book answer."""
-    found = await gather(job, problem.text)
-    job.stop.check()
-    failed = [report for report in found.reports if report.status == "error"]
-    if len(failed) == len(found.reports):
-        raise SourceError("unreachable", failed[0].error or "")
-    kept = [reference for reference in found.usable() if not _is_its_source(reference, problem)]
-    return Book(
-        tuple(passages.for_panel(kept).values()),
-        tuple(f"[{r.number}] {r.title} {r.url or r.id}" for r in kept),
-        tuple(report.source for report in failed),
-    )
+    async def look_up(self, job: Job, problem: Problem) -> Book:
+        """Raises SourceError if nothing could be searched: that would be a closed-book answer."""
+        found = await gather(job, problem.text)
+        job.stop.check()
+        failed = [report for report in found.reports if report.status == "error"]
+        if len(failed) == len(found.reports):
+            raise SourceError("unreachable", failed[0].error or "")
+        kept = [each for each in found.usable() if not _is_its_source(each, problem)]
+        return Book(
+            tuple(passages.for_panel(kept).values()),
+            tuple(f"[{r.number}] {r.title} {r.url or r.id}" for r in kept),
+            tuple(report.source for report in failed),
+        )
 
 
 def _is_its_source(reference: Reference, problem: Problem) -> bool:

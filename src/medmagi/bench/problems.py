@@ -68,6 +68,6 @@ class Problem(Frozen):
         """Upstream's rule: split at ASCII commas and sort. Nothing is trimmed."""
         parts = sorted(written.split(","))
         answer = ",".join(parts)
-        if self.choices and not all(part in self.choices for part in parts):
+        if self.choices and not any(part in self.choices for part in parts):
             return answer if answer in self.gold else None
-        return answer if _BARE_ANSWER.fullmatch(answer) else None
+        return answer if self.choices or _BARE_ANSWER.fullmatch(answer) else None

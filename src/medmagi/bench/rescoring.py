@@ -75,7 +75,7 @@ class Rescoring:
     def _of_run(self, run: SavedRun) -> Score:
         saved = run.score
         marker = Marker(saved.seats, saved.rules, self.strict)
-        kept = ("run_id", "conditions", "planned", "complete", "notes")
+        kept = ("run_id", "conditions", "planned", "complete", "notes", "verdicts")
         score = score_of(self.sittings(), marker, saved.suite)
         return score.model_copy(update={name: getattr(saved, name) for name in kept})
 

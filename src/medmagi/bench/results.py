@@ -5,7 +5,7 @@ from typing import Literal
 
 from medmagi.bench.problems import Problem
 from medmagi.panel import Member, Rules
-from medmagi.results import Ballot, Frozen, Reliability, Result
+from medmagi.results import Ballot, Frozen, Reliability, Result, Support
 
 Mark = Literal["right", "wrong", "tie", "unreadable", "truncated", "failed"]
 RowKind = Literal["seat", "majority", "round", "decision", "oracle"]
@@ -15,6 +15,7 @@ class Sitting(Frozen):
     """One question and its ballots: all that a run stores, and all that a score is made from.
 
     A ballot's `details` hold its `cost`, and for a recorded answer the text as `written`.
+    The checker's one ballot also holds how many `calls` lie behind it.
     """
 
     format_version: int = 1
@@ -125,6 +126,8 @@ class Score(Report):
     groups: list[Group]
     categories: list[Category] = []
     macro_f1: float | None = None
+    verdicts: dict[str, dict[Support, int]] = {}
+    """For a suite of claims: what the checker said of those with each label."""
     seats: list[Member]
     rules: Rules
     strict: bool = False

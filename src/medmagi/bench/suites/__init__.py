@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from medmagi.bench.suites import igakuqa, pubmedqa, tabular
+from medmagi.bench.suites import healthver, igakuqa, pubmedqa, tabular
 from medmagi.bench.suites.base import Entry, Recorded, Suite
 from medmagi.errors import InputError
 from medmagi.settings import Settings
 
 __all__ = ["Entry", "Recorded", "Suite", "fetched_to", "open_suite", "suite_path"]
+
+_LAYOUTS = (igakuqa.recognise, pubmedqa.recognise, healthver.recognise, tabular.recognise)
 
 
 def fetched_to(settings: Settings, name: str) -> Path:
@@ -26,7 +28,7 @@ def open_suite(settings: Settings, given: str | Path) -> Suite:
             f"There is no file or folder {given}. Check the path, or download a suite with: "
             "medmagi bench fetch igakuqa|pubmedqa|medqa"
         )
-    for recognise in (igakuqa.recognise, pubmedqa.recognise, tabular.recognise):
+    for recognise in _LAYOUTS:
         if suite := recognise(path, settings.encoding):
             return suite
     raise InputError(

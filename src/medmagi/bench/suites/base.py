@@ -37,3 +37,5 @@ class Suite:
     recordings: Mapping[str, Callable[[], Iterator[Recorded]]] = field(default_factory=dict)
     people: frozenset[str] = frozenset()
     """The recordings that are of people, who cannot be given a seat."""
+    of_claims: bool = False
+    """Whether it measures the sentence checker rather than a panel."""

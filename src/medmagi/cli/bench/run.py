@@ -3,12 +3,14 @@ from typing import Annotated
 
 import typer
 
+from medmagi.bench.exam import Exam
 from medmagi.bench.paper import Paper, Selection
 from medmagi.bench.suites import open_suite
 from medmagi.cli import running
 from medmagi.cli.batch import EstimateOnly, Restart, announce
 from medmagi.cli.bench import shared
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, Invocation, with_options
+from medmagi.errors import InputError
 from medmagi.job import Job
 from medmagi.language import speaking
 from medmagi.report import words
@@ -49,8 +51,6 @@ def command(
     restart: Restart = False,
 ) -> None:
     """Have one model, a vote or (with --rounds) a debate sit an exam. Run it again to resume."""
-    from medmagi.bench.exam import Exam
-
     settings = invocation.settings(limit=documents)
     shared.check_page(html)
     if evidence is None:
@@ -59,7 +59,7 @@ def command(
     job = Job(settings)
     with speaking(settings.language or "en"):
         paper = Paper(open_suite(settings, suite), selection)
-        exam = Exam(job, paper, first_round=first_round or (), evidence=evidence, restart=restart)
+        exam = _exam(job, paper, first_round or [], evidence, restart)
     announce(invocation, exam.estimate(), only=estimate)
     score = running.run(invocation, job, lambda _: exam.sit())
     shared.show(invocation, score, html, exam.sittings())
@@ -72,3 +72,15 @@ def command(
             file=sys.stderr,
         )
     running.leave(job, failed=score.failed)
+
+
+def _exam(job: Job, paper: Paper, first_round: list[str], evidence: bool, restart: bool) -> Exam:
+    # Here, so that the commands which make no call do not load the sources and the checker.
+    from medmagi.bench.checker_exam import CheckerExam
+    from medmagi.bench.panel_exam import PanelExam
+
+    if not paper.suite.of_claims:
+        return PanelExam(job, paper, first_round=first_round, evidence=evidence, restart=restart)
+    if first_round or evidence:
+        raise InputError("Each claim comes with its evidence. Drop --first-round and the sources.")
+    return CheckerExam(job, paper, restart=restart)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from medmagi.bench.results import Advice, Comparison, Group, Mark, Pair, Report, Row, Score, Section
 from medmagi.language import say
+from medmagi.report import words
 from medmagi.report.lines import Line
 
 
@@ -45,6 +46,11 @@ def findings(report: Report) -> Iterator[Line]:
         yield Line("item", text)
     if isinstance(report, Advice):
         yield from _reliability(report)
+    if isinstance(report, Score) and report.verdicts:
+        yield Line("heading", say("What the checker said, by label"))
+        for label, counts in report.verdicts.items():
+            said = (f"{words.support_name(support)} {n:,}" for support, n in counts.items())
+            yield Line("item", " · ".join(said), label=f"{label}:")
 
 
 def closing(report: Report) -> Iterator[Line]:

@@ -1,0 +1,137 @@
+"""One model, a vote or a debate sits the paper."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from medmagi.batch import Estimate, estimate, panel_plan
+from medmagi.bench.exam import Exam
+from medmagi.bench.first_round import FirstRound
+from medmagi.bench.ledger import Ledger
+from medmagi.bench.marking import Marker, total_cost
+from medmagi.bench.openbook import Book, Shelf
+from medmagi.bench.paper import Paper
+from medmagi.bench.problems import Problem
+from medmagi.bench.results import Score, Sitting
+from medmagi.errors import InputError, SourceError
+from medmagi.job import Job
+from medmagi.language import say
+from medmagi.models import estimate_tokens
+from medmagi.panel import DebateBrief, Rules, deliberate, seat_panel, tally
+from medmagi.results import Ballot
+
+_TOKENS_OF_INSTRUCTIONS = 120
+
+
+class PanelExam(Exam):
+    def __init__(
+        self,
+        job: Job,
+        paper: Paper,
+        *,
+        first_round: Sequence[str] = (),
+        evidence: bool = False,
+        restart: bool = False,
+    ) -> None:
+        self._members = seat_panel(job)
+        self._rules = Rules.of(job.settings, self._members, default_rounds=1)
+        self._recorded = FirstRound(job.settings, paper.suite, self._members, first_round)
+        self._shelf = Shelf(job) if evidence else None
+        plan = {
+            **panel_plan(job, self._members, self._rules),
+            "first round": {seat: sheet.digest() for seat, sheet in self._recorded.sheets.items()},
+            "evidence": self._shelf and self._shelf.plan,
+        }
+        super().__init__(job, paper, Marker(self._members, self._rules), plan, restart)
+
+    def estimate(self) -> Estimate:
+        left = tokens = split = 0
+        recorded: Counter[str] = Counter()
+        for problem in self._left():
+            ballots = self._recorded.ballots(problem)
+            recorded.update(ballots.keys())
+            left, split = left + 1, split + self._goes_to_debate(ballots)
+            tokens += estimate_tokens(" ".join([problem.question.text, *problem.choices.values()]))
+        self._refuse_unused_sheets(left, recorded)
+        whole = [seat for seat, count in recorded.items() if count == left]
+        around = _TOKENS_OF_INSTRUCTIONS + (self._shelf.tokens if self._shelf else 0)
+        calls = estimate(
+            self._job,
+            self._members,
+            self._rules,
+            items=left,
+            prompt_tokens=tokens // max(left, 1) + around,
+            already_done=len(self._paper) - left,
+            recorded=whole,
+            may_split=split if len(whole) == len(self._members) else None,
+        )
+        queries = left if self._shelf and self._shelf.refiner else 0
+        more = {name: getattr(calls, name) + queries for name in ("least_calls", "most_calls")}
+        return calls.model_copy(update=more)
+
+    def _refuse_unused_sheets(self, left: int, recorded: Counter[str]) -> None:
+        for seat, sheet in self._recorded.sheets.items():
+            if left == len(self._paper) and not recorded[seat]:
+                raise InputError(
+                    f"None of these questions has an answer in {sheet.origin}. "
+                    "Check --first-round, and use the same years, limit and seed."
+                )
+
+    def _goes_to_debate(self, recorded: dict[str, Ballot]) -> bool:
+        ballots = [recorded[m.name] for m in self._members if m.name in recorded]
+        settled_by_two = self._rules.cascade and tally.is_unanimous(ballots[:2])
+        return tally.has_quorum(ballots) and tally.is_split(ballots) and not settled_by_two
+
+    async def _answer(self, ledger: Ledger, problem: Problem) -> Sitting:
+        try:
+            book = await self._shelf.look_up(ledger, problem) if self._shelf else Book()
+        except SourceError as error:
+            return self._unsearched(problem, error)
+        search_cost = total_cost(ledger.costs.values())
+        brief, recorded = (
+            DebateBrief(problem.question, book.passages),
+            self._recorded.ballots(problem),
+        )
+        decision = await deliberate(ledger, brief, self._members, self._rules, recorded)
+        return Sitting(
+            problem=problem,
+            rounds=[
+                [_priced(ballot, number, ledger) for ballot in ballots]
+                for number, ballots in enumerate(decision.rounds, 1)
+            ],
+            evidence=list(book.titles),
+            sources_failed=list(book.sources_failed),
+            search_cost=search_cost,
+        )
+
+    def _unsearched(self, problem: Problem, error: SourceError) -> Sitting:
+        ballots = [
+            Ballot(seat=member.name, model=member.model, error=str(error), failure=error.failure)
+            for member in self._members
+        ]
+        return Sitting(problem=problem, rounds=[ballots])
+
+    def _annotated(self, score: Score) -> Score:
+        return score.model_copy(update={"conditions": [*score.conditions, *self._conditions()]})
+
+    def _conditions(self) -> Iterator[str]:
+        for seat, sheet in self._recorded.sheets.items():
+            yield say("Round 1 of {seat} came from {origin}.", seat=seat, origin=sheet.origin)
+        if self._shelf:
+            yield say(
+                "This run is open-book, so its score is not comparable with published ones. "
+                "A question's own paper was left out where it could be recognised."
+            )
+            seen = Counter((not s.evidence, bool(s.sources_failed)) for s in self.sittings())
+            yield say(
+                "Questions with no evidence: {none:,}. With a source that failed: {failed:,}.",
+                none=seen[True, False] + seen[True, True],
+                failed=seen[False, True] + seen[True, True],
+            )
+
+
+def _priced(ballot: Ballot, round_number: int, ledger: Ledger) -> Ballot:
+    """A recorded ballot made no call here, and keeps whatever cost it came with."""
+    slot = f"seat {ballot.seat}, round {round_number}"
+    if slot not in ledger.costs:
+        return ballot
+    return ballot.model_copy(update={"details": {"cost": ledger.costs[slot]}})

@@ -11,6 +11,12 @@ import sentencex
 # heading. Any other may be a wrapped line.
 _BLOCK_START = r"[ \t]*(?:[-*•・+][ \t]|\d{1,2}[.)][ \t]|#{1,6}[ \t]|\||[A-Z][A-Z /&,()-]{2,60}: )"
 _BLOCK_BREAK = re.compile(rf"\n(?=[ \t]*\n|{_BLOCK_START})|^#{{1,6}}[ \t].*\n", re.M)
+# These only say where in an abstract a sentence stands. "CHILDREN:" is part of what it says.
+_PART_OF_AN_ABSTRACT = re.compile(
+    r"background|objective|purpose|method|result|conclusion|finding|interpretation|aim|goal|design"
+    r"|introduction|discussion|summary|setting|measure|目的|背景|方法|結果|考察|結論",
+    re.I,
+)
 _LEAD = re.compile(
     r"\s*(?:(?:[-*•+>]|\d{1,2}[.)]|(?P<heading>#{1,6}))[ \t]+|・)?"
     r"(?:(?P<label>[A-Z][A-Z /&,()-]{6,60}|AIMS?|GOALS?|DESIGN|METHOD|RESULT"
@@ -19,6 +25,16 @@ _LEAD = re.compile(
 )
 _SUPERSCRIPT = re.compile("[⁺⁻⁰¹²³⁴-⁹]+")
 _SAME_MARKS = str.maketrans("‘’“”‐‑–—−", "''\"\"-----")
+# The splitter pairs these up as quotation marks, and would join all from "p<0.05" to "age>65".
+_NOT_QUOTES = str.maketrans("\n<>'‘’`", " ==____")
+# It takes "30 min." and "by CT." for abbreviations, and misses every end after a "(1)" list.
+_MISSED_END = re.compile(
+    r"(?:\d\s?(?:mm|cm|min|mo|yr|h|hr|sec|wk|[mk]g|D)|/(?:[lLh]|min|d)|\b(?:[A-Z]{2,5}|pH)"
+    r"|\b[bt]\.i\.d|[a-z]{4}(?<!approx)|[\d%)])[.?]\s+(?=[A-Z][A-Za-z ])(?![^()]{0,200}\))"
+)
+# And it ends a sentence inside "three aims: a) this; b) that", and inside "S. aureus".
+_FALSE_END = re.compile(r"(?:[:;,]|\b[A-Z]\.|\.\.\.|…) {1,3}(?:[a-z]\)|[a-z]{2,30}\b)")
+_FRACTION = re.compile(r"(\d{0,3})([¼½¾])")
 # The splitter's time grows faster than its input, so it is given bounded pieces.
 _LONGEST_BLOCK = 20_000
 
@@ -31,6 +47,18 @@ class Span:
     section: str = ""
     """The nearest label or heading above it, in lower case."""
     is_heading: bool = False
+    label: str = ""
+    """What stood before a colon at its start, as written."""
+
+    @property
+    def with_label(self) -> str:
+        """The sentence, with its label if that narrows its meaning."""
+        is_neutral = not self.label or _PART_OF_AN_ABSTRACT.search(self.label)
+        return self.text if is_neutral else f"{self.label}: {self.text}"
+
+    @property
+    def is_question(self) -> bool:
+        return self.text.rstrip("\"”'」)").endswith(("?", "？"))
 
     @property
     def is_whole(self) -> bool:
@@ -53,7 +81,8 @@ def split_sentences(text: str) -> list[Span]:
             section = (lead["label"] or section).lower()
             sentence = text[lead.end() : end].rstrip()
             if any(map(str.isalnum, sentence)) and not re.fullmatch(r"\d{1,2}[.)]", sentence):
-                spans.append(Span(sentence, lead.end(), lead.end() + len(sentence), section))
+                place = lead.end(), lead.end() + len(sentence)
+                spans.append(Span(sentence, *place, section, label=lead["label"] or ""))
     return spans
 
 
@@ -66,21 +95,43 @@ def _boundaries(text: str, start: int, end: int) -> list[tuple[int, int]]:
     found: list[tuple[int, int]] = []
     while start < end:
         stop = min(end, start + _LONGEST_BLOCK)
-        piece = text[start:stop].replace("\n", " ").encode(errors="replace").decode()
+        piece = text[start:stop].translate(_NOT_QUOTES).encode(errors="replace").decode()
         bounds = sentencex.get_sentence_boundaries("en", piece)
         pairs = [(start + b["start_index"], start + b["end_index"]) for b in bounds]
         if stop < end and len(pairs) > 1:
             stop = pairs.pop()[0]
         found += pairs
         start = stop
-    return found
+    return _mended(text, found)
+
+
+def _mended(text: str, bounds: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    mended: list[tuple[int, int]] = []
+    for start, end in bounds:
+        if mended and _continues(text, start):
+            mended[-1] = mended[-1][0], end
+        else:
+            mended += pairwise([start, *_missed_ends(text, start, end), end])
+    return mended
+
+
+def _missed_ends(text: str, start: int, end: int) -> list[int]:
+    """Never inside a quotation, whose sentences are not the author's own."""
+    ends = [match.end() for match in _MISSED_END.finditer(text, start, end)]
+    return [cut for cut in ends if sum(text.count(mark, start, cut) for mark in '"“”') % 2 == 0]
+
+
+def _continues(text: str, start: int) -> bool:
+    around = _FALSE_END.finditer(text, max(0, start - 6), start + 32)
+    return any(match.start() < start < match.end() for match in around)
 
 
 def plain(text: str) -> str:
-    """NFKC, except that 10⁹ becomes 10^9 rather than 109."""
+    """NFKC, except that 10⁹ becomes 10^9 rather than 109, and 1½ is 1.5 rather than 11⁄2."""
     if text.isascii():
         return text
     marked = _SUPERSCRIPT.sub(r"^\g<0>", text)
+    marked = _FRACTION.sub(lambda m: f"{m[1] or 0}{str(unicodedata.numeric(m[2]))[1:]}", marked)
     return unicodedata.normalize("NFKC", marked).translate(_SAME_MARKS)
 
 

@@ -26,6 +26,10 @@ Design = Literal[
 ]
 
 
+COMBINED = "combined"
+"""The source name of the one answer over all sources."""
+
+
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -175,6 +179,15 @@ class Decision(Result):
         return self.answer is None
 
 
+class Passage(Frozen):
+    """Whole sentences of a reference: its text from `start` to `end`."""
+
+    text: str
+    reference: int
+    start: int
+    end: int
+
+
 class Sentence(Frozen):
     text: str
     citations: list[int] = []
@@ -185,7 +198,13 @@ class Sentence(Frozen):
     """The number of the reference whose text holds the passage, from `start` to `end`."""
     start: int | None = None
     end: int | None = None
+    more_passages: list[Passage] = []
+    """Where the sentence rests on more than that one passage."""
+    certified_by: list[str] = []
+    """The seats that found it supported. Empty for a verbatim sentence, which needs none."""
     minority: list[Dissent] = []
+    revised_from: str | None = None
+    """The writer's first try, which failed the check."""
 
 
 class Section(SourceReport):
@@ -211,7 +230,12 @@ class Answer(Result):
     def failed(self) -> bool:
         if self.decision:
             return self.decision.failed
-        return all(section.status == "error" for section in self.sections)
+        return all(section.status == "error" for section in self.answering_sections)
+
+    @property
+    def answering_sections(self) -> list[Section]:
+        """The combined section where there is one, and otherwise one for each source."""
+        return [s for s in self.sections if s.source == COMBINED] or self.sections
 
 
 class Check(Result):
@@ -219,7 +243,7 @@ class Check(Result):
     """The worst sentence decides."""
     sentences: list[Sentence]
     references: list[Reference] = []
-    """The documents that hold the sentences' passages."""
+    """What it was checked against. Of more than 20 documents, only those that are quoted."""
     error: str | None = None
     """Why the seats gave no judgement, when they were asked for one."""
 

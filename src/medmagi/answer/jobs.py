@@ -3,6 +3,7 @@
 import asyncio
 
 from medmagi.answer import passages
+from medmagi.answer.checking.checker import Checker
 from medmagi.answer.followup import self_contained
 from medmagi.answer.gather import Evidence, gather
 from medmagi.answer.roles import Roles
@@ -12,6 +13,7 @@ from medmagi.answer.verdict import VerdictBrief, is_closed
 from medmagi.job import Job
 from medmagi.language import say
 from medmagi.limits import checked_text
+from medmagi.models.naming import split_spec
 from medmagi.panel import Member, MotionBrief, Question, Rules, deliberate, seat_panel
 from medmagi.panel.seating import CLINICAL, MAGI
 from medmagi.results import Answer, Decision, Document, Search, Section
@@ -68,10 +70,11 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     read_as = await self_contained(job, question, earlier, roles.refiner) if earlier else question
     evidence = await gather(job, read_as)
     summaries = asyncio.create_task(summarise(job, roles.summarizer, evidence.usable()))
-    maker = SectionMaker(job, evidence, roles.writer, summaries, is_closed(read_as))
+    seats = members or _lone_seat(job, roles.writer)
+    checker = Checker(job, seats, roles.writer, quotations=roles.writer is None)
+    maker = SectionMaker(job, evidence, checker, summaries, is_closed(read_as))
     decision, sections = await asyncio.gather(
-        _verdict(job, evidence, members, rules),
-        asyncio.gather(*map(maker.section, evidence.reports)),
+        _verdict(job, evidence, members, rules), maker.sections()
     )
     await summaries
     return Answer(
@@ -91,6 +94,13 @@ def _panel(job: Job) -> list[Member]:
         return seat_panel(job, CLINICAL)
     job.note(say("No panel sat: that takes two or more models or seats."))
     return []
+
+
+def _lone_seat(job: Job, writer: str | None) -> list[Member]:
+    """With no panel, the one model there is still checks, if only its own text."""
+    if job.settings.models or job.settings.seats:
+        return seat_panel(job)
+    return [Member(split_spec(writer)[1], writer)] if writer else []
 
 
 async def _verdict(

@@ -1,4 +1,4 @@
-"""One source's answer, written by a model from that source's items alone."""
+"""An answer, written by a model from the items that it is given and nothing else."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -35,11 +35,12 @@ async def write(
     summaries: Mapping[int, str],
     *,
     closed: bool,
+    combined: bool = False,
 ) -> Draft:
     # The writer counts from 1, whatever numbers its items have in the whole answer.
     passages = [passage(r, n, summaries.get(r.number)) for n, r in enumerate(references, 1)]
     task = job.prompt(
-        "write",
+        "write_combined" if combined else "write",
         question=quoted("question", question),
         conclusion=job.prompt("write_conclusion") if closed else "",
     )
@@ -48,7 +49,7 @@ async def write(
     read, unread = references[: reply.passages_read], references[reply.passages_read :]
     left_out = ", ".join(f"[{reference.number}]" for reference in unread)
     note = say("Left out, to fit the writer's context: {references}", references=left_out)
-    sentences = [_renumbered(sentence, read) for sentence in reply.value.sentences]
+    sentences = [renumbered(sentence, read) for sentence in reply.value.sentences]
     return Draft(sentences, reply.value.conclusion if closed else None, (note,) if unread else ())
 
 
@@ -66,7 +67,7 @@ def _read(reply: str) -> Draft:
     return Draft(sentences, conclusion)
 
 
-def _renumbered(sentence: Sentence, read: Sequence[Reference]) -> Sentence:
+def renumbered(sentence: Sentence, read: Sequence[Reference]) -> Sentence:
     """A number that the writer was not given is never shown as a citation."""
     real = [read[number - 1].number for number in sentence.citations if 1 <= number <= len(read)]
     if len(real) == len(sentence.citations):

@@ -9,11 +9,18 @@ from medmagi.results import Check
 
 
 async def check_async(
-    claim: str, against: str | Path | Sequence[str | Path], **options: Unpack[Options]
+    claim: str,
+    against: str | Path | Sequence[str | Path],
+    *,
+    written_by: str | None = None,
+    **options: Unpack[Options],
 ) -> Check:
-    """Check each sentence of a text. In `against`, a str is text and a Path is a file or folder."""
+    """Check each sentence of a text. In `against`, a str is text and a Path is a file or folder.
+
+    `written_by` names the model that wrote the text, which then cannot certify it alone.
+    """
     several = [against] if isinstance(against, str | Path) else against
-    return await checking.check(job_for(options), claim, several)
+    return await checking.check(job_for(options), claim, several, written_by)
 
 
 check = blocking(check_async)

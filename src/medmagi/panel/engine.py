@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -26,6 +26,8 @@ class Rules:
     """Ask the first two seats, and the rest only if those two differ."""
     rotate: bool = True
     seed: int = 0
+    is_split: Callable[[Sequence[Ballot]], bool] = tally.is_split
+    """Whether a round's ballots differ in a way that is worth a debate."""
 
     @classmethod
     def of(cls, settings: Settings, members: Sequence[Member], *, default_rounds: int) -> Self:
@@ -115,7 +117,7 @@ class _Sitting:
     def must_debate(self) -> bool:
         last = self.rounds[-1]
         can_go_on = len(self.rounds) < self.rules.rounds and not _was_stopped(last)
-        return can_go_on and tally.has_quorum(last) and tally.is_split(last)
+        return can_go_on and tally.has_quorum(last) and self.rules.is_split(last)
 
     async def debate_round(self) -> None:
         self.rounds.append(await self._poll(self.members, self._in_speaking_order()))

@@ -30,13 +30,13 @@ def outline(answer: Answer) -> Iterator[Line]:
 
 def headline(answer: Answer) -> str | None:
     """What to say first when there is neither a verdict nor a sentence to show."""
-    if any(section.status == "ok" for section in answer.sections):
+    if any(section.status == "ok" for section in answer.answering_sections):
         return None
     failed = [words.source_name(s.source) for s in answer.sections if s.status == "error"]
     empty = [words.source_name(s.source) for s in answer.sections if s.status == "empty"]
     if not failed:
         return say("No evidence found.")
-    if not empty:
+    if all(section.status == "error" for section in answer.answering_sections):
         return say("No answer could be had. This says nothing about the evidence.")
     return say(
         "Incomplete: {failed} failed, and nothing turned up in {empty}.",

@@ -28,8 +28,22 @@ def source_statuses(reports: Sequence[SourceReport]) -> Iterator[Line]:
 
 def sentence(checked: Sentence) -> Iterator[Line]:
     yield Line("item", checked.text, support=checked.support, citations=tuple(checked.citations))
-    if checked.support in ("unsupported", "contradicted"):
-        yield Line("detail", f"{words.support_name(checked.support)}: {checked.reason or ''}")
+    if checked.support != "supported" and checked.reason:
+        yield Line("detail", f"{words.support_name(checked.support)}: {checked.reason}")
+    is_verbatim = checked.support == "supported" and not checked.certified_by
+    if checked.passage and checked.passage_in and not is_verbatim:
+        yield Line("detail", f"“{checked.passage}”", citations=(checked.passage_in,))
+    for passage in checked.more_passages:
+        yield Line("detail", f"“{passage.text}”", citations=(passage.reference,))
+    if checked.certified_by:
+        yield Line("detail", say("Certified by {seats}.", seats=", ".join(checked.certified_by)))
+    for dissent in checked.minority:
+        text = say(
+            "Minority report, {seat}: {answer}.", seat=dissent.seat, answer=say(dissent.answer)
+        )
+        yield Line("detail", f"{text} {dissent.reason}")
+    if checked.revised_from:
+        yield Line("detail", say("Rewritten once, after the first wording failed the check."))
 
 
 def legend(sentences: Sequence[Sentence]) -> Iterator[Line]:

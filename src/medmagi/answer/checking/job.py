@@ -1,16 +1,28 @@
 """The check job: any text, sentence by sentence, against the user's own texts and files."""
 
+import asyncio
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from medmagi.answer.checking.against import read_references
-from medmagi.answer.checking.rules import check_by_rule
+from medmagi.answer.checking.checker import Checker
+from medmagi.answer.citations import REFERENCE_LIST, without_markers
+from medmagi.errors import InputError
+from medmagi.events import StageEvent
 from medmagi.job import Job
+from medmagi.language import say
 from medmagi.limits import checked_text
-from medmagi.results import Check, Sentence, Support
-from medmagi.sentences import split_sentences
+from medmagi.panel import seat_panel
+from medmagi.results import Check, Reference, Sentence, Support
+from medmagi.sentences import Span, split_sentences
 
 _WORST_FIRST: tuple[Support, ...] = ("contradicted", "unsupported", "unchecked", "supported")
+_LISTED_REFERENCES = re.compile(
+    r"(?:\s{0,9}\n *(?:\[\d{1,3}\]|\d{1,3}[.)] |[-*•] |http).*){1,200}", re.I
+)
+_MOST_LISTED = 20
+_WORDS_IN_A_TOPIC = 2
 
 
 async def check(
@@ -18,15 +30,77 @@ async def check(
 ) -> Check:
     """In `against`, a str is text and a Path is a file or folder."""
     claim = checked_text(claim, "claim")
-    return await job.run("check", claim, lambda: check_item(job, claim, against))
+    return await job.run("check", claim, lambda: check_item(job, claim, against, written_by))
 
 
-async def check_item(job: Job, claim: str, against: Sequence[str | Path]) -> Check:
+async def check_item(
+    job: Job, claim: str, against: Sequence[str | Path], written_by: str | None = None
+) -> Check:
     """One claim, inside a run that has begun, such as a batch."""
-    references = {r.number: r for r in read_references(against, job.settings.encoding)}
-    sentences = [
-        check_by_rule(Sentence(text=span.text, citations=list(references)), references)
-        for span in split_sentences(claim)
+    settings = job.settings
+    members = seat_panel(job) if settings.models or settings.seats else []
+    texts = _statements(job, claim)
+    references = await asyncio.to_thread(read_references, against, settings.encoding, job.note)
+    everything = [reference.number for reference in references]
+    job.emit(StageEvent("check", "running"))
+    checker = Checker(job, members, written_by)
+    checked = await checker.check(
+        [Sentence(text=t, citations=everything) for t in texts], references
+    )
+    job.emit(StageEvent("check", "error" if checked.error else "ok"))
+    sentences, references = _citing_their_passages(checked.sentences, references)
+    if not members and any(sentence.support == "unchecked" for sentence in sentences):
+        job.note(say("With no model, only a verbatim sentence is supported. Add one with -m."))
+    worst = min((sentence.support for sentence in sentences), key=_WORST_FIRST.index)
+    return Check(support=worst, sentences=sentences, references=references, error=checked.error)
+
+
+def _statements(job: Job, claim: str) -> list[str]:
+    """The sentences of a pasted answer, without its bold type and its list of references."""
+    prose = claim.replace("\r\n", "\n").replace("**", "")
+    heading = REFERENCE_LIST.search(prose)
+    if heading and (listed := _LISTED_REFERENCES.match(prose, heading.end())):
+        prose = prose[: heading.start()] + prose[listed.end() :]
+        job.note(say("The text's own list of references was not checked."))
+    spans = [s for s in split_sentences(prose) if any(map(str.isalnum, without_markers(s.text)))]
+    if not spans:
+        raise InputError("The claim holds no sentence. Give the text that is to be checked.")
+    return [span.with_label for span in [s for s in spans if not _names_a_topic(s)] or spans]
+
+
+def _names_a_topic(span: Span) -> bool:
+    """The heading "Side effects" claims nothing, but "Zelvatrin cures migraine" does."""
+    is_short = len(span.text.split()) <= _WORDS_IN_A_TOPIC and len(span.text.encode()) <= 24
+    return span.is_heading and is_short and not any(map(str.isdigit, span.text))
+
+
+def _citing_their_passages(
+    sentences: list[Sentence], references: list[Reference]
+) -> tuple[list[Sentence], list[Reference]]:
+    quoted = {number for sentence in sentences for number in _quoted_in(sentence)}
+    listed = [r for r in references if len(references) <= _MOST_LISTED or r.number in quoted]
+    numbers = {reference.number: n for n, reference in enumerate(listed, 1)}
+    return (
+        [_renumbered(sentence, numbers) for sentence in sentences],
+        [
+            reference.model_copy(update={"number": numbers[reference.number]})
+            for reference in listed
+        ],
+    )
+
+
+def _quoted_in(sentence: Sentence) -> list[int]:
+    numbers = [sentence.passage_in, *(passage.reference for passage in sentence.more_passages)]
+    return list(dict.fromkeys(filter(None, numbers)))
+
+
+def _renumbered(sentence: Sentence, numbers: dict[int, int]) -> Sentence:
+    more = [
+        p.model_copy(update={"reference": numbers[p.reference]}) for p in sentence.more_passages
     ]
-    worst = min((s.support for s in sentences), key=_WORST_FIRST.index, default="unchecked")
-    return Check(support=worst, sentences=sentences, references=list(references.values()))
+    update = {
+        "citations": [numbers[number] for number in _quoted_in(sentence)],
+        "passage_in": numbers.get(sentence.passage_in or 0),
+        "more_passages": more,
+    }
+    return sentence.model_copy(update=update)

@@ -1,33 +1,90 @@
 """The checks that need no model. They can object; only a verbatim sentence passes outright."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Sequence
 
-from medmagi.answer.checking.quantities import missing_quantities
-from medmagi.answer.checking.quotes import locate
+from medmagi.answer.checking.objections import objection
+from medmagi.answer.checking.quotes import passage_of
+from medmagi.answer.checking.shelf import Shelf
+from medmagi.answer.citations import without_markers
 from medmagi.language import say
-from medmagi.results import Reference, Sentence
+from medmagi.results import Passage, Reference, Sentence, Support
+
+_LEANS_ON_THE_LAST = re.compile(
+    r"(?:It|They|He|She)\b"
+    r"(?! (?:is|was|has been|seems|appears|remains)\b.{0,40}\b(?:that|to|whether)\b)"
+    r"|Th(?:is|at|e latter) (?:drug|treatment|dose|agent)\b|本剤|この薬|同剤"
+)
+# Past this, the text is a table or a dump and no sentence.
+_LONGEST_SENTENCE = 3000
 
 
-def check_by_rule(sentence: Sentence, references: Mapping[int, Reference]) -> Sentence:
-    if sentence.support != "unchecked":
+def check_by_rule(sentences: Sequence[Sentence], shelf: Shelf, *, as_prose: bool) -> list[Sentence]:
+    """`as_prose` reads each sentence in the light of the one before; quotations stand alone."""
+    checked: list[Sentence] = []
+    for sentence in sentences:
+        before = checked[-1] if checked and as_prose else None
+        is_open = sentence.support == "unchecked"
+        checked.append(_checked(sentence, shelf, before) if is_open else sentence)
+    return checked
+
+
+def judged(
+    sentence: Sentence, support: Support, reason: str | None, passages: Sequence[Passage] = ()
+) -> Sentence:
+    update: dict[str, object] = {"support": support, "reason": reason}
+    if passages:
+        first, *more = passages
+        update |= {"passage": first.text, "passage_in": first.reference, "more_passages": more}
+        update |= {"start": first.start, "end": first.end}
+    return sentence.model_copy(update=update)
+
+
+def headings_of(references: Iterable[Reference]) -> list[str]:
+    return list(dict.fromkeys(f"{r.title} ({r.year or ''})" for r in references))
+
+
+def _checked(sentence: Sentence, shelf: Shelf, before: Sentence | None) -> Sentence:
+    if not sentence.citations:
+        return judged(sentence, "unsupported", say("It cites no source."))
+    usable = [number for number in sentence.citations if shelf.references[number].usable]
+    if found := _verbatim(sentence.text, shelf, usable):
+        if _changes_subject(sentence, found, before, shelf):
+            reason = say("The source says this, but perhaps of something else.")
+            return judged(sentence, "unchecked", reason, [found])
+        return judged(sentence, "supported", None, [found])
+    withdrawn = _verbatim(sentence.text, shelf, sorted({*sentence.citations} - {*usable}))
+    if withdrawn or not usable:
+        reason = say("Its source was retracted, is a notice, or has no text.")
+        return judged(sentence, "unsupported", reason, [withdrawn] if withdrawn else [])
+    return _with_objection(sentence.model_copy(update={"citations": usable}), shelf)
+
+
+def _verbatim(text: str, shelf: Shelf, numbers: Sequence[int]) -> Passage | None:
+    wordings = dict.fromkeys([text, without_markers(text)])
+    return next(filter(None, (shelf.verbatim(wording, numbers) for wording in wordings)), None)
+
+
+def _changes_subject(
+    sentence: Sentence, found: Passage, before: Sentence | None, shelf: Shelf
+) -> bool:
+    """Two true sentences make a false text when "It" comes to mean another drug."""
+    if before is None or not _LEANS_ON_THE_LAST.match(sentence.text):
+        return False
+    if before.passage_in != found.reference or before.end is None or before.end > found.start:
+        return True
+    return "." in shelf.references[found.reference].text[before.end : found.start]
+
+
+def _with_objection(sentence: Sentence, shelf: Shelf) -> Sentence:
+    if len(sentence.text) > _LONGEST_SENTENCE:
+        return judged(sentence, "unsupported", say("It is too long to check as one sentence."))
+    parts = shelf.parts_for(sentence.text, sentence.citations)
+    spans = [(p.reference, span) for p in parts for span in p.spans if not span.is_question]
+    texts = [span.text[: 4 * _LONGEST_SENTENCE] for _, span in spans]
+    found = objection(sentence.text, texts, headings_of(part.reference for part in parts))
+    if found is None:
         return sentence
-    cited = [references[number] for number in sentence.citations]
-    if not cited:
-        return _failed(sentence, say("It cites no source."))
-    for reference in cited:
-        if found := locate(sentence.text, reference.text):
-            start, end = found
-            passage = {"passage": reference.text[start:end], "start": start, "end": end}
-            return sentence.model_copy(
-                update={"support": "supported", "passage_in": reference.number, **passage}
-            )
-    source = "\n".join(f"{r.title}\n{r.year or ''}\n{r.text}" for r in cited)
-    if missing := missing_quantities(sentence.text, source):
-        return _failed(
-            sentence, say("The cited text does not say {what}.", what=", ".join(missing))
-        )
-    return sentence
-
-
-def _failed(sentence: Sentence, reason: str) -> Sentence:
-    return sentence.model_copy(update={"support": "unsupported", "reason": reason})
+    shown = [] if found.place is None else [spans[found.place]]
+    passages = [passage_of(reference, span.start, span.end) for reference, span in shown]
+    return judged(sentence, found.support, found.reason, passages)

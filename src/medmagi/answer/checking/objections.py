@@ -1,0 +1,73 @@
+"""What the rules have against a claim, given the sentences that it rests on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from medmagi.answer.checking.copies import Copy, likeness
+from medmagi.answer.checking.quantities import Quantity, is_stated
+from medmagi.answer.checking.wording import Wording, wording_of
+from medmagi.answer.citations import without_markers
+from medmagi.language import say
+from medmagi.results import Support
+
+_MOST_TWINS = 10
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Objection:
+    support: Support
+    reason: str
+    place: int | None
+    """Of the source sentence that shows the reader why."""
+
+
+def objection(claim: str, sentences: Sequence[str], headings: Sequence[str]) -> Objection | None:
+    """`headings` are titles and years. They may lend a claim a bare number, but never a dose."""
+    ours = wording_of(without_markers(claim))
+    theirs = [wording_of(without_markers(sentence)) for sentence in sentences]
+    lent = [[q for q in wording_of(text).quantities if not q.is_dose] for text in headings]
+    return _altered_copy(ours, theirs) or _missing_quantities(ours, theirs, lent)
+
+
+def _altered_copy(claim: Wording, sources: list[Wording]) -> Objection | None:
+    """Judged by the likest sentence. Among equals, one that agrees is enough."""
+    scores = [likeness(claim, source) for source in sources]
+    if not (best := max(scores, default=0)):
+        return None
+    twins = [place for place, score in enumerate(scores) if score == best][:_MOST_TWINS]
+    changes = [Copy(claim, sources[place]).change() for place in twins]
+    return Objection("contradicted", changes[0], twins[0]) if changes[0] and all(changes) else None
+
+
+def _missing_quantities(
+    claim: Wording, sources: list[Wording], lent: list[list[Quantity]]
+) -> Objection | None:
+    given: list[Sequence[Quantity]] = [*(source.quantities for source in sources), *lent]
+    missing = [q for q in claim.quantities if not q.is_incidental and not is_stated(q, given)]
+    if not missing:
+        return None
+    named = ", ".join(list(dict.fromkeys(map(_named, missing)))[:_MOST_NAMED])
+    reason = say("The cited text does not say {what}.", what=named)
+    return Objection("unsupported", reason, _nearest(claim, missing[0], sources))
+
+
+def _named(quantity: Quantity) -> str:
+    owned = f"{quantity.owner} {quantity.text}".strip()
+    if quantity.up_to is not None:
+        return f"{owned}–{quantity.up_to:g}"
+    if quantity.schedule and not quantity.is_frequency:
+        return say("{dose} on that schedule", dose=owned)
+    return owned
+
+
+def _nearest(claim: Wording, missing: Quantity, sources: list[Wording]) -> int | None:
+    """The sentence most like the claim among those with a figure of the missing kind."""
+    kind = missing.is_dose, missing.is_frequency, missing.unit is None
+    words = set(claim.keys)
+    shared = {
+        place: len(words.intersection(source.keys))
+        for place, source in enumerate(sources)
+        if any((q.is_dose, q.is_frequency, q.unit is None) == kind for q in source.quantities)
+    }
+    return max(shared, key=shared.__getitem__, default=None)

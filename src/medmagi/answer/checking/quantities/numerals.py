@@ -1,0 +1,93 @@
+"""Numbers as English and Japanese write them. Every repeat in a pattern is bounded."""
+
+import re
+
+from medmagi.sentences import plain
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORDS = {word: n for n, word in enumerate(_SMALL.split())}
+_WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+_WORDS |= {kanji: n for n, kanji in enumerate("一二三四五六七八九", 1)}
+_MULTIPLES = {"hundred": 100, "十": 10, "百": 100, "千": 1000}
+_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "万": 1e4, "億": 1e8}
+_ROMAN = {"I": "1", "II": "2", "III": "3", "IV": "4"}
+
+_DIGITS = r"(?:\d{1,3}(?:,\d{3}(?!\d)){1,6}|\d{1,30})(?:\.\d{1,30})?|(?<![\w.)%])\.\d{1,30}"
+_UNDER_100 = (
+    rf"(?:(?:{_TENS.replace(' ', '|')})(?:[- ](?:{'|'.join(_SMALL.split()[1:10])}))?"
+    rf"|{_SMALL.replace(' ', '|')})\b"
+)
+_UNDER_1000 = rf"(?:(?:{_UNDER_100}|a)[- ]hundred(?:(?: and)?[- ]{_UNDER_100})?|{_UNDER_100})"
+_IN_WORDS = rf"\b(?i:{_UNDER_1000}(?: (?:thousand|[mb]illion)(?:(?: and)? {_UNDER_1000})?)?)"
+# Kanji count only before a counter: 一般 is "general", and 十二指腸 the duodenum.
+_IN_KANJI = (
+    r"(?<![数同唯均統十百千万])[一二三四五六七八九十百千][一二三四五六七八九十百千万億]{0,11}"
+    r"(?=[人名例件回週年倍割錠歳群]|日(?!咳)|時間|分[の間]|[かカヶヵ]月| ?[a-zμ%]|ミリ|グラム)"
+)
+NUMBER = (
+    rf"(?:(?:{_DIGITS})(?: ?[x×*] ?10\^[-+]?\d{{1,2}}|\^[-+]?\d{{1,2}}|[eE][-+]?\d{{1,2}}\b"
+    rf"| (?:thousand|[mb]illion)\b|[千万億](?:\d{{1,4}}[千万]?){{0,2}})?|{_IN_WORDS}|{_IN_KANJI})"
+)
+
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=\d)·(?=\d)", "."),
+        (r"(?<=[x×]) ?10\((-?\d{1,2})\)", r" 10^\1"),
+        (r"(?<=m)\(([23])\)", r"^\1"),
+        (r"\+/-", "±"),
+        (r"[≥≧⩾]|>(?: ?or ?|/)?=", ">"),
+        (r"[≤≦⩽]|<(?: ?or ?|/)?=", "<"),
+        # A comma for the decimal point, where it cannot be one between thousands or in a list.
+        (r"(?<![\d,.])0,(?=\d)", "0."),
+        (r"(?<![\d,.])(\d{1,3}),(?=\d{1,2} ?(?:%|[mμk]?g\b|m[lL]\b))", r"\1."),
+        (r"(?:体重)?1? ?(kg|m\^?2) ?[あ当]たり(\D{0,6}[\d.]{1,9} ?[mμ]?g)", r"\2/\1"),
+    )
+]
+_SPACED_THOUSANDS = re.compile(
+    r"(?<![\w.,-])(?<!day )(?<!week )\d{1,3}(?: 000| \d{3}(?! ?[mμ]?[gLl]\b)){1,3}(?!\d)"
+)
+_NUMBERED = re.compile(r"(?:\b(?i:type|phase|grade|stage|class) |第)(IV|I{1,3})(?![A-Za-z])")
+
+
+def tidy(text: str) -> str:
+    """One spelling for each way of printing a number."""
+    text = " ".join(plain(text).split())
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    text = _SPACED_THOUSANDS.sub(lambda match: match[0].replace(" ", ","), text)
+    return _NUMBERED.sub(lambda match: match[0].removesuffix(match[1]) + _ROMAN[match[1]], text)
+
+
+def value_of(number: str) -> tuple[float, float]:
+    """The value of a NUMBER, and the place of its last digit."""
+    number = number.replace(",", "").lower()
+    if power := re.fullmatch(r"([\d.]+)(?: ?[x×*] ?10\^|e)([-+]?\d+)", number):
+        scale = 10.0 ** int(power[2])
+        return float(power[1]) * scale, _step(power[1]) * scale
+    if power := re.fullmatch(r"([\d.]+)\^([-+]?\d+)", number):
+        # On anything but ten, a raised number is a footnote.
+        value = 10.0 ** int(power[2]) if power[1] == "10" else float(power[1])
+        return value, value if power[1] == "10" else _step(power[1])
+    parts = re.findall(r"[\d.]+|[a-z]+|\w", number)
+    return _added_up(parts), _step(parts[0]) * _SCALES.get(parts[-1], 1)
+
+
+def _added_up(parts: list[str]) -> float:
+    total = group = pending = 0.0
+    for part in parts:
+        if part in _SCALES:
+            total, group, pending = total + (group + pending or 1) * _SCALES[part], 0, 0
+        elif part in _MULTIPLES:
+            group, pending = group + (pending or 1) * _MULTIPLES[part], 0
+        elif part not in ("a", "and"):
+            pending += _WORDS[part] if part in _WORDS else float(part)
+    return total + group + pending
+
+
+def _step(digits: str) -> float:
+    return 10.0 ** -len(digits.partition(".")[2])

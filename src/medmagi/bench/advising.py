@@ -118,7 +118,7 @@ def _advice(trial: Trial, suite: str, models: Mapping[str, str | None]) -> Advic
         total=len(trial.sittings),
         folds=FOLDS,
         rows=[*_without_decision(alone.rows), *(way.row for way in (single, panel) if way)],
-        pairs=paired_tests([_discord(panel, single)] if panel else []),
+        pairs=paired_tests([_against_the_best(trial, panel, single.lineup)] if panel else []),
         overlap=alone.overlap,
         best_single=single.option(),
         best_panel=panel.option() if panel else None,
@@ -134,10 +134,17 @@ def _without_decision(rows: Sequence[Row]) -> list[Row]:
     return [*seats, *(row for row in rows if row.kind in ("majority", "oracle"))]
 
 
-def _discord(a: _Way, b: _Way) -> Discord:
-    outcomes = [(x.marked.right, y.marked.right) for x, y in zip(a.replays, b.replays, strict=True)]
+def _against_the_best(trial: Trial, panel: _Way, best: Lineup) -> Discord:
+    """With hindsight, which is the harder test.
+
+    Among near equals a fold's winner is apt to be the one that did badly on the questions left
+    out, so the cross-validated single model can fall below all of them and flatter the panel.
+    """
+    (seat,) = best.seats
+    rights = (replay.marked.right for replay in panel.replays)
+    outcomes = list(zip(rights, trial.votes.right[:, seat].tolist(), strict=True))
     only_a, only_b = outcomes.count((True, False)), outcomes.count((False, True))
-    return Discord(a.row.name, b.row.name, len(outcomes), only_a, only_b)
+    return Discord(panel.row.name, trial.names[seat], len(outcomes), only_a, only_b)
 
 
 def _reliability(trial: Trial, lineup: Lineup, suite: str) -> list[Reliability]:

@@ -136,6 +136,11 @@ def open_sheets(settings: Settings, suite: Suite, source: str) -> list[Sheet]:
     )
 
 
+def names_a_whole_run(suite: Suite, source: str) -> bool:
+    is_other = recording_named(suite, source) or Path(source).exists()
+    return not is_other and run_and_seat(source) == (source, None)
+
+
 def recording_named(suite: Suite, wanted: str) -> str | None:
     if wanted in suite.recordings:
         return wanted

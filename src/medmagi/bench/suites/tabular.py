@@ -199,7 +199,7 @@ def _details(layout: _Layout, row: Row, number: int) -> dict[str, Any]:
         "id": problem_id,
         "context": _paragraphs(row.value(layout.context)),
         "points": 1 if points is None else points,
-        "group": plain(row.text(layout.group)) or year or "all",
+        "group": re.sub(r"(?<=\d)(\.0|年度?)$", "", plain(row.text(layout.group))) or year or "all",
         "section": section if in_exam else None,
         "category": row.text(layout.category) or None,
         "has_image": _is("yes", row, layout.has_image) or _is("no", row, layout.text_only),

@@ -66,6 +66,8 @@ def _source(
     if not recorded:
         known = f"one of {', '.join(suite.recordings)}, or " if suite.recordings else ""
         raise InputError(f"Say whose answers to score with --recorded: {known}a file of answers.")
+    if len(recorded) == 1 and sheets.names_a_whole_run(suite, recorded[0]):
+        return _source(settings, recorded[0], [], selection)
     found = [sheet for name in recorded for sheet in sheets.open_sheets(settings, suite, name)]
     return Recording(Paper(suite, selection, forgiving=True), found)
 

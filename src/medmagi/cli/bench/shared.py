@@ -61,8 +61,11 @@ def show(
     if invocation.json:
         for warning in report.warnings:
             print(f"Warning: {one_line(warning)}", file=sys.stderr)
-    running.show(invocation, "bench", report)
-    if html:
-        with html.open("w", encoding="utf-8") as file:
-            file.writelines(page(report, sittings))
-        print(f"Wrote {html}", file=sys.stderr)
+    try:
+        running.show(invocation, "bench", report)
+    finally:
+        # A pipe that closes early, as `| head` does, must not cost the page.
+        if html:
+            with html.open("w", encoding="utf-8") as file:
+                file.writelines(page(report, sittings))
+            print(f"Wrote {html}", file=sys.stderr)

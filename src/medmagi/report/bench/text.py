@@ -179,9 +179,11 @@ def _advice(advice: Advice) -> Iterator[Line]:
     yield Line("text", text)
     if len(best.seats) > 1:
         text = say(
-            "The best single model, {name}, gets {accuracy:.1%} when chosen the same way.",
+            "One model chosen the same way gets {accuracy:.1%}. "
+            "The best with hindsight is {name}, at {hindsight:.1%}.",
             name=single.seats[0],
             accuracy=single.accuracy,
+            hindsight=advice.rows[0].accuracy,
         )
         yield Line("text", text)
     yield from (Line("text", remark) for remark in _advised_rules(advice))

@@ -107,7 +107,8 @@ def _advice(trial: Trial, suite: str, models: Mapping[str, str | None]) -> Advic
     single = _Way(trial, say("Best single model"), panel=False)
     can_sit = len(trial.names) >= fitting.SMALLEST_PANEL
     panel = _Way(trial, say("Fitted panel"), panel=True) if can_sit else None
-    chosen = panel if panel and panel.row.correct > single.row.correct else single
+    to_beat = max(single.row.correct, int(trial.votes.right.sum(axis=0).max()))
+    chosen = panel if panel and panel.row.correct > to_beat else single
     alone = score_of(trial.sittings, Marker([Member(n, n) for n in trial.names], Rules()), suite)
     reliability = _reliability(trial, chosen.lineup, suite)
     marker, recommended = trial.marker(chosen.lineup), chosen.option()

@@ -248,6 +248,16 @@ def test_a_suite_of_claims_measures_the_checker(bench, tmp_path):
     assert "What the checker said" in bench("score", score["run_id"]).out
 
 
+def test_a_checker_whose_seat_failed_is_asked_again(bench, serve_model, tmp_path):
+    rows = (
+        "evidence,claim,label\nPatients took zelvatrin daily.,Zelvatrin was taken daily.,Supports"
+    )
+    (tmp_path / "c.csv").write_text(rows)
+    server = serve_model(lambda _: refusal(400, "odd option"))
+    ran = bench("run", "c.csv", *seated(server, "x"), "--json")
+    assert (ran.code, ran.json["counts"]["failed"], ran.json["complete"]) == (1, 1, False)
+
+
 def test_a_real_server(cli, llama, tmp_path):
     (tmp_path / "q.csv").write_text("question,a,b,answer\nWhich reverses heparin?,Protamine,Salt,a")
     models = ["-m", llama, "-m", llama.replace("smol", "smol2")]

@@ -33,7 +33,7 @@ def panel_plan(job: Job, members: Sequence[Member], rules: Rules) -> dict[str, o
     models = [job.models.model(m.model_in(n)) for m in members for n in range(1, rules.rounds + 1)]
     return {
         "seats": [asdict(member) for member in members],
-        "rules": asdict(rules),
+        "rules": [rules.rounds, rules.fallback, rules.cascade, rules.rotate, rules.seed],
         "model options": {m.name: m.options.model_dump(include=_SHAPES_A_REPLY) for m in models},
         "language": job.settings.language,
         "prompts": [(path.name, path.read_bytes()) for path in own_prompts],

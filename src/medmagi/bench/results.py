@@ -129,8 +129,14 @@ class Score(Report):
     verdicts: dict[str, dict[Support, int]] = {}
     """For a suite of claims: what the checker said of those with each label."""
     seats: list[Member]
-    rules: Rules
+    rounds: int
+    fallback: str | None
+    cascade: bool
     strict: bool = False
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.rounds, self.fallback, self.cascade)
 
     @property
     def failed(self) -> bool:

@@ -81,7 +81,9 @@ class _Scorer:
             categories=self._breakdown.categories(),
             macro_f1=self._breakdown.macro_f1(),
             seats=list(self._marker.members),
-            rules=self._marker.rules,
+            rounds=self._marker.rules.rounds,
+            fallback=self._marker.rules.fallback,
+            cascade=self._marker.rules.cascade,
             strict=self._marker.strict,
         )
 

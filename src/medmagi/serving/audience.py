@@ -1,0 +1,41 @@
+"""Who would see a question, worked out before it is sent."""
+
+from medmagi.answer.roles import Roles
+from medmagi.evidence.library import Library
+from medmagi.evidence.registry import open_source, source_names
+from medmagi.evidence.service import Service
+from medmagi.evidence.source import Source
+from medmagi.evidence.toolserver import ToolServer
+from medmagi.evidence.web import ENGINES, Web
+from medmagi.job import Job
+from medmagi.language import say
+from medmagi.network import host_of
+from medmagi.panel import seat_panel
+from medmagi.serving.requests import AskRequest, JobRequest, VoteRequest
+from medmagi.settings import Settings
+
+
+def audience(request: JobRequest, settings: Settings) -> list[str]:
+    """Every host that may be sent the question or words from it. Nothing is called."""
+    job = Job(settings)
+    members = seat_panel(job) if settings.models or settings.seats else []
+    specs = [spec for member in members for spec in (member.model, member.debate_model)]
+    hosts = []
+    is_ask = isinstance(request, AskRequest)
+    if is_ask or (isinstance(request, VoteRequest) and request.with_evidence):
+        roles = Roles.of(job)
+        specs += [roles.refiner, roles.summarizer, roles.writer] if is_ask else [roles.refiner]
+        hosts = [h for name in source_names(settings) for h in _hosts(open_source(job, name))]
+    hosts += [job.models.model(spec, must_chat=False).host for spec in specs if spec]
+    return list(dict.fromkeys(hosts))
+
+
+def _hosts(source: Source) -> list[str]:
+    hosts = [host_of(part.url) for part in vars(source).values() if isinstance(part, Service)]
+    if isinstance(source, ToolServer):
+        return [say("{host} and the services behind it", host=hosts[0])]
+    if hosts or isinstance(source, Library):
+        return hosts
+    if isinstance(source, Web):
+        return list(ENGINES.values())
+    return [say("whatever the source {name} contacts", name=source.name)]

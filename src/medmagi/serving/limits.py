@@ -1,0 +1,16 @@
+"""The limits of every server. docs/servers.md lists them for users."""
+
+from medmagi.errors import MedmagiError
+from medmagi.language import say
+
+BODY_BYTES = 2_000_000
+JOBS_AT_ONCE = 128
+ENDED_RUNS_IN_MEMORY = 200
+RETRY_SOON = {"Retry-After": "5"}
+
+
+class Busy(MedmagiError):
+    def __init__(self, most: int) -> None:
+        super().__init__(
+            say("The server is at its limit of {n} jobs at once. Try again shortly.", n=most)
+        )

@@ -1,0 +1,32 @@
+"""A run as a file to keep."""
+
+from typing import Literal
+
+from medmagi import report
+from medmagi.errors import InputError
+from medmagi.language import say
+from medmagi.report.markdown import to_markdown
+from medmagi.report.ris import to_ris
+from medmagi.results import Document, Result, Search
+
+Format = Literal["md", "json", "ris"]
+MEDIA_TYPES: dict[Format, str] = {
+    "md": "text/markdown",
+    "json": "application/json",
+    "ris": "application/x-research-info-systems",
+}
+
+
+def documents_of(result: Result) -> list[Document]:
+    """In the order of their numbers."""
+    return result.documents if isinstance(result, Search) else getattr(result, "references", [])
+
+
+def exported(kind: str, result: Result, format: Format) -> str:
+    if format == "json":
+        return result.model_dump_json(indent=2)
+    if format == "md":
+        return to_markdown(report.outline(kind, result))
+    if not (documents := documents_of(result)):
+        raise InputError(say("This run has no references. Export it as Markdown or JSON."))
+    return to_ris(documents)

@@ -1,0 +1,102 @@
+"""Between a page's form and a request. A form's fields are kept as typed, to be shown again."""
+
+import unicodedata
+from itertools import zip_longest
+from typing import Any
+
+from starlette.datastructures import ImmutableMultiDict
+
+from medmagi.errors import InputError
+from medmagi.job import Job
+from medmagi.language import say
+from medmagi.panel.seating import MAGI, seat_panel
+from medmagi.results import Answer
+from medmagi.serving.menu import SAMPLE, Menu
+from medmagi.serving.requests import REQUESTS, JobRequest
+
+Fields = dict[str, Any]
+Form = ImmutableMultiDict[str, Any]
+
+_TYPED = ("question", "topic", "yes", "no", "choices", "follows")
+_OPTIONAL = ("language", "fallback", "rounds", "since", "select")
+_TICKED = ("refine", "summarize", "combined", "save")
+_LISTED = ("sources", "libraries", "models")
+_SEAT = ("name", "persona", "model", "weight")
+
+
+def usual_fields(kind: str, menu: Menu) -> Fields:
+    """A form as it first appears."""
+    settings = menu.settings
+    searches = kind == "ask"
+    return {
+        **dict.fromkeys((*_TYPED, *_OPTIONAL), ""),
+        **{name: getattr(settings, name) for name in _TICKED},
+        "sources": menu.usual_sources if searches else [],
+        "libraries": menu.usual_libraries if searches else [],
+        "models": list(menu.models),
+        "seats": _usual_seats(menu) if kind == "vote" and menu.models else [],
+    }
+
+
+def posted_fields(form: Form) -> Fields:
+    columns = (form.getlist(f"seat_{name}") for name in _SEAT)
+    rows = zip_longest(*columns, fillvalue="")
+    return {
+        **{name: _text(form.get(name, "")) for name in (*_TYPED, *_OPTIONAL)},
+        **{name: name in form for name in _TICKED},
+        **{name: form.getlist(name) for name in _LISTED},
+        "seats": [dict(zip(_SEAT, map(_text, row), strict=True)) for row in rows],
+    }
+
+
+def follow_up_fields(run_id: str, answer: Answer, asked: JobRequest | None, menu: Menu) -> Fields:
+    """The choices of the earlier question, and never a source that it did not use."""
+    fields = usual_fields("ask", menu) | {"follows": run_id}
+    searched = [section.source for section in answer.sections]
+    searched += [name for reference in answer.references for name in reference.found_in]
+    fields["sources"] = [name for name, source in menu.sources.items() if source in searched]
+    fields["libraries"] = (menu.usual_libraries or [SAMPLE]) if "library" in searched else []
+    if asked:
+        fields |= asked.model_dump(include={*_OPTIONAL, *_TICKED, *_LISTED}, exclude_none=True)
+    elif not answer.usage.calls + answer.usage.cached_calls:
+        fields["models"] = []
+    return fields
+
+
+def request_from(kind: str, fields: Fields, menu: Menu) -> JobRequest:
+    values = {name: value for name, value in fields.items() if value != "" or name in _TYPED}
+    values["choices"] = [line for line in fields["choices"].split("\n") if line.strip()]
+    for number in values.keys() & {"rounds", "since", "select"}:
+        values[number] = _narrow(str(values[number]))
+    # Left out, these mean the configured panel, with its roles, weights and fallback.
+    if kind == "vote" or fields["models"] == list(menu.models):
+        del values["models"]
+    if kind != "vote" or not menu.models or fields["seats"] == _usual_seats(menu):
+        del values["seats"]
+    else:
+        values["seats"] = _seat_choices(fields["seats"])
+    request = REQUESTS[kind]
+    return request.read({name: values[name] for name in values.keys() & request.model_fields})
+
+
+def _seat_choices(rows: list[Fields]) -> list[Fields]:
+    if not rows:
+        raise InputError(say("The council has no seat. Add one."))
+    return [{**row, "weight": _narrow(row["weight"]) or 1} for row in rows]
+
+
+def _usual_seats(menu: Menu) -> list[Fields]:
+    names = {spec: name for name, spec in menu.models.items()}
+    return [
+        {"name": m.name, "persona": m.persona, "model": names[m.model], "weight": f"{m.weight:g}"}
+        for m in seat_panel(Job(menu.settings), MAGI)
+    ]
+
+
+def _text(value: object) -> str:
+    return str(value).replace("\r\n", "\n")
+
+
+def _narrow(number: str) -> str:
+    """A Japanese keyboard types ２０２０."""
+    return unicodedata.normalize("NFKC", number).strip()

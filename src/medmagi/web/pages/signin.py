@@ -1,0 +1,38 @@
+"""The two things that a browser remembers: that it gave the token, and its language."""
+
+import re
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from medmagi.language import Language
+from medmagi.serving.guard import SESSION_COOKIE, same_secret, session_for
+from medmagi.web.rendering import LANGUAGE_COOKIE, page
+
+router = APIRouter()
+_A_YEAR = 365 * 24 * 3600
+
+
+@router.post("/sign-in")
+async def sign_in(request: Request) -> Response:
+    form, token = await request.form(max_files=0), request.app.state.token
+    onward = str(form.get("next", "/"))
+    if not token or not same_secret(str(form.get("token", "")).strip(), token):
+        return page(request, "signin", 401, next=onward, refused=True)
+    response = _back_to(onward)
+    secure = request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(SESSION_COOKIE, session_for(token), httponly=True, secure=secure)
+    return response
+
+
+@router.get("/language/{language}")
+async def pick_language(language: Language, next: str = "/") -> Response:
+    response = _back_to(next)
+    response.set_cookie(LANGUAGE_COOKIE, language, max_age=_A_YEAR, httponly=True)
+    return response
+
+
+def _back_to(path: str) -> Response:
+    """Only ever to a page of this app that can be opened again."""
+    is_ours = re.fullmatch(r"/(?:council|debate|history|runs/[\w-]+(?:/[a-z]+)?(?:/\d+)?)", path)
+    return RedirectResponse(path if is_ours else "/", 303)

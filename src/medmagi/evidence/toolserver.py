@@ -1,0 +1,142 @@
+"""Any server that speaks POST /execute, as a source. docs/servers.md gives the protocol."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from medmagi import limits
+from medmagi.evidence.identifiers import identifiers_in, titled_retracted, web_link
+from medmagi.evidence.service import Service
+from medmagi.evidence.source import Found, Query
+from medmagi.evidence.terms import query_from
+from medmagi.evidence.web import web_page
+from medmagi.job import Job
+from medmagi.language import Language, current_language, has_japanese
+from medmagi.network import checked_url, host_of
+from medmagi.results import Document
+from medmagi.settings import Settings
+
+SERVER_NAMES = {"web": "WebSearchServer", "pubmed": "PubMedServer"}
+# In a header, so that the body is exactly what older servers expect.
+HINTS_HEADER = "Medmagi-Hints"
+_LONGEST_HEADER = 6000
+_EXTRA_FIELDS = Document.model_fields.keys() - {"id", "found_in", "title", "text", "url"}
+
+
+class Hints(BaseModel):
+    """What our own servers need in order to search just as one process would."""
+
+    limit: int | None = Field(None, ge=1, le=2 * limits.RESULTS_PER_SOURCE)
+    """Above a user's limit, since the caller fetches extra hits to choose from."""
+    since: int | None = None
+    types: list[str] | None = None
+    language: Language = "en"
+    key_terms: tuple[str, ...] = ()
+    other_terms: tuple[str, ...] = ()
+    japanese: str | None = None
+    """A Japanese question, which the web is searched with in place of its English terms."""
+
+    def query(self, text: str) -> Query:
+        if not self.key_terms:
+            return query_from(text)
+        return Query(self.japanese or text, self.key_terms, self.other_terms)
+
+
+class ToolServer:
+    def __init__(self, job: Job, url: str) -> None:
+        address = checked_url(url, "The tool server's address").removesuffix("/execute")
+        self.name = url
+        self._job = job
+        self._token = job.settings.key("MEDMAGI_TOOLSERVER_TOKEN")
+        self._service = Service(job, host_of(address), address)
+
+    async def search(self, query: Query, limit: int) -> Found:
+        text = query.text if query.verbatim else " ".join(query.terms)
+        headers = {HINTS_HEADER: _hints(query, limit, self._job.settings)}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
+        return await self._service.fetch(
+            "/execute",
+            lambda body: self._read(json.loads(body), text, limit),
+            "POST",
+            json={"query": text},
+            headers=headers,
+        )
+
+    def _read(self, reply: dict[str, Any], asked: str, limit: int) -> Found:
+        extras = _extras(reply)
+        for host in extras.hosts:
+            self._job.meter.add_host(host)
+        if reply["status"] != "success":
+            raise self._service.error("rejected", _text(reply.get("error_message") or "no reason"))
+        if not isinstance(reply["results"], list):
+            raise TypeError("results")
+        documents, related = (
+            [self._document(hit, reply.get("source")) for hit in hits[:limit]]
+            for hits in (reply["results"], extras.related)
+        )
+        ran = extras.query or asked
+        return Found(ran, documents, related, extras.notes, extras.translation, extras.count)
+
+    def _document(self, hit: dict[str, Any], server: object) -> Document:
+        fields = {**dict(_basic_document(hit, server)), "found_in": [self.name]}
+        for name in _EXTRA_FIELDS & hit.keys():
+            # Another server may use one of these names for something else.
+            if hit[name] is not None and _fits(fields, name, hit[name]):
+                fields[name] = hit[name]
+        return Document.model_validate(fields)
+
+
+class _Extras(BaseModel):
+    query: str | None = None
+    translation: str | None = None
+    count: int | None = None
+    notes: list[str] = []
+    hosts: list[str] = []
+    related: list[dict[str, Any]] = []
+
+
+def _extras(reply: dict[str, Any]) -> _Extras:
+    try:
+        return _Extras.model_validate_json(json.dumps(reply))
+    except ValidationError:
+        return _Extras()
+
+
+def _hints(query: Query, limit: int, settings: Settings) -> str:
+    filters = {"since": settings.since, "types": settings.types}
+    brief: dict[str, Any] = {"limit": limit, "language": current_language(), **filters}
+    terms = {"key_terms": query.key_terms, "other_terms": query.other_terms}
+    japanese = {"japanese": query.text} if has_japanese(query.text) else {}
+    whole = json.dumps(brief | terms | japanese)
+    return json.dumps(brief) if query.verbatim or len(whole) > _LONGEST_HEADER else whole
+
+
+def _basic_document(hit: dict[str, Any], server: object) -> Document:
+    """From the three fields that every server sends."""
+    title, text, own_id = (_text(hit.get(name)) for name in ("title", "snippet", "id"))
+    url = web_link(_text(hit.get("url")))
+    if not title and not text:
+        raise ValueError("a result with no words")
+    if url and not own_id:
+        return web_page(url, title, text)
+    if server == SERVER_NAMES["pubmed"] and own_id.isascii() and own_id.isdigit():
+        url = f"https://pubmed.ncbi.nlm.nih.gov/{own_id}/"
+    known = {"retracted": titled_retracted(title) or None, **identifiers_in(url)}
+    notices = [] if text else ["title only"]
+    fields = {"id": own_id or title, "title": title, "text": text, "url": url, "notices": notices}
+    return Document.model_validate({**fields, **known, "found_in": []})
+
+
+def _fits(fields: dict[str, Any], name: str, value: object) -> bool:
+    try:
+        Document.model_validate_json(json.dumps({**fields, name: value}))
+    except ValidationError:
+        return False
+    return True
+
+
+def _text(value: object) -> str:
+    """JSON can spell half a surrogate pair, which no file or page can hold."""
+    return "" if value is None else str(value).encode(errors="replace").decode().strip()

@@ -44,3 +44,16 @@ def write_library(path, *texts):
     rows = [{"id": f"d{n}", "title": "", "text": text} for n, text in enumerate(texts, 1)]
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
     return path
+
+
+def dated(record, year=2020, revised=None, headings=()):
+    """An `article` with another year, a date of revision such as "2024-03-01", or MeSH terms."""
+    more = "".join(
+        f"<MeshHeading><DescriptorName>{h}</DescriptorName></MeshHeading>" for h in headings
+    )
+    more = f"<MeshHeadingList>{more}</MeshHeadingList>"
+    if revised:
+        day = "<Year>{}</Year><Month>{}</Month><Day>{}</Day>".format(*revised.split("-"))
+        more += f"<DateRevised>{day}</DateRevised>"
+    record = record.replace("<Year>2020</Year>", f"<Year>{year}</Year>")
+    return record.replace("</MedlineCitation>", f"{more}</MedlineCitation>")

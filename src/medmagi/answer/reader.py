@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from medmagi.answer.write import Draft
 from medmagi.evidence.relevance import RELEVANT, Coverage
 from medmagi.evidence.source import Query
+from medmagi.evidence.splitting import passages
 from medmagi.evidence.terms import search_words
 from medmagi.language import say
 from medmagi.results import Reference, Sentence
@@ -13,7 +15,7 @@ from medmagi.sentences import Span, comparable, split_sentences
 
 _MOST_DOCUMENTS = 3
 _FROM_THE_BEST, _FROM_THE_OTHERS = 2, 1
-_LONGEST_QUOTE = 700
+_LONGEST_QUOTE, _CLIP_CHARS = 700, 300
 _CONCLUSION = re.compile(r"conclu|interpretation|summary|bottom line|結論|結語|まとめ")
 _FINDING = re.compile(r"result|finding|結果")
 _SETTING_THE_SCENE = re.compile(
@@ -46,7 +48,10 @@ def quote(query: Query, references: Sequence[Reference], *, screened: bool) -> D
 
 
 def _best(reference: Reference, coverage: Coverage) -> list[Span]:
-    spans = [span for span in split_sentences(reference.text) if _is_statement(span)]
+    if "trials" in reference.found_in:
+        # The rest of a registration is its sponsor's hopes, which would read as findings.
+        return split_sentences(reference.text.partition("\n\n")[0])
+    spans = _statements(reference.text, coverage)
     # A clipped snippet may have lost its "not", so it is quoted only for want of anything whole.
     spans = [span for span in spans if span.is_whole] or spans
     scores = {
@@ -58,9 +63,15 @@ def _best(reference: Reference, coverage: Coverage) -> list[Span]:
     return [span for span in ranked if scores[span] > 0] or ranked[:1] or spans[-1:]
 
 
-def _is_statement(span: Span) -> bool:
-    is_question = span.text.endswith(("?", "？"))
-    return not span.is_heading and not is_question and len(span.text) <= _LONGEST_QUOTE
+def _statements(text: str, coverage: Coverage) -> list[Span]:
+    spans = [s for s in split_sentences(text) if not (s.is_heading or s.text.endswith(("?", "？")))]
+    short = [span for span in spans if len(span.text) <= _LONGEST_QUOTE]
+    if any(coverage.of(span.text) for span in short):
+        return short
+    # Text with no sentence breaks can only be quoted in clipped pieces.
+    long = [span for span in spans if len(span.text) > _LONGEST_QUOTE]
+    clips = [replace(span, text=c) for span in long for c in passages(span.text, _CLIP_CHARS)]
+    return [clip for clip in clips if coverage.of(clip.text)] or short
 
 
 def _standing(span: Span, from_the_end: int) -> float:

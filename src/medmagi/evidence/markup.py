@@ -1,11 +1,48 @@
 """Text from scientific XML, with its exponents and MathML intact."""
 
+import html
 import re
 from xml.etree.ElementTree import Element
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _NOT_TEXT = {"annotation", "annotation-xml"}
+
+# The Symbol font draws these signs for ordinary letters, or for the same codes plus 0xF000.
+_SYMBOL_FONT = str.maketrans(
+    "abcdefghijklmnopqrstuwxyzDFGLPQSW£³´¹»®\xad¯·¸¥¾-",
+    "αβχδεφγηιϕκλµνοπθρστυωξψζΔΦΓΛΠΘΣΩ≤≥×≠≈→↑↓•÷∞—−",
+)
+_SYMBOL_CODES = {
+    0xF000 + code: chr(_SYMBOL_FONT.get(code, code))
+    for code in (*_SYMBOL_FONT, *range(32, 63), 177)
+}
+_SCRIPT = re.compile(r"<(sup|sub)>([^<>]{0,100})</\1>", re.I)
+_TAG = r"</?(?:[biup]|br|em|strong|italic|bold|underline|sc|span|div|sec|title|a|ext-link|mml:\w+)"
+_FORMATTING = re.compile(rf"""{_TAG}(?: [\w:-]+=(?:"[^"<>]*"|'[^'<>]*'))* ?/?>""", re.I)
+
+
+def from_symbol_font(text: str) -> str:
+    return text.translate(_SYMBOL_FONT)
+
+
+def from_symbol_codes(text: str) -> str:
+    return text.translate(_SYMBOL_CODES)
+
+
+def without_tags(text: str) -> str:
+    """For text that mixes tags and a bare "p<0.05", which no parser takes whole."""
+    text = re.sub(r"(?i)<(?:/p|/div|br ?/?|/title)>", " ", text)
+    text = re.sub(r"(?i)<(del|s|strike)>[^<>]*</\1>", "", _FORMATTING.sub("", text))
+    text = _SCRIPT.sub(lambda m: (raised if m[1].lower() == "sup" else lowered)(m[2]), text)
+    text = re.sub(r"<h\d>([^<>:]*):? ?</h\d> ?", lambda m: f"\n{m[1].upper()}: ", text)
+    return html.unescape(text)
+
+
+def text_of_fragment(fragment: str) -> str:
+    """As `without_tags`, where the tags may themselves be escaped."""
+    lines = without_tags(html.unescape(" ".join(fragment.split()))).split("\n")
+    return "\n".join(" ".join(line.split()) for line in lines).strip()
 
 
 def text_of(element: Element | None) -> str:
@@ -16,21 +53,25 @@ def text_of(element: Element | None) -> str:
 def _inner(element: Element) -> str:
     pieces = [element.text or ""]
     for child in element:
-        pieces += [_inline(child), child.tail or ""]
+        pieces += [inline(child), child.tail or ""]
     return "".join(pieces)
 
 
-def _inline(element: Element) -> str:
+def inline(element: Element) -> str:
     tag = _name(element)
     if tag == "math":
         return _math(element)
     text = _inner(element)
     if tag == "sup":
-        return _raised(text)
-    return text.translate(_SUBSCRIPTS) if tag == "sub" and text.isdigit() else text
+        return raised(text)
+    return lowered(text) if tag == "sub" else text
 
 
-def _raised(text: str) -> str:
+def lowered(text: str) -> str:
+    return text.translate(_SUBSCRIPTS) if text.isdigit() else text
+
+
+def raised(text: str) -> str:
     """Ordinals and marks such as ® need no caret."""
     if re.fullmatch(r"st|nd|rd|th|[®™©°*†‡]*", text.strip()):
         return text
@@ -49,9 +90,9 @@ def _math(element: Element) -> str:
             # Indentation is ASCII white space; a thin space inside a token is content.
             return (element.text or "").strip(" \t\r\n")
         case "msup", [base, power]:
-            return base + _raised(power)
+            return base + raised(power)
         case "msubsup", [base, index, power]:
-            return base + index + _raised(power)
+            return base + index + raised(power)
         case "mfrac", [top, bottom]:
             return "/".join(p if re.fullmatch(r"[\w.]+", p) else f"({p})" for p in (top, bottom))
         case "msqrt", _:

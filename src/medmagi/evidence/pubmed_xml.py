@@ -4,23 +4,33 @@ Every path is exact: a record's reference list holds other papers' identifiers u
 """
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
 from xml.etree.ElementTree import Element
 
 from medmagi.evidence.designs import design_of
 from medmagi.evidence.markup import text_of
 from medmagi.results import Document
 
-_RETRACTED_TYPE, _RETRACTION_NOTICE_TYPE = "D016441", "D016440"
 _NOTICES = {
-    "RetractionIn": "retracted",
-    "RetractedandRepublishedIn": "retracted",
-    "RetractionOf": "retraction notice",
-    "ExpressionOfConcernIn": "expression of concern",
-    "ExpressionOfConcernFor": "notice of concern",
-    "ErratumIn": "corrected",
-    "CorrectedandRepublishedIn": "corrected",
-    "ErratumFor": "correction notice",
-    "UpdateIn": "updated",
+    "retractionin": "retracted",
+    "retractedandrepublishedin": "retracted",
+    "retractionof": "retraction notice",
+    "expressionofconcernin": "expression of concern",
+    "expressionofconcernfor": "notice of concern",
+    "erratumin": "corrected",
+    "correctedandrepublishedin": "corrected",
+    "erratumfor": "correction notice",
+    "updatein": "updated",
+    # Publication types, by NLM's identifier and by name.
+    "d016441": "retracted",
+    "retractedpublication": "retracted",
+    "d016440": "retraction notice",
+    "retractionnotice": "retraction notice",
+    "retractionofpublication": "retraction notice",
+    "publishederratum": "correction notice",
+    "clinicaltrialprotocol": "protocol, not a result",
 }
 
 
@@ -33,10 +43,27 @@ def read_record(record: Element) -> Document | None:
     return None
 
 
+def revised_on(record: Element) -> str:
+    """The day that NLM last changed the record, as 2024-03-01, or "" if it gives none."""
+    entered = "PubmedData/History/PubMedPubDate[@PubStatus='entrez']"
+    for path in ("MedlineCitation/DateRevised", "BookDocument/DateRevised", entered):
+        if (day := record.find(path)) is not None:
+            with suppress(ValueError, OverflowError):
+                parts = (int(day.findtext(part, "")) for part in ("Year", "Month", "Day"))
+                return date(*parts).isoformat()
+    return ""
+
+
+def retracted_by(record: Element) -> tuple[str, ...]:
+    """The PMIDs of the papers that this notice retracts."""
+    links = "MedlineCitation/CommentsCorrectionsList/CommentsCorrections[@RefType='RetractionOf']"
+    return tuple(map(text_of, record.findall(f"{links}/PMID")))
+
+
 def _article(record: Element, citation: Element) -> Document:
     types = citation.findall("Article/PublicationTypeList/PublicationType")
     headings = citation.findall("MeshHeadingList/MeshHeading/DescriptorName")
-    notices = _notices(citation, {kind.get("UI", "") for kind in types}, set(map(text_of, types)))
+    notices = _notices(citation, types)
     own_ids = "PubmedData/ArticleIdList/ArticleId"
     published = "Article/Journal/JournalIssue/PubDate"
     return _document(
@@ -105,16 +132,17 @@ def _title(citation: Element) -> str:
     return title or ""
 
 
-def _notices(citation: Element, type_ids: set[str], type_names: set[str]) -> list[str]:
+def _notices(citation: Element, types: list[Element]) -> list[str]:
     links = citation.findall("CommentsCorrectionsList/CommentsCorrections")
-    notices = [_NOTICES[kind] for link in links if (kind := link.get("RefType", "")) in _NOTICES]
-    if _RETRACTED_TYPE in type_ids or "Retracted Publication" in type_names:
-        notices.append("retracted")
-    if _RETRACTION_NOTICE_TYPE in type_ids:
-        notices.append("retraction notice")
-    if "retracted" in notices:
-        notices = [notice for notice in notices if notice != "retraction notice"]
-    return list(dict.fromkeys(notices))
+    names = [name for kind in types for name in (kind.get("UI", ""), text_of(kind))]
+    return notices_for([*(link.get("RefType", "") for link in links), *names])
+
+
+def notices_for(kinds: Iterable[str]) -> list[str]:
+    """From a record's links and publication types, as PubMed or Europe PMC spells them."""
+    keys = (kind.lower().replace(" ", "") for kind in kinds)
+    notices = dict.fromkeys(_NOTICES[key] for key in keys if key in _NOTICES)
+    return [n for n in notices if n != "retraction notice" or "retracted" not in notices]
 
 
 def _names(authors: list[Element]) -> list[str]:

@@ -1,7 +1,7 @@
 """What a source is asked, and what it gives back."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from medmagi.results import Document
 
@@ -34,6 +34,8 @@ class Found:
     count: int | None = None
     relevance: list[float] | None = None
     """Per document, from a source that knows how rare each word is. See relevance.py."""
+    scores: list[float] | None = None
+    """Per document, how well it matches, from a source that gives more than an order."""
 
 
 class Source(Protocol):
@@ -42,3 +44,10 @@ class Source(Protocol):
     name: str
 
     async def search(self, query: Query, limit: int) -> Found: ...
+
+
+@runtime_checkable
+class Deepening(Protocol):
+    """A source that can read more of a hit, at a cost that is paid only for the chosen ones."""
+
+    async def deepen(self, query: Query, found: Found) -> Found: ...

@@ -279,7 +279,12 @@ _WORD = re.compile(
     rf"|[^\W_{JAPANESE_LETTERS}]+(?:[-.+/][^\W_{JAPANESE_LETTERS}]+)*"
 )
 _JAPANESE_RUN = re.compile(f"[{JAPANESE_LETTERS}]+")
-_FIELD_TAG = re.compile(r"[\w\"*)] ?\[[A-Za-z][A-Za-z /:~0-9-]{1,30}\]|\bsite:\S")
+# A Japanese line may be wrapped in the middle of a word.
+_WRAP = re.compile(f"(?<=[{JAPANESE_LETTERS}])\n(?=[{JAPANESE_LETTERS}])")
+_FIELD_TAG = re.compile(
+    r"[\w\"*)] ?\[[A-Za-z][A-Za-z /:~0-9-]{1,30}\]|\bsite:\S"
+    r"|\b(?:EXT_ID|PMCID|DOI|SRC|TITLE|TITLE_ABS|ABSTRACT|AUTH|KW|PUB_TYPE|PUB_YEAR):\S"
+)
 _OPERATOR = re.compile(r"\S\s+(?:AND|OR|NOT)\s+\S")
 # "Vitamin A", "type I": after these, a question word is part of the name.
 _TAKES_A_LETTER = re.compile(
@@ -357,4 +362,4 @@ def searchable(text: str, *, in_query: bool = False) -> str:
         return f" {' '.join(pairs + singles)} "
 
     text = plain(text)
-    return _JAPANESE_RUN.sub(spaced, text) if has_japanese(text) else text
+    return _JAPANESE_RUN.sub(spaced, _WRAP.sub("", text)) if has_japanese(text) else text

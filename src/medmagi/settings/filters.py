@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import date
+from functools import cache
 from typing import Annotated, get_args
 from urllib.parse import urlsplit
 
@@ -32,13 +33,22 @@ def _year(value: object) -> int:
     return int(match[1])
 
 
-def _design(value: object) -> str:
-    designs = get_args(Design)
-    names = {japanese_messages().get(name, name): name for name in designs}
-    names |= {name: name for name in designs} | _OTHER_NAMES
-    if design := {_key(name): design for name, design in names.items()}.get(_key(str(value))):
-        return str(design)
-    raise ValueError(f"{value!r} is no study type; use {', '.join(designs)}")
+def study_type(name: str) -> Design | None:
+    """The design that a name stands for: in either language, singular or plural."""
+    return _designs_by_key().get(_key(name))
+
+
+@cache
+def _designs_by_key() -> dict[str, Design]:
+    names = {name: name for name in get_args(Design)}
+    names |= {japanese_messages().get(name, name): name for name in names} | _OTHER_NAMES
+    return {_key(name): design for name, design in names.items()}
+
+
+def _design(value: object) -> Design:
+    if design := study_type(str(value)):
+        return design
+    raise ValueError(f"{value!r} is no study type; use {', '.join(get_args(Design))}")
 
 
 def _key(name: str) -> str:

@@ -1,172 +1,127 @@
-"""The tantivy index of a library, kept in step with its files."""
+"""A library's index on disk: shared by the jobs of a process, and locked between processes."""
 
 import hashlib
 import json
-import math
-import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+import shutil
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import tantivy
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from medmagi.errors import InputError
-from medmagi.evidence import terms
-from medmagi.evidence.library.readers import READERS, Record
-from medmagi.sentences import split_sentences
+from medmagi.evidence.library.files import File, find_files
+from medmagi.evidence.library.manifest import Manifest, parse_manifest, save_manifest
+from medmagi.evidence.library.schema import VERSION, open_index
+from medmagi.evidence.library.searching import Snapshot
+from medmagi.evidence.library.writing import Progress, Update, Watcher
 
-# Part of the folder's name. An index is only a copy of the files, so a new layout just rebuilds.
-_VERSION = 1
-_WRITER_BYTES = 50_000_000
-# An abstract stays whole; a longer text is indexed, and cited, as passages of about this size.
-_PASSAGE_CHARS = 4000
-_PASSAGES_PER_HIT = 5
-
-Progress = Callable[[int, int], None]
+# A server need not fail on the same unchanged file for every question.
+_SECONDS_BEFORE_RETRY = 300
 
 
-@dataclass
+@dataclass(frozen=True)
 class Contents:
-    documents: int = 0
-    files: int = 0
-    skipped: list[str] = field(default_factory=list)
+    snapshot: Snapshot
+    skipped: list[str]
     """One reason for each file that could not be read."""
 
 
+@dataclass(frozen=True)
+class _Loaded:
+    saved: bytes
+    manifest: Manifest
+    index: tantivy.Index
+    snapshot: Snapshot
+
+
 class LibraryIndex:
-    def __init__(self, home: Path, roots: Sequence[Path], encoding: str | None) -> None:
-        self._roots, self._encoding = roots, encoding
-        paths = json.dumps(sorted(str(root.resolve()) for root in roots))
-        name = f"v{_VERSION}-{hashlib.sha256(paths.encode()).hexdigest()[:16]}"
-        self._folder = home / "libraries" / name
-        for folder in (home, self._folder.parent, self._folder):
+    def __init__(self, home: Path, roots: tuple[Path, ...]) -> None:
+        self._home, self._roots = home, roots
+        digest = hashlib.sha256(json.dumps(list(map(str, roots))).encode()).hexdigest()
+        self._folder = home / "libraries" / f"v{VERSION}-{digest[:16]}"
+        self._manifest_path = self._folder / "files.json"
+        self._loaded: _Loaded | None = None
+        self._failures: dict[File, tuple[float, str]] = {}
+        self._latest: tuple[float, str | None, Contents] | None = None
+        self.worker = ThreadPoolExecutor(1, "medmagi-library")
+        """Call `refresh` here: jobs then queue without each holding a thread."""
+
+    def refresh(self, asked_at: float, encoding: str | None, watch: Watcher) -> Contents:
+        """Read the files that are new or changed, and forget those that are gone.
+
+        One look at the files serves everyone who asked before it began, by `time.perf_counter`.
+        """
+        if self._latest and self._latest[0] > asked_at and self._latest[1] == encoding:
+            return self._latest[2]
+        with self._locked(watch):
+            began = time.perf_counter()
+            files = {f.key: f for f in find_files(self._roots, encoding, self._home)}
+            self._update(files, encoding, watch)
+            skipped = [self._failures[f][1] for f in files.values() if f in self._failures]
+            self._latest = began, encoding, Contents(self._load().snapshot, skipped)
+        return self._latest[2]
+
+    def _update(self, files: dict[str, File], encoding: str | None, watch: Watcher) -> None:
+        loaded, now = self._load(), time.monotonic()
+        self._failures = {file: why for file, why in self._failures.items() if why[0] > now}
+        kept = {k for k, v in loaded.manifest.items() if k in files and v.stamp == files[k].stamp}
+        due = [file for k, file in files.items() if k not in kept and file not in self._failures]
+        update = Update(loaded.index, loaded.manifest, self._manifest_path, watch)
+        update.run(loaded.manifest.keys() - kept, due, encoding)
+        retry_at = time.monotonic() + _SECONDS_BEFORE_RETRY
+        self._failures |= {file: (retry_at, reason) for file, reason in update.skipped.items()}
+
+    def _load(self) -> _Loaded:
+        """A damaged index is only a damaged copy, so it is begun again."""
+        try:
+            return self._open()
+        except (FileNotFoundError, ValueError, TypeError, AttributeError):
+            self._loaded = None
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder.mkdir(mode=0o700)
+            save_manifest(self._manifest_path, {})
+            return self._open()
+
+    def _open(self) -> _Loaded:
+        saved = self._manifest_path.read_bytes()
+        if not self._loaded or self._loaded.saved != saved:
+            manifest = parse_manifest(saved)
+            if manifest and not tantivy.Index.exists(str(self._folder)):
+                raise FileNotFoundError
+            index = open_index(self._folder)
+            self._loaded = _Loaded(saved, manifest, index, Snapshot(index, manifest))
+            for path in self._folder.iterdir():
+                # The index holds the documents' whole text, and tantivy follows the umask.
+                with suppress(OSError):
+                    path.chmod(0o600)
+        return self._loaded
+
+    @contextmanager
+    def _locked(self, watch: Watcher) -> Iterator[None]:
+        for folder in (self._home, self._folder.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lock = FileLock(self._folder / "update.lock")
-        with self._lock:
-            self._index = tantivy.Index(_schema(), str(self._folder))
-        self._index.register_tokenizer("words", terms.analyzer())
-        self._index.config_reader("manual")
-
-    def update(self, progress: Progress) -> Contents:
-        """Read the files that are new or changed, and forget those that are gone."""
-        files = {str(path.resolve()): (path, name) for path, name in self._files()}
-        contents = Contents()
-        manifest = self._folder / "files.json"
-        with self._lock:
-            before = json.loads(manifest.read_bytes()) if manifest.exists() else {}
-            stamps = {key: self._stamp(path) for key, (path, _) in files.items()}
-            kept = {k: v for k, v in before.items() if v["stamp"] == stamps.get(k)}
-            due = {key: file for key, file in files.items() if key not in kept}
-            if due or len(kept) < len(before):
-                counts = self._rewrite(before.keys() - kept.keys(), due, contents, progress)
-                kept |= {key: {"stamp": stamps[key], "documents": n} for key, n in counts.items()}
-                manifest.with_suffix(".new").write_text(json.dumps(kept), "utf-8")
-                manifest.with_suffix(".new").replace(manifest)
-            self._index.reload()
-        contents.files, contents.documents = len(kept), sum(v["documents"] for v in kept.values())
-        return contents
-
-    def search(self, words: Sequence[str], limit: int) -> list[Record]:
-        """The best passage of each of the best documents."""
-        schema, searcher = self._index.schema, self._index.searcher()
-        wanted = dict.fromkeys(terms.tokens(" ".join(words), in_query=True))
-        clauses = [
-            (tantivy.Occur.Should, tantivy.Query.term_query(schema, "words", token, "freq"))
-            for token in wanted
-        ]
-        query = tantivy.Query.boolean_query(clauses)
-        best: dict[str, Record] = {}
-        for _, address in searcher.search(query, limit * _PASSAGES_PER_HIT, count=False).hits:
-            stored = searcher.doc(address)
-            best.setdefault(stored["document"][0], json.loads(stored["record"][0]))
-        return list(best.values())[:limit]
-
-    def rarity(self, token: str) -> float:
-        """BM25's inverse document frequency."""
-        searcher = self._index.searcher()
-        holding = min(searcher.doc_freq("words", token), searcher.num_docs)
-        return math.log(1 + (searcher.num_docs - holding + 0.5) / (holding + 0.5))
-
-    def _files(self) -> Iterator[tuple[Path, str]]:
-        for root in self._roots:
-            if not root.is_dir():
-                yield root, root.name
-            for folder, subfolders, names in os.walk(root):
-                subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-                for name in sorted(n for n in names if not n.startswith((".", "~$"))):
-                    path = Path(folder, name)
-                    yield path, path.relative_to(root).as_posix()
-
-    def _stamp(self, path: Path) -> list[object]:
-        if not path.is_file():
-            return []
-        status = path.stat()
-        return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, self._encoding]
-
-    def _rewrite(
-        self,
-        gone: set[str],
-        due: dict[str, tuple[Path, str]],
-        contents: Contents,
-        progress: Progress,
-    ) -> dict[str, int]:
-        counts = {}
-        with self._index.writer(_WRITER_BYTES, num_threads=1) as writer:
-            for key in gone | due.keys():
-                writer.delete_documents_by_term("file", _digest(key))
-            for done, (key, (path, name)) in enumerate(due.items()):
-                try:
-                    counts[key] = self._add(
-                        writer, key, path, name, partial(progress, done, len(due))
-                    )
-                except InputError as error:
-                    writer.delete_documents_by_term("file", _digest(key))
-                    contents.skipped.append(str(error))
-        return counts
-
-    def _add(
-        self, writer: tantivy.IndexWriter, key: str, path: Path, name: str, tick: Callable[[], None]
-    ) -> int:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file that can be read. Check the path.")
-        if not (read := READERS.get(path.suffix.lower())):
-            raise InputError(f"{path} is of a type that is not read. Use {', '.join(READERS)}.")
-        count, file = 0, _digest(key)
-        name = name.encode(errors="replace").decode()
-        for count, record in enumerate(read(path, name, self._encoding), 1):
-            if count % 1000 == 1:
-                tick()
-            for passage in _passages(record["text"]):
-                entry = tantivy.Document(file=file, document=f"{file}:{count}")
-                entry.add_text("words", terms.searchable(f"{record['title']}\n{passage}"))
-                stored = json.dumps({**record, "text": passage}, ensure_ascii=False)
-                entry.add_bytes("record", stored.encode(errors="replace"))
-                writer.add_document(entry)
-        return count
+        lock = FileLock(self._folder.with_suffix(".lock"), mode=0o600)
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=0.5)
+            except Timeout:
+                watch(Progress())
+        try:
+            yield
+        finally:
+            lock.release()
 
 
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("file", tokenizer_name="raw", index_option="basic")
-    builder.add_text_field("document", stored=True, tokenizer_name="raw", index_option="basic")
-    builder.add_text_field("words", tokenizer_name="words", index_option="freq")
-    builder.add_bytes_field("record", stored=True)
-    return builder.build()
+def index_of(home: Path, roots: list[Path]) -> LibraryIndex:
+    """The same index however the paths are spelled or ordered."""
+    # A link to a file keeps its own name, which gives the format.
+    places = {r.resolve() if r.is_dir() else r.parent.resolve() / r.name for r in roots}
+    return _shared(home.resolve(), tuple(sorted(places)))
 
 
-def _digest(path: str) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-
-
-def _passages(text: str) -> Iterator[str]:
-    start = 0
-    if len(text) > _PASSAGE_CHARS:
-        end = 0
-        for sentence in split_sentences(text):
-            if sentence.end - start > _PASSAGE_CHARS and end > start:
-                yield text[start:end].strip()
-                start = end
-            end = sentence.end
-    yield text[start:].strip()
+_shared = lru_cache(maxsize=16)(LibraryIndex)

@@ -1,18 +1,26 @@
 """Searching the library, and saying what it holds."""
 
 import asyncio
+import contextvars
+import os
+import time
+from functools import partial
 
-from medmagi.errors import InputError
+from medmagi.errors import InputError, Stopped
 from medmagi.events import ProgressEvent
-from medmagi.evidence.library.index import Contents, LibraryIndex
+from medmagi.evidence.library.index import Contents, index_of
+from medmagi.evidence.library.searching import Hit, Snapshot
+from medmagi.evidence.library.writing import Progress
 from medmagi.evidence.relevance import Coverage
 from medmagi.evidence.source import Found, Query
-from medmagi.evidence.terms import search_words
+from medmagi.evidence.terms import search_words, tokens
 from medmagi.job import Job
 from medmagi.language import say
+from medmagi.redaction import log
 from medmagi.results import Document
 
-_SKIPPED_FILES_NAMED = 20
+_FILES_NAMED = 20
+_SECONDS_BETWEEN_EVENTS = 0.1
 
 
 class Library:
@@ -23,57 +31,129 @@ class Library:
         if not job.settings.library:
             raise InputError("The library source has no files. Name them with --library PATH.")
         for root in job.settings.library:
-            if not root.exists():
+            if not os.path.exists(root):  # noqa: PTH110 - Path.exists raises at a long name
                 raise InputError(f"There is no library at {root}. Check the path.")
-        self._opened: tuple[LibraryIndex, Contents] | None = None
+        self._contents: Contents | None = None
 
-    async def open(self) -> tuple[LibraryIndex, Contents]:
+    async def open(self) -> Contents:
         """Bring the index up to date. A library with nothing readable is bad input."""
-        if not self._opened:
-            self._opened = await asyncio.to_thread(self._update, asyncio.get_running_loop())
-        return self._opened
+        if not self._contents:
+            contents = await self._refresh()
+            if not contents.snapshot.documents:
+                raise InputError(self._why_empty(contents.skipped))
+            self._contents = contents
+        return self._contents
 
     async def search(self, query: Query, limit: int) -> Found:
-        index, contents = await self.open()
+        contents, settings = await self.open(), self._job.settings
         # The user's own words and the model's terms may each match what the other would miss.
-        own_words = search_words(query.text)
-        wordings = [own_words, search_words(" ".join(query.terms))]
-        words = list({word.lower(): word for wording in wordings for word in wording}.values())
-        documents = [
-            Document(**record, found_in=[self.name]) for record in index.search(words, limit)
+        wordings = [search_words(query.text), search_words(" ".join(query.terms))]
+        words = " ".join({word.lower(): word for each in wordings for word in each}.values())
+        wanted = list(dict.fromkeys(tokens(words, in_query=True)))
+        snapshot = contents.snapshot
+        hits = await asyncio.to_thread(
+            snapshot.search, wanted, limit, settings.since, settings.types
+        )
+        coverages = [
+            Coverage(each, snapshot.rarity) for each in dict.fromkeys(map(tuple, wordings))
         ]
-        coverages = [Coverage(wording, index.rarity) for wording in wordings]
-        relevance = [max(c.relevance(f"{d.title}\n{d.text}") for c in coverages) for d in documents]
-        return Found(" ".join(words), documents, notes=_notes(contents), relevance=relevance)
+        return Found(
+            words,
+            [Document(**hit.record | {"text": hit.text}, found_in=[self.name]) for hit in hits],
+            notes=[*_file_notes(contents), *_retraction_notes(snapshot)],
+            relevance=[_relevance(hit, coverages) for hit in hits],
+            scores=[hit.score for hit in hits],
+        )
 
-    def _update(self, loop: asyncio.AbstractEventLoop) -> tuple[LibraryIndex, Contents]:
-        job, settings = self._job, self._job.settings
-
-        def progress(done: int, total: int) -> None:
-            job.stop.check()
-            loop.call_soon_threadsafe(job.emit, ProgressEvent(say("Indexing"), done, total))
-
+    async def _refresh(self) -> Contents:
+        settings, reporter = self._job.settings, _Reporter(self._job)
+        index = index_of(settings.home, settings.library)
+        work = partial(index.refresh, time.perf_counter(), settings.encoding, reporter.watch)
         try:
-            index = LibraryIndex(settings.home, settings.library, settings.encoding)
-            contents = index.update(progress)
+            async with self._job.stop.guard():
+                contents = await asyncio.wrap_future(
+                    index.worker.submit(contextvars.copy_context().run, work)
+                )
         except (OSError, ValueError) as error:
             raise InputError(
-                f"Cannot index the library: {error}. Check the free space in {settings.home}, "
-                "or delete its libraries folder to rebuild the index."
+                f"Cannot index the library: {error}. Check that {settings.home} is writable and "
+                "has free space, or delete its libraries folder to rebuild the index."
             ) from None
-        if not contents.documents:
-            paths = ", ".join(map(str, settings.library))
-            nothing = f"The library {paths} holds no documents. Put text or Markdown files in it."
-            raise InputError(contents.skipped[0] if contents.skipped else nothing)
-        return index, contents
+        finally:
+            reporter.is_wanted = False
+        reporter.finish()
+        return contents
+
+    def _why_empty(self, skipped: list[str]) -> str:
+        paths = ", ".join(map(str, self._job.settings.library))
+        if not skipped:
+            return f"The library {paths} holds no documents. Put text, PDF or Word files in it."
+        if len(skipped) == 1:
+            return skipped[0]
+        return f"{paths}: 0 indexed, {len(skipped)} skipped. {' '.join(skipped[:5])}"
 
 
-def _notes(contents: Contents) -> list[str]:
-    if not contents.skipped:
+class _Reporter:
+    """Carries progress from the indexing thread to the job, and a stop the other way."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._loop = job, asyncio.get_running_loop()
+        self._progress: Progress | None = None
+        self._next_event = 0.0
+        self.is_wanted = True
+
+    def watch(self, progress: Progress) -> None:
+        if not self.is_wanted:
+            raise Stopped(say("Stopped on request."))
+        self._progress = progress
+        if time.monotonic() >= self._next_event:
+            self._next_event = time.monotonic() + _SECONDS_BETWEEN_EVENTS
+            self._loop.call_soon_threadsafe(self._job.emit, _event(progress))
+
+    def finish(self) -> None:
+        if self._progress and self._progress.total_bytes:
+            self._job.emit(_event(self._progress))
+
+
+def _event(progress: Progress) -> ProgressEvent:
+    percent = 100 * progress.read_bytes // max(1, progress.total_bytes)
+    detail = say("({n} documents)", n=f"{progress.documents:,}")
+    if not progress.total_bytes:
+        detail = say("(waiting for another medmagi that is indexing this library)")
+    return ProgressEvent(say("Indexing"), percent, 100, detail)
+
+
+def _relevance(hit: Hit, coverages: list[Coverage]) -> float:
+    texts = [f"{hit.record['title']}\n{passage}" for passage in hit.passages.values()]
+    return max(coverage.relevance(text) for coverage in coverages for text in texts)
+
+
+def _file_notes(contents: Contents) -> list[str]:
+    reasons = [*contents.skipped, *contents.snapshot.gaps]
+    if not reasons:
         return []
     summary = say(
         "Files: {indexed} indexed, {skipped} skipped.",
-        indexed=contents.files,
+        indexed=contents.snapshot.files,
         skipped=len(contents.skipped),
     )
-    return [summary, *contents.skipped[:_SKIPPED_FILES_NAMED]]
+    for reason in (rest := reasons[_FILES_NAMED:]):
+        log.info("%s", reason)
+    more = [say("And {n} more, which -v lists.", n=len(rest))] if rest else []
+    return [summary, *reasons[:_FILES_NAMED], *more]
+
+
+def _retraction_notes(snapshot: Snapshot) -> list[str]:
+    if snapshot.revised is None:
+        return []
+    known = say(
+        "Retractions are known up to {date}, the newest revision in the library's PubMed files.",
+        date=snapshot.revised,
+    )
+    undated = say("The library's PubMed files give no date up to which retractions are known.")
+    missing = say(
+        "The PubMed files are incomplete: {name} is the first that is missing. "
+        "Records and retractions in the missing files are not known.",
+        name=snapshot.missing_file,
+    )
+    return [known if snapshot.revised else undated, *([missing] if snapshot.missing_file else [])]

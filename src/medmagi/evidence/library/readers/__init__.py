@@ -1,0 +1,62 @@
+"""One file to its documents, streamed. A file that cannot be read whole raises InputError."""
+
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+
+from medmagi.errors import InputError
+from medmagi.evidence.library.readers.entries import Entry, Record, Revision
+
+__all__ = ["Record", "format_of", "read_entries", "read_file"]
+
+
+@dataclass(frozen=True)
+class Format:
+    reader: str
+    """Imported when a file needs it."""
+    endings: tuple[str, ...]
+    takes_encoding: bool = False
+
+
+_FORMATS = (
+    Format("notes:read_note", (".txt", ".text", ".md", ".markdown"), takes_encoding=True),
+    Format("jsonlines:read_json", (".jsonl", ".ndjson", ".json"), takes_encoding=True),
+    Format("webpage:read_html", (".html", ".htm", ".xhtml"), takes_encoding=True),
+    Format("pdf:read_pdf", (".pdf",)),
+    Format("word:read_docx", (".docx", ".docm")),
+    Format("articles:read_xml", (".xml", ".xml.gz", ".nxml")),
+)
+
+
+def format_of(file_name: str) -> Format | None:
+    name = file_name.lower()
+    return next((each for each in _FORMATS if name.endswith(each.endings)), None)
+
+
+def read_file(path: Path, encoding: str | None = None) -> Iterator[Record]:
+    """The documents in a file, each as the fields of a Document but for `found_in`.
+
+    A PDF gives one for each page.
+    """
+    for entry in read_entries(path, path.name, encoding):
+        record = entry.record if isinstance(entry, Revision) else entry
+        if isinstance(record, dict):
+            yield record
+
+
+def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
+    """`name` is the id of a document that has none of its own."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{path} is not a file that can be read. Check the path.")
+        if not (kind := format_of(path.name)):
+            raise InputError(
+                f"{path} is of a type that is not read. "
+                "Save it as .txt, .md, .pdf, .docx, .html, .jsonl or PubMed XML."
+            )
+        read = resolve_name(f"{__name__}.{kind.reader}")
+        yield from read(path, name.encode(errors="replace").decode(), encoding)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

@@ -1,0 +1,56 @@
+"""Which of a PMID's records counts, among PubMed's baseline and update files.
+
+The index keeps every revision, and this is settled for each hit. So files may be added, changed or
+removed in any order, and no other file is read again.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from medmagi.evidence.library.manifest import Manifest
+
+_NLM_NAME = re.compile(r"(?:^|/)(pubmed(\d\d)n(\d+))\.xml(?:\.gz)?$", re.I)
+
+
+@dataclass(frozen=True, order=True)
+class Version:
+    file_rank: int
+    place: int
+    date: str
+    is_deletion: bool
+
+
+def file_ranks(manifest: Manifest) -> dict[str, int]:
+    """PubMed files by name, with 9 before 10. NLM's own names count, whatever their folder."""
+
+    def order(key: str) -> list[str | int]:
+        name = manifest[key].name
+        name = match[1] if (match := _NLM_NAME.search(name)) else name
+        parts = re.split(r"(\d+)", name.lower())
+        return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+    keys = sorted(key for key, file in manifest.items() if file.revised is not None)
+    return {key: rank for rank, key in enumerate(sorted(keys, key=order))}
+
+
+def current(versions: Sequence[Version]) -> Version | None:
+    """The last one, unless it is an older copy of one before it. None if it was deleted."""
+    standing = None
+    for version in sorted(versions):
+        if version.is_deletion:
+            standing = None
+        elif not (standing and version.date and version.date < standing.date):
+            standing = version
+    return standing
+
+
+def first_missing(manifest: Manifest) -> str | None:
+    """The first file that NLM's numbering shows to be absent from the middle of the series."""
+    names = (file.name for file in manifest.values() if file.revised is not None)
+    numbers = sorted({(m[2], int(m[3])) for name in names if (m := _NLM_NAME.search(name))})
+    for (year, number), (next_year, next_number) in pairwise(numbers):
+        if year == next_year and next_number > number + 1:
+            return f"pubmed{year}n{number + 1:04}.xml.gz"
+    return None

@@ -1,0 +1,72 @@
+"""What the tantivy index holds: an entry for each passage, and for each PubMed deletion."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import tantivy
+
+from medmagi.evidence import terms
+from medmagi.evidence.library.readers.entries import Record, Revision
+from medmagi.evidence.splitting import passages
+
+# Part of the folder's name. An index is only a copy of the files, so a new layout just rebuilds.
+VERSION = 2
+UNDATED = 0
+# An abstract stays whole; a longer text is indexed, and cited, in passages.
+_WHOLE_CHARS, _PASSAGE_CHARS = 5000, 2000
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def open_index(folder: Path) -> tantivy.Index:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("words", tokenizer_name="words", index_option="freq")
+    builder.add_text_field("file", stored=True, tokenizer_name="raw", index_option="basic")
+    for name in ("design", "revises", "retracts"):
+        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
+    builder.add_integer_field("year", fast=True)
+    # The record's number in its file, and the passage's in its record.
+    builder.add_integer_field("place", stored=True)
+    builder.add_integer_field("part", stored=True)
+    # Only on PubMed's records and deletions: the date of the revision.
+    builder.add_bytes_field("revised", stored=True)
+    builder.add_bytes_field("record", stored=True)
+    index = tantivy.Index(builder.build(), str(folder))
+    index.register_tokenizer("words", terms.analyzer())
+    index.config_reader("manual")
+    return index
+
+
+def entries_for(item: Record | Revision, file: str, place: int) -> Iterator[tantivy.Document]:
+    if not isinstance(item, Revision):
+        size = _PASSAGE_CHARS if len(item["text"]) > _WHOLE_CHARS else _WHOLE_CHARS
+        for part, passage in enumerate(passages(item["text"], size)):
+            yield _entry(item | {"text": passage}, file, place, part)
+        return
+    entry = _entry(item.record, file, place, 0)
+    entry.add_text("revises", item.pmid)
+    entry.add_bytes("revised", item.date.encode())
+    for pmid in item.retracts:
+        entry.add_text("retracts", pmid)
+    yield entry
+
+
+def _entry(record: Record | None, file: str, place: int, part: int) -> tantivy.Document:
+    entry = tantivy.Document()
+    entry.add_text("file", file)
+    entry.add_integer("place", place)
+    entry.add_integer("part", part)
+    if record:
+        words = terms.searchable(f"{record['title']}\n{record['text']}")
+        entry.add_text("words", words if words.isascii() else _valid(words).decode())
+        entry.add_integer("year", record.get("year", UNDATED))
+        entry.add_bytes("record", _valid(_encode(record)))
+        if design := record.get("design"):
+            entry.add_text("design", design)
+    return entry
+
+
+def _valid(text: str) -> bytes:
+    """A title taken from a file's name may hold bytes that are not text."""
+    return text.encode(errors="replace")

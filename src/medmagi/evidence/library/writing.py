@@ -1,0 +1,121 @@
+"""Bringing an index into step with its files, so that an interruption loses nothing.
+
+The manifest marks a file as unfinished before the index is touched for it, and as done only after
+the commit. Wherever a run dies, the next one deletes the unfinished files' entries and reads them.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tantivy
+
+from medmagi.errors import InputError
+from medmagi.evidence.library.files import File
+from medmagi.evidence.library.manifest import Indexed, Manifest, save_manifest
+from medmagi.evidence.library.readers import read_entries
+from medmagi.evidence.library.readers.entries import Gap, Revision
+from medmagi.evidence.library.schema import entries_for
+
+# Large, so that a million abstracts make a few segments and need no merging.
+_WRITER_BYTES = 200_000_000
+_ENTRIES_PER_COMMIT = 200_000
+_ENTRIES_PER_TICK = 500
+
+
+@dataclass
+class Progress:
+    total_bytes: int = 0
+    read_bytes: int = 0
+    documents: int = 0
+
+
+Watcher = Callable[[Progress], None]
+"""Told often how far the work has come. It may raise to end it."""
+
+
+class Update:
+    def __init__(
+        self, index: tantivy.Index, manifest: Manifest, manifest_path: Path, watch: Watcher
+    ) -> None:
+        self._index, self._watch = index, watch
+        self._manifest, self._manifest_path = manifest, manifest_path
+        self._writer: tantivy.IndexWriter | None = None
+        self._progress = Progress()
+        self._touched: set[str] = set()
+        self._finished: Manifest = {}
+        self._uncommitted = 0
+        self.skipped: dict[File, str] = {}
+
+    def run(self, stale: set[str], due: Sequence[File], encoding: str | None) -> None:
+        """Delete the files whose keys are `stale`, and read those that are `due`."""
+        self._touched = stale | {file.key for file in due}
+        self._progress.total_bytes = max(1, sum(file.size for file in due))
+        try:
+            for key in stale:
+                self._writing().delete_documents_by_term("file", key)
+            for file in due:
+                self._add(file, encoding)
+                if self._uncommitted >= _ENTRIES_PER_COMMIT:
+                    self._commit()
+            self._touched = set()
+        finally:
+            if self._writer:
+                self._close(self._writer)
+
+    def _close(self, writer: tantivy.IndexWriter) -> None:
+        try:
+            self._commit()
+        finally:
+            writer.wait_merging_threads()
+
+    def _writing(self) -> tantivy.IndexWriter:
+        """Opened late: trying a broken file again must not cost a commit on every search."""
+        if not self._writer:
+            self._save()
+            self._writer = self._index.writer(_WRITER_BYTES, num_threads=1)
+            self._manifest = {k: v for k, v in self._manifest.items() if k not in self._touched}
+        return self._writer
+
+    def _commit(self) -> None:
+        self._writing().commit()
+        self._uncommitted = 0
+        self._save()
+
+    def _save(self) -> None:
+        unfinished = dict.fromkeys(self._touched, Indexed())
+        save_manifest(self._manifest_path, self._manifest | unfinished | self._finished)
+
+    def _add(self, file: File, encoding: str | None) -> None:
+        start, before = self._progress.read_bytes, self._uncommitted
+        self._watch(self._progress)
+        try:
+            indexed = self._read(file, encoding)
+            self._writing()
+            self._finished[file.key] = indexed
+        except InputError as error:
+            self.skipped[file] = str(error).replace(file.path, file.name, 1)
+            if self._uncommitted > before:
+                self._writing().delete_documents_by_term("file", file.key)
+        self._progress.read_bytes = start + file.size
+
+    def _read(self, file: File, encoding: str | None) -> Indexed:
+        indexed, key = Indexed(file.stamp, file.name), file.key
+        progress, end = self._progress, self._progress.read_bytes + file.size
+        for place, item in enumerate(read_entries(Path(file.path), file.name, encoding)):
+            if isinstance(item, Gap):
+                indexed.gaps.append(item.message.replace(file.path, file.name, 1))
+                continue
+            for entry in entries_for(item, key, place):
+                self._writing().add_document(entry)
+                self._uncommitted += 1
+                if not self._uncommitted % _ENTRIES_PER_TICK:
+                    self._watch(progress)
+            if isinstance(item, Revision):
+                indexed.revised = max(indexed.revised or "", item.date)
+            if record := item.record if isinstance(item, Revision) else item:
+                indexed.documents += 1
+                progress.documents += record.get("page", 1) == 1
+                # The length of the text stands in for the place in the file.
+                progress.read_bytes = min(end, progress.read_bytes + len(record["text"]))
+        return indexed

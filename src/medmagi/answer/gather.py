@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import compress
 
 from medmagi.answer.refine import refine
 from medmagi.answer.roles import Roles
 from medmagi.errors import CallError, Stopped
 from medmagi.events import StageEvent
 from medmagi.evidence import merging
+from medmagi.evidence.choosing import choose, how_many_to_fetch
 from medmagi.evidence.library import Library
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.evidence.relevance import RELEVANT
-from medmagi.evidence.source import Found, Query, Source
+from medmagi.evidence.source import Deepening, Found, Query, Source
 from medmagi.job import Job
 from medmagi.language import say
 from medmagi.results import Document, Reference, SourceReport, Status
@@ -60,12 +62,9 @@ async def _search(
     error = None
     try:
         async with job.stop.guard():
-            found = await source.search(query, job.settings.limit)
+            found = await _best_of(job, source, query, relevant_only)
     except CallError as failure:
         found, error = Found(query.text if query.verbatim else " ".join(query.terms)), str(failure)
-    if relevant_only and found.relevance is not None:
-        scored = zip(found.documents, found.relevance, strict=True)
-        found = replace(found, documents=[doc for doc, score in scored if score >= RELEVANT])
     status: Status = "error" if error else "ok" if found.documents else "empty"
     detail = say("{n} found", n=len(found.documents)) if found.documents else ""
     job.emit(StageEvent("search", status, source.name, detail))
@@ -79,6 +78,20 @@ async def _search(
         searched_at=datetime.now(UTC).isoformat(timespec="seconds"),
         notes=found.notes,
     )
+
+
+async def _best_of(job: Job, source: Source, query: Query, relevant_only: bool) -> Found:
+    found = await source.search(query, how_many_to_fetch(job.settings.limit))
+    found = choose(_on_subject(found) if relevant_only else found, job.settings)
+    return await source.deepen(query, found) if isinstance(source, Deepening) else found
+
+
+def _on_subject(found: Found) -> Found:
+    if found.relevance is None:
+        return found
+    wanted = [score >= RELEVANT for score in found.relevance]
+    scores = found.scores and list(compress(found.scores, wanted))
+    return replace(found, documents=list(compress(found.documents, wanted)), scores=scores)
 
 
 def _numbered(

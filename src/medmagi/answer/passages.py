@@ -6,11 +6,23 @@ from itertools import zip_longest
 from medmagi.prompts import quoted
 from medmagi.results import Reference
 
+# What a model might not infer from the bare label.
+_EXPLAINED = {
+    None: "design not stated",
+    "preprint": "preprint, not peer reviewed",
+    "trial registration": "trial registration: a plan, not a result",
+}
+
 
 def passage(reference: Reference, number: int, text: str | None = None) -> str:
-    labels = [str(reference.year or ""), reference.design, *reference.notices]
-    described = f" ({', '.join(filter(None, labels))})" if any(labels) else ""
-    return quoted("source", f"[{number}] {reference.title}{described}\n{text or reference.text}")
+    labels = [
+        str(reference.year or ""),
+        _EXPLAINED.get(reference.design, reference.design),
+        *reference.notices,
+        f"page {reference.page}" if reference.page else "",
+    ]
+    heading = f"[{number}] {reference.title} ({', '.join(filter(None, labels))})"
+    return quoted("source", f"{heading}\n{text or reference.text}")
 
 
 def for_panel(references: Sequence[Reference]) -> dict[int, str]:

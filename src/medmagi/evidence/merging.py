@@ -1,9 +1,10 @@
 """One study found twice is one reference."""
 
+import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from medmagi.results import Document
+from medmagi.results import Design, Document
 
 _FILLED_FROM_ANY = ("url", "doi", "pmid", "pmcid", "year", "authors", "venue")
 
@@ -26,6 +27,8 @@ def _keys(document: Document) -> set[str]:
         for name in ("doi", "pmid", "pmcid")
         if (value := getattr(document, name))
     }
+    if nct := re.match(r"https?://(?:\w+\.)?clinicaltrials\.gov/.*?(NCT\d{8})", document.url or ""):
+        keys.add(f"nct {nct[1]}")
     # Many notes in a library can link to one site and still be different documents.
     if document.url and "library" not in document.found_in:
         parts = urlsplit(document.url)
@@ -40,7 +43,8 @@ def merged(copies: list[Document]) -> Document:
     if len(copies) == 1:
         return copies[0]
     ranked = sorted(copies, key=lambda c: ("pubmed" not in c.found_in, c.design == "web page"))
-    fullest = max(ranked, key=lambda copy: len(copy.text))
+    # A page's snippet of a registration lacks its status, however long it is.
+    fullest = max(ranked, key=lambda copy: ("trials" in copy.found_in, len(copy.text)))
     notices = dict.fromkeys(notice for copy in ranked for notice in copy.notices)
     known = [copy.retracted for copy in copies if copy.retracted is not None]
     details = {
@@ -50,6 +54,7 @@ def merged(copies: list[Document]) -> Document:
     return ranked[0].model_copy(
         update={
             **details,
+            "design": _design(ranked),
             "text": fullest.text,
             "page": fullest.page,
             "found_in": list(dict.fromkeys(name for copy in copies for name in copy.found_in)),
@@ -57,3 +62,9 @@ def merged(copies: list[Document]) -> Document:
             "notices": [n for n in notices if n != "title only" or not fullest.text],
         }
     )
+
+
+def _design(ranked: list[Document]) -> Design | None:
+    """A catalogued paper of unknown design does not become a web page by having one."""
+    known = (copy.design for copy in ranked if copy.design != "web page")
+    return next(filter(None, known), ranked[0].design)

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import fromstring
 
 from medmagi.evidence import loosening
+from medmagi.evidence.designs import any_of_types
 from medmagi.evidence.pubmed_xml import read_record
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Found, Query
@@ -34,11 +35,17 @@ class _Hits:
     """Terms that PubMed left out of the search without failing it."""
     ignored: list[str]
 
+    @property
+    def documents(self) -> list[str]:
+        return self.ids
+
 
 class PubMed:
     name = "pubmed"
 
     def __init__(self, job: Job) -> None:
+        self._since = job.settings.since
+        self._types = any_of_types(job.settings.types, '"{}"[pt]', '"{}"[mh]')
         key = job.settings.key("NCBI_API_KEY")
         identity = {"tool": "medmagi", "email": job.settings.variable("NCBI_EMAIL"), "api_key": key}
         self._identity = {name: value for name, value in identity.items() if value}
@@ -51,29 +58,31 @@ class PubMed:
         )
 
     async def search(self, query: Query, limit: int) -> Found:
-        tried = []
-        for step in loosening.steps(query, "PubMed"):
-            hits = await self._get(
-                "esearch",
-                self._read_hits,
-                term=step.text,
-                retmode="json",
-                retmax=limit,
-                sort="relevance",
-            )
-            tried.append((step, hits))
-            if hits.ids:
-                break
-        else:
-            # Report the loosest query that still asked the whole question.
-            step, hits = [(s, h) for s, h in tried if not s.lost_key_term][-1]
+        form: dict[str, object] = {"retmode": "json", "retmax": limit, "sort": "relevance"}
+        if self._since:
+            form |= {"datetype": "pdat", "mindate": self._since, "maxdate": 3000}
+
+        async def run(text: str) -> _Hits:
+            return await self._get("esearch", self._read_hits, term=self._narrowed(text), **form)
+
+        step, hits = await loosening.first_with_hits(query, "PubMed", run)
+        # A study type that PubMed does not know is no term of the user's.
+        hits = replace(hits, not_found=[term for term in hits.not_found if not self._is_type(term)])
         lost = step.lost_key_term or _lost_key_term(query, hits.not_found)
         documents = await self._records(hits.ids[:limit])
         notes = [*step.note(), *_warnings(hits, lost)]
         if missing := len(hits.ids[:limit]) - len(documents):
             notes.append(say("PubMed did not send {n} of the records that it found.", n=missing))
         answering, related = ([], documents) if lost else (documents, [])
-        return Found(step.text, answering, related, notes, hits.translation, hits.count)
+        ran = self._narrowed(step.text)
+        return Found(ran, answering, related, notes, hits.translation, hits.count)
+
+    def _narrowed(self, text: str) -> str:
+        return f"({text}) AND {self._types}" if self._types else text
+
+    def _is_type(self, term: str) -> bool:
+        name = _untagged(term).strip('" ').lower()
+        return f'"{name}"' in self._types
 
     async def _records(self, ids: list[str]) -> list[Document]:
         """In the order of `ids`, which efetch does not keep."""

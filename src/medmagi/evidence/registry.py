@@ -13,6 +13,8 @@ DEFAULT_SOURCES = ("web", "pubmed")
 _BUILT_IN = {
     "web": "medmagi.evidence.web:Web",
     "pubmed": "medmagi.evidence.pubmed:PubMed",
+    "europepmc": "medmagi.evidence.europepmc:EuropePMC",
+    "trials": "medmagi.evidence.trials:Trials",
     "library": "medmagi.evidence.library:Library",
 }
 
@@ -28,11 +30,10 @@ def source_names(settings: Settings) -> list[str]:
 
 
 def open_source(job: Job, name: str) -> Source:
-    source: Source
     if name.lower().startswith(("http://", "https://")):
-        source = resolve_name("medmagi.evidence.toolserver:ToolServer")(job, name)
-    else:
-        source = (resolve_name(_BUILT_IN[name]) if name in _BUILT_IN else _plugin(name))(job)
+        server: Source = resolve_name("medmagi.evidence.toolserver:ToolServer")(job, name)
+        return server
+    source: Source = (resolve_name(_BUILT_IN[name]) if name in _BUILT_IN else _plugin(name))(job)
     return source
 
 

@@ -22,6 +22,13 @@ def base_url(job: Job, source: str, default: str) -> str:
 
 
 @dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+@dataclass(frozen=True)
 class Service:
     job: Job
     label: str
@@ -59,30 +66,43 @@ class Service:
         return SourceError(failure, message, pause)
 
     async def _body(self, method: str, url: str, request: dict[str, Any]) -> bytes:
-        import httpx2
-
-        http, seconds = self.job.http(), self.job.settings.source_timeout
+        seconds = self.job.settings.source_timeout
+        # Making the client is slow. Done after the wait for a turn, it would bunch the requests.
+        self.job.http()
         if self.seconds_apart:
             await wait_turn(self.job.settings.home, self.url, self.seconds_apart)
         log.info("Asking %s at %s", self.label, url)
         log.debug("Request to %s: %s", self.label, request)
         self.job.meter.add_host(host_of(url))
         try:
-            async with asyncio.timeout(seconds), http.stream(method, url, **request) as response:
+            async with asyncio.timeout(seconds):
+                reply = await self._transfer(method, url, request)
+        except TimeoutError:
+            cause = say("timeout after {seconds:g} s; try again", seconds=seconds)
+            raise self.error("timeout", cause) from None
+        except ConnectionError:
+            cause = say("{host} is unreachable; check the connection", host=host_of(url))
+            raise self.error("unreachable", cause) from None
+        if len(reply.body) > limits.SOURCE_REPLY_BYTES:
+            raise self.error("rejected", say("its reply was too large; lower --limit"))
+        if not 200 <= reply.status < 300:
+            raise self._refusal(reply.status, reply.body, reply.headers)
+        return reply.body
+
+    async def _transfer(self, method: str, url: str, request: dict[str, Any]) -> Reply:
+        """Stops reading just past the limit on a reply's size."""
+        import httpx2
+
+        try:
+            async with self.job.http().stream(method, url, **request) as response:
                 body = bytearray()
                 async for chunk in response.aiter_bytes():
                     body += chunk
                     if len(body) > limits.SOURCE_REPLY_BYTES:
-                        raise self.error("rejected", say("its reply was too large; lower --limit"))
-        except TimeoutError:
-            cause = say("timeout after {seconds:g} s; try again", seconds=seconds)
-            raise self.error("timeout", cause) from None
-        except (httpx2.HTTPError, httpx2.InvalidURL):
-            cause = say("{host} is unreachable; check the connection", host=host_of(url))
-            raise self.error("unreachable", cause) from None
-        if not response.is_success:
-            raise self._refusal(response.status_code, bytes(body), response.headers)
-        return bytes(body)
+                        break
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise ConnectionError from error
+        return Reply(response.status_code, response.headers, bytes(body))
 
     def _refusal(self, status: int, body: bytes, headers: Mapping[str, str]) -> SourceError:
         if status == 429:

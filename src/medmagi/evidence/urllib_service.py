@@ -1,0 +1,44 @@
+"""A service asked through the standard library's HTTP client.
+
+ClinicalTrials.gov is widely reported to answer 403 to httpx, and to work with urllib.
+"""
+
+import urllib.request
+from http.client import HTTPException
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import anyio.to_thread
+
+from medmagi import limits
+from medmagi.evidence.service import Reply, Service
+from medmagi.network import LOOPBACK_HOSTS
+
+
+class _AsItComes(urllib.request.HTTPErrorProcessor):
+    """No status is an exception, and no redirect takes the query to another host."""
+
+    def http_response(self, request: Any, response: Any) -> Any:
+        return response
+
+    https_response = http_response
+
+
+class UrllibService(Service):
+    async def _transfer(self, method: str, url: str, request: dict[str, Any]) -> Reply:
+        address = f"{url}?{urlencode(request['params'])}"
+        try:
+            return await anyio.to_thread.run_sync(self._get, address, abandon_on_cancel=True)
+        except TimeoutError:
+            raise
+        except (OSError, HTTPException, ValueError) as error:
+            raise ConnectionError from error
+
+    def _get(self, url: str) -> Reply:
+        is_local = urlsplit(url).hostname in {host.strip("[]") for host in LOOPBACK_HOSTS}
+        proxies = urllib.request.ProxyHandler({} if is_local else None)
+        opener = urllib.request.build_opener(proxies, _AsItComes)
+        opener.addheaders = [("User-Agent", "medmagi"), ("Accept", "application/json")]
+        with opener.open(url, timeout=self.job.settings.source_timeout) as response:
+            headers = {name.lower(): value for name, value in response.headers.items()}
+            return Reply(response.status, headers, response.read(limits.SOURCE_REPLY_BYTES + 1))

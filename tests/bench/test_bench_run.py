@@ -73,6 +73,7 @@ def test_p30_one_run_reports_every_stage_with_its_cost(bench, serve_model, tmp_p
     }
     run_id = ran.json["run_id"]
     assert bench("score", run_id, "--json").json["rows"] == ran.json["rows"]
+    assert bench("score", suite, "--recorded", run_id, "--json").json["correct"] == 8
     compared = bench("compare", run_id, alone["run_id"], f"{run_id}:y")
     assert "turned 3 from wrong to right and 0 from right to wrong" in compared.out
     assert "$0.2800" in compared.out and compared.out.count("no difference shown") == 3

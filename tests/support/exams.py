@@ -54,11 +54,11 @@ def replaying(igakuqa, stand_in):
                 replies[row["problem_id"]][name] = row["prediction"]
     for _, problem in paper_of(igakuqa):
         lines = [problem.text, *(f"{letter}. {text}" for letter, text in problem.choices.items())]
-        known["\n".join(lines)] = replies[problem.id]
+        known["".join("".join(lines).split())] = replies[problem.id]
 
     def script(request):
         asked = re.search(r"(?s)<question>\n(.*?)\n</question>", request.prompt)[1]
-        return f"答え: {known[asked][stand_in(request.model)]}"
+        return f"答え: {known[''.join(asked.split())][stand_in(request.model)]}"
 
     return script
 

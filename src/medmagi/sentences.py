@@ -10,7 +10,11 @@ import sentencex
 # A line break ends a sentence before a list item, heading or "RESULTS:" label, and after a
 # heading. Any other may be a wrapped line.
 _BLOCK_START = r"[ \t]*(?:[-*•・+][ \t]|\d{1,2}[.)][ \t]|#{1,6}[ \t]|\||[A-Z][A-Z /&,()-]{2,60}: )"
-_BLOCK_BREAK = re.compile(rf"\n(?=[ \t]*\n|{_BLOCK_START})|^#{{1,6}}[ \t].*\n", re.M)
+# Older abstracts run a label on without a space: "…is unclear.METHODS: We".
+_RUN_ON_LABEL = r"\.(?=[A-Z][A-Z &]{5,40}[:/] )"
+_BLOCK_BREAK = re.compile(
+    rf"\n(?=[ \t]*\n|{_BLOCK_START})|^#{{1,6}}[ \t].*\n|{_RUN_ON_LABEL}", re.M
+)
 # These only say where in an abstract a sentence stands. "CHILDREN:" is part of what it says.
 _PART_OF_AN_ABSTRACT = re.compile(
     r"background|objective|purpose|method|result|conclusion|finding|interpretation|aim|goal|design"
@@ -21,7 +25,7 @@ _LEAD = re.compile(
     r"\s*(?:(?:[-*•+>]|\d{1,2}[.)]|(?P<heading>#{1,6}))[ \t]+|・)?"
     r"(?:(?P<label>[A-Z][A-Z /&,()-]{6,60}|AIMS?|GOALS?|DESIGN|METHOD|RESULT"
     r"|(?i:background|objectives?|purpose|methods?|results?|conclusions?|findings|interpretation)"
-    r"|目的|背景|方法|結果|考察|結論)[:：]\s*)?"
+    r"|目的|背景|方法|結果|考察|結論)(?:[:：]|/ )\s*)?"
 )
 _SUPERSCRIPT = re.compile("[⁺⁻⁰¹²³⁴-⁹]+")
 _SAME_MARKS = str.maketrans("‘’“”‐‑–—−", "''\"\"-----")
@@ -30,7 +34,7 @@ _NOT_QUOTES = str.maketrans("\n<>'‘’`", " ==____")
 # It takes "30 min." and "by CT." for abbreviations, and misses every end after a "(1)" list.
 _MISSED_END = re.compile(
     r"(?:\d\s?(?:mm|cm|min|mo|yr|h|hr|sec|wk|[mk]g|D)|/(?:[lLh]|min|d)|\b(?:[A-Z]{2,5}|pH)"
-    r"|\b[bt]\.i\.d|[a-z]{4}(?<!approx)|[\d%)])[.?]\s+(?=[A-Z][A-Za-z ])(?![^()]{0,200}\))"
+    r"|\b[bt]\.i\.d|[a-z]{4}(?<!approx)|[\d%)])[.?]\s+(?=[A-Z][A-Za-z ])(?![^()]{0,200}\w\w\))"
 )
 # And it ends a sentence inside "three aims: a) this; b) that", and inside "S. aureus".
 _FALSE_END = re.compile(r"(?:[:;,]|\b[A-Z]\.|\.\.\.|…) {1,3}(?:[a-z]\)|[a-z]{2,30}\b)")
@@ -108,7 +112,7 @@ def _boundaries(text: str, start: int, end: int) -> list[tuple[int, int]]:
 def _mended(text: str, bounds: list[tuple[int, int]]) -> list[tuple[int, int]]:
     mended: list[tuple[int, int]] = []
     for start, end in bounds:
-        if mended and _continues(text, start):
+        if mended and _continues(text, mended[-1][0], start):
             mended[-1] = mended[-1][0], end
         else:
             mended += pairwise([start, *_missed_ends(text, start, end), end])
@@ -121,7 +125,9 @@ def _missed_ends(text: str, start: int, end: int) -> list[int]:
     return [cut for cut in ends if sum(text.count(mark, start, cut) for mark in '"“”') % 2 == 0]
 
 
-def _continues(text: str, start: int) -> bool:
+def _continues(text: str, earlier: int, start: int) -> bool:
+    if start - earlier < 8 and text[earlier:start].strip() in ("...", "…"):
+        return True
     around = _FALSE_END.finditer(text, max(0, start - 6), start + 32)
     return any(match.start() < start < match.end() for match in around)
 

@@ -92,7 +92,9 @@ class CheckBrief:
             raise Unreadable
         # To the engine, two seats agree only if they agree on every claim.
         answer = ", ".join(f"{number} {vote.verdict}" for number, vote in votes.items())
-        return Reading(answer, "", details={str(n): v.model_dump() for n, v in votes.items()})
+        return Reading(
+            answer, "", details={str(n): v.model_dump(mode="json") for n, v in votes.items()}
+        )
 
     def _shown(self, number: int) -> str:
         claim = self.claims[number]

@@ -41,7 +41,11 @@ class Copy:
 
     def change(self) -> str | None:
         """What the claim changed, in words for the reader."""
-        return next(self._changed_numbers(), None) or self._negation() or self._direction()
+        if number := next(self._changed_numbers(), None):
+            return number
+        ours, theirs = (sum(w.is_negated for w in each.words) for each in (self.claim, self.source))
+        # "Did not raise" is true of what lowered.
+        return None if self._flipped() and ours > theirs else self._negation() or self._direction()
 
     @cached_property
     def _in_order(self) -> dict[int, int]:
@@ -90,9 +94,6 @@ class Copy:
     def _negation(self) -> str | None:
         ours = _negations(self.claim.words, set(self._places))
         theirs = _negations(self.source.words, set(self._places.values()))
-        if self._flipped() and len(ours) > len(theirs):
-            # "Did not raise" is true of what lowered.
-            return None
         if _unanswered(ours, theirs, self._places, self.source.words):
             return say("It adds a negation that the source does not have.")
         back = {twin: place for place, twin in self._places.items()}

@@ -21,6 +21,7 @@ _WORST_FIRST: tuple[Support, ...] = ("contradicted", "unsupported", "unchecked",
 _LISTED_REFERENCES = re.compile(
     r"(?:\s{0,9}\n *(?:\[\d{1,3}\]|\d{1,3}[.)] |[-*•] |http).*){1,200}", re.I
 )
+_MOST_SENTENCES = 500
 _MOST_LISTED = 20
 _WORDS_IN_A_TOPIC = 2
 
@@ -65,6 +66,11 @@ def _statements(job: Job, claim: str) -> list[str]:
     spans = [s for s in split_sentences(prose) if any(map(str.isalnum, without_markers(s.text)))]
     if not spans:
         raise InputError("The claim holds no sentence. Give the text that is to be checked.")
+    if len(spans) > _MOST_SENTENCES:
+        raise InputError(
+            f"The text has {len(spans):,} sentences and the limit is {_MOST_SENTENCES}. "
+            "Check it in parts."
+        )
     return [span.with_label for span in [s for s in spans if not _names_a_topic(s)] or spans]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from medmagi.answer.checking.copies import Copy, likeness
 from medmagi.answer.checking.quantities import Quantity, is_stated
@@ -12,6 +13,7 @@ from medmagi.results import Support
 
 _MOST_TWINS = 10
 _MOST_NAMED = 5
+_MOST_FIGURES = 100
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,12 @@ def _missing_quantities(
     claim: Wording, sources: list[Wording], lent: list[list[Quantity]]
 ) -> Objection | None:
     given: list[Sequence[Quantity]] = [*(source.quantities for source in sources), *lent]
-    missing = [q for q in claim.quantities if not q.is_incidental and not is_stated(q, given)]
-    if not missing:
+    figures = [quantity for quantity in claim.quantities if not quantity.is_incidental]
+    if len(figures) > _MOST_FIGURES:
+        return Objection("unsupported", say("It is too long to check as one sentence."), None)
+    if not (missing := list(islice((q for q in figures if not is_stated(q, given)), _MOST_NAMED))):
         return None
-    named = ", ".join(list(dict.fromkeys(map(_named, missing)))[:_MOST_NAMED])
+    named = ", ".join(dict.fromkeys(map(_named, missing)))
     reason = say("The cited text does not say {what}.", what=named)
     return Objection("unsupported", reason, _nearest(claim, missing[0], sources))
 

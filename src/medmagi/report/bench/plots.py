@@ -53,7 +53,9 @@ def accuracy_against_calls(rows: Sequence[Row]) -> Scatter | None:
     """The oracle is left out: nobody can buy it. So is a round that only repeats the decision."""
     shown = [row for row in rows if row.total and row.kind != "oracle"]
     final = {(row.correct, row.calls) for row in shown if row.kind == "decision"}
-    shown = [r for r in shown if r.kind in ("seat", "decision") or (r.correct, r.calls) not in final]
+    shown = [
+        r for r in shown if r.kind in ("seat", "decision") or (r.correct, r.calls) not in final
+    ]
     if len(shown) < 2:
         return None
     lowest = min(row.interval[0] for row in shown) * 100
@@ -86,7 +88,9 @@ def points_by_year(groups: Sequence[Group]) -> list[Bar]:
         for place, (name, section) in enumerate(sections.items()):
             x = _scale(0, section.max_points or 1, 0, 480)
             pass_x = x(section.pass_mark) if section.pass_mark else None
-            bars.append(Bar("" if place else group.name, name, section, y, x(section.points), pass_x))
+            bars.append(
+                Bar("" if place else group.name, name, section, y, x(section.points), pass_x)
+            )
             y += 22
         y += 10
     return bars

@@ -67,7 +67,9 @@ def _score(score: Score) -> Iterator[Line]:
     if score.macro_f1 is not None:
         yield Line("text", say("Macro-F1 over yes, no and maybe: {f1:.1%}", f1=score.macro_f1))
     if score.total < score.planned:
-        text = say("Unfinished: {n:,} of {planned:,} questions.", n=score.total, planned=score.planned)
+        text = say(
+            "Unfinished: {n:,} of {planned:,} questions.", n=score.total, planned=score.planned
+        )
         yield Line("warning", text)
 
 
@@ -105,7 +107,9 @@ def misses(counts: Mapping[Mark, int]) -> str:
 
 
 def _pair(pair: Pair) -> str:
-    verdict = say("{name} is better", name=pair.better) if pair.better else say("no difference shown")
+    verdict = (
+        say("{name} is better", name=pair.better) if pair.better else say("no difference shown")
+    )
     adjusted = say(", adjusted {p}", p=_p(pair.adjusted_p)) if pair.adjusted_p != pair.p else ""
     return say(
         "{a} against {b}: {verdict}. Right alone on {only_a:,} against {only_b:,} "
@@ -162,7 +166,9 @@ def _categories(score: Score) -> Iterator[Line]:
 
 def _advice(advice: Advice) -> Iterator[Line]:
     best, single = advice.recommended, advice.best_single
-    yield Line("title", say("{suite}: advice from {n:,} questions", suite=advice.suite, n=advice.total))
+    yield Line(
+        "title", say("{suite}: advice from {n:,} questions", suite=advice.suite, n=advice.total)
+    )
     if len(best.seats) == 1:
         yield Line("finding", say("No panel beats one model here. Use {name}.", name=best.seats[0]))
     else:

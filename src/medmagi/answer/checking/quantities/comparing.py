@@ -20,8 +20,9 @@ _MOST_OPERANDS = 8
 def is_stated(claim: Quantity, sentences: Sequence[Sequence[Quantity]]) -> bool:
     """`sentences` holds the quantities of each sentence of the source."""
     given = [quantity for sentence in sentences for quantity in sentence]
-    # The same unit first, so that the units library is seldom loaded.
-    matches = [each for each in given if each.unit == claim.unit and agrees(claim, each)]
+    # The very same figure first, so that the units library is seldom loaded.
+    same = [each for each in given if each.value == claim.value and each.unit == claim.unit]
+    matches = [each for each in same if agrees(claim, each)]
     matches = matches or [each for each in given if agrees(claim, each)]
     if not matches:
         return any(is_derived(claim, sentence) for sentence in sentences)
@@ -43,7 +44,7 @@ def agrees(claim: Quantity, given: Quantity) -> bool:
 
 
 def _in_the_claims_unit(claim: Quantity, given: Quantity) -> Iterator[float]:
-    if claim.unit is None and not (claim.role == "people" and given.unit):
+    if claim.unit is None and not (claim.role == "count" and given.unit):
         yield given.value
     wanted, unit = _unit_of(claim), _unit_of(given)
     if wanted and unit and (value := converted(given.value, unit, wanted)) is not None:
@@ -55,7 +56,7 @@ def _in_the_claims_unit(claim: Quantity, given: Quantity) -> Iterator[float]:
 
 
 def _unit_of(quantity: Quantity) -> Unit | None:
-    return quantity.unit or (None if quantity.role == "people" else quantity.implied)
+    return quantity.unit or (None if quantity.role == "count" else quantity.implied)
 
 
 def _fits(claim: Quantity, given: Quantity, value: float) -> bool:
@@ -78,7 +79,7 @@ def _slack(claim: Quantity, given: Quantity) -> float:
 
 def _is_rounded(claim: Quantity, given: Quantity, value: float) -> bool:
     if claim.role == given.role == "p" and claim.bound == "<" and given.bound != ">":
-        return value < claim.value and claim.value in (0.05, 0.01, 0.001)
+        return value < claim.value and (claim.value == 0.05 or not given.bound)
     if claim.bound and claim.bound != given.bound and given.bound in ("", "~"):
         return _is_within_bound(claim, value)
     # A dose is never rounded unless the sentence says so.

@@ -24,6 +24,8 @@ _LOW = rf"(?:(?P<low>{NUMBER})(?: ?[-~〜] ?| to | or ))?"
 _COUNT = rf"(?:\b(?P<word>once|twice|thrice)|{_LOW}(?P<n>{NUMBER})[- ]?(?:times?|doses|x|×|回))"
 _ONCE = r"(?:\bonce[- ])?"
 
+_DOSING = re.compile(r"\b(?:taken|given|administered|injected|dosed) $")
+
 Hours = Callable[[re.Match[str], float], float]
 
 
@@ -73,6 +75,8 @@ _FORMS: list[tuple[str, Hours, bool]] = [
     (r"\bfortnightly\b", lambda *_: 2 * HOURS["week"], False),
     (r"\bmorning and (?:evening|night)\b|朝[夕晩]", lambda *_: 12, False),
     (r"毎食[前後]", lambda *_: 8, False),
+    # Anywhere but after a dose, these capitals are an overdose and bipolar disorder.
+    (r"(?<=[gL] )(?:OD|BD)\b", _latin, False),
     (
         r"(?<![a-z.])(?:q\.?[oi]?\.?d|q\.?h\.?s|b\.?i?\.?d|t\.?i\.?d|[tq]\.?d\.?s|o\.d|qw)"
         r"(?![a-z])(?<!(?-i:BD))(?:\.(?=.))?",
@@ -105,6 +109,7 @@ def frequencies_in(text: str) -> tuple[list[Quantity], str]:
 def _read(match: re.Match[str], hours_of: Hours, is_total: bool) -> Iterator[Quantity]:
     """A range, such as "every 4-6 hours", gives one frequency for each end."""
     groups = match.groupdict()
+    is_dosing = _DOSING.search(match.string, max(0, match.start() - 15), match.start())
     numbers = [value_of(number)[0] for name in ("low", "n") if (number := groups.get(name))]
     for count in numbers or [_TIMES.get((groups.get("word") or "").lower(), 1)]:
         hours = hours_of(match, count) if count else 0
@@ -117,5 +122,5 @@ def _read(match: re.Match[str], hours_of: Hours, is_total: bool) -> Iterator[Qua
             schedule=Schedule(hours, is_total),
             is_frequency=True,
             # "Daily life" and "a day later" are no schedules. On a dose, the dose carries it.
-            is_incidental=is_total,
+            is_incidental=is_total and not is_dosing,
         )

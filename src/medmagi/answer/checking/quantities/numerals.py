@@ -9,9 +9,10 @@ _SMALL = (
     "fifteen sixteen seventeen eighteen nineteen"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORDS = {word: n for n, word in enumerate(_SMALL.split())}
+_WORDS: dict[str, float] = {word: n for n, word in enumerate(_SMALL.split())}
 _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _WORDS |= {kanji: n for n, kanji in enumerate("一二三四五六七八九", 1)}
+_WORDS["half"] = 0.5
 _MULTIPLES = {"hundred": 100, "十": 10, "百": 100, "千": 1000}
 _SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "万": 1e4, "億": 1e8}
 _ROMAN = {"I": "1", "II": "2", "III": "3", "IV": "4"}
@@ -22,7 +23,10 @@ _UNDER_100 = (
     rf"|{_SMALL.replace(' ', '|')})\b"
 )
 _UNDER_1000 = rf"(?:(?:{_UNDER_100}|a)[- ]hundred(?:(?: and)?[- ]{_UNDER_100})?|{_UNDER_100})"
-_IN_WORDS = rf"\b(?i:{_UNDER_1000}(?: (?:thousand|[mb]illion)(?:(?: and)? {_UNDER_1000})?)?)"
+_IN_WORDS = (
+    rf"\b(?i:{_UNDER_1000}"
+    rf"(?: and a half| (?:thousand|[mb]illion)(?:(?: and)? {_UNDER_1000})?)?)"
+)
 # Kanji count only before a counter: 一般 is "general", and 十二指腸 the duodenum.
 _IN_KANJI = (
     r"(?<![数同唯均統十百千万])[一二三四五六七八九十百千][一二三四五六七八九十百千万億]{0,11}"
@@ -40,6 +44,11 @@ _RESPELLINGS = [
         (r"(?<=[x×]) ?10\((-?\d{1,2})\)", r" 10^\1"),
         (r"(?<=m)\(([23])\)", r"^\1"),
         (r"\+/-", "±"),
+        (r"(?i)\bhalf an? (?=hour|day|year)", "0.5 "),
+        (r"(?i)\ban? (hour|day|week|month|year) and a half", r"1.5 \1"),
+        (r"(?i)\ba dozen\b", "12"),
+        (r"(?<=\d)(時間|[かカヶヵ]月|年)半(?!ば)", r".5\1"),
+        (r"半(?=年|日)", "0.5"),
         (r"[≥≧⩾]|>(?: ?or ?|/)?=", ">"),
         (r"[≤≦⩽]|<(?: ?or ?|/)?=", "<"),
         # A comma for the decimal point, where it cannot be one between thousands or in a list.

@@ -6,7 +6,7 @@ from typing import Literal
 from medmagi.answer.checking.quantities.units import Unit
 
 Bound = Literal["", "<", ">", "~"]
-Role = Literal["", "people", "whole", "ratio", "p", "fraction", "points", "confidence"]
+Role = Literal["", "count", "whole", "ratio", "p", "fraction", "points", "confidence"]
 
 
 @dataclass(frozen=True)

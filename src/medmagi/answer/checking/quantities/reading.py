@@ -18,6 +18,7 @@ _IMPLICIT |= {"triple": 3, "tripled": 3, "triples": 3, "threefold": 3, "fourfold
 _ANY_NUMBER = re.compile(
     rf"(?P<fraction>\b(?i:(?P<parts>a|one|two|three|four)[- ](?P<part>{'|'.join(_PARTS)})s?"
     rf"(?= of\b| \(|[,.])|half(?= of\b| the\b)|halve[ds]\b)|半数|半減"
+    r"|\b(?i:(?P<some>one|two|three|four|nine) in (?P<every>three|four|five|six|ten))\b"
     rf"|(?P<below>{NUMBER})分の(?P<above>[1-9一二三四])|(?P<tenths>{NUMBER})割(?!合|り|付))"
     rf"|(?P<number>{NUMBER})|\b(?P<implicit>(?i:{'|'.join(_IMPLICIT)}))\b"
 )
@@ -50,9 +51,9 @@ _ROLES_AFTER: dict[Role, re.Pattern[str]] = {
     "confidence": re.compile(r" ?% ?(?:CI|CrI|[Cc]onfidence|credible|信頼)"),
     "points": re.compile(r"[- ]percentage[- ]point| ?%?ポイント"),
     "whole": re.compile(r"[人名例](?:中|のうち)"),
-    "people": re.compile(
+    "count": re.compile(
         r" (?:patients?|adults|children|infants|women|men|people|participants|subjects|cases"
-        r"|deaths)\b|[人名例]"
+        r"|deaths|tablets|capsules)\b|[人名例錠]"
     ),
 }
 _IN_A_NAME = _ending(r"[a-zα-ω]-?|\btype |\b(?:table|figure|fig\.) |第|\d月")
@@ -61,7 +62,7 @@ _COUNTS_THE_OBVIOUS = re.compile(
     r"(?: [a-z-]{2,20}){0,2} (?:groups|arms|studies|trials|sources|reviews|papers|drugs|treatments)"
     r"|[つ群件剤]|種類"
 )
-_NUMBERED_TIME = _ending(r"\b(day|week|month|year)s? ")
+_NUMBERED_TIME = _ending(r"\b(day|week|month|year)s? (?:\d{1,3}(?:,? and |, | to |-)){0,6}")
 _TAKEN_FOR_GRANTED = {
     re.compile(r"\bage[ds]?\b|\b(?:old|young)er\b|年齢", re.I): Unit("year"),
     re.compile(r"\bBMI\b|body[- ]mass index", re.I): Unit("kilogram", ("meter**2",)),
@@ -110,6 +111,8 @@ def _fraction(match: re.Match[str], before: str) -> Quantity:
     above, below = 1.0, 2.0
     if match["part"]:
         above, below = value_of(match["parts"])[0] or 1, _PARTS[match["part"].lower()]
+    elif match["some"]:
+        above, below = value_of(match["some"])[0], value_of(match["every"])[0]
     elif match["below"]:
         above, below = value_of(match["above"])[0], value_of(match["below"])[0] or 1
     elif match["tenths"]:
@@ -162,7 +165,7 @@ def _is_aside(match: re.Match[str], value: float) -> bool:
     if not match[0][0].isascii() or not text[end : end + 1].isascii():
         obvious = value == 1 or (value <= 3 and _COUNTS_THE_OBVIOUS.match(text, end))
     elif match[0][0].isalpha():
-        small = value <= 2 and not (value == 2 and _ROLES_AFTER["people"].match(text, end))
+        small = value <= 2 and not (value == 2 and _ROLES_AFTER["count"].match(text, end))
         obvious = small or (value <= 10 and _COUNTS_THE_OBVIOUS.match(text, end))
     else:
         obvious = value == 1 and text.startswith(" in ", end)
@@ -178,7 +181,7 @@ def _bound(before: str, text: str, end: int) -> Bound:
 def _role(before: str, text: str, end: int) -> Role:
     later = next((role for role, cue in _ROLES_AFTER.items() if cue.match(text, end)), None)
     earlier = next((role for role, cue in _ROLES_BEFORE.items() if cue.search(before)), None)
-    return (earlier if later == "people" and earlier == "whole" else later or earlier) or ""
+    return (earlier if later == "count" and earlier == "whole" else later or earlier) or ""
 
 
 def _with_shared_units(amounts: list[Quantity], text: str) -> list[Quantity]:

@@ -51,6 +51,8 @@ _OTHERS = {
     "degF": "°F|° F|degrees Fahrenheit|degrees F",
     "pound": "pound|lb",
     "ounce": "ounce|oz",
+    "teaspoon": "teaspoon|tsp",
+    "tablespoon": "tablespoon|tbsp",
     "inch": "inch|inches",
     "mile": "mile",
     "kilogram": "kilo",

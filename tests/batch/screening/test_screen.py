@@ -14,7 +14,7 @@ from medmagi import report
 from medmagi.batch.records.reading import Wanted, read_records
 from medmagi.batch.records.tagged import nbib_text
 from medmagi.errors import InputError
-from tests.support.servers import HANG, completion, refusal
+from tests.support.servers import DROP, HANG, completion, refusal
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "screening.csv"
 CRITERIA = {"include": "Adults; trials", "exclude": "Animal studies"}
@@ -276,7 +276,14 @@ def test_p20_a_bad_key_stops_the_run_with_every_record_written(cli, serve_model)
 
 def test_ctrl_c_writes_what_there_is_and_the_rerun_does_the_rest(screen, panel):
     stuck = threading.Event()
-    panel.script = lambda r: (stuck.set() or HANG) if "Paper 39" in r.prompt else as_told(r)
+
+    def script(request):
+        if len(request.body) < int(request.headers["content-length"]):
+            return DROP  # Ctrl-C cut it off
+        hangs = "Paper 39" in request.prompt and process.returncode is None
+        return (stuck.set() or HANG) if hangs else as_told(request)
+
+    panel.script = script
     save(numbered(40))
     command = [sys.executable, "-m", "medmagi", "screen", "in.csv", *FLAGS, *model_flags(panel)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
@@ -285,7 +292,6 @@ def test_ctrl_c_writes_what_there_is_and_the_rerun_does_the_rest(screen, panel):
         assert "same command again" in process.communicate(timeout=120)[0]
     assert process.returncode == 130
     assert (written("decision")[0], written("reasons")[39]) == ("exclude", "Not screened yet")
-    panel.script = as_told
     result = screen(include="Adults", exclude=None, models=panel.models("a", "b"))
     assert result.counts.excluded == 40 and result.usage.calls < 40
 

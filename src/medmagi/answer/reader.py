@@ -16,6 +16,7 @@ from medmagi.sentences import Span, comparable, split_sentences
 _MOST_DOCUMENTS = 3
 _FROM_THE_BEST, _FROM_THE_OTHERS = 2, 1
 _LONGEST_QUOTE, _CLIP_CHARS = 700, 300
+_BARE_PHRASE = re.compile(r"(?:[A-Za-z-]+ ){0,3}[A-Za-z-]+")
 _CONCLUSION = re.compile(r"conclu|interpretation|summary|bottom line|結論|結語|まとめ")
 _FINDING = re.compile(r"result|finding|結果")
 _SETTING_THE_SCENE = re.compile(
@@ -66,8 +67,10 @@ def _best(reference: Reference, coverage: Coverage) -> list[Span]:
 def _statements(text: str, coverage: Coverage) -> list[Span]:
     spans = [s for s in split_sentences(text) if not (s.is_heading or s.text.endswith(("?", "？")))]
     short = [span for span in spans if len(span.text) <= _LONGEST_QUOTE]
-    if any(coverage.of(span.text) for span in short):
-        return short
+    # A PDF does not mark its headings, but they are a few words with no number and no full stop.
+    for choice in ([s for s in short if not _BARE_PHRASE.fullmatch(s.text)], short):
+        if any(coverage.of(span.text) for span in choice):
+            return choice
     # Text with no sentence breaks can only be quoted in clipped pieces.
     long = [span for span in spans if len(span.text) > _LONGEST_QUOTE]
     clips = [replace(span, text=c) for span in long for c in passages(span.text, _CLIP_CHARS)]

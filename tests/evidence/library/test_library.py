@@ -272,6 +272,12 @@ def test_text_with_no_sentence_breaks_is_quoted_as_a_clipped_piece(folder, repea
     assert sentence.text.startswith("…") and sentence.support != "supported"
 
 
+def test_a_pdfs_heading_is_not_quoted_as_an_answer(folder):
+    write_pdf(folder / "a.pdf", f"# Zelvatrin in migraine\n{FINDING}")
+    [section] = medmagi.ask("zelvatrin migraine", library=folder).sections
+    assert [sentence.text for sentence in section.sentences] == [FINDING]
+
+
 def test_filters_reach_past_the_best_matches(folder, ids):
     old = [{"id": n, "text": FINDING, "year": 1999} for n in range(60)]
     weak = f"{FILLER[:400]} Zelvatrin."

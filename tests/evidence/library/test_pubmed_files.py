@@ -114,6 +114,7 @@ def test_recorded_records_read_as_they_do_from_pubmed(shared):
         (b"<PubmedArticleSet><PubmedArticle>", "not valid XML"),
         (b"", "not valid XML"),
         (b"<html><body><article>Not found</article></body></html>", "not PubMed's"),
+        (b"<article><para>DocBook.</para></article>", "not PubMed's"),
         (b"<PubmedArticleSet><PubmedArticle/></PubmedArticleSet>", "no PMID"),
         (gzip.compress(b"<PubmedArticleSet/>", mtime=0)[:15], "cut short"),
     ],

@@ -181,6 +181,12 @@ def test_a_pdfs_headings_and_wrapped_lines(tmp_path):
     assert japanese == NOTE * 9
 
 
+def test_a_hyphen_at_the_end_of_a_pdfs_line(tmp_path):
+    page = "A ran-<br/>domised, placebo-<br/>controlled trial of 5-<br/>10 mg."
+    [text] = texts(write_pdf(tmp_path / "a.pdf", page))
+    assert sentences(text) == ["A randomised, placebo-controlled trial of 5-10 mg."]
+
+
 def test_p13_half_a_sentence_on_a_pdfs_next_page_is_not_whole(tmp_path):
     pages = ["It is safe. We found no evidence that", "zelvatrin reduces stroke. It is cheap."]
     first, second = texts(write_pdf(tmp_path / "a.pdf", *pages))
@@ -192,6 +198,23 @@ def test_a_pdf_that_is_partly_scanned_says_which_pages(tmp_path):
     gap, one, three = read_entries(path, "a.pdf", None)
     assert "on page 2." in gap.message
     assert (one["title"], one["page"], three["page"]) == ("Handbook", 1, 3)
+    assert next(read_file(path))["notices"] == ["some pages unread"]
+
+
+def test_a_number_in_a_higher_cell_or_on_a_turned_page_is_no_exponent(tmp_path):
+    from reportlab.pdfgen.canvas import Canvas
+
+    canvas = Canvas(str(tmp_path / "a.pdf"))
+    canvas.drawString(50, 700, "Adults 10")
+    canvas.drawString(200, 705, "25 mg")
+    canvas.showPage()
+    canvas.rotate(90)
+    canvas.drawString(100, -100, "Give 1,250.5 mg.")
+    canvas.save()
+    assert [sentences(text) for text in texts(tmp_path / "a.pdf")] == [
+        ["Adults 10 25 mg"],
+        ["Give 1,250.5 mg."],
+    ]
 
 
 def test_a_pdf_with_a_password_is_refused_and_one_that_only_forbids_printing_is_read(tmp_path):

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -22,6 +24,8 @@ from medmagi.evidence.library.writing import Progress, Update, Watcher
 
 # A server need not fail on the same unchanged file for every question.
 _SECONDS_BEFORE_RETRY = 300
+# How tantivy words any system error but "no such file". Lack of memory must not cost the index.
+_SYSTEM_FAULT = re.compile(r"(?:os error|code:) (?!2\b)\d")
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,9 @@ class LibraryIndex:
         """A damaged index is only a damaged copy, so it is begun again."""
         try:
             return self._open()
-        except (FileNotFoundError, ValueError, TypeError, AttributeError):
+        except (FileNotFoundError, ValueError, TypeError, AttributeError) as error:
+            if _SYSTEM_FAULT.search(str(error)):
+                raise
             self._loaded = None
             shutil.rmtree(self._folder, ignore_errors=True)
             self._folder.mkdir(mode=0o700)
@@ -121,7 +127,10 @@ def index_of(home: Path, roots: list[Path]) -> LibraryIndex:
     """The same index however the paths are spelled or ordered."""
     # A link to a file keeps its own name, which gives the format.
     places = {r.resolve() if r.is_dir() else r.parent.resolve() / r.name for r in roots}
-    return _shared(home.resolve(), tuple(sorted(places)))
+    return _shared(home.resolve(), tuple(sorted(places)), os.getpid())
 
 
-_shared = lru_cache(maxsize=16)(LibraryIndex)
+@lru_cache(maxsize=16)
+def _shared(home: Path, roots: tuple[Path, ...], _process: int) -> LibraryIndex:
+    """A forked child needs its own, since it does not inherit the worker's thread."""
+    return LibraryIndex(home, roots)

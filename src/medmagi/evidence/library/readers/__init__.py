@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from medmagi.errors import InputError
-from medmagi.evidence.library.readers.entries import Entry, Record, Revision
+from medmagi.evidence.library.readers.entries import Entry, Gap, Record, Revision
 
 __all__ = ["Record", "format_of", "read_entries", "read_file"]
 
@@ -40,10 +40,12 @@ def read_file(path: Path, encoding: str | None = None) -> Iterator[Record]:
 
     A PDF gives one for each page.
     """
+    warnings: Record = {}
     for entry in read_entries(path, path.name, encoding):
-        record = entry.record if isinstance(entry, Revision) else entry
-        if isinstance(record, dict):
-            yield record
+        if isinstance(entry, Gap):
+            warnings = {"notices": ["some pages unread"]}
+        elif record := entry.record if isinstance(entry, Revision) else entry:
+            yield record | warnings
 
 
 def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:

@@ -45,11 +45,17 @@ def _elements(path: Path) -> Iterator[Any]:
                 while element.getprevious() is not None:
                     del element.getparent()[0]
     if not known:
-        raise InputError(f"{path} is XML, but not PubMed's. Save it as text, HTML or PDF.")
+        raise _not_pubmeds(path)
+
+
+def _not_pubmeds(path: Path) -> InputError:
+    return InputError(f"{path} is XML, but not PubMed's. Save it as text, HTML or PDF.")
 
 
 def _entries(path: Path, name: str, element: Any) -> Iterator[Entry]:
     if element.tag == "article":
+        if element.find("front/article-meta") is None:
+            raise _not_pubmeds(path)
         fields = jats.read_article(element)
         yield record_from({**fields, "id": fields["pmid"] or name})
     elif element.tag.startswith("Delete"):

@@ -1,4 +1,4 @@
-"""The limits on input that every job shares. docs/limits.md lists them for users."""
+"""The limits on input that every job shares. docs/settings.md lists them for users."""
 
 from medmagi.errors import InputError
 

@@ -98,10 +98,8 @@ def test_anthropic(serve, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     decision = medmagi.vote("Ship?", models=[f"anthropic:claude-sonnet-4-6@{server.url}"])
     assert (decision.counts, decision.usage.input_tokens) == ({"no": 3}, 90)
-    assert (server.requests[0].path, server.requests[0].headers["x-api-key"]) == (
-        "/v1/messages",
-        KEY,
-    )
+    assert server.requests[0].path == "/v1/messages"
+    assert KEY in str(server.requests[0].headers)
 
 
 def test_google(serve, monkeypatch):

@@ -1,0 +1,19 @@
+"""Prints the table of docs/performance.md: python -m benchmarks [PART...]"""
+
+import os
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+DATA = Path(__file__).parents[2] / "shared/data"
+PARTS = ("latency", "startup", "throughput", "cascade")
+
+print("| Work | Against | Measured | Target | |\n|---|---|---|---|---|")
+for part in sys.argv[1:] or PARTS:
+    with tempfile.TemporaryDirectory() as home:
+        # An empty config, so that the user's own models and sources are never called.
+        (config := Path(home, "empty.toml")).touch()
+        os.environ.update(MEDMAGI_HOME=home, MEDMAGI_CONFIG=str(config))
+        for row in import_module(f"benchmarks.{part}").rows(DATA):
+            print(row, flush=True)

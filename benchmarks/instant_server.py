@@ -1,0 +1,46 @@
+"""A chat server that answers at once and costs almost nothing, so the client is measured."""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from tests.support.servers import completion
+
+_BODY = json.dumps(completion("ANSWER: A").body).encode()
+_REPLY = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (
+    len(_BODY),
+    _BODY,
+)
+
+
+async def _answer(reader, writer):
+    try:
+        while head := await reader.readuntil(b"\r\n\r\n"):
+            length = re.search(rb"content-length: (\d+)", head, re.I)
+            await reader.readexactly(int(length[1]) if length else 0)
+            writer.write(_REPLY)
+    except (asyncio.IncompleteReadError, ConnectionError):
+        writer.close()
+
+
+async def _serve():
+    server = await asyncio.start_server(_answer, "127.0.0.1", 0, backlog=512)
+    print(server.sockets[0].getsockname()[1], flush=True)
+    await server.serve_forever()
+
+
+@contextmanager
+def instant_server():
+    """Yields its base URL. It runs in its own process."""
+    with subprocess.Popen([sys.executable, "-m", __name__], stdout=subprocess.PIPE) as process:
+        try:
+            yield f"http://127.0.0.1:{int(process.stdout.readline())}/v1"
+        finally:
+            process.kill()
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve())

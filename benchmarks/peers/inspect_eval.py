@@ -10,6 +10,8 @@ from inspect_ai.solver import multiple_choice
 
 questions, url, at_once, logs = sys.argv[1:]
 os.environ.update(LOCAL_BASE_URL=url, LOCAL_API_KEY="none")
+# Whatever it might try to download goes to a closed port on this machine.
+os.environ.update(HTTPS_PROXY="http://127.0.0.1:9")
 
 
 def sample(row):

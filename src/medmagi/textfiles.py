@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -11,6 +12,11 @@ import webencodings
 
 from medmagi import limits
 from medmagi.errors import InputError
+
+
+def from_home(path: str | Path) -> Path:
+    """Expand a leading ~. A name such as ~draft that is nobody's home is left as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises at those)
 
 
 @contextmanager

@@ -160,3 +160,25 @@ def test_help_imports_nothing_heavy(cli):
     run = cli("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "debate" in run.out
     assert " pydantic" not in run.err and " asyncio" not in run.err
+
+
+def test_p20_a_refused_key_stops_a_file_of_questions(cli, serve_model):
+    server = serve_model(lambda _: refusal(401, "Bad key"))
+    run = cli(
+        "ask", "--file", EXAMPLES / "questions.txt", "--library", LIBRARY, "-m", server.model()
+    )
+    assert (run.code, len(server.requests)) == (1, 1)
+    assert "4 of the questions not asked" in run.err
+
+
+def test_list_marks_are_no_part_of_a_question(cli, tmp_path):
+    marks = ["①", "3.", "(2) ", "１．", "Q4: ", "・"]
+    lines = [*(f"{mark}Why?" for mark in marks), "2.5 mg or 5 mg?"]
+    (tmp_path / "q.txt").write_text("\n".join(lines), "utf-8")
+    answers = cli("ask", "--file", "q.txt", "--library", LIBRARY, "--json").json
+    assert [answer["question"] for answer in answers] == ["Why?"] * 6 + lines[-1:]
+
+
+def test_a_heading_stays_on_one_line_in_a_terminal():
+    screen = in_a_terminal("demo")
+    assert "References" in screen and "About this run" in screen

@@ -7,7 +7,8 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from medmagi import InputError, Sentence
-from medmagi.answer.checking import check_by_rule
+from medmagi.answer.checking.rules import check_by_rule
+from medmagi.answer.checking.shelf import Shelf
 from medmagi.answer.citations import cited_sentences
 from medmagi.batch.records.tagged import read_entries
 from medmagi.evidence.pubmed_xml import read_record
@@ -53,7 +54,9 @@ def citations(text):
 def quantities(text):
     claim, _, source = text.partition("|")
     reference = Reference(id="1", number=1, found_in=[], title="", text=source)
-    checked = check_by_rule(Sentence(text=claim, citations=[1]), {1: reference})
+    [checked] = check_by_rule(
+        [Sentence(text=claim, citations=[1])], Shelf([reference]), as_prose=True
+    )
     if checked.support == "supported":
         assert checked.passage == source[checked.start : checked.end]
 
@@ -77,7 +80,8 @@ SEEDS = {
         "正解はｂとｅです\n【回答】1,200.50e2 \\boxed{3 1 5}",
     ],
     citations: [
-        "# Head\nRESULTS: It works [1, 2]. Next. [3-5] 効く［１］。\n- Item【2】\nReferences:\n[1] X",
+        "# Head\nRESULTS: It works [1, 2]. Next. [3-5] 効く［１］。"
+        "\n- Item【2】\nReferences:\n[1] X",
     ],
     quantities: [
         "It was 0.5 g/kg b.i.d., not 5-10%.|It was 500 mg/kg twice daily, not 5 to 10 percent.",

@@ -171,7 +171,7 @@ def test_p23_a_cost_cap_counts_calls_in_flight(serve_model, tmp_path):
         return completion('{"vote": "yes"}', completion_tokens=1000)
 
     server = serve_model(a_cent)
-    (tmp_path / "medmagi.toml").write_text("[model_options.m]\noutput_price = 10")
+    (tmp_path / "medmagi.toml").write_text("[model_options.m]\ninput_price = 0\noutput_price = 10")
     decision = medmagi.vote("Ship?", seats=[Seat(model=server.model())] * 20, max_cost=0.05)
     assert (len(server.requests), decision.usage.cost, decision.outcome) == (5, 0.05, "stopped")
 
@@ -218,3 +218,14 @@ def test_with_no_model_two_lines_say_how_to_get_one(cli):
     assert (run.code, len(run.err.splitlines())) == (2, 2)
     assert "ollama" in run.err
     assert cli("runs", "list", "--json").json == []
+
+
+def test_p23_a_cap_passed_by_long_replies_is_reported(serve_model):
+    server = serve_model(lambda request: completion('{"vote": "yes"}', completion_tokens=4000))
+    decision = medmagi.vote("Ship?", models=[server.model()], max_tokens=5000)
+    assert "passed --max-tokens" in decision.notes[-1]
+
+
+def test_p23_half_a_price_is_no_price(serve_model, tmp_path):
+    (tmp_path / "medmagi.toml").write_text("[model_options.m]\ninput_price = 2.5")
+    assert medmagi.vote("Ship?", models=serve_model(lambda _: YES).model()).usage.cost is None

@@ -40,7 +40,7 @@ def _read(reply: str, question: str) -> Query:
     fields = json_object(reply, "intervention", "condition")
     if fields is None:
         # A model that ignores the form may still reply with the terms alone.
-        if re.search(r"[\n{\[]|[.!?]$", reply):
+        if re.search(r"[\n{\[:]|[.!?]$|\b(?:I|you|sorry|cannot|unable|here|is|are)\b", reply, re.I):
             raise Unreadable
         fields = {"condition": reply}
     other = fields.get("other")

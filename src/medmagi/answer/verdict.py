@@ -24,7 +24,8 @@ _SCHEMA = object_schema(
 _CLAUSE = r"(?:^|[:;,.?]\s+|\s-+\s|--)"
 _ASKS_YES_OR_NO = re.compile(
     rf"{_CLAUSE}(?:is|are|was|were|do|does|did|can|could|should|shall|will|would|has|have|had|may"
-    r"|might|must|need)(?:n't|not)?\b(?! you (?:tell|list|explain|describe|summari|give|name))",
+    r"|might|must|need)(?:n't|not)?\b(?! you (?:tell|list|explain|describe|summari|give|name"
+    r"|recommend (?:an?|some|the)\b|suggest|compare|find|show))",
     re.I,
 )
 _ASKS_OPENLY = re.compile(
@@ -36,19 +37,24 @@ _ASKS_OPENLY = re.compile(
 _ASKS_OPENLY_IN_JAPANESE = re.compile(
     "何|なに|なん[でのだ]|どれ|どの|どんな|どう(?!か)|どちら|どこ|いつ|なぜ|誰|だれ|いくつ|いくら|とは[?。]?$|は[?]$"
 )
+# These start like a closed question, but ask for a choice: "Is A or B safer?"
+_OFFERS_A_CHOICE = re.compile(
+    r"\bor\b[^?]{1,80}\b(?:better|best|safer|preferred|preferable|superior|more \w+|first.line)\b"
+    r"(?![^?]*\b(?:than|to placebo)\b)|\bshould\b[^?]{1,120}\bor\b(?! (?:not|more|less|older)\b)"
+    r"|か、?[^?。]{1,40}べきか|それとも|教えて",
+    re.I,
+)
 
 
 def is_closed(question: str) -> bool:
     """Whether yes or no would answer it. In doubt it is open, and gets no forced verdict."""
     text = plain(question).strip()
+    if _OFFERS_A_CHOICE.search(text):
+        return False
     if language_of(text) == "ja":
         asks = re.search(r"(?:か|[?])[?。]?$", text) is not None
         return asks and not _ASKS_OPENLY_IN_JAPANESE.search(text)
-    # "Is A or B better?" starts like a closed question, but asks for a choice.
-    offers_choice = re.search(r"\bor\b[^?]{1,80}\b(?:better|best|safer|preferred)\W*$", text, re.I)
-    return bool(
-        _ASKS_YES_OR_NO.search(text) and not _ASKS_OPENLY.search(text) and not offers_choice
-    )
+    return bool(_ASKS_YES_OR_NO.search(text) and not _ASKS_OPENLY.search(text))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import re
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +16,7 @@ from medmagi.results import Answer, Usage
 from medmagi.settings import Settings
 from medmagi.textfiles import read_text
 
-_LIST_MARK = re.compile(r"^(?:[-*•]\s+|・|\d{1,5}(?:[.)]\s+|[．）]\s*))")
+_LIST_MARK = re.compile(r"^(?:[-*•]\s+|・|[①-⑳]\s*|[(（]?[QqＱ]?\d{1,5}[.):．）：](?!\d)\s*)")
 
 
 @with_options(EVIDENCE, WRITING, MODELS, PANEL, RUN)
@@ -62,12 +63,14 @@ def _ask_each(invocation: Invocation, settings: Settings, questions: list[str]) 
         if not invocation.json:
             running.show(invocation, "ask", answer)
             print()
-        if job.stop.pressed:
+        if job.stop.pressed or job.models.shut_out:
             break
         settings = _less_spent(settings, answer.usage)
+    if left := len(questions) - len(answers):
+        print(f"Stopped early, with {left} of the questions not asked.", file=sys.stderr)
     if invocation.json:
         running.print_json([answer.model_dump(mode="json") for answer in answers])
-    running.leave(job, failed=any(answer.failed for answer in answers))
+    running.leave(job, failed=bool(left) or any(answer.failed for answer in answers))
 
 
 def _less_spent(settings: Settings, usage: Usage) -> Settings:

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from rich.console import Console, RenderableType
-from rich.padding import Padding
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -52,8 +51,10 @@ def _plain(line: Line) -> str:
 
 def _rich(line: Line) -> RenderableType:
     style = _MARK_STYLES.get(line.support, "red") if line.support else _STYLES.get(line.kind, "")
+    if not _margin(line):
+        return Group(Text(), _text(line))
     row = Table.grid()
     row.add_column(no_wrap=True)
     row.add_column(overflow="fold")
     row.add_row(Text(_margin(line), style), _text(line))
-    return Padding(row, (int(line.kind in ("title", "finding", "heading")), 0, 0, 0), expand=False)
+    return row

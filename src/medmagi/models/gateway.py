@@ -61,16 +61,22 @@ class Gateway:
             raise InputError(f"{model.name} can only summarise. Give it to --summarizer instead.")
         return model
 
+    @property
+    def shut_out(self) -> bool:
+        """Whether a model has refused in a way that every later call would meet too."""
+        return any(line.fatal for line in self._lines.values())
+
     def warm_up(self) -> None:
         """Start the client's slow import now, to hide it behind a search."""
         asyncio.get_running_loop().run_in_executor(None, import_client)
 
     def notes(self) -> list[str]:
-        return [
+        dropped = [
             say("{model} refused {feature}, so it was left out.", model=line.model.name, feature=f)
             for line in self._lines.values()
             for f in sorted(line.dropped)
         ]
+        return [*dropped, *self._caps.notes()]
 
     async def complete(
         self, spec: str, prompt: Prompt, read: Callable[[str], T], slot: str, meter: Meter

@@ -61,7 +61,7 @@ class Line:
         self.dropped: frozenset[str] = frozenset()
         self._settings, self._caps, self._http = settings, caps, http
         self._backends: dict[frozenset[str], Backend] = {}
-        self._fatal: ModelError | None = None
+        self.fatal: ModelError | None = None
         assumed = _OLLAMA_CONTEXT if model.provider == "ollama" else None
         self._context = model.options.context_tokens or assumed
 
@@ -119,8 +119,8 @@ class Line:
     ) -> Completion:
         model, tokens = self.model, prompt.tokens
         async with _turn_at(model), self._caps.admit(model, tokens):
-            if self._fatal:
-                raise ModelError(self._fatal.failure, str(self._fatal))
+            if self.fatal:
+                raise ModelError(self.fatal.failure, str(self.fatal))
             meter.add(calls=1)
             meter.add_host(model.host)
             log.info("Calling %s at %s (about %d tokens)", model.name, model.host, tokens)
@@ -146,7 +146,7 @@ class Line:
             raise failures.failed(self.model, "timeout", f"{self._settings.timeout:g} s") from None
         except ModelError as error:
             if error.failure in FATAL:
-                self._fatal = error
+                self.fatal = error
             raise
         return replace(completion, text=redact(completion.text.encode(errors="replace").decode()))
 

@@ -87,8 +87,10 @@ def model_named(spec: str, settings: Settings) -> Model:
     url = _base_url(provider, name, own_url, settings)
     key = settings.key(*variables)
     if variables and not key and (options.key_env or PROVIDERS[provider].url in (url, None)):
+        # What stands in key_env may be the key itself, pasted by mistake.
+        shown = variables[0] if variables[0].isupper() else "the variable that key_env names"
         raise InputError(
-            f"{provider}:{name} needs a key. Set {variables[0]} in the environment or in .env."
+            f"{provider}:{name} needs a key. Set {shown} in the environment or in .env."
         )
     version = settings.variable("OPENAI_API_VERSION") if provider == "azure" else None
     key_variable = variables[0] if variables else None

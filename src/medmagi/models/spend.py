@@ -19,8 +19,8 @@ EXPECTED_OUTPUT_TOKENS = 1000
 def price_of(model: Model, input_tokens: int, output_tokens: int) -> float | None:
     """US dollars, or None when the price is unknown."""
     options = model.options
-    if options.input_price is not None or options.output_price is not None:
-        rates = options.input_price or 0.0, options.output_price or 0.0
+    if options.input_price is not None and options.output_price is not None:
+        rates = options.input_price, options.output_price
     elif model.on_providers_own_service and (listed := _listed_rates(model.provider, model.name)):
         rates = listed
     else:
@@ -98,6 +98,15 @@ class Caps:
                 "input_price and output_price in medmagi.toml, or use --max-calls or --max-tokens."
             )
 
+    def notes(self) -> list[str]:
+        if not (flag := self._broken_by(0, 0.0)):
+            return []
+        passed = say(
+            "Replies ran longer than expected and passed {flag}. Set max_output_tokens to hold it.",
+            flag=flag,
+        )
+        return [passed]
+
     def observe(self, model: Model, input_tokens: int, output_tokens: int) -> None:
         most_in, most_out = self._largest.get(model.spec, (0, 0))
         self._largest[model.spec] = max(most_in, input_tokens), max(most_out, output_tokens)
@@ -105,7 +114,7 @@ class Caps:
     @asynccontextmanager
     async def admit(self, model: Model, prompt_tokens: int) -> AsyncIterator[None]:
         """Hold room for one call, or raise Stopped when there will never be any."""
-        while cap := self._broken_by(reserved := self._reservation(model, prompt_tokens)):
+        while cap := self._blocking(reserved := self._reservation(model, prompt_tokens)):
             if not self._in_flight or cap == "--max-calls":
                 raise Stopped(
                     say("Stopped at the cap set by {flag}. Raise it to go further.", flag=cap)
@@ -126,16 +135,16 @@ class Caps:
         priced = self._settings.max_cost is not None
         return sum(tokens), (price_of(model, *tokens) or 0.0) if priced else 0.0
 
-    def _broken_by(self, reserved: tuple[int, float]) -> str | None:
-        settings, spent, held = self._settings, self._spent, [*self._in_flight, reserved]
-        if settings.max_calls is not None and spent.calls >= settings.max_calls:
+    def _blocking(self, reserved: tuple[int, float]) -> str | None:
+        most_calls, held = self._settings.max_calls, [*self._in_flight, reserved]
+        if most_calls is not None and self._spent.calls >= most_calls:
             return "--max-calls"
-        if settings.max_tokens is not None:
-            tokens = spent.input_tokens + spent.output_tokens + sum(t for t, _ in held)
-            if tokens > settings.max_tokens:
-                return "--max-tokens"
-        if settings.max_cost is not None:
-            cost = (spent.cost or 0.0) + sum(c for _, c in held)
-            if round(cost, 9) > settings.max_cost:
-                return "--max-cost"
-        return None
+        return self._broken_by(sum(tokens for tokens, _ in held), sum(cost for _, cost in held))
+
+    def _broken_by(self, more_tokens: int, more_cost: float) -> str | None:
+        settings, spent = self._settings, self._spent
+        tokens = spent.input_tokens + spent.output_tokens + more_tokens
+        if settings.max_tokens is not None and tokens > settings.max_tokens:
+            return "--max-tokens"
+        cost = round((spent.cost or 0.0) + more_cost, 9)
+        return "--max-cost" if settings.max_cost is not None and cost > settings.max_cost else None

@@ -17,9 +17,15 @@ _FIRM_MARKER = (
 )
 _PROSE_MARKER = (
     r"\b(?:answers?|correct (?:choice|option)s?|best (?:choice|option)) (?:is|are|would be)\b"
-    r"|\bi (?:vote|choose)\b|(?:答え|回答|解答|正解|正答)は"
+    r"|\bi (?:would |will |must )?(?:vote|choose)\b|(?:答え|回答|解答|正解|正答)は"
 )
 _MARKER = re.compile(f"(?P<firm>{_FIRM_MARKER})|{_PROSE_MARKER}", re.I | re.M)
+# What comes before a marker, in its sentence, when the answer is another's or a supposed one.
+_NOT_ITS_OWN = re.compile(
+    r"(?:\b(?:if|unless|had|were)\b.*|\bAI-\d.{0,12}|\b(?:incorrect|wrong|other|their|previous"
+    r"|earlier|initial|first|tempting) |(?:もし|仮に|なら|であれば).*|不|誤った|他の|前回の)$",
+    re.I,
+)
 _DECORATION = re.compile(r"[*_`$]|\\(?:text(?:bf)?|math(?:rm|bf))(?=\{)|\\[()\[\]]")
 _LEAD_IN = re.compile(
     r"(?:[\s:、,\"'「【(\[{>#]|-\s|\\boxed|(?:options?|choices?|about|approximately)\b|選択肢|約)*",
@@ -33,33 +39,55 @@ _ALTERNATIVE = re.compile(
     r"[)\]}」]?,? *(?:or\b|/|または|又は|もしくは|あるいは|か(?!ら)|\?)", re.I
 )
 _DENIAL = re.compile(
-    r"[)\]}」]? *(?:では(?:ない|なく|ありません)|以外|is (?:not|wrong|incorrect))", re.I
+    r"[)\]}」]? *(?:では(?:ない|なく|ありません)|(?:でき|し)(?:ない|ません|かね)|以外|is (?:not|wrong|incorrect))",
+    re.I,
 )
+_GLOSS = re.compile(r" *\([^()\n]{2,80}\)")
+_NEXT_LINE = re.compile(r"\s*\n[-\s(]*")
+_NEXT_BULLET = re.compile(r" *\n[-・] *(?=[a-z] *(?:\n|$))", re.I)
 _ARTICLE = re.compile(r"(?:[aA]|I) +(?!(?:and|or|because|since|as|is)\b|[a-zA-Z]\b)[a-zA-Z0-9]")
 _NUMBER = re.compile(
     r"[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d{1,2}\b)?"
 )
-_MORE_NUMBER = re.compile(r"[,.:]\d| *(?:[-–~〜/×x^]|to|or|または|から|か) *\d| +\d|[万億千百]")
+_MORE_NUMBER = re.compile(
+    r"[,.:]\d| +\d| *(?:[^\d\s(]{1,8} *)?(?:[-–~〜×^]|\b(?:x|to|or|in|out of)\b|または|から|か) *\d"
+    r"| *[/x] *\d| *(?:[万億千百]|thousand|[mb]illion)"
+)
 _WORDS = {
     "maybe": r"(?:maybe|unsure|uncertain|unclear|not settled)\b|どちらとも|不明|判断できない",
     "yes": r"yes\b|はい|賛成|イエス",
     "no": r"no\b(?!-| +(?!(?:because|since|as|it|the|there|this|i)\b)[a-z])|いいえ|反対|ノー",
 }
+_BOTH_WORDS = re.compile(r" *(?:and|,|\|) *(?:yes|no)\b *(?:[^\w\s-]|$)", re.I)
 _LONGEST_ANSWER = 400
 
 
 def read_answer(reply: str, question: Question) -> str | None:
     """The answer in canonical form ("yes", "a,c", "0.4"), or None when the reply gives none."""
     text = without_thinking(reply)
-    if (fields := json_object(text, *ANSWER_KEYS)) is not None:
+    fields = json_object(text, *ANSWER_KEYS)
+    # JSON that is only quoted on the way to an answer line is not the answer.
+    if fields is not None and not re.search(
+        rf"^\W*(?:{_FIRM_MARKER})", text.rpartition("}")[2], re.I | re.M
+    ):
         return read_value(next(fields[key] for key in ANSWER_KEYS if key in fields), question)
     text = _plain(text)
+    in_prose = None
     for marker in reversed(list(_MARKER.finditer(text))):
+        lead_up = re.split(r"[.。!?\n]", text[max(0, marker.start() - 200) : marker.start()])[-1]
+        if _NOT_ITS_OWN.search(lead_up) and not _is_final(lead_up, marker):
+            continue
         answer = _leading_answer(text[marker.end() : marker.end() + _LONGEST_ANSWER], question)
-        # A final "Answer: cannot say" withdraws whatever came before it.
-        if answer is not None or marker["firm"]:
-            return answer
-    return _unmarked_answer(text, question)
+        if marker["firm"]:
+            # "Answer: cannot say" withdraws what came before, and prose that then differs is doubt.
+            return answer if in_prose in (None, answer) else None
+        in_prose = in_prose or answer
+    return in_prose or _unmarked_answer(text, question)
+
+
+def _is_final(lead_up: str, marker: re.Match[str]) -> bool:
+    """ "If so, final answer: b" is still the model's own."""
+    return bool(marker["firm"] and re.search(r"(?:final |my |[,、] ?)$", lead_up, re.I))
 
 
 def read_value(value: object, question: Question) -> str | None:
@@ -84,7 +112,8 @@ def _unmarked_answer(text: str, question: Question) -> str | None:
         return None
     opens_with_word = re.compile(r"(?:yes|no|maybe|はい|いいえ)[,.、。!]", re.I)
     candidates = [line for line in (lines[0], lines[-1]) if _is_bare(line, question)]
-    if question.form != "number" and opens_with_word.match(lines[0]):
+    wavers = re.search(r"\b(?:but|however|although|yet)\b|しかし|ただし|ですが", text, re.I)
+    if question.form != "number" and opens_with_word.match(lines[0]) and not wavers:
         candidates.append(lines[0])
     answers = {_leading_answer(line, question) for line in candidates}
     return answers.pop() if len(answers) == 1 else None
@@ -126,9 +155,7 @@ def _word(line: str) -> str | None:
         # ASCII word boundaries, so that "Yesです" is read too.
         if match := re.match(pattern, line, re.I | re.ASCII):
             rest = line[match.end() :]
-            undecided = _ALTERNATIVE.match(rest) or re.match(
-                r" *(?:and|,|\|) *no\b *(?:\W|$)", rest
-            )
+            undecided = _ALTERNATIVE.match(rest) or _BOTH_WORDS.match(rest)
             return None if undecided or _DENIAL.match(rest) else answer
     return None
 
@@ -179,8 +206,9 @@ def _letters(text: str, question: Question) -> Iterator[str]:
         if _ALTERNATIVE.match(text, position) or _DENIAL.match(text, position):
             yield "?"
         joiner = _JOINER.match(text, position)
-        if not joiner and (question.select or 1) > 1:
-            joiner = re.compile(r"\s*\n[-\s(]*").match(text, position)
+        if not joiner:
+            several = (question.select or 1) > 1
+            joiner = (_NEXT_LINE if several else _NEXT_BULLET).match(text, position)
         if not joiner or not _continues_list(text, joiner, question):
             return
         position = joiner.end()
@@ -188,6 +216,8 @@ def _letters(text: str, question: Question) -> Iterator[str]:
 
 def _past_choice_text(text: str, position: int, choice: str) -> int:
     """Step over "b) Naloxone" or "b (Naloxone)" to whatever follows it."""
+    if gloss := _GLOSS.match(text, position):
+        return gloss.end()
     words = re.escape(_plain(choice).rstrip(".。"))
     match = re.compile(rf"[).:\]]? *[(「]?{words}[)」]?", re.I).match(text, position)
     return match.end() if choice and match else position

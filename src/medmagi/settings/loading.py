@@ -11,7 +11,7 @@ from dotenv import dotenv_values
 
 from medmagi.errors import InputError
 from medmagi.settings.schema import CONFIG_VERSION, Settings
-from medmagi.textfiles import read_text
+from medmagi.textfiles import from_home, read_text
 
 CONFIG_NAME = "medmagi.toml"
 _FILE_ONLY = {"version", "seats", "personas", "model_options", "reliability", "environment"}
@@ -44,9 +44,9 @@ def read_environment() -> dict[str, str]:
 
 def _config_path(given: str | Path | None, environment: dict[str, str]) -> Path | None:
     if named := given or environment.get("MEDMAGI_CONFIG"):
-        return Path(named).expanduser()
+        return from_home(named)
     folder = environment.get("MEDMAGI_HOME") or platformdirs.user_config_path("medmagi")
-    places = (Path(CONFIG_NAME), Path(folder).expanduser() / CONFIG_NAME)
+    places = (Path(CONFIG_NAME), from_home(folder) / CONFIG_NAME)
     return next(filter(os.path.isfile, places), None)
 
 
@@ -69,7 +69,7 @@ def _beside(config: Path, value: object) -> object:
     """A path in a config file starts from that file, wherever the command is run."""
     if isinstance(value, list):
         return [_beside(config, item) for item in value]
-    return config.parent / Path(value).expanduser() if isinstance(value, str) else value
+    return config.parent / from_home(value) if isinstance(value, str) else value
 
 
 def _settings_in(environment: dict[str, str]) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def limited(kind, amount, *arguments, stdout=subprocess.PIPE):
         preexec_fn=lambda: resource.setrlimit(kind, (amount, amount)),
         timeout=300,
     )
-    assert "Traceback" not in process.stderr and "panicked" not in process.stderr, process.stderr
+    assert "Traceback" not in process.stderr and "panicked at" not in process.stderr, process.stderr
     return process
 
 

@@ -70,7 +70,9 @@ def test_p29_a_changed_plan_is_refused_until_restarted(serve_model):
 
 def test_p23_a_cost_cap_counts_calls_in_flight(serve_model):
     server = serve_model(lambda _: completion('{"vote": "yes"}', completion_tokens=10))
-    options = {name: {"output_price": 1000, "max_output_tokens": 10} for name in "abc"}
+    options = {
+        name: {"input_price": 0, "output_price": 1000, "max_output_tokens": 10} for name in "abc"
+    }
     motions = Motions(server.models(*"abc"), 1000, max_cost=0.5, model_options=options)
     expected = estimate(motions.job, motions.members, Rules(), items=1000, prompt_tokens=50)
     assert (expected.most_calls, expected.most_cost) == (3000, 30)

@@ -41,7 +41,10 @@ def seated(server, *names):
 
 
 def priced(tmp_path, *names):
-    tables = (f"[model_options.{n}]\noutput_price = 1000\nmax_output_tokens = 10\n" for n in names)
+    tables = (
+        f"[model_options.{n}]\ninput_price = 0\noutput_price = 1000\nmax_output_tokens = 10\n"
+        for n in names
+    )
     (tmp_path / "medmagi.toml").write_text("".join(tables))
 
 

@@ -1,5 +1,6 @@
 """The command line. Only the module of the command being run is imported, for a quick start."""
 
+import gc
 import io
 import os
 import re
@@ -53,6 +54,8 @@ def build(selected: str | None) -> typer.Typer:
 
 
 def main() -> None:
+    # At the default threshold the collector spends a quarter of start-up walking fresh imports.
+    gc.set_threshold(50_000)
     _write_any_text()
     arguments = sys.argv[1:]
     if len(arguments) > 1 and re.fullmatch("-v+|--verbose|--json", arguments[0]):

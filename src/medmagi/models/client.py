@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx2
 import openai
-import openai.resources.chat  # the SDK would load this during the first call, blocking the loop
+import openai.resources.chat.chat  # the SDK would load this at the first call, blocking the loop
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelRequest, SystemPromptPart, UserPromptPart

@@ -39,7 +39,8 @@ _ALTERNATIVE = re.compile(
     r"[)\]}」]?,? *(?:or\b|/|または|又は|もしくは|あるいは|か(?!ら)|\?)", re.I
 )
 _DENIAL = re.compile(
-    r"[)\]}」]? *(?:では(?:ない|なく|ありません)|(?:でき|し)(?:ない|ません|かね)|以外|is (?:not|wrong|incorrect))",
+    r"[)\]}」]? *(?:では(?:ない|なく|ありません)|(?:でき|し)(?:ない|ません|かね)"
+    r"|以外|is (?:not|wrong|incorrect))",
     re.I,
 )
 _GLOSS = re.compile(r" *\([^()\n]{2,80}\)")

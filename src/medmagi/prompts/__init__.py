@@ -15,13 +15,16 @@ def render(name: str, overrides: Path | None, /, **values: object) -> str:
     """Fill in the $placeholders of the prompt `name`, in the current language."""
     relative = f"{current_language()}/{name}.txt"
     own = overrides / relative if overrides else None
-    template = Template(read_text(own)) if own and own.is_file() else _packaged(relative)
-    return template.safe_substitute(values).replace("\n\n\n\n", "\n\n").strip()
+    text = read_text(own) if own and own.is_file() else _packaged(relative)
+    # A placeholder on a line of its own takes its blank line with it when it is empty.
+    for empty in (name for name, value in values.items() if value == ""):
+        text = text.replace(f"\n\n${empty}\n", "\n")
+    return Template(text).safe_substitute(values).strip()
 
 
 @cache
-def _packaged(relative: str) -> Template:
-    return Template((Path(__file__).parent / relative).read_text("utf-8"))
+def _packaged(relative: str) -> str:
+    return (Path(__file__).parent / relative).read_text("utf-8")
 
 
 def quoted(tag: str, text: str) -> str:

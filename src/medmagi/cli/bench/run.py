@@ -76,11 +76,12 @@ def command(
 
 def _exam(job: Job, paper: Paper, first_round: list[str], evidence: bool, restart: bool) -> Exam:
     # Here, so that the commands which make no call do not load the sources and the checker.
-    from medmagi.bench.checker_exam import CheckerExam
     from medmagi.bench.panel_exam import PanelExam
 
     if not paper.suite.of_claims:
         return PanelExam(job, paper, first_round=first_round, evidence=evidence, restart=restart)
     if first_round or evidence:
         raise InputError("Each claim comes with its evidence. Drop --first-round and the sources.")
+    from medmagi.bench.checker_exam import CheckerExam
+
     return CheckerExam(job, paper, restart=restart)

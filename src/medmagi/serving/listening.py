@@ -1,5 +1,6 @@
 """Opens the port and runs a server until Ctrl-C."""
 
+import gc
 import os
 import socket
 import sys
@@ -15,6 +16,8 @@ from medmagi.settings import Settings
 
 Closing = Callable[[], Awaitable[None]]
 _SECONDS_TO_FINISH = 3
+# At Python's usual 700, a burst of jobs has it walk the model SDKs' many objects again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def access_token(settings: Settings, host: str) -> str | None:
@@ -73,6 +76,7 @@ def listen(
 ) -> None:
     """`greeting` has {} for the address."""
     listener = bound(host, port)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     print(greeting.format(address_of(listener)), "(Ctrl-C stops it)", file=sys.stderr, flush=True)
     with suppress(KeyboardInterrupt):
         Server(app, closing).run([listener])

@@ -107,6 +107,15 @@ def test_hanging_up_stops_the_calls(panel_site):
     assert client.get(f"/api/v1/runs/{run['id']}").json()["outcome"] == "stopped"
 
 
+def test_ctrl_c_saves_what_a_running_job_has(serve_model, home):
+    models = serve_model(lambda request: HANG)
+    with started("serve", "-m", models.model()) as server:
+        url = f"{server.url}/api/v1/vote?wait=false"
+        job = httpx2.post(url, json={"topic": "Ship?"}, timeout=60, trust_env=False).json()
+        eventually(lambda: models.requests)
+    assert json.loads(Store(home).result_json(job["id"]))["outcome"] == "stopped"
+
+
 def test_deleting_a_running_job_leaves_nothing_behind(panel_site, home):
     client = panel_site({"a": YES, "b": HANG})
     job = client.post("/api/v1/vote?wait=false", json={"topic": "Is quuxamine safe?"}).json()

@@ -280,5 +280,5 @@ def test_a_bench_run_opens_its_report(site, visit, cli, serve_model, tmp_path):
     page.locator(".history .title").click()
     assert_accessible(page)
     page.get_by_role("link", name="Open the report").click()
-    expect(page.locator("svg").first).to_be_visible()
+    expect(page.get_by_role("heading", name="Transcripts")).to_be_visible()
     expect(page.locator("body")).to_contain_text("<img src=x onerror=alert(1)>")

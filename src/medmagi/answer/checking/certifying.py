@@ -32,9 +32,14 @@ def voices_on(
     for ballot in (ballot for ballots in heard for ballot in ballots):
         vote = votes_in(ballot).get(number)
         if ballot.seat not in voices or (vote and vote.verdict != "discarded"):
-            is_writer = writer is not None and distinct_models([ballot.model, writer]) == 1
+            is_writer = writer is not None and _is_same_model(ballot.model, writer)
             voices[ballot.seat] = Voice(ballot.seat, weights[ballot.seat], vote, is_writer)
     return list(voices.values())
+
+
+def _is_same_model(spec: str, writer: str) -> bool:
+    """A user may name the writer without its provider, as in "qwen3:8b"."""
+    return any(distinct_models([spec, name]) == 1 for name in (writer, f":{writer}"))
 
 
 def certified(sentence: Sentence, voices: Sequence[Voice]) -> Sentence:

@@ -1,7 +1,7 @@
 """What the rules have against a claim, given the sentences that it rests on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from medmagi.answer.checking.copies import Copy, likeness
@@ -51,16 +51,16 @@ def _missing_quantities(
         return Objection("unsupported", say("It is too long to check as one sentence."), None)
     if not (missing := list(islice((q for q in figures if not is_stated(q, given)), _MOST_NAMED))):
         return None
-    named = ", ".join(dict.fromkeys(map(_named, missing)))
+    named = ", ".join(dict.fromkeys(_named(quantity, given) for quantity in missing))
     reason = say("The cited text does not say {what}.", what=named)
     return Objection("unsupported", reason, _nearest(claim, missing[0], sources))
 
 
-def _named(quantity: Quantity) -> str:
+def _named(quantity: Quantity, given: list[Sequence[Quantity]]) -> str:
     owned = f"{quantity.owner} {quantity.text}".strip()
     if quantity.up_to is not None:
         return f"{owned}–{quantity.up_to:g}"
-    if quantity.schedule and not quantity.is_frequency:
+    if quantity.is_dose and is_stated(replace(quantity, schedule=None), given):
         return say("{dose} on that schedule", dose=owned)
     return owned
 

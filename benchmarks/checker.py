@@ -1,6 +1,6 @@
-"""The rules, with no model: python -m benchmarks.checker DATA_FOLDER [SEED] [--show]
+"""The rules, with no model: python -m benchmarks.checker FOLDER [SEED [ABSTRACTS]] [--show]
 
-DATA_FOLDER holds pubmedqa/ori_pqal.json and healthver/healthver_dev.csv. The alterations here
+FOLDER holds pubmedqa/ori_pqal.json and healthver/healthver_dev.csv. The alterations here
 share no code with the checker, down to the splitting of sentences.
 """
 
@@ -119,9 +119,9 @@ def is_a_miss(kind, support):
     }.get(kind, support == "supported")
 
 
-def main(folder, seed="0", *, show):
+def main(folder, seed="0", abstracts="1000", *, show):
     cases = [
-        *altered_cases(Path(folder, "pubmedqa", "ori_pqal.json"), int(seed)),
+        *altered_cases(Path(folder, "pubmedqa", "ori_pqal.json"), int(seed), int(abstracts)),
         *healthver_cases(Path(folder, "healthver", "healthver_dev.csv")),
         *(
             case

@@ -149,6 +149,14 @@ def test_a_server_with_only_the_three_fields_works(serve):
     assert [sentence.text for sentence in answer.sections[0].sentences] == [FINDING]
 
 
+@pytest.mark.parametrize("status", [200, 400, 500])
+def test_another_servers_error_message_is_shown_whatever_its_status(serve, status):
+    reply = {"source": "PubMedServer", "status": "error", "error_message": "index offline"}
+    server = serve(lambda request: Response(reply, status))
+    [report] = medmagi.search("zelvatrin", sources=[server.url], retries=0).sources
+    assert report.error.endswith("index offline.")
+
+
 @pytest.mark.parametrize(
     "reply",
     [

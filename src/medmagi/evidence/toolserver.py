@@ -1,11 +1,13 @@
 """Any server that speaks POST /execute, as a source. docs/servers.md gives the protocol."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from medmagi import limits
+from medmagi.errors import SourceError
 from medmagi.evidence.identifiers import identifiers_in, titled_retracted, web_link
 from medmagi.evidence.service import Service
 from medmagi.evidence.source import Found, Query
@@ -49,7 +51,7 @@ class ToolServer:
         self.name = url
         self._job = job
         self._token = job.settings.key("MEDMAGI_TOOLSERVER_TOKEN")
-        self._service = Service(job, host_of(address), address)
+        self._service = _ToolService(job, host_of(address), address)
 
     async def search(self, query: Query, limit: int) -> Found:
         text = query.text if query.verbatim else " ".join(query.terms)
@@ -86,6 +88,17 @@ class ToolServer:
             if hit[name] is not None and _fits(fields, name, hit[name]):
                 fields[name] = hit[name]
         return Document.model_validate(fields)
+
+
+class _ToolService(Service):
+    def _refusal(self, status: int, body: bytes, headers: Mapping[str, str]) -> SourceError:
+        """Some servers send the protocol's error with a 4xx or 5xx. Their words say the most."""
+        usual = super()._refusal(status, body, headers)
+        try:
+            said = _text(json.loads(body)["error_message"])
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return usual
+        return self.error(usual.failure, f"HTTP {status}, {said}", usual.retry_after)
 
 
 class _Extras(BaseModel):

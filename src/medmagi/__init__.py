@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from medmagi.api.ask import ask, ask_async, search, search_async
+    from medmagi.api.check import check, check_async
     from medmagi.api.panel import debate, debate_async, vote, vote_async
+    from medmagi.api.screen import screen, screen_async
     from medmagi.errors import InputError, MedmagiError
-    from medmagi.results import Answer, Ballot, Decision, Document, Search, Sentence
+    from medmagi.results import Answer, Ballot, Check, Decision, Document, Search, Sentence
     from medmagi.settings import Seat
 
 __all__ = [
     "Answer",
     "Ballot",
+    "Check",
     "Decision",
     "Document",
     "InputError",
@@ -22,8 +25,12 @@ __all__ = [
     "Sentence",
     "ask",
     "ask_async",
+    "check",
+    "check_async",
     "debate",
     "debate_async",
+    "screen",
+    "screen_async",
     "search",
     "search_async",
     "vote",
@@ -45,10 +52,10 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `medmagi --help` imports none of it.
-    home = _HOMES.get(name.removesuffix("_async"))
-    if home is None and name not in __all__:
+    if name not in __all__:
         raise AttributeError(f"module 'medmagi' has no attribute {name!r}")
-    return getattr(import_module(f"medmagi.{home or 'results'}"), name)
+    home = _HOMES.get(name.removesuffix("_async"), "results")
+    return getattr(import_module(f"medmagi.{home}"), name)
 
 
 def __dir__() -> list[str]:

@@ -22,7 +22,7 @@ _PART_OF_AN_ABSTRACT = re.compile(
     re.I,
 )
 _LEAD = re.compile(
-    r"\s*(?:(?:[-*•+>]|\d{1,2}[.)]|(?P<heading>#{1,6}))[ \t]+|・)?"
+    r"\s*(?:(?:[-*•+>]|\d{1,2}[.)]|(?P<heading>#{1,6}))[ \t]\s*|・)?"
     r"(?:(?P<label>[A-Z][A-Z /&,()-]{6,60}|AIMS?|GOALS?|DESIGN|METHOD|RESULT"
     r"|(?i:background|objectives?|purpose|methods?|results?|conclusions?|findings|interpretation)"
     r"|目的|背景|方法|結果|考察|結論)(?:[:：]|/ )\s*)?"
@@ -75,7 +75,7 @@ def split_sentences(text: str) -> list[Span]:
     for block_start, block_end in _blocks(text):
         lead = _LEAD.match(text, block_start, block_end)
         assert lead
-        if lead["heading"] and (heading := text[lead.end() : block_end].strip()):
+        if lead["heading"] and (heading := text[lead.end() : block_end].rstrip()):
             section = heading.lower()
             spans.append(Span(heading, lead.end(), lead.end() + len(heading), section, True))
             continue

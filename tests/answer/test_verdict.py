@@ -150,3 +150,27 @@ def test_closed_questions(question):
 )
 def test_open_questions(question):
     assert not is_closed(question)
+
+
+@pytest.mark.parametrize(
+    ("draft", "sentences"),
+    [
+        (f"Answer: yes\n{HOPE} [1]", 1),
+        (f"{HOPE} [1]\n**Final answer:** Yes.", 1),
+        (f"{HOPE} [1]\n回答: はい", 1),
+        (f"{HOPE} [1]\nAnswer: Yes, it reduces stroke in adults.", 2),
+    ],
+)
+def test_p16_a_contrary_conclusion_is_flagged_however_it_is_written(ask, draft, sentences):
+    [section] = ask({"a": NO, "b": NO}, draft=draft).sections
+    assert (section.disagrees, len(section.sentences)) == (True, sentences)
+
+
+def test_no_evidence_with_an_explanation_is_still_no_evidence(ask):
+    [section] = ask({"a": NO, "b": NO}, draft="NO_EVIDENCE. The sources are silent.").sections
+    assert (section.status, section.sentences) == ("empty", [])
+
+
+def test_a_quotation_may_carry_its_citation_marker(ask):
+    ballot = {**NO, "quote": f"{FINDING} [1]"}
+    assert ask({"a": ballot, "b": ballot}).decision.answer == "no"

@@ -24,7 +24,8 @@ def read(tmp_path, text, name="q.csv", encoding="utf-8"):
     "text",
     [
         "question,a,b,c,answer\nWhich?,Protamine,Naloxone,Vitamin K,b",
-        "\ufeffMy quiz\r\n\r\nQuestion;A;B;C;D;Correct Answer\r\nWhich?;Protamine;Naloxone;Vitamin K;;B\r\n;;;;;",
+        "\ufeffMy quiz\r\n\r\nQuestion;A;B;C;D;Correct Answer\r\n"
+        "Which?;Protamine;Naloxone;Vitamin K;;B\r\n;;;;;",
         "問題文\t選択肢１\t選択肢２\t選択肢３\t正解\nWhich?\tProtamine\tNaloxone\tVitamin K\t２",
         "question,Option C,Option A,Option B,key\nWhich?,Vitamin K,Protamine,Naloxone,(b)",
         "question,choices,answer\nWhich?,Protamine|Naloxone|Vitamin K, naloxone ",

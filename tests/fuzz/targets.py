@@ -80,6 +80,7 @@ SEEDS = {
         "正解はｂとｅです\n【回答】1,200.50e2 \\boxed{3 1 5}",
     ],
     citations: [
+        "# \rHead\nRESUL, \0_. [=-5] s:\n[1] X",
         "# Head\nRESULTS: It works [1, 2]. Next. [3-5] 効く［１］。"
         "\n- Item【2】\nReferences:\n[1] X",
     ],

@@ -229,3 +229,11 @@ def test_p23_a_cap_passed_by_long_replies_is_reported(serve_model):
 def test_p23_half_a_price_is_no_price(serve_model, tmp_path):
     (tmp_path / "medmagi.toml").write_text("[model_options.m]\ninput_price = 2.5")
     assert medmagi.vote("Ship?", models=serve_model(lambda _: YES).model()).usage.cost is None
+
+
+def test_a_dissenter_who_then_fails_keeps_the_minority_report(serve_model):
+    dissenter = in_turn(NO, refusal(500, "oops"))
+    server = serve_model(lambda request: dissenter(request) if request.model == "c" else YES)
+    decision = medmagi.vote("Ship?", models=server.models(*"abc"), rounds=2, retries=0)
+    assert (decision.counts, [d.seat for d in decision.minority]) == ({"yes": 2}, ["c"])
+    assert "c It is risky." in shown(decision)

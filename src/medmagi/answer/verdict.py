@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from medmagi.answer import passages
 from medmagi.answer.checking.quotes import locate
+from medmagi.answer.citations import without_markers
 from medmagi.job import Job
 from medmagi.language import language_of, say
 from medmagi.models import Prompt, object_schema
@@ -77,8 +78,11 @@ class VerdictBrief:
         reading, fields = read_ballot(reply, self.question)
         named = cited_numbers(fields.get("citation", fields.get("citations")))
         # A true quotation under the wrong number is credited to the reference that holds it.
+        said = str(fields.get("quote") or "")
         for reference in sorted(self.references, key=lambda each: each.number not in named):
-            if found := locate(str(fields.get("quote") or ""), reference.text):
+            if found := locate(said, reference.text) or locate(
+                without_markers(said), reference.text
+            ):
                 quote = reference.text[found[0] : found[1]]
                 return replace(reading, citations=[reference.number], quote=quote)
         if reading.answer == "maybe":

@@ -15,7 +15,10 @@ from medmagi.prompts import quoted
 from medmagi.results import Reference, Sentence
 
 _YES_OR_NO = Question("", "yes_no_maybe")
-_CONCLUSION_LINE = re.compile(r"[*_ ]{0,4}(?:Answer|答え)[*_]{0,2}[:：](.{1,24})\Z", re.I)
+_CONCLUSION = re.compile(
+    r"[*_]{0,2}(?:(?:final )?answer|答え|回答|結論)[*_]{0,2}[:：][*_ ]{0,4}(?P<said>.{1,400})", re.I
+)
+_LONGEST_BARE_VERDICT = 14
 _OPENS_WITH_VERDICT = re.compile(r"\W{0,3}(?:yes|no|はい|いいえ)\W{0,2}[,.、。!:;—]", re.I)
 
 
@@ -54,17 +57,26 @@ async def write(
 
 
 def _read(reply: str) -> Draft:
-    if re.match(r"\W*NO[_ ]EVIDENCE(?:\W*$|\W*\n)", reply):
+    # "No evidence shows that it works [1]" is a finding, not the signal.
+    if re.match(r"\W*NO(?:_EVIDENCE| EVIDENCE\W*$)", reply) and not re.search(r"\[\d", reply):
         return Draft([])
-    line = _CONCLUSION_LINE.search(reply)
-    conclusion = read_value(line[1], _YES_OR_NO) if line else None
-    prose = reply[: line.start()] if line and conclusion else reply
+    prose, conclusion = _without_conclusion(reply)
     if opening := _OPENS_WITH_VERDICT.match(prose):
         # What the reader sees first counts for more than a last line that they never see.
         conclusion = read_value(opening[0], _YES_OR_NO)
     if not (sentences := cited_sentences(prose)):
         raise Unreadable
     return Draft(sentences, conclusion)
+
+
+def _without_conclusion(reply: str) -> tuple[str, str | None]:
+    """Take out "Answer: yes". If it runs on into a sentence, that stays and is checked."""
+    for line in reversed(list(_CONCLUSION.finditer(reply))):
+        if conclusion := read_value(line["said"], _YES_OR_NO):
+            runs_on = len(line["said"].split()) > 2 or len(line["said"]) > _LONGEST_BARE_VERDICT
+            kept = line["said"] if runs_on else ""
+            return f"{reply[: line.start()]}{kept}{reply[line.end() :]}".strip(), conclusion
+    return reply, None
 
 
 def renumbered(sentence: Sentence, read: Sequence[Reference]) -> Sentence:

@@ -43,8 +43,6 @@ def build(selected: str | None) -> typer.Typer:
     )
     app.callback()(_root)
     for name, summary in COMMANDS.items():
-        if not find_spec(f"medmagi.cli.{name}"):
-            continue
         command = import_module(f"medmagi.cli.{name}").command if name == selected else _listed
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, help=summary, no_args_is_help=True)

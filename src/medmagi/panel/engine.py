@@ -75,7 +75,7 @@ def decide(rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules) 
         counts=tally.counts(last),
         weighted_counts=weighted if len(set(weights.values())) > 1 else None,
         rounds=rounds,
-        minority=tally.minority(last, answer),
+        minority=tally.minority(tally.last_words(rounds), answer),
         changes=tally.changes(rounds),
         not_asked=not_asked,
         distinct_models=distinct_models([b.model for b in last if b.answer is not None]),

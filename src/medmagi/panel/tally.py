@@ -52,6 +52,11 @@ def last_answer(rounds: Sequence[Sequence[Ballot]], seat: str | None) -> str | N
     return answers[-1] if answers else None
 
 
+def last_words(rounds: Sequence[Sequence[Ballot]]) -> list[Ballot]:
+    """Each seat's latest vote. A dissenter who then failed has not changed their mind."""
+    return list({b.seat: b for ballots in rounds for b in ballots if b.answer is not None}.values())
+
+
 def minority(ballots: Sequence[Ballot], answer: str | None) -> list[Dissent]:
     if answer in (None, "tie"):
         return []

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from medmagi.language import say
+from medmagi.panel.tally import last_words
 from medmagi.report import decision as panel
 from medmagi.report import parts, words
 from medmagi.report.lines import Line
@@ -81,5 +82,5 @@ def _minority_report(decision: Decision) -> Iterator[Line]:
     for answer in dict.fromkeys(dissent.answer for dissent in decision.minority):
         side = words.answer_name(answer, say("Not settled"))
         yield Line("heading", say("Minority report: {answer}", answer=side))
-        yield from panel.reasons([b for b in decision.rounds[-1] if b.answer == answer])
+        yield from panel.reasons([b for b in last_words(decision.rounds) if b.answer == answer])
     yield from panel.changes(decision, say("Not settled"))

@@ -16,8 +16,8 @@ _LONGEST_REASON = 600
 def outline(decision: Decision) -> Iterator[Line]:
     yield Line("title", decision.question)
     yield from verdict(decision)
-    last = decision.rounds[-1]
-    for answer in decision.counts:
+    last = tally.last_words(decision.rounds)
+    for answer in dict.fromkeys([*decision.counts, *tally.counts(last)]):
         side = _answer(decision, answer)
         is_minority = any(dissent.answer == answer for dissent in decision.minority)
         yield Line(

@@ -6,7 +6,6 @@ import os
 import re
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 

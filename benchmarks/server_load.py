@@ -53,9 +53,10 @@ async def timed_ask(client, number):
     name, start = drug(number), time.monotonic()
     reply = await client.post("/api/v1/ask", json={"question": f"Does {name} reduce stroke?"})
     seconds, answer = time.monotonic() - start, reply.raise_for_status().json()
-    said = [(each["text"], each["support"]) for each in answer["sections"][0]["sentences"]]
+    said = [sentence["text"] for sentence in answer["sections"][0]["sentences"]]
+    said.append(answer["references"][0]["text"])
     reasons = {b["reason"] for b in answer["decision"]["rounds"][0]} if answer["decision"] else None
-    is_own = said == [(paraphrase(name), "supported")] and reasons in (None, {name})
+    is_own = said == [paraphrase(name), finding(name)] and reasons in (None, {name})
     return seconds, answer["usage"]["calls"], is_own
 
 

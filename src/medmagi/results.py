@@ -155,6 +155,8 @@ class Reliability(Frozen):
     asked: int
     right: int
     total: int
+    panel: str | None = None
+    """The fingerprint of the panel that was measured. It is shown beside no other."""
 
 
 class Decision(Result):

@@ -1,11 +1,13 @@
 import json
 import random
 import re
+import tomllib
 
 import pytest
 
 import medmagi
 from tests.support.exams import number_in, write_lines, write_suite
+from tests.support.panels import FINDING, NO, QUESTION, panel_script
 
 
 def model(accuracy, seed):
@@ -73,6 +75,8 @@ def test_the_config_loads_and_only_debate_shows_its_reliability(bench, serve_mod
     assert debated().reliability.model_dump() == advice["reliability"][0]
     assert advice["reliability"][0]["suite"] == "quiz"
     config = tmp_path / "medmagi.toml"
+    stored = tomllib.loads(config.read_text())["reliability"]
+    assert stored == advice["reliability"] and stored[0]["panel"]
     config.write_text(re.sub("openai:y@", "openai:other@", config.read_text()))
     swapped = debated()
     assert swapped.reliability is None and "not the panel" in swapped.notes[0]
@@ -80,6 +84,22 @@ def test_the_config_loads_and_only_debate_shows_its_reliability(bench, serve_mod
         f"{server.url}/v1"
         in bench("advise", suite, "--seat", ran["run_id"], "--json").json["config"]
     )
+
+
+@pytest.mark.parametrize(("names", "verdict"), [("xyz", "no"), ("x", None)])
+def test_ask_loads_the_config_and_shows_no_reliability(
+    bench, cli, serve_model, tmp_path, names, verdict
+):
+    server = serve_model(panel_script(dict.fromkeys(names, NO), f"{FINDING[:-1]} [1]."))
+    seats = [word for spec in server.models(*names) for word in ("--seat", spec)]
+    suite = write_suite(tmp_path / "quiz", 200, **PEERS)
+    bench("advise", suite, *seats, "--out", "medmagi.toml")
+    write_lines(tmp_path / "papers.jsonl", [{"id": "1", "title": "Zelvatrin", "text": FINDING}])
+    asked = cli("ask", QUESTION, "--library", "papers.jsonl", "--json")
+    decision = asked.json["decision"] or {}
+    assert (asked.code, decision.get("answer"), decision.get("reliability")) == (0, verdict, None)
+    assert FINDING[:-1] in asked.json["sections"][0]["sentences"][0]["text"]
+    assert server.requests and {request.model for request in server.requests} <= set(names)
 
 
 OPEN_FIVE = [

@@ -21,6 +21,7 @@ from medmagi.errors import InputError
 from medmagi.language import say
 from medmagi.models.naming import PROVIDERS, split_spec
 from medmagi.panel import Member, Rules
+from medmagi.panel.reliability import fingerprint
 from medmagi.results import Reliability
 from medmagi.settings import Settings
 
@@ -110,9 +111,9 @@ def _advice(trial: Trial, suite: str, models: Mapping[str, str | None]) -> Advic
     to_beat = max(single.row.correct, int(trial.votes.right.sum(axis=0).max()))
     chosen = panel if panel and panel.row.correct > to_beat else single
     alone = score_of(trial.sittings, Marker([Member(n, n) for n in trial.names], Rules()), suite)
-    reliability = _reliability(trial, chosen.lineup, suite)
     marker, recommended = trial.marker(chosen.lineup), chosen.option()
     members = [replace(m, model=models[m.name] or likely_model(m.name)) for m in marker.members]
+    reliability = _reliability(trial, chosen.lineup, suite, fingerprint(members, marker.rules))
     guessed = [member.name for member in members if not models[member.name]]
     return Advice(
         suite=suite,
@@ -148,7 +149,7 @@ def _against_the_best(trial: Trial, panel: _Way, best: Lineup) -> Discord:
     return Discord(panel.row.name, trial.names[seat], len(outcomes), only_a, only_b)
 
 
-def _reliability(trial: Trial, lineup: Lineup, suite: str) -> list[Reliability]:
+def _reliability(trial: Trial, lineup: Lineup, suite: str, panel: str) -> list[Reliability]:
     """The seats are held fixed, so that "3 of 4" means one thing; their weights are refitted."""
     replays: list[Replay] = trial.out_of_fold(lambda votes: fitting.refitted(lineup, votes))
     levels = Counter((r.marked.calls, r.agreeing, r.marked.right) for r in replays if r.agreeing)
@@ -159,6 +160,7 @@ def _reliability(trial: Trial, lineup: Lineup, suite: str) -> list[Reliability]:
             asked=asked,
             right=levels[asked, agreeing, True],
             total=levels[asked, agreeing, True] + levels[asked, agreeing, False],
+            panel=panel,
         )
         for asked, agreeing in sorted({key[:2] for key in levels}, key=lambda k: (k[0], -k[1]))
     ]

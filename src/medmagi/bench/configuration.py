@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import tomli_w
 
 from medmagi.panel import Member, Rules
-from medmagi.panel.reliability import sealed_to
 from medmagi.results import Reliability
 from medmagi.settings.schema import CONFIG_VERSION
 
@@ -39,9 +38,7 @@ def config_text(
     if rules.fallback:
         top["fallback"] = rules.fallback
     seats = [_table("seats", name=m.name, model=m.model, weight=m.weight) for m in members]
-    levels = [
-        _table("reliability", **sealed_to(r, members, rules).model_dump()) for r in reliability
-    ]
+    levels = [_table("reliability", **r.model_dump(exclude_none=True)) for r in reliability]
     head = _HEADER + (_GUESSED if guessed else "") + tomli_w.dumps(top)
     return "\n".join([head, *seats, _ABOUT_RELIABILITY + "\n".join(levels)])
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Sequence
 
 from medmagi.models.naming import split_spec
@@ -10,24 +9,12 @@ from medmagi.panel.engine import Rules, decide
 from medmagi.panel.seating import Member
 from medmagi.results import Decision, Reliability
 
-_SEAL = re.compile(r" \[panel [0-9a-f]{8}\]$")
-
-
-def sealed_to(record: Reliability, members: Sequence[Member], rules: Rules) -> Reliability:
-    """The record as a config file holds it: its suite's name ends with the panel's seal."""
-    return record.model_copy(update={"suite": record.suite + _seal(members, rules)})
-
 
 def of_this_panel(
     records: Sequence[Reliability], members: Sequence[Member], rules: Rules
 ) -> list[Reliability]:
-    """A record with no seal was written by the user, who vouches for it."""
-    own = _seal(members, rules)
-    return [
-        record.model_copy(update={"suite": record.suite.removesuffix(own)})
-        for record in records
-        if record.suite.endswith(own) or not _SEAL.search(record.suite)
-    ]
+    """A record that names no panel was written by the user, who vouches for it."""
+    return [record for record in records if record.panel in (None, fingerprint(members, rules))]
 
 
 def at_this_agreement(
@@ -41,11 +28,12 @@ def at_this_agreement(
     return next((record for record in records if (record.agreeing, record.asked) == level), None)
 
 
-def _seal(members: Sequence[Member], rules: Rules) -> str:
+def fingerprint(members: Sequence[Member], rules: Rules) -> str:
+    """It changes with the models, weights, personas and rules, but not with an address."""
     seats = [(_model_itself(m.model), float(m.weight), m.persona) for m in members]
     fallback = [member.name == rules.fallback for member in members]
     panel = json.dumps([seats, fallback, rules.cascade])
-    return f" [panel {hashlib.sha256(panel.encode()).hexdigest()[:8]}]"
+    return hashlib.sha256(panel.encode()).hexdigest()[:8]
 
 
 def _model_itself(spec: str) -> str:

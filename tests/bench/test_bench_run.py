@@ -100,10 +100,11 @@ def test_p23_a_cap_holds_and_p29_the_run_resumes(bench, serve_model, tmp_path):
     assert bench(*command, "--estimate", "--json").json["most_cost"] == 1 and not server.requests
     capped = bench(*command, "--max-cost", 0.5)
     assert len(server.requests) == 50 and "Unfinished: 25 of 50" in capped.out
+    assert capped.code == 1
     changed = bench("run", suite, *seated(server, "x"))
     assert changed.code == 2 and "seats, and the two cannot be mixed" in changed.err
     second, third = bench(*command), bench(*command)
-    assert len(server.requests) == 100 and second.out == third.out
+    assert len(server.requests) == 100 and second.out == third.out and second.code == 0
     assert "No model was called" in third.err
 
 
@@ -119,6 +120,12 @@ def test_a_refused_key_gives_no_score(bench, serve_model, tmp_path):
     server = serve_model(lambda _: refusal(401, "bad key"))
     ran = bench("run", write_suite(tmp_path / "s", 300), *seated(server, "x"))
     assert ran.code == 1 and "Stopped early" in ran.out and len(server.requests) <= 8
+
+
+def test_a_key_refused_midway_exits_1_with_the_score_so_far(bench, serve_model, tmp_path):
+    server = serve_model(lambda r: "Answer: a" if number_in(r) < 20 else refusal(401, "bad key"))
+    ran = bench("run", write_suite(tmp_path / "s", 60), *seated(server, "x"), "--json")
+    assert ran.code == 1 and ran.json["correct"] and "Stopped early" in ran.json["stopped"]
 
 
 def test_failed_calls_say_why(bench, serve_model, tmp_path):

@@ -66,7 +66,11 @@ class Exam(ABC):
         )
         score = score_of(self.sittings(), self._marker, self._paper.suite.name)
         conditions = [*self._paper.conditions(), *score.conditions]
-        ending = {"planned": progress.total, "complete": progress.complete}
+        ending = {
+            "planned": progress.total,
+            "complete": progress.complete,
+            "stopped": progress.stopped,
+        }
         return self._annotated(score.model_copy(update={"conditions": conditions, **ending}))
 
     async def _in_its_language(self, part: Job, problem: Problem) -> Sitting:

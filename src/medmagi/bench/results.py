@@ -123,6 +123,8 @@ class Score(Report):
     planned: int
     """More than `total` when the run ended early."""
     complete: bool = True
+    stopped: str | None = None
+    """Why the run ended early, such as a cap or a refused key."""
     groups: list[Group]
     categories: list[Category] = []
     macro_f1: float | None = None
@@ -140,7 +142,7 @@ class Score(Report):
 
     @property
     def failed(self) -> bool:
-        return self.counts["failed"] == self.total
+        return bool(self.stopped) or self.counts["failed"] == self.total
 
 
 class Comparison(Report):

@@ -33,6 +33,11 @@ def read(tmp_path, text, name="q.csv", encoding="utf-8"):
         'question,choices,answer\nWhich?,"a. Protamine\nb. Naloxone\nc. Vitamin K",ｂ',
         "question,options,answer\nWhich?,\"['Protamine', 'Naloxone', 'Vitamin K']\",Option B",
         'question,answer\n"Which?\nA. Protamine\nB. Naloxone\nC. Vitamin K",B.',
+        'question,answer\n"Which?\nA. Protamine\nB. Naloxone\nC. Vitamin K\nAnswer: B\nSince.",B',
+        "question,a,b,c,answer\nWhich?,Protamine,Naloxone*,Vitamin K,b",
+        "question,a,b,c,answer\nWhich?,Protamine,Naloxone (correct),Vitamin K,b",
+        "question,option one,option two,option three,answer\nWhich?,Protamine,Naloxone,Vitamin K,2",
+        "問題,ア,イ,ウ,正解\nWhich?,Protamine,Naloxone,Vitamin K,イ",
         "question,a,b,c,answer\nWhich?,A. Protamine,B. Naloxone,C. Vitamin K,b",
         '{"question": "Which?", "options": {"B": "Naloxone", "A": "Protamine", "C": "Vitamin K"},'
         ' "answer": "Naloxone", "answer_idx": "B"}',
@@ -155,3 +160,17 @@ def test_any_cell_is_read_or_faulted(text):
         return
     readings = cells.key_readings(text, ["x", "y"], numbered=False)
     assert set(readings.values()) <= {"a", "b", "a,b"}
+
+
+def test_a_star_that_is_no_tick_stays(tmp_path):
+    first, second = read(tmp_path, "question,a,b,answer\nWhich?,*2,none,a\nAnd?,T2*,T1,b")
+    assert (first.choices["a"], second.choices["a"]) == ("*2", "T2*")
+
+
+def test_p28_annotators_answers_are_no_part_of_the_context(tmp_path):
+    context = {"contexts": ["One.", "Two."], "reasoning_free_pred": ["y", "e", "s"]}
+    row = {"question": "Does it?", "context": context, "final_decision": "yes"}
+    assert read(tmp_path, json.dumps(row), "q.jsonl")[0].context == "One.\nTwo."
+    from_pandas = "{'contexts': array(['One.']), 'reasoning_free_pred': array(['y'])}"
+    with pytest.raises(InputError, match="annotators' answers"):
+        read(tmp_path, f'question,context,answer\nDoes it?,"{from_pandas}",yes')

@@ -22,6 +22,9 @@ _WORDS = {
     "maybe": ("maybe",),
 }
 _NUMBER = re.compile(r"([-+]?[\d.,]{1,30}(?:e[-+]?\d{1,2})?) ?[^\d\s,.]{0,8}", re.ASCII)
+_KANA = str.maketrans("アイウエオカ", "abcdef")
+_KEY_LINE = re.compile(r"\n[ \t]*(?:(?:correct )?answer|ans|key|正解|正答|解答|答え?) ?[:：]", re.I)
+_TICK = re.compile(r"^[*✓✔](?!\d)|(?:[*✓✔]|[(（\[](?:correct(?: answer)?|正解)[)）\]])$", re.I)
 
 
 class Fault(ValueError):
@@ -99,6 +102,19 @@ def without_labels(texts: list[str]) -> tuple[list[str], bool]:
     return texts, False
 
 
+def without_key_line(last_choice: str) -> str:
+    """A question pasted whole may go on to "Answer: B" and its explanation."""
+    return _KEY_LINE.split(last_choice, maxsplit=1)[0].strip()
+
+
+def without_ticks(choices: dict[str, str], gold: Sequence[str]) -> dict[str, str]:
+    """A star or "(correct)" on the right choices alone would show the seats the key."""
+    ticked = {letter for letter, text in choices.items() if _TICK.search(text)}
+    if ticked != set(",".join(gold).split(",")):
+        return choices
+    return {letter: _TICK.sub("", text).strip() or text for letter, text in choices.items()}
+
+
 def alternatives(key: str, choices: Sequence[str]) -> list[str]:
     """ "a or d" accepts either."""
     return [key] if _same(key) in map(_same, choices) else _ALTERNATIVES.split(key)
@@ -109,6 +125,7 @@ def key_readings(key: str, choices: Sequence[str], *, numbered: bool) -> dict[St
     texts = [_same(choice) for choice in choices]
     words = [_DRESSING.sub("", word) for word in _JOINERS.split(_DRESSING.sub("", _same(key)))]
     words = [word for word in words if word]
+    words = [word.translate(_KANA) if len(word) == 1 else word for word in words]
     numbers = [int(w) for w in words] if all(re.fullmatch(r"\d\d?", w) for w in words) else []
     places: dict[Style, list[int]] = {
         "letter": _lettered(_same(key), words, texts),

@@ -24,7 +24,14 @@ CATEGORY = ("category", "subject", "topic", "specialty", "分野", "科目")
 
 WANTED = (*ID, *TEXT, *CONTEXT, *CHOICES, *KEY, *"abcd")
 
-_ONE_CHOICE = re.compile(r"(option|opt|op|choice|answer|ans|選択肢)?([a-z]|\d{1,2})")
+_NUMERALS = {
+    name: place
+    for names in (("one", "two", "three", "four", "five", "six"), "アイウエオカ")
+    for place, name in enumerate(names, 1)
+}
+_ONE_CHOICE = re.compile(
+    rf"(option|opt|op|choice|answer|ans|選択肢)?([a-z]|\d{{1,2}}|{'|'.join(_NUMERALS)})"
+)
 
 
 def choice_columns(table: Table, taken: list[Column]) -> tuple[list[list[Column]], bool]:
@@ -32,8 +39,9 @@ def choice_columns(table: Table, taken: list[Column]) -> tuple[list[list[Column]
     families: dict[tuple[str, bool], dict[int, str]] = {}
     for column in table.columns:
         if column not in taken and (match := _ONE_CHOICE.fullmatch(name_key(column.name))):
-            numbered = match[2].isdigit()
-            place = int(match[2]) if numbered else ord(match[2]) - ord("a") + 1
+            label = str(_NUMERALS.get(match[2], match[2]))
+            numbered = label.isdigit()
+            place = int(label) if numbered else ord(label) - ord("a") + 1
             families.setdefault((match[1] or "", numbered), {})[place] = column.name
     runs = {family: names for family, names in families.items() if {1, 2} <= names.keys()}
     if len(runs) > 1:

@@ -85,7 +85,8 @@ class _File:
                 key = self._key(written, _whole_number(row, layout.select, "select"))
             except Fault as odd:
                 key, fault = {"gold": [key.lower() for key in written.keys]}, str(odd)
-            choices = dict(zip(ascii_lowercase, written.choices, strict=False))
+            lettered = dict(zip(ascii_lowercase, written.choices, strict=False))
+            choices = cells.without_ticks(lettered, key["gold"])
             fields = {"form": "choice" if choices else "short", **details, **key}
             yield Entry(where, Problem(text=written.text, choices=choices, **fields), fault)
 
@@ -163,6 +164,7 @@ def _written(layout: _Layout, row: Row) -> _Written:
     choices, numbered = _choices(layout, row)
     if not choices and "\n" in text and (parts := cells.split_at_labels(text)) and parts[0]:
         text, *choices = parts
+    choices[-1:] = map(cells.without_key_line, choices[-1:])
     if len(choices) > limits.CHOICES:
         raise Fault(f"it has {len(choices)} choices and the limit is {limits.CHOICES}")
     is_gold = name_key(column.name) == columns.GOLD
@@ -208,6 +210,11 @@ def _details(layout: _Layout, row: Row, number: int) -> dict[str, Any]:
 
 
 def _paragraphs(value: object) -> str:
+    # Hugging Face's PubMedQA keeps the annotators' answers beside the paragraphs.
+    if isinstance(parts := cells.structured(value), dict) and "contexts" in parts:
+        value = parts["contexts"]
+    elif isinstance(value, str) and "reasoning_free_pred" in value:
+        raise Fault("the context holds annotators' answers. Keep only its paragraphs")
     return "\n".join(map(cell_text, value if isinstance(value, list) else [value])).strip()
 
 

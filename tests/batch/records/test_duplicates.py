@@ -79,3 +79,8 @@ def test_groups_are_those_that_comparing_every_pair_gives(identifiers):
             low, high = sorted((expected[i], expected[j]))
             expected = [low if group == high else group for group in expected]
     assert find_groups([Marks(doi, pmid, "", "") for doi, pmid in identifiers]) == expected
+
+
+def test_papers_with_no_title_are_not_one_paper():
+    untitled = {**PAPER, "title": "[Not Available]."}
+    assert groups(untitled, untitled) == [0, 1]

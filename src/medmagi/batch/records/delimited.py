@@ -60,9 +60,17 @@ def _split(
             cells = first.rstrip("\r\n").split(separator)
             if reader.line_num > 1 or not _quotes_are_text(cells, width):
                 raise _refusal(path, before + 1, error) from None
+        if separator == "\t" and reader.line_num > 1 and _swallowed_a_row(cells, width):
+            raise _refusal(path, before + 1, csv.Error())
         width = width or len(cells)
         yield before + 1, cells
         before += reader.line_num
+
+
+def _swallowed_a_row(cells: list[str], width: int) -> bool:
+    """A stray quote further down can close an open one. Each line is then a whole row."""
+    lines = "\t".join(cells).split("\n")
+    return width > 2 and len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines)
 
 
 def _quotes_are_text(cells: list[str], width: int) -> bool:

@@ -12,6 +12,8 @@ from medmagi.language import has_japanese
 _MARKUP = re.compile(r"</?(?:i|b|em|sub|sup|inf|scp)>")
 _INITIALS = re.compile(r"(?:[A-Z]\.?-?){1,3}|Jr\.?|\d\w\w|et|al\.?")
 _NOBODY = re.compile(r"\W*(?:no author|anon(?:ymous)?\b|unknown|n/?a\W*$)", re.IGNORECASE)
+# PubMed calls thousands of papers "[Not Available]".
+_NO_TITLE = {"notavailable", "notitle", "notitleavailable", "untitled", "inprocesscitation", "na"}
 
 
 class Marks(NamedTuple):
@@ -27,7 +29,8 @@ class Marks(NamedTuple):
         """Only records with the same `within` can match."""
         author = _surname(citation.authors)
         byline = f"{citation.year} {author}" if citation.year and author else ""
-        marks = citation.doi, citation.pmid, _folded(citation.title), byline
+        title = _folded(citation.title)
+        marks = citation.doi, citation.pmid, "" if title in _NO_TITLE else title, byline
         return cls(*(mark and within + mark for mark in marks))
 
 

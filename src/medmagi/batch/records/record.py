@@ -44,9 +44,11 @@ COLUMN_NAMES = {
 
 _DOI = re.compile(r"\b10\.\d{4,9}/\S+")
 _NO_ABSTRACT = re.compile(
-    r"(?:no ?abstracts?(?: (?:is )?(?:available|provided|found))?|abstract (?:not |un)available"
+    r"(?:(?:this \w+ (?:has|does not have) )?(?:no|an) ?abstracts?"
+    r"(?: (?:is )?(?:available|provided|found))?(?: for this \w+)?|abstract (?:not |un)available|0"
     r"|not available|n ?a|nan|null|none|name|ref|value|(?:抄録|要旨)?(?:なし|無し?|はありません))?"
 )
+_COPYRIGHT = re.compile(r"\s*(?:©|copyright:? (?:©|\(c\)|\d{4})|\(c\) \d{4})", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,9 +104,9 @@ def _pmid_in(text: str) -> str:
 
 
 def _is_placeholder(abstract: str) -> bool:
-    """Such as Scopus's "[No abstract available]", or a spreadsheet's "#N/A"."""
+    """Such as Scopus's "[No abstract available]", a spreadsheet's "#N/A", or only a copyright."""
     words = " ".join(re.findall(r"\w+", _narrow(abstract[:100]).lower()))
-    return len(abstract) < 100 and _NO_ABSTRACT.fullmatch(words) is not None
+    return len(abstract) < 100 and bool(_NO_ABSTRACT.fullmatch(words) or _COPYRIGHT.match(abstract))
 
 
 def _narrow(text: str) -> str:

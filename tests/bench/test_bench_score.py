@@ -128,3 +128,9 @@ def test_bad_input(bench, tmp_path, arguments, cause):
     write_suite(tmp_path / "s", 5, x=lambda _: "a")
     refused = bench(*arguments)
     assert refused.code == 2 and cause in refused.err
+
+
+def test_the_page_names_a_pass_mark_only_where_it_draws_one(bench, igakuqa, tmp_path):
+    for questions, drawn in (("--all", True), ("--text-only", False)):
+        bench("score", igakuqa, "--recorded=gpt4", "--years=2022", questions, "--html=page.html")
+        assert ("against the pass mark" in (tmp_path / "page.html").read_text()) == drawn

@@ -37,3 +37,8 @@ def test_spans_lie_in_order_where_they_say(text):
     for span in split_sentences(text):
         assert span.start >= position and text[span.start : span.end] == span.text
         position = span.end
+
+
+def test_a_japanese_sentence_ends_before_a_digit():
+    spans = split_sentences("脳卒中を減らした。80歳以上では効かなかった。")
+    assert [span.text for span in spans] == ["脳卒中を減らした。", "80歳以上では効かなかった。"]

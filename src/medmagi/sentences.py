@@ -35,6 +35,7 @@ _NOT_QUOTES = str.maketrans("\n<>'‘’`", " ==____")
 _MISSED_END = re.compile(
     r"(?:\d\s?(?:mm|cm|min|mo|yr|h|hr|sec|wk|[mk]g|D)|/(?:[lLh]|min|d)|\b(?:[A-Z]{2,5}|pH)"
     r"|\b[bt]\.i\.d|[a-z]{4}(?<!approx)|[\d%)])[.?]\s+(?=[A-Z][A-Za-z ])(?![^()]{0,200}\w\w\))"
+    r"|。(?=\d)"
 )
 # And it ends a sentence inside "three aims: a) this; b) that", and inside "S. aureus".
 _FALSE_END = re.compile(r"(?:[:;,]|\b[A-Z]\.|\.\.\.|…) {1,3}(?:[a-z]\)|[a-z]{2,30}\b)")

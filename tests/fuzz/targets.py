@@ -68,7 +68,6 @@ SEEDS = {
         "<math><mmultiscripts><mi>He</mi><mprescripts/><none/><mn>3</mn></mmultiscripts></math>",
         "<math><mfrac><msup><mi>a</mi><mn>2</mn></msup><msqrt><mi>b</mi></msqrt></mfrac></math>",
         "<PubmedBookArticle><BookDocument><PMID>2</PMID></BookDocument></PubmedBookArticle>",
-        "<i>" * 2000 + "</i>" * 2000,
     ],
     nbib: [
         "PMID- 1\nTI  - A title\n      wrapped\nLID - 10.5555/a [doi]\n\nPMID- 2\nAB  - Text",

@@ -79,7 +79,9 @@ class VerdictBrief:
         named = cited_numbers(fields.get("citation", fields.get("citations")))
         # A true quotation under the wrong number is credited to the reference that holds it.
         said = str(fields.get("quote") or "")
-        for reference in sorted(self.references, key=lambda each: each.number not in named):
+        # A registration says what a trial will do, so it can settle nothing.
+        reports = [each for each in self.references if each.design != "trial registration"]
+        for reference in sorted(reports, key=lambda each: each.number not in named):
             if found := locate(said, reference.text) or locate(
                 without_markers(said), reference.text
             ):

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 from medmagi.errors import SourceError
 from medmagi.evidence.source import Found, Query
-from medmagi.language import has_japanese, say
+from medmagi.language import say
 from medmagi.results import Document
 
 # Each looser query costs a paced request.
@@ -78,6 +78,15 @@ def without_pubmed_tags(query: Query) -> tuple[Query, list[str]]:
     return untagged, [say("PubMed's field tags mean nothing here, so they were left out.")]
 
 
+def needs_english(source: str) -> SourceError:
+    message = say(
+        "{source} needs English terms, and no model translated the question. "
+        "Set one with -m, or ask in English.",
+        source=source,
+    )
+    return SourceError("rejected", message)
+
+
 def _quoted(terms: Iterable[str]) -> str:
     words = " ".join(terms).replace('"', " ").split()
     return " ".join(word if word.isalnum() else f'"{word}"' for word in words)
@@ -87,13 +96,8 @@ def _steps(query: Query, source: str, join: Callable[[Iterable[str]], str]) -> I
     if query.verbatim:
         yield Step(query.text)
         return
-    if any(map(has_japanese, query.terms)):
-        message = say(
-            "{source} needs English terms, and no model translated the question. "
-            "Set one with -m, or ask in English.",
-            source=source,
-        )
-        raise SourceError("rejected", message)
+    if query.is_untranslated:
+        raise needs_english(source)
     key = query.key_terms
     yield Step(join(query.terms))
     if query.other_terms:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
+from medmagi.language import has_japanese
 from medmagi.results import Document
 
 
@@ -20,6 +21,10 @@ class Query:
     @property
     def terms(self) -> tuple[str, ...]:
         return (*self.key_terms, *self.other_terms)
+
+    @property
+    def is_untranslated(self) -> bool:
+        return any(map(has_japanese, self.terms))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from pathlib import Path
 
 import tantivy
 
@@ -9,266 +10,10 @@ from medmagi.evidence.source import Query
 from medmagi.language import JAPANESE_LETTERS, has_japanese
 from medmagi.sentences import plain
 
-_QUESTION_WORDS = frozenset(
-    [
-        "a",
-        "about",
-        "after",
-        "again",
-        "against",
-        "all",
-        "also",
-        "always",
-        "am",
-        "among",
-        "an",
-        "and",
-        "any",
-        "anything",
-        "are",
-        "as",
-        "at",
-        "be",
-        "because",
-        "been",
-        "before",
-        "being",
-        "between",
-        "both",
-        "but",
-        "by",
-        "can",
-        "could",
-        "did",
-        "do",
-        "does",
-        "doing",
-        "done",
-        "during",
-        "each",
-        "either",
-        "ever",
-        "for",
-        "from",
-        "had",
-        "has",
-        "have",
-        "having",
-        "he",
-        "her",
-        "here",
-        "his",
-        "how",
-        "i",
-        "if",
-        "in",
-        "into",
-        "is",
-        "it",
-        "its",
-        "just",
-        "know",
-        "known",
-        "may",
-        "me",
-        "might",
-        "more",
-        "most",
-        "much",
-        "must",
-        "my",
-        "need",
-        "needs",
-        "no",
-        "nor",
-        "not",
-        "of",
-        "on",
-        "one",
-        "only",
-        "or",
-        "other",
-        "our",
-        "over",
-        "please",
-        "really",
-        "s",
-        "shall",
-        "she",
-        "should",
-        "so",
-        "some",
-        "still",
-        "such",
-        "t",
-        "tell",
-        "than",
-        "that",
-        "the",
-        "their",
-        "them",
-        "then",
-        "there",
-        "these",
-        "they",
-        "this",
-        "those",
-        "through",
-        "to",
-        "truly",
-        "under",
-        "until",
-        "upon",
-        "us",
-        "versus",
-        "very",
-        "vs",
-        "was",
-        "we",
-        "were",
-        "what",
-        "when",
-        "where",
-        "whether",
-        "which",
-        "while",
-        "who",
-        "whom",
-        "whose",
-        "why",
-        "will",
-        "with",
-        "within",
-        "without",
-        "would",
-        "yes",
-        "you",
-        "your",
-    ]
-)
+_LISTS = Path(__file__).parent / "words"
+_QUESTION_WORDS = frozenset((_LISTS / "question.txt").read_text("utf-8").split())
 # Words that any clinical question might hold. They never name its intervention or condition.
-_GENERAL_WORDS = [
-    "accurate",
-    "actually",
-    "add",
-    "adequate",
-    "affect",
-    "appropriate",
-    "associated",
-    "association",
-    "benefit",
-    "beneficial",
-    "best",
-    "better",
-    "cause",
-    "change",
-    "clinical",
-    "compare",
-    "comparison",
-    "current",
-    "decrease",
-    "difference",
-    "different",
-    "early",
-    "effect",
-    "effective",
-    "effectiveness",
-    "efficacy",
-    "evidence",
-    "factor",
-    "give",
-    "given",
-    "good",
-    "help",
-    "helpful",
-    "high",
-    "higher",
-    "impact",
-    "important",
-    "improve",
-    "increase",
-    "influence",
-    "lead",
-    "less",
-    "likely",
-    "link",
-    "low",
-    "lower",
-    "make",
-    "manage",
-    "management",
-    "matter",
-    "necessary",
-    "new",
-    "option",
-    "outcome",
-    "patient",
-    "people",
-    "person",
-    "possible",
-    "predict",
-    "prevent",
-    "prevention",
-    "protect",
-    "raise",
-    "recommend",
-    "reduce",
-    "reduction",
-    "related",
-    "relationship",
-    "reliable",
-    "result",
-    "risk",
-    "role",
-    "safe",
-    "safety",
-    "shorten",
-    "show",
-    "study",
-    "take",
-    "taking",
-    "therapy",
-    "treat",
-    "treatment",
-    "use",
-    "useful",
-    "value",
-    "work",
-    "worse",
-    "worsen",
-    "worth",
-    "adult",
-    "有効",
-    "有効性",
-    "効果",
-    "効",
-    "予防",
-    "治療",
-    "改善",
-    "減",
-    "減少",
-    "低下",
-    "増",
-    "増加",
-    "安全",
-    "安全性",
-    "患者",
-    "関連",
-    "関係",
-    "影響",
-    "必要",
-    "推奨",
-    "防",
-    "下",
-    "上",
-    "何",
-    "教",
-    "使",
-    "使用",
-    "投与",
-    "リスク",
-    "エビデンス",
-]
+_GENERAL_WORDS = (_LISTS / "general.txt").read_text("utf-8").split()
 # Hiragana is grammar, except in the few medical words that are written in it.
 _HIRAGANA_TERMS = (
     "がん|うつ|めまい|てんかん|かぜ|けいれん|むくみ|しびれ|ぜんそく|じんましん|かゆみ|たばこ|"
@@ -288,7 +33,13 @@ _FIELD_TAG = re.compile(
 _OPERATOR = re.compile(r"\S\s+(?:AND|OR|NOT)\s+\S")
 # "Vitamin A", "type I": after these, a question word is part of the name.
 _TAKES_A_LETTER = re.compile(
-    r"vitamins?|hepatitis|type|group|factor|influenza|h[ae]+mophilia|troponin|stage|class", re.I
+    r"vitamins?|hepatitis|type|group|factor|influenza|h[ae]+mophilia|troponin|stage|class|protein",
+    re.I,
+)
+_CONTRACTION = re.compile(r"(?i:\b[a-z]+n't|'(?:s|m|re|ve|ll|d))\b")
+_OPENS_A_QUESTION = re.compile(
+    r"(?:is|are|do|does|did|can|could|should|will|would|what|which|when|how|why) (?!AND |OR |NOT )",
+    re.I,
 )
 
 
@@ -303,20 +54,23 @@ def query_from(text: str) -> Query:
 
 
 def is_verbatim(text: str) -> bool:
-    shouted_question = text.isupper() and text.endswith("?")
-    return bool(_FIELD_TAG.search(text) or (_OPERATOR.search(text) and not shouted_question))
+    """In "Should I NOT give aspirin?" the capitals are emphasis, and no operator."""
+    is_query = _OPERATOR.search(text) and not _OPENS_A_QUESTION.match(text)
+    return bool(is_query or _FIELD_TAG.search(text))
 
 
 def search_words(text: str) -> list[str]:
     """The question without its question words, in order and without repeats."""
     untagged = re.sub(r"\[[A-Za-z][^\]\[]{1,30}\]|\b(?:AND|OR|NOT)\b", " ", plain(text))
+    eponyms = re.findall(r"\b(\w+)'s (?:disease|syndrome)", untagged)
     words: list[str] = []
     before = ""
-    for word in _WORD.findall(untagged):
+    for word in _WORD.findall(_CONTRACTION.sub("", untagged)):
         is_letter = re.fullmatch(r"[A-Z]|[b-hk]|I{2,3}|\d", word)
-        if is_letter and words and _TAKES_A_LETTER.fullmatch(before):
+        takes_it = is_letter and _TAKES_A_LETTER.fullmatch(before)
+        if words and (takes_it or (words[-1] in ("B", "T") and word.startswith("cell"))):
             words[-1] += f" {word}"
-        elif word.lower() not in _QUESTION_WORDS or _is_acronym(word, text):
+        elif word.lower() not in _QUESTION_WORDS or word in eponyms or _is_acronym(word, text):
             words.append(word)
         before = word
     return list({word.lower(): word for word in words}.values()) or untagged.split()

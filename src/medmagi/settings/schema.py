@@ -23,6 +23,7 @@ from medmagi.language import Language
 from medmagi.redaction import remember_key
 from medmagi.results import Reliability
 from medmagi.settings.filters import Domain, StudyType, Year
+from medmagi.textfiles import from_home
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ _LANGUAGE_NAMES = {"english": "en", "英語": "en", "japanese": "ja", "jp": "ja"
 Many = Annotated[
     list[T], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)
 ]
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath = Annotated[Path, AfterValidator(from_home)]
 Price = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
 

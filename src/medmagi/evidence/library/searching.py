@@ -68,6 +68,10 @@ class Snapshot:
                 break
         return list(hits.values())
 
+    def holds_japanese(self) -> bool:
+        query = Query.regex_query(self._schema, "words", "[ぁ-んァ-ン一-龥].*")
+        return bool(self._searcher.search(query, 1, count=False).hits)
+
     def rarity(self, token: str) -> float:
         """BM25's inverse document frequency."""
         total = self._searcher.num_docs

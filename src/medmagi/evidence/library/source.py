@@ -11,7 +11,8 @@ from medmagi.events import ProgressEvent
 from medmagi.evidence.library.index import Contents, index_of
 from medmagi.evidence.library.searching import Hit, Snapshot
 from medmagi.evidence.library.writing import Progress
-from medmagi.evidence.relevance import Coverage
+from medmagi.evidence.loosening import needs_english
+from medmagi.evidence.relevance import RELEVANT, Coverage
 from medmagi.evidence.source import Found, Query
 from medmagi.evidence.terms import search_words, tokens
 from medmagi.job import Job
@@ -57,11 +58,15 @@ class Library:
         coverages = [
             Coverage(each, snapshot.rarity) for each in dict.fromkeys(map(tuple, wordings))
         ]
+        relevance = [_relevance(hit, coverages) for hit in hits]
+        found_nothing = max(relevance, default=0) < RELEVANT
+        if found_nothing and query.is_untranslated and not snapshot.holds_japanese():
+            raise needs_english(say("Your library"))
         return Found(
             words,
             [Document(**hit.record | {"text": hit.text}, found_in=[self.name]) for hit in hits],
             notes=[*_file_notes(contents), *_retraction_notes(snapshot)],
-            relevance=[_relevance(hit, coverages) for hit in hits],
+            relevance=relevance,
             scores=[hit.score for hit in hits],
         )
 

@@ -60,5 +60,7 @@ def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]
             )
         read = resolve_name(f"{__name__}.{kind.reader}")
         yield from read(path, name.encode(errors="replace").decode(), encoding)
+    except RecursionError:
+        raise InputError(f"{path} nests its markup too deeply to read. Save it as text.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

@@ -237,3 +237,8 @@ def test_a_dissenter_who_then_fails_keeps_the_minority_report(serve_model):
     decision = medmagi.vote("Ship?", models=server.models(*"abc"), rounds=2, retries=0)
     assert (decision.counts, [d.seat for d in decision.minority]) == ({"yes": 2}, ["c"])
     assert "c It is risky." in shown(decision)
+
+
+def test_one_model_under_several_names_is_one_opinion(serve_model):
+    models = serve_model(lambda _: YES).models("qwen3", "qwen3:latest", "Qwen/Qwen3")
+    assert medmagi.vote("Ship?", models=models).distinct_models == 1

@@ -4,9 +4,8 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from medmagi.models.naming import split_spec
 from medmagi.panel.engine import Rules, decide
-from medmagi.panel.seating import Member
+from medmagi.panel.seating import Member, model_itself
 from medmagi.results import Decision, Reliability
 
 
@@ -30,12 +29,7 @@ def at_this_agreement(
 
 def fingerprint(members: Sequence[Member], rules: Rules) -> str:
     """It changes with the models, weights, personas and rules, but not with an address."""
-    seats = [(_model_itself(m.model), float(m.weight), m.persona) for m in members]
+    seats = [(model_itself(m.model), float(m.weight), m.persona) for m in members]
     fallback = [member.name == rules.fallback for member in members]
     panel = json.dumps([seats, fallback, rules.cascade])
     return hashlib.sha256(panel.encode()).hexdigest()[:8]
-
-
-def _model_itself(spec: str) -> str:
-    """hf:Qwen/Qwen3-32B and ollama:qwen3:32b are one model."""
-    return "".join(filter(str.isalnum, split_spec(spec)[1].rpartition("/")[2].lower()))

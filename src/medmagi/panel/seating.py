@@ -111,5 +111,10 @@ def _check_names(members: Sequence[Member]) -> None:
 
 
 def distinct_models(specs: Sequence[str]) -> int:
-    """By bare name: one model served from two addresses is still one opinion."""
-    return len({re.sub(r"^[^:]*:|@https?://.*", "", spec).lower() for spec in specs})
+    return len(set(map(model_itself, specs)))
+
+
+def model_itself(spec: str) -> str:
+    """hf:Qwen/Qwen3-32B and ollama:qwen3:32b are one model, and so one opinion, wherever served."""
+    name = re.sub(r"^[^:]*:|@https?://.*", "", spec).lower().removesuffix(":latest")
+    return "".join(filter(str.isalnum, name.rpartition("/")[2]))

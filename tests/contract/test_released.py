@@ -1,0 +1,59 @@
+"""Two promises: released names keep working, and what a release stored keeps opening."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from medmagi.settings import load_settings
+from tests.contract.surface import surface
+
+HERE = Path(__file__).parent
+RELEASES = sorted(HERE.glob("v[0-9]*"))
+
+
+def test_the_public_surface_is_the_pinned_one():
+    """Add to surface.txt on purpose. Never take anything out of it."""
+    assert surface() == (HERE / "surface.txt").read_text("utf-8").splitlines()
+
+
+def holds(now, then):
+    """Later versions may add keys, but not lose or change one."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_released_store_opens_whole(release, home, cli):
+    home.mkdir()
+    shutil.copy(release / "medmagi.db", home)
+    saved = json.loads((release / "results.json").read_bytes())
+    runs = cli("runs", "list", "--json").json
+    assert {run["id"] for run in runs} == saved.keys()
+    assert {run["kind"] for run in runs} >= {
+        "ask",
+        "search",
+        "check",
+        "vote",
+        "debate",
+        "screen",
+        "bench",
+    }
+    for run_id, result in saved.items():
+        assert holds(cli("runs", "show", run_id, "--json").json, result)
+        assert cli("runs", "export", run_id).out.startswith("# ")
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_released_config_opens_whole(release):
+    settings = load_settings(release / "medmagi.toml")
+    assert [(seat.name, seat.weight) for seat in settings.seats] == [("Pharmacist", 2), ("", 1)]
+    assert (settings.fallback, settings.model_options["qwen3"].context_tokens) == (
+        "Pharmacist",
+        8192,
+    )
+    assert (settings.library, settings.reliability[0].right) == ([release / "papers"], 90)

@@ -45,7 +45,7 @@ def test_a_released_store_opens_whole(release, home, cli):
     }
     for run_id, result in saved.items():
         assert holds(cli("runs", "show", run_id, "--json").json, result)
-        assert cli("runs", "export", run_id).out.startswith("# ")
+        assert run_id in cli("runs", "export", run_id).out
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)

@@ -66,6 +66,8 @@ def workplace(tmp_path, monkeypatch, serve_model, serve_source):
     for folder in ("papers", "guidelines", "notes", "pubmed"):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "trial.txt").write_text(f"{FINDING} Patients took 5 mg daily.")
+    (tmp_path / "papers/note.txt").write_text("スタチンは認知症を予防しなかった。", "utf-8")
+    (tmp_path / "notes/note.txt").write_text("ゼルバトリンを減量する。", "cp932")
     write_pdf(tmp_path / "trial.pdf", "Patients took 5 mg daily.")
     (tmp_path / "embase.ris").write_text(RIS)
     (tmp_path / "pubmed.nbib").write_text("PMID- 1\nTI  - Migraine\nAB  - A trial in rats.\n")

@@ -120,6 +120,7 @@ def test_every_form_of_answer(serve_model, question, choices, replies, answer):
         (completion(None, "length"), "truncated"),
         (completion("<think>so perhaps answer: a, unless", "length"), "truncated"),
         (completion("Answer: a", "length"), "truncated"),
+        (completion("<think>Answer: a"), "truncated"),
         ("Cannot be determined", "unreadable"),
     ],
 )

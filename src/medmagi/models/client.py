@@ -59,7 +59,9 @@ def _chat_completions(
     shared: dict[str, Any] = {"api_key": key, "http_client": http, "max_retries": 0}
     if model.provider != "openai" or not model.key:
         shared["default_headers"] = _without_openais_headers(key)
-    profile = OpenAIModelProfile(supports_json_schema_output=True)
+    # pydantic-ai would drop an unclosed <think> and pass the cut-off thought on as the reply, so
+    # it is given tags that never occur, and the gateway sees the real ones.
+    profile = OpenAIModelProfile(supports_json_schema_output=True, thinking_tags=("\0<", "\0>"))
     if dialect.NEW_OUTPUT_CAP in dropped or not (
         model.provider in ("openai", "azure") and model.on_providers_own_service
     ):

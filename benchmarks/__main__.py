@@ -7,7 +7,8 @@ from importlib import import_module
 from pathlib import Path
 
 DATA = Path(__file__).parents[2] / "shared/data"
-PARTS = ("latency", "startup", "throughput", "cascade")
+# Memory is measured first: a child's peak includes this process's, which `latency` makes large.
+PARTS = ("startup", "throughput", "latency", "cascade")
 
 print("| Work | Against | Measured | Target | |\n|---|---|---|---|---|")
 for part in sys.argv[1:] or PARTS:

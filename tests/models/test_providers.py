@@ -112,9 +112,9 @@ def test_google(serve, monkeypatch):
         }
     )
     monkeypatch.setenv("GEMINI_API_KEY", KEY)
-    decision = medmagi.vote("Ship?", models=[f"google:gemini-2.5-flash@{server.url}"])
+    decision = medmagi.vote("Ship?", models=[f"google:gemini-3.8-flash@{server.url}"])
     assert (decision.counts, decision.usage.input_tokens) == ({"no": 3}, 90)
-    assert server.requests[0].path.endswith("/models/gemini-2.5-flash:generateContent")
+    assert server.requests[0].path.endswith("/models/gemini-3.8-flash:generateContent")
     assert server.requests[0].headers["x-goog-api-key"] == KEY
 
 

@@ -52,7 +52,7 @@ def build(selected: str | None) -> typer.Typer:
 
 def main() -> None:
     # At the default threshold the collector spends a quarter of start-up walking fresh imports.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     _write_any_text()
     arguments = sys.argv[1:]
     if len(arguments) > 1 and re.fullmatch("-v+|--verbose|--json", arguments[0]):
@@ -68,6 +68,9 @@ def main() -> None:
         # Python would try the failed write again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         _refuse(f"{error.strerror or error}{place}. Check the path, its permissions and the disk.")
+    finally:
+        # Otherwise Python spends half a second collecting what it is about to abandon.
+        gc.freeze()
 
 
 def _refuse(message: str) -> None:

@@ -7,7 +7,7 @@ from medmagi.settings import Settings
 _DEFAULTS = {
     "openai": "gpt-4o",
     "anthropic": "claude-sonnet-4-6",
-    "google": "gemini-2.5-flash",
+    "google": "gemini-3.8-flash",
     "hf": "mistralai/Mistral-7B-Instruct-v0.3",
     "azure": "gpt-4o",
 }

@@ -51,6 +51,7 @@ def test_p9_a_skipped_file_is_tried_again_and_deleted_text_is_not_cited(folder, 
 
 def test_p9_a_query_that_matches_nothing_returns_nothing(folder, search):
     (folder / "a.txt").write_text(FINDING)
+    (folder / "b.txt").write_text("高齢者では減量する。", "utf-8")
     for query in ("gout", "痛風", "gout AND NOT ("):
         result = search(query)
         assert (result.documents, result.sources[0].status) == ([], "empty")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from medmagi.answer import passages
-from medmagi.answer.checking.quotes import locate
+from medmagi.answer.checking.quotes import locate, sentences_of
 from medmagi.answer.citations import without_markers
 from medmagi.job import Job
 from medmagi.language import language_of, say
@@ -82,9 +82,8 @@ class VerdictBrief:
         # A registration says what a trial will do, so it can settle nothing.
         reports = [each for each in self.references if each.design != "trial registration"]
         for reference in sorted(reports, key=lambda each: each.number not in named):
-            if found := locate(said, reference.text) or locate(
-                without_markers(said), reference.text
-            ):
+            source = sentences_of(reference.text)
+            if found := locate(said, source) or locate(without_markers(said), source):
                 quote = reference.text[found[0] : found[1]]
                 return replace(reading, citations=[reference.number], quote=quote)
         if reading.answer == "maybe":

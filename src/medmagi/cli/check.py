@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,9 @@ def command(
     """Check any text, sentence by sentence, against your files."""
     if claim is not None and file is not None:
         raise InputError("A claim and --file were both given. Give one or the other.")
+    # Path.is_file raises on a sentence too long to be a name.
+    if claim and Path(claim).suffix and os.path.isfile(claim):  # noqa: PTH113
+        raise InputError(f"The claim is the name of a file. To check its text, use --file {claim}.")
     settings = invocation.settings()
     text = read_text(file, settings.encoding) if file else claim or ""
     running.run_and_show(

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any, Literal
 
 from medmagi.answer.checking.objections import objection
-from medmagi.answer.checking.quotes import locate, passage_of
+from medmagi.answer.checking.quotes import locate, passage_of, split
 from medmagi.answer.checking.rules import headings_of
 from medmagi.answer.checking.shelf import Part
 from medmagi.answer.passages import passage
@@ -18,7 +18,6 @@ from medmagi.panel import Member, Question, Reading
 from medmagi.panel.briefs import TEXT, opinions, system_prompt
 from medmagi.prompts import quoted
 from medmagi.results import Ballot, Frozen, Passage
-from medmagi.sentences import split_sentences
 
 _VERDICTS = ("supported", "unsupported", "contradicted")
 _OTHER_WORDS = {
@@ -154,7 +153,7 @@ def _approval(claim: Claim, reason: str, passages: list[Passage]) -> Vote:
     """It counts only if the rules have nothing against the claim in that very passage."""
     quoted_from = {each.reference for each in passages}
     references = [part.reference for part in claim.parts if part.reference.number in quoted_from]
-    sentences = [span.text for each in passages for span in split_sentences(each.text)]
+    sentences = [span.text for each in passages for span in split(each.text)]
     if objection(claim.text, sentences, headings_of(references)):
         why = say("The passage that it quoted does not bear out the figures or the wording.")
         return Vote(verdict="discarded", reason=why)
@@ -163,7 +162,7 @@ def _approval(claim: Claim, reason: str, passages: list[Passage]) -> Vote:
 
 def _found(quotation: str, claim: Claim) -> list[Passage]:
     """The quotation as one passage, or as several. One invented sentence voids them all."""
-    sentences = [span.text for span in split_sentences(_LEFT_OUT.sub("\n\n", quotation))]
+    sentences = [span.text for span in split(_LEFT_OUT.sub("\n\n", quotation))]
     if len(sentences) > _MOST_QUOTED:
         return []
     if whole := _located(quotation, claim):
@@ -173,7 +172,7 @@ def _found(quotation: str, claim: Claim) -> list[Passage]:
 
 
 def _located(quotation: str, claim: Claim) -> Passage | None:
-    for reference in {part.reference.number: part.reference for part in claim.parts}.values():
-        if found := locate(quotation, reference.text):
-            return passage_of(reference, *found)
+    for part in {part.reference.number: part for part in claim.parts}.values():
+        if found := locate(quotation, part.whole):
+            return passage_of(part.reference, *found)
     return None

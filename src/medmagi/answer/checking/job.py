@@ -7,6 +7,8 @@ from pathlib import Path
 
 from medmagi.answer.checking.against import read_references
 from medmagi.answer.checking.checker import Checker
+from medmagi.answer.checking.pasted import CITING_FOOTNOTE, names_a_topic, undressed
+from medmagi.answer.checking.quotes import split
 from medmagi.answer.citations import REFERENCE_LIST, without_markers
 from medmagi.errors import InputError
 from medmagi.events import StageEvent
@@ -15,7 +17,6 @@ from medmagi.language import say
 from medmagi.limits import checked_text
 from medmagi.panel import seat_panel
 from medmagi.results import Check, Reference, Sentence, Support
-from medmagi.sentences import Span, split_sentences
 
 _WORST_FIRST: tuple[Support, ...] = ("contradicted", "unsupported", "unchecked", "supported")
 _LISTED_REFERENCES = re.compile(
@@ -23,7 +24,6 @@ _LISTED_REFERENCES = re.compile(
 )
 _MOST_SENTENCES = 500
 _MOST_LISTED = 20
-_WORDS_IN_A_TOPIC = 2
 
 
 async def check(
@@ -57,13 +57,15 @@ async def check_item(
 
 
 def _statements(job: Job, claim: str) -> list[str]:
-    """The sentences of a pasted answer, without its bold type and its list of references."""
-    prose = claim.replace("\r\n", "\n").replace("**", "")
+    """The sentences of a pasted answer, without its markup and its list of references."""
+    whole = undressed(claim)
+    prose = CITING_FOOTNOTE.sub("", whole)
     heading = REFERENCE_LIST.search(prose)
     if heading and (listed := _LISTED_REFERENCES.match(prose, heading.end())):
         prose = prose[: heading.start()] + prose[listed.end() :]
+    if prose != whole:
         job.note(say("The text's own list of references was not checked."))
-    spans = [s for s in split_sentences(prose) if any(map(str.isalnum, without_markers(s.text)))]
+    spans = [s for s in split(prose) if any(map(str.isalnum, without_markers(s.text)))]
     if not spans:
         raise InputError("The claim holds no sentence. Give the text that is to be checked.")
     if len(spans) > _MOST_SENTENCES:
@@ -71,13 +73,7 @@ def _statements(job: Job, claim: str) -> list[str]:
             f"The text has {len(spans):,} sentences and the limit is {_MOST_SENTENCES}. "
             "Check it in parts."
         )
-    return [span.with_label for span in [s for s in spans if not _names_a_topic(s)] or spans]
-
-
-def _names_a_topic(span: Span) -> bool:
-    """The heading "Side effects" claims nothing, but "Zelvatrin cures migraine" does."""
-    is_short = len(span.text.split()) <= _WORDS_IN_A_TOPIC and len(span.text.encode()) <= 24
-    return span.is_heading and is_short and not any(map(str.isdigit, span.text))
+    return [span.with_label for span in [s for s in spans if not names_a_topic(s)] or spans]
 
 
 def _citing_their_passages(

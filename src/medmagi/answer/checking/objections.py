@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from medmagi.answer.checking.copies import Copy, likeness
-from medmagi.answer.checking.quantities import Quantity, is_stated
+from medmagi.answer.checking.quantities import Quantity, agrees, is_stated
+from medmagi.answer.checking.quantities.units import HOURS
 from medmagi.answer.checking.wording import Wording, wording_of
 from medmagi.answer.citations import without_markers
 from medmagi.language import say
@@ -29,7 +30,11 @@ def objection(claim: str, sentences: Sequence[str], headings: Sequence[str]) -> 
     ours = wording_of(without_markers(claim))
     theirs = [wording_of(without_markers(sentence)) for sentence in sentences]
     lent = [[q for q in wording_of(text).quantities if not q.is_dose] for text in headings]
-    return _altered_copy(ours, theirs) or _missing_quantities(ours, theirs, lent)
+    return (
+        _altered_copy(ours, theirs)
+        or _missing_quantities(ours, theirs, lent)
+        or _crossed_threshold(ours, theirs)
+    )
 
 
 def _altered_copy(claim: Wording, sources: list[Wording]) -> Objection | None:
@@ -54,6 +59,22 @@ def _missing_quantities(
     named = ", ".join(dict.fromkeys(_named(quantity, given) for quantity in missing))
     reason = say("The cited text does not say {what}.", what=named)
     return Objection("unsupported", reason, _nearest(claim, missing[0], sources))
+
+
+def _crossed_threshold(claim: Wording, sources: list[Wording]) -> Objection | None:
+    """As in "above 5 mg", where the source has only "below 5 mg". A "not" can make them agree."""
+    for ours in claim.quantities[:_MOST_FIGURES]:
+        # "Over 12 weeks" is as often a span as a threshold.
+        if ours.bound not in ("<", ">") or (ours.unit and ours.unit.name in HOURS):
+            continue
+        exact = replace(ours, bound="")
+        found = [(n, q) for n, s in enumerate(sources) for q in s.quantities if agrees(exact, q)]
+        words = [word for each in (claim, *(sources[n] for n, _ in found)) for word in each.words]
+        is_crossed = found and all({q.bound, ours.bound} == {"<", ">"} for _, q in found)
+        if is_crossed and not any(word.is_negated for word in words):
+            reason = say("The cited text does not say {what}.", what=f"{ours.bound} {ours.text}")
+            return Objection("unsupported", reason, found[0][0])
+    return None
 
 
 def _named(quantity: Quantity, given: list[Sequence[Quantity]]) -> str:

@@ -1,11 +1,13 @@
 """Finding a quotation in a source. Only whole sentences count: a part can reverse the meaning."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from medmagi.results import Passage, Reference
-from medmagi.sentences import Span, comparable, split_sentences
+from medmagi.sentences import Span, comparable, plain, split_sentences
 
 _FULL_STOP = re.compile(r"[.!。！．][\"”'’」)\]\d, –\[-]{0,20}$")
 _DISOWNS = re.compile(
@@ -16,7 +18,20 @@ _IS_DISOWNED = re.compile(
     r"|not true|incorrect)|これは(?:誤り|誤解|間違い)",
     re.I,
 )
+# What stands above a list can forbid its items, or say whom they are for.
+_NARROWS = re.compile(
+    r"\b(?:not|never|no|avoid\w*|contraindicat\w*|unless|if|only|adults?|child(?:ren)?|infants?"
+    r"|neonates?|elderly|pregnan\w*)\b|n['’]ts?\b|禁忌|禁止|ない|避け|場合|成人|小児|高齢者|妊婦",
+    re.I,
+)
+_FORBIDS = re.compile(
+    r"(?:do not|don['’]ts?|never|avoid|what not to do|してはいけないこと)\W*", re.I
+)
+_BULLET = re.compile(r"(?:^|\n)[ \t]*(?:(?:[-*•+]|\d{1,2}[.)])[ \t]+|・)\Z")
+_DECIMAL = re.compile(r"[0-9０-９](?:[.．][0-9０-９]){1,9}")
+_MORE_THAN = re.compile(r">(?=[ \t]{1,9}\d)")
 _LONGEST_HEADING = 120
+_LONGEST_CACHED = 20_000
 
 
 @dataclass(frozen=True)
@@ -24,22 +39,49 @@ class Sentences:
     spans: list[Span]
     forms: list[str]
     places: dict[str, list[int]]
+    narrowed: set[int]
+    """The places of list items that mean something else without the line above the list."""
 
 
-@lru_cache(maxsize=256)
+def split(text: str) -> list[Span]:
+    """Sentences with figures whole: ０．５ holds no full stop, and "> 5 mg" is no quotation."""
+    masked = _MORE_THAN.sub("＞", _DECIMAL.sub(lambda match: plain(match[0]), text))
+    spans = split_sentences(masked)
+    return spans if masked == text else [replace(s, text=text[s.start : s.end]) for s in spans]
+
+
 def sentences_of(text: str) -> Sentences:
-    spans = [span for span in split_sentences(text) if not span.is_heading]
+    """Abstracts come round again and are kept. A book would stay in a server's memory."""
+    return _kept(text) if len(text) <= _LONGEST_CACHED else _read(text)
+
+
+def _read(text: str) -> Sentences:
+    spans = [span for span in split(text) if not span.is_heading]
     forms = [comparable(span.text) for span in spans]
     places: dict[str, list[int]] = {}
     for place, form in enumerate(forms):
         places.setdefault(form, []).append(place)
-    return Sentences(spans, forms, places)
+    return Sentences(spans, forms, places, set(_narrowed(text, spans)))
 
 
-def locate(quotation: str, text: str) -> tuple[int, int] | None:
-    """Where the quotation lies in `text`, as one or more whole sentences in a row."""
-    source = sentences_of(text)
-    run = next(iter(_runs(split_sentences(quotation), source)), None)
+_kept = lru_cache(maxsize=256)(_read)
+
+
+def _narrowed(text: str, spans: list[Span]) -> Iterator[int]:
+    is_under = False
+    for place, (last, span) in enumerate(pairwise(spans), 1):
+        gap = text[last.end : span.start]
+        if last.text.endswith((":", "：")) and _NARROWS.search(last.text):
+            is_under = "#" not in gap
+        elif "#" in gap or (gap.count("\n") > 1 and not _BULLET.search(gap)):
+            is_under = False
+        if is_under:
+            yield place
+
+
+def locate(quotation: str, source: Sentences) -> tuple[int, int] | None:
+    """Where the quotation lies in the source, as one or more whole sentences in a row."""
+    run = next(iter(_runs(split(quotation), source)), None)
     return (source.spans[run[0]].start, source.spans[run[-1]].end) if run else None
 
 
@@ -60,7 +102,7 @@ def _runs(wanted: list[Span], source: Sentences) -> list[range]:
 def verbatim(wanted: list[Span], reference: Reference, source: Sentences) -> Passage | None:
     """Where the reference itself asserts these very sentences. Stricter than `locate`, since
     nobody will read the context."""
-    for run in _runs(wanted, source):
+    for run in (run for run in _runs(wanted, source) if run[0] not in source.narrowed):
         pairs = zip(wanted, run, strict=True)
         if all(_asserts(ours, place, reference, source.spans) for ours, place in pairs):
             return passage_of(reference, source.spans[run[0]].start, source.spans[run[-1]].end)
@@ -80,7 +122,7 @@ def _asserts(ours: Span, place: int, reference: Reference, spans: list[Span]) ->
     introduced = (
         place and spans[place - 1].text.endswith(":") and _DISOWNS.search(spans[place - 1].text)
     )
-    if under_another_label or is_disowned or introduced:
+    if under_another_label or is_disowned or introduced or _FORBIDS.fullmatch(span.section):
         return False
     if reference.design == "web page" and span.start == 0 and span.text.split()[0].islower():
         return False

@@ -9,7 +9,7 @@ from functools import cached_property
 from medmagi.answer.checking import quotes
 from medmagi.evidence.terms import tokens
 from medmagi.results import Passage, Reference
-from medmagi.sentences import Span, split_sentences
+from medmagi.sentences import Span
 
 # An abstract is one part.
 _PART_CHARS = 4000
@@ -21,6 +21,8 @@ class Part:
     reference: Reference
     spans: list[Span]
     text: str
+    whole: quotes.Sentences
+    """Of the whole reference, in which a seat's quotation is sought."""
 
 
 class Shelf:
@@ -31,7 +33,7 @@ class Shelf:
         """Whether some sentence cited more text than is read for one sentence."""
 
     def verbatim(self, text: str, numbers: Sequence[int]) -> Passage | None:
-        wanted = split_sentences(text)
+        wanted = quotes.split(text)
         found = (quotes.verbatim(wanted, self.references[n], self._sentences[n]) for n in numbers)
         return next(filter(None, found), None)
 
@@ -49,7 +51,7 @@ class Shelf:
     @cached_property
     def _parts(self) -> dict[int, list[Part]]:
         return {
-            number: list(_cut(self.references[number], sentences.spans))
+            number: list(_cut(self.references[number], sentences))
             for number, sentences in self._sentences.items()
         }
 
@@ -62,10 +64,12 @@ class Shelf:
         return holders
 
 
-def _cut(reference: Reference, spans: list[Span]) -> Iterator[Part]:
+def _cut(reference: Reference, whole: quotes.Sentences) -> Iterator[Part]:
     """A part begins where the last one ended, so that it keeps its labels and headings."""
+    spans = whole.spans
     first = start = 0
     for place, span in enumerate(spans, 1):
         if place == len(spans) or spans[place].end - start > _PART_CHARS:
-            yield Part(reference, spans[first:place], reference.text[start : span.end].strip())
+            text = reference.text[start : span.end].strip()
+            yield Part(reference, spans[first:place], text, whole)
             first, start = place, span.end

@@ -63,6 +63,7 @@ _REWORDINGS = [
         ),
         (r"\b(?:compared (?:with|to)|in comparison (?:with|to)|relative to|versus|vs)\b", "than"),
         (r"\b(superior|inferior) to\b", r"\1 than"),
+        (r"禁忌|禁止", "ない"),
         (r"無効", "有効ない"),
         (r"と比[べ較]|に比[べし]", "より"),
         (r"により|による", " "),

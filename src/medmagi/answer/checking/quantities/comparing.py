@@ -20,6 +20,8 @@ _MOST_OPERANDS = 8
 def is_stated(claim: Quantity, sentences: Sequence[Sequence[Quantity]]) -> bool:
     """`sentences` holds the quantities of each sentence of the source."""
     given = [quantity for sentence in sentences for quantity in sentence]
+    if any(_is_same_rate(claim, each) for each in given):
+        return True
     # The very same figure first, so that the units library is seldom loaded.
     same = [each for each in given if each.value == claim.value and each.unit == claim.unit]
     matches = [each for each in same if agrees(claim, each)]
@@ -29,6 +31,7 @@ def is_stated(claim: Quantity, sentences: Sequence[Sequence[Quantity]]) -> bool:
     return not (
         _is_another_drugs(claim, matches, given)
         or _is_another_range(claim, matches)
+        or _is_another_rate(claim, matches)
         or _lacks_schedule(claim, matches, given)
     )
 
@@ -80,7 +83,7 @@ def _slack(claim: Quantity, given: Quantity) -> float:
 def _is_rounded(claim: Quantity, given: Quantity, value: float) -> bool:
     if claim.role == given.role == "p" and claim.bound == "<" and given.bound != ">":
         return value < claim.value and (claim.value == 0.05 or not given.bound)
-    if claim.bound and claim.bound != given.bound and given.bound in ("", "~"):
+    if claim.bound and given.bound in ("", "~"):
         return _is_within_bound(claim, value)
     # A dose is never rounded unless the sentence says so.
     return not claim.is_dose and claim.value >= 10 * claim.step and _rounds_to(claim, value)
@@ -131,6 +134,17 @@ def _is_another_range(claim: Quantity, matches: list[Quantity]) -> bool:
     ends = [m.up_to * claim.value / m.value for m in matches if m.up_to is not None and m.value]
     slack = max(claim.step, 0.01 * claim.up_to) * 0.500001
     return len(ends) == len(matches) and all(abs(end - claim.up_to) > slack for end in ends)
+
+
+def _is_same_rate(claim: Quantity, given: Quantity) -> bool:
+    ours, theirs = claim.rate, given.rate
+    return bool(ours and theirs and _near(ours[0] * theirs[1], theirs[0] * ours[1]))
+
+
+def _is_another_rate(claim: Quantity, matches: list[Quantity]) -> bool:
+    """As in "5 per 100", where the source has "5 per 1000" and, elsewhere, 100."""
+    ours = claim.rate
+    return ours is not None and all(m.rate and m.rate[1] != ours[1] for m in matches)
 
 
 def _lacks_schedule(claim: Quantity, matches: list[Quantity], given: list[Quantity]) -> bool:

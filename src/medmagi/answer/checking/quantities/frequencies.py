@@ -25,6 +25,9 @@ _COUNT = rf"(?:\b(?P<word>once|twice|thrice)|{_LOW}(?P<n>{NUMBER})[- ]?(?:times?
 _ONCE = r"(?:\bonce[- ])?"
 
 _DOSING = re.compile(r"\b(?:taken|given|administered|injected|dosed) $")
+_ENDS_A_DOSING = re.compile(
+    r"(?:daily|weekly|monthly)(?:[.;]|$| for\b)|[毎連][日週月]、?(?:服用|内服|投与|注射)"
+)
 
 Hours = Callable[[re.Match[str], float], float]
 
@@ -72,6 +75,7 @@ _FORMS: list[tuple[str, Hours, bool]] = [
         lambda match, _: 2 * _unit_hours(match),
         False,
     ),
+    (r"\b(?:every|each) hour\b|\bhourly\b(?= ?[.,;]| for\b|$)", lambda *_: 1, False),
     (r"\bfortnightly\b", lambda *_: 2 * HOURS["week"], False),
     (r"\bmorning and (?:evening|night)\b|朝[夕晩]", lambda *_: 12, False),
     (r"毎食[前後]", lambda *_: 8, False),
@@ -110,6 +114,7 @@ def _read(match: re.Match[str], hours_of: Hours, is_total: bool) -> Iterator[Qua
     """A range, such as "every 4-6 hours", gives one frequency for each end."""
     groups = match.groupdict()
     is_dosing = _DOSING.search(match.string, max(0, match.start() - 15), match.start())
+    is_dosing = is_dosing or _ENDS_A_DOSING.match(match.string, match.start())
     numbers = [value_of(number)[0] for name in ("low", "n") if (number := groups.get(name))]
     for count in numbers or [_TIMES.get((groups.get("word") or "").lower(), 1)]:
         hours = hours_of(match, count) if count else 0

@@ -37,6 +37,9 @@ NUMBER = (
     rf"| (?:thousand|[mb]illion)\b|[千万億](?:\d{{1,4}}[千万]?){{0,2}})?|{_IN_WORDS}|{_IN_KANJI})"
 )
 
+_DOSE = (
+    r"\d[\d.,]{0,8}(?: ?[-~〜] ?\d[\d.,]{0,8})? ?(?:[mμn]?g|m?L|mEq|mmol|I?U|単位)(?:/kg|/m\^?2)?"
+)
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -54,7 +57,12 @@ _RESPELLINGS = [
         # A comma for the decimal point, where it cannot be one between thousands or in a list.
         (r"(?<![\d,.])0,(?=\d)", "0."),
         (r"(?<![\d,.])(\d{1,3}),(?=\d{1,2} ?(?:%|[mμk]?g\b|m[lL]\b))", r"\1."),
-        (r"(?:体重)?1? ?(kg|m\^?2) ?[あ当]たり(\D{0,6}[\d.]{1,9} ?[mμ]?g)", r"\2/\1"),
+        (rf"(?i)\b({_UNDER_100[:-2]}|hundred)fold\b", r"\1-fold"),
+        (r"(?i)\bper (?=hundred|thousand|million)", "per one "),
+        # Japanese puts the "per" first.
+        (rf"(?:体重|体表面積)?1? ?(kg|m\^?2) ?(?:[あ当]たり|につき)(\D{{0,6}}{_DOSE})", r"\2/\1"),
+        (rf"(?:毎時|(?<![\d.])1時間(?:[あ当]たり|につき))、? ?({_DOSE})", r"\1/h"),
+        (rf"(?:毎分|(?<![\d.])1分間?(?:[あ当]たり|につき))、? ?({_DOSE})", r"\1/min"),
     )
 ]
 _SPACED_THOUSANDS = re.compile(

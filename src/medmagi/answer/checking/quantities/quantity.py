@@ -41,6 +41,8 @@ class Quantity:
     """The drug named just before a dose."""
     up_to: float | None = None
     """The other end of the range that it opens."""
+    rate: tuple[float, float] | None = None
+    """Both figures of "4.8 per 100,000", on each of them."""
 
     @property
     def is_dose(self) -> bool:

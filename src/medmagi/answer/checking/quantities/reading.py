@@ -13,8 +13,8 @@ from medmagi.answer.checking.quantities.units import PERCENT, Unit, name_at, uni
 
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "tenth": 10}
 _IMPLICIT = {"single": 1, "once": 1, "first": 1, "both": 2, "twice": 2, "second": 2, "third": 3}
-_IMPLICIT |= {"double": 2, "doubled": 2, "doubles": 2, "twofold": 2, "fourth": 4, "fifth": 5}
-_IMPLICIT |= {"triple": 3, "tripled": 3, "triples": 3, "threefold": 3, "fourfold": 4, "tenfold": 10}
+_IMPLICIT |= {"double": 2, "doubled": 2, "doubles": 2, "fourth": 4, "fifth": 5}
+_IMPLICIT |= {"triple": 3, "tripled": 3, "triples": 3}
 _ANY_NUMBER = re.compile(
     rf"(?P<fraction>\b(?i:(?P<parts>a|one|two|three|four)[- ](?P<part>{'|'.join(_PARTS)})s?"
     rf"(?= of\b| \(|[,.])|half(?= of\b| the\b)|halve[ds]\b)|半数|半減"
@@ -62,6 +62,8 @@ _COUNTS_THE_OBVIOUS = re.compile(
     r"(?: [a-z-]{2,20}){0,2} (?:groups|arms|studies|trials|sources|reviews|papers|drugs|treatments)"
     r"|[つ群件剤]|種類"
 )
+_NEVER_AN_ASIDE = re.compile(r"[- ]fold\b| (?:tablet|capsule|puff|drop)s?\b|錠|カプセル")
+_OUT_OF = re.compile(r"(?: [a-z]{2,20}){0,2} per ")
 _NUMBERED_TIME = _ending(r"\b(day|week|month|year)s? (?:\d{1,3}(?:,? and |, | to |-)){0,6}")
 _TAKEN_FOR_GRANTED = {
     re.compile(r"\bage[ds]?\b|\b(?:old|young)er\b|年齢", re.I): Unit("year"),
@@ -88,7 +90,7 @@ def quantities_in(text: str) -> list[Quantity]:
     frequencies, rest = frequencies_in(text)
     granted = next((unit for cue, unit in _TAKEN_FOR_GRANTED.items() if cue.search(text)), None)
     amounts = _with_shared_units(list(_amounts(rest, granted)), rest)
-    amounts = _with_schedules(amounts, frequencies, text)
+    amounts = _with_schedules(_with_rates(amounts, rest), frequencies, text)
     return sorted([*amounts, *frequencies], key=lambda quantity: quantity.start)
 
 
@@ -162,6 +164,8 @@ def _number(match: re.Match[str], before: str, granted: Unit | None) -> Quantity
 def _is_aside(match: re.Match[str], value: float) -> bool:
     """A number that a fair retelling adds by itself: "one reason", "all three trials", 1回."""
     text, end = match.string, match.end()
+    if _NEVER_AN_ASIDE.match(text, end):
+        return False
     if not match[0][0].isascii() or not text[end : end + 1].isascii():
         obvious = value == 1 or (value <= 3 and _COUNTS_THE_OBVIOUS.match(text, end))
     elif match[0][0].isalpha():
@@ -199,6 +203,15 @@ def _with_shared_units(amounts: list[Quantity], text: str) -> list[Quantity]:
             is_certain = in_range and not this.is_incidental
             this = replace(this, unit=following.unit if is_certain else None, implied=shared)
         amounts[place] = this
+    return amounts
+
+
+def _with_rates(amounts: list[Quantity], text: str) -> list[Quantity]:
+    for place, (part, whole) in enumerate(pairwise(tuple(amounts))):
+        is_bare = not part.unit and not whole.unit and whole.value >= 100
+        if is_bare and _OUT_OF.fullmatch(text, part.end, whole.start):
+            rate = part.value, whole.value
+            amounts[place : place + 2] = replace(part, rate=rate), replace(whole, rate=rate)
     return amounts
 
 

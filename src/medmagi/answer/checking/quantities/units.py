@@ -106,6 +106,7 @@ _PHRASES = "|".join(re.escape(s) for s in _LONGEST_FIRST if not re.fullmatch("[A
 _WORD = re.compile(rf"(?i:({_PHRASES})s?(?<![a-z](?=[a-z]))|([a-zμ]{{1,14}}))(?:\^?([23])(?!\d))?")
 _PER = re.compile(
     r" ?/ ?|(?: of [a-z]{2,20}(?: [a-z]{2,20})??)? (?:per|an?(?= (?:minute|hour))) |-per-"
+    r"| for (?:each|every) (?=kilo|kg|square)"
 )
 _OF_THE_BODY = re.compile(r"(?: of)? (?:body[- ]?weight|body[- ]surface(?: area)?|bw\b)", re.I)
 _STANDARD_BODY = re.compile(r" ?(?:/|per) ?1\.73 ?m\^?2")

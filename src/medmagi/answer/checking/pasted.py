@@ -1,0 +1,43 @@
+"""A chatbot's answer as it was pasted, without the marks that only dress it."""
+
+import re
+
+from medmagi.sentences import Span
+
+_LINK = r"\[([^\[\]\n]{1,300})\]\(https?://(?:[^\s()]|\([^\s()]{0,50}\)){1,2000}\)"
+# Not a Markdown parser: the text may as well be plain, where 2*3*4 and "> 5 mg" are no markup.
+_DRESSINGS = [
+    (re.compile(pattern, re.M), replacement)
+    for pattern, replacement in (
+        (r"\r\n", "\n"),
+        (r"(?<!\d)\*\*|\*\*(?!\d)", ""),
+        (r"(?<![A-Za-z\d*_])(\*|__?|`)(?=\S)([^\n*_`]{1,300})(?<=\S)\1(?![A-Za-z\d])", r"\2"),
+        # Links that stand alone in brackets are citations. Any other is part of the sentence.
+        (rf" ?[(（](?:{_LINK}[,;]? ?){{1,9}}[)）]", ""),
+        (r"\[(\d{1,3})\]\(https?://[^\s()]{1,2000}\)", r"[\1]"),
+        (_LINK, r"\1"),
+        (r" ?【[\d:]{1,12}†[^】\n]{0,200}】", ""),
+    )
+]
+# A footnote is a reference if it gives a year or an address. Any other may hold a claim.
+CITING_FOOTNOTE = re.compile(r"^\[\^\w{1,20}\]:.*?(?:\b(?:19|20)\d\d\b|https?://).*$", re.M)
+_TOPIC = re.compile(
+    r"(?:[\W_]|\b(?:summary|overview|background|introduction|answer|short|key|main|points?|bottom"
+    r"|line|takeaways?|conclusions?|results?|findings|methods?|evidence|details|notes?|dos(?:e|es"
+    r"|age|ing)|administration|side|adverse|effects|events|safety|efficacy|treatment|diagnosis"
+    r"|symptoms|causes|prognosis|monitoring|mechanism|action|interactions|limitations|and|of)\b"
+    r"|まとめ|概要|要約|要点|背景|回答|結論|結果|方法|根拠|用法|用量|副作用|安全性|有効性|治療|診断"
+    r"|症状|原因|予後|と)+",
+    re.I,
+)
+
+
+def undressed(text: str) -> str:
+    for pattern, replacement in _DRESSINGS:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def names_a_topic(span: Span) -> bool:
+    """The heading "Side effects" claims nothing, but "Cures migraine" and "Children" do."""
+    return span.is_heading and _TOPIC.fullmatch(span.text) is not None

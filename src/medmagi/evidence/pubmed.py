@@ -22,7 +22,7 @@ from medmagi.results import Document
 T = TypeVar("T")
 
 # NCBI allows 3 requests a second, or 10 with a key, and refuses some even at that pace.
-_SECONDS_APART, _SECONDS_APART_WITH_KEY = 0.37, 0.115
+_SECONDS_APART, _SECONDS_APART_WITH_KEY = 0.4, 0.12
 _LONGEST_GET = 1000
 
 

@@ -144,7 +144,7 @@ class Soak:
         assert "empty" not in statuses and statuses["ok"]
         log = (self.folder / "err").read_text()
         assert "Traceback" not in log and "TESTKEY" not in log
-        assert not self.model.script_errors
+        assert not self.model.script_errors, self.model.script_errors
         return {"requests": self.seen.total(), **self.seen, "right": score["correct"], **statuses}
 
     def close(self):

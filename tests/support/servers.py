@@ -138,7 +138,10 @@ def _handler_for(server):
 
         def do_GET(self):
             url = urlsplit(self.path)
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+            if len(body) < length:  # the client was killed while sending
+                self.close_connection = True
+                return
             is_form = "urlencoded" in self.headers.get("Content-Type", "")
             params = dict(parse_qsl(body.decode() if is_form else url.query))
             headers = {name.lower(): value for name, value in self.headers.items()}

@@ -6,7 +6,7 @@ python -m benchmarks.screen_duplicates
 import time
 
 from medmagi.batch.records.duplicates import Marks, find_groups
-from medmagi.batch.records.record import Citation
+from medmagi.evidence.citation import Citation
 
 SIZES = (5_000, 50_000)
 SHAPES = {

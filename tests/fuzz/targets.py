@@ -10,8 +10,8 @@ from medmagi import InputError, Sentence
 from medmagi.answer.checking.rules import check_by_rule
 from medmagi.answer.checking.shelf import Shelf
 from medmagi.answer.citations import cited_sentences
-from medmagi.batch.records.tagged import read_entries
 from medmagi.evidence.pubmed_xml import read_record
+from medmagi.evidence.tagged import read_entries
 from medmagi.panel import Question
 from medmagi.panel.reading import read_answer
 from medmagi.results import Reference

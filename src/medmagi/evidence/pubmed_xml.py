@@ -31,6 +31,9 @@ _NOTICES = {
     "retractionofpublication": "retraction notice",
     "publishederratum": "correction notice",
     "clinicaltrialprotocol": "protocol, not a result",
+    # As Scopus and Embase type a record.
+    "retracted": "retracted",
+    "erratum": "correction notice",
 }
 
 

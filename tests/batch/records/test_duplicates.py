@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from medmagi.batch.records.duplicates import Marks, find_groups
 from medmagi.batch.records.reading import Wanted, read_records
-from medmagi.batch.records.record import Citation
+from medmagi.evidence.citation import Citation
 
 PAPER = {
     "title": "Zelvatrin in café workers",

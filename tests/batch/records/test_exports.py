@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from medmagi.batch.records.reading import Wanted, read_records
 from medmagi.batch.records.rows import cell_text
-from medmagi.batch.records.tagged import nbib_text, read_entries, ris_text
+from medmagi.batch.records.tagged import nbib_text, ris_text
 from medmagi.batch.records.writing import SUFFIXES, check_destination, write_records
 from medmagi.errors import InputError
+from medmagi.evidence.tagged import read_entries
 
 EXPORTS = {
     "pubmed_single.nbib": 1,

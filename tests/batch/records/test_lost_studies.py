@@ -3,8 +3,8 @@
 import pytest
 
 from medmagi.batch.records.reading import Wanted, read_records
-from medmagi.batch.records.record import Citation
 from medmagi.errors import InputError
+from medmagi.evidence.citation import Citation
 
 
 @pytest.mark.parametrize(

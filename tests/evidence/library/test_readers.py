@@ -55,7 +55,7 @@ def test_markdown_keeps_exponents_and_drops_what_was_struck_out(read):
         ("a.txt", NOTE.encode("cp932"), "--encoding"),
         ("a.txt", "Dose".encode("utf-16-le"), "--encoding utf-16-le"),
         ("a.txt", r"{\rtf1 Dose}", "Rich Text"),
-        ("a.txt", "PMID- 1\nOWN - NLM\nTI  - A study.", "MEDLINE or RIS"),
+        ("a.ris", "Sign in to export.", "no RIS or MEDLINE record"),
         ("a.txt", b"x" * 20_000_001, "limit of 20 MB"),
         ("a.doc", "x", "type that is not read"),
         ("a.docx", b"\xd0\xcf\x11\xe0", "password"),

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from medmagi.batch.records.record import Citation
+from medmagi.evidence.citation import Citation
 from medmagi.language import has_japanese
 
 _MARKUP = re.compile(r"</?(?:i|b|em|sub|sup|inf|scp)>")

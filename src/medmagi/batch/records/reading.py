@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from medmagi.batch.records.meanings import as_cells, citation_in
-from medmagi.batch.records.record import COLUMN_NAMES, Citation, Format, Record
+from medmagi.batch.records.meanings import as_cells
+from medmagi.batch.records.record import COLUMN_NAMES, Format, Record
 from medmagi.batch.records.rows import Column, Row, Table, name_key
 from medmagi.batch.records.tables import is_workbook, open_table
-from medmagi.batch.records.tagged import is_tagged, read_entries
 from medmagi.errors import InputError
+from medmagi.evidence.citation import Citation, citation_in
+from medmagi.evidence.tagged import is_tagged, read_entries
 from medmagi.textfiles import open_lines
 
 

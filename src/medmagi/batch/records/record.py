@@ -1,13 +1,11 @@
 """A record as its file holds it, and the citation that can be read out of it."""
 
-import re
-import unicodedata
 from dataclasses import dataclass, field
 from typing import Any, Literal
-from urllib.parse import unquote
 
 from medmagi.batch.records.rows import Column
-from medmagi.batch.records.tagged import Tags
+from medmagi.evidence.citation import Citation
+from medmagi.evidence.tagged import Tags
 
 Format = Literal["ris", "nbib", "csv", "xlsx", "jsonl"]
 
@@ -42,42 +40,6 @@ COLUMN_NAMES = {
     "language": ("language", "language of original document", "言語"),
 }  # fmt: skip
 
-_DOI = re.compile(r"\b10\.\d{4,9}/\S+")
-_NO_ABSTRACT = re.compile(
-    r"(?:(?:this \w+ (?:has|does not have) )?(?:no|an) ?abstracts?"
-    r"(?: (?:is )?(?:available|provided|found))?(?: for this \w+)?|abstract (?:not |un)available|0"
-    r"|not available|n ?a|nan|null|none|name|ref|value|(?:抄録|要旨)?(?:なし|無し?|はありません))?"
-)
-_COPYRIGHT = re.compile(r"\s*(?:©|copyright:? (?:©|\(c\)|\d{4})|\(c\) \d{4})", re.IGNORECASE)
-
-
-@dataclass(frozen=True, slots=True)
-class Citation:
-    title: str = ""
-    abstract: str = ""
-    authors: str = ""
-    year: str = ""
-    doi: str = ""
-    pmid: str = ""
-    journal: str = ""
-    design: str = ""
-    """The publication type."""
-    language: str = ""
-
-    @classmethod
-    def of(cls, **parts: str) -> "Citation":
-        """Keep an identifier only if it is one: "N/A" or 1.23E+07 would make false duplicates."""
-        year = re.search(
-            r"(?<!\d)(?:1[6-9]|20)\d\d(?=\d{4}\b|\D|$)", _narrow(parts.get("year", ""))
-        )
-        tidy = {
-            "abstract": "" if _is_placeholder(parts.get("abstract", "")) else parts["abstract"],
-            "year": year[0] if year else "",
-            "doi": doi_in(parts.get("doi", "")),
-            "pmid": _pmid_in(parts.get("pmid", "")),
-        }
-        return cls(**{**parts, **tidy})
-
 
 @dataclass(frozen=True, slots=True)
 class Record:
@@ -90,24 +52,3 @@ class Record:
     """All of a table's row."""
     named: dict[str, str] = field(default_factory=dict)
     """The text of the columns that the reader was asked for by name."""
-
-
-def doi_in(text: str) -> str:
-    match = _DOI.search(unquote(_narrow(text)))
-    return match[0].rstrip(".,;").lower() if match else ""
-
-
-def _pmid_in(text: str) -> str:
-    digits = re.sub(r"(?<=\d)[,. '](?=\d{3}\b)", "", _narrow(text).strip())
-    match = re.fullmatch(r"(?i)'?(?:pmid:? ?)?0*([1-9]\d{0,8})(?:[.,]0{1,2})?", digits)
-    return match[1] if match else ""
-
-
-def _is_placeholder(abstract: str) -> bool:
-    """Such as Scopus's "[No abstract available]", a spreadsheet's "#N/A", or only a copyright."""
-    words = " ".join(re.findall(r"\w+", _narrow(abstract[:100]).lower()))
-    return len(abstract) < 100 and bool(_NO_ABSTRACT.fullmatch(words) or _COPYRIGHT.match(abstract))
-
-
-def _narrow(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)

@@ -18,8 +18,9 @@ from medmagi.batch.records.meanings import KEYWORD_TAG, NOTE_TAG, as_cells, as_t
 from medmagi.batch.records.record import Record
 from medmagi.batch.records.rows import cell_text
 from medmagi.batch.records.sheet import CELL_CHARS, as_number, write_sheet
-from medmagi.batch.records.tagged import Style, nbib_text, ris_text
+from medmagi.batch.records.tagged import nbib_text, ris_text
 from medmagi.errors import InputError
+from medmagi.evidence.tagged import Style
 
 SUFFIXES = (".ris", ".nbib", ".csv", ".tsv", ".xlsx", ".jsonl")
 KEYWORD = "medmagi:"

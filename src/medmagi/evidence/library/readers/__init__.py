@@ -24,6 +24,7 @@ _FORMATS = (
     Format("notes:read_note", (".txt", ".text", ".md", ".markdown"), takes_encoding=True),
     Format("jsonlines:read_json", (".jsonl", ".ndjson", ".json"), takes_encoding=True),
     Format("webpage:read_html", (".html", ".htm", ".xhtml"), takes_encoding=True),
+    Format("exports:read_export", (".ris", ".nbib"), takes_encoding=True),
     Format("pdf:read_pdf", (".pdf",)),
     Format("word:read_docx", (".docx", ".docm")),
     Format("articles:read_xml", (".xml", ".xml.gz", ".nxml")),
@@ -56,7 +57,7 @@ def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]
         if not (kind := format_of(path.name)):
             raise InputError(
                 f"{path} is of a type that is not read. "
-                "Save it as .txt, .md, .pdf, .docx, .html, .jsonl or PubMed XML."
+                "Save it as .txt, .md, .pdf, .docx, .html, .jsonl, .ris or PubMed XML."
             )
         read = resolve_name(f"{__name__}.{kind.reader}")
         yield from read(path, name.encode(errors="replace").decode(), encoding)

@@ -5,23 +5,29 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from medmagi.errors import InputError
-from medmagi.evidence.library.readers.entries import Record, record_from
+from medmagi.evidence.library.readers.entries import Entry, Record, record_from
+from medmagi.evidence.library.readers.exports import is_export, read_export
 from medmagi.textfiles import read_text
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:[\w-]+ ?:.*\n|[ \t#-].*\n|\n)+?)---[ \t]*\n")
-# Read as one note, these would be quoted as markup, or with many papers under one citation.
+# Read as one note, these would be quoted as markup.
 _OTHER_FORMATS = {
-    r"\A\{\\rtf": "is Rich Text. Save it as plain text or .docx.",
-    r"\A%PDF-": "is a PDF. Rename it to end in .pdf.",
-    r"\A(?:<\?xml.*\s*)?<(?:!DOCTYPE )?PubmedArticleSet": "is XML. Rename it to end in .xml.",
-    r"\A(?i:<!doctype html|<html)": "is a web page. Rename it to end in .html.",
-    r"^PMID- \d+\n[A-Z ]{4}- |^TY  - [A-Z]+ *\n": (
-        "is a list of citations (MEDLINE or RIS). Export them as PubMed XML or JSON Lines."
-    ),
+    r"\{\\rtf": "is Rich Text. Save it as plain text or .docx.",
+    r"%PDF-": "is a PDF. Rename it to end in .pdf.",
+    r"(?:<\?xml.*\s*)?<(?:!DOCTYPE )?PubmedArticleSet": "is XML. Rename it to end in .xml.",
+    r"(?i:<!doctype html|<html)": "is a web page. Rename it to end in .html.",
 }
 
 
-def read_note(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
+def read_note(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
+    """PubMed saves its own format as .txt."""
+    if path.suffix.lower() == ".txt" and is_export(path, encoding):
+        yield from read_export(path, name, encoding)
+    else:
+        yield _note(path, name, encoding)
+
+
+def _note(path: Path, name: str, encoding: str | None) -> Record:
     """Its title is its front matter's, its opening heading, or its file name."""
     text = read_text(path, encoding).strip()
     _check_is_prose(path, text)
@@ -38,12 +44,12 @@ def read_note(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
         # Text that is struck out or commented out was withdrawn by its writer.
         text = re.sub(r"<!--(?:[^<]|<(?!!--))*?-->|~~\S[^~\n]*~~", "", text)
         text = re.sub(r"\*\*(?=\S)([^*\n]+)(?<=\S)\*\*", r"\1", text)
-    yield record_from({"title": path.stem, **fields, "id": name, "text": text})
+    return record_from({"title": path.stem, **fields, "id": name, "text": text})
 
 
 def _check_is_prose(path: Path, text: str) -> None:
     if "\0" in text:
         raise InputError(f"{path} is not text. If it is UTF-16, pass --encoding utf-16-le.")
     for pattern, advice in _OTHER_FORMATS.items():
-        if re.search(pattern, text[:1000], re.M):
+        if re.match(pattern, text[:1000]):
             raise InputError(f"{path} {advice}")

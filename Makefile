@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# pip does this for a wheel, but not for an editable install.
+COMPILE := @$(BIN)/python -m compileall -q src
 
 .PHONY: demo test lint format bench
 
@@ -28,8 +30,10 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
+	$(COMPILE)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
+	$(COMPILE)
 	@touch $@ .venv/installed

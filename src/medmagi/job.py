@@ -11,7 +11,7 @@ from medmagi.events import Listener, ignore
 from medmagi.language import language_of, say, speaking
 from medmagi.models import Gateway, Prompt, Reply
 from medmagi.models.spend import Meter
-from medmagi.network import http_client
+from medmagi.network import Connections
 from medmagi.redaction import redact
 from medmagi.results import Result
 from medmagi.settings import Settings
@@ -41,8 +41,8 @@ class Job:
         self.meter = Meter()
         self.store = Store(settings.home)
         self._notes: list[str] = []
-        self._clients: list[httpx2.AsyncClient] = []
-        self.models = Gateway(settings, self.meter, _RunCache(self), self.http)
+        self._connections = Connections()
+        self.models = Gateway(settings, self.meter, _RunCache(self), self._connections)
 
     async def run(self, kind: str, title: str, work: Callable[[], Awaitable[R]]) -> R:
         """Do the work in the language of `title`, add usage and notes to its result, save it."""
@@ -86,14 +86,11 @@ class Job:
             self._notes.append(message)
 
     def http(self) -> "httpx2.AsyncClient":
-        if not self._clients:
-            self._clients.append(http_client())
-        return self._clients[0]
+        return self._connections.client()
 
     async def close(self) -> None:
         self.store.close()
-        while self._clients:
-            await self._clients.pop().aclose()
+        await self._connections.close()
 
     async def _recorded(self, kind: str, title: str, work: Callable[[], Awaitable[R]]) -> R:
         if not self.settings.save:

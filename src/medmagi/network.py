@@ -1,6 +1,7 @@
 """What calls to sources and to models share: the HTTP client and the one layer of retries."""
 
 import ssl
+import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -26,14 +27,36 @@ _LONGEST_MODEL_LOAD_SECONDS = 300
 _backoff = tenacity.wait_exponential_jitter(initial=0.4, max=8, jitter=0.2)
 
 
-def http_client() -> "httpx2.AsyncClient":
+class Connections:
+    """The HTTP clients of one job, each opened on first need."""
+
+    def __init__(self) -> None:
+        self._clients: dict[bool, httpx2.AsyncClient] = {}
+
+    def client(self, *, bulk: bool = False) -> "httpx2.AsyncClient":
+        if bulk not in self._clients:
+            self._clients[bulk] = http_client(bulk=bulk)
+        return self._clients[bulk]
+
+    async def close(self) -> None:
+        while self._clients:
+            await self._clients.popitem()[1].aclose()
+
+
+def http_client(*, bulk: bool = False) -> "httpx2.AsyncClient":
+    """`bulk` runs on aiohttp: a third less work a call, for a quarter-second import."""
+    if bulk:
+        from openai import DefaultAioHttpClient as Client
+    else:
+        from httpx2 import AsyncClient as Client
     import httpx2
 
-    return httpx2.AsyncClient(
+    return Client(
         verify=_tls_context(),
         # Callers set one deadline for the whole request, and their own limit on concurrency.
         timeout=httpx2.Timeout(None, connect=10),
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=256),
+        limits=httpx2.Limits(max_connections=sys.maxsize, max_keepalive_connections=256),
+        follow_redirects=False,
         # A call to this machine must not leave it through a proxy named in the environment.
         mounts={f"all://{host}": None for host in LOOPBACK_HOSTS},
         headers={"User-Agent": "medmagi"},

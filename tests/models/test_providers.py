@@ -1,9 +1,15 @@
 """What each provider is sent, and that its own form of reply is read. The replies are synthetic."""
 
+import asyncio
+import threading
+
 import pytest
 
 import medmagi
 from medmagi import InputError
+from medmagi.job import Job
+from medmagi.models import Prompt
+from medmagi.settings import load_settings
 from tests.support.servers import Response, in_turn, refusal
 from tests.support.sources import write_library
 
@@ -39,6 +45,32 @@ def test_a_redirect_is_not_followed(serve_model, call):
     )
     assert call(server.model())[0].failure == "rejected"
     assert not elsewhere.requests
+
+
+def test_a_proxy_carries_calls_to_other_hosts_and_never_those_to_this_one(
+    serve_model, call, monkeypatch
+):
+    proxy, local = serve_model(lambda _: "by proxy"), serve_model(lambda _: "direct")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", proxy.url)
+    assert call("openai:m@http://127.0.0.2:9/v1")[0] == "by proxy"
+    assert call(local.model())[0] == "direct"
+
+
+def test_more_than_a_hundred_calls_can_be_in_flight(serve_model):
+    everyone = threading.Barrier(120, timeout=60)
+    server = serve_model(lambda _: str(everyone.wait()))
+
+    async def one_job():
+        job = Job(load_settings(save=False, concurrency=120))
+        calls = (job.complete(server.model(), Prompt("", "Hi"), int, slot="") for _ in range(120))
+        try:
+            return await asyncio.gather(*calls)
+        finally:
+            await job.close()
+
+    assert sorted(reply.value for reply in asyncio.run(one_job())) == list(range(120))
 
 
 def test_openai(serve_model, call, monkeypatch):

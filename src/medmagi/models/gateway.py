@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from medmagi import prompts
 from medmagi.errors import InputError
@@ -17,10 +17,8 @@ from medmagi.models.naming import Model, model_named
 from medmagi.models.prompt import Prompt
 from medmagi.models.replies import Unreadable, ends_mid_thought, without_thinking
 from medmagi.models.spend import Caps, Meter
+from medmagi.network import Connections
 from medmagi.settings import Settings
-
-if TYPE_CHECKING:
-    import httpx2
 
 T = TypeVar("T")
 
@@ -40,13 +38,9 @@ class Reply(Generic[T]):
 
 class Gateway:
     def __init__(
-        self,
-        settings: Settings,
-        spent: Meter,
-        cache: ReplyCache,
-        http: Callable[[], "httpx2.AsyncClient"],
+        self, settings: Settings, spent: Meter, cache: ReplyCache, connections: Connections
     ) -> None:
-        self._settings, self._cache, self._http = settings, cache, http
+        self._settings, self._cache, self._connections = settings, cache, connections
         self._caps = Caps(settings, spent)
         self._lines: dict[str, Line] = {}
 
@@ -55,7 +49,7 @@ class Gateway:
         if spec not in self._lines:
             model = model_named(spec, self._settings)
             self._caps.require_price(model)
-            self._lines[spec] = Line(model, self._settings, self._caps, self._http)
+            self._lines[spec] = Line(model, self._settings, self._caps, self._connections)
         model = self._lines[spec].model
         if must_chat and model.only_summarises:
             raise InputError(f"{model.name} can only summarise. Give it to --summarizer instead.")

@@ -15,16 +15,17 @@ from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model
 from medmagi.models.prompt import Prompt, estimate_tokens
 from medmagi.models.spend import EXPECTED_OUTPUT_TOKENS, Caps, Meter, price_of
-from medmagi.network import with_retries
+from medmagi.network import Connections, with_retries
 from medmagi.redaction import log, redact
 from medmagi.settings import Settings
 
 if TYPE_CHECKING:
-    import httpx2
     from pydantic_ai.models import Model as Backend
 
 # What Ollama gives a model unless told otherwise. It cuts a longer prompt without a word.
 _OLLAMA_CONTEXT = 4096
+# Whoever allows this many calls at once means to make thousands.
+_BULK_CONCURRENCY = 32
 _turns: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Semaphore] = {}
 
 
@@ -51,15 +52,11 @@ def _turn_at(model: Model) -> asyncio.Semaphore:
 
 class Line:
     def __init__(
-        self,
-        model: Model,
-        settings: Settings,
-        caps: Caps,
-        http: Callable[[], "httpx2.AsyncClient"],
+        self, model: Model, settings: Settings, caps: Caps, connections: Connections
     ) -> None:
         self.model = model
         self.dropped: frozenset[str] = frozenset()
-        self._settings, self._caps, self._http = settings, caps, http
+        self._settings, self._caps, self._connections = settings, caps, connections
         self._backends: dict[frozenset[str], Backend] = {}
         self.fatal: ModelError | None = None
         assumed = _OLLAMA_CONTEXT if model.provider == "ollama" else None
@@ -103,12 +100,14 @@ class Line:
         if self.model.only_summarises:
             from medmagi.models import summarization
 
-            return lambda: summarization.send(self._http(), self.model, prompt.task)
+            return lambda: summarization.send(self._connections.client(), self.model, prompt.task)
         await client_imported()
         from medmagi.models import client
 
         if dropped not in self._backends:
-            self._backends[dropped] = client.connect(self.model, self._http(), dropped)
+            bulk = (self.model.options.concurrency or 0) >= _BULK_CONCURRENCY
+            http = self._connections.client(bulk=bulk)
+            self._backends[dropped] = client.connect(self.model, http, dropped)
         backend = self._backends[dropped]
         return lambda: client.send(
             backend, self.model, prompt, dropped | client.unsupported(backend)

@@ -162,7 +162,7 @@ def test_a_debate_shows_rounds_side_by_side_and_marks_a_change_of_mind(panel_sit
     assert_accessible(page)
     send(page, "Which drug reverses heparin?")
     expect(page.locator(".headline")).to_contain_text("a. Protamine")
-    expect(page.locator(".turn.changed")).to_contain_text("Changed its mind from “b”")
+    expect(page.locator(".turn.changed")).to_contain_text("Changed its mind from “b. Naloxone”")
     first, second = (each.bounding_box() for each in page.locator(".rounds section").all())
     assert first["y"] == second["y"] and first["x"] < second["x"]
     assert_accessible(page)
@@ -176,7 +176,8 @@ def test_p37_cancel_stops_a_silent_seat_and_the_next_question_works(panel_site, 
     expect(page.locator(".plate .state")).to_have_text(["✓ Yes", "✕ No", "… thinking"])
     eventually(lambda: len(client.models.requests) == 3)
     page.get_by_role("button", name="Cancel").click()
-    expect(page.locator(".headline")).to_contain_text("stopped before the panel finished")
+    expect(page.locator(".count")).to_have_text("stopped before the panel finished")
+    expect(page.locator("main")).not_to_contain_text("failed")
     assert len(client.models.requests) == 3
     votes["b"] = votes["c"] = YES
     page.reload()

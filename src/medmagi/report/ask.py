@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from medmagi.language import say
-from medmagi.panel.tally import last_words
 from medmagi.report import decision as panel
 from medmagi.report import parts, words
 from medmagi.report.lines import Line
@@ -69,18 +68,17 @@ def disagreement(section: Section) -> str:
 
 def _support(decision: Decision) -> Iterator[Line]:
     """The reasons for the verdict or, when there is none, those on each side."""
-    last = decision.rounds[-1]
-    if decision.answer in decision.counts:
-        yield from panel.reasons([b for b in last if b.answer == decision.answer])
-        return
-    for answer in decision.counts:
-        yield Line("heading", words.answer_name(answer, say("Not settled")))
-        yield from panel.reasons([b for b in last if b.answer == answer])
+    for side in panel.sides(decision):
+        if not side.is_minority:
+            if side.answer != decision.answer:
+                yield Line("heading", words.answer_name(side.answer, say("Not settled")))
+            yield from panel.reasons(side.ballots)
 
 
 def _minority_report(decision: Decision) -> Iterator[Line]:
-    for answer in dict.fromkeys(dissent.answer for dissent in decision.minority):
-        side = words.answer_name(answer, say("Not settled"))
-        yield Line("heading", say("Minority report: {answer}", answer=side))
-        yield from panel.reasons([b for b in last_words(decision.rounds) if b.answer == answer])
+    for side in panel.sides(decision):
+        if side.is_minority:
+            name = words.answer_name(side.answer, say("Not settled"))
+            yield Line("heading", say("Minority report: {answer}", answer=name))
+            yield from panel.reasons(side.ballots)
     yield from panel.changes(decision, say("Not settled"))

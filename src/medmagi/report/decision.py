@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from medmagi.language import say
 from medmagi.panel import tally
@@ -13,17 +14,31 @@ RESULT = Decision
 _LONGEST_REASON = 600
 
 
+class Side(NamedTuple):
+    answer: str
+    ballots: list[Ballot]
+    is_minority: bool
+
+
+def sides(decision: Decision) -> list[Side]:
+    """The verdict's side first. A seat that failed in debate stays where it last stood."""
+    last = tally.last_words(decision.rounds)
+    answers = dict.fromkeys([*decision.counts, *tally.counts(last)])
+    minority = {dissent.answer for dissent in decision.minority}
+    return [
+        Side(answer, [ballot for ballot in last if ballot.answer == answer], answer in minority)
+        for answer in sorted(answers, key=lambda answer: answer != decision.answer)
+    ]
+
+
 def outline(decision: Decision) -> Iterator[Line]:
     yield Line("title", decision.question)
     yield from verdict(decision)
-    last = tally.last_words(decision.rounds)
-    for answer in dict.fromkeys([*decision.counts, *tally.counts(last)]):
-        side = _answer(decision, answer)
-        is_minority = any(dissent.answer == answer for dissent in decision.minority)
-        yield Line(
-            "heading", say("Minority report: {answer}", answer=side) if is_minority else side
-        )
-        yield from reasons([ballot for ballot in last if ballot.answer == answer])
+    for side in sides(decision):
+        name = answer_in_full(decision, side.answer)
+        heading = say("Minority report: {answer}", answer=name) if side.is_minority else name
+        yield Line("heading", heading)
+        yield from reasons(side.ballots)
     yield from changes(decision)
     yield from parts.source_statuses(decision.sources)
     yield from parts.references(decision.references)
@@ -36,7 +51,10 @@ def verdict(decision: Decision, maybe: str | None = None) -> Iterator[Line]:
         yield Line("text", remark)
     for number, ballots in enumerate(decision.rounds, 1):
         for ballot in ballots:
-            if ballot.error:
+            if ballot.failure == "stopped":
+                text = say("{seat} was stopped in round {round}.", seat=ballot.seat, round=number)
+                yield Line("warning", f"{text} {ballot.error}")
+            elif ballot.error:
                 text = say(
                     "{seat} failed in round {round}. {error}",
                     seat=ballot.seat,
@@ -62,8 +80,9 @@ def headline(decision: Decision, maybe: str | None = None) -> str:
         "stopped": say("stopped before the panel finished"),
     }[decision.outcome]
     failures = Counter(ballot.failure or "error" for ballot in last if ballot.answer is None)
-    failed = [say("{n} failed ({why})", n=n, why=why) for why, n in failures.items()]
-    return f"{_answer(decision, decision.answer, maybe)} — {', '.join([how, *failed])}"
+    del failures["stopped"]  # no fault of the seat's, and the outcome says it
+    failed = [say("{n} failed ({why})", n=n, why=say(why)) for why, n in failures.items()]
+    return f"{answer_in_full(decision, decision.answer, maybe)} — {', '.join([how, *failed])}"
 
 
 def remarks(decision: Decision, maybe: str | None = None) -> Iterator[str]:
@@ -120,7 +139,7 @@ def changes(decision: Decision, maybe: str | None = None) -> Iterator[Line]:
         yield Line("item", text, label=change.seat)
 
 
-def _answer(decision: Decision, answer: str | None, maybe: str | None = None) -> str:
+def answer_in_full(decision: Decision, answer: str | None, maybe: str | None = None) -> str:
     letters = (answer or "").split(",")
     if all(letter in decision.choices for letter in letters):
         return "; ".join(f"{letter}. {decision.choices[letter]}" for letter in letters)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
 from medmagi.language import say
 from medmagi.report import words
-from medmagi.report.decision import headline
+from medmagi.report.decision import answer_in_full, headline
 from medmagi.report.events import describe
 from medmagi.results import Ballot, Decision, Document, Reference, Sentence
 
@@ -48,7 +48,9 @@ def headline_parts(decision: Decision, maybe: str | None = None) -> tuple[str, s
 
 
 def final_rounds(decision: Decision, maybe: str | None = None) -> list[list[Light]]:
-    given_up = {(c.round, c.seat): words.answer_name(c.before, maybe) for c in decision.changes}
+    given_up = {
+        (c.round, c.seat): answer_in_full(decision, c.before, maybe) for c in decision.changes
+    }
     return [
         [_ballot_light(b, given_up.get((number, b.seat)), decision, maybe) for b in ballots]
         for number, ballots in enumerate(decision.rounds, 1)
@@ -67,9 +69,7 @@ def _ballot_light(
         label = say("stopped") if ballot.failure == "stopped" else say("failed")
         return Light(ballot.seat, "failed", label, detail=ballot.error or "")
     changed = say("Changed its mind from “{answer}”", answer=given_up) if given_up else ""
-    label = words.answer_name(ballot.answer, maybe)
-    if choice := decision.choices.get(ballot.answer):
-        label = f"{label}. {choice}"
+    label = answer_in_full(decision, ballot.answer, maybe)
     return Light(ballot.seat, tone(ballot.answer), label, changed, ballot.reason)
 
 
@@ -98,16 +98,6 @@ def live_stages(events: Sequence[Event]) -> list[tuple[str, str]]:
         elif isinstance(event, ProgressEvent):
             stages[event.label] = "ok" if event.done >= event.total else "running", describe(event)
     return list(stages.values())
-
-
-def sides(decision: Decision) -> list[tuple[str, list[Ballot]]]:
-    """Each answer of the last round with its ballots, the verdict's side first."""
-    answers = sorted(decision.counts, key=lambda answer: answer != decision.answer)
-    return [(answer, [b for b in decision.rounds[-1] if b.answer == answer]) for answer in answers]
-
-
-def is_minority(decision: Decision, answer: str) -> bool:
-    return any(dissent.answer == answer for dissent in decision.minority)
 
 
 def other_labels(document: Document) -> list[str]:

@@ -19,7 +19,7 @@ def outline(answer: Answer) -> Iterator[Line]:
     elif finding := headline(answer):
         yield Line("finding", finding)
     for section in answer.sections:
-        yield from _section(section)
+        yield from _section(section, answer)
     if answer.decision:
         yield from _minority_report(answer.decision)
     yield from parts.references(answer.references, answer.related)
@@ -45,8 +45,8 @@ def headline(answer: Answer) -> str | None:
     )
 
 
-def _section(section: Section) -> Iterator[Line]:
-    yield Line("heading", words.source_name(section.source))
+def _section(section: Section, answer: Answer) -> Iterator[Line]:
+    yield Line("heading", words.source_name(section.source, answer.references))
     if section.status == "empty":
         yield Line("text", say("No evidence found here."))
     if section.disagrees:

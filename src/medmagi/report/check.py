@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from medmagi.language import say
 from medmagi.report import parts, words
 from medmagi.report.lines import Line
-from medmagi.results import Check
+from medmagi.results import Check, Reference
 
 RESULT = Check
 
@@ -16,9 +16,14 @@ def outline(check: Check) -> Iterator[Line]:
         yield Line("warning", check.error)
     for sentence in check.sentences:
         yield from parts.sentence(sentence)
-    yield from parts.references(check.references)
+    yield from parts.references(given_texts(check))
     yield from parts.footer(check)
     yield from parts.legend(check.sentences)
+
+
+def given_texts(check: Check) -> list[Reference]:
+    """They were handed over, so no source is named as having found them."""
+    return [reference.model_copy(update={"found_in": []}) for reference in check.references]
 
 
 def _headline(check: Check) -> str:

@@ -59,7 +59,7 @@ def legend(sentences: Sequence[Sentence]) -> Iterator[Line]:
 
 def document(found: Document, label: str = "") -> Iterator[Line]:
     yield Line("item", found.title or found.id, label=label, url=found.url)
-    where = ", ".join(map(words.source_name, found.found_in))
+    where = ", ".join(words.origins(found))
     own_id = found.id if not found.url and found.title not in ("", found.id) else None
     yield Line(
         "detail", " · ".join(filter(None, [*words.labels(found), found.venue, where, own_id]))

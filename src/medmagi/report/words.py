@@ -1,19 +1,37 @@
 """The names of things, in the current language."""
 
+from collections.abc import Sequence
+
 from medmagi.language import say
 from medmagi.results import Document, Support, Usage
 
+_SAMPLE_NOTICE = "model-written sample"
 
-def source_name(source: str) -> str:
+
+def source_name(source: str, found: Sequence[Document] = ()) -> str:
+    """Only what was `found` there tells the sample library from the user's own."""
     names = {
         "web": say("Web"),
         "pubmed": "PubMed",
-        "library": say("Your library"),
+        "library": _library_name(found),
         "europepmc": "Europe PMC",
         "trials": "ClinicalTrials.gov",
         "combined": say("All sources"),
     }
     return names.get(source, source)
+
+
+def only_samples(found: Sequence[Document]) -> bool:
+    """Whether the library gave something, and all of it from the sample library."""
+    return {_SAMPLE_NOTICE in d.notices for d in found if "library" in d.found_in} == {True}
+
+
+def _library_name(found: Sequence[Document]) -> str:
+    return say("Sample library") if only_samples(found) else say("Library")
+
+
+def origins(document: Document) -> list[str]:
+    return [source_name(source, [document]) for source in document.found_in]
 
 
 def answer_name(answer: str | None, maybe: str | None = None) -> str:

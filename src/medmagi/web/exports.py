@@ -1,13 +1,15 @@
 """A run as a file to keep."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from medmagi import report
 from medmagi.errors import InputError
 from medmagi.language import say
+from medmagi.report.check import given_texts
 from medmagi.report.markdown import to_markdown
 from medmagi.report.ris import to_ris
-from medmagi.results import Document, Result, Search
+from medmagi.results import Check, Document, Result, Search
 
 Format = Literal["md", "json", "ris"]
 MEDIA_TYPES: dict[Format, str] = {
@@ -17,8 +19,10 @@ MEDIA_TYPES: dict[Format, str] = {
 }
 
 
-def documents_of(result: Result) -> list[Document]:
+def documents_of(result: Result) -> Sequence[Document]:
     """In the order of their numbers."""
+    if isinstance(result, Check):
+        return given_texts(result)
     return result.documents if isinstance(result, Search) else getattr(result, "references", [])
 
 

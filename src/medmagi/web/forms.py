@@ -10,6 +10,7 @@ from medmagi.errors import InputError
 from medmagi.job import Job
 from medmagi.language import say
 from medmagi.panel.seating import MAGI, seat_panel
+from medmagi.report.words import only_samples
 from medmagi.results import Answer
 from medmagi.serving.menu import SAMPLE, Menu
 from medmagi.serving.requests import REQUESTS, JobRequest
@@ -51,11 +52,14 @@ def posted_fields(form: Form) -> Fields:
 
 def follow_up_fields(run_id: str, answer: Answer, asked: JobRequest | None, menu: Menu) -> Fields:
     """The choices of the earlier question, and never a source that it did not use."""
-    fields = usual_fields("ask", menu) | {"follows": run_id}
+    # A run that came to nothing has nothing to follow up, so its question is offered again.
+    again = {"question": answer.read_as or answer.question}
+    fields = usual_fields("ask", menu) | (again if answer.failed else {"follows": run_id})
     searched = [section.source for section in answer.sections]
     searched += [name for reference in answer.references for name in reference.found_in]
     fields["sources"] = [name for name, source in menu.sources.items() if source in searched]
-    fields["libraries"] = (menu.usual_libraries or [SAMPLE]) if "library" in searched else []
+    own = [] if only_samples(answer.references) else menu.usual_libraries
+    fields["libraries"] = (own or [SAMPLE]) if "library" in searched else []
     if asked:
         fields |= asked.model_dump(include={*_OPTIONAL, *_TICKED, *_LISTED}, exclude_none=True)
     elif not answer.usage.calls + answer.usage.cached_calls:

@@ -33,7 +33,6 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters["source_name"] = words.source_name
 _templates.globals.update(
     say=say,
     language=current_language,

@@ -11,7 +11,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from medmagi import report
 from medmagi.language import Language, language_of, speaking
-from medmagi.results import Answer, Check, Decision, Result
+from medmagi.results import Answer, Check, Decision, Result, Search
 from medmagi.serving.desk import Desk
 from medmagi.serving.live import LiveRun
 from medmagi.store import Run, Store
@@ -110,5 +110,5 @@ def _layout(desk: Desk, run: Run, result: Result) -> tuple[str, Fields]:
         return "answer", {"fields": fields, "menu": desk.menu, **seen_by}
     if isinstance(result, Decision):
         return "decision", {}
-    name = "check" if isinstance(result, Check) else "outline"
+    name = run.kind if isinstance(result, Check | Search) else "outline"
     return name, {"lines": report.outline(run.kind, result)}

@@ -47,6 +47,12 @@ def test_a_faithful_copy_is_still_supported(source, claim):
     assert medmagi.check(claim, against=source).support == "supported"
 
 
+def test_a_copy_of_a_list_item_names_the_line_that_it_stood_under():
+    source = "Do not:\n- Chew the tablets.\n- Double a missed dose."
+    [sentence] = medmagi.check("Double a missed dose.", source).sentences
+    assert (sentence.support, "“Do not:”" in sentence.reason) == ("unchecked", True)
+
+
 @pytest.mark.parametrize(
     ("source", "true", "false"),
     [
@@ -61,6 +67,23 @@ def test_a_faithful_copy_is_still_supported(source, claim):
         ("Give 2 tablets.", "2錠を服用する。", "Patients swallow one tablet."),
         ("It was 5 per 1000 at 100 sites.", "It hit 500 per 100,000.", "It hit 5 per hundred."),
         ("Use it when eGFR is above 30.", "eGFRが30未満では使わない。", "eGFRが30未満で使う。"),
+        ("Halve it in adults over 80.", "80歳以上では減量する。", "80歳未満では減量する。"),
+        ("It hit children under 5.", "Most were below 5 years.", "Most were below 5 months."),
+        ("Screen women in their 40s.", "40歳代の女性が対象である。", "50歳代の女性が対象である。"),
+        ("Vaccinate the over-65s.", "65歳以上に接種する。", "60歳以上に接種する。"),
+        ("Ⅲ期とステージIVが対象である。", "It is for stage 3 or 4.", "It is for stage 2."),
+        ("1 回 5 mg を 1 日 2 回投与する。", "Give 5 mg twice daily.", "Give 5 mg once daily."),
+        ("Of 480 infants, 24 had it.", "One in twenty was ill.", "One in fifty was ill."),
+        ("It occurred in 2%.", "50人に1人に起こる。", "30人に1人に起こる。"),
+        ("It cleared within a week.", "Recovery took 7 days.", "Recovery took 9 days."),
+        ("Follow-up lasted a decade.", "They watched for 10 years.", "They watched for 5 years."),
+        ("Screen every other year.", "Do it every 2 years.", "Do it every 3 years."),
+        ("Give it over 15 minutes.", "Take a quarter of an hour.", "Take half an hour."),
+        (
+            "We saw 30 men and 20 women.",
+            "We saw 20 women and 30 men.",
+            "We saw 30 women and 20 men.",
+        ),
         ("小児への本剤投与は禁忌である。", "小児に本剤は投与しない。", "小児に本剤を投与する。"),
     ],
 )

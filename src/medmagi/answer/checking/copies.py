@@ -43,6 +43,8 @@ class Copy:
         """What the claim changed, in words for the reader."""
         if number := next(self._changed_numbers(), None):
             return number
+        if self._owners_swapped():
+            return say("It swaps what the figures belong to.")
         ours, theirs = (sum(w.is_negated for w in each.words) for each in (self.claim, self.source))
         # "Did not raise" is true of what lowered.
         return None if self._flipped() and ours > theirs else self._negation() or self._direction()
@@ -85,6 +87,22 @@ class Copy:
                 yield say(
                     "The source says {theirs}, not {ours}.", theirs=theirs_text, ours=ours_text
                 )
+
+    def _owners_swapped(self) -> bool:
+        """As in "3 women and 2 men" for "3 men and 2 women": two words changed places, no more."""
+        if len(self.claim.words) != len(self.source.words):
+            return False
+        pairs = list(zip(self.claim.words, self.source.words, strict=True))
+        moved = [place for place, (ours, theirs) in enumerate(pairs) if ours.key != theirs.key]
+        if len(moved) != 2 or sorted(self.claim.keys) != sorted(self.source.keys):
+            return False
+        figures = [(ours.quantity, theirs.quantity) for ours, theirs in pairs if ours.quantity]
+        return (
+            all(ours and theirs and agrees(ours, theirs) for ours, theirs in figures)
+            and len({ours.value for ours, _ in figures if ours}) > 1
+            and any(ours.quantity for ours, _ in pairs[moved[0] : moved[1]])
+            and not self._flipped()
+        )
 
     def _same_neighbours(self, place: int) -> bool:
         twin = self._in_order[place]

@@ -64,17 +64,22 @@ def _missing_quantities(
 def _crossed_threshold(claim: Wording, sources: list[Wording]) -> Objection | None:
     """As in "above 5 mg", where the source has only "below 5 mg". A "not" can make them agree."""
     for ours in claim.quantities[:_MOST_FIGURES]:
-        # "Over 12 weeks" is as often a span as a threshold.
-        if ours.bound not in ("<", ">") or (ours.unit and ours.unit.name in HOURS):
+        if ours.bound not in ("<", ">"):
             continue
         exact = replace(ours, bound="")
         found = [(n, q) for n, s in enumerate(sources) for q in s.quantities if agrees(exact, q)]
         words = [word for each in (claim, *(sources[n] for n, _ in found)) for word in each.words]
         is_crossed = found and all({q.bound, ours.bound} == {"<", ">"} for _, q in found)
-        if is_crossed and not any(word.is_negated for word in words):
+        # "Over 12 weeks" is as often a span as a threshold.
+        is_span = all(map(_is_a_duration, (ours, *(q for _, q in found))))
+        if is_crossed and not is_span and not any(word.is_negated for word in words):
             reason = say("The cited text does not say {what}.", what=f"{ours.bound} {ours.text}")
             return Objection("unsupported", reason, found[0][0])
     return None
+
+
+def _is_a_duration(quantity: Quantity) -> bool:
+    return bool(quantity.unit and quantity.unit.name in HOURS and quantity.text[-1] not in "歳才")
 
 
 def _named(quantity: Quantity, given: list[Sequence[Quantity]]) -> str:

@@ -39,8 +39,9 @@ class Sentences:
     spans: list[Span]
     forms: list[str]
     places: dict[str, list[int]]
-    narrowed: set[int]
-    """The places of list items that mean something else without the line above the list."""
+    narrowed: dict[int, int]
+    """The place of each list item that means something else without the line above the list,
+    and of that line."""
 
 
 def split(text: str) -> list[Span]:
@@ -61,22 +62,22 @@ def _read(text: str) -> Sentences:
     places: dict[str, list[int]] = {}
     for place, form in enumerate(forms):
         places.setdefault(form, []).append(place)
-    return Sentences(spans, forms, places, set(_narrowed(text, spans)))
+    return Sentences(spans, forms, places, dict(_narrowed(text, spans)))
 
 
 _kept = lru_cache(maxsize=256)(_read)
 
 
-def _narrowed(text: str, spans: list[Span]) -> Iterator[int]:
-    is_under = False
+def _narrowed(text: str, spans: list[Span]) -> Iterator[tuple[int, int]]:
+    lead = None
     for place, (last, span) in enumerate(pairwise(spans), 1):
         gap = text[last.end : span.start]
         if last.text.endswith((":", "：")) and _NARROWS.search(last.text):
-            is_under = "#" not in gap
+            lead = None if "#" in gap else place - 1
         elif "#" in gap or (gap.count("\n") > 1 and not _BULLET.search(gap)):
-            is_under = False
-        if is_under:
-            yield place
+            lead = None
+        if lead is not None:
+            yield place, lead
 
 
 def locate(quotation: str, source: Sentences) -> tuple[int, int] | None:
@@ -107,6 +108,12 @@ def verbatim(wanted: list[Span], reference: Reference, source: Sentences) -> Pas
         if all(_asserts(ours, place, reference, source.spans) for ours, place in pairs):
             return passage_of(reference, source.spans[run[0]].start, source.spans[run[-1]].end)
     return None
+
+
+def lead_of(wanted: list[Span], source: Sentences) -> str | None:
+    """The line, such as "Do not:", under which the source lists these sentences."""
+    leads = (source.narrowed[run[0]] for run in _runs(wanted, source) if run[0] in source.narrowed)
+    return next((source.spans[lead].text for lead in leads), None)
 
 
 def passage_of(reference: Reference, start: int, end: int) -> Passage:

@@ -57,6 +57,9 @@ def _checked(sentence: Sentence, shelf: Shelf, before: Sentence | None) -> Sente
     if withdrawn or not usable:
         reason = say("Its source was retracted, is a notice, or has no text.")
         return judged(sentence, "unsupported", reason, [withdrawn] if withdrawn else [])
+    if lead := shelf.lead_of(without_markers(sentence.text), usable):
+        reason = say("Take care: the source lists this under “{lead}”", lead=" ".join(lead.split()))
+        sentence = judged(sentence, "unchecked", reason)
     return _with_objection(sentence.model_copy(update={"citations": usable}), shelf)
 
 

@@ -37,6 +37,12 @@ class Shelf:
         found = (quotes.verbatim(wanted, self.references[n], self._sentences[n]) for n in numbers)
         return next(filter(None, found), None)
 
+    def lead_of(self, text: str, numbers: Sequence[int]) -> str | None:
+        wanted = quotes.split(text)
+        return next(
+            filter(None, (quotes.lead_of(wanted, self._sentences[n]) for n in numbers)), None
+        )
+
     def parts_for(self, text: str, numbers: Sequence[int]) -> list[Part]:
         """The cited text or, where that is long, the parts that share most with the sentence."""
         parts = [part for number in numbers for part in self._parts[number]]

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
-from medmagi.answer.checking.quantities.quantity import Quantity, Schedule
+from medmagi.answer.checking.quantities.quantity import WHOLES, Quantity, Schedule
 from medmagi.answer.checking.quantities.units import PERCENT, Unit, converted
 
 _ABOUT = 0.1
@@ -26,6 +27,9 @@ def is_stated(claim: Quantity, sentences: Sequence[Sequence[Quantity]]) -> bool:
     same = [each for each in given if each.value == claim.value and each.unit == claim.unit]
     matches = [each for each in same if agrees(claim, each)]
     matches = matches or [each for each in given if agrees(claim, each)]
+    if not matches and claim.role == "one in" and claim.value and not claim.unit:
+        share = replace(claim, value=100 / claim.value, unit=PERCENT, bound="~", role="fraction")
+        return is_stated(replace(share, step=0), sentences)
     if not matches:
         return any(is_derived(claim, sentence) for sentence in sentences)
     return not (
@@ -171,7 +175,7 @@ def _percentages(claim: Quantity, sentence: Sequence[Quantity]) -> Iterator[floa
     counts = [q for q in sentence if not q.unit and not q.is_frequency and q.step == 1]
     for pair in combinations(counts, 2) if len(counts) <= _MOST_OPERANDS else ():
         part, whole = sorted(pair, key=lambda each: each.value)
-        if whole.role == "whole" and whole.value:
+        if whole.role in WHOLES and whole.value:
             yield 100 * part.value / whole.value
     shares = [q.value for q in sentence if q.unit == PERCENT and q.role != "confidence"]
     if claim.role == "points" and len(shares) <= _MOST_OPERANDS:

@@ -25,6 +25,7 @@ _COUNT = rf"(?:\b(?P<word>once|twice|thrice)|{_LOW}(?P<n>{NUMBER})[- ]?(?:times?
 _ONCE = r"(?:\bonce[- ])?"
 
 _DOSING = re.compile(r"\b(?:taken|given|administered|injected|dosed) $")
+_A_SPAN = re.compile(r"\b(?:within|for|after|over|about|than|least|last(?:s|ed)?) a \w+$", re.I)
 _ENDS_A_DOSING = re.compile(
     r"(?:daily|weekly|monthly)(?:[.;]|$| for\b)|[毎連][日週月]、?(?:服用|内服|投与|注射)"
 )
@@ -71,7 +72,8 @@ _FORMS: list[tuple[str, Hours, bool]] = [
     (rf"(?P<n>{NUMBER})[- ](?P<unit>{_SPAN}) (?:intervals?|cycles?|apart)", _every, False),
     (rf"{_LOW}(?P<n>{NUMBER})(?P<unit>{_SPAN_JA})(?:ごと|毎|おき|間隔)", _every, False),
     (
-        r"(?:\bevery (?:other|second) |\balternate[- ]|隔)(?P<unit>days?|weeks?|months?|[日週月])",
+        r"(?:\bevery (?:other|second) |\balternate[- ]|隔)"
+        r"(?P<unit>days?|weeks?|months?|years?|[日週月年])",
         lambda match, _: 2 * _unit_hours(match),
         False,
     ),
@@ -115,6 +117,7 @@ def _read(match: re.Match[str], hours_of: Hours, is_total: bool) -> Iterator[Qua
     groups = match.groupdict()
     is_dosing = _DOSING.search(match.string, max(0, match.start() - 15), match.start())
     is_dosing = is_dosing or _ENDS_A_DOSING.match(match.string, match.start())
+    is_a_span = _A_SPAN.search(match.string, max(0, match.start() - 15), match.end())
     numbers = [value_of(number)[0] for name in ("low", "n") if (number := groups.get(name))]
     for count in numbers or [_TIMES.get((groups.get("word") or "").lower(), 1)]:
         hours = hours_of(match, count) if count else 0
@@ -122,8 +125,8 @@ def _read(match: re.Match[str], hours_of: Hours, is_total: bool) -> Iterator[Qua
             match[0],
             *match.span(),
             value=hours,
-            # "Every 3 weeks" also states the 3 weeks.
-            unit=Unit("hour") if numbers and hours_of is _every else None,
+            # "Every 3 weeks" also states the 3 weeks, and "within a week" the one.
+            unit=Unit("hour") if (numbers or is_a_span) and hours_of is _every else None,
             schedule=Schedule(hours, is_total),
             is_frequency=True,
             # "Daily life" and "a day later" are no schedules. On a dose, the dose carries it.

@@ -2,6 +2,7 @@
 
 import re
 
+from medmagi.language import JAPANESE_LETTERS
 from medmagi.sentences import plain
 
 _SMALL = (
@@ -43,13 +44,21 @@ _DOSE = (
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        # Japanese PDFs space out their figures.
+        (rf"(?<=[{JAPANESE_LETTERS}]) (?=\d)|(?<=[!-~]) (?=[{JAPANESE_LETTERS}])", ""),
         (r"(?<=\d)·(?=\d)", "."),
         (r"(?<=[x×]) ?10\((-?\d{1,2})\)", r" 10^\1"),
         (r"(?<=m)\(([23])\)", r"^\1"),
         (r"\+/-", "±"),
         (r"(?i)\bhalf an? (?=hour|day|year)", "0.5 "),
         (r"(?i)\ban? (hour|day|week|month|year) and a half", r"1.5 \1"),
+        (r"(?i)\b(?:a )?quarter of an hour", "15 minutes"),
         (r"(?i)\ba dozen\b", "12"),
+        (r"(?i)\ba decade\b", "10 years"),
+        (r"(?i)(?<!once )\ba fortnight\b", "2 weeks"),
+        # Ages, which would be read as seconds.
+        (r"(?i)\b(their (?:early |mid-?|late )?\d0)s\b", r"\1 years"),
+        (r"(?i)\b(over|under)-(\d{1,2})s\b", r"\1 \2 years"),
         (r"(?<=\d)(時間|[かカヶヵ]月|年)半(?!ば)", r".5\1"),
         (r"半(?=年|日)", "0.5"),
         (r"[≥≧⩾]|>(?: ?or ?|/)?=", ">"),
@@ -68,7 +77,10 @@ _RESPELLINGS = [
 _SPACED_THOUSANDS = re.compile(
     r"(?<![\w.,-])(?<!day )(?<!week )\d{1,3}(?: 000| \d{3}(?! ?[mμ]?[gLl]\b)){1,3}(?!\d)"
 )
-_NUMBERED = re.compile(r"(?:\b(?i:type|phase|grade|stage|class) |第)(IV|I{1,3})(?![A-Za-z])")
+_NUMBERED = re.compile(
+    r"(?:\b(?i:type|phase|grade|stage|class) |(?:第|ステージ|グレード|クラス) ?"
+    r"|(?<![A-Za-z])(?=[IV]{1,3}[期型度]))(IV|I{1,3})(?![A-Za-z])"
+)
 
 
 def tidy(text: str) -> str:

@@ -6,7 +6,8 @@ from typing import Literal
 from medmagi.answer.checking.quantities.units import Unit
 
 Bound = Literal["", "<", ">", "~"]
-Role = Literal["", "count", "whole", "ratio", "p", "fraction", "points", "confidence"]
+Role = Literal["", "count", "whole", "one in", "ratio", "p", "fraction", "points", "confidence"]
+WHOLES: tuple[Role, ...] = ("whole", "one in")
 
 
 @dataclass(frozen=True)

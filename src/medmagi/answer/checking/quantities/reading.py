@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from medmagi.answer.checking.quantities.frequencies import frequencies_in
 from medmagi.answer.checking.quantities.numerals import NUMBER, value_of
-from medmagi.answer.checking.quantities.quantity import Bound, Quantity, Role, Schedule
+from medmagi.answer.checking.quantities.quantity import WHOLES, Bound, Quantity, Role, Schedule
 from medmagi.answer.checking.quantities.units import PERCENT, Unit, name_at, unit_at
 
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "tenth": 10}
@@ -45,11 +45,13 @@ _BOUNDS_AFTER: dict[Bound, re.Pattern[str]] = {
 _ROLES_BEFORE: dict[Role, re.Pattern[str]] = {
     "p": _ending(r"(?<![a-z])p(?:[- ]values?|値)? ?(?:[<>=]|of|was|は) ?"),
     "ratio": _ending(r"(?:ratio|relative risk|(?-i:\ba?(?:[HOR]R|IRR))|比)\b[^\d.;]{0,30}|比は?"),
+    "one in": _ending(r"(?:\bone|(?<![\d.,])1) (?:in|out of) (?:every )?"),
     "whole": _ending(r"\b(?:of|among|in) (?:the |all |every )?|\d ?/ ?|\bn ?= ?"),
 }
 _ROLES_AFTER: dict[Role, re.Pattern[str]] = {
     "confidence": re.compile(r" ?% ?(?:CI|CrI|[Cc]onfidence|credible|信頼)"),
     "points": re.compile(r"[- ]percentage[- ]point| ?%?ポイント"),
+    "one in": re.compile(r"[人名例]に[1一][人名例]"),
     "whole": re.compile(r"[人名例](?:中|のうち)"),
     "count": re.compile(
         r" (?:patients?|adults|children|infants|women|men|people|participants|subjects|cases"
@@ -65,6 +67,10 @@ _COUNTS_THE_OBVIOUS = re.compile(
 _NEVER_AN_ASIDE = re.compile(r"[- ]fold\b| (?:tablet|capsule|puff|drop)s?\b|錠|カプセル")
 _OUT_OF = re.compile(r"(?: [a-z]{2,20}){0,2} per ")
 _NUMBERED_TIME = _ending(r"\b(day|week|month|year)s? (?:\d{1,3}(?:,? and |, | to |-)){0,6}")
+_AN_AGE = _ending(
+    r"\b(?:adults|patients|people|persons|participants|those|anyone|(?:wo)?men|child(?:ren)?)"
+    r" (?:who (?:are|were) )?(?:(?:over|under|above|below|between) |[<>] ?)"
+)
 _TAKEN_FOR_GRANTED = {
     re.compile(r"\bage[ds]?\b|\b(?:old|young)er\b|年齢", re.I): Unit("year"),
     re.compile(r"\bBMI\b|body[- ]mass index", re.I): Unit("kilogram", ("meter**2",)),
@@ -142,6 +148,7 @@ def _number(match: re.Match[str], before: str, granted: Unit | None) -> Quantity
         unit, unit_end = None, end
     role = _role(before, text, end)
     time = _NUMBERED_TIME.search(before)
+    granted = Unit("year") if _AN_AGE.search(before) else granted
     spread = None if unit else _SPREAD.match(text, end)
     implied = unit_at(text, spread.end())[0] if spread else None
     owner = _OWNER.search(before) if unit and unit.is_dose else None
@@ -185,7 +192,7 @@ def _bound(before: str, text: str, end: int) -> Bound:
 def _role(before: str, text: str, end: int) -> Role:
     later = next((role for role, cue in _ROLES_AFTER.items() if cue.match(text, end)), None)
     earlier = next((role for role, cue in _ROLES_BEFORE.items() if cue.search(before)), None)
-    return (earlier if later == "count" and earlier == "whole" else later or earlier) or ""
+    return (earlier if later == "count" and earlier in WHOLES else later or earlier) or ""
 
 
 def _with_shared_units(amounts: list[Quantity], text: str) -> list[Quantity]:

@@ -8,10 +8,10 @@ import pytest
 import medmagi
 from medmagi.evidence.europepmc import EuropePMC
 from medmagi.evidence.jats import read_paragraphs
-from medmagi.evidence.library.readers import read_file
 from medmagi.evidence.terms import query_from
 from medmagi.job import Job
 from medmagi.settings import load_settings
+from tests.support.documents import read_file
 from tests.support.servers import Response
 from tests.support.sources import article, pubmed
 

@@ -3,6 +3,9 @@
 import gzip
 import json
 
+from medmagi.evidence.library.readers import read_entries
+from medmagi.evidence.library.readers.entries import record_of
+
 
 def write_pdf(path, *pages, **options):
     """A page is text in ReportLab's markup with a paragraph a line, or None for a picture."""
@@ -63,3 +66,7 @@ def write_pubmed(path, *records, deleted=()):
 def write_rows(path, *rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
     return path
+
+
+def read_file(path, encoding=None):
+    return [record_of(entry) for entry in read_entries(path, path.name, encoding)]

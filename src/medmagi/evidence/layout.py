@@ -1,6 +1,7 @@
 """HTML or JATS as plain paragraphs, with Markdown's marks for headings, lists and table rows."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,6 +35,12 @@ _CITATIONS = re.compile(rf" ?(?:\[{_CITED}[{_CITED},;– -]*\]|\({_CITED}[{_CITE
 # A cell that holds this much is a column of the page, and no datum.
 _LONGEST_CELL = 1500
 _WIDEST_SPAN = 50
+# How people type these signs when they cannot find them, and how older journals drew them.
+_UNDERLINED = str.maketrans("<>+", "≤≥±")
+_PICTURED_SIGNS = frozenset("≤≥±×µμαβγ<>")
+# ¹/₂ is a half. A raised number just after a full stop points to the reference list.
+_SET_FRACTION = re.compile(r"(\d?)\^(\d)[/⁄]([₂-₉])")
+_AFTER_A_STOP = re.compile(r"(?<=[.,;。、])\^\d[\d,–-]*+\)?(?![A-Za-z])")
 
 
 def prose_of(root: Any) -> str:
@@ -53,7 +60,12 @@ def prose_of(root: Any) -> str:
 
 def _tidied(text: str) -> str:
     words = _CITATIONS.sub("", " ".join(text.split())).replace("\xad", "")
+    words = _AFTER_A_STOP.sub("", _SET_FRACTION.sub(_as_fraction, words))
     return "\n".join(line.strip() for line in words.split(_LINE)).strip()
+
+
+def _as_fraction(found: re.Match[str]) -> str:
+    return f"{found[1]} {found[2]}/{unicodedata.digit(found[3])}".lstrip()
 
 
 def _class_roles(root: Any) -> dict[str, str]:
@@ -62,7 +74,9 @@ def _class_roles(root: Any) -> dict[str, str]:
     return {
         name[1]: role
         for rule in rules
-        if (name := re.match(r"\s*(?:span)?\.([\w-]+)\s*\{", rule)) and (role := _styled(rule))
+        if (role := _styled(rule))
+        for selector in rule.partition("{")[0].rpartition(";")[2].split(",")
+        if (name := re.fullmatch(r"\s*(?:span|p|div)?\.([\w-]+)\s*", selector))
     }
 
 
@@ -123,6 +137,10 @@ def _inline(element: Any, role: str, text: str) -> str:
             return lowered(text)
         case "symbol":
             return from_symbol_font(text)
+        case "u":
+            return text.translate(_UNDERLINED) if text.strip() in ("<", ">", "+") else text
+        case "img":
+            return sign if (sign := element.get("alt", "").strip()) in _PICTURED_SIGNS else ""
         case "math":
             return inline(element)
     return text

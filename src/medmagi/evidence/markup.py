@@ -78,6 +78,10 @@ def raised(text: str) -> str:
     return f"^{text.lstrip().replace('−', '-')}"
 
 
+def fraction(top: str, bottom: str) -> str:
+    return "/".join(p if re.fullmatch(r"[\w.]+", p) else f"({p})" for p in (top, bottom))
+
+
 def _math(element: Element) -> str:
     tag = _name(element)
     if tag in _NOT_TEXT:
@@ -94,7 +98,7 @@ def _math(element: Element) -> str:
         case "msubsup", [base, index, power]:
             return base + index + raised(power)
         case "mfrac", [top, bottom]:
-            return "/".join(p if re.fullmatch(r"[\w.]+", p) else f"({p})" for p in (top, bottom))
+            return fraction(top, bottom)
         case "msqrt", _:
             return f"√({''.join(parts)})"
         case "mover", [base, "." | "˙" | "·"]:

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import medmagi
-from tests.support.sources import write_library
+from tests.support.documents import write_pubmed
+from tests.support.sources import article, write_library
 
 DOSE = "Patients took 5 mg daily."
 
@@ -49,6 +50,34 @@ def test_a_folder_names_what_it_skipped_and_lists_only_what_is_quoted(tmp_path):
     assert any("scan.png" in note for note in result.notes)
 
 
+def test_a_folder_is_read_as_a_library_is(tmp_path):
+    files = {
+        "papers/page.html": "<p>It is cheap.",
+        "papers/page_files/ad.html": "<p>Buy it now.",
+        "papers/~$guide.docx": "",
+        "papers/~WRL0001.tmp": "",
+        "papers/cut.jsonl": '{"text": "Half was read."}\n{"text": ',
+        "elsewhere/a.txt": DOSE,
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "papers/linked").symlink_to(tmp_path / "elsewhere")
+    result = medmagi.check(f"{DOSE} Buy it now. Half was read.", tmp_path / "papers")
+    assert [reference.id for reference in result.references] == ["linked/a.txt", "page.html"]
+    assert result.notes[0].endswith("papers: 1.")
+
+
+def test_pubmeds_updates_deletions_and_retractions_apply(tmp_path):
+    claims = ["It was replaced.", "It was deleted.", "It was retracted.", "This one is new."]
+    link = '<CommentsCorrections RefType="RetractionOf"><PMID>3</PMID></CommentsCorrections>'
+    folder = tmp_path / "pubmed"
+    write_pubmed(folder / "n9.xml.gz", *(article(n, claims[n - 1]) for n in (1, 2, 3)))
+    write_pubmed(folder / "n10.xml.gz", article(1, claims[3]), article(4, links=link), deleted=[2])
+    result = medmagi.check(" ".join(claims), folder)
+    assert [s.support == "supported" for s in result.sentences] == [False, False, False, True]
+
+
 @pytest.mark.parametrize(
     ("claim", "against", "cause"),
     [
@@ -58,9 +87,11 @@ def test_a_folder_names_what_it_skipped_and_lists_only_what_is_quoted(tmp_path):
         (DOSE, [], "no text"),
         (DOSE, None, "must be text"),
         (DOSE, Path("missing.txt"), "missing.txt"),
+        (DOSE, Path("~draft.txt"), "~draft.txt"),
+        (DOSE, Path("x" * 300), "too long"),
         ("It works. " * 501, DOSE, "limit is 500"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_bad_input_is_refused_with_its_cause(claim, against, cause):
     with pytest.raises(medmagi.InputError, match=cause):

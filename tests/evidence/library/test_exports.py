@@ -2,7 +2,7 @@
 
 import pytest
 
-from medmagi.evidence.library.readers import read_file
+from medmagi.evidence.library.readers import read_entries
 from tests.support.documents import write_pubmed
 from tests.support.sources import article, dated
 
@@ -59,4 +59,4 @@ def test_a_japanese_ris_record_with_no_abstract_is_title_only(folder, search):
 
 def test_a_note_that_mentions_a_pmid_stays_a_note(folder):
     (folder / "a.txt").write_text(text := "PMID- 123\nZelvatrin works.")
-    assert [record["text"] for record in read_file(folder / "a.txt")] == [text]
+    assert [record["text"] for record in read_entries(folder / "a.txt", "", None)] == [text]

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 import medmagi
 from medmagi.errors import InputError
-from medmagi.evidence.library.readers import read_file
 from medmagi.evidence.library.revisions import Version, current
-from tests.support.documents import write_pubmed
+from tests.support.documents import read_file, write_pubmed
 from tests.support.sources import article, dated
 
 BASE, UPDATE = "baseline/pubmed26n0001.xml.gz", "updatefiles/pubmed26n0002.xml.gz"

@@ -1,17 +1,18 @@
 """Each format, as people really save it."""
 
 import json
-import zipfile
+from email.message import EmailMessage
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import medmagi
 from medmagi.errors import InputError
-from medmagi.evidence.library.readers import read_entries, read_file
+from medmagi.evidence.library.readers import read_entries
 from medmagi.evidence.splitting import passages
 from medmagi.sentences import split_sentences
-from tests.support.documents import run, write_docx, write_pdf
+from tests.support.documents import read_file, run, write_docx, write_pdf
 
 DOSE = "Give 5 µg if ≥65 years."
 NOTE = "高齢者ではゼルバトリンを減量する。"
@@ -55,8 +56,8 @@ def test_markdown_keeps_exponents_and_drops_what_was_struck_out(read):
         ("a.txt", NOTE.encode("cp932"), "--encoding"),
         ("a.txt", "Dose".encode("utf-16-le"), "--encoding utf-16-le"),
         ("a.txt", r"{\rtf1 Dose}", "Rich Text"),
+        ("a.mhtml", "Not a page.", "no web page"),
         ("a.ris", "Sign in to export.", "no RIS or MEDLINE record"),
-        ("a.txt", b"x" * 20_000_001, "limit of 20 MB"),
         ("a.doc", "x", "type that is not read"),
         ("a.docx", b"\xd0\xcf\x11\xe0", "password"),
         ("a.html", "<script>app()</script>", "holds no text"),
@@ -110,6 +111,16 @@ def test_a_retraction_is_read_however_it_is_marked(read, value, retracted):
             "<table><tr><td rowspan=2>Zelvatrin<td>adult<td>5<tr><td>child<td>2</table>",
             "| Zelvatrin | adult | 5 |\n\n| Zelvatrin | child | 2 |",
         ),
+        ("<style>p.old, .x {text-decoration:line-through}</style><p class=old>50<p>5", "5"),
+        (
+            "Give <sup>1</sup>/<sub>2</sub> or 1<sup>1</sup>&frasl;<sub>2</sub>.",
+            "Give 1/2 or 1 1/2.",
+        ),
+        (
+            "If age <img alt=≥> 65<img alt=Chart>, or <u>&gt;</u>9 <u>kg</u>.",
+            "If age ≥ 65, or ≥9 kg.",
+        ),
+        ("Day 2.<sup>4,5</sup> Use F,<sup>99m</sup>Tc.", "Day 2. Use F,^99mTc."),
         ("<font>" * 600 + "Deep.", "Deep."),
     ],
     ids=lambda value: value[:20],
@@ -144,6 +155,48 @@ def test_a_word_document_reads_as_it_prints_with_changes_accepted(tmp_path):
     assert texts(path) == [f"Below 10^9/L.\n\n{DOSE}"]
 
 
+def equation(markup):
+    return f'<oMath xmlns="http://schemas.openxmlformats.org/officeDocument/2006/math">{markup}</oMath>'
+
+
+@pytest.mark.parametrize(
+    ("runs", "text"),
+    [
+        (run("50", "<w:dstrike/>") + run("5", '<w:dstrike w:val="0"/>'), "5"),
+        (run("5") + run("0 (draft)", "<w:vanish/>"), "5"),
+        (f'<w:fldSimple w:instr="REF dose">{run("40")}</w:fldSimple>', "40"),
+        (
+            f"<w:r><w:ruby><w:rubyPr/><w:rt>{run('げん')}</w:rt>"
+            f"<w:rubyBase>{run('減')}</w:rubyBase></w:ruby></w:r>",
+            "減",
+        ),
+        (run("10") + run("6", '<w:position w:val="8"/>'), "10^6"),
+        (run("&gt;", '<w:u w:val="single"/>') + run("65"), "≥65"),
+        (
+            equation(
+                "<f><fPr/><num><r><t>140-age</t></r></num><den>"
+                "<sSup><e><r><t>m</t></r></e><sup><r><t>2</t></r></sup></sSup></den></f>"
+            ),
+            "(140-age)/(m^2)",
+        ),
+    ],
+    ids=["struck twice", "hidden", "field", "ruby", "raised", "underlined", "equation"],
+)
+def test_what_word_shows_is_neither_dropped_nor_added_to(tmp_path, runs, text):
+    assert texts(write_docx(tmp_path / "a.docx", run("[") + runs + run("]"))) == [f"[{text}]"]
+
+
+def test_a_page_saved_as_a_single_file(read):
+    saved = EmailMessage()
+    saved.set_content(
+        f"<title>手引き</title><p>{NOTE}<p class=old>50", "html", cte="quoted-printable"
+    )
+    saved.add_related("<p>An advertisement.", "html")
+    saved.add_related('@charset "utf-8";\n.old { text-decoration: line-through; }', "css")
+    [page] = read("a.MHTML", saved.as_bytes())
+    assert (page["title"], page["text"]) == ("手引き", NOTE)
+
+
 def test_a_word_table_keeps_its_rows(tmp_path):
     import docx
 
@@ -154,13 +207,6 @@ def test_a_word_table_keeps_its_rows(tmp_path):
     document.save(tmp_path / "a.docx")
     [record] = read_file(tmp_path / "a.docx")
     assert (record["title"], record["text"]) == ("Doses", "# Doses\n\n| A | 5 |\n\n| B | 10 |")
-
-
-def test_a_word_document_that_unpacks_hugely_is_refused_unread(tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.docx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-        file.writestr("word/document.xml", b" " * 61_000_000)
-    with pytest.raises(InputError, match="limit of 60 MB"):
-        texts(tmp_path / "a.docx")
 
 
 def test_p2_a_pdfs_raised_digits_stay_raised(tmp_path):
@@ -193,12 +239,32 @@ def test_p13_half_a_sentence_on_a_pdfs_next_page_is_not_whole(tmp_path):
     assert (sentences(first), sentences(second)) == (["It is safe."], ["It is cheap."])
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (
+            "安全である。腎機能が低下している高齢の患者を除いて、通常の用量で",
+            "毎日投与する。安価である。",
+        ),
+        ("It is safe. We found no evidence that", "Zelvatrin reduces stroke. It is cheap."),
+        ("It is safe. Never give more than 2", "Tablets at once. It is cheap."),
+    ],
+    ids=["Japanese", "capital", "digit"],
+)
+def test_p13_a_running_head_does_not_hide_a_page_break(tmp_path, first, second):
+    pages = [f"# Handbook\n{text}\n# Page {n}" for n, text in enumerate([first, second], 1)]
+    whole = [sentences(text) for text in texts(write_pdf(tmp_path / "a.pdf", *pages))]
+    assert [len(page) for page in whole] == [3, 3]
+    assert first.startswith(whole[0][1]) and second.endswith(whole[1][1])
+
+
 def test_a_pdf_that_is_partly_scanned_says_which_pages(tmp_path):
     path = write_pdf(tmp_path / "a.pdf", "One.", None, "Three.", title="Handbook")
     gap, one, three = read_entries(path, "a.pdf", None)
     assert "on page 2." in gap.message
     assert (one["title"], one["page"], three["page"]) == ("Handbook", 1, 3)
-    assert next(read_file(path))["notices"] == ["some pages unread"]
+    assert one["notices"] == ["some pages unread"]
+    assert any("on page 2." in note for note in medmagi.check("One.", path).notes)
 
 
 def test_a_number_in_a_higher_cell_or_on_a_turned_page_is_no_exponent(tmp_path):

@@ -1,62 +1,94 @@
 """The texts and files that a claim is checked against."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from medmagi.errors import InputError
-from medmagi.evidence.library.readers import Record, read_file
+from medmagi.evidence.library.files import find_files
+from medmagi.evidence.library.readers import read_entries
+from medmagi.evidence.library.readers.entries import Entry, Gap, Record, Revision, record_of
+from medmagi.evidence.library.revisions import file_order, standing
 from medmagi.language import say
 from medmagi.results import Reference
+from medmagi.settings import Settings
+from medmagi.textfiles import from_home
 
 MOST_CHARS = 10_000_000
 MOST_DOCUMENTS = 10_000
 _SKIPPED_FILES_NAMED = 20
 
 
+class _TooMuch(InputError):
+    """Unlike a file that cannot be read, this ends the reading of a folder."""
+
+
 def read_references(
-    against: Sequence[str | Path], encoding: str | None, note: Callable[[str], None]
+    against: Sequence[str | Path], settings: Settings, note: Callable[[str], None]
 ) -> list[Reference]:
     """A str is text, and a Path a file or folder. `note` is told of files that were skipped."""
-    references: list[Reference] = []
-    size = 0
-    for record in _records(against, encoding, note):
-        size += len(record["text"])
-        if size > MOST_CHARS or len(references) == MOST_DOCUMENTS:
-            raise InputError(
-                f"There is too much to check against: the limit is {MOST_DOCUMENTS:,} documents "
-                f"and {MOST_CHARS:,} characters. Name only the files that the text rests on."
-            )
-        references.append(Reference(**record, found_in=["library"], number=len(references) + 1))
+    if not isinstance(against, list | tuple) or not all(isinstance(a, str | Path) for a in against):
+        raise InputError("What to check against must be text, a Path, or a list of them.")
+    pile = _Pile(settings, note)
+    for place, item in enumerate(dict.fromkeys(against), 1):
+        if isinstance(item, str):
+            pile.add_text(say("text {n}", n=place), item)
+        elif os.path.isdir(path := from_home(item)):  # noqa: PTH112 - no error at a long name
+            pile.add_folder(path)
+        else:
+            pile.add_file(path, path.name)
+    references = [
+        Reference(**record, found_in=["library"], number=number)
+        for number, record in enumerate(standing(pile.entries), 1)
+    ]
     if not any(character.isalnum() for reference in references for character in reference.text):
         raise InputError("There is no text to check against. Name a file with --against FILE.")
     return references
 
 
-def _records(
-    against: Sequence[str | Path], encoding: str | None, note: Callable[[str], None]
-) -> Iterator[Record]:
-    if not isinstance(against, list | tuple) or not all(isinstance(a, str | Path) for a in against):
-        raise InputError("What to check against must be text, a Path, or a list of them.")
-    for place, item in enumerate(dict.fromkeys(against), 1):
-        if isinstance(item, str):
-            text = item.encode(errors="replace").decode()
-            yield {"id": say("text {n}", n=place), "title": "", "text": text}
-        elif (path := item.expanduser()).is_dir():
-            yield from _in_folder(path, encoding, note)
-        else:
-            yield from read_file(path, encoding)
+class _Pile:
+    def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
+        self._settings, self._note = settings, note
+        self._chars = 0
+        self.entries: list[Record | Revision] = []
 
+    def add_text(self, name: str, text: str) -> None:
+        self._add([{"id": name, "title": "", "text": text.encode(errors="replace").decode()}])
 
-def _in_folder(folder: Path, encoding: str | None, note: Callable[[str], None]) -> Iterator[Record]:
-    """A file named outright must be readable. In a folder, one that is not is reported."""
-    skipped = []
-    for path in sorted(folder.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        try:
-            yield from () if is_hidden or path.is_dir() else read_file(path, encoding)
-        except InputError as error:
-            skipped.append(str(error))
-    if skipped:
-        note(say("Files skipped in {folder}: {n}.", folder=folder, n=len(skipped)))
-    for reason in skipped[:_SKIPPED_FILES_NAMED]:
-        note(reason)
+    def add_file(self, path: Path, name: str) -> None:
+        self._add(read_entries(path, name, self._settings.encoding))
+
+    def add_folder(self, folder: Path) -> None:
+        """A file named outright must be readable. In a folder, one that is not is reported."""
+        skipped = []
+        files = find_files([folder], None, self._settings.home)
+        for file in sorted(files, key=lambda file: file_order(file.name)):
+            try:
+                self.add_file(Path(file.path), file.name)
+            except _TooMuch:
+                raise
+            except InputError as error:
+                skipped.append(str(error))
+        if skipped:
+            self._note(say("Files skipped in {folder}: {n}.", folder=folder, n=len(skipped)))
+        for reason in skipped[:_SKIPPED_FILES_NAMED]:
+            self._note(reason)
+
+    def _add(self, entries: Iterable[Entry]) -> None:
+        """All of them or, if reading fails, none."""
+        read: list[Record | Revision] = []
+        chars = self._chars
+        for entry in entries:
+            if isinstance(entry, Gap):
+                self._note(entry.message)
+                continue
+            read.append(entry)
+            chars += len(record["text"]) if (record := record_of(entry)) else 0
+            if chars > MOST_CHARS or len(self.entries) + len(read) > MOST_DOCUMENTS:
+                raise _TooMuch(
+                    f"There is too much to check against: the limit is {MOST_DOCUMENTS:,} "
+                    f"documents and {MOST_CHARS:,} characters. "
+                    "Name only the files that the text rests on."
+                )
+        self.entries += read
+        self._chars = chars

@@ -41,7 +41,7 @@ async def check_item(
     settings = job.settings
     members = seat_panel(job) if settings.models or settings.seats else []
     texts = _statements(job, claim)
-    references = await asyncio.to_thread(read_references, against, settings.encoding, job.note)
+    references = await asyncio.to_thread(read_references, against, settings, job.note)
     everything = [reference.number for reference in references]
     job.emit(StageEvent("check", "running"))
     checker = Checker(job, members, written_by)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 from medmagi.evidence.library.readers import format_of
 
 # What operating systems, Office and NLM's download site leave beside documents.
-_LITTER_STARTS = (".", "~$", "__MACOSX")
+_LITTER_STARTS = (".", "~$", "~WRL", "__MACOSX")
 _LITTER_ENDS = (".md5", "Thumbs.db", "desktop.ini")
 
 
@@ -31,7 +32,8 @@ class File:
 def find_files(roots: Sequence[Path], encoding: str | None, home: Path) -> Iterator[File]:
     """Links are followed, and what two paths lead to is given once."""
     # medmagi's own state may lie inside the library.
-    seen = {_identity(own.stat()) for own in (home, home / "libraries") if own not in roots}
+    own = (home, home / "libraries")
+    seen = {_identity(each.stat()) for each in own if each not in roots and each.exists()}
     pending = [(str(root), "" if root.is_dir() else root.name) for root in reversed(roots)]
     while pending:
         path, name = pending.pop()
@@ -58,7 +60,7 @@ def _names_in(folder: str) -> list[str]:
     names = set(os.listdir(folder))  # noqa: PTH208
 
     def belongs_to_a_page(name: str) -> bool:
-        stem = name.removesuffix("_files")
+        stem = re.sub(r"[_.]files$", "", name)
         return stem != name and not names.isdisjoint((f"{stem}.html", f"{stem}.htm"))
 
     return sorted(

@@ -5,11 +5,12 @@ removed in any order, and no other file is read again.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from medmagi.evidence.library.manifest import Manifest
+from medmagi.evidence.library.readers.entries import Record, Revision, as_retracted, record_of
 
 _NLM_NAME = re.compile(r"(?:^|/)(pubmed(\d\d)n(\d+))\.xml(?:\.gz)?$", re.I)
 
@@ -22,17 +23,33 @@ class Version:
     is_deletion: bool
 
 
+def file_order(name: str) -> list[str | int]:
+    """By name, with 9 before 10. NLM's own names count, whatever their folder."""
+    name = match[1] if (match := _NLM_NAME.search(name)) else name
+    parts = re.split(r"(\d+)", name.lower())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
 def file_ranks(manifest: Manifest) -> dict[str, int]:
-    """PubMed files by name, with 9 before 10. NLM's own names count, whatever their folder."""
-
-    def order(key: str) -> list[str | int]:
-        name = manifest[key].name
-        name = match[1] if (match := _NLM_NAME.search(name)) else name
-        parts = re.split(r"(\d+)", name.lower())
-        return [int(part) if place % 2 else part for place, part in enumerate(parts)]
-
     keys = sorted(key for key, file in manifest.items() if file.revised is not None)
-    return {key: rank for rank, key in enumerate(sorted(keys, key=order))}
+    keys.sort(key=lambda key: file_order(manifest[key].name))
+    return {key: rank for rank, key in enumerate(keys)}
+
+
+def standing(entries: Sequence[Record | Revision]) -> Iterator[Record]:
+    """What an index would give, for entries that are few enough to hold and in their order."""
+    versions: dict[str, list[Version]] = {}
+    retracted: set[str] = set()
+    for place, entry in enumerate(entries):
+        if isinstance(entry, Revision):
+            versions.setdefault(entry.pmid, []).append(
+                Version(0, place, entry.date, not entry.record)
+            )
+            retracted.update(entry.retracts)
+    stands = {last.place for each in versions.values() if (last := current(each))}
+    for place, entry in enumerate(entries):
+        if (record := record_of(entry)) and (place in stands or not isinstance(entry, Revision)):
+            yield as_retracted(record) if record.get("pmid") in retracted else record
 
 
 def current(versions: Sequence[Version]) -> Version | None:

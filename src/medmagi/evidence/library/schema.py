@@ -10,8 +10,9 @@ from medmagi.evidence import terms
 from medmagi.evidence.library.readers.entries import Record, Revision
 from medmagi.evidence.splitting import passages
 
-# Part of the folder's name. An index is only a copy of the files, so a new layout just rebuilds.
-VERSION = 2
+# Part of the folder's name. An index is only a copy of the files, so a new layout, or a
+# reader that gives other text, just rebuilds.
+VERSION = 3
 UNDATED = 0
 # An abstract stays whole; a longer text is indexed, and cited, in passages.
 _WHOLE_CHARS, _PASSAGE_CHARS = 5000, 2000

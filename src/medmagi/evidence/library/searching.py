@@ -10,7 +10,7 @@ from tantivy import Occur, Query
 
 from medmagi.evidence.library import revisions
 from medmagi.evidence.library.manifest import Manifest
-from medmagi.evidence.library.readers import Record
+from medmagi.evidence.library.readers.entries import Record, as_retracted
 from medmagi.evidence.library.schema import UNDATED
 
 _PASSAGES_PER_DOCUMENT = 3
@@ -121,7 +121,7 @@ class Snapshot:
             return record
         if not self._searcher.search(self._term("retracts", record["pmid"]), 1).hits:
             return record
-        return record | {"retracted": True, "notices": [*record.get("notices", ()), "retracted"]}
+        return as_retracted(record)
 
 
 def _any(*queries: Query) -> Query:

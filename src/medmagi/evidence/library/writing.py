@@ -14,7 +14,7 @@ from medmagi.errors import InputError
 from medmagi.evidence.library.files import File
 from medmagi.evidence.library.manifest import Indexed, Manifest, save_manifest
 from medmagi.evidence.library.readers import read_entries
-from medmagi.evidence.library.readers.entries import Gap, Revision
+from medmagi.evidence.library.readers.entries import Gap, Revision, record_of
 from medmagi.evidence.library.schema import entries_for
 
 # Large, so that a million abstracts make a few segments and need no merging.
@@ -113,7 +113,7 @@ class Update:
                     self._watch(progress)
             if isinstance(item, Revision):
                 indexed.revised = max(indexed.revised or "", item.date)
-            if record := item.record if isinstance(item, Revision) else item:
+            if record := record_of(item):
                 indexed.documents += 1
                 progress.documents += record.get("page", 1) == 1
                 # The length of the text stands in for the place in the file.

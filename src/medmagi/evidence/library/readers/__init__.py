@@ -7,9 +7,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from medmagi.errors import InputError
-from medmagi.evidence.library.readers.entries import Entry, Gap, Record, Revision
+from medmagi.evidence.library.readers.entries import Entry, Record
 
-__all__ = ["Record", "format_of", "read_entries", "read_file"]
+__all__ = ["Record", "format_of", "read_entries"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ _FORMATS = (
     Format("notes:read_note", (".txt", ".text", ".md", ".markdown"), takes_encoding=True),
     Format("jsonlines:read_json", (".jsonl", ".ndjson", ".json"), takes_encoding=True),
     Format("webpage:read_html", (".html", ".htm", ".xhtml"), takes_encoding=True),
+    Format("webpage:read_mhtml", (".mhtml", ".mht")),
     Format("exports:read_export", (".ris", ".nbib"), takes_encoding=True),
     Format("pdf:read_pdf", (".pdf",)),
     Format("word:read_docx", (".docx", ".docm")),
@@ -34,19 +35,6 @@ _FORMATS = (
 def format_of(file_name: str) -> Format | None:
     name = file_name.lower()
     return next((each for each in _FORMATS if name.endswith(each.endings)), None)
-
-
-def read_file(path: Path, encoding: str | None = None) -> Iterator[Record]:
-    """The documents in a file, each as the fields of a Document but for `found_in`.
-
-    A PDF gives one for each page.
-    """
-    warnings: Record = {}
-    for entry in read_entries(path, path.name, encoding):
-        if isinstance(entry, Gap):
-            warnings = {"notices": ["some pages unread"]}
-        elif record := entry.record if isinstance(entry, Revision) else entry:
-            yield record | warnings
 
 
 def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:

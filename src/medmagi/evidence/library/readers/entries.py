@@ -41,6 +41,15 @@ class Gap:
 Entry = Record | Revision | Gap
 
 
+def record_of(entry: Record | Revision) -> Record | None:
+    return entry.record if isinstance(entry, Revision) else entry
+
+
+def as_retracted(record: Record) -> Record:
+    notices = dict.fromkeys([*record.get("notices", ()), "retracted"])
+    return record | {"retracted": True, "notices": list(notices)}
+
+
 def check_size(path: Path, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(f"{path} is over the limit of {limit // 10**6} MB. Split it.")

@@ -1,6 +1,7 @@
 """JSON Lines, and the JSON list that many programs write in its place."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -21,6 +22,10 @@ _decode = json.JSONDecoder(strict=False).decode
 
 def read_json(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
     number = 0
+    with path.open("rb") as file:
+        # A list may be one line, which must not be read in order to find that out.
+        if re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*\[", file.read(100)):
+            check_size(path, path.stat().st_size, _LARGEST_LIST_BYTES)
     with open_lines(path, encoding) as lines:
         for number, unit, value in _values(path, lines):
             try:

@@ -4,15 +4,14 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import pairwise
 from pathlib import Path
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
 from medmagi.errors import InputError
 from medmagi.evidence.library.readers.entries import Entry, Gap, record_from
+from medmagi.evidence.library.readers.pagebreaks import with_breaks_marked
 from medmagi.evidence.library.readers.typesetting import page_text
-from medmagi.language import JAPANESE_LETTERS
 
 # PDFium must never be called from two threads at once.
 _PDFIUM = threading.Lock()
@@ -33,10 +32,12 @@ def read_pdf(path: Path, name: str, _encoding: str | None) -> Iterator[Entry]:
     if unread := [str(number) for number, text in enumerate(pages, 1) if text is None]:
         listed = ", ".join(unread[:_PAGES_NAMED]) + (", …" if unread[_PAGES_NAMED:] else "")
         yield Gap(f"{path} has no text that can be read on page {listed}. Run OCR on it.")
+    notices = ["some pages unread"] if unread else []
     title = path.stem if _NOT_A_TITLE.search(title) else title
-    for number, text in enumerate(_with_breaks_marked([page or "" for page in pages]), 1):
+    for number, text in enumerate(with_breaks_marked([page or "" for page in pages]), 1):
         if text:
-            yield record_from({"id": name, "title": title, "text": text}) | {"page": number}
+            fields = {"id": name, "title": title, "text": text, "notices": notices}
+            yield record_from(fields) | {"page": number}
 
 
 def _read(path: Path) -> tuple[str, list[str | None]]:
@@ -69,28 +70,6 @@ def _text(page: pdfium.PdfPage) -> str | None:
 
 
 def _is_one_picture(page: pdfium.PdfPage) -> bool:
-
     boxes = (each.get_bounds() for each in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     return bool(area > 0.8 * page.get_width() * page.get_height())
-
-
-def _with_breaks_marked(pages: list[str]) -> list[str]:
-    """Half of a sentence can say the opposite of the whole, so each half gets an ellipsis."""
-    marked = [page.split("\n\n") for page in pages]
-    for before, after in pairwise(marked):
-        # A footer may follow the one half, and a running head precede the other.
-        ends = range(len(before) - 1, max(-1, len(before) - 4), -1)
-        end = next((i for i in ends if _breaks_off(before[i])), None)
-        start = next((i for i, text in enumerate(after[:3]) if text[:1].islower()), None)
-        if start is None and end == len(before) - 1 and after[0]:
-            start = 0
-        if start is not None:
-            after[start] = f"…{after[start]}"
-            if end is not None:
-                before[end] += "…"
-    return ["\n\n".join(paragraphs) for paragraphs in marked]
-
-
-def _breaks_off(paragraph: str) -> bool:
-    return len(paragraph) > 20 and bool(re.match(f"[a-z,、{JAPANESE_LETTERS}-]", paragraph[-1]))

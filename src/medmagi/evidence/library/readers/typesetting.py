@@ -105,7 +105,7 @@ def _joint(last: _Glyph, glyph: _Glyph, pitch: float) -> str:
     runs_on = glyph.text.islower() and drop < 3 * height
     if (drop > min(1.4 * pitch, 2.5 * height) or changes_size) and not runs_on:
         return "\n\n"
-    if last.text in "-–" and not last.space_before and glyph.text.isalnum():
+    if last.text in "-–/" and not last.space_before and glyph.text.isalnum():
         return ""
     return "" if _JAPANESE.match(last.text) and _JAPANESE.match(glyph.text) else "\n"
 

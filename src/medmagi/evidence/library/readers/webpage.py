@@ -1,5 +1,6 @@
 """A saved web page."""
 
+import email
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,11 +10,12 @@ from lxml import etree
 
 from medmagi.errors import InputError
 from medmagi.evidence.layout import prose_of
-from medmagi.evidence.library.readers.entries import Record, record_from
+from medmagi.evidence.library.readers.entries import Record, check_size, record_from
 from medmagi.textfiles import read_text
 
 # A page saved as one file carries its pictures inside it.
 _LARGEST_BYTES = 100_000_000
+_HEAD_BYTES = 4096
 _DECLARED = re.compile(rb"<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*[\"']?([\w-]+)", re.I)
 _FROM_META = {
     "citation_title": "title",
@@ -27,10 +29,30 @@ _FROM_META = {
 
 
 def read_html(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
-    markup = read_text(path, _declared(path) or encoding, max_bytes=_LARGEST_BYTES)
+    with path.open("rb") as file:
+        declared = _declared(file.read(_HEAD_BYTES))
+    markup = read_text(path, declared or encoding, max_bytes=_LARGEST_BYTES)
     if "\0" in markup:
         raise InputError(f"{path} is not text. If it is UTF-16, pass --encoding utf-16-le.")
     yield page_record(path, name, markup)
+
+
+def read_mhtml(path: Path, name: str, _encoding: str | None) -> Iterator[Record]:
+    """What Chrome and Edge call "Webpage, Single File". Its first page is the page itself."""
+    check_size(path, path.stat().st_size, _LARGEST_BYTES)
+    with path.open("rb") as file:
+        parts = list(email.message_from_binary_file(file).walk())
+    page = next((part for part in parts if part.get_content_type() == "text/html"), None)
+    if page is None or not isinstance(body := page.get_payload(decode=True), bytes):
+        raise InputError(f"{path} holds no web page. Save the page again.")
+    try:
+        markup = body.decode(_declared(body) or page.get_content_charset("utf-8-sig"))
+    except (UnicodeError, LookupError):
+        raise InputError(f"{path} is not in the charset it names. Save it as HTML.") from None
+    # The browser moves the page's styles, which say what is raised or struck out, to parts apart.
+    sheets = (p.get_payload(decode=True) for p in parts if p.get_content_type() == "text/css")
+    styles = b"".join(sheet for sheet in sheets if isinstance(sheet, bytes)).decode("latin-1")
+    yield page_record(path, name, f"{markup}<style>{styles.replace('<', '')}</style>")
 
 
 def page_record(path: Path, name: str, markup: str) -> Record:
@@ -47,10 +69,9 @@ def page_record(path: Path, name: str, markup: str) -> Record:
     return record_from({"title": title, **described, "id": name, "text": text})
 
 
-def _declared(path: Path) -> str | None:
+def _declared(page: bytes) -> str | None:
     """The page's own charset. Editors leave "UTF-8" in whatever they save, so that is not one."""
-    with path.open("rb") as file:
-        label = _DECLARED.search(file.read(4096))
+    label = _DECLARED.search(page, 0, _HEAD_BYTES)
     found = webencodings.lookup(label[1].decode()) if label else None
     if not found or found.name.startswith(("utf-", "x-", "replacement")):
         return None

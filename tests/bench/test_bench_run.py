@@ -275,3 +275,21 @@ def test_a_real_server(cli, llama, tmp_path):
     limits = {"MEDMAGI_MAX_OUTPUT_TOKENS": "8"}
     ran = cli("bench", "run", "q.csv", *models, "--rounds", 2, "--json", env=limits)
     assert ran.code == 0 and ran.json["complete"] and ran.json["usage"]["output_tokens"]
+
+
+@pytest.mark.parametrize(("rounds", "right", "calls"), [(1, 2, 0), (5, 3, 2)])
+def test_an_unreadable_recorded_reply_goes_to_debate(
+    bench, serve_model, tmp_path, rounds, right, calls
+):
+    suite = write_suite(tmp_path / "s", 3, x=lambda _: "a", y=lambda n: "a" if n else "Hard to say")
+    server = serve_model(lambda _: "Answer: a")
+    recorded = ["--first-round", "x", "--first-round", "y", "--rounds", rounds]
+    ran = bench("run", suite, *seated(server, "x", "y"), *recorded, "--json")
+    assert (ran.json["correct"], len(server.requests)) == (right, calls)
+    assert ran.json["rows"][1]["counts"]["unreadable"] == 1
+
+
+def test_a_name_that_starts_with_a_tilde_is_an_ordinary_name(bench, tmp_path):
+    suite = write_suite(tmp_path / "~draft", 2, x=lambda _: "a")
+    scored = bench("score", suite.name, "--recorded", "~draft/answers/x.jsonl", "--json")
+    assert scored.json["correct"] == 2

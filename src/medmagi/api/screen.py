@@ -7,6 +7,7 @@ from medmagi.api.blocking import blocking
 from medmagi.api.options import Options, job_for
 from medmagi.batch.screening import Request, Screener, Screening
 from medmagi.batch.screening.verdicts import Policy
+from medmagi.textfiles import from_home
 
 
 async def screen_async(
@@ -30,10 +31,10 @@ async def screen_async(
     The same call again resumes. Only a pilot, with `sample` or `labels`, may leave out `out`.
     """
     request = Request(
-        files=[_path(file) for file in ([files] if isinstance(files, str | Path) else files)],
+        files=[from_home(file) for file in ([files] if isinstance(files, str | Path) else files)],
         include=_texts(include),
         exclude=_texts(exclude),
-        out=None if out is None else _path(out),
+        out=None if out is None else from_home(out),
         policy=Policy(majority, one_model_excludes),
         title_column=title_column,
         abstract_column=abstract_column,
@@ -45,10 +46,6 @@ async def screen_async(
     request.require_out()
     screener = await asyncio.to_thread(Screener, job_for(options), request)
     return await screener.run()
-
-
-def _path(name: str | Path) -> Path:
-    return Path(name).expanduser()
 
 
 def _texts(given: str | Sequence[str] | None) -> Sequence[str]:

@@ -144,9 +144,8 @@ def _against_the_best(trial: Trial, panel: _Way, best: Lineup) -> Discord:
     """
     (seat,) = best.seats
     rights = (replay.marked.right for replay in panel.replays)
-    outcomes = list(zip(rights, trial.votes.right[:, seat].tolist(), strict=True))
-    only_a, only_b = outcomes.count((True, False)), outcomes.count((False, True))
-    return Discord(panel.row.name, trial.names[seat], len(outcomes), only_a, only_b)
+    outcomes = Counter(zip(rights, trial.votes.right[:, seat].tolist(), strict=True))
+    return Discord.of(panel.row.name, trial.names[seat], outcomes)
 
 
 def _reliability(trial: Trial, lineup: Lineup, suite: str, panel: str) -> list[Reliability]:

@@ -1,5 +1,6 @@
 """`bench compare`: two or more sets of answers, paired by question."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -75,9 +76,7 @@ def _recorded_side(paper: Paper, sheet: Sheet) -> _Side:
 
 
 def _run_side(run: SavedRun, seat: str | None) -> _Side:
-    score, names = run.score, [member.name for member in run.score.seats]
-    if seat is not None and seat not in names:
-        raise InputError(f"Run {score.run_id} has no seat {seat!r}. Use: {', '.join(names)}.")
+    score, names = run.score, [member.name for member in run.members(seat)]
     name = f"{score.run_id}:{seat}" if seat else f"{score.run_id} ({' + '.join(names)})"
     side, marker = _Side(name, score.suite, score.conditions), Marker(score.seats, score.rules)
     for sitting in run.sittings():
@@ -99,9 +98,7 @@ def _shared_questions(sides: Sequence[_Side], paper: Paper | None) -> list[str]:
 
 
 def _discord(a: _Side, b: _Side, ids: Sequence[str]) -> Discord:
-    outcomes = [(a.marks[i].right, b.marks[i].right) for i in ids]
-    only_a, only_b = outcomes.count((True, False)), outcomes.count((False, True))
-    return Discord(a.name, b.name, len(ids), only_a, only_b)
+    return Discord.of(a.name, b.name, Counter((a.marks[i].right, b.marks[i].right) for i in ids))
 
 
 def _turns(side: _Side, ids: Sequence[str]) -> Turns:

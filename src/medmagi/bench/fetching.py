@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from medmagi.batch import digest
-from medmagi.batch.records.tables import name_key
+from medmagi.batch.records.rows import letters_of
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import fetched_to, open_suite
 from medmagi.errors import InputError, SourceError
@@ -108,11 +108,7 @@ def _fetch_medqa(settings: Settings, base: str, folder: Path) -> int:
 
 
 def content_checksum(problems: Iterable[Problem]) -> str:
-    return digest([p.id, *map(_letters, (p.text, *p.choices.values())), p.gold] for p in problems)
-
-
-def _letters(text: str) -> str:
-    return name_key.__wrapped__(text)
+    return digest([p.id, *map(letters_of, (p.text, *p.choices.values())), p.gold] for p in problems)
 
 
 def _download(url: str, checksum: str | None, target: Path) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from medmagi.answer import passages
 from medmagi.answer.gather import gather
 from medmagi.answer.roles import Roles
-from medmagi.batch.records.tables import name_key
+from medmagi.batch.records.rows import letters_of
 from medmagi.bench.problems import Problem
 from medmagi.errors import SourceError
 from medmagi.evidence.registry import open_source, source_names
@@ -55,7 +55,8 @@ def _is_its_source(reference: Reference, problem: Problem) -> bool:
     """A PubMedQA question is a paper's title, and its id is that paper's PMID."""
     if len(problem.id) >= _SHORTEST_PMID and problem.id in (reference.pmid, reference.id):
         return True
-    question, opening = name_key(problem.text), name_key(problem.context)[: 4 * _TELLING_LETTERS]
-    return (len(question) >= _TELLING_LETTERS and question in name_key(reference.title)) or (
-        len(opening) >= _TELLING_LETTERS and opening in name_key(reference.text)
+    question = letters_of(problem.text)
+    opening = letters_of(problem.context)[: 4 * _TELLING_LETTERS]
+    return (len(question) >= _TELLING_LETTERS and question in letters_of(reference.title)) or (
+        len(opening) >= _TELLING_LETTERS and opening in letters_of(reference.text)
     )

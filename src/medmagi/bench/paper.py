@@ -128,10 +128,10 @@ def _vetted(entry: Entry, seen: set[str]) -> Entry:
     if problem.id in seen:
         return Entry(entry.where, None, f"the id {problem.id!r} was used before. Give each its own")
     try:
-        size = len(problem.model_dump_json(include={"text", "context", "choices"}))
         problem.model_dump_json()
     except ValueError:
         return Entry(entry.where, None, "it holds half of a character. Type that text again")
+    size = sum(map(len, [problem.text, problem.context, *problem.choices.values()]))
     if size > (most := 5 * limits.QUESTION_CHARS):
         return Entry(entry.where, problem, f"it is over the limit of {most:,} characters")
     return entry

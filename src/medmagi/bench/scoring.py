@@ -103,7 +103,7 @@ class _Scorer:
     def _discords(self, main: Row) -> list[Discord]:
         """The panel against each seat that was asked every question."""
         return [
-            Discord(main.name, rival, main.total, both[True, False], both[False, True])
+            Discord.of(main.name, rival, both)
             for rival, both in self._against.items()
             if rival and both.total() == main.total
         ]

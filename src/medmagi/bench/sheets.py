@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from medmagi.batch import digest
+from medmagi.batch.records.rows import whole_characters
 from medmagi.bench.problems import Problem
 from medmagi.bench.results import Score, Sitting
 from medmagi.bench.suites import Recorded, Suite
@@ -13,11 +13,13 @@ from medmagi.bench.suites.answers import read_answers
 from medmagi.errors import InputError
 from medmagi.language import say
 from medmagi.models.replies import without_thinking
+from medmagi.panel import Member
 from medmagi.panel.reading import read_answer
 from medmagi.results import Ballot, Frozen
 from medmagi.settings import Settings
 from medmagi.store import Store
 from medmagi.store.items import Items, ScratchStore
+from medmagi.textfiles import from_home
 
 KIND = "bench"
 _RUN_AND_SEAT = re.compile(r"(?P<run>[0-9a-f]{3,})(?::(?P<seat>.+))?")
@@ -30,6 +32,13 @@ class SavedRun:
 
     def sittings(self) -> Iterator[Sitting]:
         return sittings_in(self.items)
+
+    def members(self, seat: str | None) -> list[Member]:
+        """The seat of that name, or with no name, every seat."""
+        if not (found := [member for member in self.score.seats if seat in (None, member.name)]):
+            names = ", ".join(member.name for member in self.score.seats)
+            raise InputError(f"Run {self.score.run_id} has no seat {seat!r}. Choose from: {names}.")
+        return found
 
 
 def sittings_in(items: Items) -> Iterator[Sitting]:
@@ -124,7 +133,7 @@ def open_sheets(settings: Settings, suite: Suite, source: str) -> list[Sheet]:
     """`source` is a recorded model's name, a file of answers, RUN or RUN:SEAT."""
     if name := recording_named(suite, source):
         return [_recorded_sheet(name, suite.recordings[name]())]
-    if (file := Path(source).expanduser()).is_file():
+    if (file := from_home(source)).is_file():
         return [_recorded_sheet(file.stem, read_answers(file, settings.encoding))]
     if reference := run_and_seat(source):
         return _sheets_of_run(saved_run(Store(settings.home), reference[0]), reference[1])
@@ -137,7 +146,7 @@ def open_sheets(settings: Settings, suite: Suite, source: str) -> list[Sheet]:
 
 
 def names_a_whole_run(suite: Suite, source: str) -> bool:
-    is_other = recording_named(suite, source) or Path(source).exists()
+    is_other = recording_named(suite, source) or from_home(source).exists()
     return not is_other and run_and_seat(source) == (source, None)
 
 
@@ -160,24 +169,15 @@ def _lines(name: str, rows: Iterator[Recorded]) -> Iterator[tuple[str, _Line]]:
         ballot = Ballot(
             seat=name,
             model=name,
-            reason=_storable(f"{row.reasoning}\n\n{without_thinking(row.reply)}".strip()),
-            reply=_storable(row.reply or row.reasoning),
-            details={"written": _storable(row.answer), "reply_is_cut": row.reply_is_cut},
+            reason=whole_characters(f"{row.reasoning}\n\n{without_thinking(row.reply)}".strip()),
+            reply=whole_characters(row.reply or row.reasoning),
+            details={"written": whole_characters(row.answer), "reply_is_cut": row.reply_is_cut},
         )
-        yield _storable(row.id), _Line(ballot=ballot)
-
-
-def _storable(text: str) -> str:
-    """A reply cut at a fixed length can end in half a character."""
-    return text.encode(errors="replace").decode()
+        yield whole_characters(row.id), _Line(ballot=ballot)
 
 
 def _sheets_of_run(run: SavedRun, seat: str | None) -> list[Sheet]:
-    members = [member for member in run.score.seats if seat in (None, member.name)]
-    if not members:
-        names = ", ".join(member.name for member in run.score.seats)
-        raise InputError(f"Run {run.score.run_id} has no seat {seat!r}. Choose from: {names}.")
-    origin = say("run {id}", id=run.score.run_id)
+    members, origin = run.members(seat), say("run {id}", id=run.score.run_id)
     return [Sheet(m.name, origin, m.model).fill(_blind_lines(run, m.name)) for m in members]
 
 

@@ -1,5 +1,6 @@
 """Whether a difference is more than chance."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,11 @@ class Discord(NamedTuple):
     total: int
     only_a: int
     only_b: int
+
+    @classmethod
+    def of(cls, a: str, b: str, outcomes: Counter[tuple[bool, bool]]) -> "Discord":
+        """`outcomes` counts the questions by whether a, and whether b, was right."""
+        return cls(a, b, outcomes.total(), outcomes[True, False], outcomes[False, True])
 
 
 def mcnemar(only_a: int, only_b: int) -> float:

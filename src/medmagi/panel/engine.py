@@ -94,6 +94,12 @@ def _verdict(
     return tally.tally(last, weights)
 
 
+def lacks_a_recorded_vote(ballots: Sequence[Ballot], recorded: Mapping[str, Ballot]) -> bool:
+    """No quorum, with a recorded reply that gave no answer. That seat has not been asked here."""
+    unread = any(ballot.answer is None and ballot.seat in recorded for ballot in ballots)
+    return unread and not tally.has_quorum(ballots)
+
+
 def _was_stopped(ballots: Sequence[Ballot]) -> bool:
     return any(ballot.failure == "stopped" for ballot in ballots)
 
@@ -117,6 +123,8 @@ class _Sitting:
     def must_debate(self) -> bool:
         last = self.rounds[-1]
         can_go_on = len(self.rounds) < self.rules.rounds and not _was_stopped(last)
+        if len(self.rounds) == 1 and lacks_a_recorded_vote(last, self.recorded):
+            return can_go_on
         return can_go_on and tally.has_quorum(last) and self.rules.is_split(last)
 
     async def debate_round(self) -> None:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,10 @@ from medmagi import report
 from medmagi.batch.records.reading import Wanted, read_records
 from medmagi.batch.records.tagged import nbib_text
 from medmagi.errors import InputError
-from tests.support.servers import DROP, HANG, completion, refusal
+from medmagi.store import Store
+from medmagi.store.items import Items
+from tests.support.hosting import eventually
+from tests.support.servers import DROP, HANG, completion, in_turn, refusal
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "screening.csv"
 CRITERIA = {"include": "Adults; trials", "exclude": "Animal studies"}
@@ -310,3 +314,81 @@ def test_twenty_real_records_against_a_real_server(shared, llama):
     assert written("pmid") == [record.citation.pmid for record in shortest[:20]]
     assert result.progress.done == 20 and result.usage.input_tokens > 0 and result.voted > 0
     assert result.counts.included + result.counts.review == 20
+
+
+def test_a_name_that_starts_with_a_tilde_is_an_ordinary_name(screen):
+    save(numbered(1), name="~draft.csv")
+    assert screen("~draft.csv", out="~done.csv").counts.excluded == 1
+    assert Path("~done.csv").exists()
+
+
+def test_p23_an_estimate_comes_first_and_the_cap_counts_retries(cli, serve_model):
+    vote = completion('{"vote": "no"}', completion_tokens=10)
+    server = serve_model(in_turn(refusal(503, "busy", {"Retry-After": "0"}), vote))
+    prices = "input_price = 0\noutput_price = 1000\nmax_output_tokens = 10\n"
+    Path("medmagi.toml").write_text("".join(f"[model_options.{n}]\n{prices}" for n in "abc"))
+    save(numbered(1000))
+    flags = [*FLAGS, *model_flags(server), "-m", server.model("c"), "--concurrency", 8]
+    run = cli("screen", "in.csv", *flags, "--max-cost", 0.5, "--json")
+    assert run.err.startswith("Estimate: 1,000 to do, 3,000 calls, about $30.00.")
+    # The refused call cost nothing.
+    assert (run.code, run.json["usage"]["cost"], len(server.requests)) == (1, 0.5, 51)
+    done = run.json["progress"]["done"]
+    assert written("decision").count("exclude") == done > 0
+    assert cli("screen", "in.csv", *flags, "--estimate", "--json").json["already_done"] == done
+
+
+def test_p20_a_content_filter_fails_that_vote_and_not_the_batch(screen, panel):
+    filtered = refusal(400, "Filtered", code="content_filter")
+    panel.script = lambda r: filtered if r.model == "b" and "Paper 0" in r.prompt else as_told(r)
+    save(numbered(30))
+    assert not screen().failed
+    assert written("decision") == ["review"] + ["exclude"] * 29
+    assert written("votes")[0] == "a: no; b: failed; c: no"
+
+
+def test_p29_a_killed_run_with_half_a_line_of_output_does_only_the_rest(screen, panel):
+    def forty_then_silence(request):
+        return as_told(request) if int(re.search(r"Paper (\d+)", request.prompt)[1]) < 40 else HANG
+
+    panel.script = forty_then_silence
+    save(numbered(100))
+    command = [sys.executable, "-m", "medmagi", "screen", "in.csv", *FLAGS, "--no-cache"]
+    command += ["-m", panel.model("a"), "--persona", "A reviewer", "--concurrency", "1"]
+    with subprocess.Popen(command) as process:
+        try:
+            eventually(lambda: len(panel.requests) == 41 and stored_results() == 40)
+        finally:
+            process.kill()
+    Path("out.csv").write_text("Title,Abstract,decision\nPaper 0,votes no,exc")
+    panel.script = as_told
+    panel.requests.clear()
+    same = {"include": "Adults", "exclude": None, "personas": ["A reviewer"], "cache": False}
+    second, third = (screen(models=panel.model("a"), **same) for _ in range(2))
+    assert len({request.prompt for request in panel.requests}) == len(panel.requests) == 60
+    assert written("record_number") == [str(number) for number in range(1, 101)]
+    assert (third.counts, third.methods) == (second.counts, second.methods)
+    with pytest.raises(InputError, match="seats"):
+        screen(models=panel.model("b"), **same)
+
+
+def stored_results():
+    with closing(Store(Path("home"))) as store:
+        return Items(store, store.runs()[0].id).count_done()
+
+
+def test_p31_counts_are_printed_and_p32_p36_any_locale_keeps_the_text(cli, panel):
+    Path("pubmed.txt").write_text(
+        "PMID- 1\nTI  - ≥5 µg 投与\nAB  - It wraps, and\n      votes yes\n", "utf-8-sig"
+    )
+    Path("医中誌.csv").write_text("Title,Abstract\n心房細動,votes no\n表,votes no\n", "cp932")
+    command = ["screen", "pubmed.txt", "医中誌.csv", *FLAGS, *model_flags(panel)]
+    env = {"PYTHONIOENCODING": "cp1252", "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0"}
+    env["PYTHONUTF8"] = "0"
+    refused = cli(*command)
+    assert (refused.code, "--encoding" in refused.err, panel.requests) == (2, True, [])
+    run = cli(*command, "--encoding", "cp932", env=env)
+    assert run.code == 0, run.err
+    assert re.search(r"pubmed.txt\D+1\b", run.out) and re.search(r"\.csv\D+2\b", run.out), run.out
+    assert written("title") == ["≥5 µg 投与", "心房細動", "表"]
+    assert written("abstract")[0] == "It wraps, and votes yes"

@@ -7,11 +7,10 @@ from pathlib import Path
 from medmagi.batch.records.meanings import as_cells
 from medmagi.batch.records.record import COLUMN_NAMES, Format, Record
 from medmagi.batch.records.rows import Column, Row, Table, name_key
-from medmagi.batch.records.tables import is_workbook, open_table
+from medmagi.batch.records.tables import is_workbook, open_table, record_lines
 from medmagi.errors import InputError
 from medmagi.evidence.citation import Citation, citation_in
 from medmagi.evidence.tagged import is_tagged, read_entries
-from medmagi.textfiles import open_lines
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,12 @@ def read_records(path: Path, wanted: Wanted, encoding: str | None = None) -> Ite
 def _is_tagged_file(path: Path, encoding: str | None) -> bool:
     if is_workbook(path):
         return False
-    with open_lines(path, encoding) as lines:
+    with record_lines(path, encoding) as lines:
         return is_tagged(lines)
 
 
 def _tagged_records(path: Path, wanted: Wanted, encoding: str | None) -> Iterator[Record]:
-    with open_lines(path, encoding) as lines:
+    with record_lines(path, encoding) as lines:
         for entry in read_entries(lines):
             tags = entry.tags
             record = Record(entry.style, entry.line, citation_in(entry.style, tags), tags)

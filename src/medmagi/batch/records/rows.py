@@ -57,6 +57,8 @@ class Table:
     def require(self, what: str, *names: str, fix: str = "Rename its header.") -> list[Column]:
         if not (found := self.find(*names)):
             listed = listing(column.name for column in self.columns)
+            if self.has_header and len(self.columns) == 1:  # a title, more likely than a header
+                fix = f"A header must be within the first {HEADER_WITHIN_ROWS} rows. {fix}"
             raise InputError(f"{self.path} has no {what} column. Its columns are: {listed}. {fix}")
         return found
 
@@ -70,11 +72,13 @@ class Table:
         return found
 
 
-@lru_cache(maxsize=4096)
-def name_key(name: str) -> str:
+def letters_of(text: str) -> str:
     """One spelling for "Article Title", "article_title" and "ＡＲＴＩＣＬＥ　ＴＩＴＬＥ"."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
+    folded = unicodedata.normalize("NFKC", text).casefold()
     return "".join(filter(str.isalnum, folded)) or folded.strip()
+
+
+name_key = lru_cache(maxsize=4096)(letters_of)
 
 
 def is_blank(value: object) -> bool:
@@ -99,6 +103,11 @@ def cell_text(value: object) -> str:
         case list() | dict() | bool():
             return json.dumps(value, ensure_ascii=False)
     return str(value)
+
+
+def whole_characters(text: str) -> str:
+    """JSON can hold half an emoji, which could be neither sent nor stored."""
+    return text.encode(errors="replace").decode()
 
 
 def listing(names: Iterable[str], most: int = 30) -> str:

@@ -2,11 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
+from tempfile import gettempdir
 from typing import Any, BinaryIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
-from medmagi.batch.records.rows import cell_text
+from medmagi.batch.records.rows import COLUMNS, cell_text
+from medmagi.errors import InputError
 
 CELL_CHARS = 30_000  # Excel holds 32,767; the rest is room for escapes and surrogate pairs
 _EXACT_DIGITS = 15
@@ -26,24 +30,47 @@ def write_sheet(
     file: BinaryIO, header: list[str], rows: Iterable[list[Any]], longest: Sequence[int]
 ) -> None:
     """Text too long for one cell goes on in further columns at the end of its row."""
-    import openpyxl
     from openpyxl.utils import get_column_letter
 
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("Screened")
-    sheet.freeze_panes = "A2"
     spills = [
         (at, start) for at, n in enumerate(longest) for start in range(CELL_CHARS, n, CELL_CHARS)
     ]
     more = [f"{header[at]} (part {start // CELL_CHARS + 1})" for at, start in spills]
-    sheet.append([_cell(sheet, name) for name in header + more])
-    written = 1
-    for row in rows:
-        rest = [cell_text(row[at])[start : start + CELL_CHARS] for at, start in spills]
-        sheet.append([_cell(sheet, value) for value in row + rest])
-        written += 1
-    sheet.auto_filter.ref = f"A1:{get_column_letter(len(header + more))}{written}"
-    book.save(file)
+    if len(header + more) > COLUMNS:
+        raise InputError(
+            f"With the decisions there are over {COLUMNS:,} columns, which no workbook holds. "
+            "End --out in .csv instead."
+        )
+    with _only_sheet(file) as sheet:
+        sheet.freeze_panes = "A2"
+        sheet.append([_cell(sheet, name) for name in header + more])
+        written = 1
+        for row in rows:
+            rest = [cell_text(row[at])[start : start + CELL_CHARS] for at, start in spills]
+            sheet.append([_cell(sheet, value) for value in row + rest])
+            written += 1
+        sheet.auto_filter.ref = f"A1:{get_column_letter(len(header + more))}{written}"
+
+
+@contextmanager
+def _only_sheet(file: BinaryIO) -> Iterator[Any]:
+    """On a full disk, `Workbook.save` leaves files open that fail again, loudly, when collected."""
+    from lxml.etree import SerialisationError
+    from openpyxl import Workbook
+    from openpyxl.writer.excel import ExcelWriter
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Screened")
+    try:
+        yield sheet
+        with ZipFile(file, "w", ZIP_DEFLATED) as package:
+            ExcelWriter(book, package).write_data()
+    except SerialisationError as error:
+        # The rows wait in a temporary file, whose faults lxml reports in its own way.
+        raise OSError(0, f"no room for its rows in {gettempdir()} ({error})") from None
+    finally:
+        with suppress(Exception):
+            sheet.close()
 
 
 def _cell(sheet: Any, value: object) -> object:

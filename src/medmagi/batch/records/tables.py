@@ -76,9 +76,21 @@ def is_workbook(path: Path) -> bool:
     return start == b"PK\x03\x04"
 
 
+@contextmanager
+def record_lines(path: Path, encoding: str | None) -> Iterator[Iterator[str]]:
+    """A line is read whole, and one may be as long as its file."""
+    try:
+        with open_lines(path, encoding) as lines:
+            yield lines
+    except MemoryError:
+        raise InputError(
+            f"{path} has a line or record too long to hold in memory. Check that it is the export."
+        ) from None
+
+
 def _lines(path: Path, encoding: str | None) -> Generator[str, None, None]:
     # In a generator, so that the caller's own OSError is not taken for a fault of this file.
-    with open_lines(path, encoding) as lines:
+    with record_lines(path, encoding) as lines:
         # Text copied from a chat comes in a code fence. As blank lines, they keep the numbering.
         first = next(lines, "")
         is_fenced = _FENCE.fullmatch(first)

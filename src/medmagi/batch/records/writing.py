@@ -59,7 +59,7 @@ def write_records(
 ) -> dict[str, str]:
     """Write all of it or nothing. Returns the added columns that had to take another name."""
     suffix, pairs = out.suffix.lower(), zip(records(), added, strict=True)
-    with _replacing(out) as file:
+    with replacing(out) as file:
         if suffix in (".ris", ".nbib"):
             style: Style = "ris" if suffix == ".ris" else "nbib"
             file.writelines(_encoded(_tagged(style, *pair)) for pair in pairs)
@@ -97,7 +97,8 @@ def _draft_of(out: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _replacing(out: Path) -> Iterator[BinaryIO]:
+def replacing(out: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `out` only once all of it is on the disk."""
     with _writable(out), _draft_of(out) as draft:
         with draft.open("xb") as file:
             if out.exists():

@@ -8,6 +8,7 @@ import pickle
 import random
 import tempfile
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from medmagi.batch.plan import digest
 from medmagi.batch.records.duplicates import Marks, find_groups
 from medmagi.batch.records.reading import read_records
 from medmagi.batch.records.record import Record
+from medmagi.batch.records.rows import whole_characters
 from medmagi.batch.screening.labels import read_label
 from medmagi.batch.screening.request import Request
 from medmagi.batch.screening.summary import FileRead
@@ -60,7 +62,8 @@ class Pile:
             raise
 
     def close(self) -> None:
-        self._disk.close()
+        with suppress(OSError):  # closing tries again what a full disk refused
+            self._disk.close()
 
     def records(self, chosen: Collection[int]) -> Iterator[tuple[int, Record]]:
         position = 0
@@ -145,8 +148,3 @@ class Pile:
             )
         if request.text_columns and not any(card.tokens for card in self.cards):
             raise InputError("No record has any text under --text-column. Check the name.")
-
-
-def whole_characters(text: str) -> str:
-    """JSON can hold half an emoji, which could be neither sent nor stored."""
-    return text.encode(errors="replace").decode()

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator
 
 from medmagi.batch.estimate import Estimate
+from medmagi.batch.records.rows import whole_characters
 from medmagi.batch.screening.ledger import Ledger
-from medmagi.batch.screening.pile import whole_characters
 from medmagi.batch.screening.summary import Missed, Pilot, Share
 
 _LONGEST_TITLE = 300

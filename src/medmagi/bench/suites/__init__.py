@@ -6,6 +6,7 @@ from medmagi.bench.suites import healthver, igakuqa, pubmedqa, tabular
 from medmagi.bench.suites.base import Entry, Recorded, Suite
 from medmagi.errors import InputError
 from medmagi.settings import Settings
+from medmagi.textfiles import from_home
 
 __all__ = ["Entry", "Recorded", "Suite", "fetched_to", "open_suite", "suite_path"]
 
@@ -18,7 +19,7 @@ def fetched_to(settings: Settings, name: str) -> Path:
 
 def suite_path(settings: Settings, given: str | Path) -> Path | None:
     """A path, or the name of a suite that `bench fetch` has downloaded."""
-    places = [Path(given).expanduser(), fetched_to(settings, str(given))] if str(given) else []
+    places = [from_home(given), fetched_to(settings, str(given))] if str(given) else []
     return next((place for place in places if place.exists()), None)
 
 

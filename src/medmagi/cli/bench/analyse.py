@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
+from medmagi.batch.records.writing import replacing
 from medmagi.bench import comparing, sheets
 from medmagi.bench.paper import Paper, Selection
 from medmagi.bench.rescoring import Recording, Rescoring
@@ -130,7 +131,8 @@ def advise(
     models = advising.candidates(settings, opened, seat or ())
     advice = _in_language(settings, lambda: advising.advise(paper, models, seed))
     if out:
-        out.write_text(advice.config, "utf-8")
+        with replacing(out) as file:
+            file.write(advice.config.encode())
     shared.show(invocation, advice, html)
     hint = "Add --out medmagi.toml to write this as settings for vote, debate and ask."
     print(f"Wrote {out}. Check its models' addresses." if out else hint, file=sys.stderr)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from medmagi.batch.records.writing import replacing
 from medmagi.bench.results import Report, Sitting
 from medmagi.cli import running
 from medmagi.cli.options import RUN, Invocation
@@ -66,6 +67,6 @@ def show(
     finally:
         # A pipe that closes early, as `| head` does, must not cost the page.
         if html:
-            with html.open("w", encoding="utf-8") as file:
-                file.writelines(page(report, sittings))
+            with replacing(html) as file:
+                file.writelines(part.encode() for part in page(report, sittings))
             print(f"Wrote {html}", file=sys.stderr)

@@ -166,6 +166,7 @@ def test_http_has_the_same_guards_as_the_web_app():
 
     with in_thread() as url:
         assert status(url, Host="other.example") == status(url, Origin="http://a.example") == 403
+        assert httpx2.post(url, content=b" " * 2_000_001, trust_env=False).status_code == 413
     with in_thread(token="TESTTOKEN-0123456789") as url:
         assert status(url) == 401
         assert status(url, Authorization="Bearer TESTTOKEN-0123456789") == 400

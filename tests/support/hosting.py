@@ -26,7 +26,7 @@ def hosted(app, closing=None):
 
 @contextmanager
 def started(*arguments, env=None):
-    """The process, with its `url`. Ctrl-C must end it cleanly."""
+    """The process, with its `url`, and afterwards its `log`. Ctrl-C must end it cleanly."""
     command = [sys.executable, "-m", "medmagi", *map(str, arguments), "--port", "0"]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", env=env)
     try:
@@ -37,8 +37,8 @@ def started(*arguments, env=None):
         yield process
     finally:
         process.send_signal(signal.SIGINT)
-        _, rest = process.communicate(timeout=60)
-    assert "Traceback" not in rest, rest
+        _, process.log = process.communicate(timeout=60)
+    assert "Traceback" not in process.log, process.log
 
 
 def eventually(condition, seconds=60):

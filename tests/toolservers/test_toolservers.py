@@ -102,11 +102,23 @@ def test_bad_requests_are_refused_in_the_protocols_shape(tool):
         (400, {"json": {"query": " "}}),
         (400, {"content": b'{"query": "\\ud800"}'}),
         (400, {"content": b"[" * 100_000}),
+        (400, {"json": {"query": "a" * 20_001}}),
         (413, {"content": b" " * 2_000_001}),
+        (413, {"content": iter([b" " * 2_000_001])}),
         (403, {"json": {"query": "a"}, "headers": {"Origin": "https://other.example"}}),
     ):
         reply = execute(url, **request)
         assert (reply.status_code, *reply.json()) == (status, "source", "status", "error_message")
+    for path, status in (("/", 404), ("/execute", 405)):
+        reply = httpx2.get(url + path, trust_env=False)
+        assert reply.status_code == status and "POST /execute" in reply.json()["error_message"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_body_saved_on_windows_is_read(serve_source, tool, encoding):
+    serve_source("web", PAGES)
+    body = '{"query": "zelvatrin"}\r\n'.encode(encoding)
+    assert execute(tool("web"), content=body).json()["status"] == "success"
 
 
 def test_searches_over_the_limit_get_429(serve_source, tool):

@@ -197,6 +197,8 @@ def test_no_request_can_supply_a_url_or_a_path(panel_site, serve, tmp_path):
         (b'{"topic": "Go", "seats": [{"name": "\\ud800"}]}', "Bad value for 'seats.0.name'"),
         (b'{"topic": "Go", "\\ud800": 1}', ""),
         (b'{"topic": "Go", "rounds": NaN}', "Bad value for 'rounds'"),
+        ('{"topic": "出荷"}'.encode("cp932"), "UTF-8"),
+        (b'{"topic": "Go", "body": 1}', "Unknown field 'body'"),
         (b'{"topic": "Go"}', "No model is set"),
         pytest.param(b"[" * 100_000, "body", id="deep"),
     ],

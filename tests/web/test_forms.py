@@ -4,6 +4,7 @@ import html
 import re
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -74,3 +75,45 @@ def test_a_certified_sentence_opens_every_passage_that_it_rests_on(panel_site):
     page = client.get(f"/runs/{client.post('/api/v1/check', json=body).json()['run_id']}").text
     source = client.get(html.unescape(re.search(r'class="cite".*?href="(.*?)"', page)[1])).text
     assert re.findall("<mark>(.*?)</mark>", source) == [FINDING, HOPE]
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "advice"),
+    [
+        ("ask", {"since": "last year"}, "西暦4桁"),
+        ("ask", {"question": "あ" * 150_000}, "20,000 文字"),
+        ("vote", {"rounds": "11"}, "1 から 10"),
+        ("vote", {"seat_weight": "1,5"}, "各席の重み"),
+        ("debate", {"choices": "x\n" * 27}, "26 個まで"),
+    ],
+    ids=lambda value: ascii(value)[:12],
+)
+def test_a_slip_is_explained_in_the_visitors_language(panel_site, kind, typed, advice):
+    form = {"question": "Go?", "topic": "Go?", "seat_model": "a", "libraries": "notes", **typed}
+    client, japanese = panel_site({"a": NO, "b": NO}), {"Accept-Language": "ja"}
+    page = client.post(f"/start/{kind}", data=form, headers=japanese).text
+    assert advice in re.search('role="alert">(.*?)<', page)[1]
+    assert all(text in page for text in typed.values())
+
+
+def test_history_finds_words_in_any_order_case_and_width(site, home):
+    for number, title in enumerate([QUESTION, "Is Ménière's treatable?", "SGLT2阻害薬と心不全"]):
+        Store(home).begin(f"run{number}", "ask", title)
+    client = site()
+    searches = {
+        "stroke  zelvatrin": [0],
+        "MÉNIÈRE": [1],
+        "心不全　ｓｇｌｔ２": [2],
+        "stroke 心": [],
+    }
+    for words, numbers in searches.items():
+        found = client.get("/api/v1/runs", params={"containing": words}).json()
+        assert [run["id"] for run in found] == [f"run{number}" for number in numbers]
+
+
+def test_changing_the_language_or_signing_in_keeps_the_whole_address(site):
+    client, address = site(token="TESTTOKEN-0123456789"), "/history?q=a%26b&page=2"
+    onward = html.unescape(re.search('name="next" value="(.*?)"', client.get(address).text)[1])
+    signed_in = client.post("/sign-in", data={"token": "TESTTOKEN-0123456789", "next": onward})
+    link = re.search('href="(/language/.*?)"', client.get(address).text)[1]
+    assert signed_in.headers["location"] == client.get(link).headers["location"] == address

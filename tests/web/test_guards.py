@@ -3,7 +3,6 @@ import socket
 import pytest
 
 from medmagi.errors import InputError
-from medmagi.serving.limits import BODY_BYTES
 from medmagi.serving.listening import access_token
 from medmagi.settings import Settings
 
@@ -57,15 +56,6 @@ def test_any_address_but_loopback_needs_a_token(host):
     with pytest.raises(InputError, match="MEDMAGI_TOKEN"):
         access_token(Settings(), host)
     assert access_token(Settings(environment={"MEDMAGI_TOKEN": TOKEN}), host) == TOKEN
-
-
-def test_a_body_over_the_limit_is_refused_with_or_without_a_stated_length(site):
-    client, body = site(), b" " * (BODY_BYTES + 1)
-    headers = {"Content-Type": "application/json"}
-    stated = client.post("/api/v1/ask", content=body, headers=headers)
-    chunked = client.post("/api/v1/ask", content=iter([body]), headers=headers)
-    assert (stated.status_code, chunked.status_code) == (413, 413)
-    assert "2,000,000" in stated.json()["detail"]
 
 
 def test_every_reply_carries_the_strict_policy(site):

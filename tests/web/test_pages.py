@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from medmagi.store import Store
-from tests.support.exams import write_suite
+from tests.support.exams import number_in, write_suite
 from tests.support.hosting import eventually
 from tests.support.panels import FINDING, HOPE, NO, QUESTION, YES, Held
 from tests.support.servers import HANG, refusal
@@ -275,11 +275,20 @@ def test_a_browser_signs_in_and_arrives_where_it_was_going(site, visit):
 
 
 def test_a_bench_run_opens_its_report(site, visit, cli, serve_model, tmp_path):
-    model = serve_model(lambda request: "<img src=x onerror=alert(1)>\nAnswer: a").model()
-    assert cli("bench", "run", write_suite(tmp_path / "s", 2), "-m", model).code == 0
-    page = visit(site(), "/history")
+    def reply(request):
+        return "<img src=x onerror=alert(1)>\n" * 40 + f"Answer: {'ab'[number_in(request)]}"
+
+    models = [f"-m{model}" for model in serve_model(reply).models("a", "b")]
+    assert cli("bench", "run", write_suite(tmp_path / "s", 2), *models).code == 0
+    page = visit(client := site(), "/history")
     page.locator(".history .title").click()
     assert_accessible(page)
     page.get_by_role("link", name="Open the report").click()
     expect(page.get_by_role("heading", name="Transcripts")).to_be_visible()
     expect(page.locator("body")).to_contain_text("<img src=x onerror=alert(1)>")
+    # The sandbox would keep axe-core from running, so it gets the same page without one.
+    report = client.get(page.url).text.replace("<details", "<details open")
+    for options in ({}, PHONE):
+        copy = visit(client, bypass_csp=True, **options)
+        copy.set_content(report)
+        assert_accessible(copy)

@@ -55,7 +55,7 @@ def mcp_server(desk: Desk) -> Server[Any]:
 
 def _tool(request: type[JobRequest], menu: Menu) -> types.Tool:
     schema = request.model_json_schema()
-    offered = {"models": [*menu.models], "sources": [*menu.sources], "libraries": [*menu.libraries]}
+    offered = menu.names()
     for field in offered.keys() & schema["properties"].keys():
         names = ", ".join(offered[field]) or "none"
         schema["properties"][field]["description"] += f" This server has: {names}."

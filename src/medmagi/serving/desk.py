@@ -1,6 +1,7 @@
 """Takes a server's requests, and knows its runs: those in memory and those in the store."""
 
 import asyncio
+import unicodedata
 
 from medmagi import report
 from medmagi.answer.roles import Roles
@@ -77,12 +78,13 @@ class Desk:
         return report.load_result(self._store, run)
 
     def runs(self, containing: str, limit: int) -> list[Run]:
-        """Newest first."""
+        """Those whose title holds every word, newest first."""
+        words = _folded(containing).split()
         unsaved = [live.run for live in reversed(self._live.values()) if not _is_in_store(live)]
-        held = [run for run in unsaved if containing.lower() in run.title.lower()]
-        saved = self._store.runs(containing, limit) if self._store else []
-        runs = {run.id: run for run in [*held, *saved]}.values()
-        return sorted(runs, key=lambda run: run.created, reverse=True)[:limit]
+        saved = self._store.runs(limit=-1 if words else limit) if self._store else []
+        runs = {run.id: run for run in [*unsaved, *saved]}.values()
+        found = [run for run in runs if all(word in _folded(run.title) for word in words)]
+        return sorted(found, key=lambda run: run.created, reverse=True)[:limit]
 
     async def cancel(self, run_id: str) -> None:
         self.find(run_id)
@@ -117,6 +119,10 @@ def _try_out(settings: Settings) -> None:
     Roles.of(job)
     for spec in filter(None, [*settings.models, *(seat.model for seat in settings.seats)]):
         job.models.model(spec)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _is_in_store(live: LiveRun) -> bool:

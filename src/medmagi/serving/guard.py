@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from medmagi.serving.limits import BODY_BYTES
+from medmagi.serving.limits import BODY_BYTES, TOO_LARGE
 
 TOKEN_VARIABLE = "MEDMAGI_TOKEN"
 SESSION_COOKIE = "medmagi_session"
@@ -66,7 +66,7 @@ class Guard:
         if self.token and not self._admits(request, self.token):
             return 401, "The access token is missing or wrong. Send Authorization: Bearer TOKEN."
         if int(request.headers.get("content-length", 0)) > BODY_BYTES:
-            return 413, f"The body is over the limit of {BODY_BYTES:,} bytes. Send less."
+            return 413, TOO_LARGE
         return None
 
     def _admits(self, request: Request, token: str) -> bool:

@@ -4,6 +4,7 @@ from medmagi.errors import MedmagiError
 from medmagi.language import say
 
 BODY_BYTES = 2_000_000
+TOO_LARGE = f"The body is over the limit of {BODY_BYTES:,} bytes. Send less."
 JOBS_AT_ONCE = 128
 ENDED_RUNS_IN_MEMORY = 200
 RETRY_SOON = {"Retry-After": "5"}

@@ -1,6 +1,7 @@
 """A job that runs by itself, and that any number of callers can watch, join late or stop."""
 
 import asyncio
+import traceback
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -84,7 +85,8 @@ class LiveRun:
             self.error = error
         except Exception:
             # Whoever is watching must hear of the end, even when the cause is a fault of ours.
-            log.exception("Run %s failed", self.id)
+            # The traceback goes in the message, since only that has its keys masked.
+            log.error("Run %s failed\n%s", self.id, traceback.format_exc())
             self.error = MedmagiError("medmagi failed unexpectedly. The server's log says where.")
         self._wake()
 

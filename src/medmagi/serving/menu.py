@@ -37,6 +37,14 @@ class Menu:
         self.libraries = _by_name([*own.items(), (SAMPLE, samples.LIBRARY)])
         self.usual_libraries = list(own)
 
+    def names(self) -> dict[str, list[str]]:
+        """What each of these fields of a request may hold."""
+        return {
+            "models": [*self.models],
+            "sources": [*self.sources],
+            "libraries": [*self.libraries],
+        }
+
     def settings_for(self, request: JobRequest) -> Settings:
         changes = request.model_dump(include=_PASSED_ON, exclude_none=True)
         changes["save"] = self.settings.save and request.save

@@ -1,10 +1,10 @@
 """What a caller may ask for. Everything is chosen by name: no field takes a URL or a path."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from medmagi import limits
 from medmagi.answer import jobs
@@ -19,8 +19,27 @@ from medmagi.serving.limits import BODY_BYTES
 Text = Annotated[str, Field(max_length=limits.QUESTION_CHARS)]
 Name = Annotated[str, Field(max_length=200)]
 Names = Annotated[list[Name], Field(max_length=64)]
+Texts = Annotated[list[str], Field(min_length=1, max_length=1000)]
+Problem = Mapping[str, Any]
 Recall = Callable[[str], Result]
 """From a run's id to its result."""
+
+
+def explain(problem: Problem) -> str:
+    """One of pydantic's complaints, in a line that does not repeat the input."""
+    place = ".".join(map(str, problem["loc"]))
+    field = ascii(place[:80])
+    if problem["type"] == "json_invalid" or not place:
+        return "The body is not a JSON object. Send one, with Content-Type: application/json."
+    if problem["type"] == "extra_forbidden":
+        return f"Unknown field {field}. Remove it; the schema lists the fields."
+    if problem["type"] == "missing":
+        return f"The field {field} is missing. Add it."
+    return f"Bad value for {field}: {problem['msg']}. Correct it and try again."
+
+
+def _listed(texts: object) -> object:
+    return [texts] if isinstance(texts, str) else texts
 
 
 class _Strict(BaseModel):
@@ -55,11 +74,11 @@ class JobRequest(_Strict):
     """False keeps the run and its cached calls out of the store."""
 
     @classmethod
-    def read(cls, values: Mapping[str, Any]) -> Self:
+    def read(cls, values: Mapping[str, Any], worded: Callable[[Problem], str] = explain) -> Self:
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise InputError(explain(error.errors())) from None
+            raise InputError(worded(error.errors()[0])) from None
 
     @property
     @abstractmethod
@@ -145,7 +164,7 @@ class CheckRequest(WithPanel):
     returns = Check
 
     claim: Text
-    against: str | Annotated[list[str], Field(min_length=1, max_length=1000)]
+    against: Annotated[Texts, BeforeValidator(_listed, json_schema_input_type=str | Texts)]
     """The source text itself, or several. Never read as a path."""
 
     @property
@@ -153,8 +172,7 @@ class CheckRequest(WithPanel):
         return self.claim
 
     async def run(self, job: Job, recall: Recall) -> Check:
-        texts = [self.against] if isinstance(self.against, str) else self.against
-        return await check(job, self.claim, texts)
+        return await check(job, self.claim, self.against)
 
 
 class VoteRequest(WithEvidence, WithPanel):
@@ -206,17 +224,3 @@ REQUESTS: dict[str, type[JobRequest]] = {
     request.kind: request
     for request in (SearchRequest, AskRequest, CheckRequest, VoteRequest, DebateRequest)
 }
-
-
-def explain(problems: Sequence[Mapping[str, Any]]) -> str:
-    """The first of pydantic's complaints, in one line that does not repeat the input."""
-    problem = problems[0]
-    place = ".".join(str(part) for part in problem["loc"] if part != "body")
-    field = ascii(place[:80])
-    if problem["type"] == "json_invalid" or not place:
-        return "The body is not a JSON object. Send one, with Content-Type: application/json."
-    if problem["type"] == "extra_forbidden":
-        return f"Unknown field {field}. Remove it; the schema lists the fields."
-    if problem["type"] == "missing":
-        return f"The field {field} is missing. Add it."
-    return f"Bad value for {field}: {problem['msg']}. Correct it and try again."

@@ -1,9 +1,11 @@
 """One source behind the protocol that evidence/toolserver.py reads."""
 
+import json
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -16,12 +18,14 @@ from medmagi.evidence.toolserver import HINTS_HEADER, SERVER_NAMES, Hints
 from medmagi.job import Job
 from medmagi.language import speaking
 from medmagi.limits import checked_text
+from medmagi.redaction import redact
 from medmagi.results import Document
 from medmagi.serving.guard import Guard
-from medmagi.serving.limits import JOBS_AT_ONCE, RETRY_SOON, Busy
+from medmagi.serving.limits import JOBS_AT_ONCE, RETRY_SOON, TOO_LARGE, Busy
 from medmagi.settings import Settings
 
 PORTS = {"web": 8001, "pubmed": 8002}
+_HOW_TO_ASK = 'Send POST /execute with JSON like {"query": "..."}.'
 
 
 class _Body(BaseModel):
@@ -33,7 +37,9 @@ def tool_server(
 ) -> ASGIApp:
     open_source(Job(settings), source)  # a bad address or key is refused at the start
     tool = _Tool(source, settings, max_jobs)
-    app = Starlette(routes=[Route("/execute", tool.execute, methods=["POST"])])
+    routes = [Route("/execute", tool.execute, methods=["POST"])]
+    handlers: dict[Any, Any] = {HTTPException: tool.refuse}
+    app = Starlette(routes=routes, exception_handlers=handlers)
     return Guard(app, token, lambda _request, status, message: tool.error(status, message))
 
 
@@ -44,11 +50,13 @@ class _Tool:
 
     async def execute(self, request: Request) -> Response:
         try:
-            text = checked_text(_Body.model_validate_json(await request.body()).query, "query")
+            # Unlike pydantic, json honours the byte-order mark of a body written on Windows.
+            body = _Body.model_validate(json.loads(await request.body()))
+            text = checked_text(body.query, "query")
             hints = Hints.model_validate_json(request.headers.get(HINTS_HEADER, "{}"))
             settings = self._settings.changed(since=hints.since, types=hints.types)
-        except ValidationError:
-            return self.error(400, 'The request cannot be read. Send JSON like {"query": "..."}.')
+        except (ValueError, RecursionError):
+            return self.error(400, f"The request cannot be read. {_HOW_TO_ASK}")
         except InputError as error:
             return self.error(400, str(error))
         if self._running >= self._max_jobs:
@@ -57,6 +65,12 @@ class _Tool:
             return await self._search(
                 Job(settings), hints.query(text), hints.limit or settings.limit
             )
+
+    async def refuse(self, _request: Request, error: HTTPException) -> Response:
+        message = TOO_LARGE if error.status_code == 413 else f"{error.detail}. {_HOW_TO_ASK}"
+        response = self.error(error.status_code, message)
+        response.headers.update(error.headers or {})
+        return response
 
     def error(self, status: int, message: str, **extras: object) -> Response:
         reply = {"source": SERVER_NAMES[self._source], "status": "error", "error_message": message}
@@ -72,7 +86,8 @@ class _Tool:
         finally:
             self._running -= 1
             await job.close()
-        return JSONResponse({**self._success(found), "hosts": sorted(job.meter.hosts)})
+        reply = json.dumps({**self._success(found), "hosts": sorted(job.meter.hosts)})
+        return Response(redact(reply), media_type="application/json")
 
     def _success(self, found: Found) -> dict[str, Any]:
         return {

@@ -98,8 +98,7 @@ for _kind in REQUESTS.values():
 
 @router.get("/choices")
 async def choices(desk: TheDesk) -> Choices:
-    menu = desk.menu
-    return Choices(models=[*menu.models], sources=[*menu.sources], libraries=[*menu.libraries])
+    return Choices(**desk.menu.names())
 
 
 @router.get("/runs")

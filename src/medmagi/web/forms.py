@@ -4,8 +4,9 @@ import unicodedata
 from itertools import zip_longest
 from typing import Any
 
-from starlette.datastructures import ImmutableMultiDict
+from starlette.datastructures import FormData
 
+from medmagi import limits
 from medmagi.errors import InputError
 from medmagi.job import Job
 from medmagi.language import say
@@ -13,10 +14,9 @@ from medmagi.panel.seating import MAGI, seat_panel
 from medmagi.report.words import only_samples
 from medmagi.results import Answer
 from medmagi.serving.menu import SAMPLE, Menu
-from medmagi.serving.requests import REQUESTS, JobRequest
+from medmagi.serving.requests import REQUESTS, JobRequest, Problem, explain
 
 Fields = dict[str, Any]
-Form = ImmutableMultiDict[str, Any]
 
 _TYPED = ("question", "topic", "yes", "no", "choices", "follows")
 _OPTIONAL = ("language", "fallback", "rounds", "since", "select")
@@ -39,7 +39,7 @@ def usual_fields(kind: str, menu: Menu) -> Fields:
     }
 
 
-def posted_fields(form: Form) -> Fields:
+def posted_fields(form: FormData) -> Fields:
     columns = (form.getlist(f"seat_{name}") for name in _SEAT)
     rows = zip_longest(*columns, fillvalue="")
     return {
@@ -80,7 +80,23 @@ def request_from(kind: str, fields: Fields, menu: Menu) -> JobRequest:
     else:
         values["seats"] = _seat_choices(fields["seats"])
     request = REQUESTS[kind]
-    return request.read({name: values[name] for name in values.keys() & request.model_fields})
+    known = {name: values[name] for name in values.keys() & request.model_fields}
+    return request.read(known, _in_plain_words)
+
+
+def _in_plain_words(problem: Problem) -> str:
+    """For what can be typed wrongly into a page, where the fields' own names mean nothing."""
+    if problem["type"] == "string_too_long":
+        most = problem["ctx"]["max_length"]
+        return say("A text is over the limit of {n:,} characters. Shorten it.", n=most)
+    return {
+        "since": say("Give the year in four digits, such as 2020."),
+        "rounds": say("Give the most rounds as a number from 1 to {n}.", n=limits.ROUNDS),
+        "select": say("Give the choices to pick as a number, such as 2."),
+        "weight": say("Give each seat's weight as a number from 0 to 1000."),
+        "choices": say("Give at most {n} choices.", n=limits.CHOICES),
+        "seats": say("The council has room for {n} seats. Remove some.", n=limits.SEATS),
+    }.get(problem["loc"][-1]) or explain(problem)
 
 
 def _seat_choices(rows: list[Fields]) -> list[Fields]:

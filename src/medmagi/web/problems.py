@@ -11,7 +11,7 @@ from medmagi.language import say
 from medmagi.report.lines import printable
 from medmagi.serving.desk import NoSuchRun
 from medmagi.serving.guard import refuse_in_json
-from medmagi.serving.limits import RETRY_SOON, Busy
+from medmagi.serving.limits import RETRY_SOON, TOO_LARGE, Busy
 from medmagi.serving.requests import explain
 from medmagi.web.rendering import page
 
@@ -26,7 +26,7 @@ def refuse(request: Request, status: int, message: str) -> Response:
     if request.scope["path"].startswith(("/api/", "/openapi.json")):
         return refuse_in_json(request, status, printable(message))
     if status == 401:
-        return page(request, "signin", status, next=request.scope["path"])
+        return page(request, "signin", status)
     return page(request, "problem", status, message=message)
 
 
@@ -37,12 +37,18 @@ async def _ours(request: Request, error: MedmagiError) -> Response:
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:
-    return refuse(request, 422, explain(error.errors()))
+    problem = error.errors()[0]
+    # FastAPI starts each place with "body", "query" or "path".
+    return refuse(request, 422, explain({**problem, "loc": problem["loc"][1:]}))
 
 
 async def _http(request: Request, error: HTTPException) -> Response:
-    missing = error.status_code == 404
-    message = say("There is nothing at this address.") if missing else error.detail
+    message = {
+        400: "The body cannot be read. Send it in UTF-8.",
+        404: say("There is nothing at this address."),
+        405: say("This address does not take {method} requests.", method=request.method),
+        413: TOO_LARGE,
+    }.get(error.status_code, error.detail)
     response = refuse(request, error.status_code, message)
     response.headers.update(error.headers or {})
     return response

@@ -51,7 +51,9 @@ def fragment(name: str, /, **values: Any) -> str:
 
 
 def page(request: Request, name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    return HTMLResponse(fragment(name, path=request.scope["path"], **values), status)
+    query = request.scope["query_string"].decode(errors="replace")
+    address = request.scope["path"] + (f"?{query}" if query else "")
+    return HTMLResponse(fragment(name, address=address, **values), status)
 
 
 def language_for(content: Language) -> Language:

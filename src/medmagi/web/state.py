@@ -3,8 +3,10 @@
 from typing import Annotated
 
 from fastapi import Depends, Request
+from starlette.datastructures import FormData
 
 from medmagi.serving.desk import Desk
+from medmagi.serving.limits import BODY_BYTES
 
 
 async def _desk(request: Request) -> Desk:
@@ -12,4 +14,9 @@ async def _desk(request: Request) -> Desk:
     return desk
 
 
+async def _form(request: Request) -> FormData:
+    return await request.form(max_files=0, max_part_size=BODY_BYTES)
+
+
+TheForm = Annotated[FormData, Depends(_form)]
 TheDesk = Annotated[Desk, Depends(_desk)]

@@ -13,7 +13,7 @@ from medmagi.serving.menu import SAMPLE, Menu
 from medmagi.web.forms import Fields, posted_fields, request_from, usual_fields
 from medmagi.web.problems import status_of
 from medmagi.web.rendering import fragment, page
-from medmagi.web.state import TheDesk
+from medmagi.web.state import TheDesk, TheForm
 
 Kind = Literal["ask", "vote", "debate"]
 router = APIRouter()
@@ -38,8 +38,8 @@ async def debate_page(request: Request, desk: TheDesk) -> Response:
 
 
 @router.post("/start/{kind}")
-async def start(kind: Kind, request: Request, desk: TheDesk) -> Response:
-    fields = posted_fields(await request.form(max_files=0))
+async def start(kind: Kind, request: Request, form: TheForm, desk: TheDesk) -> Response:
+    fields = posted_fields(form)
     try:
         live = await desk.start(request_from(kind, fields, desk.menu))
     except MedmagiError as error:
@@ -48,8 +48,8 @@ async def start(kind: Kind, request: Request, desk: TheDesk) -> Response:
 
 
 @router.post("/audience/{kind}")
-async def show_audience(kind: Kind, request: Request, desk: TheDesk) -> Response:
-    fields = posted_fields(await request.form(max_files=0))
+async def show_audience(kind: Kind, form: TheForm, desk: TheDesk) -> Response:
+    fields = posted_fields(form)
     return HTMLResponse(fragment("parts/audience", **who_would_see(kind, fields, desk.menu)))
 
 

@@ -19,7 +19,7 @@ async def history_page(
     number: Annotated[int, Query(alias="page", ge=1, le=100_000)] = 1,
 ) -> Response:
     first = (number - 1) * RUNS_PER_PAGE
-    runs = desk.runs(q.strip(), first + RUNS_PER_PAGE + 1)[first:]
+    runs = desk.runs(q, first + RUNS_PER_PAGE + 1)[first:]
     return page(
         request,
         "history",

@@ -8,14 +8,16 @@ from fastapi.responses import RedirectResponse
 from medmagi.language import Language
 from medmagi.serving.guard import SESSION_COOKIE, same_secret, session_for
 from medmagi.web.rendering import LANGUAGE_COOKIE, page
+from medmagi.web.state import TheForm
 
 router = APIRouter()
 _A_YEAR = 365 * 24 * 3600
+_OUR_PAGE = re.compile(r"/(?:council|debate|history|runs/[\w-]+(?:/[a-z]+)?(?:/\d+)?)?(?:\?.*)?")
 
 
 @router.post("/sign-in")
-async def sign_in(request: Request) -> Response:
-    form, token = await request.form(max_files=0), request.app.state.token
+async def sign_in(request: Request, form: TheForm) -> Response:
+    token = request.app.state.token
     onward = str(form.get("next", "/"))
     if not token or not same_secret(str(form.get("token", "")).strip(), token):
         return page(request, "signin", 401, next=onward, refused=True)
@@ -34,5 +36,4 @@ async def pick_language(language: Language, next: str = "/") -> Response:
 
 def _back_to(path: str) -> Response:
     """Only ever to a page of this app that can be opened again."""
-    is_ours = re.fullmatch(r"/(?:council|debate|history|runs/[\w-]+(?:/[a-z]+)?(?:/\d+)?)", path)
-    return RedirectResponse(path if is_ours else "/", 303)
+    return RedirectResponse(path if _OUR_PAGE.fullmatch(path) else "/", 303)

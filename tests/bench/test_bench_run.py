@@ -287,6 +287,7 @@ def test_an_unreadable_recorded_reply_goes_to_debate(
     ran = bench("run", suite, *seated(server, "x", "y"), *recorded, "--json")
     assert (ran.json["correct"], len(server.requests)) == (right, calls)
     assert ran.json["rows"][1]["counts"]["unreadable"] == 1
+    assert ("to 8 calls" in ran.err) == bool(calls)
 
 
 def test_a_name_that_starts_with_a_tilde_is_an_ordinary_name(bench, tmp_path):

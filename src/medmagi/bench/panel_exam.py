@@ -17,6 +17,7 @@ from medmagi.job import Job
 from medmagi.language import say
 from medmagi.models import estimate_tokens
 from medmagi.panel import DebateBrief, Rules, deliberate, seat_panel, tally
+from medmagi.panel.engine import lacks_a_recorded_vote
 from medmagi.results import Ballot
 
 _TOKENS_OF_INSTRUCTIONS = 120
@@ -79,7 +80,8 @@ class PanelExam(Exam):
     def _goes_to_debate(self, recorded: dict[str, Ballot]) -> bool:
         ballots = [recorded[m.name] for m in self._members if m.name in recorded]
         settled_by_two = self._rules.cascade and tally.is_unanimous(ballots[:2])
-        return tally.has_quorum(ballots) and tally.is_split(ballots) and not settled_by_two
+        is_split = tally.has_quorum(ballots) and tally.is_split(ballots) and not settled_by_two
+        return is_split or lacks_a_recorded_vote(ballots, recorded)
 
     async def _answer(self, ledger: Ledger, problem: Problem) -> Sitting:
         try:

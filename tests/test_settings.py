@@ -66,3 +66,23 @@ def test_a_prompt_can_be_overridden(tmp_path, serve_model):
 def test_an_unknown_keyword_is_refused():
     with pytest.raises(medmagi.InputError, match="Did you mean 'models'"):
         medmagi.ask("Why?", model="ollama:qwen3")
+
+
+@pytest.mark.parametrize(
+    ("table", "temperature", "noted"),
+    [("LLAMA-70B", 0.2, False), ("lama-70b", None, True), ("llama-8b", None, False)],
+)
+def test_options_find_their_model_or_the_result_says_not(
+    serve_model, tmp_path, table, temperature, noted
+):
+    (tmp_path / "medmagi.toml").write_text(f"[model_options.{table}]\ntemperature = 0.2")
+    server = serve_model(lambda _: {"vote": "no"})
+    decision = medmagi.vote("Ship?", models=server.model("llama-70b"))
+    assert server.requests[0].json.get("temperature") == temperature
+    assert any(table in note for note in decision.notes) == noted
+
+
+def test_a_dot_in_an_unquoted_model_name_is_named(tmp_path):
+    (tmp_path / "medmagi.toml").write_text("[model_options.gpt-4.1]\ntemperature = 0.2")
+    with pytest.raises(medmagi.InputError, match="Put quotes around"):
+        medmagi.ask("Why?")

@@ -13,7 +13,7 @@ from medmagi.language import say
 from medmagi.models import failures
 from medmagi.models.dialect import Completion
 from medmagi.models.line import Line, import_client
-from medmagi.models.naming import Model, model_named
+from medmagi.models.naming import Model, misspelt_options, model_named
 from medmagi.models.prompt import Prompt
 from medmagi.models.replies import Unreadable, ends_mid_thought, without_thinking
 from medmagi.models.spend import Caps, Meter
@@ -70,7 +70,11 @@ class Gateway:
             for line in self._lines.values()
             for f in sorted(line.dropped)
         ]
-        return [*dropped, *self._caps.notes()]
+        misspelt = [
+            say('The options under "{table}" were not used for {model}.', table=table, model=model)
+            for model, table in misspelt_options(self._lines, self._settings).items()
+        ]
+        return [*dropped, *misspelt, *self._caps.notes()]
 
     async def complete(
         self, spec: str, prompt: Prompt, read: Callable[[str], T], slot: str, meter: Meter

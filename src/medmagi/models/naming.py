@@ -1,7 +1,9 @@
 """From PROVIDER:NAME[@BASE_URL] to an address, a key and options."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from medmagi.errors import InputError
 from medmagi.network import checked_url, host_of
@@ -78,7 +80,7 @@ def split_spec(spec: str) -> tuple[str, str, str | None]:
 def model_named(spec: str, settings: Settings) -> Model:
     """Resolve a model string. Raises InputError, before any call, for what is missing."""
     provider, name, own_url = split_spec(spec)
-    options = _options(settings, spec.strip(), f"{provider}:{name}", name)
+    options = _options(settings, spec)
     variables = PROVIDERS[provider].key_variables
     if options.key_env:
         variables = (options.key_env,)
@@ -108,9 +110,37 @@ def _base_url(provider: str, name: str, own_url: str | None, settings: Settings)
     return f"{url}/v1" if provider == "ollama" and not url.endswith("/v1") else url
 
 
-def _options(settings: Settings, *names: str) -> ModelOptions:
+def misspelt_options(specs: Collection[str], settings: Settings) -> dict[str, str]:
+    """Each [model_options] table that none of these models uses, by the model that it is close to.
+
+    Other digits mean another model, whose table may be there for another day.
+    """
+    tables = {spec: _table_for(spec, settings) for spec in specs}
+    unused = [name for name in settings.model_options if name not in tables.values()]
+    return {
+        split_spec(spec)[1]: close
+        for spec in specs
+        if tables[spec] is None
+        for name in _names(spec)
+        for close in get_close_matches(name, unused, n=1, cutoff=0.8)
+        if re.findall(r"\d", close) == re.findall(r"\d", name)
+    }
+
+
+def _names(spec: str) -> list[str]:
+    provider, name, _ = split_spec(spec)
+    return [spec.strip(), f"{provider}:{name}", name]
+
+
+def _table_for(spec: str, settings: Settings) -> str | None:
+    tables = {name.casefold(): name for name in settings.model_options}
+    return next(filter(None, (tables.get(name.casefold()) for name in _names(spec))), None)
+
+
+def _options(settings: Settings, spec: str) -> ModelOptions:
     """The model's own options over the general ones."""
-    own = next(filter(None, map(settings.model_options.get, names)), ModelOptions())
+    table = _table_for(spec, settings)
+    own = settings.model_options[table] if table else ModelOptions()
     shared = ("temperature", "max_output_tokens", "context_tokens", "concurrency")
     unset = [name for name in shared if getattr(own, name) is None]
     return own.model_copy(update={name: getattr(settings, name) for name in unset})

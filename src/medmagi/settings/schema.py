@@ -174,6 +174,8 @@ def _explain(error: ValidationError, origins: Mapping[str, str]) -> str:
     known = list(nested.get(path[0], Settings).model_fields)
     if close := get_close_matches(str(path[-1]).lower(), known, n=1):
         return f"Unknown setting '{name}'{where}. Did you mean '{close[0]}'?"
+    if path[0] == "model_options" and isinstance(problem["input"], dict):
+        return f"Unknown setting '{name}'{where}. Put quotes around a model's name that has a dot."
     if str(path[-1]) in Settings.model_fields:
         return f"Unknown setting '{name}'{where}. Move it above the first [table] in the file."
     return f"Unknown setting '{name}'{where}. Remove it; docs/settings.md lists the settings."

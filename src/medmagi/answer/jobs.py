@@ -10,6 +10,7 @@ from medmagi.answer.roles import Roles
 from medmagi.answer.sections import SectionMaker
 from medmagi.answer.summarise import summarise
 from medmagi.answer.verdict import VerdictBrief, is_closed
+from medmagi.evidence.terms import query_from
 from medmagi.job import Job
 from medmagi.language import say
 from medmagi.limits import checked_text
@@ -65,7 +66,7 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
 async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     roles, members = Roles.of(job), _panel(job)
     rules = Rules.of(job.settings, members, default_rounds=ASK_ROUNDS) if members else Rules()
-    if roles.writer and not roles.refiner:
+    if roles.writer and (not roles.refiner or query_from(question).verbatim):
         job.models.warm_up()
     read_as = await self_contained(job, question, earlier, roles.refiner) if earlier else question
     evidence = await gather(job, read_as)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from medmagi.answer.checking.quantities.numerals import NUMBER, value_of
 from medmagi.answer.checking.quantities.quantity import Quantity, Schedule
@@ -99,13 +100,18 @@ _FORMS: list[tuple[str, Hours, bool]] = [
         True,
     ),
 ]
-_PATTERNS = [(re.compile(pattern, re.I), hours, is_total) for pattern, hours, is_total in _FORMS]
+
+
+@cache
+def _patterns() -> list[tuple[re.Pattern[str], Hours, bool]]:
+    """Compiled on first need, since that takes a tenth of a second."""
+    return [(re.compile(pattern, re.I), hours, is_total) for pattern, hours, is_total in _FORMS]
 
 
 def frequencies_in(text: str) -> tuple[list[Quantity], str]:
     """The frequencies, and the text with each one blanked out."""
     found: list[Quantity] = []
-    for pattern, hours, is_total in _PATTERNS:
+    for pattern, hours, is_total in _patterns():
         if read := [q for match in pattern.finditer(text) for q in _read(match, hours, is_total)]:
             found += read
             text = pattern.sub(lambda match: "\0" * len(match[0]), text)

@@ -26,6 +26,7 @@ class Row:
 @dataclass(frozen=True)
 class Used:
     seconds: float
+    cpu_seconds: float
     megabytes: float
     output: bytes
 
@@ -39,7 +40,8 @@ def run(command, **options):
     _, status, used = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     assert status == 0, f"{command} failed: {output[-500:]}"
-    return Used(seconds, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, output)
+    megabytes = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Used(seconds, used.ru_utime + used.ru_stime, megabytes, output)
 
 
 def side_by_side(*commands, times=7):

@@ -9,12 +9,11 @@ machine disturbs less than the clock; memory is its peak resident size.
 import json
 import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.measure import MEDMAGI, run
 from medmagi.batch.records.tagged import ris_text
 from tests.support.servers import ModelServer
 
@@ -53,26 +52,16 @@ def measure(size, server):
         write_export(Path(folder, "in.ris"), size)
         models = [part for model in server.models("a", "b", "c") for part in ("-m", model)]
         arguments = ["screen", "in.ris", "--include", "adults", "--out", "out.xlsx", "--json"]
-        started = time.monotonic()
-        process = subprocess.Popen(
-            [sys.executable, "-m", "medmagi", *arguments, *models],
-            cwd=folder,
-            env={**os.environ, "MEDMAGI_HOME": folder},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-        result = json.load(process.stdout)
-        _, status, used = os.wait4(process.pid, 0)
-        clock = time.monotonic() - started
-    assert (status, result["counts"]["read"], result["voted"]) == (0, size, size), result
-    seconds = used.ru_utime + used.ru_stime
-    megabytes = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+        environment = os.environ | {"MEDMAGI_HOME": folder}
+        used = run([*MEDMAGI, *arguments, *models], cwd=folder, env=environment)
+    result = json.loads(used.output)
+    assert (result["counts"]["read"], result["voted"]) == (size, size), result
     print(
-        f"{size:>7,} records, {result['usage']['calls']:,} calls: "
-        f"{seconds:.1f} s CPU, {clock:.1f} s by the clock, {megabytes:.0f} MB",
+        f"{size:>7,} records, {result['usage']['calls']:,} calls: {used.cpu_seconds:.1f} s CPU, "
+        f"{used.seconds:.1f} s by the clock, {used.megabytes:.0f} MB",
         flush=True,
     )
-    return seconds
+    return used.cpu_seconds
 
 
 def main():

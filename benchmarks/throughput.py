@@ -1,4 +1,4 @@
-"""2,000 exam questions against an instant server: medmagi, a bare client loop and inspect-ai."""
+"""2,000 exam questions against an instant server: medmagi, bare client loops and inspect-ai."""
 
 import json
 import os
@@ -14,7 +14,7 @@ PEERS = Path(__file__).parent / "peers"
 INSPECT = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "medmagi-ci/inspect"
 
 
-def write_questions(path):
+def write_questions(path, count=QUESTIONS):
     case = "A patient comes in with fever, cough and pleuritic pain that began three days ago. " * 5
     choices = [f"Treatment {letter}" for letter in "VWXYZ"]
     rows = (
@@ -24,9 +24,10 @@ def write_questions(path):
             "choices": choices,
             "answer": "abcde"[n % 5],
         }
-        for n in range(QUESTIONS)
+        for n in range(count)
     )
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    with path.open("w") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
     return path
 
 
@@ -45,9 +46,11 @@ def rows(_data):
         flags = ["-m", f"openai:m@{url}", "--concurrency", AT_ONCE, "--json"]
         ours = run([*MEDMAGI, "bench", "run", questions, *flags])
         bare = run([sys.executable, PEERS / "bare_loop.py", questions, url, AT_ONCE])
+        floor = run([sys.executable, PEERS / "direct_loop.py", questions, url, AT_ONCE])
         peer = run([inspect_python(), PEERS / "inspect_eval.py", questions, url, AT_ONCE, home])
-    right = [json.loads(ours.output)["correct"], int(bare.output), int(peer.output.split()[-1])]
-    assert right == [QUESTIONS // 5] * 3, right
+    right = [json.loads(ours.output)["correct"]]
+    right += [int(other.output.split()[-1]) for other in (bare, floor, peer)]
+    assert right == [QUESTIONS // 5] * 4, right
 
     def rates(other):
         ours_rate, other_rate = QUESTIONS / ours.seconds, QUESTIONS / other.seconds
@@ -66,3 +69,4 @@ def rows(_data):
         "≥ 0.5 ×",
         ours.seconds <= 2 * bare.seconds,
     )
+    yield Row("the same", "a bare `pydantic_ai.direct` loop's rate", rates(floor))

@@ -9,12 +9,14 @@ from medmagi import report
 from medmagi.cli import running
 from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.errors import InputError
+from medmagi.report.exports import Format, exported
 from medmagi.report.lines import one_line
-from medmagi.report.markdown import to_markdown
 from medmagi.store import Store
 
 command = typer.Typer()
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
+_FORMATS: dict[str, Format] = {".json": "json", ".ris": "ris"}
+_FORMATS |= dict.fromkeys(("", ".md", ".markdown", ".txt"), "md")
 
 
 @command.command("list")
@@ -50,9 +52,9 @@ def show(invocation: Invocation, run_id: RunId) -> None:
 def export(
     invocation: Invocation,
     run_id: RunId,
-    out: Annotated[Path | None, typer.Option(help="A new file; JSON if it ends .json.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new .md, .json or .ris file.")] = None,
 ) -> None:
-    """Write a saved run as Markdown, or with --json as JSON."""
+    """Write a saved run as Markdown or JSON, or its references as RIS."""
     store = Store(invocation.settings().home)
     run = store.find(run_id)
     result = report.load_result(store, run)
@@ -61,9 +63,9 @@ def export(
         return
     if out.exists():
         raise InputError(f"{out} already exists. Choose another name, or delete it first.")
-    as_json = invocation.json or out.suffix.lower() == ".json"
-    markdown = to_markdown(report.outline(run.kind, result))
-    out.write_text(result.model_dump_json(indent=2) if as_json else markdown, "utf-8")
+    if not (format := "json" if invocation.json else _FORMATS.get(out.suffix.lower())):
+        raise InputError(f"A run cannot be written as {out.suffix}. Use .md, .json or .ris.")
+    out.write_bytes(exported(run.kind, result, format).encode())
 
 
 @command.command()

@@ -14,11 +14,11 @@ from pydantic import BaseModel
 from medmagi.errors import MedmagiError
 from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
 from medmagi.report.events import describe
+from medmagi.report.exports import MEDIA_TYPES, Format, exported
 from medmagi.results import Answer, Check, Decision, Result, Search
 from medmagi.serving.live import LiveRun
 from medmagi.serving.requests import REQUESTS, JobRequest
 from medmagi.store import Run
-from medmagi.web.exports import MEDIA_TYPES, Format, exported
 from medmagi.web.state import TheDesk
 
 

@@ -11,11 +11,11 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from medmagi import report
 from medmagi.language import Language, language_of, speaking
+from medmagi.report.exports import documents_of
 from medmagi.results import Answer, Check, Decision, Result, Search
 from medmagi.serving.desk import Desk
 from medmagi.serving.live import LiveRun
 from medmagi.store import Run, Store
-from medmagi.web.exports import documents_of
 from medmagi.web.forms import Fields, follow_up_fields
 from medmagi.web.pages.asking import who_would_see
 from medmagi.web.rendering import fragment, language_for, page

@@ -174,3 +174,24 @@ def test_p28_annotators_answers_are_no_part_of_the_context(tmp_path):
     from_pandas = "{'contexts': array(['One.']), 'reasoning_free_pred': array(['y'])}"
     with pytest.raises(InputError, match="annotators' answers"):
         read(tmp_path, f'question,context,answer\nDoes it?,"{from_pandas}",yes')
+
+
+def test_a_cell_shown_as_a_percentage_is_read_as_one(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (
+        ["Question", "A", "B", "Answer"],
+        ["Which?", 0.05, 1, "b"],
+        ["Rate?", "", "", 0.155],
+    ):
+        book.active.append(row)
+    for place in ("B2", "C2", "D3"):
+        book.active[place].number_format = "0.0%"
+    book.save(tmp_path / "q.xlsx")
+    (_, choice), (_, number) = paper_of(tmp_path / "q.xlsx")
+    assert (choice.choices, number.gold) == ({"a": "5%", "b": "100%"}, ["15.5"])
+
+
+def test_a_dot_among_decimal_commas_is_not_guessed_at(tmp_path):
+    (tmp_path / "q.csv").write_text("Question;Answer\nHow many mL?;1.200\nHalf?;0,5\n")
+    with pytest.raises(InputError, match=r"line 2.*thousands or decimals"):
+        paper_of(tmp_path / "q.csv")

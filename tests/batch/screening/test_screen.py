@@ -353,8 +353,9 @@ def test_p29_a_killed_run_with_half_a_line_of_output_does_only_the_rest(screen, 
 
     panel.script = forty_then_silence
     save(numbered(100))
+    Path("medmagi.toml").write_text('personas = ["A reviewer"]')
     command = [sys.executable, "-m", "medmagi", "screen", "in.csv", *FLAGS, "--no-cache"]
-    command += ["-m", panel.model("a"), "--persona", "A reviewer", "--concurrency", "1"]
+    command += ["-m", panel.model("a"), "--concurrency", "1"]
     with subprocess.Popen(command) as process:
         try:
             eventually(lambda: len(panel.requests) == 41 and stored_results() == 40)
@@ -363,7 +364,7 @@ def test_p29_a_killed_run_with_half_a_line_of_output_does_only_the_rest(screen, 
     Path("out.csv").write_text("Title,Abstract,decision\nPaper 0,votes no,exc")
     panel.script = as_told
     panel.requests.clear()
-    same = {"include": "Adults", "exclude": None, "personas": ["A reviewer"], "cache": False}
+    same = {"include": "Adults", "exclude": None, "cache": False}
     second, third = (screen(models=panel.model("a"), **same) for _ in range(2))
     assert len({request.prompt for request in panel.requests}) == len(panel.requests) == 60
     assert written("record_number") == [str(number) for number in range(1, 101)]

@@ -87,6 +87,10 @@ def is_blank(value: object) -> bool:
     return value is None or value == [] or (isinstance(value, float) and math.isnan(value))
 
 
+class Percentage(float):
+    """A spreadsheet's 0.05 that is shown as 5%."""
+
+
 def cell_text(value: object) -> str:
     """A cell as a person would type it: 12345678 and never 12345678.0."""
     match value:
@@ -96,6 +100,8 @@ def cell_text(value: object) -> str:
             return ""
         case float() if math.isnan(value):
             return ""
+        case Percentage():
+            return f"{value * 100:.12g}%"
         case float() if value.is_integer() and abs(value) < 1e16:
             return str(int(value))
         case datetime() if value.time() == time():

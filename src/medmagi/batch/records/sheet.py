@@ -9,7 +9,7 @@ from tempfile import gettempdir
 from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from medmagi.batch.records.rows import COLUMNS, cell_text
+from medmagi.batch.records.rows import COLUMNS, Percentage, cell_text
 from medmagi.errors import InputError
 
 CELL_CHARS = 30_000  # Excel holds 32,767; the rest is room for escapes and surrogate pairs
@@ -76,6 +76,10 @@ def _only_sheet(file: BinaryIO) -> Iterator[Any]:
 def _cell(sheet: Any, value: object) -> object:
     from openpyxl.cell import WriteOnlyCell
 
+    if isinstance(value, Percentage):
+        cell = WriteOnlyCell(sheet, float(value))
+        cell.number_format = "0.0#%" if "." in cell_text(value) else "0%"
+        return cell
     if isinstance(value, date | time | timedelta) or _is_exact_number(value):
         return value
     if not (text := cell_text(value)[:CELL_CHARS]):

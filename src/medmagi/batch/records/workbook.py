@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from medmagi.batch.records.rows import (
     HEADER_WITHIN_ROWS,
     Cells,
+    Percentage,
     Table,
     header_score,
     listing,
@@ -113,6 +114,7 @@ def _values(path: Path, sheet: Any, stack: ExitStack) -> Iterator[Cells]:
                     _load(path, stack, data_only=True)[sheet.title].iter_rows(), 1
                 )
                 values = _worked_out(values, next(row for at, row in results if at == line))
+            values = list(map(_as_shown, values, cells))
             while values and values[-1] is None:
                 values.pop()
             yield line, [_unescaped(value) for value in values]
@@ -124,6 +126,13 @@ def _worked_out(formulas: list[Any], results: Sequence[Any]) -> list[Any]:
         getattr(formula, "text", formula) if (r.value, r.data_type) == (None, "n") else r.value
         for formula, r in zip(formulas, results, strict=True)
     ]
+
+
+def _as_shown(value: object, cell: Any) -> object:
+    """A % in quotes or after a backslash is only printed, and multiplies nothing."""
+    if type(value) in (int, float) and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
+        return Percentage(str(value))
+    return value
 
 
 def _unescaped(value: object) -> object:

@@ -20,6 +20,7 @@ from medmagi.sentences import plain
 
 _TABLES = (".jsonl", ".csv", ".tsv", ".xlsx")
 _FIRST_NAMES = ("questions", "test")
+_DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}(?!\d)")
 
 
 def recognise(path: Path, encoding: str | None) -> Suite | None:
@@ -132,6 +133,11 @@ class _File:
             )
         if numbers[0] in ("0", "1") and self._keys == {"0", "1"}:
             raise Fault("every key is 0 or 1, which may mean no and yes. Write the words")
+        if _DOTTED_THOUSANDS.match(plain(written.keys[0])) and self._has_decimal_commas:
+            raise Fault(
+                f"other keys have decimal commas, so the dot in {written.keys[0]!r} could mark "
+                "thousands or decimals. Write every key with a decimal point alone"
+            )
         gold = [meant for n in numbers for meant in licensing.numbers_meant(n, written.text)]
         return {"gold": gold, "written_keys": numbers, "form": "number"}
 
@@ -148,6 +154,11 @@ class _File:
             for key in written.keys:
                 styles &= written.readings(key).keys() or styles
         return styles
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        keys = (plain(key) for w in self._all_written() if not w.choices for key in w.keys)
+        return any(re.match(r"[-+]?(?:0,\d|\d+,\d\d?(?![\d,]))", key) for key in keys)
 
     @cached_property
     def _keys(self) -> set[str]:

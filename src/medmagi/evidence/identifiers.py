@@ -4,6 +4,15 @@ import re
 from urllib.parse import unquote, urlsplit
 
 _DOI = re.compile(r"10\.\d{4,9}/[^\s?#]+")
+_RETRACTED = re.compile(
+    r"^\W*(?:retracted(?: article)?|withdrawn)\s*[:\]]|[(\[]retracted(?: article| in\b|[)\]])"
+    r"|[【［(（\[](?:論文)?(?:撤回|取り?下げ)(?:論文|済み?)?[】］)）\]]",
+    re.I,
+)
+_RETRACTION_NOTICE = re.compile(
+    r"^\W*(?:retraction(?: note| notice)?(?::| to\b)|notice of retraction)|\(retraction of vol",
+    re.I,
+)
 _PUBLISHER_SUFFIX = re.compile(r"(?:/(?:full|abstract|e?pdf|html|fulltext)|\.pdf|\.full)?/?$")
 
 
@@ -41,5 +50,10 @@ def doi_in(text: str) -> str | None:
 
 
 def titled_retracted(title: str) -> bool:
-    """Publishers put the word in front of the title."""
-    return re.match(r"\W*(?:retracted(?: article)?|withdrawn)\s*[:\]]", title, re.I) is not None
+    """Publishers put the word in front of the title, and databases in brackets after it."""
+    return _RETRACTED.search(title) is not None
+
+
+def titled_retraction_notice(title: str) -> bool:
+    """Not "Retraction of the eyelid", which is a paper."""
+    return _RETRACTION_NOTICE.search(title) is not None

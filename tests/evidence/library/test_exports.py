@@ -60,3 +60,22 @@ def test_a_japanese_ris_record_with_no_abstract_is_title_only(folder, search):
 def test_a_note_that_mentions_a_pmid_stays_a_note(folder):
     (folder / "a.txt").write_text(text := "PMID- 123\nZelvatrin works.")
     assert [record["text"] for record in read_entries(folder / "a.txt", "", None)] == [text]
+
+
+@pytest.mark.parametrize(
+    ("lines", "usable"),
+    [
+        ("TI  - Zelvatrin (Retracted article. See vol. 3, pg. 1, 2021)", False),
+        ("TI  - Zelvatrin [Retracted]", False),
+        ("TI  - 【撤回】Zelvatrin", False),
+        ("TI  - Retraction Note: Zelvatrin", False),
+        ("TI  - Zelvatrin (Retraction of Vol 3, Pg 1, 2020)", False),
+        ("TI  - Zelvatrin\nKW  - Retracted Publication", False),
+        ("TI  - Zelvatrin\nPT  - Retracted Publication", False),
+        ("TI  - Retraction of the eyelid after zelvatrin\nKW  - retractor", True),
+        ("TI  - Zelvatrin and the retracted eardrum", True),
+    ],
+)
+def test_a_retraction_as_databases_mark_it_in_ris(folder, search, lines, usable):
+    (folder / "a.ris").write_text(f"TY  - JOUR\n{lines}\nAB  - It works.\nER  - \n", "utf-8")
+    assert [found.usable for found in search("zelvatrin").documents] == [usable]

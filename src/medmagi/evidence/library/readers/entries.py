@@ -7,7 +7,13 @@ from typing import Any
 
 from medmagi.errors import InputError
 from medmagi.evidence.designs import design_named
-from medmagi.evidence.identifiers import doi_in, identifiers_in, titled_retracted, web_link
+from medmagi.evidence.identifiers import (
+    doi_in,
+    identifiers_in,
+    titled_retracted,
+    titled_retraction_notice,
+    web_link,
+)
 from medmagi.evidence.markup import without_tags
 from medmagi.sentences import plain
 
@@ -60,7 +66,9 @@ def record_from(fields: dict[str, Any]) -> Record:
     title = " ".join(_unstyled(str(fields.get("title") or "")).split())
     text = _unstyled(fields["text"]).strip()
     record = {"id": _whole(fields["id"]), "title": title[:_LONGEST_TITLE], "text": text}
-    notices = fields.get("notices")
+    notices = list(map(str, given)) if isinstance(given := fields.get("notices"), list) else []
+    if titled_retraction_notice(title) and "retraction notice" not in notices:
+        notices.append("retraction notice")
     url = web_link(fields.get("url"))
     year = _YEAR.search(plain(str(fields.get("year") or fields.get("date"))))
     pmid = re.fullmatch(r"(?:PMID:? ?)?(\d+)", plain(_whole(fields.get("pmid"))), re.I)
@@ -71,10 +79,7 @@ def record_from(fields: dict[str, Any]) -> Record:
         "pmid": pmid and pmid[1],
         "design": design_named(fields.get("design") or fields.get("type")),
         "retracted": _is_flagged(fields.get("retracted")) or titled_retracted(title),
-        "notices": [
-            *(map(str, notices) if isinstance(notices, list) else ()),
-            *(() if text else ("title only",)),
-        ],
+        "notices": notices if text else [*notices, "title only"],
     }
     return record | identifiers_in(url) | {name: value for name, value in optional.items() if value}
 

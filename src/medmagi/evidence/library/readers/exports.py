@@ -54,7 +54,10 @@ def read_export(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
 def _record(entry: tagged.Entry, values: dict[str, list[str]], place: str) -> Record:
     citation = citation_in(entry.style, entry.tags)
     types = citation.design.split("; ")
-    notices = notices_for([*(link for tag, link in _LINKS.items() if values[tag]), *types])
+    links = [link for tag, link in _LINKS.items() if values[tag]]
+    # EndNote files PubMed's publication types among the keywords.
+    keywords = [word for word in values["KW"] if word.lower().startswith("retract")]
+    notices = notices_for([*links, *types, *values["PT"], *keywords])
     pubmed = citation.pmid and f"https://pubmed.ncbi.nlm.nih.gov/{citation.pmid}/"
     fields = {
         "id": citation.pmid or citation.doi or place,

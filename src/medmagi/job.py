@@ -1,6 +1,7 @@
 """One run of one job: its settings, its calls, its listener and its place in the store."""
 
 import copy
+import json
 import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -117,7 +118,11 @@ class Job:
 
 def _without_keys(result: R) -> R:
     """A server may echo a key in its reply, and a user may paste one into a question."""
-    dumped = result.model_dump_json()
+    try:
+        dumped = result.model_dump_json()
+    except ValueError:  # a file's name may hold bytes that are not text
+        dumped = json.dumps(result.model_dump(), default=str, ensure_ascii=False)
+        return result.model_validate_json(redact(dumped).encode(errors="replace"))
     return result if (clean := redact(dumped)) == dumped else result.model_validate_json(clean)
 
 

@@ -19,6 +19,12 @@ def from_home(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises at those)
 
 
+def names_a_file(text: str) -> bool:
+    """Whether what was given as a text is rather the name of one."""
+    # Path.is_file raises on a sentence too long to be a name.
+    return bool(Path(text).suffix) and os.path.isfile(from_home(text))  # noqa: PTH113
+
+
 @contextmanager
 def open_lines(path: Path, encoding: str | None = None) -> Iterator[Iterator[str]]:
     """Stream a file's lines with their endings as saved, which is what `csv` needs."""
@@ -30,12 +36,21 @@ def open_lines(path: Path, encoding: str | None = None) -> Iterator[Iterator[str
             first = text.readline().removeprefix("\ufeff")
             yield chain([first] if first else [], text)
     except UnicodeError:
-        raise InputError(
-            f"{path} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding "
-            "(cp932 for Japanese Windows, cp1252 for Western Windows)."
-        ) from None
+        raise InputError(_not_in(encoding, path)) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _not_in(encoding: str | None, path: Path) -> str:
+    if encoding and codecs.lookup(encoding).name != "utf-8":
+        return (
+            f"{path} is not {encoding} text, and --encoding holds for every file with no "
+            "byte-order mark. Save them all in one encoding, or name the right one."
+        )
+    return (
+        f"{path} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding "
+        "(cp932 for Japanese Windows, cp1252 for Western Windows)."
+    )
 
 
 def read_text(

@@ -6,6 +6,9 @@ from medmagi.answer.checking import job as checking
 from medmagi.api.blocking import blocking
 from medmagi.api.options import Options, job_for
 from medmagi.results import Check
+from medmagi.textfiles import names_a_file
+
+_LONGEST_PATH = 1000
 
 
 async def check_async(
@@ -20,7 +23,10 @@ async def check_async(
     `written_by` names the model that wrote the text, which then cannot certify it alone.
     """
     several = [against] if isinstance(against, str | Path) else against
-    return await checking.check(job_for(options), claim, several, written_by)
+    job = job_for(options)
+    if isinstance(against, str) and len(against) < _LONGEST_PATH and names_a_file(against):
+        job.note(f"{against!r} was read as text. To read that file, pass Path({against!r}).")
+    return await checking.check(job, claim, several, written_by)
 
 
 check = blocking(check_async)

@@ -14,7 +14,7 @@ from medmagi.errors import InputError
 from medmagi.job import Job
 from medmagi.results import Answer, Usage
 from medmagi.settings import Settings
-from medmagi.textfiles import read_text
+from medmagi.textfiles import names_a_file, read_text
 
 _LIST_MARK = re.compile(r"^(?:[-*•]\s+|・|[①-⑳]\s*|[(（]?[QqＱ]?\d{1,5}[.):．）：](?!\d)\s*)")
 
@@ -28,6 +28,8 @@ def command(
     ] = None,
 ) -> None:
     """Answer a medical question from cited, checked evidence."""
+    if question and names_a_file(question):
+        raise InputError(f"That is the name of a file. To ask its lines, use --file {question}.")
     if file is None:
         running.run_and_show(invocation, "ask", lambda job: jobs.ask(job, question or ""))
         return

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from medmagi.answer.checking.job import check
 from medmagi.cli import running
 from medmagi.cli.options import MODELS, PANEL, RUN, Invocation, with_options
 from medmagi.errors import InputError
-from medmagi.textfiles import read_text
+from medmagi.textfiles import names_a_file, read_text
 
 _SEATS = {name: PANEL[name] for name in ("personas", "rounds", "cascade", "seed")}
 
@@ -29,8 +28,7 @@ def command(
     """Check any text, sentence by sentence, against your files."""
     if claim is not None and file is not None:
         raise InputError("A claim and --file were both given. Give one or the other.")
-    # Path.is_file raises on a sentence too long to be a name.
-    if claim and Path(claim).suffix and os.path.isfile(claim):  # noqa: PTH113
+    if claim and names_a_file(claim):
         raise InputError(f"The claim is the name of a file. To check its text, use --file {claim}.")
     settings = invocation.settings()
     text = read_text(file, settings.encoding) if file else claim or ""

@@ -69,6 +69,8 @@ def split_spec(spec: str) -> tuple[str, str, str | None]:
             f"{spec!r} is not a model. Write PROVIDER:NAME, such as ollama:qwen3, "
             "or openai:NAME@http://127.0.0.1:8080/v1 for your own server."
         )
+    if "," in match["name"]:
+        raise InputError(f"{spec!r} names several models. Give each its own -m.")
     if (provider := match["provider"].lower()) not in PROVIDERS:
         raise InputError(
             f"Unknown provider {match['provider']!r}. Use one of {', '.join(PROVIDERS)}, "

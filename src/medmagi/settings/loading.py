@@ -73,6 +73,9 @@ def _beside(config: Path, value: object) -> object:
 
 
 def _settings_in(environment: dict[str, str]) -> dict[str, Any]:
+    for slip in ("MEDMAGI_MODEL", "MEDMAGI_SOURCE"):
+        if slip in environment and f"{slip}S" not in environment:
+            raise InputError(f"Unknown setting {slip}. Did you mean {slip}S?")
     values: dict[str, Any] = {}
     for name, field in Settings.model_fields.items():
         if name not in _FILE_ONLY and (text := environment.get(f"MEDMAGI_{name.upper()}")):

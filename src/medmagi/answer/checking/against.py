@@ -42,7 +42,9 @@ def read_references(
         for number, record in enumerate(standing(pile.entries), 1)
     ]
     if not any(character.isalnum() for reference in references for character in reference.text):
-        raise InputError("There is no text to check against. Name a file with --against FILE.")
+        raise InputError(
+            "There is no text to check against. Give some, or in a terminal --against FILE."
+        )
     return references
 
 

@@ -32,6 +32,8 @@ def open_suite(settings: Settings, given: str | Path) -> Suite:
     for recognise in _LAYOUTS:
         if suite := recognise(path, settings.encoding):
             return suite
+    if path == fetched_to(settings, str(given)):
+        raise InputError(f"{given} was not fetched whole. Run: medmagi bench fetch {given}")
     raise InputError(
         f"{path} holds no suite: no questions.jsonl, IgakuQA or PubMedQA files. "
         "Name the file of questions itself."

@@ -6,7 +6,7 @@ import os
 import time
 from functools import partial
 
-from medmagi.errors import InputError, Stopped
+from medmagi.errors import InputError, SourceError, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.evidence.library.index import Contents, index_of
 from medmagi.evidence.library.searching import Hit, Snapshot
@@ -61,7 +61,9 @@ class Library:
         relevance = [_relevance(hit, coverages) for hit in hits]
         found_nothing = max(relevance, default=0) < RELEVANT
         if found_nothing and query.is_untranslated and not snapshot.holds_japanese():
-            raise needs_english(say("Your library"))
+            # The Japanese files may be the very ones that were skipped.
+            error = needs_english(say("Your library"))
+            raise SourceError(error.failure, " ".join([*_file_notes(contents), str(error)]))
         return Found(
             words,
             [Document(**hit.record | {"text": hit.text}, found_in=[self.name]) for hit in hits],

@@ -200,6 +200,8 @@ class Sentence(Frozen):
     """The number of the reference whose text holds the passage, from `start` to `end`."""
     start: int | None = None
     end: int | None = None
+    heading: str | None = None
+    """What a verbatim sentence stands under in its source, such as "Dosage › Children"."""
     more_passages: list[Passage] = []
     """Where the sentence rests on more than that one passage."""
     certified_by: list[str] = []

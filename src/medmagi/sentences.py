@@ -62,6 +62,10 @@ class Span:
         return self.text if is_neutral else f"{self.label}: {self.text}"
 
     @property
+    def section_narrows(self) -> bool:
+        return bool(self.section) and not _PART_OF_AN_ABSTRACT.search(self.section)
+
+    @property
     def is_question(self) -> bool:
         return self.text.rstrip("\"”'」)").endswith(("?", "？"))
 
@@ -71,11 +75,19 @@ class Span:
         return not (self.text.endswith(("...", "…")) or self.text.startswith(("...", "…")))
 
 
+def is_part_of_a_paper(heading: str) -> bool:
+    """True of "Results and discussion", but not of "Results in children"."""
+    words = re.split(r"\s+(?:and|&)\s+|と", heading, flags=re.I)
+    return all(" " not in word and _PART_OF_AN_ABSTRACT.search(word) for word in words)
+
+
 def split_sentences(text: str) -> list[Span]:
     spans, section = [], ""
     for block_start, block_end in _blocks(text):
         lead = _LEAD.match(text, block_start, block_end)
         assert lead
+        if text[block_start:block_end].strip() == "[…]":
+            section = ""
         if lead["heading"] and (heading := text[lead.end() : block_end].rstrip()):
             section = heading.lower()
             spans.append(Span(heading, lead.end(), lead.end() + len(heading), section, True))

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from medmagi.answer.checking.quotes import disowns, headings_over
 from medmagi.answer.write import Draft
 from medmagi.evidence.relevance import RELEVANT, Coverage
 from medmagi.evidence.source import Query
 from medmagi.evidence.splitting import passages
 from medmagi.evidence.terms import search_words
+from medmagi.headings import Outline
 from medmagi.language import say
 from medmagi.results import Reference, Sentence
 from medmagi.sentences import Span, comparable, split_sentences
@@ -55,11 +57,16 @@ def _best(reference: Reference, coverage: Coverage) -> list[Span]:
     spans = _statements(reference.text, coverage)
     # A clipped snippet may have lost its "not", so it is quoted only for want of anything whole.
     spans = [span for span in spans if span.is_whole] or spans
-    scores = {
-        span: covered + _standing(span, len(spans) - place)
-        for place, span in enumerate(spans)
-        if (covered := coverage.of(span.text)) or _CONCLUSION.search(span.section)
-    }
+    outline = Outline(reference.text)
+    headings = {span: headings_over(span, outline) for span in spans}
+    spans = [span for span in spans if not any(map(disowns, headings[span]))] or spans
+    scores = {}
+    for place, span in enumerate(spans):
+        # Under "Children", a sentence is about children without saying so.
+        trail = [heading.text for heading in outline.over(span.start)] if headings[span] else []
+        covered = coverage.of("\n".join([*dict.fromkeys(trail + headings[span]), span.text]))
+        if covered or _CONCLUSION.search(span.section):
+            scores[span] = covered + _standing(span, 0 if trail else len(spans) - place)
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     return [span for span in ranked if scores[span] > 0] or ranked[:1] or spans[-1:]
 

@@ -5,17 +5,26 @@ chosen on half of PubMedQA's questions; benchmarks/retrieval.py measures the res
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from medmagi.evidence.terms import is_general, tokens
+from medmagi.sentences import plain
 
 RELEVANT = 1.0
 _GENERAL_WEIGHT = 0.25
 _PHRASE_BONUS = 0.3
 _ABSTRACT_TOKENS = 200
+_DOSE = re.compile(r"dos(?:e|es|age|ing)|用量|用法|投与量", re.I)
+_AN_AMOUNT = re.compile(r"\d ?(?:[mμ]?g|mcg|IU|units?|単位)(?![a-z]|/[dm]?[lL])")
+
+
+def gives_an_amount(text: str) -> bool:
+    """As in "Give 5 mg", which tells of a dose without the word."""
+    return _AN_AMOUNT.search(plain(text)) is not None
 
 
 @dataclass(frozen=True)
@@ -37,14 +46,15 @@ class Coverage:
                 weight = math.sqrt(max(map(rarity, parts))) * (1 if is_key else _GENERAL_WEIGHT)
                 self._words.append(_Word(word, parts, weight, is_key))
         self._key_words = [word for word in self._words if word.is_key]
+        self._dose = [part for w in self._words if _DOSE.fullmatch(w.text) for part in w.parts]
 
     def of(self, text: str) -> float:
         """The weighted share of the question's words that the text holds, from 0 to 1."""
-        return self._share(tokens(text))
+        return self._share(self._tokens(text))
 
     def relevance(self, text: str) -> float:
         """RELEVANT or more means that the text is on the question's subject."""
-        found = tokens(text)
+        found = self._tokens(text)
         # A long question can spare a word or two; a short one cannot.
         needed = 0.41 + 0.61 / max(2, len(self._key_words))
         score = (self._share(found) + _PHRASE_BONUS * self._phrases(found)) / needed
@@ -52,7 +62,10 @@ class Coverage:
 
     def missing_from(self, text: str) -> list[str]:
         """The question's key words that the text never mentions."""
-        return self._absent(tokens(text))
+        return self._absent(self._tokens(text))
+
+    def _tokens(self, text: str) -> list[str]:
+        return tokens(text) + (self._dose if self._dose and gives_an_amount(text) else [])
 
     def _absent(self, found: list[str]) -> list[str]:
         present = set(found)

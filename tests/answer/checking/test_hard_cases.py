@@ -139,3 +139,30 @@ def test_a_long_texts_sentences_are_not_kept():
     sentences = weakref.ref(quotes.sentences_of(f"{DOSE} " * 1000))
     gc.collect()
     assert sentences() is None
+
+
+@pytest.mark.parametrize(
+    ("claim", "support"),
+    [
+        ("Patients took ½ tablet daily (Smith et al., 2020).", "unchecked"),
+        ("Patients took ½ tablet daily (Sato and Li 2019; Kim, 2021).", "unchecked"),
+        ("Patients took ½ tablet daily (PMID: 12345678).", "unchecked"),
+        ("Patients took ½ tablet daily (January 2020).", "unsupported"),
+        ("Patients took ½ tablet daily.¹²", "supported"),
+        ("Patients took 1/2 tablet daily.", "unchecked"),
+        ("Patients took 1/4 tablet daily.", "contradicted"),
+    ],
+)
+def test_a_citations_digits_are_no_figures(claim, support):
+    assert medmagi.check(claim, "Patients took ½ tablet daily.").support == support
+
+
+@pytest.mark.parametrize(
+    ("source", "claim", "reason"),
+    [
+        ("Take 5 mg every day.", "Take 5 mg weekly.", "5 mg on another schedule"),
+        ("Stop if eGFR ≤30.", "Stop if eGFR ≥30.", "threshold"),
+    ],
+)
+def test_the_reason_names_what_changed(source, claim, reason):
+    assert reason in medmagi.check(claim, source).sentences[0].reason

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from medmagi.answer.checking.quantities import agrees, is_derived, is_stated
+from medmagi.answer.checking.quantities import Quantity, agrees, is_derived, is_stated
 from medmagi.answer.checking.wording import Word, Wording
 from medmagi.language import say
 
@@ -83,10 +83,7 @@ class Copy:
             else:
                 changed = self._same_neighbours(place) and not is_stated(ours, [given])
             if changed:
-                ours_text, theirs_text = ("-" * q.is_negative + q.text for q in (ours, theirs))
-                yield say(
-                    "The source says {theirs}, not {ours}.", theirs=theirs_text, ours=ours_text
-                )
+                yield _in_place_of(ours, theirs)
 
     def _owners_swapped(self) -> bool:
         """As in "3 women and 2 men" for "3 men and 2 women": two words changed places, no more."""
@@ -137,6 +134,8 @@ class Copy:
         ours, theirs = flipped[0]
         if ours.is_negated and not theirs.is_negated:
             return None
+        if {ours.text, theirs.text} & {"<", ">"}:
+            return say("It turns the source's threshold round.")
         return say(
             "The source says {theirs}, not {ours}.",
             theirs=f"“{theirs.text}”",
@@ -153,6 +152,13 @@ class Copy:
         """Whether what one sentence compares with is what the other compares."""
         (ours, our_rest), (theirs, their_rest) = _sides(self.claim), _sides(self.source)
         return bool((ours - theirs) & their_rest and (theirs - ours) & our_rest)
+
+
+def _in_place_of(ours: Quantity, theirs: Quantity) -> str:
+    ours_text, theirs_text = ("-" * q.is_negative + q.text for q in (ours, theirs))
+    if ours_text == theirs_text and ours.schedule != theirs.schedule:
+        return say("The source gives {dose} on another schedule.", dose=ours_text)
+    return say("The source says {theirs}, not {ours}.", theirs=theirs_text, ours=ours_text)
 
 
 def _sides(wording: Wording) -> tuple[set[str], set[str]]:

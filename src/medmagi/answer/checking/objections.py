@@ -1,5 +1,6 @@
 """What the rules have against a claim, given the sentences that it rests on."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -15,6 +16,12 @@ from medmagi.results import Support
 _MOST_TWINS = 10
 _MOST_NAMED = 5
 _MOST_FIGURES = 100
+# These name a paper. Their digits are no figures of the claim.
+_ATTRIBUTION = re.compile(
+    r"\b(?:PMID|PMCID|doi|DOI):? ?(?:PMC)?\d[^\s)\]]{0,200}"
+    r"|[(（;] ?[A-Z][\w'’-]{1,30}(?: et al\.?,?| (?:and|&) [A-Z][\w'’-]{1,30},?|,) "
+    r"(?:19|20)\d\d[a-z]?(?=[)）;])|(?<=et al\.) \((?:19|20)\d\d\)"
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Objection:
 
 def objection(claim: str, sentences: Sequence[str], headings: Sequence[str]) -> Objection | None:
     """`headings` are titles and years. They may lend a claim a bare number, but never a dose."""
-    ours = wording_of(without_markers(claim))
+    ours = wording_of(_ATTRIBUTION.sub("", without_markers(claim)))
     theirs = [wording_of(without_markers(sentence)) for sentence in sentences]
     lent = [[q for q in wording_of(text).quantities if not q.is_dose] for text in headings]
     return (

@@ -6,12 +6,18 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
+from medmagi.headings import Outline
 from medmagi.results import Passage, Reference
-from medmagi.sentences import Span, comparable, plain, split_sentences
+from medmagi.sentences import Span, comparable, is_part_of_a_paper, plain, split_sentences
 
 _FULL_STOP = re.compile(r"[.!。！．][\"”'’」)\]\d, –\[-]{0,20}$")
 _DISOWNS = re.compile(
     r"\b(?:myths?|misconceptions?|false (?:claims?|beliefs?)|not true)\b|誤解|迷信|俗説", re.I
+)
+_LISTS_ERRORS = re.compile(
+    r"\b(?:common|frequent) (?:errors?|mistakes?)|^(?:incorrect|wrong)$|\b(?:superseded|outdated"
+    r"|obsolete)\b|よくある(?:誤り|間違い)|^誤り$|旧版",
+    re.I,
 )
 _IS_DISOWNED = re.compile(
     r"(?:(?:but|however),? )?(?:this|that|it)(?: claim| belief)? is (?:a myth|false|wrong|untrue"
@@ -42,6 +48,7 @@ class Sentences:
     narrowed: dict[int, int]
     """The place of each list item that means something else without the line above the list,
     and of that line."""
+    outline: Outline
 
 
 def split(text: str) -> list[Span]:
@@ -62,7 +69,7 @@ def _read(text: str) -> Sentences:
     places: dict[str, list[int]] = {}
     for place, form in enumerate(forms):
         places.setdefault(form, []).append(place)
-    return Sentences(spans, forms, places, dict(_narrowed(text, spans)))
+    return Sentences(spans, forms, places, dict(_narrowed(text, spans)), Outline(text))
 
 
 _kept = lru_cache(maxsize=256)(_read)
@@ -103,7 +110,7 @@ def _runs(wanted: list[Span], source: Sentences) -> list[range]:
 def verbatim(wanted: list[Span], reference: Reference, source: Sentences) -> Passage | None:
     """Where the reference itself asserts these very sentences. Stricter than `locate`, since
     nobody will read the context."""
-    for run in (run for run in _runs(wanted, source) if run[0] not in source.narrowed):
+    for run in (run for run in _runs(wanted, source) if not _lead(run[0], source)):
         pairs = zip(wanted, run, strict=True)
         if all(_asserts(ours, place, reference, source.spans) for ours, place in pairs):
             return passage_of(reference, source.spans[run[0]].start, source.spans[run[-1]].end)
@@ -112,8 +119,29 @@ def verbatim(wanted: list[Span], reference: Reference, source: Sentences) -> Pas
 
 def lead_of(wanted: list[Span], source: Sentences) -> str | None:
     """The line, such as "Do not:", under which the source lists these sentences."""
-    leads = (source.narrowed[run[0]] for run in _runs(wanted, source) if run[0] in source.narrowed)
-    return next((source.spans[lead].text for lead in leads), None)
+    return next(filter(None, (_lead(run[0], source) for run in _runs(wanted, source))), None)
+
+
+def _lead(place: int, source: Sentences) -> str | None:
+    if place in source.narrowed:
+        return source.spans[source.narrowed[place]].text
+    return next(filter(disowns, headings_over(source.spans[place], source.outline)), None)
+
+
+def disowns(heading: str) -> bool:
+    """Whether what stands under it is what the source does not hold."""
+    return any(
+        (_DISOWNS.search(heading), _LISTS_ERRORS.search(heading), _FORBIDS.fullmatch(heading))
+    )
+
+
+def headings_over(span: Span, outline: Outline) -> list[str]:
+    """Those that bear on its meaning, outermost first, and then a label such as "ADULTS:"."""
+    trail = outline.over(span.start)
+    is_a_label = span.section_narrows and span.section not in (h.text.lower() for h in trail)
+    telling = (h.text for h in trail if h != outline.title or disowns(h.text))
+    texts = [text for text in telling if not is_part_of_a_paper(text)]
+    return [*texts, span.section.upper()] if is_a_label else texts
 
 
 def passage_of(reference: Reference, start: int, end: int) -> Passage:
@@ -123,13 +151,11 @@ def passage_of(reference: Reference, start: int, end: int) -> Passage:
 def _asserts(ours: Span, place: int, reference: Reference, spans: list[Span]) -> bool:
     span, following = spans[place], spans[place + 1] if place + 1 < len(spans) else None
     under_another_label = ours.with_label != ours.text and ours.label.lower() != span.section
-    is_disowned = _DISOWNS.search(span.section) or (
-        following and _IS_DISOWNED.match(following.text)
-    )
+    is_disowned = following and _IS_DISOWNED.match(following.text)
     introduced = (
         place and spans[place - 1].text.endswith(":") and _DISOWNS.search(spans[place - 1].text)
     )
-    if under_another_label or is_disowned or introduced or _FORBIDS.fullmatch(span.section):
+    if under_another_label or is_disowned or introduced:
         return False
     if reference.design == "web page" and span.start == 0 and span.text.split()[0].islower():
         return False

@@ -49,6 +49,7 @@ def _checked(sentence: Sentence, shelf: Shelf, before: Sentence | None) -> Sente
         return judged(sentence, "unsupported", say("It cites no source."))
     usable = [number for number in sentence.citations if shelf.references[number].usable]
     if found := _verbatim(sentence.text, shelf, usable):
+        sentence = sentence.model_copy(update={"heading": shelf.heading_over(found)})
         if _changes_subject(sentence, found, before, shelf):
             reason = say("The source says this, but perhaps of something else.")
             return judged(sentence, "unchecked", reason, [found])

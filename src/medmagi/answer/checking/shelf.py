@@ -1,6 +1,7 @@
 """The references that sentences are checked against, cut into parts of a size to read."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,11 @@ class Shelf:
         wanted = quotes.split(text)
         found = (quotes.verbatim(wanted, self.references[n], self._sentences[n]) for n in numbers)
         return next(filter(None, found), None)
+
+    def heading_over(self, passage: Passage) -> str | None:
+        source = self._sentences[passage.reference]
+        span = source.spans[bisect_left(source.spans, passage.start, key=lambda span: span.start)]
+        return " › ".join(quotes.headings_over(span, source.outline)) or None
 
     def lead_of(self, text: str, numbers: Sequence[int]) -> str | None:
         wanted = quotes.split(text)

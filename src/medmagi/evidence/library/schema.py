@@ -8,7 +8,9 @@ import tantivy
 
 from medmagi.evidence import terms
 from medmagi.evidence.library.readers.entries import Record, Revision
-from medmagi.evidence.splitting import passages
+from medmagi.evidence.relevance import gives_an_amount
+from medmagi.evidence.splitting import headed_passages
+from medmagi.language import has_japanese
 
 # Part of the folder's name. An index is only a copy of the files, so a new layout, or a
 # reader that gives other text, just rebuilds.
@@ -42,7 +44,7 @@ def open_index(folder: Path) -> tantivy.Index:
 def entries_for(item: Record | Revision, file: str, place: int) -> Iterator[tantivy.Document]:
     if not isinstance(item, Revision):
         size = _PASSAGE_CHARS if len(item["text"]) > _WHOLE_CHARS else _WHOLE_CHARS
-        for part, passage in enumerate(passages(item["text"], size)):
+        for part, passage in enumerate(headed_passages(item["text"], size)):
             yield _entry(item | {"text": passage}, file, place, part)
         return
     entry = _entry(item.record, file, place, 0)
@@ -59,7 +61,10 @@ def _entry(record: Record | None, file: str, place: int, part: int) -> tantivy.D
     entry.add_integer("place", place)
     entry.add_integer("part", part)
     if record:
-        words = terms.searchable(f"{record['title']}\n{record['text']}")
+        text = f"{record['title']}\n{record['text']}"
+        if gives_an_amount(text):
+            text += " 用量" if has_japanese(text) else " dose"
+        words = terms.searchable(text)
         entry.add_text("words", words if words.isascii() else _valid(words).decode())
         entry.add_integer("year", record.get("year", UNDATED))
         entry.add_bytes("record", _valid(_encode(record)))

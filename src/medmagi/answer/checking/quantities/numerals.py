@@ -53,6 +53,8 @@ _RESPELLINGS = [
         (r"(?i)\bhalf an? (?=hour|day|year)", "0.5 "),
         (r"(?i)\ban? (hour|day|week|month|year) and a half", r"1.5 \1"),
         (r"(?i)\b(?:a )?quarter of an hour", "15 minutes"),
+        (r"(?<![\d/.])(?<!\d )1/2(?= ?(?:(?:of )?a )?tab|錠)", "0.5"),
+        (r"(?<![\d/.])(?<!\d )1/4(?= ?(?:(?:of )?a )?tab|錠)", "0.25"),
         (r"(?i)\ba dozen\b", "12"),
         (r"(?i)\ba decade\b", "10 years"),
         (r"(?i)(?<!once )\ba fortnight\b", "2 weeks"),

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.instant_server import instant_server
 from benchmarks.measure import MEDMAGI, Row, run
 
-QUESTIONS, AT_ONCE = 2000, 32
+QUESTIONS, AT_ONCE, TURNS = 2000, 32, 5
 PEERS = Path(__file__).parent / "peers"
 INSPECT = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "medmagi-ci/inspect"
 
@@ -39,14 +39,26 @@ def inspect_python():
     return INSPECT / "bin/python"
 
 
+def _median(runs):
+    return sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
+
+
 def rows(_data):
     home = Path(os.environ["MEDMAGI_HOME"])
     questions = write_questions(home / "questions.jsonl")
     with instant_server() as url:
         flags = ["-m", f"openai:m@{url}", "--concurrency", AT_ONCE, "--json"]
-        ours = run([*MEDMAGI, "bench", "run", questions, *flags])
-        bare = run([sys.executable, PEERS / "bare_loop.py", questions, url, AT_ONCE])
-        floor = run([sys.executable, PEERS / "direct_loop.py", questions, url, AT_ONCE])
+        commands = [
+            [*MEDMAGI, "bench", "run", questions, *flags],
+            [sys.executable, PEERS / "bare_loop.py", questions, url, AT_ONCE],
+            [sys.executable, PEERS / "direct_loop.py", questions, url, AT_ONCE],
+        ]
+        # They take turns, and each has a new home, so that no reply comes from the cache.
+        turns = [
+            [run(each, env=os.environ | {"MEDMAGI_HOME": str(home / str(n))}) for each in commands]
+            for n in range(TURNS)
+        ]
+        ours, bare, floor = map(_median, zip(*turns, strict=True))
         peer = run([inspect_python(), PEERS / "inspect_eval.py", questions, url, AT_ONCE, home])
     right = [json.loads(ours.output)["correct"]]
     right += [int(other.output.split()[-1]) for other in (bare, floor, peer)]

@@ -8,7 +8,9 @@ from medmagi.sentences import split_sentences
 
 _ITEM = r"(?:(?:sources?|refs?\.?|資料) ?)?\d{1,3}(?: ?[-–] ?\d{1,3})?"
 _MARKER = re.compile(
-    rf"[ \t]?[\[［【]\^? ?({_ITEM}(?: ?[,;、，] ?{_ITEM}){{0,30}}) ?[\]］】]", re.I
+    rf"[ \t]?[\[［【]\^? ?({_ITEM}(?: ?[,;、，] ?{_ITEM}){{0,30}})"
+    r"(?:†[\w -]{0,40})? ?[\]］】]",
+    re.I,
 )
 REFERENCE_LIST = re.compile(
     r"^[#* ]{0,8}(?:references?|sources?|citations?|参考文献|出典|文献)[*:： ]{0,8}$", re.I | re.M

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from medmagi.answer.citations import cited_sentences
 from medmagi.answer.passages import passage
@@ -20,6 +21,12 @@ _CONCLUSION = re.compile(
 )
 _LONGEST_BARE_VERDICT = 14
 _OPENS_WITH_VERDICT = re.compile(r"\W{0,3}(?:yes|no|はい|いいえ)\W{0,2}[,.、。!:;—]", re.I)
+
+_PREAMBLE = re.compile(
+    r"(?:yes|no|はい|いいえ)[.。!]|(?:based on [a-z ]{1,40}, )?here(?: is|'s) [a-z ]{0,30}"
+    r"(?:answer|summary):|(?:資料に基づき、?)?以下(?:のとおり|の通り|に)回答します[。:：]",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ async def write(
 
 def _read(reply: str) -> Draft:
     # "No evidence shows that it works [1]" is a finding, not the signal.
-    if re.match(r"\W*NO(?:_EVIDENCE| EVIDENCE\W*$)", reply) and not re.search(r"\[\d", reply):
+    if re.search(r"NO_EVIDENCE|^\W*NO EVIDENCE\W*$", reply) and not re.search(r"\[\d", reply):
         return Draft([])
     prose, conclusion = _without_conclusion(reply)
     if opening := _OPENS_WITH_VERDICT.match(prose):
@@ -66,7 +73,13 @@ def _read(reply: str) -> Draft:
         conclusion = read_value(opening[0], _YES_OR_NO)
     if not (sentences := cited_sentences(prose)):
         raise Unreadable
-    return Draft(sentences, conclusion)
+    return Draft(_without_preamble(sentences), conclusion)
+
+
+def _without_preamble(sentences: list[Sentence]) -> list[Sentence]:
+    """ "Here is the answer:" claims nothing, and a bare "Yes." is kept as the conclusion."""
+    kept = dropwhile(lambda each: not each.citations and _PREAMBLE.fullmatch(each.text), sentences)
+    return list(kept) or sentences
 
 
 def _without_conclusion(reply: str) -> tuple[str, str | None]:

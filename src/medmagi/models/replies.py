@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-_OPEN, _CLOSE = re.compile("<think(?:ing)?>", re.I), re.compile("</think(?:ing)?>", re.I)
+_OPEN = re.compile(r"<think(?:ing)?>|(?-i:\[THINK\])", re.I)
+_CLOSE = re.compile(r"</think(?:ing)?>|(?-i:\[/THINK\])", re.I)
 _OBJECT_START = re.compile(r'\{\s*"')
 _decoder = json.JSONDecoder(strict=False)
 # Each failed try can read to the end of the reply, so the tries are bounded.

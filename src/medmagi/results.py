@@ -201,7 +201,7 @@ class Sentence(Frozen):
     start: int | None = None
     end: int | None = None
     heading: str | None = None
-    """What a verbatim sentence stands under in its source, such as "Dosage › Children"."""
+    """What the passage stands under in its source, such as "Dosage › Children"."""
     more_passages: list[Passage] = []
     """Where the sentence rests on more than that one passage."""
     certified_by: list[str] = []

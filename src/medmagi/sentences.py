@@ -9,7 +9,9 @@ import sentencex
 
 # A line break ends a sentence before a list item, heading or "RESULTS:" label, and after a
 # heading. Any other may be a wrapped line.
-_BLOCK_START = r"[ \t]*(?:[-*•・+][ \t]|\d{1,2}[.)][ \t]|#{1,6}[ \t]|\||[A-Z][A-Z /&,()-]{2,60}: )"
+_NUMBERED = r"\d{1,2}(?:[.)]|(?:\.\d{1,2}){2,3})"
+_BLOCK_START = rf"[ \t]*(?:(?:[-*•・+]|{_NUMBERED}|#{{1,6}})[ \t]|\||[A-Z][A-Z /&,()-]{{2,60}}: )"
+_ROW = re.compile(r"\s*(\|.{1,1000}\|)\s*")
 # Older abstracts run a label on without a space: "…is unclear.METHODS: We".
 _RUN_ON_LABEL = r"\.(?=[A-Z][A-Z &]{5,40}[:/] )"
 _BLOCK_BREAK = re.compile(
@@ -22,7 +24,7 @@ _PART_OF_AN_ABSTRACT = re.compile(
     re.I,
 )
 _LEAD = re.compile(
-    r"\s*(?:(?:[-*•+>]|\d{1,2}[.)]|(?P<heading>#{1,6}))[ \t]\s*|・)?"
+    rf"\s*(?:(?:[-*•+>]|{_NUMBERED}|(?P<heading>#{{1,6}}))[ \t]\s*|・)?"
     r"(?:(?P<label>[A-Z][A-Z /&,()-]{6,60}|AIMS?|GOALS?|DESIGN|METHOD|RESULT"
     r"|(?i:background|objectives?|purpose|methods?|results?|conclusions?|findings|interpretation)"
     r"|目的|背景|方法|結果|考察|結論)(?:[:：]|/ )\s*)?"
@@ -39,6 +41,8 @@ _MISSED_END = re.compile(
 )
 # And it ends a sentence inside "three aims: a) this; b) that", and inside "S. aureus".
 _FALSE_END = re.compile(r"(?:[:;,]|\b[A-Z]\.|\.\.\.|…) {1,3}(?:[a-z]\)|[a-z]{2,30}\b)")
+# Guidelines date each recommendation.
+_YEAR_TAG = re.compile(r"(?<=\.) \[20\d\d(?:, amended 20\d\d)?\]$")
 _FRACTION = re.compile(r"(\d{0,3})([¼½¾])")
 # The splitter's time grows faster than its input, so it is given bounded pieces.
 _LONGEST_BLOCK = 20_000
@@ -54,12 +58,18 @@ class Span:
     is_heading: bool = False
     label: str = ""
     """What stood before a colon at its start, as written."""
+    columns: str = ""
+    """On a row of a table, the names in the table's first row."""
 
     @property
     def with_label(self) -> str:
         """The sentence, with its label if that narrows its meaning."""
         is_neutral = not self.label or _PART_OF_AN_ABSTRACT.search(self.label)
         return self.text if is_neutral else f"{self.label}: {self.text}"
+
+    @property
+    def names_columns(self) -> bool:
+        return bool(self.columns) and self.columns == self.text.strip("| ")
 
     @property
     def section_narrows(self) -> bool:
@@ -82,8 +92,12 @@ def is_part_of_a_paper(heading: str) -> bool:
 
 
 def split_sentences(text: str) -> list[Span]:
-    spans, section = [], ""
+    spans: list[Span] = []
+    section = ""
     for block_start, block_end in _blocks(text):
+        if row := _ROW.fullmatch(text, block_start, block_end):
+            spans += _row(row, section, spans[-1] if spans else None)
+            continue
         lead = _LEAD.match(text, block_start, block_end)
         assert lead
         if text[block_start:block_end].strip() == "[…]":
@@ -101,6 +115,17 @@ def split_sentences(text: str) -> list[Span]:
                 place = lead.end(), lead.end() + len(sentence)
                 spans.append(Span(sentence, *place, section, label=lead["label"] or ""))
     return spans
+
+
+def _row(row: re.Match[str], section: str, last: Span | None) -> list[Span]:
+    """A cell means little without the rest of its row, so the row is one sentence."""
+    text = row[1]
+    if not any(map(str.isalnum, text)):
+        return []
+    if last and last.text.startswith("|"):
+        return [Span(text, *row.span(1), section, columns=last.columns)]
+    columns = "" if re.search(r"[\d.。]", text) else text.strip("| ")
+    return [Span(text, *row.span(1), section, columns=columns)]
 
 
 def _blocks(text: str) -> list[tuple[int, int]]:
@@ -156,7 +181,7 @@ def plain(text: str) -> str:
 
 def comparable(sentence: str) -> str:
     """A form in which two copies of a sentence are equal, however they were typed or wrapped."""
-    words = " ".join(plain(sentence).split()).strip("\"'「」 ").rstrip(".。 ")
+    words = _YEAR_TAG.sub("", " ".join(plain(sentence).split())).strip("\"'「」 ").rstrip(".。 ")
     words = re.sub(r"(?<![\x00-\x7f]) | (?![\x00-\x7f])", "", words)
     # Only the first letter loses its case: elsewhere mM is not mm.
     return words[:1].lower() + words[1:]

@@ -4,7 +4,9 @@ import pytest
 
 import medmagi
 from medmagi import report
-from medmagi.evidence.splitting import headed_passages
+from medmagi.evidence.splitting import passages
+from medmagi.headings import under_their_headings
+from tests.support.documents import write_pdf
 
 ADULTS, CHILDREN = "The zelvatrin dose is 1 g every 6 hours.", "Give 15 mg/kg every 6 hours."
 FILLER = "Record the weight on the chart before the round. " * 130
@@ -66,7 +68,7 @@ def test_what_a_source_lists_as_wrong_is_neither_quoted_nor_supported(tmp_path, 
 def test_a_passage_repeats_only_the_headings_that_are_still_open():
     first, second = "One two three. " * 20, "Four five six. " * 40
     text = f"# Drug\n\n## Adults\n\n{first}\n\n## Children\n\n{second}"
-    for passage in headed_passages(text, 320):
+    for passage in under_their_headings(passages(text, 320)):
         assert passage.startswith("# Drug\n") and passage.count("# Drug") == 1
         assert ("Adults" in passage, "Children" in passage) == ("One" in passage, "Four" in passage)
 
@@ -75,3 +77,98 @@ def test_a_passage_repeats_only_the_headings_that_are_still_open():
 def test_an_amount_answers_for_the_word_dose(tmp_path, amount, status):
     answer, _ = quoted(tmp_path, "What is the dose of zelvatrin?", f"Aim for zelvatrin {amount}.")
     assert answer.sections[0].status == status
+
+
+GUIDELINE = f"""Zelvatrin prescribing guideline
+
+Dosage
+Adults
+
+{ADULTS}
+
+Children
+{{}}
+{CHILDREN}
+
+Contraindications
+
+- Pregnancy
+- Severe hepatic impairment
+- Use with warfarin
+"""
+
+
+@pytest.mark.parametrize("padding", ["", FILLER])
+def test_headings_that_plain_text_does_not_mark(tmp_path, padding):
+    text = GUIDELINE.format(padding)
+    _, found = quoted(tmp_path, "What is the zelvatrin dose for children?", text, "note.txt")
+    assert found[0] == (CHILDREN, "Children", "supported")
+    [sentence] = medmagi.check(ADULTS, tmp_path / "note.txt").sentences
+    assert sentence.heading == "Dosage › Adults"
+
+
+@pytest.mark.parametrize("heading", ["**Children**\n", "Children\n--------"])
+def test_markdowns_other_headings(tmp_path, heading):
+    text = f"# Zelvatrin\n\n## Adults\n\n{ADULTS}\n\n{heading}\n{CHILDREN}"
+    _, found = quoted(tmp_path, "What is the zelvatrin dose for children?", text)
+    assert found[0][0] == CHILDREN and found[0][1].endswith("Children")
+
+
+@pytest.mark.parametrize(
+    "start", ["Do not give", "Adults should rarely be given", "There is little use for"]
+)
+def test_a_wrapped_line_is_no_heading(tmp_path, start):
+    (tmp_path / "note.txt").write_text(f"It is new.\n{start}\nZelvatrin after meals.")
+    assert medmagi.check("Zelvatrin after meals.", tmp_path / "note.txt").support != "supported"
+
+
+def test_a_section_runs_on_over_a_pdfs_page_break(tmp_path):
+    pages = [f"# Zelvatrin prescribing guideline\n# Adults\n{ADULTS}\n# Children", CHILDREN]
+    write_pdf(tmp_path / "a.pdf", *pages)
+    answer = medmagi.ask("What is the zelvatrin dose for children?", library=tmp_path / "a.pdf")
+    best = answer.sections[0].sentences[0]
+    assert (best.text, best.heading) == (CHILDREN, "Children")
+    assert answer.references[best.citations[0] - 1].page == 2
+
+
+def test_a_list_is_quoted_whole_and_its_instruction_is_not_supported(tmp_path):
+    text = GUIDELINE.format("")
+    _, found = quoted(tmp_path, "What are the contraindications to zelvatrin?", text, "note.txt")
+    assert [(text, support) for text, _, support in found] == [
+        ("Pregnancy", "supported"),
+        ("Severe hepatic impairment", "supported"),
+        ("Use with warfarin", "unchecked"),
+    ]
+
+
+def test_a_table_is_quoted_by_rows_under_its_columns(tmp_path):
+    rows = [
+        "| Adults | The dose is 2 g daily. |",
+        "| Children | Weigh them. The dose is 1 g daily. |",
+    ]
+    text = "\n".join(["# Zelvatrin", "| Group | Advice |", "|---|---|", *rows])
+    _, found = quoted(tmp_path, "What is the zelvatrin dose for children?", text)
+    assert found == [(row, "Group | Advice", "supported") for row in rows]
+    assert medmagi.check("The dose is 1 g daily.", text).support == "unchecked"
+    assert medmagi.check("The dose is 3 g daily.", text).support == "contradicted"
+
+
+def test_a_true_prohibition_can_be_certified_and_shows_its_heading(serve_model):
+    source = "# Zelvatrin\n## Adults\nDo not:\n- Give zelvatrin with warfarin."
+    approval = {"verdict": "supported", "reason": "So.", "quote": "Give zelvatrin with warfarin."}
+    models = serve_model(lambda _: {"claim_1": approval}).models("a", "b")
+    checked = medmagi.check("Do not give zelvatrin with warfarin.", source, models=models)
+    assert (checked.support, checked.sentences[0].heading) == ("supported", "Adults")
+
+
+def test_a_guidelines_numbers_dates_and_links_are_no_part_of_the_sentence(tmp_path):
+    text = "1.2.1 Give [15 mg/kg](dose.md) every 6 hours. [2019]\n1.2.2 Review it.[^1]"
+    (tmp_path / "note.md").write_text(text)
+    assert medmagi.check(f"{CHILDREN} Review it.", tmp_path / "note.md").support == "supported"
+
+
+@pytest.mark.parametrize(("age", "support"), [(12, "unchecked"), (16, "unsupported")])
+def test_a_heading_lends_its_figure(age, support):
+    source = f"# Zelvatrin\n## Children under 12\n{CHILDREN}"
+    claim = f"Children under {age} take 15 mg/kg at a time."
+    assert medmagi.check(claim, source).support == support

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from medmagi.answer.checking.quotes import disowns, headings_over
 from medmagi.answer.write import Draft
@@ -17,8 +18,10 @@ from medmagi.sentences import Span, comparable, split_sentences
 
 _MOST_DOCUMENTS = 3
 _FROM_THE_BEST, _FROM_THE_OTHERS = 2, 1
+_LONGEST_LIST = 12
 _LONGEST_QUOTE, _CLIP_CHARS = 700, 300
 _BARE_PHRASE = re.compile(r"(?:[A-Za-z-]+ ){0,3}[A-Za-z-]+")
+_BULLETS = ("- ", "* ", "• ")
 _CONCLUSION = re.compile(r"conclu|interpretation|summary|bottom line|結論|結語|まとめ")
 _FINDING = re.compile(r"result|finding|結果")
 _SETTING_THE_SCENE = re.compile(
@@ -41,7 +44,8 @@ def quote(query: Query, references: Sequence[Reference], *, screened: bool) -> D
     ]
     quoted: dict[str, Sentence] = {}
     for rank, reference in enumerate(on_subject[:_MOST_DOCUMENTS]):
-        for span in _best(reference, coverage)[: _FROM_THE_OTHERS if rank else _FROM_THE_BEST]:
+        most = _FROM_THE_OTHERS if rank else _FROM_THE_BEST
+        for span in _with_their_lists(_best(reference, coverage), most, reference.text):
             sentence = Sentence(text=" ".join(span.text.split()), citations=[reference.number])
             quoted.setdefault(comparable(span.text), sentence)
     read = "\n".join(f"{r.title}\n{r.text}" for r in on_subject[:_MOST_DOCUMENTS])
@@ -50,33 +54,58 @@ def quote(query: Query, references: Sequence[Reference], *, screened: bool) -> D
     return Draft(list(quoted.values()), notes=(caution,) if missing else ())
 
 
+def _with_their_lists(ranked: list[Span], most: int, text: str) -> list[Span]:
+    """Two contraindications out of three would mislead, so a short list or table comes whole."""
+    chosen = ranked[:most]
+    if not chosen or not _is_listed(chosen[0], text):
+        return chosen
+    for is_a_list, run in groupby(split_sentences(text), lambda span: _is_listed(span, text)):
+        items = [span for span in run if not span.names_columns]
+        if is_a_list and chosen[0] in items and len(items) <= _LONGEST_LIST:
+            return items + chosen
+    return chosen
+
+
+def _is_listed(span: Span, text: str) -> bool:
+    return span.text.startswith("|") or text.endswith(_BULLETS, 0, span.start)
+
+
 def _best(reference: Reference, coverage: Coverage) -> list[Span]:
     if "trials" in reference.found_in:
         # The rest of a registration is its sponsor's hopes, which would read as findings.
         return split_sentences(reference.text.partition("\n\n")[0])
-    spans = _statements(reference.text, coverage)
+    outline = Outline(reference.text)
+    spans = _statements(reference.text, outline, coverage)
     # A clipped snippet may have lost its "not", so it is quoted only for want of anything whole.
     spans = [span for span in spans if span.is_whole] or spans
-    outline = Outline(reference.text)
     headings = {span: headings_over(span, outline) for span in spans}
     spans = [span for span in spans if not any(map(disowns, headings[span]))] or spans
+    has_sections = any(headings[span] and outline.over(span.start) for span in spans)
     scores = {}
     for place, span in enumerate(spans):
-        # Under "Children", a sentence is about children without saying so.
-        trail = [heading.text for heading in outline.over(span.start)] if headings[span] else []
-        covered = coverage.of("\n".join([*dict.fromkeys(trail + headings[span]), span.text]))
+        covered = coverage.of(_in_context(span, outline))
         if covered or _CONCLUSION.search(span.section):
-            scores[span] = covered + _standing(span, 0 if trail else len(spans) - place)
+            scores[span] = covered + _standing(span, 0 if has_sections else len(spans) - place)
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     return [span for span in ranked if scores[span] > 0] or ranked[:1] or spans[-1:]
 
 
-def _statements(text: str, coverage: Coverage) -> list[Span]:
-    spans = [s for s in split_sentences(text) if not (s.is_heading or s.text.endswith(("?", "？")))]
+def _in_context(span: Span, outline: Outline) -> str:
+    """Under "Children", a sentence is about children without saying so."""
+    if not (telling := headings_over(span, outline)):
+        return span.text
+    trail = [heading.text for heading in outline.over(span.start)]
+    return "\n".join([*dict.fromkeys(trail + telling), span.text])
+
+
+def _statements(text: str, outline: Outline, coverage: Coverage) -> list[Span]:
+    spans = [s for s in split_sentences(text) if not (s.is_heading or s.names_columns)]
+    spans = [span for span in spans if not span.text.endswith(("?", "？"))]
     short = [span for span in spans if len(span.text) <= _LONGEST_QUOTE]
-    # A PDF does not mark its headings, but they are a few words with no number and no full stop.
-    for choice in ([s for s in short if not _BARE_PHRASE.fullmatch(s.text)], short):
-        if any(coverage.of(span.text) for span in choice):
+    # A few words with no number and no full stop are a heading, unless they are an item of a list.
+    prose = [s for s in short if _is_listed(s, text) or not _BARE_PHRASE.fullmatch(s.text)]
+    for choice in (prose, short):
+        if any(coverage.of(_in_context(span, outline)) for span in choice):
             return choice
     # Text with no sentence breaks can only be quoted in clipped pieces.
     long = [span for span in spans if len(span.text) > _LONGEST_QUOTE]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from medmagi.headings import Outline
 from medmagi.sentences import split_sentences
 
 # Enough of what follows to tell a full stop from an abbreviation.
@@ -20,24 +19,6 @@ def passages(text: str, size: int) -> Iterator[str]:
         yield f"{lead}{window[:end].strip()}{mark}"
         start, lead = start + end, mark
     yield lead + text[start:].strip()
-
-
-def headed_passages(text: str, size: int) -> Iterator[str]:
-    """Each passage begins with the headings that it stood under."""
-    above = ""
-    for passage in passages(text, size):
-        whole = above + passage
-        if above:
-            # The passage's own first heading may close some of them.
-            kept = [f"{heading}\n\n" for heading in Outline(whole).over(len(above))]
-            whole = "".join(kept[:-1] if _opens_with_heading(passage) else kept) + passage
-        yield whole
-        if "#" in whole:
-            above = "".join(f"{heading}\n\n" for heading in Outline(whole).over(len(whole)))
-
-
-def _opens_with_heading(passage: str) -> bool:
-    return bool(Outline(passage).over(0))
 
 
 def _last_sentence_end(window: str, size: int) -> int:

@@ -30,11 +30,11 @@ def sentence(checked: Sentence) -> Iterator[Line]:
     yield Line("item", checked.text, support=checked.support, citations=tuple(checked.citations))
     if checked.support != "supported" and checked.reason:
         yield Line("detail", f"{words.support_name(checked.support)}: {checked.reason}")
-    if checked.heading:
-        yield Line("detail", say("In the source, under “{heading}”.", heading=checked.heading))
     is_verbatim = checked.support == "supported" and not checked.certified_by
     if checked.passage and checked.passage_in and not is_verbatim:
         yield Line("detail", f"“{checked.passage}”", citations=(checked.passage_in,))
+    if checked.heading:
+        yield Line("detail", say("In the source, under “{heading}”.", heading=checked.heading))
     for passage in checked.more_passages:
         yield Line("detail", f"“{passage.text}”", citations=(passage.reference,))
     if checked.certified_by:

@@ -106,7 +106,7 @@ def test_a_retraction_is_read_however_it_is_marked(read, value, retracted):
         ("Risk fell by 12<sup><a href='#r3'>3</a></sup>.", "Risk fell by 12."),
         ("<nav>Home</nav><script>x</script><p hidden>No</p><h2>Dose</h2>5 mg", "## Dose\n\n5 mg"),
         ("<ul><li>5<li><p>10</ul>2<br>3", "- 5\n\n- 10\n\n2\n3"),
-        ("<ruby>減<rt>げん</rt></ruby>量</body></html><p>Late.", "減量\n\nLate."),
+        ("<ruby>減<rt>げん</rt></ruby>量</body></html><p>Late.", "###### 減量\n\nLate."),
         (
             "<table><tr><td rowspan=2>Zelvatrin<td>adult<td>5<tr><td>child<td>2</table>",
             "| Zelvatrin | adult | 5 |\n\n| Zelvatrin | child | 2 |",
@@ -224,7 +224,7 @@ def test_a_pdfs_headings_and_wrapped_lines(tmp_path):
         write_pdf(tmp_path / "a.pdf", f"# Results\n{long}\nSo stop.", NOTE * 9)
     )
     assert sentences(text) == ["Results", long, "So stop."]
-    assert japanese == NOTE * 9
+    assert japanese == f"###### Results\n\n{NOTE * 9}"
 
 
 def test_a_hyphen_at_the_end_of_a_pdfs_line(tmp_path):

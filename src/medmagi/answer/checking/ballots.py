@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any, Literal
 
 from medmagi.answer.checking.objections import objection
-from medmagi.answer.checking.quotes import locate, passage_of, split
+from medmagi.answer.checking.quotes import locate, passage_of, readings, split
 from medmagi.answer.checking.rules import headings_of
 from medmagi.answer.checking.shelf import Part
 from medmagi.answer.passages import passage
@@ -152,9 +152,16 @@ def _vote(entry: dict[str, Any], claim: Claim) -> Vote | None:
 def _approval(claim: Claim, reason: str, passages: list[Passage]) -> Vote:
     """It counts only if the rules have nothing against the claim in that very passage."""
     quoted_from = {each.reference for each in passages}
-    references = [part.reference for part in claim.parts if part.reference.number in quoted_from]
-    sentences = [span.text for each in passages for span in split(each.text)]
-    if objection(claim.text, sentences, headings_of(references)):
+    parts = [part for part in claim.parts if part.reference.number in quoted_from]
+    sources = {part.reference.number: part.whole for part in claim.parts}
+    sentences = [
+        text
+        for each in passages
+        for source in [sources[each.reference]]
+        for span in source.spans[source.place_at(each.start) : source.place_at(each.end - 1) + 1]
+        for text in readings(span, source)
+    ]
+    if objection(claim.text, sentences, headings_of(parts)):
         why = say("The passage that it quoted does not bear out the figures or the wording.")
         return Vote(verdict="discarded", reason=why)
     return Vote(verdict="supported", reason=reason, passages=passages)

@@ -37,21 +37,21 @@ class Checker:
         self, sentences: Sequence[Sentence], references: Sequence[Reference]
     ) -> Checked:
         # In a thread, so that a long file holds up no other job of a server.
-        checked, claims = await asyncio.to_thread(self._by_rule, sentences, references)
+        shelf = await asyncio.to_thread(Shelf, references)
+        checked, claims = await asyncio.to_thread(self._by_rule, sentences, shelf)
         if not claims:
-            return Checked(checked)
+            return Checked(_with_headings(checked, shelf))
         # With no listener of its own: the seats' events are those of the verdict.
         brief = CheckBrief(dict(enumerate(claims.values(), 1)))
         rounds = (await deliberate(self.job.part(), brief, self.members, self._rules())).rounds
         for number, place in enumerate(claims, 1):
             voices = voices_on(number, rounds, self.members, self.writer)
             checked[place] = certified(checked[place], voices)
-        return Checked(checked, self._failures(rounds[0]))
+        return Checked(_with_headings(checked, shelf), self._failures(rounds[0]))
 
     def _by_rule(
-        self, sentences: Sequence[Sentence], references: Sequence[Reference]
+        self, sentences: Sequence[Sentence], shelf: Shelf
     ) -> tuple[list[Sentence], dict[int, Claim]]:
-        shelf = Shelf(references)
         checked = check_by_rule(sentences, shelf, as_prose=not self.quotations)
         claims = {
             place: Claim(sentence.text, shelf.parts_for(sentence.text, sentence.citations))
@@ -85,3 +85,12 @@ class Checker:
         for failure in failures:
             self.job.note(failure)
         return None
+
+
+def _with_headings(sentences: list[Sentence], shelf: Shelf) -> list[Sentence]:
+    return [
+        each.model_copy(update={"heading": shelf.heading_over(each.passage_in, each.start or 0)})
+        if each.passage_in
+        else each
+        for each in sentences
+    ]

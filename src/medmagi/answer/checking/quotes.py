@@ -1,12 +1,14 @@
 """Finding a quotation in a source. Only whole sentences count: a part can reverse the meaning."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from medmagi.headings import Outline
+from medmagi.language import has_japanese
 from medmagi.results import Passage, Reference
 from medmagi.sentences import Span, comparable, is_part_of_a_paper, plain, split_sentences
 
@@ -33,6 +35,16 @@ _NARROWS = re.compile(
 _FORBIDS = re.compile(
     r"(?:do not|don['’]ts?|never|avoid|what not to do|してはいけないこと)\W*", re.I
 )
+_RULES_OUT = re.compile(
+    r"\b(?:do not|don['’]t|never|avoid|contraindicat\w*|not recommended|(?:should|must) not)\b"
+    r"|禁忌|禁止|してはいけない",
+    re.I,
+)
+_INSTRUCTS = re.compile(
+    r"^(?:give|use|take|start|offer|prescribe|combine|(?:co-?)?administer)\b(?! of\b)"
+    r"|(?:投与|併用|使用)する。?$",
+    re.I,
+)
 _BULLET = re.compile(r"(?:^|\n)[ \t]*(?:(?:[-*•+]|\d{1,2}[.)])[ \t]+|・)\Z")
 _DECIMAL = re.compile(r"[0-9０-９](?:[.．][0-9０-９]){1,9}")
 _MORE_THAN = re.compile(r">(?=[ \t]{1,9}\d)")
@@ -49,6 +61,9 @@ class Sentences:
     """The place of each list item that means something else without the line above the list,
     and of that line."""
     outline: Outline
+
+    def place_at(self, offset: int) -> int:
+        return max(0, bisect_right(self.spans, offset, key=lambda span: span.start) - 1)
 
 
 def split(text: str) -> list[Span]:
@@ -125,7 +140,21 @@ def lead_of(wanted: list[Span], source: Sentences) -> str | None:
 def _lead(place: int, source: Sentences) -> str | None:
     if place in source.narrowed:
         return source.spans[source.narrowed[place]].text
-    return next(filter(disowns, headings_over(source.spans[place], source.outline)), None)
+    span = source.spans[place]
+    headings = headings_over(span, source.outline)
+    forbidding = filter(_RULES_OUT.search, headings) if _INSTRUCTS.search(span.text) else ()
+    return next(chain(filter(disowns, headings), forbidding), None)
+
+
+def readings(span: Span, source: Sentences) -> list[str]:
+    """Under "Do not:", the item "Crush them" also says "Do not crush them". A row's cells say
+    something each."""
+    if span.text.startswith("|"):
+        return [span.text, *(each.text for cell in span.text.split("|") for each in split(cell))]
+    lead = _lead(source.place_at(span.start), source)
+    if not (lead and _RULES_OUT.search(lead)):
+        return [span.text]
+    return [span.text, f"{span.text}ない" if has_japanese(span.text) else f"Do not {span.text}"]
 
 
 def disowns(heading: str) -> bool:
@@ -141,7 +170,7 @@ def headings_over(span: Span, outline: Outline) -> list[str]:
     is_a_label = span.section_narrows and span.section not in (h.text.lower() for h in trail)
     telling = (h.text for h in trail if h != outline.title or disowns(h.text))
     texts = [text for text in telling if not is_part_of_a_paper(text)]
-    return [*texts, span.section.upper()] if is_a_label else texts
+    return [*texts, *[span.section.upper()] * is_a_label, *filter(None, [span.columns])]
 
 
 def passage_of(reference: Reference, start: int, end: int) -> Passage:
@@ -159,7 +188,10 @@ def _asserts(ours: Span, place: int, reference: Reference, spans: list[Span]) ->
         return False
     if reference.design == "web page" and span.start == 0 and span.text.split()[0].islower():
         return False
-    return bool(_FULL_STOP.search(span.text[-24:])) or _stands_unstopped(span, following, reference)
+    is_a_row = span.text.startswith("|") and span.text.endswith("|")
+    return bool(is_a_row or _FULL_STOP.search(span.text[-24:])) or _stands_unstopped(
+        span, following, reference
+    )
 
 
 def _stands_unstopped(span: Span, following: Span | None, reference: Reference) -> bool:

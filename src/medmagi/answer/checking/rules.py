@@ -1,14 +1,14 @@
 """The checks that need no model. They can object; only a verbatim sentence passes outright."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from medmagi.answer.checking.objections import objection
-from medmagi.answer.checking.quotes import passage_of
-from medmagi.answer.checking.shelf import Shelf
+from medmagi.answer.checking.quotes import passage_of, readings
+from medmagi.answer.checking.shelf import Part, Shelf
 from medmagi.answer.citations import without_markers
 from medmagi.language import say
-from medmagi.results import Passage, Reference, Sentence, Support
+from medmagi.results import Passage, Sentence, Support
 
 _LEANS_ON_THE_LAST = re.compile(
     r"(?:It|They|He|She)\b"
@@ -40,8 +40,10 @@ def judged(
     return sentence.model_copy(update=update)
 
 
-def headings_of(references: Iterable[Reference]) -> list[str]:
-    return list(dict.fromkeys(f"{r.title} ({r.year or ''})" for r in references))
+def headings_of(parts: Sequence[Part]) -> list[str]:
+    titles = [f"{part.reference.title} ({part.reference.year or ''})" for part in parts]
+    trails = (part.whole.outline.over(span.start) for part in parts for span in part.spans)
+    return list(dict.fromkeys([*titles, *(heading.text for trail in trails for heading in trail)]))
 
 
 def _checked(sentence: Sentence, shelf: Shelf, before: Sentence | None) -> Sentence:
@@ -49,7 +51,6 @@ def _checked(sentence: Sentence, shelf: Shelf, before: Sentence | None) -> Sente
         return judged(sentence, "unsupported", say("It cites no source."))
     usable = [number for number in sentence.citations if shelf.references[number].usable]
     if found := _verbatim(sentence.text, shelf, usable):
-        sentence = sentence.model_copy(update={"heading": shelf.heading_over(found)})
         if _changes_subject(sentence, found, before, shelf):
             reason = say("The source says this, but perhaps of something else.")
             return judged(sentence, "unchecked", reason, [found])
@@ -84,11 +85,16 @@ def _with_objection(sentence: Sentence, shelf: Shelf) -> Sentence:
     if len(sentence.text) > _LONGEST_SENTENCE:
         return judged(sentence, "unsupported", say("It is too long to check as one sentence."))
     parts = shelf.parts_for(sentence.text, sentence.citations)
-    spans = [(p.reference, span) for p in parts for span in p.spans if not span.is_question]
-    texts = [span.text[: 4 * _LONGEST_SENTENCE] for _, span in spans]
-    found = objection(sentence.text, texts, headings_of(part.reference for part in parts))
+    said = [
+        (part.reference, span, text[: 4 * _LONGEST_SENTENCE])
+        for part in parts
+        for span in part.spans
+        for text in ([] if span.is_question else readings(span, part.whole))
+    ]
+    texts = [text for _, _, text in said]
+    found = objection(sentence.text, texts, headings_of(parts))
     if found is None:
         return sentence
-    shown = [] if found.place is None else [spans[found.place]]
-    passages = [passage_of(reference, span.start, span.end) for reference, span in shown]
+    shown = [] if found.place is None else [said[found.place]]
+    passages = [passage_of(reference, span.start, span.end) for reference, span, _ in shown]
     return judged(sentence, found.support, found.reason, passages)

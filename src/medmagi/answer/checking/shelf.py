@@ -1,7 +1,6 @@
 """The references that sentences are checked against, cut into parts of a size to read."""
 
 import math
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -38,9 +37,9 @@ class Shelf:
         found = (quotes.verbatim(wanted, self.references[n], self._sentences[n]) for n in numbers)
         return next(filter(None, found), None)
 
-    def heading_over(self, passage: Passage) -> str | None:
-        source = self._sentences[passage.reference]
-        span = source.spans[bisect_left(source.spans, passage.start, key=lambda span: span.start)]
+    def heading_over(self, number: int, offset: int) -> str | None:
+        source = self._sentences[number]
+        span = source.spans[source.place_at(offset)]
         return " › ".join(quotes.headings_over(span, source.outline)) or None
 
     def lead_of(self, text: str, numbers: Sequence[int]) -> str | None:
@@ -82,6 +81,7 @@ def _cut(reference: Reference, whole: quotes.Sentences) -> Iterator[Part]:
     first = start = 0
     for place, span in enumerate(spans, 1):
         if place == len(spans) or spans[place].end - start > _PART_CHARS:
-            text = reference.text[start : span.end].strip()
+            above = map(str, whole.outline.over(start) if start else ())
+            text = "\n\n".join([*above, reference.text[start : span.end].strip()])
             yield Part(reference, spans[first:place], text, whole)
             first, start = place, span.end

@@ -9,7 +9,8 @@ import tantivy
 from medmagi.evidence import terms
 from medmagi.evidence.library.readers.entries import Record, Revision
 from medmagi.evidence.relevance import gives_an_amount
-from medmagi.evidence.splitting import headed_passages
+from medmagi.evidence.splitting import passages
+from medmagi.headings import under_their_headings
 from medmagi.language import has_japanese
 
 # Part of the folder's name. An index is only a copy of the files, so a new layout, or a
@@ -44,7 +45,7 @@ def open_index(folder: Path) -> tantivy.Index:
 def entries_for(item: Record | Revision, file: str, place: int) -> Iterator[tantivy.Document]:
     if not isinstance(item, Revision):
         size = _PASSAGE_CHARS if len(item["text"]) > _WHOLE_CHARS else _WHOLE_CHARS
-        for part, passage in enumerate(headed_passages(item["text"], size)):
+        for part, passage in enumerate(under_their_headings(passages(item["text"], size))):
             yield _entry(item | {"text": passage}, file, place, part)
         return
     entry = _entry(item.record, file, place, 0)

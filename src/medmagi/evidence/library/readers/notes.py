@@ -7,9 +7,11 @@ from pathlib import Path
 from medmagi.errors import InputError
 from medmagi.evidence.library.readers.entries import Entry, Record, record_from
 from medmagi.evidence.library.readers.exports import is_export, read_export
+from medmagi.evidence.library.readers.unmarked import with_headings_marked
 from medmagi.textfiles import read_text
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:[\w-]+ ?:.*\n|[ \t#-].*\n|\n)+?)---[ \t]*\n")
+_UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))(\w[^\n|]{0,80})(?<![.。])\n([=-])\2{2,}[ \t]*$", re.M)
 # Read as one note, these would be quoted as markup.
 _OTHER_FORMATS = {
     r"\{\\rtf": "is Rich Text. Save it as plain text or .docx.",
@@ -44,7 +46,13 @@ def _note(path: Path, name: str, encoding: str | None) -> Record:
         # Text that is struck out or commented out was withdrawn by its writer.
         text = re.sub(r"<!--(?:[^<]|<(?!!--))*?-->|~~\S[^~\n]*~~", "", text)
         text = re.sub(r"\*\*(?=\S)([^*\n]+)(?<=\S)\*\*", r"\1", text)
+        text = re.sub(r"(?<!!)\[([^\[\]\n]+)\]\([^\s()]+\)|\[\^\w{1,20}\](?!:)", r"\1", text)
+    text = with_headings_marked(_UNDERLINED.sub(_as_heading, text))
     return record_from({"title": path.stem, **fields, "id": name, "text": text})
+
+
+def _as_heading(underlined: re.Match[str]) -> str:
+    return f"{'#' if underlined[2] == '=' else '##'} {underlined[1].strip()}"
 
 
 def _check_is_prose(path: Path, text: str) -> None:

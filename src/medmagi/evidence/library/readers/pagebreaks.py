@@ -1,9 +1,12 @@
-"""Sentences that run over from one page of a PDF to the next, past its running heads."""
+"""Sentences and sections that run over a PDF's page breaks, past its running heads."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
+
+from medmagi.evidence.library.readers.unmarked import PAGE_BREAK, with_headings_marked
+from medmagi.headings import under_their_headings
 
 # The most lines that a running head or a footer has.
 _EDGE = 3
@@ -25,7 +28,21 @@ def with_breaks_marked(texts: list[str]) -> list[str]:
     pages = list(map(_page, lined, heads, feet))
     for before, after in pairwise(pages):
         _mark(before.paragraphs, after.paragraphs)
-    return ["\n\n".join(filter(None, [p.head, *p.paragraphs, p.foot])) for p in pages]
+    joint = f"\n\n{PAGE_BREAK}\n\n"
+    whole = joint.join("\n\n".join(page.paragraphs).replace(PAGE_BREAK, "") for page in pages)
+    bodies = under_their_headings(with_headings_marked(whole).split(joint))
+    return [
+        "\n\n".join(filter(None, [page.head, _without_last_headings(body), page.foot]))
+        for page, body in zip(pages, bodies, strict=False)
+    ]
+
+
+def _without_last_headings(body: str) -> str:
+    """A heading at the foot of a page is the next page's, and is repeated there."""
+    lines = body.split("\n")
+    while lines and re.match(r"#{1,6} |$", lines[-1]):
+        lines.pop()
+    return "\n".join(lines)
 
 
 def _running(pages: list[list[str]]) -> list[int]:

@@ -107,7 +107,8 @@ def _joint(last: _Glyph, glyph: _Glyph, pitch: float) -> str:
         return "\n\n"
     if last.text in "-–/" and not last.space_before and glyph.text.isalnum():
         return ""
-    return "" if _JAPANESE.match(last.text) and _JAPANESE.match(glyph.text) else "\n"
+    is_japanese = _JAPANESE.match(last.text) and _JAPANESE.match(glyph.text)
+    return "" if is_japanese and last.text != "。" else "\n"
 
 
 def _with_caret(raised: re.Match[str]) -> str:

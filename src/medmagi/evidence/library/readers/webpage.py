@@ -11,6 +11,7 @@ from lxml import etree
 from medmagi.errors import InputError
 from medmagi.evidence.layout import prose_of
 from medmagi.evidence.library.readers.entries import Record, check_size, record_from
+from medmagi.evidence.library.readers.unmarked import with_headings_marked
 from medmagi.textfiles import read_text
 
 # A page saved as one file carries its pictures inside it.
@@ -66,7 +67,9 @@ def page_record(path: Path, name: str, markup: str) -> Record:
         for meta in root.iter("meta")
         if (field := _FROM_META.get((meta.get("name") or meta.get("property") or "").lower()))
     }
-    return record_from({"title": title, **described, "id": name, "text": text})
+    return record_from(
+        {"title": title, **described, "id": name, "text": with_headings_marked(text)}
+    )
 
 
 def _declared(page: bytes) -> str | None:

@@ -122,13 +122,22 @@ def test_a_wrapped_line_is_no_heading(tmp_path, start):
     assert medmagi.check("Zelvatrin after meals.", tmp_path / "note.txt").support != "supported"
 
 
-def test_a_section_runs_on_over_a_pdfs_page_break(tmp_path):
-    pages = [f"# Zelvatrin prescribing guideline\n# Adults\n{ADULTS}\n# Children", CHILDREN]
+@pytest.mark.parametrize("heading", ["# Children", "Children", "# Children and adolescents"])
+def test_a_section_runs_on_over_a_pdfs_page_break(tmp_path, heading):
+    pages = [f"# Zelvatrin prescribing guideline\n# Adults\n{ADULTS}\n{heading}", CHILDREN]
     write_pdf(tmp_path / "a.pdf", *pages)
     answer = medmagi.ask("What is the zelvatrin dose for children?", library=tmp_path / "a.pdf")
     best = answer.sections[0].sentences[0]
-    assert (best.text, best.heading) == (CHILDREN, "Children")
+    assert (best.text, best.heading) == (CHILDREN, heading.removeprefix("# "))
     assert answer.references[best.citations[0] - 1].page == 2
+
+
+@pytest.mark.parametrize(
+    "start", ["Do not give", "There is little use for", "It is wrong\nTo give"]
+)
+def test_half_a_sentence_at_the_foot_of_a_page_is_no_heading(tmp_path, start):
+    write_pdf(tmp_path / "a.pdf", f"{ADULTS}\n{start}", "Zelvatrin after meals.")
+    assert medmagi.check("Zelvatrin after meals.", tmp_path / "a.pdf").support != "supported"
 
 
 def test_a_list_is_quoted_whole_and_its_instruction_is_not_supported(tmp_path):

@@ -5,7 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
-from medmagi.evidence.library.readers.unmarked import PAGE_BREAK, with_headings_marked
+from medmagi.evidence.library.readers.unmarked import (
+    PAGE_BREAK,
+    ends_with_a_heading,
+    with_headings_marked,
+)
 from medmagi.headings import under_their_headings
 
 # The most lines that a running head or a footer has.
@@ -74,7 +78,12 @@ def _mark(before: list[str], after: list[str]) -> None:
     ends = range(len(before) - 1, max(-1, len(before) - 4), -1)
     end = next((i for i in ends if _breaks_off(before[i])), None)
     start = next((i for i, text in enumerate(after[:3]) if text[:1].islower()), None)
-    if start is None and end == len(before) - 1 and after[0]:
+    if (
+        start is None
+        and end == len(before) - 1
+        and after[0]
+        and not ends_with_a_heading(before[-1])
+    ):
         start = 0
     if start is not None:
         after[start] = f"…{after[start]}"

@@ -47,6 +47,11 @@ def with_headings_marked(text: str) -> str:
     return "\n".join(lines)
 
 
+def ends_with_a_heading(paragraph: str) -> bool:
+    *above, last = paragraph.split("\n")
+    return _looks_like_a_heading(last, touches_next=True) and all(map(_ends_a_block, above[-1:]))
+
+
 def _looks_like_a_heading(line: str, touches_next: bool) -> bool:
     if not _SHORT_LINE.fullmatch(line) or _RUNS_ON.search(line) or gives_an_amount(line):
         return False

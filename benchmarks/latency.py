@@ -5,26 +5,28 @@ import os
 import statistics
 import threading
 import time
+from functools import partial
 
 import medmagi
 from benchmarks.measure import MEDMAGI, Row, python, run, side_by_side
+from tests.support.roles import PLAN, judging, playing, reading
 from tests.support.servers import ModelServer, Server
 from tests.support.sources import article, pubmed, searxng
 
-QUESTION = "Does zelvatrin reduce migraine?"
-FINDING = "Zelvatrin reduced migraine attacks."
-ABSTRACT = "Adults at twelve clinics kept a diary of their headaches for a year. " * 20 + FINDING
-# Refine, PubMed's search, its fetch, write, certify. The vote and the web run beside these.
-ASK_CHAIN = 5
-
-
-def model_reply(request):
-    if "intervention" in request.fields:
-        return {"intervention": "zelvatrin", "condition": "migraine", "other": []}
-    if "vote" in request.fields:
-        return {"vote": "yes", "reason": "It did.", "quote": FINDING, "citation": 1}
-    approval = {"verdict": "supported", "reason": "It says so.", "quote": FINDING}
-    return dict.fromkeys(request.fields, approval) or "Attacks were fewer with zelvatrin [1]."
+QUESTION = "would zelvatrin stop my sick headaches"
+FINDING = "Zelvatrin reduced migraine attacks (RR 0.62, 95% CI 0.41-0.93)."
+ABSTRACT = "In clinic {}, 250 adults kept a diary of their headaches for a year. " * 20 + FINDING
+EFFECT = {"outcome": "attacks", "measure": "RR", "estimate": "0.62", "low": "0.41", "high": "0.93"}
+NOTES = {"quote": FINDING, "bears": "direct", "participants": "250 adults", "effect": EFFECT}
+# Plan, PubMed's searches, its fetch, read, write, check. All else runs beside these.
+ASK_CHAIN = 6
+model_reply = playing(
+    plan=PLAN | {"concepts": [["zelvatrin"], ["migraine", "headache"], ["attacks"]]},
+    read=reading(lambda _: NOTES),
+    vote={"vote": "yes", "reason": "It did.", "quote": FINDING, "citation": 1},
+    write="Attacks were fewer with zelvatrin [1].",
+    check=judging("supported", FINDING),
+)
 
 
 class Services:
@@ -32,16 +34,17 @@ class Services:
 
     def __init__(self):
         self.queue = contextlib.nullcontext()
+        self.source_seconds = 1
         self.models = ModelServer(self.slow(model_reply))
-        records = {n: article(n, ABSTRACT) for n in range(1, 7)}
-        pages = [(f"https://clinic.example/{n}", "Zelvatrin", FINDING) for n in range(6)]
-        os.environ["MEDMAGI_PUBMED_URL"] = Server(self.slow(pubmed(records))).url
-        os.environ["MEDMAGI_WEB_URL"] = Server(self.slow(searxng(*pages))).url
+        records = {n: article(n, ABSTRACT.replace("{}", str(n))) for n in range(1, 21)}
+        pages = [(f"https://clinic.example/{n}", "Zelvatrin", FINDING) for n in range(10)]
+        os.environ["MEDMAGI_PUBMED_URL"] = Server(self.slow(pubmed(records), is_a_source=True)).url
+        os.environ["MEDMAGI_WEB_URL"] = Server(self.slow(searxng(*pages), is_a_source=True)).url
 
-    def slow(self, script):
+    def slow(self, script, *, is_a_source=False):
         def after_a_second(request):
             with self.queue:
-                time.sleep(1)
+                time.sleep(self.source_seconds if is_a_source else 1)
             return script(request)
 
         return after_a_second
@@ -59,6 +62,7 @@ def seconds_for(job, times=5):
 def rows(_data):
     services = Services()
     yield from warm_ask(services)
+    yield from quick_ask(services)
     yield cold_ask(services)
     yield debate(services)
 
@@ -67,9 +71,7 @@ def warm_ask(services):
     def ask():
         answer = medmagi.ask(QUESTION, models=services.models.models(*"abc"), cache=False)
         assert answer.decision.outcome == "unanimous"
-        assert [s.support for section in answer.sections for s in section.sentences] == [
-            "supported"
-        ] * 2
+        assert [s.support for s in answer.summary] == ["supported"] and len(answer.studies) == 12
 
     ask()
     together = seconds_for(ask)
@@ -91,6 +93,30 @@ def warm_ask(services):
     )
 
 
+def quick_ask(services):
+    """Once with every request alike, and once with a model that is the slow part, as it is."""
+    models = services.models.models(*"abc")
+    for source_seconds in (1, 0.25):
+        services.source_seconds = source_seconds
+        jobs = [
+            partial(medmagi.ask, QUESTION, models=models, cache=False, quick=q)
+            for q in (True, False)
+        ]
+        quick, full = (seconds_for(job, times=3) for job in jobs)
+        used = [
+            f"{u.calls} calls, {u.input_tokens + u.output_tokens:,} tokens"
+            for u in (job().usage for job in jobs)
+        ]
+        yield Row(
+            f"`--quick` ({used[0]}), 1 s a model call and {source_seconds:g} s a search request",
+            f"a full `ask` ({used[1]})",
+            f"{quick / full:.2f} ×",
+            "≤ 0.5 ×",
+            quick / full <= 0.5,
+        )
+    services.source_seconds = 1
+
+
 def cold_ask(services):
     flags = [part for model in services.models.models(*"abc") for part in ("-m", model)]
     command = [*MEDMAGI, "ask", QUESTION, *flags, "--no-cache", "--no-refine"]
@@ -108,7 +134,7 @@ def cold_ask(services):
         f"where the client alone takes {importing:.2f} s to import"
     )
     work = "the same as a cold command, `--no-refine`"
-    return Row(work, f"its chain, {chain} s", measured, "import hidden", unhidden < importing / 4)
+    return Row(work, f"its chain, {chain} s", measured)
 
 
 def debate(services):

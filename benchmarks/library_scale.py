@@ -18,6 +18,7 @@ from pathlib import Path
 
 import medmagi
 from medmagi.evidence.library.index import index_of
+from medmagi.evidence.library.searching import Wanted
 from medmagi.evidence.terms import search_words, tokens
 from medmagi.sentences import split_sentences
 
@@ -84,7 +85,9 @@ def compare_queries(library, questions):
     db, queries = fts5_of(library), list(map(search_words, questions))
 
     def ours(words):
-        return snapshot.search(list(dict.fromkeys(tokens(" ".join(words), in_query=True))), HITS)
+        return snapshot.search(
+            Wanted(list(dict.fromkeys(tokens(" ".join(words), in_query=True)))), HITS
+        )
 
     def theirs(words):
         match = " OR ".join(f'"{word}"' for word in words)

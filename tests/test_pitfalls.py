@@ -27,21 +27,23 @@ def library(tmp_path):
     return write_library(tmp_path / "l.jsonl", FINDING)
 
 
-def test_p7_hits_without_the_drug_reach_no_model_and_the_answer_says_why(serve_model, serve_source):
+def test_p7_hits_without_the_drug_are_no_references_and_the_answer_says_why(
+    serve_model, serve_source
+):
     lost = hits(1, count="40000", errorlist={"phrasesnotfound": ["zelvatrin"]})
     serve_source("pubmed", pubmed({1: article(1, "Aspirin reduces stroke.")}, lambda _: lost))
     server = serve_model(lambda _: "Zelvatrin reduces stroke [1].")
     answer = medmagi.ask(QUESTION, sources="pubmed", models=server.models("a", "b"), refine=False)
-    assert (server.requests, answer.references, answer.decision) == ([], [], None)
+    assert (answer.summary, answer.references, answer.decision) == ([], [], None)
     assert "Not found in PubMed: zelvatrin." in "\n".join(lines("ask", answer))
 
 
-def test_p15_a_failed_seat_is_shown_above_the_answer(serve_model, library):
+def test_p15_a_failed_seat_is_shown_with_the_bottom_line(serve_model, library):
     script = panel_script({"a": NO, "b": NO, "c": refusal(500, "oops")}, f"{FINDING} [1]")
     models = serve_model(script).models(*"abc")
     answer = medmagi.ask(QUESTION, library=library, models=models, refine=False, retries=0)
     shown = lines("ask", answer)
-    assert "2 of 3, 1 failed" in shown[1] and "unanimous" not in "\n".join(shown)
+    assert "2 of 3, 1 failed" in shown[2] and "unanimous" not in "\n".join(shown)
     assert answer.decision.counts == {"no": 2}
 
 
@@ -130,8 +132,8 @@ def test_p24_from_import_to_a_checked_answer_only_the_local_model_is_contacted(
     serve_model, library, monkeypatch
 ):
     def script(request):
-        if "intervention" in request.fields:
-            return {"intervention": "zelvatrin", "condition": "stroke", "other": []}
+        if "concepts" in request.fields:
+            return {"standalone": QUESTION, "closed": True, "concepts": [["zelvatrin"], ["stroke"]]}
         if "claim_1" in request.fields:
             return {"claim_1": {"verdict": "supported", "quote": FINDING, "reason": "It says so."}}
         return NO if request.fields else "Nothing showed a benefit for stroke with zelvatrin [1]."
@@ -141,7 +143,9 @@ def test_p24_from_import_to_a_checked_answer_only_the_local_model_is_contacted(
     monkeypatch.setenv("OPENAI_BASE_URL", cloud.url)
     output = subprocess.check_output([sys.executable, "-c", WATCHED, local.url, QUESTION])
     assert (json.loads(output), cloud.requests) == ([local.url], [])
-    assert {"intervention", "vote", "claim_1"} <= {f for r in local.requests for f in r.fields}
+    assert {"concepts", "source_1", "level", "vote", "claim_1"} <= {
+        f for r in local.requests for f in r.fields
+    }
 
 
 def test_p24_an_answer_says_when_search_terms_left_the_machine(library):

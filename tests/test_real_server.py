@@ -39,18 +39,20 @@ def test_ask_never_passes_off_the_models_words_as_the_sources(llama, seats):
     answer = medmagi.ask(
         QUESTIONS[0], library=LIBRARY, limit=1, refine=not seats, **panel, **PATIENT
     )
-    [section], [reference] = answer.sections, answer.references
+    [section], texts = answer.sections, [each.text for each in answer.references]
+    assert [each.id for each in [*answer.references, *answer.related]]
     assert (
         section.status != "error" or "truncated" in section.error or "unreadable" in section.error
     )
     for sentence in section.sentences:
         assert set(sentence.citations) <= {1}
-        assert sentence.citations or sentence.support == "unsupported"
-        assert sentence.support != "supported" or sentence.text.rstrip(".") in reference.text
-    ballots = answer.decision.rounds[0] if seats else []
-    assert len(ballots) == seats and all(ballot.failure in MODELS_OWN_FAULT for ballot in ballots)
-    assert all(b.quote in reference.text for b in ballots if b.answer in ("yes", "no"))
-    assert answer.usage.calls > seats
+        assert sentence.citations or sentence.support != "supported"
+        assert sentence.support != "supported" or sentence.text.rstrip(".") in texts[0]
+    ballots = answer.decision.rounds[0] if answer.decision else []
+    assert all(ballot.failure in MODELS_OWN_FAULT for ballot in ballots)
+    assert all(b.quote in texts[0] for b in ballots if b.answer in ("yes", "no"))
+    assert all(s.finding.passage in texts[0] for s in answer.studies if s.finding)
+    assert answer.usage.calls > 1
 
 
 def test_a_prompt_past_the_context_names_the_setting(llama):

@@ -9,7 +9,9 @@ from typing import Literal
 class StageEvent:
     """A step of a job, such as searching one source, began or ended."""
 
-    stage: Literal["refine", "index", "search", "summarise", "write", "check"]
+    stage: Literal[
+        "estimate", "refine", "index", "search", "read", "summarise", "weigh", "write", "check"
+    ]
     state: Literal["running", "ok", "empty", "error"]
     source: str = ""
     detail: str = ""

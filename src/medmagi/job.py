@@ -81,6 +81,9 @@ class Job:
         language = "English" if chosen else "the language of the question"
         return prompts.render(name, self.settings.prompts, language=language, **values)
 
+    def has_own_prompt(self, name: str) -> bool:
+        return prompts.own_file(name, self.settings.prompts) is not None
+
     def note(self, message: str) -> None:
         """Add a remark to the result."""
         if message not in self._notes:

@@ -9,6 +9,10 @@ from medmagi.language import Language
 
 Status = Literal["ok", "empty", "error"]
 Support = Literal["supported", "unsupported", "contradicted", "unchecked"]
+Basis = Literal["quoted", "panel", "own model"]
+Kind = Literal["finding", "limit", "applied"]
+Bearing = Literal["direct", "indirect", "no"]
+Level = Literal["high", "moderate", "low", "very low"]
 Outcome = Literal["unanimous", "majority", "cascade", "tie", "fallback", "no_quorum", "stopped"]
 Design = Literal[
     "guideline",
@@ -90,12 +94,21 @@ class Reference(Document):
     number: int
 
 
+class Related(Document):
+    """A hit that the answer does not rest on."""
+
+    passage: str | None = None
+    """Its sentence that is closest to the question, by wording alone."""
+
+
 class SourceReport(Frozen):
     source: str
     status: Status
     error: str | None = None
     query: str = ""
-    """The query that really ran."""
+    """The query that really ran: of several, the narrowest that had hits."""
+    queries: list[str] = []
+    """Every query that ran."""
     translation: str | None = None
     """How the source says it read that query."""
     count: int | None = None
@@ -131,6 +144,8 @@ class Ballot(Frozen):
     """The model's own text, so that it can be read again without a call."""
     details: dict[str, JsonValue] = {}
     """What a particular job asks of a seat besides its vote."""
+    doubts: list[str] = []
+    """Doses in its reason that the sources do not give."""
 
 
 class Dissent(Frozen):
@@ -138,6 +153,8 @@ class Dissent(Frozen):
     answer: str
     reason: str
     citations: list[int] = []
+    doubts: list[str] = []
+    """Doses in its reason that the sources do not give."""
 
 
 class Change(Frozen):
@@ -194,6 +211,13 @@ class Sentence(Frozen):
     text: str
     citations: list[int] = []
     support: Support = "unchecked"
+    basis: Basis | None = None
+    """What the mark rests on: the source's very words, seats other than the writer, or the
+    writer's own model. Null when no model judged it and it is no quotation."""
+    kind: Kind = "finding"
+    """A limit says what the evidence lacks; an applied sentence speaks of the asker's case."""
+    doubts: list[str] = []
+    """What the rules noticed, kept even where every seat overruled it."""
     reason: str | None = None
     passage: str | None = None
     passage_in: int | None = None
@@ -205,7 +229,7 @@ class Sentence(Frozen):
     more_passages: list[Passage] = []
     """Where the sentence rests on more than that one passage."""
     certified_by: list[str] = []
-    """The seats that found it supported. Empty for a verbatim sentence, which needs none."""
+    """The seats that found it supported. Empty unless the basis is the panel."""
     minority: list[Dissent] = []
     revised_from: str | None = None
     """The writer's first try, which failed the check."""
@@ -221,20 +245,69 @@ class Section(SourceReport):
     """True when that conclusion is not the panel's verdict."""
 
 
+class Plan(Frozen):
+    """How a model read the question."""
+
+    standalone: str
+    closed: bool | None = None
+    """Whether yes or no would answer it."""
+    concepts: list[list[str]] = []
+    """Each with its synonyms, the most essential first."""
+
+
+class Effect(Frozen):
+    """Every figure is one that the finding's quotation prints."""
+
+    outcome: str
+    measure: str
+    estimate: float
+    low: float | None = None
+    high: float | None = None
+
+
+class Study(Frozen):
+    """A model's notes on one reference. They describe evidence, and are none themselves."""
+
+    reference: int
+    bears: Bearing
+    design: str | None = None
+    participants: str | None = None
+    finding: Sentence | None = None
+    effect: Effect | None = None
+    limits: str | None = None
+
+
+class Certainty(Frozen):
+    """A model's judgement in GRADE's words. It is no GRADE assessment."""
+
+    level: Level
+    reasons: list[str]
+
+
 class Answer(Result):
     question: str
     read_as: str | None = None
     """A follow-up question, as it was searched and answered: with its context filled in."""
+    summary: list[Sentence] = []
+    """The one answer over all sources. Its first sentence is the bottom line."""
+    certainty: Certainty | None = None
+    writer: str | None = None
+    """The model that wrote the summary. Null when it is made of quotations."""
+    disagrees: bool = False
+    """True when the summary's conclusion is not the panel's verdict."""
     decision: Decision | None = None
+    studies: list[Study] = []
+    plan: Plan | None = None
     sections: list[Section]
     references: list[Reference]
-    related: list[Document] = []
+    related: list[Related] = []
+    """Hits that nothing quotes or cites, best first."""
 
     @property
     def failed(self) -> bool:
         if self.decision:
             return self.decision.failed
-        return all(section.status == "error" for section in self.answering_sections)
+        return not self.summary and all(s.status == "error" for s in self.answering_sections)
 
     @property
     def answering_sections(self) -> list[Section]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import sentencex
@@ -96,7 +96,7 @@ def split_sentences(text: str) -> list[Span]:
     section = ""
     for block_start, block_end in _blocks(text):
         if row := _ROW.fullmatch(text, block_start, block_end):
-            spans += _row(row, section, spans[-1] if spans else None)
+            _add_row(spans, row, section)
             continue
         lead = _LEAD.match(text, block_start, block_end)
         assert lead
@@ -117,15 +117,18 @@ def split_sentences(text: str) -> list[Span]:
     return spans
 
 
-def _row(row: re.Match[str], section: str, last: Span | None) -> list[Span]:
+def _add_row(spans: list[Span], row: re.Match[str], section: str) -> None:
     """A cell means little without the rest of its row, so the row is one sentence."""
     text = row[1]
+    last = spans[-1] if spans and spans[-1].text.startswith("|") else None
     if not any(map(str.isalnum, text)):
-        return []
-    if last and last.text.startswith("|"):
-        return [Span(text, *row.span(1), section, columns=last.columns)]
-    columns = "" if re.search(r"[\d.。]", text) else text.strip("| ")
-    return [Span(text, *row.span(1), section, columns=columns)]
+        if last and "-" in text:  # the rule under a header, which may hold digits: "mg/m2"
+            spans[-1] = replace(last, columns=last.text.strip("| "))
+    elif last:
+        spans.append(Span(text, *row.span(1), section, columns=last.columns))
+    else:
+        columns = "" if re.search(r"[\d.。]", text) else text.strip("| ")
+        spans.append(Span(text, *row.span(1), section, columns=columns))
 
 
 def _blocks(text: str) -> list[tuple[int, int]]:

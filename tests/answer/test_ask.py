@@ -6,24 +6,17 @@ import pytest
 
 import medmagi
 from medmagi import report
+from tests.support.roles import PLAN, asked, playing
 from tests.support.servers import Response, completion, refusal
 from tests.support.sources import article, hits, pubmed, searxng, write_library
 
 QUESTION = "Does zelvatrin reduce migraine?"
 DOSE = "Zelvatrin 2.5 mg twice daily was given to 250 adults."
 FINDING = "Zelvatrin reduced migraine attacks."
-TERMS = {"intervention": "zelvatrin", "condition": "migraine", "other": []}
 
 
 def writer(draft):
-    """A model that refines to TERMS, and writes `draft` or `draft(request)`."""
-
-    def script(request):
-        if "intervention" in request.fields:
-            return TERMS
-        return draft(request) if callable(draft) else draft
-
-    return script
+    return playing(write=draft, rewrite=draft)
 
 
 def shown(answer):
@@ -60,7 +53,8 @@ def test_one_answer_per_source_web_first_each_from_its_own_items(serve_model, bo
     )
     assert [(s.citations, s.support) for s in web.sentences] == [([1], "unchecked")]
     assert [(s.citations, s.support) for s in papers.sentences] == [([2], "supported")]
-    assert not any("WEBTEXT" in r.prompt and FINDING in r.prompt for r in server.requests)
+    seen = sorted(("WEBTEXT" in r.prompt, FINDING in r.prompt) for r in asked(server, "write"))
+    assert seen == [(False, True), (True, False), (True, True)]
     assert (answer.references[1].id, answer.references[1].design) == ("7", "randomised trial")
     assert answer.usage.hosts == sorted(
         s.url.removeprefix("http://") for s in (server, *both_sources)
@@ -70,12 +64,12 @@ def test_one_answer_per_source_web_first_each_from_its_own_items(serve_model, bo
 
 def test_each_step_can_have_its_own_model_and_checks_use_the_full_text(serve_model, tmp_path):
     library = write_library(tmp_path / "long.jsonl", f"{FINDING} " + "Migraine was recorded. " * 60)
-    replies = {"r": TERMS, "s": "SUMMARY says 99 mg.", "w": "The dose was 99 mg [1]."}
+    replies = {"r": PLAN, "s": "SUMMARY says 99 mg.", "w": "The dose was 99 mg [1]."}
     server = serve_model(lambda request: replies[request.model])
     roles = dict(zip(("refiner", "summarizer", "writer"), server.models(*replies), strict=True))
     answer = medmagi.ask(QUESTION, library=library, summarize=True, **roles)
-    assert [request.model for request in server.requests][:3] == ["r", "s", "w"]
-    assert "SUMMARY" in server.requests[2].prompt
+    assert [request.model for request in server.requests][:1] == ["r"]
+    assert ["SUMMARY" in r.prompt for r in asked(server, "write") if r.model == "w"] == [True]
     assert answer.sections[0].sentences[0].support in ("unsupported", "contradicted")
 
 
@@ -90,9 +84,7 @@ def test_a_failed_refiner_falls_back_to_the_rule_and_says_so(serve_model, librar
 
 def test_a_models_terms_never_become_operators(serve_model, serve_source):
     source = serve_source("pubmed", lambda _: hits())
-    model = serve_model(
-        lambda _: {"intervention": 'aspirin[au] OR "x"', "condition": "NOT stroke*"}
-    )
+    model = serve_model(lambda _: PLAN | {"concepts": [['aspirin[au] OR "x"'], ["NOT stroke*"]]})
     medmagi.search(QUESTION, sources="pubmed", models=model.model())
     assert source.requests[0].params["term"] == "aspirin x stroke"
 
@@ -245,11 +237,12 @@ def test_p19_a_silently_cut_prompt_is_refitted_and_the_answer_says_what_went(ser
 
     server = serve_model(ollama_like)
     library = write_library(tmp_path / "long.jsonl", *texts)
-    answer = medmagi.ask(QUESTION, library=library, models=server.model(), refine=False, limit=10)
-    first, second = (len(request.prompt) // 4 for request in server.requests[:2])
+    options = {"refine": False, "quick": True, "limit": 10}
+    answer = medmagi.ask(QUESTION, library=library, models=server.model(), **options)
+    first, second = (len(request.prompt) // 4 for request in server.requests)
     assert first > 9000 and second < 2048
     assert QUESTION in server.requests[1].prompt
-    assert re.search(r"Left out.*\[10\]", shown(answer))
+    assert re.search(r"Left out.*d10", shown(answer))
 
 
 def test_p24_local_mode_contacts_only_the_local_model(serve_model, library, both_sources, cli):

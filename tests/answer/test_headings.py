@@ -140,14 +140,11 @@ def test_half_a_sentence_at_the_foot_of_a_page_is_no_heading(tmp_path, start):
     assert medmagi.check("Zelvatrin after meals.", tmp_path / "a.pdf").support != "supported"
 
 
-def test_a_list_is_quoted_whole_and_its_instruction_is_not_supported(tmp_path):
+def test_a_list_is_quoted_whole_under_its_heading(tmp_path):
     text = GUIDELINE.format("")
     _, found = quoted(tmp_path, "What are the contraindications to zelvatrin?", text, "note.txt")
-    assert [(text, support) for text, _, support in found] == [
-        ("Pregnancy", "supported"),
-        ("Severe hepatic impairment", "supported"),
-        ("Use with warfarin", "unchecked"),
-    ]
+    items = ("Pregnancy", "Severe hepatic impairment", "Use with warfarin")
+    assert found == [(item, "Contraindications", "supported") for item in items]
 
 
 def test_a_table_is_quoted_by_rows_under_its_columns(tmp_path):
@@ -159,7 +156,7 @@ def test_a_table_is_quoted_by_rows_under_its_columns(tmp_path):
     _, found = quoted(tmp_path, "What is the zelvatrin dose for children?", text)
     assert found == [(row, "Group | Advice", "supported") for row in rows]
     assert medmagi.check("The dose is 1 g daily.", text).support == "unchecked"
-    assert medmagi.check("The dose is 3 g daily.", text).support == "contradicted"
+    assert medmagi.check("The dose is 3 g daily.", text).support == "unsupported"
 
 
 def test_a_true_prohibition_can_be_certified_and_shows_its_heading(serve_model):
@@ -167,7 +164,7 @@ def test_a_true_prohibition_can_be_certified_and_shows_its_heading(serve_model):
     approval = {"verdict": "supported", "reason": "So.", "quote": "Give zelvatrin with warfarin."}
     models = serve_model(lambda _: {"claim_1": approval}).models("a", "b")
     checked = medmagi.check("Do not give zelvatrin with warfarin.", source, models=models)
-    assert (checked.support, checked.sentences[0].heading) == ("supported", "Adults")
+    assert (checked.support, checked.sentences[0].heading) == ("supported", "Adults › Do not:")
 
 
 def test_a_guidelines_numbers_dates_and_links_are_no_part_of_the_sentence(tmp_path):

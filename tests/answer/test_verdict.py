@@ -6,7 +6,7 @@ import pytest
 
 import medmagi
 from medmagi import report
-from medmagi.answer.verdict import is_closed
+from tests.support.roles import role_of
 from tests.support.servers import refusal
 from tests.support.sources import write_library
 
@@ -44,6 +44,7 @@ def test_p16_code_counts_the_verdict_and_a_contrary_text_is_flagged(ask):
     lines = [line.text for line in report.outline("ask", answer)]
     assert lines[1] == "No — 2 of 3"
     assert "is not the answer" in lines[lines.index("Yes, clearly it does.") - 1]
+    assert answer.disagrees
     assert "Minority report: Yes" in lines
 
 
@@ -63,7 +64,7 @@ def test_a_vote_without_a_whole_true_quotation_is_not_settled(ask, quote):
     ballot = {**YES, "quote": quote}
     answer = ask({"a": ballot, "b": ballot})
     assert answer.decision.answer == "maybe"
-    assert report.outline("ask", answer)[1].text.startswith("Not settled")
+    assert "Panel: Not settled" in report.outline("ask", answer)[2].text
 
 
 def test_a_retracted_reference_cannot_be_quoted(serve_model, tmp_path):
@@ -85,7 +86,7 @@ def test_the_panel_votes_while_the_answer_is_being_written(ask):
 
     def when_all_are_asked(reply):
         def script(request):
-            if len(ask.server.requests) <= 3:
+            if role_of(request) in ("vote", "write"):
                 all_asked.wait()
             return reply
 
@@ -102,7 +103,10 @@ def test_the_clinical_personas_sit_by_default(ask):
 
 
 def test_an_open_question_gets_no_verdict(ask):
-    answer = ask({"a": NO, "b": NO}, question="What does zelvatrin do to stroke?")
+    """With no plan to say so, the seats do."""
+    unfit = {"vote": "open", "reason": "It asks what."}
+    answer = ask({"a": unfit, "b": unfit, "c": NO}, question="What does zelvatrin do to stroke?")
+    assert len([r for r in ask.server.requests if role_of(r) == "vote"]) == 3
     assert (answer.decision, answer.sections[0].status) == (None, "ok")
 
 
@@ -120,36 +124,6 @@ def test_a_vote_can_cite_evidence(serve_model, tmp_path):
     )
     assert all(FINDING in request.prompt for request in server.requests)
     assert (decision.rounds[0][0].citations, decision.references[0].id) == ([1], "d1")
-
-
-@pytest.mark.parametrize(
-    "question",
-    [
-        "Do statins prevent dementia?",
-        "In adults who smoke, is aspirin useful?",
-        "When given early, does oseltamivir help?",
-        "Storage of vaccines: is it safe",
-        "心房細動にゼルバトリンは有効ですか",
-    ],
-)
-def test_closed_questions(question):
-    assert is_closed(question)
-
-
-@pytest.mark.parametrize(
-    "question",
-    [
-        "What treats migraine?",
-        "Can you tell me what treats migraine?",
-        "In children, how is asthma treated?",
-        "Is aspirin or clopidogrel better?",
-        "statins dementia",
-        "片頭痛には何が効きますか",
-        "片頭痛の治療は？",
-    ],
-)
-def test_open_questions(question):
-    assert not is_closed(question)
 
 
 @pytest.mark.parametrize(

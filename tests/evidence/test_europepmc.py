@@ -127,7 +127,7 @@ def test_full_text_is_fetched_only_for_chosen_open_hits_and_can_be_quoted(serve_
         "Zelvatrin cut migraine at 10^3 units.",
         "supported",
     )
-    assert "Others say" not in answer.references[1].text
+    assert "Others say" not in answer.references[0].text
 
 
 def test_p5_a_retraction_is_read(serve_source):

@@ -7,8 +7,8 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from medmagi import InputError, Sentence
-from medmagi.answer.checking.rules import check_by_rule
-from medmagi.answer.checking.shelf import Shelf
+from medmagi.answer.checking.cited import Cited
+from medmagi.answer.checking.rules import claims_of
 from medmagi.answer.citations import cited_sentences
 from medmagi.evidence.pubmed_xml import read_record
 from medmagi.evidence.tagged import read_entries
@@ -54,9 +54,8 @@ def citations(text):
 def quantities(text):
     claim, _, source = text.partition("|")
     reference = Reference(id="1", number=1, found_in=[], title="", text=source)
-    [checked] = check_by_rule(
-        [Sentence(text=claim, citations=[1])], Shelf([reference]), as_prose=True
-    )
+    [read] = claims_of([Sentence(text=claim, citations=[1])], Cited([reference]), "", as_prose=True)
+    checked = read.unjudged()
     if checked.support == "supported":
         assert checked.passage == source[checked.start : checked.end]
 

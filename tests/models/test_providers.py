@@ -204,7 +204,7 @@ class TestHuggingFace:
             tmp_path / "l.jsonl", "Zelvatrin eased migraine. " * 60, "Zelvatrin, migraine."
         )
         bart = "hf:sshleifer/distilbart-cnn-6-6"
-        options = {"library": library, "refine": False, "summarize": True}
+        options = {"library": library, "refine": False, "summarize": True, "quick": True}
         medmagi.ask("zelvatrin migraine", models=self.MODEL, summarizer=bart, **options)
         task, chat = server.requests[:2]
         assert task.path == "/hf-inference/models/sshleifer/distilbart-cnn-6-6"

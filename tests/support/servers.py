@@ -97,7 +97,7 @@ class ModelServer(Server):
 
     def wrap(self, body, request):
         text = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
-        return completion(text, prompt_tokens=len(request.prompt) // 4)
+        return completion(text, prompt_tokens=len(request.prompt.encode()) // 4)
 
 
 def completion(text, finish="stop", prompt_tokens=20, completion_tokens=10):

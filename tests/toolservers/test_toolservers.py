@@ -84,7 +84,9 @@ def test_p7_hits_that_lost_a_key_term_stay_no_evidence(serve_source, tool):
 
 def test_japanese_and_filters_reach_each_source_as_in_one_process(serve_source, serve_model, tool):
     web, articles = serve_source("web", PAGES), serve_source("pubmed", pubmed(RECORDS))
-    refiner = serve_model(lambda r: {"intervention": "zelvatrin", "condition": "ischemic stroke"})
+    refiner = serve_model(
+        lambda r: {"standalone": "?x", "concepts": [["zelvatrin"], ["stroke", "CVA", "脳卒中"]]}
+    )
     for sources in (["web", "pubmed"], [tool("web"), tool("pubmed")]):
         options = {"models": refiner.model(), "since": 2015, "types": "rct", "limit": 100}
         medmagi.search("脳卒中にゼルバトリンは有効ですか", sources=sources, **options)
@@ -153,7 +155,9 @@ def test_a_server_with_only_the_three_fields_works(serve):
     assert [(r.path, r.json) for r in server.requests] == [
         ("/execute", {"query": answer.sections[0].query})
     ]
-    assert [(r.pmid, r.retracted, r.url is None) for r in answer.references] == [
+    assert [
+        (r.pmid, r.retracted, r.url is None) for r in [*answer.references, *answer.related]
+    ] == [
         ("11", None, False),
         ("12", True, False),
         (None, None, True),

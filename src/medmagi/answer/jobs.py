@@ -1,26 +1,36 @@
 """The jobs that can draw on evidence: ask, search and vote."""
 
 import asyncio
+from dataclasses import dataclass, replace
 
-from medmagi.answer import passages
-from medmagi.answer.checking.checker import Checker
-from medmagi.answer.followup import self_contained
-from medmagi.answer.gather import Evidence, gather
-from medmagi.answer.roles import Roles
-from medmagi.answer.sections import SectionMaker
+from medmagi.answer import compose, passages
+from medmagi.answer.checking.checker import Checker, with_doses_marked
+from medmagi.answer.citations import renumbered
+from medmagi.answer.compose import Composer, Texts
+from medmagi.answer.evidence import (
+    Evidence,
+    candidates_per_source,
+    chosen,
+    matching,
+    only_cited,
+    read_hits,
+)
+from medmagi.answer.plan import Planned, plan, plan_again
+from medmagi.answer.read import Reader
+from medmagi.answer.roles import Roles, Seats, expected_calls, in_words
+from medmagi.answer.search import Hits, Searcher
 from medmagi.answer.summarise import summarise
-from medmagi.answer.verdict import VerdictBrief, is_closed
-from medmagi.evidence.terms import query_from
+from medmagi.answer.verdict import verdict
+from medmagi.answer.weigh import weigh
+from medmagi.answer.write import Draft, Writer
+from medmagi.errors import InputError
+from medmagi.events import StageEvent
 from medmagi.job import Job
 from medmagi.language import say
 from medmagi.limits import checked_text
-from medmagi.models.naming import split_spec
-from medmagi.panel import Member, MotionBrief, Question, Rules, deliberate, seat_panel
-from medmagi.panel.seating import CLINICAL, MAGI
-from medmagi.results import Answer, Decision, Document, Search, Section
-
-# The blind vote, and one round of debate if it splits.
-ASK_ROUNDS = 2
+from medmagi.panel import MotionBrief, Rules, deliberate, seat_panel
+from medmagi.panel.seating import MAGI
+from medmagi.results import Answer, Certainty, Decision, Document, Search
 
 
 async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
@@ -29,11 +39,21 @@ async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
     return await job.run("ask", question, lambda: _answer(job, question, earlier))
 
 
+def earlier_answer(job: Job, follows: str | Answer | None) -> Answer | None:
+    """From the answer itself, or from the id of its run."""
+    if follows is None or isinstance(follows, Answer):
+        return follows
+    run = job.store.find(checked_text(follows, "run to follow"))
+    if run.kind != "ask" or not (saved := job.store.result_json(run.id)):
+        raise InputError(f"Run {run.id} is not a finished ask. Follow up an answer.")
+    return Answer.model_validate_json(saved)
+
+
 async def search(job: Job, query: str) -> Search:
     query = checked_text(query, "query")
 
     async def work() -> Search:
-        found = await gather(job, query, relevant_only=False)
+        found = await look_up(job, query)
         documents = [Document.model_validate(dict(each)) for each in found.references]
         return Search(
             query=query, documents=documents, related=found.related, sources=found.reports
@@ -51,72 +71,139 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
         rules = Rules.of(job.settings, members, default_rounds=1)
         if not with_evidence:
             return await deliberate(job, MotionBrief(topic, yes, no), members, rules)
-        found = await gather(job, topic)
-        if not found.usable():
+        found = await look_up(job, topic)
+        references = found.references
+        if not (usable := [each for each in references if each.usable]):
             job.note(say("No usable evidence came back, so the seats voted without any."))
-        brief = MotionBrief(topic, yes, no, passages.for_panel(found.usable()))
+        brief = MotionBrief(topic, yes, no, passages.for_panel(usable))
         decision = await deliberate(job, brief, members, rules)
-        return decision.model_copy(
-            update={"references": found.references, "sources": found.reports}
-        )
+        decision = with_doses_marked(decision, references, f"{topic}\n{yes}\n{no}")
+        return decision.model_copy(update={"references": references, "sources": found.reports})
 
     return await job.run("vote", topic, work)
 
 
+async def look_up(job: Job, text: str) -> Hits:
+    """Plan and search, for a job that does its own reading."""
+    planner = Roles.of(job).planner
+    searcher = await Searcher.open(job)
+    return await searcher.search((await plan(planner, text)).query, job.settings.limit)
+
+
 async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
-    roles, members = Roles.of(job), _panel(job)
-    rules = Rules.of(job.settings, members, default_rounds=ASK_ROUNDS) if members else Rules()
-    if roles.writer and (not roles.refiner or query_from(question).verbatim):
-        job.models.warm_up()
-    read_as = await self_contained(job, question, earlier, roles.refiner) if earlier else question
-    evidence = await gather(job, read_as)
-    summaries = asyncio.create_task(summarise(job, roles.summarizer, evidence.usable()))
-    seats = members or _lone_seat(job, roles.writer)
-    checker = Checker(job, seats, roles.writer, quotations=roles.writer is None)
-    maker = SectionMaker(job, evidence, checker, summaries, is_closed(read_as))
-    decision, sections = await asyncio.gather(
-        _verdict(job, evidence, members, rules), maker.sections()
+    steps = await _Steps.of(job)
+    planned = await steps.plan(question, earlier)
+    evidence = await steps.search_and_read(planned)
+    decision = asyncio.ensure_future(steps.vote(planned, evidence))
+    certainty, (texts, evidence) = await asyncio.gather(
+        steps.weigh(planned, evidence), steps.write_and_check(planned, evidence, decision)
     )
-    await summaries
+    summary, decided = texts.summary, await decision
     return Answer(
         question=question,
-        read_as=read_as if read_as != question else None,
-        decision=decision,
-        sections=[_compared(section, decision) for section in sections],
+        read_as=planned.question if planned.question != question else None,
+        plan=planned.plan,
+        summary=summary.sentences,
+        certainty=certainty if summary.sentences or decided else None,
+        writer=summary.writer if summary.sentences else None,
+        disagrees=compose.disagrees(summary, decided),
+        decision=decided,
+        studies=evidence.studies,
+        sections=compose.sections(texts, evidence, decided, combined=job.settings.combined),
         references=evidence.references,
         related=evidence.related,
+        notes=[*summary.notes, *filter(None, [summary.error])] if texts.own else [],
     )
 
 
-def _panel(job: Job) -> list[Member]:
-    """One model alone is no panel, unless the user gave it seats."""
-    settings = job.settings
-    if len(settings.models) > 1 or len(settings.seats or settings.personas) > 1:
-        return seat_panel(job, CLINICAL)
-    job.note(say("No panel sat: that takes two or more models or seats."))
-    return []
+@dataclass(frozen=True)
+class _Steps:
+    """Hands each step what it needs, and leaves out those that the settings or models rule out."""
+
+    job: Job
+    roles: Roles
+    seats: Seats
+    searcher: Searcher
+
+    @classmethod
+    async def of(cls, job: Job) -> "_Steps":
+        roles, seats = Roles.of(job), Seats.of(job)
+        if roles.writer.models:
+            job.models.warm_up()
+        searcher = await Searcher.open(job)
+        if calls := expected_calls(job.settings, roles, seats):
+            job.emit(StageEvent("estimate", "ok", detail=in_words(calls)))
+        if not seats.voting and not job.settings.quick:
+            job.note(say("No panel sat: that takes two or more models or seats."))
+        return cls(job, roles, seats, searcher)
+
+    @property
+    def _reads(self) -> bool:
+        return bool(self.roles.reader.models) and not self.job.settings.quick
+
+    async def plan(self, question: str, earlier: Answer | None) -> Planned:
+        planned = await plan(self.roles.planner, question, earlier)
+        if planned.question != question:
+            self.job.note(say("Read as a follow-up: {question}", question=planned.question))
+        return planned
+
+    async def search_and_read(self, planned: Planned) -> Evidence:
+        query, limit = planned.query, self.job.settings.limit
+        if not self._reads:
+            hits = await self.searcher.search(query, limit)
+            has_a_writer = bool(self.roles.writer.models)
+            return chosen(hits, {}, query, limit) if has_a_writer else matching(hits, query, limit)
+        reader = Reader(self.roles.reader, planned.question)
+        most = candidates_per_source(limit, len(self.searcher.sources))
+        hits = await self.searcher.search(query, most)
+        readings = await read_hits(reader, hits, {})
+        evidence = chosen(hits, readings, query, limit)
+        if evidence.usable() or all(report.error for report in hits.reports):
+            return evidence
+        if again := await plan_again(self.roles.planner, planned):
+            hits = hits.joined(await self.searcher.search(again, most))
+            readings = await read_hits(reader, hits, readings)
+        return chosen(hits, readings, query, limit)
+
+    async def vote(self, planned: Planned, evidence: Evidence) -> Decision | None:
+        if not (self.seats.voting and evidence.usable()):
+            return None
+        return await verdict(self.job, self.seats.voting, self.seats.rules, planned, evidence)
+
+    async def weigh(self, planned: Planned, evidence: Evidence) -> Certainty | None:
+        if not (self._reads and evidence.usable()):
+            return None
+        return await weigh(self.roles.reader, planned.question, evidence.usable(), evidence.studies)
+
+    async def write_and_check(
+        self, planned: Planned, evidence: Evidence, decision: "asyncio.Future[Decision | None]"
+    ) -> tuple[Texts, Evidence]:
+        job, roles = self.job, self.roles
+        checker = Checker(job, self.seats.checking, self.seats.rules, planned.question)
+        if not evidence.usable():
+            return Texts(Draft([])), evidence
+        if not roles.writer.models:
+            return _pruned(await compose.quotations(checker, planned, evidence), evidence, planned)
+        summaries = await summarise(job, roles.summarizer, evidence.usable())
+        writer = Writer(roles.writer, planned, evidence.studies, summaries)
+        per_source = not (job.settings.combined or job.settings.quick)
+        composer = Composer(writer, checker, evidence, per_source)
+        texts, studies = await asyncio.gather(
+            composer.texts(decision), composer.studies(roles.reader.standing[0])
+        )
+        if job.settings.quick:
+            return _pruned(texts, evidence, planned)
+        return texts, replace(evidence, studies=studies)
 
 
-def _lone_seat(job: Job, writer: str | None) -> list[Member]:
-    """With no panel, the one model there is still checks, if only its own text."""
-    if job.settings.models or job.settings.seats:
-        return seat_panel(job)
-    return [Member(split_spec(writer)[1], writer)] if writer else []
+def _pruned(texts: Texts, evidence: Evidence, planned: Planned) -> tuple[Texts, Evidence]:
+    """Where nothing read the hits, only those that are cited are references."""
+    cited = {n for s in texts.sentences for n in (*s.citations, s.passage_in) if n}
+    cited |= {passage.reference for s in texts.sentences for passage in s.more_passages}
+    evidence, numbers = only_cited(evidence, cited, planned.query)
 
+    def moved(draft: Draft) -> Draft:
+        return replace(draft, sentences=[renumbered(each, numbers) for each in draft.sentences])
 
-async def _verdict(
-    job: Job, evidence: Evidence, members: list[Member], rules: Rules
-) -> Decision | None:
-    if not members or not evidence.usable():
-        return None
-    if not is_closed(evidence.query.text):
-        job.note(say("This is not a yes/no question, so the panel gave no verdict."))
-        return None
-    brief = VerdictBrief(Question(evidence.query.text, "yes_no_maybe"), evidence.usable())
-    return await deliberate(job, brief, members, rules)
-
-
-def _compared(section: Section, decision: Decision | None) -> Section:
-    if decision and decision.answer and section.conclusion in ("yes", "no"):
-        return section.model_copy(update={"disagrees": section.conclusion != decision.answer})
-    return section
+    own = {source: moved(draft) for source, draft in texts.own.items()}
+    return Texts(moved(texts.summary), own), evidence

@@ -1,10 +1,13 @@
-"""How a reference is shown to a model."""
+"""How a document is shown to a model."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
+from typing import TypeVar
 
+from medmagi.evidence.boolean import in_turn
 from medmagi.prompts import quoted
-from medmagi.results import Reference
+from medmagi.results import Document, Reference, Study
+
+D = TypeVar("D", bound=Document)
 
 # What a model might not infer from the bare label.
 _EXPLAINED = {
@@ -12,23 +15,40 @@ _EXPLAINED = {
     "preprint": "preprint, not peer reviewed",
     "trial registration": "trial registration: a plan, not a result",
 }
+_INDIRECT = "bears on the question only indirectly"
 
 
-def passage(reference: Reference, number: int, text: str | None = None) -> str:
+def passage(document: Document, number: int, text: str | None = None, label: str = "") -> str:
     labels = [
-        str(reference.year or ""),
-        _EXPLAINED.get(reference.design, reference.design),
-        *reference.notices,
-        f"page {reference.page}" if reference.page else "",
+        str(document.year or ""),
+        _EXPLAINED.get(document.design, document.design),
+        *document.notices,
+        f"page {document.page}" if document.page else "",
+        label,
     ]
-    heading = f"[{number}] {reference.title} ({', '.join(filter(None, labels))})"
-    return quoted("source", f"{heading}\n{text or reference.text}")
+    heading = f"[{number}] {document.title} ({', '.join(filter(None, labels))})"
+    return quoted("source", f"{heading}\n{text or document.text}")
 
 
-def for_panel(references: Sequence[Reference]) -> dict[int, str]:
-    """By number, taking the sources in turn, so that a small context loses none of them whole."""
-    by_source: dict[str, list[Reference]] = {}
-    for reference in references:
-        by_source.setdefault(reference.found_in[-1], []).append(reference)
-    in_turn = [each for rank in zip_longest(*by_source.values()) for each in rank if each]
-    return {reference.number: passage(reference, reference.number) for reference in in_turn}
+def labels_from(studies: Sequence[Study]) -> dict[int, str]:
+    """All that a model sees of another's reading. The rest it must get from the source itself."""
+    return {study.reference: _INDIRECT for study in studies if study.bears == "indirect"}
+
+
+def by_rank(documents: Sequence[D]) -> list[D]:
+    """The sources in turn, so that a small context loses none of them whole."""
+    by_source: dict[str, list[D]] = {}
+    for document in documents:
+        by_source.setdefault(document.found_in[-1], []).append(document)
+    return in_turn(by_source.values(), id)
+
+
+def ranked(references: Sequence[Reference], studies: Sequence[Study]) -> list[Reference]:
+    labels = labels_from(studies)
+    return sorted(by_rank(references), key=lambda each: each.number in labels)
+
+
+def for_panel(references: Sequence[Reference], studies: Sequence[Study] = ()) -> dict[int, str]:
+    """By number, best first."""
+    labels, best_first = labels_from(studies), ranked(references, studies)
+    return {r.number: passage(r, r.number, label=labels.get(r.number, "")) for r in best_first}

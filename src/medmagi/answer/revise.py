@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from medmagi.answer.checking.checker import Checker
 from medmagi.answer.citations import cited_sentences
 from medmagi.answer.passages import passage
-from medmagi.answer.write import renumbered
+from medmagi.answer.write import with_real_numbers
 from medmagi.errors import CallError
 from medmagi.language import say
-from medmagi.models import Prompt
+from medmagi.models import Caller, Prompt
 from medmagi.prompts import quoted
 from medmagi.results import Reference, Sentence
 from medmagi.sentences import comparable
@@ -18,17 +18,17 @@ _NUMBERED_LINE = re.compile(r"^\W{0,4}(\d{1,3})[.):．）][* ]{1,4}(.+)", re.M)
 
 
 async def revised(
-    checker: Checker, sentences: list[Sentence], references: Sequence[Reference]
+    checker: Checker, writer: str, sentences: list[Sentence], references: Sequence[Reference]
 ) -> list[Sentence]:
     """No sentence is dropped: one that the writer cannot mend stays, as failed."""
-    failed = [n for n, s in enumerate(sentences) if s.support in ("unsupported", "contradicted")]
-    if not failed or not checker.writer:
+    failed = [n for n, sentence in enumerate(sentences) if _needs_mending(sentence)]
+    if not failed:
         return sentences
-    rewrites = await _rewrites(checker, checker.writer, sentences, failed, references)
+    rewrites = await _rewrites(checker.caller, writer, sentences, failed, references)
     # Saying the same again earns no second judgement, and repeating a neighbour mends nothing.
     said = {_identity(sentence) for sentence in sentences}
     fresh = [(n, new) for n, news in rewrites.items() for new in news if _identity(new) not in said]
-    checked = await checker.check([new for _, new in fresh], references)
+    checked = await checker.check([new for _, new in fresh], references, writer)
     replacements: dict[int, list[Sentence]] = {}
     for (place, _), new in zip(fresh, checked.sentences, strict=True):
         mended = new.model_copy(update={"revised_from": sentences[place].text})
@@ -36,33 +36,38 @@ async def revised(
     return [new for n, old in enumerate(sentences) for new in replacements.get(n, [old])]
 
 
+def _needs_mending(sentence: Sentence) -> bool:
+    """A rewrite can only make a finding of a limit, and so would lose the caveat."""
+    return sentence.support in ("unsupported", "contradicted") and sentence.kind != "limit"
+
+
 def _identity(sentence: Sentence) -> tuple[str, frozenset[int]]:
     return comparable(sentence.text), frozenset(sentence.citations)
 
 
 async def _rewrites(
-    checker: Checker,
+    caller: Caller,
     writer: str,
     sentences: list[Sentence],
     failed: list[int],
     references: Sequence[Reference],
 ) -> dict[int, list[Sentence]]:
-    job = checker.job
     own_numbers = {reference.number: n for n, reference in enumerate(references, 1)}
     faults = [_fault(n, sentences[place], own_numbers) for n, place in enumerate(failed, 1)]
     # The sources in full: a summary may be where the mistake came from.
     shown = tuple(passage(reference, n) for n, reference in enumerate(references, 1))
-    prompt = Prompt(job.prompt("writer"), job.prompt("rewrite", claims="\n\n".join(faults)), shown)
+    task = caller.prompt("rewrite", claims="\n\n".join(faults))
+    prompt = Prompt(caller.prompt("writer"), task, shown)
     try:
-        reply = await job.complete(writer, prompt, str, slot="rewrite")
+        reply = await caller.complete(writer, prompt, str, slot="rewrite")
     except CallError as error:
-        job.note(say("The failed sentences were not rewritten. {error}", error=error))
+        caller.note(say("The failed sentences were not rewritten. {error}", error=error))
         return {}
     read = references[: reply.passages_read]
     return {
-        place: [renumbered(new, read) for new in news]
+        place: [with_real_numbers(new, read) for new in news]
         for place, news in _by_place(reply.value, failed, len(sentences)).items()
-        if any(new.citations for new in news)
+        if any(new.citations or new.kind == "limit" for new in news)
     }
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import dropwhile
 
 from medmagi.answer.citations import cited_sentences
-from medmagi.answer.passages import passage
-from medmagi.job import Job
+from medmagi.answer.passages import labels_from, passage
+from medmagi.answer.plan import Planned
 from medmagi.language import say
-from medmagi.models import Prompt, Unreadable
-from medmagi.panel import Question
+from medmagi.models import Failover, Prompt, Unreadable
+from medmagi.panel import Question, tally
 from medmagi.panel.reading import read_value
 from medmagi.prompts import quoted
-from medmagi.results import Reference, Sentence
+from medmagi.results import Decision, Reference, Sentence, Study
 
 _YES_OR_NO = Question("", "yes_no_maybe")
 _CONCLUSION = re.compile(
@@ -35,32 +35,52 @@ class Draft:
     """Empty when the writer found nothing that bears on the question."""
     conclusion: str | None = None
     notes: tuple[str, ...] = ()
+    writer: str | None = None
+    error: str | None = None
 
 
-async def write(
-    job: Job,
-    model: str,
-    question: str,
-    references: Sequence[Reference],
-    summaries: Mapping[int, str],
-    *,
-    closed: bool,
-    combined: bool = False,
-) -> Draft:
-    # The writer counts from 1, whatever numbers its items have in the whole answer.
-    passages = [passage(r, n, summaries.get(r.number)) for n, r in enumerate(references, 1)]
-    task = job.prompt(
-        "write_combined" if combined else "write",
-        question=quoted("question", question),
-        conclusion=job.prompt("write_conclusion") if closed else "",
-    )
-    prompt = Prompt(job.prompt("writer"), task, tuple(passages))
-    reply = await job.complete(model, prompt, _read, slot="write")
-    read, unread = references[: reply.passages_read], references[reply.passages_read :]
-    left_out = ", ".join(f"[{reference.number}]" for reference in unread)
-    note = say("Left out, to fit the writer's context: {references}", references=left_out)
-    sentences = [renumbered(sentence, read) for sentence in reply.value.sentences]
-    return Draft(sentences, reply.value.conclusion if closed else None, (note,) if unread else ())
+@dataclass(frozen=True)
+class Writer:
+    models: Failover
+    planned: Planned
+    studies: Sequence[Study]
+    summaries: Mapping[int, str]
+
+    async def write(
+        self, name: str, references: Sequence[Reference], decided: Decision | None = None
+    ) -> Draft:
+        """`name` is the prompt's. `decided` is a verdict that an earlier draft went against."""
+        caller, labels = self.models.caller, labels_from(self.studies)
+        # The writer counts from 1, whatever numbers its items have in the whole answer.
+        passages = tuple(
+            passage(each, n, self.summaries.get(each.number), labels.get(each.number, ""))
+            for n, each in enumerate(references, 1)
+        )
+        may_be_closed = self.planned.closed is not False
+        task = caller.prompt(
+            name,
+            question=quoted("question", self.planned.question),
+            conclusion=caller.prompt("write_conclusion") if may_be_closed else "",
+        )
+        if decided:
+            task += "\n\n" + caller.prompt("write_verdict", **_verdict(decided))
+        prompt = Prompt(caller.prompt("writer"), task, passages)
+        writer, reply = await self.models.complete(prompt, _read, slot="write", insist=True)
+        read, unread = references[: reply.passages_read], references[reply.passages_read :]
+        left_out = "; ".join(each.title or each.id for each in unread)
+        note = say("Left out, to fit the writer's context: {references}", references=left_out)
+        return Draft(
+            [with_real_numbers(sentence, read) for sentence in reply.value.sentences],
+            reply.value.conclusion if may_be_closed else None,
+            (note,) if unread else (),
+            writer,
+        )
+
+
+def _verdict(decided: Decision) -> dict[str, str]:
+    said = (f"{b.answer}: {b.reason}" for b in tally.last_words(decided.rounds))
+    verdict = decided.answer if decided.answer in ("yes", "no") else "maybe"
+    return {"verdict": verdict, "opinions": quoted("opinion", "\n".join(said))}
 
 
 def _read(reply: str) -> Draft:
@@ -92,7 +112,7 @@ def _without_conclusion(reply: str) -> tuple[str, str | None]:
     return reply, None
 
 
-def renumbered(sentence: Sentence, read: Sequence[Reference]) -> Sentence:
+def with_real_numbers(sentence: Sentence, read: Sequence[Reference]) -> Sentence:
     """A number that the writer was not given is never shown as a citation."""
     real = [read[number - 1].number for number in sentence.citations if 1 <= number <= len(read)]
     if len(real) == len(sentence.citations):

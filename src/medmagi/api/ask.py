@@ -6,9 +6,15 @@ from medmagi.api.options import Options, job_for
 from medmagi.results import Answer, Search
 
 
-async def ask_async(question: str, **options: Unpack[Options]) -> Answer:
-    """Search for evidence, and answer from it with every sentence cited and checked."""
-    return await jobs.ask(job_for(options), question)
+async def ask_async(
+    question: str, *, follows: str | Answer | None = None, **options: Unpack[Options]
+) -> Answer:
+    """Search for evidence, and answer from it with every sentence cited and checked.
+
+    `follows` is an earlier answer, or its run's id, in whose light the question is read.
+    """
+    job = job_for(options)
+    return await jobs.ask(job, question, jobs.earlier_answer(job, follows))
 
 
 async def search_async(query: str, **options: Unpack[Options]) -> Search:

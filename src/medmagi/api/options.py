@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     blocked_domains: str | Sequence[str] | None
     refine: bool | None
     combined: bool | None
+    quick: bool | None
     summarize: bool | None
     language: str | None
     encoding: str | None

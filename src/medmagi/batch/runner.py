@@ -20,18 +20,17 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from medmagi.batch.plan import Plan, digest, run_to_resume, sealed
-from medmagi.errors import FATAL, Failure, InputError, Stopped
+from medmagi.errors import FATAL, InputError, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.job import Job
 from medmagi.language import say
+from medmagi.models.caller import SETTLED
 from medmagi.results import Ballot, Frozen
 from medmagi.store.items import Items, ScratchStore
 
 T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
 
-# These are what the model made of the item, so they are results. Other failures are asked again.
-SETTLED: frozenset[Failure] = frozenset({"unreadable", "truncated", "filtered", "too_long"})
 _UNREACHABLE_IN_A_ROW = 25
 _SECONDS_BETWEEN_EVENTS = 0.1
 

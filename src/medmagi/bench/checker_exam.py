@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 
 from medmagi.answer.checking.job import check_item
 from medmagi.batch import Estimate, estimate, panel_plan
-from medmagi.batch.runner import SETTLED
 from medmagi.bench.exam import Exam
 from medmagi.bench.ledger import Ledger
 from medmagi.bench.marking import Marker, total_cost
@@ -14,6 +13,7 @@ from medmagi.bench.results import Score, Sitting
 from medmagi.job import Job
 from medmagi.language import say
 from medmagi.models import estimate_tokens
+from medmagi.models.caller import SETTLED
 from medmagi.panel import Member, Rules, seat_panel
 from medmagi.results import Ballot, Support
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from medmagi.batch.runner import SETTLED
 from medmagi.bench.problems import Problem
 from medmagi.bench.sheets import Sheet, open_sheets
 from medmagi.bench.suites import Suite
 from medmagi.errors import InputError
+from medmagi.models.caller import SETTLED
 from medmagi.models.naming import split_spec
 from medmagi.panel import Member
 from medmagi.results import Ballot

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from medmagi.batch import digest
-from medmagi.batch.runner import SETTLED
 from medmagi.errors import CallError, Failure, ModelError
 from medmagi.job import Job
 from medmagi.models import Prompt, Reply, estimate_tokens
+from medmagi.models.caller import SETTLED
 from medmagi.models.spend import price_of
 from medmagi.results import Frozen
 from medmagi.store.items import Items

@@ -1,9 +1,10 @@
 """Evidence for an exam question, without the paper that the question was made from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from medmagi.answer import passages
-from medmagi.answer.gather import gather
+from medmagi.answer.jobs import look_up
 from medmagi.answer.roles import Roles
 from medmagi.batch.records.rows import letters_of
 from medmagi.bench.problems import Problem
@@ -20,9 +21,16 @@ _TELLING_LETTERS = 25
 
 @dataclass(frozen=True)
 class Book:
-    passages: tuple[str, ...] = ()
-    titles: tuple[str, ...] = ()
+    references: Sequence[Reference] = ()
     sources_failed: tuple[str, ...] = ()
+
+    @property
+    def passages(self) -> tuple[str, ...]:
+        return tuple(passages.for_panel(self.references).values())
+
+    @property
+    def titles(self) -> list[str]:
+        return [f"[{r.number}] {r.title} {r.url or r.id}" for r in self.references]
 
 
 class Shelf:
@@ -32,23 +40,21 @@ class Shelf:
         settings, names = job.settings, source_names(job.settings)
         for name in names:
             open_source(job, name)
-        self.refiner = Roles.of(job).refiner
+        self.refiner = next(iter(Roles.of(job).planner.models), None)
         self.tokens = len(names) * settings.limit * _TOKENS_A_DOCUMENT
         self.plan = [names, self.refiner, settings.model_dump(include=_SETTINGS)]
 
     async def look_up(self, job: Job, problem: Problem) -> Book:
         """Raises SourceError if nothing could be searched: that would be a closed-book answer."""
-        found = await gather(job, problem.text)
+        found = await look_up(job, problem.text)
         job.stop.check()
         failed = [report for report in found.reports if report.status == "error"]
         if len(failed) == len(found.reports):
             raise SourceError("unreachable", failed[0].error or "")
-        kept = [each for each in found.usable() if not _is_its_source(each, problem)]
-        return Book(
-            tuple(passages.for_panel(kept).values()),
-            tuple(f"[{r.number}] {r.title} {r.url or r.id}" for r in kept),
-            tuple(report.source for report in failed),
-        )
+        kept = [
+            each for each in found.references if each.usable and not _is_its_source(each, problem)
+        ]
+        return Book(kept, tuple(report.source for report in failed))
 
 
 def _is_its_source(reference: Reference, problem: Problem) -> bool:

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from medmagi.answer.search import numbered
+from medmagi.answer.weigh import weigh
 from medmagi.batch import Estimate, estimate, panel_plan
 from medmagi.bench.exam import Exam
 from medmagi.bench.first_round import FirstRound
@@ -15,7 +17,7 @@ from medmagi.bench.results import Score, Sitting
 from medmagi.errors import InputError, SourceError
 from medmagi.job import Job
 from medmagi.language import say
-from medmagi.models import estimate_tokens
+from medmagi.models import Failover, estimate_tokens
 from medmagi.panel import DebateBrief, Rules, deliberate, seat_panel, tally
 from medmagi.panel.engine import lacks_a_recorded_vote
 from medmagi.results import Ballot
@@ -45,13 +47,15 @@ class PanelExam(Exam):
         super().__init__(job, paper, Marker(self._members, self._rules), plan, restart)
 
     def estimate(self) -> Estimate:
-        left = tokens = split = 0
+        left = tokens = split = rated = 0
         recorded: Counter[str] = Counter()
         for problem in self._left():
             ballots = self._recorded.ballots(problem)
             recorded.update(ballots.keys())
             left, split = left + 1, split + self._goes_to_debate(ballots)
             tokens += estimate_tokens(" ".join([problem.question.text, *problem.choices.values()]))
+            tokens += sum(estimate_tokens(each.text) for each in problem.sources if not self._shelf)
+            rated += bool(problem.certainty)
         self._refuse_unused_sheets(left, recorded)
         whole = [seat for seat, count in recorded.items() if count == left]
         around = _TOKENS_OF_INSTRUCTIONS + (self._shelf.tokens if self._shelf else 0)
@@ -65,7 +69,7 @@ class PanelExam(Exam):
             recorded=whole,
             may_split=split if len(whole) == len(self._members) else None,
         )
-        queries = left if self._shelf and self._shelf.refiner else 0
+        queries = rated + (left if self._shelf and self._shelf.refiner else 0)
         more = {name: getattr(calls, name) + queries for name in ("least_calls", "most_calls")}
         return calls.model_copy(update=more)
 
@@ -84,10 +88,16 @@ class PanelExam(Exam):
         return is_split or lacks_a_recorded_vote(ballots, recorded)
 
     async def _answer(self, ledger: Ledger, problem: Problem) -> Sitting:
+        given = Book(numbered(problem.sources))
         try:
-            book = await self._shelf.look_up(ledger, problem) if self._shelf else Book()
+            book = await self._shelf.look_up(ledger, problem) if self._shelf else given
         except SourceError as error:
             return self._unsearched(problem, error)
+        certainty = None
+        if problem.certainty and book.references:
+            judge = Failover(ledger, [member.model for member in self._members])
+            certainty = await weigh(judge, problem.text, book.references, ())
+            ledger.stop.check()
         search_cost = total_cost(ledger.costs.values())
         brief, recorded = (
             DebateBrief(problem.question, book.passages),
@@ -100,7 +110,8 @@ class PanelExam(Exam):
                 [_priced(ballot, number, ledger) for ballot in ballots]
                 for number, ballots in enumerate(decision.rounds, 1)
             ],
-            evidence=list(book.titles),
+            evidence=book.titles,
+            certainty=certainty and certainty.level,
             sources_failed=list(book.sources_failed),
             search_cost=search_cost,
         )

@@ -4,10 +4,12 @@
 import re
 from typing import Literal
 
+from pydantic import Field
+
 from medmagi.batch import digest
 from medmagi.panel.question import Form, Question
 from medmagi.panel.reading import read_value
-from medmagi.results import Frozen
+from medmagi.results import Document, Frozen, Level
 from medmagi.sentences import plain
 
 Section = Literal["required", "general"]
@@ -39,6 +41,11 @@ class Problem(Frozen):
     """Null when the suite does not say which choices are."""
     students: float | None = None
     """The share of students who were right."""
+    # Left out when empty, so that the questions of a run that began without them digest the same.
+    sources: list[Document] = Field([], exclude_if=lambda value: not value)
+    """The evidence that comes with the question."""
+    certainty: Level | None = Field(None, exclude_if=lambda value: not value)
+    """How certain reviewers found that evidence."""
 
     @property
     def question(self) -> Question:

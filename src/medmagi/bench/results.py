@@ -5,7 +5,7 @@ from typing import Literal
 
 from medmagi.bench.problems import Problem
 from medmagi.panel import Member, Rules
-from medmagi.results import Ballot, Frozen, Reliability, Result, Support
+from medmagi.results import Ballot, Frozen, Level, Reliability, Result, Support
 
 Mark = Literal["right", "wrong", "tie", "unreadable", "truncated", "failed"]
 RowKind = Literal["seat", "majority", "round", "decision", "oracle"]
@@ -25,6 +25,8 @@ class Sitting(Frozen):
     """The title and address of each reference that the seats were shown."""
     sources_failed: list[str] = []
     search_cost: float | None = 0.0
+    certainty: Level | None = None
+    """As a model judged it, where the question has a rating to compare with."""
 
 
 class Row(Frozen):
@@ -130,6 +132,8 @@ class Score(Report):
     macro_f1: float | None = None
     verdicts: dict[str, dict[Support, int]] = {}
     """For a suite of claims: what the checker said of those with each label."""
+    certainty: dict[Level, dict[str, int]] = {}
+    """For a suite with GRADE ratings: the levels that a model gave to those with each rating."""
     seats: list[Member]
     rounds: int
     fallback: str | None

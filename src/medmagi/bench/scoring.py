@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import get_args
 
 from medmagi.bench.breakdown import Breakdown
 from medmagi.bench.marking import Marked, Marker, Misses, RowCount
 from medmagi.bench.results import Row, RowKind, Score, Sitting, Turns
 from medmagi.bench.statistics import Discord, paired_tests
 from medmagi.language import say
+from medmagi.results import Level
 
 
 def score_of(sittings: Iterable[Sitting], marker: Marker, suite: str) -> Score:
@@ -28,6 +30,7 @@ class _Scorer:
         self._errors: dict[tuple[str, str | None], str] = {}
         # By rival (None is the blind round): was the decision right, and was the rival?
         self._against: dict[str | None, Counter[tuple[bool, bool]]] = defaultdict(Counter)
+        self._levels: dict[Level, Counter[str]] = defaultdict(Counter)
         self._misses, self._breakdown = Misses(list(self._seats)), Breakdown()
 
     def add(self, sitting: Sitting) -> None:
@@ -35,6 +38,8 @@ class _Scorer:
         self._decision.add(decision)
         self._note_errors(sitting)
         self._breakdown.add(sitting.problem, decision)
+        if sitting.problem.certainty and sitting.evidence:
+            self._levels[sitting.problem.certainty][sitting.certainty or "not judged"] += 1
         if len(self._seats) > 1:
             self._add_blind_round(sitting, decision)
             self._add_debate(sitting, decision)
@@ -80,6 +85,7 @@ class _Scorer:
             groups=self._breakdown.groups(),
             categories=self._breakdown.categories(),
             macro_f1=self._breakdown.macro_f1(),
+            certainty={k: dict(self._levels[k]) for k in get_args(Level) if k in self._levels},
             seats=list(self._marker.members),
             rounds=self._marker.rules.rounds,
             fallback=self._marker.rules.fallback,

@@ -26,17 +26,26 @@ def command(
     file: Annotated[
         Path | None, typer.Option(help="Ask every line of this file. With --json, prints a list.")
     ] = None,
+    follow: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Ask in the light of this earlier answer.")
+    ] = None,
 ) -> None:
     """Answer a medical question from cited, checked evidence."""
     if question and names_a_file(question):
         raise InputError(f"That is the name of a file. To ask its lines, use --file {question}.")
     if file is None:
-        running.run_and_show(invocation, "ask", lambda job: jobs.ask(job, question or ""))
+        running.run_and_show(
+            invocation, "ask", partial(_ask, question=question or "", follow=follow)
+        )
         return
     if question is not None:
         raise InputError("A question and --file were both given. Give one or the other.")
     settings = invocation.settings()
-    _ask_each(invocation, settings, _questions_in(file, settings.encoding))
+    _ask_each(invocation, settings, _questions_in(file, settings.encoding), follow)
+
+
+async def _ask(job: Job, question: str, follow: str | None) -> Answer:
+    return await jobs.ask(job, question, jobs.earlier_answer(job, follow))
 
 
 def _questions_in(path: Path, encoding: str | None) -> list[str]:
@@ -56,11 +65,13 @@ def _questions_in(path: Path, encoding: str | None) -> list[str]:
     return questions
 
 
-def _ask_each(invocation: Invocation, settings: Settings, questions: list[str]) -> None:
+def _ask_each(
+    invocation: Invocation, settings: Settings, questions: list[str], follow: str | None
+) -> None:
     answers: list[Answer] = []
     for question in questions:
         job = Job(settings)
-        answer = running.run(invocation, job, partial(jobs.ask, question=question))
+        answer = running.run(invocation, job, partial(_ask, question=question, follow=follow))
         answers.append(answer)
         if not invocation.json:
             running.show(invocation, "ask", answer)

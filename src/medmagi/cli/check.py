@@ -24,6 +24,10 @@ def command(
         str | None,
         typer.Option(metavar="MODEL", help="The model that wrote the text: it cannot certify it."),
     ] = None,
+    question: Annotated[
+        str | None,
+        typer.Option(help="The question that the text answers. Its figures may be used."),
+    ] = None,
 ) -> None:
     """Check any text, sentence by sentence, against your files."""
     if claim is not None and file is not None:
@@ -33,5 +37,8 @@ def command(
     settings = invocation.settings()
     text = read_text(file, settings.encoding) if file else claim or ""
     running.run_and_show(
-        invocation, "check", lambda job: check(job, text, against or [], written_by), settings
+        invocation,
+        "check",
+        lambda job: check(job, text, against or [], written_by, question),
+        settings,
     )

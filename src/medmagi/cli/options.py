@@ -88,8 +88,11 @@ EVIDENCE: Group = {
 }
 WRITING: Group = {
     "combined": _option(
-        bool, "--combined/--per-source", help="Write one answer over all sources. [per source]"
+        bool,
+        "--combined/--per-source",
+        help="Only the one answer, or a section a source too. [per source]",
     ),
+    "quick": _option(bool, "--quick", help="Skip the reading and the panel: one fast answer."),
     "summarize": _option(
         bool, "--summarize/--no-summarize", help="Shorten long items first. [off]"
     ),

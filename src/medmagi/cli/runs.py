@@ -15,7 +15,7 @@ from medmagi.store import Store
 
 command = typer.Typer()
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
-_FORMATS: dict[str, Format] = {".json": "json", ".ris": "ris"}
+_FORMATS: dict[str, Format] = {".json": "json", ".ris": "ris", ".html": "html", ".htm": "html"}
 _FORMATS |= dict.fromkeys(("", ".md", ".markdown", ".txt"), "md")
 
 
@@ -52,9 +52,9 @@ def show(invocation: Invocation, run_id: RunId) -> None:
 def export(
     invocation: Invocation,
     run_id: RunId,
-    out: Annotated[Path | None, typer.Option(help="A new .md, .json or .ris file.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new .md, .html, .json or .ris file.")] = None,
 ) -> None:
-    """Write a saved run as Markdown or JSON, or its references as RIS."""
+    """Write a saved run as Markdown, HTML or JSON, or its references as RIS."""
     store = Store(invocation.settings().home)
     run = store.find(run_id)
     result = report.load_result(store, run)
@@ -64,7 +64,7 @@ def export(
     if out.exists():
         raise InputError(f"{out} already exists. Choose another name, or delete it first.")
     if not (format := "json" if invocation.json else _FORMATS.get(out.suffix.lower())):
-        raise InputError(f"A run cannot be written as {out.suffix}. Use .md, .json or .ris.")
+        raise InputError(f"A run cannot be written as {out.suffix}. Use .md, .html, .json or .ris.")
     out.write_bytes(exported(run.kind, result, format).encode())
 
 

@@ -35,22 +35,22 @@ def how_many_to_fetch(limit: int) -> int:
     return min(3 * limit, limit + 30)
 
 
-def choose(found: Found, settings: Settings) -> Found:
-    """At most `settings.limit` hits. Those of one design and year keep the source's order."""
+def choose(found: Found, settings: Settings, most: int) -> Found:
+    """At most `most` hits. Those of one design and year keep the source's order."""
     reasons = [_why_left_out(document, settings) for document in found.documents]
     merits = _merits(found)
     allowed = [place for place, reason in enumerate(reasons) if not reason]
     documents = [_marked(document, settings) for document in found.documents]
     allowed.sort(key=lambda place: (TRUSTED not in documents[place].notices, -merits[place]))
-    chosen = [documents[place] for place in allowed[: settings.limit]]
+    chosen = [documents[place] for place in allowed[:most]]
     related = [each for each in found.related if not _why_left_out(each, settings)]
     notes = [*found.notes, *_notes(chosen, Counter(filter(None, reasons)), settings)]
     return replace(
         found,
         documents=chosen,
-        related=related[: settings.limit],
+        related=related[:most],
         notes=notes,
-        relevance=None,
+        relevance=found.relevance and [found.relevance[place] for place in allowed[:most]],
         scores=None,
     )
 

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from medmagi.errors import SourceError
-from medmagi.evidence import loosening
+from medmagi.evidence import boolean
 from medmagi.evidence.designs import any_of_types, design_of
 from medmagi.evidence.fulltext import with_best_passages
 from medmagi.evidence.identifiers import titled_retracted
@@ -39,7 +39,7 @@ class EuropePMC:
     def __init__(self, job: Job) -> None:
         self._settings = job.settings
         url = base_url(job, self.name, "https://www.ebi.ac.uk/europepmc/webservices/rest")
-        self._service = Service(job, _LABEL, url.removesuffix("/search"), _SECONDS_APART)
+        self._service = Service(job, _LABEL, url.removesuffix("/search"), _SECONDS_APART, burst=2)
         self._open_access: set[str] = set()
 
     async def search(self, query: Query, limit: int) -> Found:
@@ -48,10 +48,13 @@ class EuropePMC:
             parameters = {"query": self._narrowed(text), **form}
             return await self._service.fetch("/search", self._read, params=parameters)
 
-        query, notes = loosening.without_pubmed_tags(query)
-        step, hits = await loosening.first_with_hits(query, _LABEL, run, quoting=True)
-        self._open_access.update(hits.open_access)
-        return step.found(self._narrowed(step.text), hits.documents[:limit], notes, hits.count)
+        query, notes = boolean.without_pubmed_tags(query)
+        searched = await boolean.search(query, _LABEL, run, boolean.quoted_marks)
+        every = searched.hits.values()
+        self._open_access.update(pmcid for hits in every for pmcid in hits.open_access)
+        documents = boolean.in_turn((hits.documents for hits in every), lambda each: each.id)
+        found = searched.found(documents[:limit], searched.first.count, self._narrowed)
+        return replace(found, notes=found.notes + notes)
 
     async def deepen(self, query: Query, found: Found) -> Found:
         """Full text is fetched only for the hits that were chosen."""

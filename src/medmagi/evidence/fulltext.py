@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from medmagi.evidence.jats import Paragraph
 from medmagi.evidence.relevance import Coverage
@@ -24,7 +25,7 @@ _SECTION_WEIGHTS = {
 
 def with_best_passages(document: Document, article: Sequence[Paragraph], query: Query) -> Document:
     """The abstract, and then the passages in the article's order, each under its section."""
-    best = _best(article, Coverage(search_words(" ".join(query.terms))))
+    best = _best(article, Coverage(search_words(" ".join(chain(*query.concepts)))))
     if not best:
         return document
     shown = [f"## {each.section or 'Full text'}\n\n{each.text}" for each in best]

@@ -10,10 +10,12 @@ from medmagi.errors import SourceError
 from medmagi.language import say
 
 
-async def wait_turn(home: Path, service: str, seconds_apart: float) -> None:
+async def wait_turn(home: Path, service: str, seconds_apart: float, burst: int = 1) -> None:
+    """`burst` requests may go together, so long as the rate over all stays the same."""
+    lanes = [f"{service} {n}" if n else service for n in range(burst)]
     # A turn is taken when it comes and not booked ahead, so a stalled process sends no burst.
     try:
-        while pause := _take_turn(home, service, seconds_apart):  # noqa: ASYNC110
+        while pause := _take_turn(home, lanes, burst * seconds_apart):  # noqa: ASYNC110
             await asyncio.sleep(pause)
     except (sqlite3.Error, OSError) as error:
         message = say(
@@ -24,7 +26,7 @@ async def wait_turn(home: Path, service: str, seconds_apart: float) -> None:
         raise SourceError("rejected", message) from None
 
 
-def _take_turn(home: Path, service: str, seconds_apart: float) -> float:
+def _take_turn(home: Path, lanes: list[str], seconds_apart: float) -> float:
     """Return 0 if the turn was taken, or how long to wait for the next."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (path := home / "pace-v1.db").exists():
@@ -33,8 +35,9 @@ def _take_turn(home: Path, service: str, seconds_apart: float) -> float:
         db.execute("PRAGMA synchronous = OFF")
         db.execute("BEGIN IMMEDIATE")
         db.execute("CREATE TABLE IF NOT EXISTS turns (service TEXT PRIMARY KEY, taken REAL)")
-        row = db.execute("SELECT taken FROM turns WHERE service = ?", (service,)).fetchone()
-        if row and 0 <= (waited := time.time() - row[0]) < seconds_apart:
+        taken = dict(db.execute("SELECT service, taken FROM turns").fetchall())
+        lane = min(lanes, key=lambda name: taken.get(name, 0))
+        if 0 <= (waited := time.time() - taken.get(lane, 0)) < seconds_apart:
             return float(seconds_apart - waited)
-        db.execute("INSERT OR REPLACE INTO turns VALUES (?, ?)", (service, time.time()))
+        db.execute("INSERT OR REPLACE INTO turns VALUES (?, ?)", (lane, time.time()))
     return 0

@@ -9,20 +9,22 @@ from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import fromstring
 
-from medmagi.evidence import loosening
+from medmagi.evidence import boolean
 from medmagi.evidence.designs import any_of_types
 from medmagi.evidence.pubmed_xml import read_record
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Found, Query
 from medmagi.evidence.terms import tokens
 from medmagi.job import Job
-from medmagi.language import say
+from medmagi.language import has_japanese, say
 from medmagi.results import Document
 
 T = TypeVar("T")
 
 # NCBI allows 3 requests a second, or 10 with a key, and refuses some even at that pace.
 _SECONDS_APART, _SECONDS_APART_WITH_KEY = 0.4, 0.12
+# A question's two searches and its fetch, which then wait for nothing but each other.
+_BURST = 3
 _LONGEST_GET = 1000
 
 
@@ -55,6 +57,7 @@ class PubMed:
             base_url(job, self.name, "https://eutils.ncbi.nlm.nih.gov/entrez/eutils"),
             _SECONDS_APART_WITH_KEY if key else _SECONDS_APART,
             {400: say("check the query and NCBI_API_KEY")},
+            _BURST,
         )
 
     async def search(self, query: Query, limit: int) -> Found:
@@ -65,17 +68,19 @@ class PubMed:
         async def run(text: str) -> _Hits:
             return await self._get("esearch", self._read_hits, term=self._narrowed(text), **form)
 
-        step, hits = await loosening.first_with_hits(query, "PubMed", run)
+        searched = await boolean.search(query, "PubMed", run)
+        every = searched.hits.values()
         # A study type that PubMed does not know is no term of the user's.
-        hits = replace(hits, not_found=[term for term in hits.not_found if not self._is_type(term)])
-        lost = step.lost_key_term or _lost_key_term(query, hits.not_found)
-        documents = await self._records(hits.ids[:limit])
-        notes = [*step.note(), *_warnings(hits, lost)]
-        if missing := len(hits.ids[:limit]) - len(documents):
+        unknown = dict.fromkeys(t for hits in every for t in hits.not_found if not self._is_type(t))
+        hits = replace(searched.first, not_found=list(unknown))
+        lost = searched.lost_key_term or _lost_key_term(query, hits.not_found)
+        ids = boolean.in_turn((each.ids for each in every), str)[:limit]
+        documents = await self._records(ids)
+        notes = [*searched.notes, *_warnings(hits, lost)]
+        if missing := len(ids) - len(documents):
             notes.append(say("PubMed did not send {n} of the records that it found.", n=missing))
-        answering, related = ([], documents) if lost else (documents, [])
-        ran = self._narrowed(step.text)
-        return Found(ran, answering, related, notes, hits.translation, hits.count)
+        found = replace(searched, lost_key_term=lost).found(documents, hits.count, self._narrowed)
+        return replace(found, notes=notes, translation=hits.translation)
 
     def _narrowed(self, text: str) -> str:
         return f"({text}) AND {self._types}" if self._types else text
@@ -155,8 +160,9 @@ def _checked(hits: _Hits) -> _Hits:
 def _lost_key_term(query: Query, not_found: list[str]) -> bool:
     if query.verbatim:
         return not all(_has_alternative(term, not_found, query.text) for term in not_found)
-    optional = set(tokens(" ".join(query.other_terms))) - set(tokens(" ".join(query.key_terms)))
-    return any(not set(tokens(term)) <= optional for term in not_found)
+    missing = set(tokens(" ".join(not_found)))
+    english = ([t for t in concept if not has_japanese(t)] for concept in query.key_concepts)
+    return any(all(missing.intersection(tokens(term)) for term in terms) for terms in english)
 
 
 def _has_alternative(term: str, not_found: list[str], query: str) -> bool:

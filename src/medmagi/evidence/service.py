@@ -36,6 +36,7 @@ class Service:
     seconds_apart: float = 0.0
     advice: Mapping[int, str] = field(default_factory=dict)
     """What to tell the user, for the statuses that have a known cause here."""
+    burst: int = 1
 
     async def fetch(
         self, path: str, read: Callable[[bytes], T], method: str = "GET", **request: Any
@@ -70,7 +71,7 @@ class Service:
         # Making the client is slow. Done after the wait for a turn, it would bunch the requests.
         self.job.http()
         if self.seconds_apart:
-            await wait_turn(self.job.settings.home, self.url, self.seconds_apart)
+            await wait_turn(self.job.settings.home, self.url, self.seconds_apart, self.burst)
         log.info("Asking %s at %s", self.label, url)
         log.debug("Request to %s: %s", self.label, request)
         self.job.meter.add_host(host_of(url))

@@ -1,10 +1,14 @@
 """What a source is asked, and what it gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from medmagi.language import has_japanese
 from medmagi.results import Document
+
+Concept = tuple[str, ...]
+"""Terms for one thing, any of which will do. The first is its usual name."""
 
 
 @dataclass(frozen=True)
@@ -17,10 +21,22 @@ class Query:
     """May be dropped to find more."""
     verbatim: bool = False
     """The user wrote operators or field tags, so `text` runs unchanged."""
+    synonyms: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """Other names for a term, some of which may be Japanese."""
+    standalone: str = ""
+    """The question in standard terms, where a model planned the search."""
 
     @property
     def terms(self) -> tuple[str, ...]:
         return (*self.key_terms, *self.other_terms)
+
+    @property
+    def concepts(self) -> list[Concept]:
+        return [(term, *self.synonyms.get(term, ())) for term in self.terms]
+
+    @property
+    def key_concepts(self) -> list[Concept]:
+        return self.concepts[: len(self.key_terms)]
 
     @property
     def is_untranslated(self) -> bool:
@@ -41,6 +57,8 @@ class Found:
     """Per document, from a source that knows how rare each word is. See relevance.py."""
     scores: list[float] | None = None
     """Per document, how well it matches, from a source that gives more than an order."""
+    queries: list[str] = field(default_factory=list)
+    """Every query that ran, from a source that ran more than one."""
 
 
 class Source(Protocol):

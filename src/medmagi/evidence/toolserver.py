@@ -36,13 +36,16 @@ class Hints(BaseModel):
     language: Language = "en"
     key_terms: tuple[str, ...] = ()
     other_terms: tuple[str, ...] = ()
+    synonyms: dict[str, tuple[str, ...]] = {}
     japanese: str | None = None
     """A Japanese question, which the web is searched with in place of its English terms."""
 
     def query(self, text: str) -> Query:
         if not self.key_terms:
             return query_from(text)
-        return Query(self.japanese or text, self.key_terms, self.other_terms)
+        return Query(
+            self.japanese or text, self.key_terms, self.other_terms, synonyms=self.synonyms
+        )
 
 
 class ToolServer:
@@ -79,7 +82,8 @@ class ToolServer:
             for hits in (reply["results"], extras.related)
         )
         ran = extras.query or asked
-        return Found(ran, documents, related, extras.notes, extras.translation, extras.count)
+        details = extras.model_dump(include={"notes", "translation", "count", "queries"})
+        return Found(ran, documents, related, **details)
 
     def _document(self, hit: dict[str, Any], server: object) -> Document:
         fields = {**dict(_basic_document(hit, server)), "found_in": [self.name]}
@@ -103,6 +107,7 @@ class _ToolService(Service):
 
 class _Extras(BaseModel):
     query: str | None = None
+    queries: list[str] = []
     translation: str | None = None
     count: int | None = None
     notes: list[str] = []
@@ -120,7 +125,7 @@ def _extras(reply: dict[str, Any]) -> _Extras:
 def _hints(query: Query, limit: int, settings: Settings) -> str:
     filters = {"since": settings.since, "types": settings.types}
     brief: dict[str, Any] = {"limit": limit, "language": current_language(), **filters}
-    terms = {"key_terms": query.key_terms, "other_terms": query.other_terms}
+    terms = {name: getattr(query, name) for name in ("key_terms", "other_terms", "synonyms")}
     japanese = {"japanese": query.text} if has_japanese(query.text) else {}
     whole = json.dumps(brief | terms | japanese)
     return json.dumps(brief) if query.verbatim or len(whole) > _LONGEST_HEADER else whole

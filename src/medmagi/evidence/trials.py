@@ -2,11 +2,11 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote
 
-from medmagi.evidence import loosening
+from medmagi.evidence import boolean
 from medmagi.evidence.service import base_url
 from medmagi.evidence.source import Found, Query
 from medmagi.evidence.urllib_service import UrllibService
@@ -50,11 +50,13 @@ class Trials:
         async def run(text: str) -> _Hits:
             return await self._service.fetch("/studies", _read, params={"query.term": text, **form})
 
-        query, notes = loosening.without_pubmed_tags(query)
-        step, hits = await loosening.first_with_hits(query, _LABEL, run, quoting=True)
-        if hits.documents:
+        query, notes = boolean.without_pubmed_tags(query)
+        searched = await boolean.search(query, _LABEL, run, boolean.quoted_marks)
+        every = (hits.documents for hits in searched.hits.values())
+        if documents := boolean.in_turn(every, lambda each: each.id):
             notes.append(say("These are registrations: what was planned, not what was found."))
-        return step.found(step.text, hits.documents[:limit], notes, hits.count)
+        found = searched.found(documents[:limit], searched.first.count, str)
+        return replace(found, notes=found.notes + notes)
 
 
 def _read(body: bytes) -> _Hits:

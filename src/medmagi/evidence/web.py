@@ -13,7 +13,7 @@ from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Found, Query
 from medmagi.evidence.terms import search_words
 from medmagi.job import Job
-from medmagi.language import language_of, say
+from medmagi.language import has_japanese, language_of, say
 from medmagi.results import Document
 
 # Named outright: left to itself, ddgs would also ask Wikipedia and Grokipedia.
@@ -41,7 +41,7 @@ class Web:
     async def search(self, query: Query, limit: int) -> Found:
         language = language_of(query.text)
         # A Japanese question wants Japanese pages, whatever terms PubMed was given.
-        words = search_words(query.text) if language == "ja" else query.terms
+        words = _japanese_terms(query) if language == "ja" else query.terms
         text = query.text if query.verbatim else " ".join(words)
         if self._searxng:
             parameters = {"q": text, "format": "json", "language": language}
@@ -90,6 +90,12 @@ class Web:
             )
             raise SourceError("unreachable", message)
         return pages
+
+
+def _japanese_terms(query: Query) -> list[str]:
+    """The plan's own, where it has them: the question may tell of a patient."""
+    terms = [next(filter(has_japanese, concept), concept[0]) for concept in query.concepts]
+    return terms if any(map(has_japanese, terms)) else search_words(query.text)
 
 
 def _pages(results: Iterable[dict[str, Any]], link_key: str, text_key: str) -> list[Document]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 # Below this, a server's count is a placeholder: no real context is so small.
-_SMALLEST_CUT_PROMPT = 500
+_SMALLEST_CUT_PROMPT = 1000
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,8 @@ from typing import Any, Protocol
 
 from pydantic import JsonValue
 
-from medmagi.job import Job
 from medmagi.language import say
-from medmagi.models import Prompt, Unreadable, json_object, object_schema
+from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel.question import Question
 from medmagi.panel.reading import ANSWER_KEYS, read_answer
 from medmagi.panel.seating import Member
@@ -34,7 +33,7 @@ class Brief(Protocol):
     @property
     def question(self) -> Question: ...
 
-    def prompt(self, job: Job, member: Member, previous: Sequence[Ballot]) -> Prompt:
+    def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
         """`previous` is the last round's votes in the order to show them; empty when blind."""
         ...
 
@@ -58,7 +57,7 @@ def cited_numbers(value: object) -> list[int]:
     return list(dict.fromkeys(int(number) for number in digits if len(number) < 6))
 
 
-def opinions(job: Job, previous: Sequence[Ballot]) -> str:
+def opinions(caller: Caller, previous: Sequence[Ballot]) -> str:
     """The last round under the labels AI-1, AI-2 and so on, which hide who said what."""
     if not previous:
         return ""
@@ -66,7 +65,7 @@ def opinions(job: Job, previous: Sequence[Ballot]) -> str:
         quoted("opinion", f"AI-{number}\n{_argument(ballot)}")
         for number, ballot in enumerate(previous, 1)
     ]
-    return job.prompt("opinions", opinions="\n\n".join(blocks))
+    return caller.prompt("opinions", opinions="\n\n".join(blocks))
 
 
 def _argument(ballot: Ballot) -> str:
@@ -79,8 +78,8 @@ def _argument(ballot: Ballot) -> str:
     return "\n".join(filter(None, lines))
 
 
-def system_prompt(job: Job, member: Member) -> str:
-    return job.prompt("seat", persona=member.persona)
+def system_prompt(caller: Caller, member: Member) -> str:
+    return caller.prompt("seat", persona=member.persona)
 
 
 @dataclass(frozen=True)
@@ -96,20 +95,20 @@ class MotionBrief:
     def question(self) -> Question:
         return Question(self.topic, "yes_no")
 
-    def prompt(self, job: Job, member: Member, previous: Sequence[Ballot]) -> Prompt:
-        task = job.prompt(
+    def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        task = caller.prompt(
             "vote_with_evidence" if self.passages else "vote",
             topic=quoted("question", self.topic),
             yes=self.yes or say("you agree with the motion"),
             no=self.no or say("you do not agree with the motion"),
-            opinions=opinions(job, previous),
+            opinions=opinions(caller, previous),
         )
         # The reason comes first, so that the vote follows from it.
         fields: dict[str, Any] = {"reason": TEXT, "vote": {**TEXT, "enum": ["yes", "no"]}}
         if self.passages:
             fields["citations"] = {"type": "array", "items": {"type": "integer"}}
         passages = tuple(self.passages.values())
-        return Prompt(system_prompt(job, member), task, passages, object_schema(**fields))
+        return Prompt(system_prompt(caller, member), task, passages, object_schema(**fields))
 
     def read(self, reply: str) -> Reading:
         reading, fields = read_ballot(reply, self.question)
@@ -124,15 +123,15 @@ class DebateBrief:
     question: Question
     passages: tuple[str, ...] = ()
 
-    def prompt(self, job: Job, member: Member, previous: Sequence[Ballot]) -> Prompt:
+    def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
         choices = [f"{letter}. {text}" for letter, text in self.question.choices.items()]
-        task = job.prompt(
+        task = caller.prompt(
             "debate",
             question=quoted("question", "\n".join([self.question.text, *choices])),
-            opinions=opinions(job, previous),
+            opinions=opinions(caller, previous),
             form=self._answer_form(),
         )
-        return Prompt(system_prompt(job, member), task, self.passages)
+        return Prompt(system_prompt(caller, member), task, self.passages)
 
     def read(self, reply: str) -> Reading:
         return read_ballot(reply, self.question)[0]

@@ -8,8 +8,8 @@ from typing import Self
 
 from medmagi.errors import CallError, InputError, ModelError
 from medmagi.events import SeatEvent
-from medmagi.job import Job
 from medmagi.language import say
+from medmagi.models import Caller
 from medmagi.panel import tally
 from medmagi.panel.briefs import Brief
 from medmagi.panel.seating import Member, distinct_models
@@ -45,14 +45,14 @@ class Rules:
 
 
 async def deliberate(
-    job: Job,
+    caller: Caller,
     brief: Brief,
     members: Sequence[Member],
     rules: Rules,
     recorded: Mapping[str, Ballot] | None = None,
 ) -> Decision:
     """Put a brief to the panel. `recorded` holds first-round ballots, by seat, to use unasked."""
-    sitting = _Sitting(job, brief, members, rules, recorded or {})
+    sitting = _Sitting(caller, brief, members, rules, recorded or {})
     await sitting.blind_round()
     while sitting.must_debate():
         await sitting.debate_round()
@@ -106,7 +106,7 @@ def _was_stopped(ballots: Sequence[Ballot]) -> bool:
 
 @dataclass
 class _Sitting:
-    job: Job
+    caller: Caller
     brief: Brief
     members: Sequence[Member]
     rules: Rules
@@ -142,25 +142,25 @@ class _Sitting:
 
     async def _hear(self, member: Member, previous: list[Ballot]) -> Ballot:
         number = len(self.rounds) + 1
-        self.job.emit(SeatEvent(member.name, number, "thinking"))
+        self.caller.emit(SeatEvent(member.name, number, "thinking"))
         on_record = self.recorded.get(member.name) if number == 1 else None
         ballot = on_record or await self._ask(member, number, previous)
         if ballot.answer is None:
-            self.job.emit(SeatEvent(member.name, number, "failed", detail=ballot.error or ""))
+            self.caller.emit(SeatEvent(member.name, number, "failed", detail=ballot.error or ""))
         else:
             changed = tally.last_answer(self.rounds, member.name) not in (None, ballot.answer)
             event = SeatEvent(
                 member.name, number, "changed" if changed else "voted", ballot.answer, ballot.reason
             )
-            self.job.emit(event)
+            self.caller.emit(event)
         return ballot
 
     async def _ask(self, member: Member, number: int, previous: list[Ballot]) -> Ballot:
         model = member.model_in(number)
-        prompt = self.brief.prompt(self.job, member, previous)
+        prompt = self.brief.prompt(self.caller, member, previous)
         slot = f"seat {member.name}, round {number}"
         try:
-            reply = await self.job.complete(model, prompt, self.brief.read, slot=slot)
+            reply = await self.caller.complete(model, prompt, self.brief.read, slot=slot)
         except CallError as error:
             text = error.reply if isinstance(error, ModelError) else ""
             return Ballot(
@@ -173,5 +173,5 @@ class _Sitting:
                 given=len(prompt.passages),
                 seat=member.name,
             )
-            self.job.note(note)
+            self.caller.note(note)
         return Ballot(seat=member.name, model=model, reply=reply.text, **vars(reply.value))

@@ -13,13 +13,17 @@ _BLOCK_TAG = re.compile(r"<(?=\s*/?\s*(?:source|question|opinion|record|claims?)
 
 def render(name: str, overrides: Path | None, /, **values: object) -> str:
     """Fill in the $placeholders of the prompt `name`, in the current language."""
-    relative = f"{current_language()}/{name}.txt"
-    own = overrides / relative if overrides else None
-    text = read_text(own) if own and own.is_file() else _packaged(relative)
+    own = own_file(name, overrides)
+    text = read_text(own) if own else _packaged(f"{current_language()}/{name}.txt")
     # A placeholder on a line of its own takes its blank line with it when it is empty.
     for empty in (name for name, value in values.items() if value == ""):
         text = text.replace(f"\n\n${empty}\n", "\n")
     return Template(text).safe_substitute(values).strip()
+
+
+def own_file(name: str, overrides: Path | None) -> Path | None:
+    path = overrides / current_language() / f"{name}.txt" if overrides else None
+    return path if path and path.is_file() else None
 
 
 @cache

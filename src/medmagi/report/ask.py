@@ -1,84 +1,173 @@
-"""An answer: the finding first, then the dissent, the references and how it was made."""
+"""An answer: the bottom line and its certainty, then the studies, the panel and the sources."""
 
 from collections.abc import Iterator
 
 from medmagi.language import say
 from medmagi.report import decision as panel
 from medmagi.report import parts, words
-from medmagi.report.lines import Line
-from medmagi.results import Answer, Decision, Section
+from medmagi.report.lines import MARKS, Line, mark_of
+from medmagi.report.plot import plots
+from medmagi.results import Answer, Decision, Section, Sentence, Study
 
 RESULT = Answer
 
 
 def outline(answer: Answer) -> Iterator[Line]:
     yield Line("title", answer.question)
+    yield from _summary(answer)
+    if not answer.summary:
+        yield from parts.related(answer.related)
+    yield from certainty(answer)
+    yield from studies(answer)
     if answer.decision:
-        yield from panel.verdict(answer.decision, say("Not settled"))
-        yield from _support(answer.decision)
-    elif finding := headline(answer):
-        yield Line("finding", finding)
+        yield from _panel(answer.decision)
     for section in answer.sections:
         yield from _section(section, answer)
-    if answer.decision:
-        yield from _minority_report(answer.decision)
-    yield from parts.references(answer.references, answer.related)
+    yield from parts.references(answer.references, answer.related if answer.summary else ())
     yield from parts.footer(answer)
-    yield from parts.legend([each for section in answer.sections for each in section.sentences])
+    yield from parts.legend(every_sentence(answer))
     yield Line("quiet", words.disclaimer())
 
 
+def bottom_line(answer: Answer) -> Sentence | None:
+    """A text that goes against the panel's verdict is not the answer."""
+    return answer.summary[0] if answer.summary and not answer.disagrees else None
+
+
 def headline(answer: Answer) -> str | None:
-    """What to say first when there is neither a verdict nor a sentence to show."""
-    if any(section.status == "ok" for section in answer.answering_sections):
+    """What to say first when there is no bottom line."""
+    if answer.decision:
+        return panel.headline(answer.decision, say("Not settled"))
+    if any(section.sentences for section in answer.sections):
         return None
     failed = [words.source_name(s.source) for s in answer.sections if s.status == "error"]
     empty = [words.source_name(s.source) for s in answer.sections if s.status == "empty"]
-    if not failed:
-        return say("No evidence found.")
     if all(section.status == "error" for section in answer.answering_sections):
         return say("No answer could be had. This says nothing about the evidence.")
-    return say(
-        "Incomplete: {failed} failed, and nothing turned up in {empty}.",
-        failed=", ".join(failed),
-        empty=", ".join(empty),
+    if failed:
+        return say(
+            "Incomplete: {failed} failed, and nothing in {empty} answers the question.",
+            failed=", ".join(failed),
+            empty=", ".join(empty),
+        )
+    if not (answer.related or answer.references):
+        return say("No evidence found.")
+    if answer.usage.calls + answer.usage.cached_calls:
+        return say("Nothing that was found answers this question.")
+    return say("No close match. These are the nearest passages, and no model has judged them.")
+
+
+def status(answer: Answer) -> str:
+    """How sure it is, in one line."""
+    if answer.summary and not answer.writer:
+        return say("Quoted for its wording. No model wrote this, or judged that it answers you.")
+    level = say(answer.certainty.level) if answer.certainty else say("not judged")
+    said = [say("Certainty: {level}", level=level)] if answer.certainty or answer.summary else []
+    if answer.decision and bottom_line(answer):
+        verdict = panel.headline(answer.decision, say("Not settled"))
+        said.append(say("Panel: {verdict}", verdict=verdict))
+    return " · ".join(said)
+
+
+def warnings(answer: Answer) -> Iterator[Line]:
+    failed = [words.source_name(s.source) for s in answer.sections if s.status == "error"]
+    if failed and answer.summary:
+        yield Line("warning", say("Incomplete: {failed} failed.", failed=", ".join(failed)))
+    if answer.disagrees:
+        text = say("The text below disagrees with the panel's verdict, and is not the answer.")
+        yield Line("warning", text)
+
+
+def certainty(answer: Answer) -> Iterator[Line]:
+    if answer.certainty:
+        yield Line(
+            "heading", say("Why the certainty is {level}", level=say(answer.certainty.level))
+        )
+        yield from (Line("item", reason) for reason in answer.certainty.reasons)
+        yield Line(
+            "quiet", say("This is a model's judgement in GRADE's words, not a GRADE rating.")
+        )
+
+
+def studies(answer: Answer) -> Iterator[Line]:
+    if answer.studies:
+        names = ("#", say("Design"), say("Who"), say("Finding"), say("Limits"))
+        yield Line("heading", say("Studies"))
+        yield Line("table", "", rows=(names, *map(_row, answer.studies)))
+    if drawn := plots(answer.studies):
+        yield Line("heading", say("Effects"))
+        yield from (Line("plot", "", plot=plot) for plot in drawn)
+        yield Line("quiet", say("As each source prints it. The effects are not pooled."))
+
+
+def own_sentences(section: Section, answer: Answer) -> list[Sentence]:
+    """Those that the summary has not shown already."""
+    return [sentence for sentence in section.sentences if sentence not in answer.summary]
+
+
+def every_sentence(answer: Answer) -> list[Sentence]:
+    findings = [study.finding for study in answer.studies if study.finding]
+    return [*answer.summary, *findings, *(s for each in answer.sections for s in each.sentences)]
+
+
+def remarks(section: Section, answer: Answer) -> Iterator[Line]:
+    has_hits = any(
+        section.source in each.found_in for each in [*answer.related, *answer.references]
     )
+    if section.status == "empty" and not has_hits:
+        yield Line("text", say("No evidence found here."))
+    if section.disagrees and own_sentences(section, answer):
+        text = say(
+            "This section disagrees with the panel's verdict: its writer concluded “{answer}”. "
+            "It is shown for comparison, and is not the answer.",
+            answer=words.answer_name(section.conclusion, say("Not settled")),
+        )
+        yield Line("warning", text)
+    if own_sentences(section, answer) and section.writer is None:
+        yield Line("quiet", say("Quoted from the sources. No model wrote this."))
+
+
+def _summary(answer: Answer) -> Iterator[Line]:
+    lines = [line for sentence in answer.summary for line in parts.sentence(sentence)]
+    if first := bottom_line(answer):
+        del lines[0]
+        yield Line("lead", first.text, mark=mark_of(first), citations=tuple(first.citations))
+    elif finding := headline(answer):
+        yield Line("lead", finding)
+    yield Line("status", status(answer))
+    yield from warnings(answer)
+    yield from lines
+    yield Line("quiet", parts.checks(answer.summary))
+
+
+def _row(study: Study) -> tuple[str, ...]:
+    design = [study.design, say("indirect") if study.bears == "indirect" else None]
+    finding = ""
+    if said := study.finding:
+        fault = said.reason if said.support in ("unsupported", "contradicted") else None
+        finding = f"{MARKS[mark_of(said)]} {said.text}{f' ({fault})' if fault else ''}"
+    cells = "; ".join(filter(None, design)), study.participants or "", finding, study.limits or ""
+    return (f"[{study.reference}]", *cells)
 
 
 def _section(section: Section, answer: Answer) -> Iterator[Line]:
-    yield Line("heading", words.source_name(section.source, answer.references))
-    if section.status == "empty":
-        yield Line("text", say("No evidence found here."))
-    if section.disagrees:
-        yield Line("warning", disagreement(section))
-    for sentence in section.sentences:
-        yield from parts.sentence(sentence)
-    if section.sentences and section.writer is None:
-        yield Line("quiet", say("Quoted from the sources. No model wrote this."))
-    yield from parts.searched(section)
+    said = (line for each in own_sentences(section, answer) for line in parts.sentence(each))
+    if lines := [*remarks(section, answer), *said, *parts.searched(section)]:
+        yield Line(
+            "heading", words.source_name(section.source, [*answer.references, *answer.related])
+        )
+        yield from lines
 
 
-def disagreement(section: Section) -> str:
-    return say(
-        "This section disagrees with the panel's verdict: its writer concluded “{answer}”. "
-        "It is shown for comparison, and is not the answer.",
-        answer=words.answer_name(section.conclusion, say("Not settled")),
-    )
-
-
-def _support(decision: Decision) -> Iterator[Line]:
-    """The reasons for the verdict or, when there is none, those on each side."""
-    for side in panel.sides(decision):
-        if not side.is_minority:
-            if side.answer != decision.answer:
-                yield Line("heading", words.answer_name(side.answer, say("Not settled")))
-            yield from panel.reasons(side.ballots)
-
-
-def _minority_report(decision: Decision) -> Iterator[Line]:
-    for side in panel.sides(decision):
-        if side.is_minority:
-            name = words.answer_name(side.answer, say("Not settled"))
-            yield Line("heading", say("Minority report: {answer}", answer=name))
-            yield from panel.reasons(side.ballots)
-    yield from panel.changes(decision, say("Not settled"))
+def _panel(decision: Decision) -> Iterator[Line]:
+    unsettled = say("Not settled")
+    verdict, *how = panel.verdict(decision, unsettled)
+    yield Line("heading", say("Panel: {verdict}", verdict=verdict.text))
+    yield from how
+    for side in sorted(panel.sides(decision), key=lambda side: side.is_minority):
+        name = words.answer_name(side.answer, unsettled)
+        if side.answer != decision.answer:
+            minority = say("Minority report: {answer}", answer=name)
+            yield Line("heading", minority if side.is_minority else name)
+        yield from panel.reasons(side.ballots)
+    yield from panel.changes(decision, unsettled)

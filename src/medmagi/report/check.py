@@ -12,6 +12,7 @@ RESULT = Check
 
 def outline(check: Check) -> Iterator[Line]:
     yield Line("finding", _headline(check))
+    yield Line("quiet", parts.checks(check.sentences))
     if check.error:
         yield Line("warning", check.error)
     for sentence in check.sentences:

@@ -120,6 +120,7 @@ def reasons(ballots: Sequence[Ballot]) -> Iterator[Line]:
             # Reasoning ends with its conclusion. The whole text is in the JSON.
             reason = f"…{reason[-_LONGEST_REASON:]}"
         yield Line("item", reason, label=ballot.seat, citations=tuple(ballot.citations))
+        yield from parts.unsourced_doses(ballot.doubts)
         if ballot.quote:
             yield Line("detail", f"“{ballot.quote}”")
         if ballot.note:

@@ -23,10 +23,14 @@ def _seat(event: SeatEvent) -> str:
 
 
 def _stage(event: StageEvent) -> str:
+    if event.stage == "estimate":
+        return event.detail
     stage = {
-        "refine": say("Writing the query"),
+        "refine": say("Planning the search"),
         "index": say("Indexing"),
         "search": say("Searching"),
+        "read": say("Reading"),
+        "weigh": say("Weighing the certainty"),
         "summarise": say("Summarising"),
         "write": say("Writing"),
         "check": say("Checking"),

@@ -7,14 +7,16 @@ from medmagi import report
 from medmagi.errors import InputError
 from medmagi.language import say
 from medmagi.report.check import given_texts
+from medmagi.report.html import to_html
 from medmagi.report.markdown import to_markdown
 from medmagi.report.ris import to_ris
 from medmagi.results import Check, Document, Result, Search
 
-Format = Literal["md", "json", "ris"]
+Format = Literal["md", "json", "ris", "html"]
 MEDIA_TYPES: dict[Format, str] = {
     "md": "text/markdown",
     "json": "application/json",
+    "html": "text/html",
     "ris": "application/x-research-info-systems",
 }
 
@@ -31,6 +33,8 @@ def exported(kind: str, result: Result, format: Format) -> str:
         return result.model_dump_json(indent=2)
     if format == "md":
         return to_markdown(report.outline(kind, result))
+    if format == "html":
+        return to_html(report.outline(kind, result), result.language)
     if not (documents := documents_of(result)):
         raise InputError(say("This run has no references. Export it as Markdown or JSON."))
     return to_ris(documents)

@@ -4,12 +4,19 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from medmagi.results import Support
+from medmagi.report.plot import Plot
+from medmagi.results import Sentence, Support
 
-Kind = Literal["title", "finding", "heading", "text", "item", "detail", "warning", "quiet"]
+Kind = Literal[
+    "title", "lead", "status", "finding", "heading", "text", "item", "detail", "warning", "quiet",
+    "table", "plot",
+]  # fmt: skip
+Mark = Support | Literal["own", "limit"]
 
-MARKS: dict[Support, str] = {
+MARKS: dict[Mark, str] = {
     "supported": "✓",
+    "own": "◐",
+    "limit": "△",
     "unchecked": "?",
     "unsupported": "✗",
     "contradicted": "✗",
@@ -26,9 +33,25 @@ class Line:
     text: str
     label: str = ""
     """What stands in the margin of an item: a reference number or a seat's name."""
-    support: Support | None = None
+    mark: Mark | None = None
     citations: tuple[int, ...] = ()
     url: str | None = None
+    rows: tuple[tuple[str, ...], ...] = ()
+    """Of a table, with the columns' names first."""
+    plot: Plot | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text or self.rows or self.plot)
+
+
+def mark_of(sentence: Sentence) -> Mark:
+    """Of the sentences that are not confirmed, two kinds are no cause for worry."""
+    if sentence.support != "unchecked":
+        return sentence.support
+    if sentence.kind == "limit":
+        return "limit"
+    return "own" if sentence.basis == "own model" else "unchecked"
 
 
 def printable(text: str) -> str:

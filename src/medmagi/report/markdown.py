@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from medmagi.report.lines import MARKS, Line, one_line
+from medmagi.report.lines import MARKS, Line, one_line, printable
+from medmagi.report.plot import as_text
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>~|$&#]|^[-+=]|:(?=//)")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _FORMS = {
     "title": "\n# {}\n",
+    "lead": "\n**{}**\n",
+    "status": "\n**{}**\n",
     "finding": "\n**{}**\n",
     "heading": "\n## {}\n",
     "text": "\n{}\n",
@@ -21,8 +24,18 @@ _FORMS = {
 
 
 def to_markdown(lines: Sequence[Line]) -> str:
-    text = "\n".join(_FORMS[line.kind].format(_content(line)) for line in lines if line.text)
+    text = "\n".join(_block(line) for line in lines if not line.is_empty)
     return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
+
+
+def _block(line: Line) -> str:
+    if line.plot:
+        # Indented and not fenced, since no text can end such a block.
+        return "\n" + "".join(f"    {printable(row)}\n" for row in as_text(line.plot))
+    if line.rows:
+        names, *rows = (f"| {' | '.join(map(_escaped, row))} |\n" for row in line.rows)
+        return "".join(["\n", names, "|---" * len(line.rows[0]) + "|\n", *rows])
+    return _FORMS[line.kind].format(_content(line))
 
 
 def _content(line: Line) -> str:
@@ -30,7 +43,7 @@ def _content(line: Line) -> str:
     if line.url:
         text = f"[{text}](<{quote(line.url, safe=':/?#@!&=+,;%()')}>)"
     label = f"**{_escaped(line.label)}**" if line.label else ""
-    mark = MARKS[line.support] if line.support else ""
+    mark = MARKS[line.mark] if line.mark else ""
     cited = "".join(f"\\[{number}\\]" for number in line.citations)
     return " ".join(filter(None, (mark, label, text, cited)))
 

@@ -1,11 +1,12 @@
 """The pieces that several outlines share."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from medmagi.language import say
 from medmagi.report import words
-from medmagi.report.lines import MARKS, Line
-from medmagi.results import Document, Reference, Result, Sentence, SourceReport
+from medmagi.report.lines import MARKS, Line, mark_of
+from medmagi.results import Document, Reference, Related, Result, Sentence, SourceReport
 
 
 def searched(report: SourceReport) -> Iterator[Line]:
@@ -13,8 +14,8 @@ def searched(report: SourceReport) -> Iterator[Line]:
         yield Line("warning", report.error)
     for note in report.notes:
         yield Line("quiet", note)
-    if report.query:
-        yield Line("quiet", say("Searched for: {query}", query=report.query))
+    for query in filter(None, report.queries or [report.query]):
+        yield Line("quiet", say("Searched for: {query}", query=query))
     if report.translation:
         yield Line("quiet", say("Read by the source as: {query}", query=report.translation))
 
@@ -27,34 +28,68 @@ def source_statuses(reports: Sequence[SourceReport]) -> Iterator[Line]:
 
 
 def sentence(checked: Sentence) -> Iterator[Line]:
-    yield Line("item", checked.text, support=checked.support, citations=tuple(checked.citations))
-    if checked.support != "supported" and checked.reason:
+    mark = mark_of(checked)
+    yield Line("item", checked.text, mark=mark, citations=tuple(checked.citations))
+    if checked.reason and mark not in ("supported", "own"):
         yield Line("detail", f"{words.support_name(checked.support)}: {checked.reason}")
-    is_verbatim = checked.support == "supported" and not checked.certified_by
-    if checked.passage and checked.passage_in and not is_verbatim:
-        yield Line("detail", f"“{checked.passage}”", citations=(checked.passage_in,))
+    is_verbatim = checked.support == "supported" and checked.passage == checked.text
+    if checked.passage and checked.passage_in and not (is_verbatim or _is_quoted(checked)):
+        label = say("Checked by its own model:") if mark == "own" else ""
+        yield Line("detail", f"“{checked.passage}”", label, citations=(checked.passage_in,))
     if checked.heading:
         yield Line("detail", say("In the source, under “{heading}”.", heading=checked.heading))
     for passage in checked.more_passages:
         yield Line("detail", f"“{passage.text}”", citations=(passage.reference,))
     if checked.certified_by:
         yield Line("detail", say("Certified by {seats}.", seats=", ".join(checked.certified_by)))
+    is_overruled = checked.basis in ("panel", "own model") and mark in ("supported", "own", "limit")
+    for doubt in (each for each in checked.doubts if each != checked.reason):
+        overruled = say("Doubt, overruled: {doubt}", doubt=doubt)
+        yield Line("detail", overruled if is_overruled else say("Doubt: {doubt}", doubt=doubt))
     for dissent in checked.minority:
         text = say(
             "Minority report, {seat}: {answer}.", seat=dissent.seat, answer=say(dissent.answer)
         )
         yield Line("detail", f"{text} {dissent.reason}")
+        yield from unsourced_doses(dissent.doubts)
     if checked.revised_from:
         yield Line("detail", say("Rewritten once, after the first wording failed the check."))
+
+
+def unsourced_doses(doubts: Sequence[str]) -> Iterator[Line]:
+    for doubt in doubts:
+        yield Line("warning", say("In the reason: {doubt}", doubt=doubt))
+
+
+def checks(sentences: Sequence[Sentence]) -> str:
+    """All of a text's checks, in one line."""
+    counts = Counter("quoted" if _is_quoted(each) else mark_of(each) for each in sentences)
+    counts["unsupported"] += counts.pop("contradicted", 0)
+    forms = {
+        "unsupported": say("{n} failed the check", n=counts["unsupported"]),
+        "supported": say("{n} confirmed by another model", n=counts["supported"]),
+        "quoted": say("{n} word for word from the source", n=counts["quoted"]),
+        "own": say("{n} checked by its own model", n=counts["own"]),
+        "limit": say("{n} on the limits of the evidence", n=counts["limit"]),
+        "unchecked": say("{n} not confirmed by anything", n=counts["unchecked"]),
+    }
+    said = ", ".join(text for mark, text in forms.items() if counts[mark])
+    return say("Sentences: {counts}.", counts=said) if said else ""
+
+
+def _is_quoted(checked: Sentence) -> bool:
+    return checked.support == "supported" and not checked.certified_by
 
 
 def legend(sentences: Sequence[Sentence]) -> Iterator[Line]:
     meanings = {
         MARKS["supported"]: say("supported by the cited source"),
+        MARKS["own"]: say("checked only by the model that wrote it"),
+        MARKS["limit"]: say("what the evidence lacks"),
         MARKS["unchecked"]: say("unchecked: no fault found, but not confirmed"),
         MARKS["unsupported"]: say("failed the check"),
     }
-    used = {MARKS[each.support] for each in sentences}
+    used = {MARKS[mark_of(each)] for each in sentences}
     if used:
         yield Line("quiet", " · ".join(f"{m} {text}" for m, text in meanings.items() if m in used))
 
@@ -68,15 +103,21 @@ def document(found: Document, label: str = "") -> Iterator[Line]:
     )
 
 
-def references(cited: Sequence[Reference], related: Sequence[Document] = ()) -> Iterator[Line]:
+def references(cited: Sequence[Reference], others: Sequence[Document] = ()) -> Iterator[Line]:
     if cited:
         yield Line("heading", say("References"))
     for reference in cited:
         yield from document(reference, f"[{reference.number}]")
-    if related:
-        yield Line("heading", say("Related, but no answer to this question"))
-    for found in related:
+    if others:
+        yield Line("heading", say("Also found, but not used"))
+    yield from related(others)
+
+
+def related(documents: Sequence[Document]) -> Iterator[Line]:
+    for found in documents:
         yield from document(found)
+        if isinstance(found, Related) and found.passage:
+            yield Line("detail", f"“{found.passage}”")
 
 
 def footer(result: Result) -> Iterator[Line]:

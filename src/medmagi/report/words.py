@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from medmagi.language import say
-from medmagi.results import Document, Support, Usage
+from medmagi.report.lines import Mark
+from medmagi.results import Document, Usage
 
 _SAMPLE_NOTICE = "model-written sample"
 
@@ -40,9 +41,11 @@ def answer_name(answer: str | None, maybe: str | None = None) -> str:
     return say("No verdict") if answer is None else names.get(answer, answer)
 
 
-def support_name(support: Support) -> str:
+def support_name(support: Mark) -> str:
     return {
         "supported": say("supported"),
+        "own": say("checked only by the model that wrote it"),
+        "limit": say("what the evidence lacks"),
         "unchecked": say("unchecked"),
         "unsupported": say("unsupported"),
         "contradicted": say("contradicted"),

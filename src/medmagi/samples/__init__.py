@@ -4,7 +4,7 @@ from pathlib import Path
 
 LIBRARY = Path(__file__).parent / "library.jsonl"
 QUESTIONS = (
-    "Does vitamin C prevent complex regional pain syndrome after a wrist fracture?",
+    "Broke my wrist, would vitamin C stop me getting complex regional pain?",
     "Do statins reduce atrial fibrillation after bypass surgery?",
     "Does exercise during pregnancy prevent postnatal depression?",
 )

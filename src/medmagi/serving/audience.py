@@ -1,6 +1,6 @@
 """Who would see a question, worked out before it is sent."""
 
-from medmagi.answer.roles import Roles
+from medmagi.answer.roles import Roles, Seats, expected_calls, in_words
 from medmagi.evidence.library import Library
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.evidence.service import Service
@@ -24,10 +24,18 @@ def audience(request: JobRequest, settings: Settings) -> list[str]:
     is_ask = isinstance(request, AskRequest)
     if is_ask or (isinstance(request, VoteRequest) and request.with_evidence):
         roles = Roles.of(job)
-        specs += [roles.refiner, roles.summarizer, roles.writer] if is_ask else [roles.refiner]
+        specs += [*roles.planner.models, *([roles.summarizer, *roles.writer.models] * is_ask)]
         hosts = [h for name in source_names(settings) for h in _hosts(open_source(job, name))]
     hosts += [job.models.model(spec, must_chat=False).host for spec in specs if spec]
     return list(dict.fromkeys(hosts))
+
+
+def calls_expected(request: JobRequest, settings: Settings) -> str | None:
+    if not isinstance(request, AskRequest):
+        return None
+    job = Job(settings)
+    calls = expected_calls(settings, Roles.of(job), Seats.of(job))
+    return in_words(calls) if calls else None
 
 
 def _hosts(source: Source) -> list[str]:

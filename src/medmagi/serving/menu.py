@@ -18,7 +18,8 @@ T = TypeVar("T")
 SAMPLE = "sample"
 _OFFERED_WHEN_NONE_IS_SET = ("web", "pubmed", "europepmc", "trials")
 _PASSED_ON = {
-    "language", "limit", "since", "types", "refine", "summarize", "combined", "rounds", "cascade",
+    "language", "limit", "since", "types", "refine", "summarize", "combined", "quick",
+    "rounds", "cascade",
 }  # fmt: skip
 _NO_ROLES = {"refiner": None, "summarizer": None, "writer": None}
 _OF_ANOTHER_PANEL: dict[str, Any] = {"fallback": None, "reliability": []}

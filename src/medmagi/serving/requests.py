@@ -144,7 +144,9 @@ class AskRequest(WithEvidence, WithPanel):
     summarize: bool | None = None
     """Shorten long items first."""
     combined: bool | None = None
-    """Write one answer over all sources."""
+    """Write only the one answer over all sources, and no section for each."""
+    quick: bool | None = None
+    """Skip the reading and the panel, for one fast cited answer."""
 
     @property
     def title(self) -> str:
@@ -166,13 +168,15 @@ class CheckRequest(WithPanel):
     claim: Text
     against: Annotated[Texts, BeforeValidator(_listed, json_schema_input_type=str | Texts)]
     """The source text itself, or several. Never read as a path."""
+    question: Text | None = None
+    """The question that the text answers. Its figures may be used in the text."""
 
     @property
     def title(self) -> str:
         return self.claim
 
     async def run(self, job: Job, recall: Recall) -> Check:
-        return await check(job, self.claim, self.against)
+        return await check(job, self.claim, self.against, question=self.question)
 
 
 class VoteRequest(WithEvidence, WithPanel):

@@ -105,6 +105,7 @@ class Settings(_Strict):
     source_timeout: float = Field(20, gt=0)
     refine: bool = True
     combined: bool = False
+    quick: bool = False
     summarize: bool = False
 
     # Everything else

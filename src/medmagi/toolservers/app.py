@@ -96,6 +96,7 @@ class _Tool:
             "results": [self._hit(document) for document in found.documents],
             "related": [self._hit(document) for document in found.related],
             "query": found.query,
+            "queries": found.queries,
             "translation": found.translation,
             "count": found.count,
             "notes": found.notes,

@@ -152,7 +152,7 @@ async def run_events(
     responses={200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}} | _NO_RUN,
 )
 async def export_run(run_id: str, desk: TheDesk, format: Format = "md") -> Response:
-    """The report as Markdown, the result as JSON, or its references as RIS."""
+    """The report as Markdown or HTML, the result as JSON, or its references as RIS."""
     run = desk.find(run_id)
     attachment = {"Content-Disposition": f'attachment; filename="medmagi-{run.id}.{format}"'}
     text = exported(run.kind, desk.result(run_id), format)

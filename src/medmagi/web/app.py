@@ -12,6 +12,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from medmagi.models.line import client_imported
+from medmagi.report.html import STYLES
 from medmagi.serving.desk import Desk
 from medmagi.serving.guard import Guard
 from medmagi.web import api, problems
@@ -47,6 +48,7 @@ def web_app(desk: Desk, token: str | None = None) -> ASGIApp:
     app.include_router(api.router)
     for pages in (asking, runs, history, signin):
         app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static/report", StaticFiles(directory=STYLES))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     guarded = Guard(app, token, problems.refuse, open_paths=("/static/", "/sign-in", "/language/"))
     return _with_headers(InVisitorsLanguage(guarded, desk.menu.settings.language))

@@ -20,7 +20,7 @@ Fields = dict[str, Any]
 
 _TYPED = ("question", "topic", "yes", "no", "choices", "follows")
 _OPTIONAL = ("language", "fallback", "rounds", "since", "select")
-_TICKED = ("refine", "summarize", "combined", "save")
+_TICKED = ("refine", "summarize", "combined", "quick", "save")
 _LISTED = ("sources", "libraries", "models")
 _SEAT = ("name", "persona", "model", "weight")
 

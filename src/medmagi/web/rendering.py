@@ -11,8 +11,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from medmagi.evidence.identifiers import web_link
 from medmagi.language import Language, current_language, say, speaking
-from medmagi.report import ask, decision, parts, words
-from medmagi.report.lines import MARKS, printable
+from medmagi.report import ask, decision, html, parts, words
+from medmagi.report.lines import MARKS, mark_of, printable
 from medmagi.web import views
 
 LANGUAGE_COOKIE = "medmagi_language"
@@ -38,6 +38,8 @@ _templates.globals.update(
     language=current_language,
     web_link=web_link,
     MARKS=MARKS,
+    mark_of=mark_of,
+    html=html,
     words=words,
     parts=parts,
     ask_report=ask,

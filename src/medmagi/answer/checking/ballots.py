@@ -1,35 +1,32 @@
 """What the seats are asked about the sentences, and what code accepts of their replies."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from medmagi.answer.checking.objections import objection
-from medmagi.answer.checking.quotes import locate, passage_of, readings, split
-from medmagi.answer.checking.rules import headings_of
-from medmagi.answer.checking.shelf import Part
+from medmagi.answer.checking.cited import Part
+from medmagi.answer.checking.quotes import passages_quoted, split
+from medmagi.answer.checking.rules import Claim, quotes_another_dose
 from medmagi.answer.passages import passage
-from medmagi.job import Job
 from medmagi.language import say
-from medmagi.models import Prompt, Unreadable, json_object, object_schema
+from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel import Member, Question, Reading
 from medmagi.panel.briefs import TEXT, opinions, system_prompt
 from medmagi.prompts import quoted
-from medmagi.results import Ballot, Frozen, Passage
+from medmagi.results import Ballot, Frozen, Kind, Passage
 
 _VERDICTS = ("supported", "unsupported", "contradicted")
 _OTHER_WORDS = {
-    "not supported": "unsupported",
+    "notsupported": "unsupported",
     "裏付けあり": "supported",
     "裏付けなし": "unsupported",
 }
-_ENTRY = object_schema(quote=TEXT, reason=TEXT, verdict={**TEXT, "enum": list(_VERDICTS)})
-# Between two whole sentences, an ellipsis hides nothing.
-_LEFT_OUT = re.compile(r"(?<=[.。]) \[?(?:\.\.\.|…)\]? ")
+_JUDGEMENT: dict[str, Any] = {"reason": TEXT, "verdict": {**TEXT, "enum": list(_VERDICTS)}}
+_ENTRY = object_schema(kind={**TEXT, "enum": list(get_args(Kind))}, quote=TEXT, **_JUDGEMENT)
+_CHOSEN = ("verdict", "kind")
 # A seat that quotes everything has pointed to nothing.
-_MOST_QUOTED = 6
+_MOST_QUOTED = 8
 _MOST_CHARS_SHOWN = 60_000
 _LONGEST_REASON = 600
 
@@ -40,17 +37,11 @@ class Vote(Frozen):
     verdict: Literal["supported", "unsupported", "contradicted", "discarded"]
     reason: str
     passages: Sequence[Passage] = ()
+    kind: Kind | None = None
 
     @property
     def objects(self) -> bool:
         return self.verdict in ("unsupported", "contradicted")
-
-
-@dataclass(frozen=True)
-class Claim:
-    text: str
-    parts: list[Part]
-    """What it cites."""
 
 
 def votes_in(ballot: Ballot) -> dict[int, Vote]:
@@ -69,20 +60,24 @@ class CheckBrief:
     """Every claim in one call. A debate takes up only those in dispute."""
 
     claims: Mapping[int, Claim]
+    asked: str = ""
+    """The question that the claims answer."""
 
     @property
     def question(self) -> Question:
-        return Question("\n".join(claim.text for claim in self.claims.values()), "short")
+        return Question("\n".join(c.sentence.text for c in self.claims.values()), "short")
 
-    def prompt(self, job: Job, member: Member, previous: Sequence[Ballot]) -> Prompt:
+    def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
         numbers = sorted(disputed(previous) if previous else self.claims)
-        task = job.prompt(
+        # The question and the doubts go in with the claims, so a user's own prompt shows them too.
+        asked = [quoted("question", self.asked)] if self.asked else []
+        task = caller.prompt(
             "check",
-            claims="\n\n".join(map(self._shown, numbers)),
-            opinions=opinions(job, [_as_opinion(ballot, numbers) for ballot in previous]),
+            claims="\n\n".join([*asked, *map(self._shown, numbers)]),
+            opinions=opinions(caller, [_as_opinion(ballot, numbers) for ballot in previous]),
         )
         schema = object_schema(**{f"claim_{number}": _ENTRY for number in numbers})
-        return Prompt(system_prompt(job, member), task, self._evidence(numbers), schema)
+        return Prompt(system_prompt(caller, member), task, self._evidence(numbers), schema)
 
     def read(self, reply: str) -> Reading:
         entries = _entries(reply, list(self.claims))
@@ -97,8 +92,12 @@ class CheckBrief:
 
     def _shown(self, number: int) -> str:
         claim = self.claims[number]
-        cited = "".join(dict.fromkeys(f"[{part.reference.number}]" for part in claim.parts))
-        return quoted("claim", f"claim_{number}: {claim.text} {cited}")
+        numbers = (part.reference.number for part in claim.parts if claim.sentence.citations)
+        cited = "".join(f"[{n}]" for n in dict.fromkeys(numbers))
+        doubts = [say("Doubt: {doubt}", doubt=doubt.text) for doubt in claim.doubts]
+        return quoted(
+            "claim", "\n".join([f"claim_{number}: {claim.sentence.text} {cited}", *doubts])
+        )
 
     def _evidence(self, numbers: list[int]) -> tuple[str, ...]:
         """Each claim's best part comes first, so that a small context starves none of them."""
@@ -133,53 +132,31 @@ def _entries(reply: str, numbers: list[int]) -> dict[int, dict[str, Any]]:
 
 
 def _vote(entry: dict[str, Any], claim: Claim) -> Vote | None:
-    word = re.sub(r"[\W_]+", " ", str(entry.get("verdict"))).strip().lower()
+    word, named = ("".join(filter(str.isalpha, str(entry.get(key)))).lower() for key in _CHOSEN)
     if (verdict := _OTHER_WORDS.get(word, word)) not in _VERDICTS:
         return None
-    reason = str(entry.get("reason") or "").strip()[:_LONGEST_REASON]
     quote = entry.get("quote") or ""
     quotation = "\n\n".join(map(str, quote)) if isinstance(quote, list) else str(quote)
-    passages = _found(quotation, claim)
-    if verdict == "unsupported" or (verdict == "contradicted" and not quotation.strip()):
-        return Vote(verdict="unsupported", reason=reason, passages=passages)
-    if not passages:
-        return Vote(verdict="discarded", reason=say("Its quotation is not in the cited text."))
-    if verdict == "contradicted":
-        return Vote(verdict="contradicted", reason=reason, passages=passages)
-    return _approval(claim, reason, passages)
-
-
-def _approval(claim: Claim, reason: str, passages: list[Passage]) -> Vote:
-    """It counts only if the rules have nothing against the claim in that very passage."""
-    quoted_from = {each.reference for each in passages}
-    parts = [part for part in claim.parts if part.reference.number in quoted_from]
     sources = {part.reference.number: part.whole for part in claim.parts}
-    sentences = [
-        text
-        for each in passages
-        for source in [sources[each.reference]]
-        for span in source.spans[source.place_at(each.start) : source.place_at(each.end - 1) + 1]
-        for text in readings(span, source)
-    ]
-    if objection(claim.text, sentences, headings_of(parts)):
-        why = say("The passage that it quoted does not bear out the figures or the wording.")
-        return Vote(verdict="discarded", reason=why)
-    return Vote(verdict="supported", reason=reason, passages=passages)
+    passages = passages_quoted(quotation, sources) if len(split(quotation)) <= _MOST_QUOTED else []
+    vote = Vote(
+        verdict="unsupported",
+        reason=str(entry.get("reason") or "").strip()[:_LONGEST_REASON],
+        passages=passages,
+        kind=next((kind for kind in get_args(Kind) if kind == named), None),
+    )
+    if verdict == "supported":
+        return _approval(vote, claim, quoted_nothing=not quotation.strip())
+    # An objection needs no proof, but "the source says otherwise" does.
+    return vote.model_copy(update={"verdict": verdict}) if passages else vote
 
 
-def _found(quotation: str, claim: Claim) -> list[Passage]:
-    """The quotation as one passage, or as several. One invented sentence voids them all."""
-    sentences = [span.text for span in split(_LEFT_OUT.sub("\n\n", quotation))]
-    if len(sentences) > _MOST_QUOTED:
-        return []
-    if whole := _located(quotation, claim):
-        return [whole]
-    each = [found for sentence in sentences if (found := _located(sentence, claim))]
-    return list(dict.fromkeys(each)) if len(each) == len(sentences) else []
-
-
-def _located(quotation: str, claim: Claim) -> Passage | None:
-    for part in {part.reference.number: part for part in claim.parts}.values():
-        if found := locate(quotation, part.whole):
-            return passage_of(part.reference, *found)
-    return None
+def _approval(vote: Vote, claim: Claim, *, quoted_nothing: bool) -> Vote:
+    """It needs a true quotation, unless the claim is one itself or says what the sources lack."""
+    passages = [claim.copied] if claim.copied else vote.passages
+    is_a_limit = (vote.kind or claim.sentence.kind) == "limit"
+    if not passages and not (is_a_limit and quoted_nothing):
+        return Vote(verdict="discarded", reason=say("Its quotation is not in the cited text."))
+    if not claim.copied and quotes_another_dose(claim, passages):
+        return Vote(verdict="discarded", reason=say("The passage that it quoted has another dose."))
+    return vote.model_copy(update={"verdict": "supported", "passages": passages})

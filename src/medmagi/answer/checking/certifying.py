@@ -1,15 +1,16 @@
 """Counting the seats' votes on one sentence. Pure."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from medmagi.answer.checking.ballots import Vote, disputed, votes_in
-from medmagi.answer.checking.rules import judged
+from medmagi.answer.checking.rules import Claim, judged
 from medmagi.language import say
 from medmagi.panel import Member
 from medmagi.panel.seating import distinct_models
-from medmagi.results import Ballot, Dissent, Sentence, Support
+from medmagi.results import Ballot, Basis, Dissent, Sentence, Support
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Voice:
     weight: Fraction
     vote: Vote | None
     is_writer: bool
+
+
+Side = list[tuple[Voice, Vote]]
 
 
 def voices_on(
@@ -42,35 +46,53 @@ def _is_same_model(spec: str, writer: str) -> bool:
     return any(distinct_models([spec, name]) == 1 for name in (writer, f":{writer}"))
 
 
-def certified(sentence: Sentence, voices: Sequence[Voice]) -> Sentence:
+def certified(claim: Claim, voices: Sequence[Voice]) -> Sentence:
     """Support takes more than half of all who were asked. An objection stands unless outvoted."""
-    ayes = {v.seat: v.vote for v in voices if v.vote and v.vote.verdict == "supported"}
-    noes = {v.seat: v.vote for v in voices if v.vote and v.vote.objects}
-    in_favour, against = (sum(v.weight for v in voices if v.seat in side) for side in (ayes, noes))
+    ayes = [(v, v.vote) for v in voices if v.vote and v.vote.verdict == "supported"]
+    noes = [(v, v.vote) for v in voices if v.vote and v.vote.objects]
+    in_favour, against = (sum(voice.weight for voice, _ in side) for side in (ayes, noes))
+    kinds = Counter(vote.kind for _, vote in ayes + noes if vote.kind)
+    # In a tie the writer's word, or the rules', stands.
+    kind = max([claim.sentence.kind, *kinds], key=kinds.__getitem__)
+    sentence = claim.unjudged().model_copy(update={"kind": kind})
     if against and against >= in_favour:
-        return _with_minority(_rejected(sentence, list(noes.values())), ayes)
+        return _with_minority(_rejected(sentence, noes), ayes)
     if 2 * in_favour <= sum(voice.weight for voice in voices):
-        return _with_minority(_unsettled(sentence, voices, list(ayes.values())), noes)
-    if not (others := [v for v in voices if v.seat in ayes and v.weight and not v.is_writer]):
-        reason = say("Only the model that wrote it approved it.")
-        passages = next(iter(ayes.values())).passages
-        return _with_minority(judged(sentence, "unchecked", reason, passages), noes)
-    # Of the independent seats' passages, the one that most seats chose.
-    chosen = [vote.passages for vote in ayes.values()]
-    passages = max((ayes[voice.seat].passages for voice in others), key=chosen.count)
-    approved = judged(sentence, "supported", None, passages)
-    return _with_minority(approved.model_copy(update={"certified_by": list(ayes)}), noes)
+        return _with_minority(_unsettled(sentence, voices, ayes), noes)
+    # Only all the seats together overrule a doubt.
+    return _with_minority(sentence if claim.doubts and noes else _approved(sentence, ayes), noes)
 
 
-def _rejected(sentence: Sentence, noes: list[Vote]) -> Sentence:
-    contradictions = [vote for vote in noes if vote.verdict == "contradicted"]
+def _basis(side: Side) -> Basis:
+    return "panel" if any(v.weight and not v.is_writer for v, _ in side) else "own model"
+
+
+def _approved(sentence: Sentence, ayes: Side) -> Sentence:
+    basis = _basis(ayes)
+    if basis == "own model" and sentence.basis == "quoted":
+        return sentence
+    # The passage that most seats chose, and an independent seat's among equals.
+    chosen = [vote.passages for _, vote in sorted(ayes, key=lambda aye: aye[0].is_writer)]
+    passages = max(filter(None, chosen), key=chosen.count, default=())
+    if basis == "panel" and passages:
+        seats = [voice.seat for voice, _ in ayes]
+        return judged(sentence, "supported", None, passages, basis=basis, certified_by=seats)
+    reason = say("Only the model that wrote it approved it.") if passages else None
+    return judged(sentence, "unchecked", reason, passages, basis=basis)
+
+
+def _rejected(sentence: Sentence, noes: Side) -> Sentence:
+    contradictions = [vote for _, vote in noes if vote.verdict == "contradicted"]
     support: Support = "contradicted" if 2 * len(contradictions) >= len(noes) else "unsupported"
-    vote = next(vote for vote in noes if vote.verdict == support)
+    vote = next(vote for _, vote in noes if vote.verdict == support)
     reason = vote.reason or say("The seats did not find it in the cited text.")
-    return judged(sentence, support, reason, vote.passages)
+    return judged(sentence, support, reason, vote.passages, basis=_basis(noes))
 
 
-def _unsettled(sentence: Sentence, voices: Sequence[Voice], ayes: list[Vote]) -> Sentence:
+def _unsettled(sentence: Sentence, voices: Sequence[Voice], ayes: Side) -> Sentence:
+    """Too few judged it, so what the rules made of it stands."""
+    if sentence.support != "unchecked":
+        return sentence
     discards = [
         say("The vote of {seat} was discarded. {why}", seat=voice.seat, why=voice.vote.reason)
         for voice in voices
@@ -79,9 +101,11 @@ def _unsettled(sentence: Sentence, voices: Sequence[Voice], ayes: list[Vote]) ->
     count = say("Seats that approved it: {n} of {asked}.", n=len(ayes), asked=len(voices))
     heard = any(voice.vote for voice in voices)
     reason = " ".join([count, *discards]) if heard else say("No seat gave a judgement.")
-    return judged(sentence, "unchecked", reason, ayes[0].passages if ayes else [])
+    return judged(sentence, "unchecked", reason, ayes[0][1].passages if ayes else [])
 
 
-def _with_minority(sentence: Sentence, outvoted: dict[str, Vote]) -> Sentence:
-    minority = [Dissent(seat=s, answer=v.verdict, reason=v.reason) for s, v in outvoted.items()]
+def _with_minority(sentence: Sentence, outvoted: Side) -> Sentence:
+    minority = [
+        Dissent(seat=v.seat, answer=vote.verdict, reason=vote.reason) for v, vote in outvoted
+    ]
     return sentence.model_copy(update={"minority": minority})

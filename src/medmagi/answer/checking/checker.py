@@ -1,78 +1,98 @@
-"""The two layers together: the rules first, then the seats on whatever the rules left open."""
+"""The checker: code's vetoes and doubts first, and then the seats on every sentence left."""
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from medmagi.answer.checking.ballots import CheckBrief, Claim, disputed
+from medmagi.answer.checking.ballots import CheckBrief, disputed
 from medmagi.answer.checking.certifying import certified, voices_on
-from medmagi.answer.checking.rules import check_by_rule
-from medmagi.answer.checking.shelf import Shelf
-from medmagi.job import Job
+from medmagi.answer.checking.cited import Cited
+from medmagi.answer.checking.rules import Claim, claims_of, judged, wrong_doses
 from medmagi.language import say
+from medmagi.models import Caller
 from medmagi.panel import Member, Rules, deliberate, tally
-from medmagi.results import Ballot, Reference, Sentence
+from medmagi.results import Ballot, Decision, Dissent, Reference, Sentence
+
+Said = TypeVar("Said", Ballot, Dissent)
 
 # The blind round, and one debate.
 _ROUNDS = 2
+# More would make a reply that small models cut off. The calls run side by side.
+_CLAIMS_A_CALL = 12
 
 
 @dataclass(frozen=True)
 class Checked:
     sentences: list[Sentence]
     error: str | None = None
-    """Set when too few seats answered for any sentence to be certified."""
+    """Set when too few seats answered for a sentence to be certified."""
 
 
 @dataclass(frozen=True)
 class Checker:
-    job: Job
+    caller: Caller
     members: Sequence[Member]
-    writer: str | None
-    """The model that wrote the sentences, if one did."""
-    quotations: bool = False
-    """The sentences are separate quotations, not a text that reads on."""
+    rules: Rules
+    question: str = ""
 
     async def check(
-        self, sentences: Sequence[Sentence], references: Sequence[Reference]
+        self,
+        sentences: Sequence[Sentence],
+        references: Sequence[Reference],
+        writer: str | None,
+        *,
+        as_prose: bool = True,
     ) -> Checked:
+        """`writer` is the model that wrote them, if one did. Quotations are not `as_prose`."""
         # In a thread, so that a long file holds up no other job of a server.
-        shelf = await asyncio.to_thread(Shelf, references)
-        checked, claims = await asyncio.to_thread(self._by_rule, sentences, shelf)
-        if not claims:
-            return Checked(_with_headings(checked, shelf))
-        # With no listener of its own: the seats' events are those of the verdict.
-        brief = CheckBrief(dict(enumerate(claims.values(), 1)))
-        rounds = (await deliberate(self.job.part(), brief, self.members, self._rules())).rounds
-        for number, place in enumerate(claims, 1):
-            voices = voices_on(number, rounds, self.members, self.writer)
-            checked[place] = certified(checked[place], voices)
-        return Checked(_with_headings(checked, shelf), self._failures(rounds[0]))
-
-    def _by_rule(
-        self, sentences: Sequence[Sentence], shelf: Shelf
-    ) -> tuple[list[Sentence], dict[int, Claim]]:
-        checked = check_by_rule(sentences, shelf, as_prose=not self.quotations)
-        claims = {
-            place: Claim(sentence.text, shelf.parts_for(sentence.text, sentence.citations))
-            for place, sentence in enumerate(checked)
-            if sentence.support == "unchecked" and self.members
-        }
-        if shelf.was_excerpted:
-            self.job.note(
+        cited = await asyncio.to_thread(Cited, references)
+        claims = await asyncio.to_thread(
+            claims_of, sentences, cited, self.question, as_prose=as_prose
+        )
+        if cited.was_excerpted:
+            self.caller.note(
                 say("The sources are long, so each sentence was held to the parts most like it.")
             )
-        return checked, claims
+        checked = [claim.unjudged() for claim in claims]
+        asked = [place for place, claim in enumerate(claims) if claim.parts and self.members]
+        groups = [asked[n : n + _CLAIMS_A_CALL] for n in range(0, len(asked), _CLAIMS_A_CALL)]
+        heard = await asyncio.gather(*(self._hear([claims[n] for n in g]) for g in groups))
+        for group, rounds in zip(groups, heard, strict=True):
+            for number, place in enumerate(group, 1):
+                voices = voices_on(number, rounds, self.members, writer)
+                checked[place] = certified(claims[place], voices)
+        errors = [self._failures(rounds[0]) for rounds in heard]
+        return Checked(
+            [self._finished(s, cited) for s in checked], next(filter(None, errors), None)
+        )
 
-    def _rules(self) -> Rules:
-        settings = self.job.settings
-        return Rules(
-            rounds=min(settings.rounds or _ROUNDS, _ROUNDS),
-            cascade=settings.cascade,
-            rotate=settings.rotate,
-            seed=settings.seed,
+    async def _hear(self, claims: list[Claim]) -> list[list[Ballot]]:
+        rules = replace(
+            self.rules,
+            rounds=min(self.rules.rounds, _ROUNDS),
+            fallback=None,
             is_split=lambda ballots: bool(disputed(ballots)),
         )
+        brief = CheckBrief(dict(enumerate(claims, 1)), self.question)
+        # With no listener of its own: the seats' events are those of the verdict.
+        return (await deliberate(self.caller.part(), brief, self.members, rules)).rounds
+
+    def _finished(self, sentence: Sentence, cited: Cited) -> Sentence:
+        is_failed = sentence.support in ("unsupported", "contradicted")
+        if not (sentence.citations or sentence.kind == "limit" or is_failed):
+            uncited = say("It cites no source.")
+            sentence = judged(sentence, "unsupported", uncited, basis=None, certified_by=[])
+        # A seat's reason may well repeat the dose that it objects to.
+        known = f"{self.question}\n{sentence.text}"
+        said = wrong_doses(sentence.reason or "", cited, known) if sentence.basis else []
+        update: dict[str, object] = {
+            "doubts": sentence.doubts + [say("In the reason: {doubt}", doubt=d) for d in said],
+            "minority": [_with_doubts(each, cited, known) for each in sentence.minority],
+        }
+        if sentence.passage_in:
+            update["heading"] = cited.heading_over(sentence.passage_in, sentence.start or 0)
+        return sentence.model_copy(update=update)
 
     def _failures(self, ballots: list[Ballot]) -> str | None:
         failures = [
@@ -83,14 +103,19 @@ class Checker:
         if not tally.has_quorum(ballots):
             return " ".join(failures)
         for failure in failures:
-            self.job.note(failure)
+            self.caller.note(failure)
         return None
 
 
-def _with_headings(sentences: list[Sentence], shelf: Shelf) -> list[Sentence]:
-    return [
-        each.model_copy(update={"heading": shelf.heading_over(each.passage_in, each.start or 0)})
-        if each.passage_in
-        else each
-        for each in sentences
-    ]
+def with_doses_marked(decision: Decision, references: Sequence[Reference], asked: str) -> Decision:
+    """Marks each reason that gives a dose which is neither in the references nor in `asked`."""
+    if not any(reference.usable for reference in references):
+        return decision
+    cited = Cited(references)
+    rounds = [[_with_doubts(b, cited, asked) for b in ballots] for ballots in decision.rounds]
+    minority = [_with_doubts(dissent, cited, asked) for dissent in decision.minority]
+    return decision.model_copy(update={"rounds": rounds, "minority": minority})
+
+
+def _with_doubts(said: Said, cited: Cited, asked: str) -> Said:
+    return said.model_copy(update={"doubts": wrong_doses(said.reason, cited, asked)})

@@ -1,225 +1,180 @@
-"""A claim that nearly copies a source sentence, but with a number, "not" or direction changed.
+"""A claim that copies a source sentence but for a figure, a "not" or a word.
 
-Likeness is only ever grounds to object. A claim in other words is left to the seats.
+Likeness is only ever grounds for a doubt. A claim in other words is left to the seats.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-from medmagi.answer.checking.quantities import Quantity, agrees, is_derived, is_stated
-from medmagi.answer.checking.wording import Word, Wording
+from medmagi.answer.checking.figures import figures_in, is_same, readable
+from medmagi.answer.checking.quantities import Quantity
+from medmagi.evidence.terms import analyzer
 from medmagi.language import say
 
-_NEAR = 0.85
-_FEWEST_WORDS = 3
+# Each axis has its two ends. Words on different axes are never opposites: pain that
+# "improved" also "decreased".
+_AXES = {
+    "size": (
+        "increase raise rise rose elevate high higher highest more most greater large larger "
+        "long longer longest prolong enhance maximum 増加 増大 増量 上昇 延長 増え 高い 高く 高か "
+        "多い 多く 多か",
+        "decrease reduce lower lowest low fall fell decline less least fewer small smaller short "
+        "shorter shorten minimum 減少 減量 低下 短縮 減っ 低い 低く 低か 少な",
+    ),
+    "worth": (
+        "improve better best good superior beneficial 改善 良好",
+        "worsen worse worst poor inferior harmful 悪化 不良",
+    ),
+    "bound": ("> over above 以上", "< under below 以下 未満"),
+    "sign": ("positive 陽性", "negative inverse 陰性"),
+    "order": ("after later late 術後", "before earlier early 術前"),
+    "age": ("older oldest", "younger youngest"),
+}
+_NEGATORS = frozenset(["not", "n't", "cannot", "no", "never", "neither", "without", "failed"])
+_NEGATORS_AFTER = ("なかっ", "ない", "なく", "ません")
+_UNSAID_WORDS = (
+    "a an the any of in on at to for by with from as and or is are was were be been do does did "
+    "has have had there it its this these we our s can could will would "
+)
+_UNSAID = frozenset(_UNSAID_WORDS.split())
+_JAPANESE_POLES = [w for ends in _AXES.values() for w in " ".join(ends).split() if not w.isascii()]
+_PIECE = re.compile(
+    "|".join([*_JAPANESE_POLES, *_NEGATORS_AFTER, "[ァ-ヺー]+|[\u3400-\u9fff]"])
+    + r"|n't|[a-zα-ωà-ÿ]+?(?=n't)|[a-zα-ωà-ÿ]+|[<>]"
+)
+_FEWEST_WORDS, _MOST_SWAPPED = 3, 2
 # Aligning takes time with the square of the length, and no real sentence is longer.
 _MOST_WORDS = 300
-_THAN = ("than", "より")
-_REPORTS = ("that", "whether", "evid")
-_CORRELATES = re.compile("associ|correl|relat|predict|link|関|ほど")
-
-
-def likeness(claim: Wording, source: Wording) -> float:
-    """Zero unless one holds nearly all the words of the other; 1 for the very same words."""
-    ours, theirs = len(claim.words), len(source.words)
-    if max(ours, theirs) > _MOST_WORDS:
-        return 0
-    shared = (Counter(claim.keys) & Counter(source.keys)).total()
-    enough = shared >= _FEWEST_WORDS or shared == ours == theirs > 1
-    is_near = enough and (shared >= _NEAR * ours or shared == theirs)
-    return 2 * shared / (ours + theirs) if is_near else 0
+# How far the "no" of "no evidence that" may stand from its "that".
+_REACH = 4
 
 
 @dataclass(frozen=True)
-class Copy:
-    claim: Wording
-    source: Wording
+class _Word:
+    key: str
+    """Its stem; for a word of direction, its axis; for a figure, "#"."""
+    text: str
+    sign: int = 0
+    is_negated: bool = False
+    figure: Quantity | None = None
 
-    def change(self) -> str | None:
-        """What the claim changed, in words for the reader."""
-        if number := next(self._changed_numbers(), None):
-            return number
-        if self._owners_swapped():
-            return say("It swaps what the figures belong to.")
-        ours, theirs = (sum(w.is_negated for w in each.words) for each in (self.claim, self.source))
-        # "Did not raise" is true of what lowered.
-        return None if self._flipped() and ours > theirs else self._negation() or self._direction()
 
-    @cached_property
-    def _in_order(self) -> dict[int, int]:
-        """The place in the source of each claim word that kept its order."""
-        matcher = SequenceMatcher(None, self.claim.keys, self.source.keys, autojunk=False)
-        blocks = matcher.get_matching_blocks()
-        return {block.a + n: block.b + n for block in blocks for n in range(block.size)}
+class Change(NamedTuple):
+    text: str
+    reverses: bool
+    """False where the two may still mean the same."""
+    adds_negation: bool = False
 
-    @cached_property
-    def _places(self) -> dict[int, int]:
-        """The same, with the words that moved."""
-        places, theirs = dict(self._in_order), self.source.words
-        free = sorted(set(range(len(theirs))) - set(places.values()))
-        for place, word in enumerate(self.claim.words):
-            twins = [] if place in places else [n for n in free if theirs[n].key == word.key]
-            if twins:
-                places[place] = min(twins, key=lambda n: theirs[n].sign != word.sign)
-                free.remove(places[place])
-        return places
 
-    def _pairs(self) -> list[tuple[Word, Word]]:
-        return [(self.claim.words[a], self.source.words[b]) for a, b in self._places.items()]
-
-    def _changed_numbers(self) -> Iterator[str]:
-        same_words = self.claim.keys == self.source.keys and not self._turned_round()
-        given = self.source.quantities
-        for place, twin in self._in_order.items():
-            ours, theirs = self.claim.words[place].quantity, self.source.words[twin].quantity
-            if not (ours and theirs) or is_derived(ours, given):
-                continue
-            if same_words:
-                changed = not agrees(ours, theirs) or ours.is_negative != theirs.is_negative
-            else:
-                changed = self._same_neighbours(place) and not is_stated(ours, [given])
-            if changed:
-                yield _in_place_of(ours, theirs)
-
-    def _owners_swapped(self) -> bool:
-        """As in "3 women and 2 men" for "3 men and 2 women": two words changed places, no more."""
-        if len(self.claim.words) != len(self.source.words):
-            return False
-        pairs = list(zip(self.claim.words, self.source.words, strict=True))
-        moved = [place for place, (ours, theirs) in enumerate(pairs) if ours.key != theirs.key]
-        if len(moved) != 2 or sorted(self.claim.keys) != sorted(self.source.keys):
-            return False
-        figures = [(ours.quantity, theirs.quantity) for ours, theirs in pairs if ours.quantity]
-        return (
-            all(ours and theirs and agrees(ours, theirs) for ours, theirs in figures)
-            and len({ours.value for ours, _ in figures if ours}) > 1
-            and any(ours.quantity for ours, _ in pairs[moved[0] : moved[1]])
-            and not self._flipped()
-        )
-
-    def _same_neighbours(self, place: int) -> bool:
-        twin = self._in_order[place]
-        sides = [step for step in (-1, 1) if 0 <= place + step < len(self.claim.words)]
-        return all(self._in_order.get(place + step) == twin + step for step in sides)
-
-    def _negation(self) -> str | None:
-        ours = _negations(self.claim.words, set(self._places))
-        theirs = _negations(self.source.words, set(self._places.values()))
-        if _unanswered(ours, theirs, self._places, self.source.words):
-            return say("It adds a negation that the source does not have.")
-        back = {twin: place for place, twin in self._places.items()}
-        if _unanswered(theirs, ours, back, self.claim.words):
-            return say("It drops the source's negation.")
+def changed_copy(claim: str, sentences: Sequence[str]) -> tuple[int, Change] | None:
+    """The place of the sentence that it copies, and what differs. One true copy clears it."""
+    ours = _words(claim)
+    if not 1 < len(ours) <= _MOST_WORDS:
         return None
-
-    def _flipped(self) -> list[tuple[Word, Word]]:
-        return [(ours, theirs) for ours, theirs in self._pairs() if ours.sign != theirs.sign]
-
-    def _direction(self) -> str | None:
-        flipped = self._flipped()
-        if self._turned_round():
-            # "A is higher than B" and "B is lower than A" say one thing.
-            compares = any(ours.sign and not ours.is_negated for ours, _ in self._pairs())
-            return (
-                say("It swaps the two sides of the comparison.")
-                if compares and not flipped
-                else None
-            )
-        if not flipped or (len(flipped) == 2 and self._is_mirrored(flipped)):
-            return None
-        ours, theirs = flipped[0]
-        if ours.is_negated and not theirs.is_negated:
-            return None
-        if {ours.text, theirs.text} & {"<", ">"}:
-            return say("It turns the source's threshold round.")
-        return say(
-            "The source says {theirs}, not {ours}.",
-            theirs=f"“{theirs.text}”",
-            ours=f"“{ours.text}”",
-        )
-
-    def _is_mirrored(self, flipped: list[tuple[Word, Word]]) -> bool:
-        """Either two clauses changed places, or a correlation was told from its other end."""
-        moved = len(self._places) > len(self._in_order)
-        traded = moved and sum(ours.sign for ours, _ in flipped) == 0
-        return traded or any(_CORRELATES.match(key) for key in self.source.keys)
-
-    def _turned_round(self) -> bool:
-        """Whether what one sentence compares with is what the other compares."""
-        (ours, our_rest), (theirs, their_rest) = _sides(self.claim), _sides(self.source)
-        return bool((ours - theirs) & their_rest and (theirs - ours) & our_rest)
-
-
-def _in_place_of(ours: Quantity, theirs: Quantity) -> str:
-    ours_text, theirs_text = ("-" * q.is_negative + q.text for q in (ours, theirs))
-    if ours_text == theirs_text and ours.schedule != theirs.schedule:
-        return say("The source gives {dose} on another schedule.", dose=ours_text)
-    return say("The source says {theirs}, not {ours}.", theirs=theirs_text, ours=ours_text)
-
-
-def _sides(wording: Wording) -> tuple[set[str], set[str]]:
-    """The words of the yardstick in a comparison, and all the others."""
-    words = [word for word in wording.words if not word.quantity and not word.sign]
-    keys = [word.key for word in words]
-    than = next((place for place, key in enumerate(keys) if key in _THAN), None)
-    if than is None:
-        return set(), set()
-    start, end = (than + 1, than + 4) if keys[than] == "than" else (max(0, than - 2), than)
-    return set(keys[start:end]), {*keys[:start], *keys[end:]}
-
-
-@dataclass(frozen=True)
-class _Negation:
-    place: int | None
-    """Of the shared word that it negates. None where that word was reworded or left out."""
-    clause: int
-
-
-def _negations(words: Sequence[Word], shared: set[int]) -> list[_Negation]:
-    first, last = min(shared), max(shared)
-    found = []
-    for place, word in enumerate(words):
-        if not word.is_negated:
+    keys = {word.key for word in ours}
+    changes = []
+    for place, theirs in enumerate(map(_words, sentences)):
+        if len(theirs) > _MOST_WORDS or len(keys - {w.key for w in theirs}) > _MOST_SWAPPED:
             continue
-        # "Not significantly lower" negates "lower".
-        while place not in shared and place < last and re.search("ly$|^signif", words[place].text):
-            place += 1
-        if place in shared:
-            found.append(_Negation(place, word.clause))
-        elif place < first and _governs(words[place : first + 1]):
-            found.append(_Negation(first, word.clause))
-        elif words[first].clause <= word.clause <= words[last].clause:
-            found.append(_Negation(None, word.clause))
-    return found
+        if pairs := _aligned(ours, theirs):
+            if not (change := _change(ours, theirs, pairs)):
+                return None
+            changes.append((len(theirs) - len(pairs), place, change))
+    return min(changes)[1:] if changes else None
 
 
-def _governs(words: Sequence[Word]) -> bool:
-    """As "no evidence that" governs all that follows it."""
-    return words[0].phrase == words[-1].phrase and any(w.key in _REPORTS for w in words[:-1])
+def _aligned(ours: Sequence[_Word], theirs: Sequence[_Word]) -> list[tuple[_Word, _Word]]:
+    """Each of our words with its twin, if ours is a copy of theirs or of a part of it."""
+    matcher = SequenceMatcher(None, [w.key for w in ours], [w.key for w in theirs], autojunk=False)
+    blocks = matcher.get_matching_blocks()
+    pairs = [(ours[b.a + n], theirs[b.b + n]) for b in blocks for n in range(b.size)]
+    if len(pairs) == len(ours) and len(ours) >= min(_FEWEST_WORDS, len(theirs)):
+        return pairs
+    pairs = list(zip(ours, theirs, strict=True)) if len(ours) == len(theirs) else []
+    swapped = sum(a.key != b.key for a, b in pairs)
+    return pairs if swapped <= min(_MOST_SWAPPED, len(pairs) // 2) else []
 
 
-def _unanswered(
-    ours: list[_Negation], theirs: list[_Negation], places: dict[int, int], words: Sequence[Word]
-) -> bool:
-    """Whether we negate a shared word that they, in their `words`, leave standing."""
-    left = list(theirs)
-    twins = [places[negation.place] for negation in ours if negation.place is not None]
-    unmatched = [twin for twin in twins if not any(each.place == twin for each in left)]
-    left = [each for each in left if each.place not in twins]
-    for twin in unmatched:
-        # A negation may move within its clause: "no patient bled", "patients did not bleed".
-        if moved := next((each for each in left if each.clause == words[twin].clause), None):
-            left.remove(moved)
-        elif not _is_reworded(twin, places, words):
-            return True
-    return False
+def _change(
+    ours: Sequence[_Word], theirs: Sequence[_Word], pairs: list[tuple[_Word, _Word]]
+) -> Change | None:
+    if swapped := [(a, b) for a, b in pairs if a.key != b.key]:
+        a, b = swapped[0]
+        shorter, longer = sorted((a.text, b.text), key=len)
+        is_opposite = longer.removesuffix(shorter) in ("un", "in", "im", "ir", "non", "ab", "dis")
+        return Change(_in_place_of(a, b), is_opposite and a.is_negated == b.is_negated)
+    for a, b in pairs if len(ours) == len(theirs) else ():
+        if a.figure and b.figure and not _agree(a.figure, b.figure):
+            return Change(_in_place_of(a, b), True)
+    negated = sum(a.is_negated - b.is_negated for a, b in pairs)
+    flipped = [(a, b) for a, b in pairs if a.sign != b.sign]
+    if flipped:
+        # "Did not raise" is true of what lowered, and two flips may undo each other.
+        return Change(_in_place_of(*flipped[0]), len(flipped) == 1 and not negated)
+    # A word that only the source has may be its own way of saying "not".
+    if negated > 0 and len(ours) == len(theirs):
+        return Change(say("It adds a negation that the source does not have."), True, True)
+    return Change(say("It drops the source's negation."), True) if negated < 0 else None
 
 
-def _is_reworded(twin: int, places: dict[int, int], words: Sequence[Word]) -> bool:
-    """Whether a word such as "rarely" stands where the "not" stood."""
-    new = [words[n].text for n in range(max(0, twin - 2), twin) if n not in places.values()]
-    return any(re.match("rare|seldom|hardly|little|few|avoid|zero|against|nor", w) for w in new)
+def _agree(ours: Quantity, theirs: Quantity) -> bool:
+    """In a copy, 2000 is no rounding of 2007."""
+    is_near = ours.unit != theirs.unit or abs(ours.value - theirs.value) <= ours.step / 2
+    is_near = is_near or ours.schedule != theirs.schedule or ours.is_frequency
+    return is_near and is_same(ours, theirs) and ours.is_negative == theirs.is_negative
+
+
+def _in_place_of(ours: _Word, theirs: _Word) -> str:
+    if ours.text == theirs.text:
+        return say("The source gives {dose} on another schedule.", dose=ours.text)
+    return say("The source says {theirs}, not {ours}.", theirs=theirs.text, ours=ours.text)
+
+
+@lru_cache(maxsize=4096)
+def _words(sentence: str) -> tuple[_Word, ...]:
+    words: list[_Word] = []
+    negated = False
+    for piece in _pieces(sentence):
+        if isinstance(piece, Quantity):
+            words.append(_Word("#", "-" * piece.is_negative + piece.text, 0, negated, piece))
+            negated = False
+        elif piece in _NEGATORS:
+            negated = not negated
+        elif piece in _NEGATORS_AFTER:
+            words[-1:] = [replace(word, is_negated=not word.is_negated) for word in words[-1:]]
+        elif piece == "that":
+            negated = negated or any(word.is_negated for word in words[-_REACH:])
+        elif piece not in _UNSAID:
+            key, sign = _poles().get(_stem(piece), (_stem(piece), 0))
+            words.append(_Word(key, f"“{piece}”" if sign else piece, sign, negated))
+            # "Not significantly lower" negates "lower" too.
+            negated = negated and piece.endswith("ly") and piece != "only"
+    return tuple(words)
+
+
+def _pieces(sentence: str) -> Iterator[str | Quantity]:
+    text, position = readable(sentence), 0
+    for figure in figures_in(sentence):
+        yield from _PIECE.findall(text[position : figure.start].lower())
+        yield figure
+        position = max(position, figure.end)
+    yield from _PIECE.findall(text[position:].lower())
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    return next(iter(analyzer().analyze(word)), word) if word.isascii() else word
+
+
+@cache
+def _poles() -> dict[str, tuple[str, int]]:
+    return {
+        _stem(word): (axis, sign)
+        for axis, ends in _AXES.items()
+        for sign, words in zip((1, -1), ends, strict=True)
+        for word in words.split()
+    }

@@ -1,41 +1,46 @@
 """The check job: any text, sentence by sentence, against the user's own texts and files."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from medmagi.answer.checking.against import read_references
 from medmagi.answer.checking.checker import Checker
-from medmagi.answer.checking.pasted import CITING_FOOTNOTE, names_a_topic, undressed
+from medmagi.answer.checking.pasted import names_a_topic, undressed, without_references
 from medmagi.answer.checking.quotes import split
-from medmagi.answer.citations import REFERENCE_LIST, without_markers
+from medmagi.answer.citations import renumbered, without_markers
 from medmagi.errors import InputError
 from medmagi.events import StageEvent
 from medmagi.job import Job
 from medmagi.language import say
 from medmagi.limits import checked_text
-from medmagi.panel import seat_panel
+from medmagi.panel import Rules, seat_panel
 from medmagi.results import Check, Reference, Sentence, Support
 
 _WORST_FIRST: tuple[Support, ...] = ("contradicted", "unsupported", "unchecked", "supported")
-_LISTED_REFERENCES = re.compile(
-    r"(?:\s{0,9}\n *(?:\[\d{1,3}\]|\d{1,3}[.)] |[-*•] |http).*){1,200}", re.I
-)
 _MOST_SENTENCES = 500
 _MOST_LISTED = 20
 
 
 async def check(
-    job: Job, claim: str, against: Sequence[str | Path], written_by: str | None = None
+    job: Job,
+    claim: str,
+    against: Sequence[str | Path],
+    written_by: str | None = None,
+    question: str | None = None,
 ) -> Check:
     """In `against`, a str is text and a Path is a file or folder."""
     claim = checked_text(claim, "claim")
-    return await job.run("check", claim, lambda: check_item(job, claim, against, written_by))
+    asked = checked_text(question or "", "question", required=False)
+    return await job.run("check", claim, lambda: check_item(job, claim, against, written_by, asked))
 
 
 async def check_item(
-    job: Job, claim: str, against: Sequence[str | Path], written_by: str | None = None
+    job: Job,
+    claim: str,
+    against: Sequence[str | Path],
+    written_by: str | None = None,
+    question: str = "",
 ) -> Check:
     """One claim, inside a run that has begun, such as a batch."""
     settings = job.settings
@@ -44,9 +49,9 @@ async def check_item(
     references = await asyncio.to_thread(read_references, against, settings, job.note)
     everything = [reference.number for reference in references]
     job.emit(StageEvent("check", "running"))
-    checker = Checker(job, members, written_by)
-    checked = await checker.check(
-        [Sentence(text=t, citations=everything) for t in texts], references
+    rules = Rules.of(settings.model_copy(update={"fallback": None}), members, default_rounds=2)
+    checked = await Checker(job, members, rules, question).check(
+        [Sentence(text=t, citations=everything) for t in texts], references, written_by
     )
     job.emit(StageEvent("check", "error" if checked.error else "ok"))
     sentences, references = _citing_their_passages(checked.sentences, references)
@@ -59,10 +64,7 @@ async def check_item(
 def _statements(job: Job, claim: str) -> list[str]:
     """The sentences of a pasted answer, without its markup and its list of references."""
     whole = undressed(claim)
-    prose = CITING_FOOTNOTE.sub("", whole)
-    heading = REFERENCE_LIST.search(prose)
-    if heading and (listed := _LISTED_REFERENCES.match(prose, heading.end())):
-        prose = prose[: heading.start()] + prose[listed.end() :]
+    prose = without_references(whole)
     if prose != whole:
         job.note(say("The text's own list of references was not checked."))
     spans = [s for s in split(prose) if any(map(str.isalnum, without_markers(s.text)))]
@@ -83,7 +85,7 @@ def _citing_their_passages(
     listed = [r for r in references if len(references) <= _MOST_LISTED or r.number in quoted]
     numbers = {reference.number: n for n, reference in enumerate(listed, 1)}
     return (
-        [_renumbered(sentence, numbers) for sentence in sentences],
+        [renumbered(s.model_copy(update={"citations": _quoted_in(s)}), numbers) for s in sentences],
         [
             reference.model_copy(update={"number": numbers[reference.number]})
             for reference in listed
@@ -94,15 +96,3 @@ def _citing_their_passages(
 def _quoted_in(sentence: Sentence) -> list[int]:
     numbers = [sentence.passage_in, *(passage.reference for passage in sentence.more_passages)]
     return list(dict.fromkeys(filter(None, numbers)))
-
-
-def _renumbered(sentence: Sentence, numbers: dict[int, int]) -> Sentence:
-    more = [
-        p.model_copy(update={"reference": numbers[p.reference]}) for p in sentence.more_passages
-    ]
-    update = {
-        "citations": [numbers[number] for number in _quoted_in(sentence)],
-        "passage_in": numbers.get(sentence.passage_in or 0),
-        "more_passages": more,
-    }
-    return sentence.model_copy(update=update)

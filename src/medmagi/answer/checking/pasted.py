@@ -2,9 +2,9 @@
 
 import re
 
+from medmagi.answer.citations import REFERENCE_LIST, without_links
 from medmagi.sentences import Span
 
-_LINK = r"\[([^\[\]\n]{1,300})\]\(https?://(?:[^\s()]|\([^\s()]{0,50}\)){1,2000}\)"
 # Not a Markdown parser: the text may as well be plain, where 2*3*4 and "> 5 mg" are no markup.
 _DRESSINGS = [
     (re.compile(pattern, re.M), replacement)
@@ -12,16 +12,17 @@ _DRESSINGS = [
         (r"\r\n", "\n"),
         (r"(?<!\d)\*\*|\*\*(?!\d)", ""),
         (r"(?<![A-Za-z\d*_])(\*|__?|`)(?=\S)([^\n*_`]{1,300})(?<=\S)\1(?![A-Za-z\d])", r"\2"),
-        # Links that stand alone in brackets are citations. Any other is part of the sentence.
-        (rf" ?[(（](?:{_LINK}[,;]? ?){{1,9}}[)）]", ""),
-        (r"\[(\d{1,3})\]\(https?://[^\s()]{1,2000}\)", r"[\1]"),
-        (_LINK, r"\1"),
         (r"(?<=[.,;。、])[⁰¹²³⁴-⁹][⁰¹²³⁴-⁹,⁻–]{0,20}(?![A-Za-z])", ""),
         (r" ?【[\d:]{1,12}†[^】\n]{0,200}】", ""),
     )
 ]
-# A footnote is a reference if it gives a year or an address. Any other may hold a claim.
-CITING_FOOTNOTE = re.compile(r"^\[\^\w{1,20}\]:.*?(?:\b(?:19|20)\d\d\b|https?://).*$", re.M)
+# A list under its heading, or a footnote that gives a year or an address. Another may hold a claim.
+_REFERENCES = re.compile(
+    rf"{REFERENCE_LIST.pattern}"
+    r"(?:\s{0,9}\n *(?:\[\d{1,3}\]|\d{1,3}[.)] |[-*•] |http).*){1,200}"
+    r"|^\[\^\w{1,20}\]:.*?(?:\b(?:19|20)\d\d\b|https?://).*$",
+    re.I | re.M,
+)
 _TOPIC = re.compile(
     r"(?:[\W_]|\b(?:summary|overview|background|introduction|answer|short|key|main|points?|bottom"
     r"|line|takeaways?|conclusions?|results?|findings|methods?|evidence|details|notes?|dos(?:e|es"
@@ -34,9 +35,14 @@ _TOPIC = re.compile(
 
 
 def undressed(text: str) -> str:
+    text = without_links(text)
     for pattern, replacement in _DRESSINGS:
         text = pattern.sub(replacement, text)
     return text
+
+
+def without_references(text: str) -> str:
+    return _REFERENCES.sub("", text)
 
 
 def names_a_topic(span: Span) -> bool:

@@ -10,7 +10,7 @@ from typing import Self
 from medmagi import limits
 from medmagi.job import Job
 from medmagi.language import say
-from medmagi.models import Prompt, Unreadable, json_object, object_schema
+from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel import Member, Question, Reading, seat_panel
 from medmagi.panel.briefs import TEXT, read_ballot
 from medmagi.panel.reading import ANSWER_KEYS
@@ -80,14 +80,14 @@ class ScreenBrief:
     def question(self) -> Question:
         return Question(self.text, "yes_no_maybe")
 
-    def prompt(self, job: Job, member: Member, previous: Sequence[Ballot]) -> Prompt:
-        task = job.prompt(
+    def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        task = caller.prompt(
             "screen",
             record=quoted("record", self.text),
             include=self.criteria.include,
             exclude=self.criteria.exclude or say("(none given)"),
         )
-        return Prompt(job.prompt("screen_seat", persona=member.persona), task, schema=_SCHEMA)
+        return Prompt(caller.prompt("screen_seat", persona=member.persona), task, schema=_SCHEMA)
 
     def read(self, reply: str) -> Reading:
         fields = json_object(reply, *ANSWER_KEYS) or {}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from medmagi.bench.suites import healthver, igakuqa, pubmedqa, tabular
+from medmagi.bench.suites import healthver, igakuqa, medevidence, pubmedqa, tabular
 from medmagi.bench.suites.base import Entry, Recorded, Suite
 from medmagi.errors import InputError
 from medmagi.settings import Settings
@@ -10,7 +10,13 @@ from medmagi.textfiles import from_home
 
 __all__ = ["Entry", "Recorded", "Suite", "fetched_to", "open_suite", "suite_path"]
 
-_LAYOUTS = (igakuqa.recognise, pubmedqa.recognise, healthver.recognise, tabular.recognise)
+_LAYOUTS = (
+    igakuqa.recognise,
+    pubmedqa.recognise,
+    healthver.recognise,
+    medevidence.recognise,
+    tabular.recognise,
+)
 
 
 def fetched_to(settings: Settings, name: str) -> Path:

@@ -2,8 +2,9 @@
 
 import json
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import tantivy
 from tantivy import Occur, Query
@@ -12,16 +13,32 @@ from medmagi.evidence.library import revisions
 from medmagi.evidence.library.manifest import Manifest
 from medmagi.evidence.library.readers.entries import Record, as_retracted
 from medmagi.evidence.library.schema import UNDATED
+from medmagi.evidence.terms import tokens
 
 _PASSAGES_PER_DOCUMENT = 3
 # A document's further passages must score this share of its best.
 _NEARLY_AS_GOOD = 0.5
+_MINOR_WEIGHT = 0.3
+_UNMOVED, _FEEDBACK_HITS, _FEEDBACK_WORDS = 6, 3, 10
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to search for, as tokens of the index."""
+
+    tokens: Sequence[str]
+    concepts: Sequence[Sequence[Sequence[str]]] = ()
+    """For each concept, the tokens of each of its terms."""
+    minor: Sequence[str] = ()
+    """Words that count a little: those that any question might hold, or that a plan replaced."""
 
 
 @dataclass
 class Hit:
     """A document, or a page of one, with its passages that match."""
 
+    key: tuple[str, int]
+    """Its file, and its place there."""
     record: Record
     score: float
     passages: dict[int, str] = field(default_factory=dict)
@@ -48,12 +65,44 @@ class Snapshot:
         self.missing_file = revisions.first_missing(manifest)
 
     def search(
-        self, tokens: Sequence[str], limit: int, since: int | None = None, types: Sequence[str] = ()
+        self, wanted: Wanted, limit: int, since: int | None = None, types: Sequence[str] = ()
     ) -> list[Hit]:
         """Best first by BM25. A text that holds none of the tokens is never a hit."""
+        words, filters = self._wanted(wanted), self._filters(since, types)
+        return self._hits(words.and_must_match(*filters) if filters else words, limit)
+
+    def widened(
+        self, wanted: Wanted, limit: int, since: int | None = None, types: Sequence[str] = ()
+    ) -> list[Hit]:
+        """As `search`, but past the first few, hits rise for being like the very best. Studies
+        of one question resemble each other more than they resemble the question."""
+        plain = self.search(wanted, limit, since, types)
+        if len(plain) < limit or limit <= _UNMOVED:
+            return plain
+        musts = [self._wanted(wanted), *self._filters(since, types)]
+        extra = self._feedback(plain[:_FEEDBACK_HITS], len(wanted.tokens))
+        clauses = [*((Occur.Must, q) for q in musts), *((Occur.Should, q) for q in extra)]
+        first = [hit.key for hit in plain[:_UNMOVED]]
+        rest = (h for h in self._hits(Query.boolean_query(clauses), limit) if h.key not in first)
+        # Each takes the score of its place, so that all are on one scale.
+        pairs = zip(rest, plain[_UNMOVED:], strict=False)
+        return [*plain[:_UNMOVED], *(replace(hit, score=place.score) for hit, place in pairs)]
+
+    def _feedback(self, best: Sequence[Hit], weight: float) -> list[Query]:
+        """The words that mark these hits out, which together have this weight."""
+        marks: dict[str, float] = defaultdict(float)
+        for hit in best:
+            held = tokens(f"{hit.record['title']}\n{hit.text}")
+            for token, count in Counter(filter(str.isalpha, held)).items():
+                marks[token] += hit.score * count / len(held) * self.rarity(token)
+        top = sorted(marks.items(), key=lambda pair: -pair[1])[:_FEEDBACK_WORDS]
+        share = weight / (sum(mark for _, mark in top) or 1)
+        return [Query.boost_query(self._words([token]), share * mark) for token, mark in top]
+
+    def _hits(self, query: Query, limit: int) -> list[Hit]:
         hits: dict[tuple[str, int], Hit] = {}
         scores: dict[tuple[str, int], list[float]] = {}
-        for batch in self._batches(self._query(tokens, since, types), 2 * limit):
+        for batch in self._batches(query, 2 * limit):
             for score, entry in batch:
                 record = json.loads(entry["record"][0])
                 key = entry["file"][0], entry["place"][0]
@@ -62,7 +111,7 @@ class Snapshot:
                 has_room = key in hits or len(hits) < limit
                 if has_room and _is_wanted(score, taken) and self._stands(entry, record):
                     taken.append(score)
-                    hit = hits.setdefault(key, Hit(self._with_retraction(record), score))
+                    hit = hits.setdefault(key, Hit(key, self._with_retraction(record), score))
                     hit.passages[entry["part"][0]] = record["text"]
             if len(hits) == limit:
                 break
@@ -78,13 +127,20 @@ class Snapshot:
         holding = min(self._searcher.doc_freq("words", token), total)
         return math.log(1 + (total - holding + 0.5) / (holding + 0.5))
 
-    def _query(self, tokens: Sequence[str], since: int | None, types: Sequence[str]) -> Query:
-        words = _any(*(Query.term_query(self._schema, "words", t, "freq") for t in tokens))
+    def _wanted(self, wanted: Wanted) -> Query:
+        # A concept counts once, by its best term, however many synonyms it has.
+        concepts = (Query.disjunction_max_query([*map(self._words, c)]) for c in wanted.concepts)
+        minor = Query.boost_query(self._words(wanted.minor), _MINOR_WEIGHT)
+        return _any(self._words(wanted.tokens), *concepts, minor)
+
+    def _filters(self, since: int | None, types: Sequence[str]) -> list[Query]:
         filters = [_any(*(self._term("design", name) for name in types))] if types else []
         if since:
             filters.append(_any(self._years(since, 9999), self._years(UNDATED, UNDATED)))
-        unscored = (Query.const_score_query(each, 0) for each in filters)
-        return words.and_must_match(*unscored) if filters else words
+        return [Query.const_score_query(each, 0) for each in filters]
+
+    def _words(self, tokens: Sequence[str]) -> Query:
+        return _any(*(Query.term_query(self._schema, "words", t, "freq") for t in tokens))
 
     def _years(self, first: int, last: int) -> Query:
         return Query.range_query(self._schema, "year", tantivy.FieldType.Integer, first, last)

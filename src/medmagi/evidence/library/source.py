@@ -8,10 +8,10 @@ from functools import partial
 
 from medmagi.errors import InputError, SourceError, Stopped
 from medmagi.events import ProgressEvent
+from medmagi.evidence.boolean import needs_english
 from medmagi.evidence.library.index import Contents, index_of
-from medmagi.evidence.library.searching import Hit, Snapshot
+from medmagi.evidence.library.searching import Hit, Snapshot, Wanted
 from medmagi.evidence.library.writing import Progress
-from medmagi.evidence.loosening import needs_english
 from medmagi.evidence.relevance import RELEVANT, Coverage
 from medmagi.evidence.source import Found, Query
 from medmagi.evidence.terms import search_words, tokens
@@ -47,27 +47,25 @@ class Library:
 
     async def search(self, query: Query, limit: int) -> Found:
         contents, settings = await self.open(), self._job.settings
-        # The user's own words and the model's terms may each match what the other would miss.
-        wordings = [search_words(query.text), search_words(" ".join(query.terms))]
-        words = " ".join({word.lower(): word for each in wordings for word in each}.values())
-        wanted = list(dict.fromkeys(tokens(words, in_query=True)))
         snapshot = contents.snapshot
+        wanted, shown = _wanted(query)
         hits = await asyncio.to_thread(
-            snapshot.search, wanted, limit, settings.since, settings.types
+            snapshot.widened, wanted, limit, settings.since, settings.types
         )
-        coverages = [
-            Coverage(each, snapshot.rarity) for each in dict.fromkeys(map(tuple, wordings))
-        ]
-        relevance = [_relevance(hit, coverages) for hit in hits]
-        found_nothing = max(relevance, default=0) < RELEVANT
-        if found_nothing and query.is_untranslated and not snapshot.holds_japanese():
+        coverage = Coverage(search_words(query.standalone or query.text), snapshot.rarity)
+        relevance = [_relevance(hit, coverage) for hit in hits]
+        notes = [*_file_notes(contents), *_retraction_notes(snapshot)]
+        is_weak = max(relevance, default=0) < RELEVANT
+        if is_weak and query.is_untranslated and not snapshot.holds_japanese():
             # The Japanese files may be the very ones that were skipped.
             error = needs_english(say("Your library"))
-            raise SourceError(error.failure, " ".join([*_file_notes(contents), str(error)]))
+            if not hits:
+                raise SourceError(error.failure, " ".join([*_file_notes(contents), str(error)]))
+            notes.append(str(error))
         return Found(
-            words,
+            shown,
             [Document(**hit.record | {"text": hit.text}, found_in=[self.name]) for hit in hits],
-            notes=[*_file_notes(contents), *_retraction_notes(snapshot)],
+            notes=notes,
             relevance=relevance,
             scores=[hit.score for hit in hits],
         )
@@ -130,9 +128,24 @@ def _event(progress: Progress) -> ProgressEvent:
     return ProgressEvent(say("Indexing"), percent, 100, detail)
 
 
-def _relevance(hit: Hit, coverages: list[Coverage]) -> float:
-    texts = [f"{hit.record['title']}\n{passage}" for passage in hit.passages.values()]
-    return max(coverage.relevance(text) for coverage in coverages for text in texts)
+def _wanted(query: Query) -> tuple[Wanted, str]:
+    """And the same in words, for the reader."""
+
+    def of(text: str) -> list[str]:
+        return list(dict.fromkeys(tokens(" ".join(search_words(text)), in_query=True)))
+
+    if query.standalone:
+        asked, concepts = of(query.standalone), [[*map(of, each)] for each in query.concepts]
+        shown = "; ".join(" | ".join(concept) for concept in query.concepts)
+    else:
+        asked, concepts = of(" ".join(query.key_terms)), []
+        shown = " ".join(search_words(query.text))
+    return Wanted(asked, concepts, [each for each in of(query.text) if each not in asked]), shown
+
+
+def _relevance(hit: Hit, coverage: Coverage) -> float:
+    texts = (f"{hit.record['title']}\n{passage}" for passage in hit.passages.values())
+    return max(map(coverage.relevance, texts))
 
 
 def _file_notes(contents: Contents) -> list[str]:

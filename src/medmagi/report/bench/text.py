@@ -1,11 +1,13 @@
 """A score, a comparison or advice as an outline."""
 
 from collections.abc import Iterator, Mapping
+from typing import get_args
 
 from medmagi.bench.results import Advice, Comparison, Group, Mark, Pair, Report, Row, Score, Section
 from medmagi.language import say
 from medmagi.report import words
 from medmagi.report.lines import Line
+from medmagi.results import Level
 
 
 def outline(report: Report) -> Iterator[Line]:
@@ -51,6 +53,27 @@ def findings(report: Report) -> Iterator[Line]:
         for label, counts in report.verdicts.items():
             said = (f"{words.support_name(support)} {n:,}" for support, n in counts.items())
             yield Line("item", " · ".join(said), label=f"{label}:")
+    if isinstance(report, Score) and report.certainty:
+        yield from _certainty(report.certainty)
+
+
+def _certainty(table: Mapping[Level, Mapping[str, int]]) -> Iterator[Line]:
+    rank = {level: place for place, level in enumerate(get_args(Level))}
+    pairs = [(rank[key], rank.get(said), n) for key in table for said, n in table[key].items()]
+    yield Line("heading", say("Certainty, by the reviewers' rating"))
+    text = say(
+        "The same level on {same:,} of {all:,}; surer on {surer:,}, and less sure on {less:,}.",
+        same=sum(n for key, said, n in pairs if said == key),
+        all=sum(n for _, _, n in pairs),
+        surer=sum(n for key, said, n in pairs if said is not None and said < key),
+        less=sum(n for key, said, n in pairs if said is not None and said > key),
+    )
+    yield Line("text", text)
+    for key, counts in table.items():
+        said = (
+            f"{say(level)} {counts[level]:,}" for level in [*rank, "not judged"] if level in counts
+        )
+        yield Line("item", " · ".join(said), label=f"{say(key)}:")
 
 
 def closing(report: Report) -> Iterator[Line]:

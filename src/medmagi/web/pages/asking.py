@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from medmagi import samples
 from medmagi.errors import InputError, MedmagiError
 from medmagi.language import say
-from medmagi.serving.audience import audience
+from medmagi.serving.audience import audience, calls_expected
 from medmagi.serving.menu import SAMPLE, Menu
 from medmagi.web.forms import Fields, posted_fields, request_from, usual_fields
 from medmagi.web.problems import status_of
@@ -56,9 +56,15 @@ async def show_audience(kind: Kind, form: TheForm, desk: TheDesk) -> Response:
 def who_would_see(kind: str, fields: Fields, menu: Menu) -> Fields:
     try:
         asked = request_from(kind, fields, menu)
-        return {"hosts": audience(asked, menu.settings_for(asked)), "obstacle": None}
+        settings = menu.settings_for(asked)
+        calls = calls_expected(asked, settings)
+        return {"hosts": audience(asked, settings), "calls": calls, "obstacle": None}
     except InputError as error:
-        return {"hosts": [], "obstacle": say("This cannot be sent yet. {error}", error=error)}
+        return {
+            "hosts": [],
+            "calls": None,
+            "obstacle": say("This cannot be sent yet. {error}", error=error),
+        }
 
 
 def _form(

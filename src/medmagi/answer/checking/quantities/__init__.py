@@ -1,8 +1,7 @@
-"""The numbers in a sentence, with their units and schedules, and whether a source gives them."""
+"""The numbers in a sentence, with their units and schedules."""
 
-from medmagi.answer.checking.quantities.comparing import agrees, is_derived, is_stated
 from medmagi.answer.checking.quantities.numerals import tidy
 from medmagi.answer.checking.quantities.quantity import Quantity
-from medmagi.answer.checking.quantities.reading import quantities_in
+from medmagi.answer.checking.quantities.reading import quantities_in, row_with_units
 
-__all__ = ["Quantity", "agrees", "is_derived", "is_stated", "quantities_in", "tidy"]
+__all__ = ["Quantity", "quantities_in", "row_with_units", "tidy"]

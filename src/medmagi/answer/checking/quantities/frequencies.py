@@ -25,10 +25,10 @@ _LOW = rf"(?:(?P<low>{NUMBER})(?: ?[-~〜] ?| to | or ))?"
 _COUNT = rf"(?:\b(?P<word>once|twice|thrice)|{_LOW}(?P<n>{NUMBER})[- ]?(?:times?|doses|x|×|回))"
 _ONCE = r"(?:\bonce[- ])?"
 
-_DOSING = re.compile(r"\b(?:taken|given|administered|injected|dosed) $")
-_A_SPAN = re.compile(r"\b(?:within|for|after|over|about|than|least|last(?:s|ed)?) a \w+$", re.I)
-_ENDS_A_DOSING = re.compile(
-    r"(?:daily|weekly|monthly)(?:[.;]|$| for\b)|[毎連][日週月]、?(?:服用|内服|投与|注射)"
+# "Daily" is a schedule after one of these verbs or before one of these ends. "Daily life" is none.
+_DOSING = re.compile(
+    r"(?:(?<=taken )|(?<=given )|(?<=administered )|(?<=injected )|(?<=dosed ))"
+    r"|(?:daily|weekly|monthly)(?:[.;]|$| for\b)|[毎連][日週月]、?(?:服用|内服|投与|注射)"
 )
 
 Hours = Callable[[re.Match[str], float], float]
@@ -121,9 +121,7 @@ def frequencies_in(text: str) -> tuple[list[Quantity], str]:
 def _read(match: re.Match[str], hours_of: Hours, is_total: bool) -> Iterator[Quantity]:
     """A range, such as "every 4-6 hours", gives one frequency for each end."""
     groups = match.groupdict()
-    is_dosing = _DOSING.search(match.string, max(0, match.start() - 15), match.start())
-    is_dosing = is_dosing or _ENDS_A_DOSING.match(match.string, match.start())
-    is_a_span = _A_SPAN.search(match.string, max(0, match.start() - 15), match.end())
+    is_dosing = _DOSING.match(match.string, match.start())
     numbers = [value_of(number)[0] for name in ("low", "n") if (number := groups.get(name))]
     for count in numbers or [_TIMES.get((groups.get("word") or "").lower(), 1)]:
         hours = hours_of(match, count) if count else 0
@@ -132,7 +130,7 @@ def _read(match: re.Match[str], hours_of: Hours, is_total: bool) -> Iterator[Qua
             *match.span(),
             value=hours,
             # "Every 3 weeks" also states the 3 weeks, and "within a week" the one.
-            unit=Unit("hour") if (numbers or is_a_span) and hours_of is _every else None,
+            unit=Unit("hour") if hours_of is _every else None,
             schedule=Schedule(hours, is_total),
             is_frequency=True,
             # "Daily life" and "a day later" are no schedules. On a dose, the dose carries it.

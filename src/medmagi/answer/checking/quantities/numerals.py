@@ -34,6 +34,8 @@ _IN_KANJI = (
     r"(?=[人名例件回週年倍割錠歳群]|日(?!咳)|時間|分[の間]|[かカヶヵ]月| ?[a-zμ%]|ミリ|グラム)"
 )
 NUMBER = (
+    # The first character is looked at first: that alone makes reading twice as fast.
+    r"(?=[\d.一二三四五六七八九十百千]|\b[AEFNOSTZaefnostz])"
     rf"(?:(?:{_DIGITS})(?: ?[x×*] ?10\^[-+]?\d{{1,2}}|\^[-+]?\d{{1,2}}|[eE][-+]?\d{{1,2}}\b"
     rf"| (?:thousand|[mb]illion)\b|[千万億](?:\d{{1,4}}[千万]?){{0,2}})?|{_IN_WORDS}|{_IN_KANJI})"
 )
@@ -50,17 +52,12 @@ _RESPELLINGS = [
         (r"(?<=[x×]) ?10\((-?\d{1,2})\)", r" 10^\1"),
         (r"(?<=m)\(([23])\)", r"^\1"),
         (r"\+/-", "±"),
+        (r" ?\(± ?[\d.]{1,9}\)", ""),
+        # Older texts abbreviate with a full stop: "5 mg. per kg", "5 mg./kg./day".
+        (r"(?<=[\d /])([mkμ]?g|mcg|gm|m[lL]|cc)\.(?=/| [a-z]| Per )", r"\1"),
         (r"(?i)\bhalf an? (?=hour|day|year)", "0.5 "),
-        (r"(?i)\ban? (hour|day|week|month|year) and a half", r"1.5 \1"),
-        (r"(?i)\b(?:a )?quarter of an hour", "15 minutes"),
-        (r"(?<![\d/.])(?<!\d )1/2(?= ?(?:(?:of )?a )?tab|錠)", "0.5"),
-        (r"(?<![\d/.])(?<!\d )1/4(?= ?(?:(?:of )?a )?tab|錠)", "0.25"),
-        (r"(?i)\ba dozen\b", "12"),
-        (r"(?i)\ba decade\b", "10 years"),
-        (r"(?i)(?<!once )\ba fortnight\b", "2 weeks"),
-        # Ages, which would be read as seconds.
-        (r"(?i)\b(their (?:early |mid-?|late )?\d0)s\b", r"\1 years"),
-        (r"(?i)\b(over|under)-(\d{1,2})s\b", r"\1 \2 years"),
+        (r"(?:(?<![\d/.])(?<!\d )1/2|(?i:\bhalf)|半)(?: of)?(?: a)?(?= ?tab|錠)", "0.5"),
+        (r"(?<![\d/.])(?<!\d )1/4(?: of)?(?: a)?(?= ?tab|錠)", "0.25"),
         (r"(?<=\d)(時間|[かカヶヵ]月|年)半(?!ば)", r".5\1"),
         (r"半(?=年|日)", "0.5"),
         (r"[≥≧⩾]|>(?: ?or ?|/)?=", ">"),
@@ -69,7 +66,6 @@ _RESPELLINGS = [
         (r"(?<![\d,.])0,(?=\d)", "0."),
         (r"(?<![\d,.])(\d{1,3}),(?=\d{1,2} ?(?:%|[mμk]?g\b|m[lL]\b))", r"\1."),
         (rf"(?i)\b({_UNDER_100[:-2]}|hundred)fold\b", r"\1-fold"),
-        (r"(?i)\bper (?=hundred|thousand|million)", "per one "),
         # Japanese puts the "per" first.
         (rf"(?:体重|体表面積)?1? ?(kg|m\^?2) ?(?:[あ当]たり|につき)(\D{{0,6}}{_DOSE})", r"\2/\1"),
         (rf"(?:毎時|(?<![\d.])1時間(?:[あ当]たり|につき))、? ?({_DOSE})", r"\1/h"),
@@ -83,6 +79,7 @@ _NUMBERED = re.compile(
     r"(?:\b(?i:type|phase|grade|stage|class) |(?:第|ステージ|グレード|クラス) ?"
     r"|(?<![A-Za-z])(?=[IV]{1,3}[期型度]))(IV|I{1,3})(?![A-Za-z])"
 )
+_POWER = re.compile(r"([\d.]+)(?:( ?[x×*] ?10\^|e)|\^)([-+]?\d+)")
 
 
 def tidy(text: str) -> str:
@@ -97,13 +94,11 @@ def tidy(text: str) -> str:
 def value_of(number: str) -> tuple[float, float]:
     """The value of a NUMBER, and the place of its last digit."""
     number = number.replace(",", "").lower()
-    if power := re.fullmatch(r"([\d.]+)(?: ?[x×*] ?10\^|e)([-+]?\d+)", number):
-        scale = 10.0 ** int(power[2])
-        return float(power[1]) * scale, _step(power[1]) * scale
-    if power := re.fullmatch(r"([\d.]+)\^([-+]?\d+)", number):
+    if power := _POWER.fullmatch(number):
+        digits, times_ten, exponent = power.groups()
         # On anything but ten, a raised number is a footnote.
-        value = 10.0 ** int(power[2]) if power[1] == "10" else float(power[1])
-        return value, value if power[1] == "10" else _step(power[1])
+        scale = 10.0 ** (int(exponent) if times_ten else int(exponent) - 1 if digits == "10" else 0)
+        return float(digits) * scale, _step(digits) * scale
     parts = re.findall(r"[\d.]+|[a-z]+|\w", number)
     return _added_up(parts), _step(parts[0]) * _SCALES.get(parts[-1], 1)
 

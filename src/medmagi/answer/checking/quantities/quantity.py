@@ -1,13 +1,9 @@
 """One number, with everything around it that changes what it means."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal
 
-from medmagi.answer.checking.quantities.units import Unit
-
-Bound = Literal["", "<", ">", "~"]
-Role = Literal["", "count", "whole", "one in", "ratio", "p", "fraction", "points", "confidence"]
-WHOLES: tuple[Role, ...] = ("whole", "one in")
+from medmagi.answer.checking.quantities.units import Unit, converted
 
 
 @dataclass(frozen=True)
@@ -16,6 +12,12 @@ class Schedule:
     """Between one dose and the next."""
     is_total: bool = False
     """True of "daily" and "/day", which do not say into how many doses the amount is split."""
+
+    def fits(self, given: "Schedule") -> bool:
+        """Twice daily is daily too, and a month is called four weeks."""
+        every_day = self.is_total and self.hours == 24 and given.hours < 24
+        slack = 0.085 if self.hours > 600 else 1e-9
+        return every_day or math.isclose(self.hours, given.hours, rel_tol=slack)
 
 
 @dataclass(frozen=True)
@@ -28,23 +30,30 @@ class Quantity:
     step: float = 1.0
     """The place of its last digit: 0.1 for 2.5."""
     unit: Unit | None = None
-    implied: Unit | None = None
-    """A unit that it may have without saying so, like the 10 in "10 or 20 mg"."""
     schedule: Schedule | None = None
     is_frequency: bool = False
     """It is a schedule and nothing else: "twice daily"."""
     is_incidental: bool = False
     """A source need not spell it out: "the two groups", the 19 of COVID-19."""
     is_negative: bool = False
-    bound: Bound = ""
-    role: Role = ""
+    is_approximate: bool = False
+    is_change: bool = False
+    """It is given as a difference: "12 mg less"."""
     owner: str = ""
-    """The drug named just before a dose."""
+    """The word just before a dose, which is often its drug."""
     up_to: float | None = None
     """The other end of the range that it opens."""
-    rate: tuple[float, float] | None = None
-    """Both figures of "4.8 per 100,000", on each of them."""
 
     @property
     def is_dose(self) -> bool:
         return self.unit is not None and self.unit.is_dose
+
+    @property
+    def roundness(self) -> float:
+        """The place of the last digit that is not zero: 1000 for 12,000 and 0.1 for 2.5."""
+        digits, exponent = f"{self.value:.9e}".split("e")
+        return float(10.0 ** (int(exponent) - len(digits.rstrip("0").partition(".")[2])))
+
+    def in_unit_of(self, other: "Quantity") -> float | None:
+        """None unless both have units that measure one thing."""
+        return converted(self.value, self.unit, other.unit) if self.unit and other.unit else None

@@ -7,151 +7,100 @@ from dataclasses import replace
 from itertools import pairwise
 
 from medmagi.answer.checking.quantities.frequencies import frequencies_in
-from medmagi.answer.checking.quantities.numerals import NUMBER, value_of
-from medmagi.answer.checking.quantities.quantity import WHOLES, Bound, Quantity, Role, Schedule
-from medmagi.answer.checking.quantities.units import PERCENT, Unit, name_at, unit_at
+from medmagi.answer.checking.quantities.numerals import NUMBER, tidy, value_of
+from medmagi.answer.checking.quantities.quantity import Quantity, Schedule
+from medmagi.answer.checking.quantities.units import unit_at
 
-_PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "tenth": 10}
-_IMPLICIT = {"single": 1, "once": 1, "first": 1, "both": 2, "twice": 2, "second": 2, "third": 3}
-_IMPLICIT |= {"double": 2, "doubled": 2, "doubles": 2, "fourth": 4, "fifth": 5}
-_IMPLICIT |= {"triple": 3, "tripled": 3, "triples": 3}
-_ANY_NUMBER = re.compile(
-    rf"(?P<fraction>\b(?i:(?P<parts>a|one|two|three|four)[- ](?P<part>{'|'.join(_PARTS)})s?"
-    rf"(?= of\b| \(|[,.])|half(?= of\b| the\b)|halve[ds]\b)|半数|半減"
-    r"|\b(?i:(?P<some>one|two|three|four|nine) in (?P<every>three|four|five|six|ten))\b"
-    rf"|(?P<below>{NUMBER})分の(?P<above>[1-9一二三四])|(?P<tenths>{NUMBER})割(?!合|り|付))"
-    rf"|(?P<number>{NUMBER})|\b(?P<implicit>(?i:{'|'.join(_IMPLICIT)}))\b"
+# Words that state a figure. A retelling may put it in digits.
+_IMPLIED = {"half": 50, "halved": 50, "third": 33, "quarter": 25, "半数": 50, "dozen": 12}
+_IMPLIED |= {"decade": 10, "twice": 2, "doubled": 2, "tripled": 3}
+_NUMBER = re.compile(rf"{NUMBER}|(?P<word>(?<![A-Za-z])(?i:{'|'.join(_IMPLIED)})(?![a-z]))")
+# What stands just before a number. Each part may be missing.
+_BEFORE = re.compile(
+    r"(?:(?P<change>\b(?:by|difference(?: of| was)?|extra|additional) |差は?)"
+    r"|\b(?P<owner>[a-z]{5,30})(?<!ed)(?<!ing)(?<!ly)(?<!s),? \(?)?"
+    r"(?P<about>\b(?:about|around|approx(?:imately|\.)?|roughly|nearly|almost|some|close to) |約"
+    r"|およそ|ほぼ|(?<![\d%])[~≈] ?)?"
+    r"(?:(?P<minus>(?:^|(?<=[^\d%] )|(?<=[(\[=,<>:-]))-)"
+    r"|(?P<name>[a-zα-ω]-?|\b(?:type|table|figure|fig\.|day|week|group) |第|\d月))?$",
+    re.I,
 )
-_CONTEXT = 40
-
-
-def _ending(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:{pattern})$", re.I)
-
-
-_BOUNDS_BEFORE: dict[Bound, re.Pattern[str]] = {
-    "~": _ending(
-        r"(?:\b(?:about|around|approx(?:imately|\.)?|roughly|nearly|almost|some|close to"
-        r"|just (?:over|under)) |約|およそ|ほぼ|(?<![\d%])[~≈] ?)"
-    ),
-    ">": _ending(r"> ?|\b(?:(?:more|greater|higher|older|longer) than|over|above|at least) "),
-    "<": _ending(r"< ?|\b(?:(?:less|fewer|lower|younger|shorter) than|under|below|up to) "),
-}
-_BOUNDS_AFTER: dict[Bound, re.Pattern[str]] = {
-    "~": re.compile(r"[人名例]?(?:程度|前後|ほど|近く|弱|強)|[- ]?fold| times|倍"),
-    ">": re.compile(r"[人名例]?(?:以上|を?超)| or (?:more|over|older|higher)"),
-    "<": re.compile(r"[人名例]?(?:以下|未満)| or (?:less|fewer|younger|lower)"),
-}
-_ROLES_BEFORE: dict[Role, re.Pattern[str]] = {
-    "p": _ending(r"(?<![a-z])p(?:[- ]values?|値)? ?(?:[<>=]|of|was|は) ?"),
-    "ratio": _ending(r"(?:ratio|relative risk|(?-i:\ba?(?:[HOR]R|IRR))|比)\b[^\d.;]{0,30}|比は?"),
-    "one in": _ending(r"(?:\bone|(?<![\d.,])1) (?:in|out of) (?:every )?"),
-    "whole": _ending(r"\b(?:of|among|in) (?:the |all |every )?|\d ?/ ?|\bn ?= ?"),
-}
-_ROLES_AFTER: dict[Role, re.Pattern[str]] = {
-    "confidence": re.compile(r" ?% ?(?:CI|CrI|[Cc]onfidence|credible|信頼)"),
-    "points": re.compile(r"[- ]percentage[- ]point| ?%?ポイント"),
-    "one in": re.compile(r"[人名例]に[1一][人名例]"),
-    "whole": re.compile(r"[人名例](?:中|のうち)"),
-    "count": re.compile(
-        r" (?:patients?|adults|children|infants|women|men|people|participants|subjects|cases"
-        r"|deaths|tablets|capsules)\b|[人名例錠]"
-    ),
-}
-_IN_A_NAME = _ending(r"[a-zα-ω]-?|\btype |\b(?:table|figure|fig\.) |第|\d月")
-_CHEMICAL_OR_DATE = re.compile(r"[A-Za-z]|-[A-Z]{2}|-[a-z]{9}|型|月|次")
-_COUNTS_THE_OBVIOUS = re.compile(
-    r"(?: [a-z-]{2,20}){0,2} (?:groups|arms|studies|trials|sources|reviews|papers|drugs|treatments)"
-    r"|[つ群件剤]|種類"
+_AFTER = re.compile(
+    r"(?P<about>[人名例]?(?:程度|前後|ほど|近く))?"
+    r"(?P<change>(?: [a-z]{2,20}){0,2}? (?:more|less|lower|higher|greater|reduction|increase)\b"
+    r"|.{0,2}[多少増減高低])?"
 )
-_NEVER_AN_ASIDE = re.compile(r"[- ]fold\b| (?:tablet|capsule|puff|drop)s?\b|錠|カプセル")
-_OUT_OF = re.compile(r"(?: [a-z]{2,20}){0,2} per ")
-_NUMBERED_TIME = _ending(r"\b(day|week|month|year)s? (?:\d{1,3}(?:,? and |, | to |-)){0,6}")
-_AN_AGE = _ending(
-    r"\b(?:adults|patients|people|persons|participants|those|anyone|(?:wo)?men|child(?:ren)?)"
-    r" (?:who (?:are|were) )?(?:(?:over|under|above|below|between) |[<>] ?)"
+# Between two numbers that share the second one's unit. A comma does so only inside such a list.
+_JOINT = re.compile(
+    r"(?P<range> ?[-~〜] ?|-? to -?|から)|(?P<comma>-?, |、)"
+    r"|-?,? (?:and|or|vs\.?|versus) -?| ?[/±対] ?|または|および|と"
 )
-_TAKEN_FOR_GRANTED = {
-    re.compile(r"\bage[ds]?\b|\b(?:old|young)er\b|年齢", re.I): Unit("year"),
-    re.compile(r"\bBMI\b|body[- ]mass index", re.I): Unit("kilogram", ("meter**2",)),
-    re.compile(r"blood pressure|\b[SD]?BP\b|systolic|血圧", re.I): Unit("mmHg"),
-    re.compile(r"GFR|clearance"): Unit("milliliter", ("minute",)),
-    re.compile(r"A1c|\(%\)|percentage", re.I): PERCENT,
-}
-_RANGE = re.compile(r" ?[-~〜] ?|-? to -?|から")
-_LIST = re.compile(
-    r"-?,? (?:and|or|vs\.?|versus) -?| ?[/±x×対] ?|または|および|と| ?[(\[]|[)\]] vs\.? "
+_PARTS_CLAUSES = re.compile(r"\d|;|\b(?:and|or|but|then|versus|vs|with|for|after)\b")
+_NO_DRUG_WORDS = (
+    "about after above below under between either until total receive least around within given "
+    "taken dosage maximum minimum median average range another every other while where which "
 )
-_SPREAD = re.compile(r" ?[(\[][^()\[\]]{1,40}[)\]]")
-_OWNER = _ending(r"\b([a-z]{5,30})(?<!ed)(?<!ing)(?<!ly)(?<!s),? \(?")
-_NOT_A_DRUG = re.compile(
-    "about|after|above|below|under|between|either|until|total|receive|least|around|within|given"
-    "|taken|dosage|maximum|minimum|median|average|range|another|every|other|while|where|which"
-)
-_FARTHEST_SCHEDULE = 40
+_NO_DRUG = frozenset(_NO_DRUG_WORDS.split())
+_CONTEXT = _FARTHEST_SCHEDULE = 45
 
 
 def quantities_in(text: str) -> list[Quantity]:
     """In order. `text` has been through `tidy`."""
     frequencies, rest = frequencies_in(text)
-    granted = next((unit for cue, unit in _TAKEN_FOR_GRANTED.items() if cue.search(text)), None)
-    amounts = _with_shared_units(list(_amounts(rest, granted)), rest)
-    amounts = _with_schedules(_with_rates(amounts, rest), frequencies, text)
+    amounts = list(_amounts(rest))
+    listed = _share_units(amounts, rest)
+    _attach_schedules(amounts, listed, frequencies, text)
     return sorted([*amounts, *frequencies], key=lambda quantity: quantity.start)
 
 
-def _amounts(text: str, granted: Unit | None) -> Iterator[Quantity]:
+def row_with_units(row: str, columns: str) -> str:
+    """A table's row, where a bare "15" under "Dose (mg/kg)" or beside it reads "15 mg/kg"."""
+    cells, names = (
+        [c.strip() for c in tidy(text).strip("|").split("|")] for text in (row, columns)
+    )
+    read = []
+    for cell, name in zip(cells, [*names, *[""] * len(cells)], strict=False):
+        unit = _unit_named(name) or _unit_named(cells[0])
+        is_bare = bool(cell) and cell[-1].isdigit()
+        ends = f"{unit} {name.partition('(')[0]}" if unit else name
+        is_per = unit.startswith("/") and not is_bare and any(map(str.isdigit, cell))
+        read.append(f"{cell} {ends}" if is_bare else f"{cell}{unit}" if is_per else cell)
+    return " | ".join(read)
+
+
+def _unit_named(heading: str) -> str:
+    """From "Daily dose (mg)", "Dose, mg/kg" or "Dose in mg"."""
+    for mark in ("(", "[", ",", " in ", " "):
+        text = heading.rpartition(mark)[2].strip(" )]")
+        if unit_at(f" {text}", 0)[0]:
+            return text
+    return ""
+
+
+def _amounts(text: str) -> Iterator[Quantity]:
     position = 0
-    while match := _ANY_NUMBER.search(text, position):
-        before = text[max(0, match.start() - _CONTEXT) : match.start()]
-        if match["fraction"]:
-            amount = _fraction(match, before)
-        elif match["implicit"]:
-            value = _IMPLICIT[match[0].lower()]
-            amount = Quantity(match[0], *match.span(), value, is_incidental=True, bound="~")
-        else:
-            amount = _number(match, before, granted)
+    while match := _NUMBER.search(text, position):
+        amount = _amount(match)
         position = amount.end
         yield amount
 
 
-def _fraction(match: re.Match[str], before: str) -> Quantity:
-    above, below = 1.0, 2.0
-    if match["part"]:
-        above, below = value_of(match["parts"])[0] or 1, _PARTS[match["part"].lower()]
-    elif match["some"]:
-        above, below = value_of(match["some"])[0], value_of(match["every"])[0]
-    elif match["below"]:
-        above, below = value_of(match["above"])[0], value_of(match["below"])[0] or 1
-    elif match["tenths"]:
-        above, below = value_of(match["tenths"])[0], 10
-    return Quantity(
-        match[0],
-        *match.span(),
-        value=100 * above / below,
-        unit=PERCENT,
-        bound=_bound(before, match.string, match.end()) or "~",
-        role="fraction",
-        # "The second half of pregnancy"; "halved", which a source shows as two figures.
-        is_incidental=match[0].lower().startswith(("halv", "半減"))
-        or before.endswith(("first ", "second ", "last ", "latter ")),
-    )
-
-
-def _number(match: re.Match[str], before: str, granted: Unit | None) -> Quantity:
+def _amount(match: re.Match[str]) -> Quantity:
     text, (start, end) = match.string, match.span()
+    if match["word"]:
+        return Quantity(match[0], start, end, _IMPLIED[match[0].lower()], is_incidental=True)
     value, step = value_of(match[0])
+    before = _BEFORE.search(text, max(0, start - _CONTEXT), start)
+    assert before
     unit, unit_end = unit_at(text, end)
-    is_date = 1900 <= value <= 2100 and text[end:unit_end] in ("年", "s")
-    in_a_name = _IN_A_NAME.search(before) is not None
-    if is_date or (in_a_name and not (unit and unit.is_dose)):
+    is_dose = unit is not None and unit.is_dose
+    # "The 1990s" and "their 40s" are no seconds.
+    is_date = text[end:unit_end] == "s" or (1900 <= value <= 2100 and text[end:unit_end] == "年")
+    if is_date or (before["name"] and not is_dose):
         unit, unit_end = None, end
-    role = _role(before, text, end)
-    time = _NUMBERED_TIME.search(before)
-    granted = Unit("year") if _AN_AGE.search(before) else granted
-    spread = None if unit else _SPREAD.match(text, end)
-    implied = unit_at(text, spread.end())[0] if spread else None
-    owner = _OWNER.search(before) if unit and unit.is_dose else None
+    after = _AFTER.match(text, unit_end)
+    assert after
+    owner = (before["owner"] or "").lower()
     return Quantity(
         text[start:unit_end],
         start,
@@ -159,70 +108,54 @@ def _number(match: re.Match[str], before: str, granted: Unit | None) -> Quantity
         value,
         step,
         unit,
-        implied=implied or (Unit(name_at(time[1], 0)[0] or "day") if time else granted),
-        is_incidental=role == "confidence" or (not unit and (in_a_name or _is_aside(match, value))),
-        is_negative=re.search(r"(?:^|[^\d%] |[(\[=,<>])-$", before) is not None,
-        bound=_bound(before, text, unit_end),
-        role=role,
-        owner=owner[1].lower() if owner and not _NOT_A_DRUG.fullmatch(owner[1].lower()) else "",
+        is_incidental=not is_dose and (bool(before["name"]) or _is_a_word(match, value)),
+        is_negative=bool(before["minus"]),
+        is_approximate=bool(before["about"] or after["about"]),
+        is_change=bool(before["change"] or after["change"]),
+        owner=owner if is_dose and owner not in _NO_DRUG else "",
     )
 
 
-def _is_aside(match: re.Match[str], value: float) -> bool:
-    """A number that a fair retelling adds by itself: "one reason", "all three trials", 1回."""
-    text, end = match.string, match.end()
-    if _NEVER_AN_ASIDE.match(text, end):
-        return False
-    if not match[0][0].isascii() or not text[end : end + 1].isascii():
-        obvious = value == 1 or (value <= 3 and _COUNTS_THE_OBVIOUS.match(text, end))
-    elif match[0][0].isalpha():
-        small = value <= 2 and not (value == 2 and _ROLES_AFTER["count"].match(text, end))
-        obvious = small or (value <= 10 and _COUNTS_THE_OBVIOUS.match(text, end))
-    else:
-        obvious = value == 1 and text.startswith(" in ", end)
-    return bool(obvious or (value < 100 and _CHEMICAL_OR_DATE.match(text, end)))
+def _is_a_word(match: re.Match[str], value: float) -> bool:
+    """A number that a fair retelling adds by itself: "both of the two trials", 1つ, 3割, 5-HT."""
+    following = match.string[match.end() : match.end() + 3]
+    if not following[:1].isascii():
+        return value <= 2 or following.startswith(("割", "分の", "つ", "群"))
+    is_a_name = following.lstrip("-")[:1].isupper()
+    return is_a_name or (value <= 10 and match[0].isalpha())
 
 
-def _bound(before: str, text: str, end: int) -> Bound:
-    earlier = (bound for bound, cue in _BOUNDS_BEFORE.items() if cue.search(before))
-    later = (bound for bound, cue in _BOUNDS_AFTER.items() if cue.match(text, end))
-    return next(earlier, None) or next(later, None) or ""
+def _share_units(amounts: list[Quantity], text: str) -> set[int]:
+    """In "5-10 mg" and "10, 20 or 40 mg" the last number holds the unit for all.
 
-
-def _role(before: str, text: str, end: int) -> Role:
-    later = next((role for role, cue in _ROLES_AFTER.items() if cue.match(text, end)), None)
-    earlier = next((role for role, cue in _ROLES_BEFORE.items() if cue.search(before)), None)
-    return (earlier if later == "count" and earlier in WHOLES else later or earlier) or ""
-
-
-def _with_shared_units(amounts: list[Quantity], text: str) -> list[Quantity]:
-    """In "5-10 mg" and "10, 20 or 40 mg", the last number holds the unit for all."""
-    listed = False
+    Returns the place of each number that is listed with the next."""
+    listed: set[int] = set()
     for place in reversed(range(len(amounts) - 1)):
         this, following = amounts[place : place + 2]
-        gap = text[this.end : following.start]
-        in_range = _RANGE.fullmatch(gap) is not None
-        listed = in_range or bool(_LIST.fullmatch(gap)) or (listed and gap in (", ", "、", "-, "))
-        if in_range:
-            this = replace(this, up_to=following.value)
-        if listed and not this.unit and following.role != "confidence":
-            shared = following.unit or following.implied or this.implied
-            is_certain = in_range and not this.is_incidental
-            this = replace(this, unit=following.unit if is_certain else None, implied=shared)
-        amounts[place] = this
-    return amounts
+        joint = _JOINT.fullmatch(text, this.end, following.start)
+        if not joint or (joint["comma"] and place + 1 not in listed):
+            continue
+        is_named = this.is_incidental and this.text[0].isdigit() and not following.is_incidental
+        if this.unit == following.unit or (not this.unit and not is_named):
+            listed.add(place)
+            amounts[place] = replace(
+                this,
+                unit=following.unit,
+                text=this.text if this.unit else this.text + _unit_text(following),
+                is_incidental=following.is_incidental,
+                up_to=following.value if joint["range"] else None,
+            )
+    return listed
 
 
-def _with_rates(amounts: list[Quantity], text: str) -> list[Quantity]:
-    for place, (part, whole) in enumerate(pairwise(tuple(amounts))):
-        is_bare = not part.unit and not whole.unit and whole.value >= 100
-        if is_bare and _OUT_OF.fullmatch(text, part.end, whole.start):
-            rate = part.value, whole.value
-            amounts[place : place + 2] = replace(part, rate=rate), replace(whole, rate=rate)
-    return amounts
+def _unit_text(quantity: Quantity) -> str:
+    number = _NUMBER.match(quantity.text)
+    return quantity.text[number.end() :] if number else ""
 
 
-def _with_schedules(amounts: list[Quantity], found: list[Quantity], text: str) -> list[Quantity]:
+def _attach_schedules(
+    amounts: list[Quantity], listed: set[int], found: list[Quantity], text: str
+) -> None:
     """A frequency belongs to the dose before it or, failing that, to the one after."""
     places = [place for place, amount in enumerate(amounts) if amount.is_dose]
     starts = [amounts[place].start for place in places]
@@ -232,25 +165,19 @@ def _with_schedules(amounts: list[Quantity], found: list[Quantity], text: str) -
         nearby = places[max(0, after - 1) : after + 1]
         if not frequency.text.isascii() and text[frequency.end : frequency.end + 1].isdigit():
             nearby.reverse()
-        for place in nearby:
-            if _belongs(frequency, amounts[place], text):
-                _give_schedule(amounts, place, frequency)
-                break
-    return amounts
+        place = next((n for n in nearby if _belongs(frequency, amounts[n], text)), None)
+        if place is None:
+            continue
+        is_divided = "divided" in frequency.text or "に分" in frequency.text
+        schedule = Schedule(24, is_total=True) if is_divided else frequency.schedule
+        first = place
+        while first - 1 in listed:
+            first -= 1
+        for each in range(first, place + 1):
+            amounts[each] = replace(amounts[each], schedule=amounts[each].schedule or schedule)
 
 
 def _belongs(frequency: Quantity, dose: Quantity, text: str) -> bool:
     start, end = min(dose.end, frequency.end), max(dose.start, frequency.start)
-    if end - start > _FARTHEST_SCHEDULE:
-        return False
-    gap = text[start:end]
-    is_apart = re.search(r"\d|;|\b(?:and|or|but|then|versus|vs|with|for|after)\b", gap)
-    return not is_apart and (dose.schedule is None or not gap.strip("をに、 "))
-
-
-def _give_schedule(amounts: list[Quantity], place: int, frequency: Quantity) -> None:
-    is_divided = re.search("divided|に分", frequency.text)
-    schedule = amounts[place].schedule or (Schedule(24, True) if is_divided else frequency.schedule)
-    amounts[place] = replace(amounts[place], schedule=schedule)
-    if place and amounts[place - 1].up_to == amounts[place].value:
-        amounts[place - 1] = replace(amounts[place - 1], schedule=schedule)
+    gap = text[start:end] if end - start <= _FARTHEST_SCHEDULE else ";"
+    return not _PARTS_CLAUSES.search(gap) and (dose.schedule is None or not gap.strip("をに、 "))

@@ -4,6 +4,7 @@ import re
 import threading
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from string import ascii_letters
 from typing import Any
 
 _PREFIXES = {
@@ -61,9 +62,12 @@ _OTHERS = {
     "enzyme_unit": "international unit",
     "megabecquerel": "MBq",
     "millicurie": "mCi",
+    "tablet": "tablet|tab|capsule|puff|drop|錠|カプセル",
     "count": "cell|copy|copies|beat|breath|CFU|個|拍",
 }
-_DOSES = ("gram", "liter", "mole", "enzyme_unit", "equivalent", "gray")
+_DOSES = ("gram", "liter", "mole", "enzyme_unit", "equivalent", "gray", "tablet", "spoon")
+# Not doses: a weight, and a level in the blood.
+_WEIGHT, _BLOOD = "kilogram", {"liter", "deciliter"}
 HOURS = {"minute": 1 / 60, "hour": 1.0, "day": 24.0, "week": 168.0, "month": 730.5, "year": 8766.0}
 _loading = threading.Lock()
 
@@ -77,7 +81,12 @@ class Unit:
 
     @property
     def is_dose(self) -> bool:
-        return self.name.endswith(_DOSES)
+        return self.name.endswith(_DOSES) and self.name != _WEIGHT and not _BLOOD & {*self.per}
+
+    @property
+    def flat(self) -> "Unit":
+        """Without its "per kilogram"."""
+        return Unit(self.name, tuple(each for each in self.per if each != _WEIGHT))
 
 
 PERCENT = Unit("percent")
@@ -102,22 +111,23 @@ _ANY_CASE = {
     if len(spelling) > 1 and not name.endswith("molar") and spelling not in ("Pa", "oC", "ms")
 }
 _LONGEST_FIRST = sorted(_NAMES, key=len, reverse=True)
-_PHRASES = "|".join(re.escape(s) for s in _LONGEST_FIRST if not re.fullmatch("[A-Za-zμ]+", s))
+_PHRASES = "|".join(re.escape(s) for s in _LONGEST_FIRST if s.strip(f"{ascii_letters}μ"))
 _WORD = re.compile(rf"(?i:({_PHRASES})s?(?<![a-z](?=[a-z]))|([a-zμ]{{1,14}}))(?:\^?([23])(?!\d))?")
 _PER = re.compile(
     r" ?/ ?|(?: of [a-z]{2,20}(?: [a-z]{2,20})??)? (?:per|an?(?= (?:minute|hour))) |-per-"
-    r"| for (?:each|every) (?=kilo|kg|square)"
+    r"| for (?:each|every) (?=kilo|kg|square)",
+    re.I,
 )
-_OF_THE_BODY = re.compile(r"(?: of)? (?:body[- ]?weight|body[- ]surface(?: area)?|bw\b)", re.I)
-_STANDARD_BODY = re.compile(r" ?(?:/|per) ?1\.73 ?m\^?2")
+_OF_THE_BODY = re.compile(
+    r"(?<=[gm2])(?: of)? (?:body[- ]?weight|body[- ]surface(?: area)?|bw\b)"
+    r"| ?(?:/|per) ?1\.73 ?m\^?2",
+    re.I,
+)
 _INVERSE = re.compile(r"[ .·]([a-zA-Zμ]{1,4})(?:\^?-1|\(-1\))(?!\d)")
-_SHORTHAND = re.compile(r"[ -]?bpm\b")
 
 
 def unit_at(text: str, position: int) -> tuple[Unit | None, int]:
     """The unit that follows a number, and where it ends."""
-    if beats := _SHORTHAND.match(text, position):
-        return Unit("count", ("minute",)), beats.end()
     name, end = name_at(text, position + (text[position : position + 1] in (" ", "-")))
     per, end = _denominators(text, end if name else position)
     if name and name.endswith("molar"):
@@ -139,7 +149,8 @@ def name_at(text: str, position: int) -> tuple[str | None, int]:
     name = _NAMES.get(spelling) or _ANY_CASE.get(lower) or _ANY_CASE.get(singular)
     # "5 d-dimer tests", "2 second-line drugs"
     begins_a_word = (len(lower) == 1 and lower.isalpha() and lower.isascii()) or lower == "second"
-    if not name or (begins_a_word and re.match(r"-[A-Za-z]|\.[a-z]", text[word.end() :][:2])):
+    rest = text[word.end() : word.end() + 2]
+    if not name or (begins_a_word and rest.startswith(("-", ".")) and rest[1:].isalpha()):
         return None, position
     if word[3] and name.endswith("meter"):
         return f"{name}**{word[3]}", word.end()
@@ -149,7 +160,7 @@ def name_at(text: str, position: int) -> tuple[str | None, int]:
 def _denominators(text: str, end: int) -> tuple[list[str], int]:
     per: list[str] = []
     for _ in range(4):
-        if skipped := _STANDARD_BODY.match(text, end) or (per and _OF_THE_BODY.match(text, end)):
+        if skipped := _OF_THE_BODY.match(text, end):
             end = skipped.end()
         if (inverse := _INVERSE.match(text, end)) and inverse[1] in _NAMES:
             name, after = _NAMES.get(inverse[1]), inverse.end()
@@ -192,6 +203,6 @@ def _registry() -> Any:
     import pint
 
     registry: Any = pint.UnitRegistry()
-    registry.define("equivalent = [equivalent]")
-    registry.define("osmole = [osmole]")
+    for name in ("equivalent", "osmole", "tablet"):
+        registry.define(f"{name} = [{name}]")
     return registry

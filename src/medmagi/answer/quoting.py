@@ -1,19 +1,19 @@
-"""The embedded reader: with no model, it answers by quoting whole sentences."""
+"""With no model: quoting the sentences that are closest to the question by their wording."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from medmagi.answer.checking.quotes import disowns, headings_over
+from medmagi.answer.checking.quotes import SourceText, disowns, source_text
+from medmagi.answer.search import Hit
 from medmagi.answer.write import Draft
 from medmagi.evidence.relevance import RELEVANT, Coverage
 from medmagi.evidence.source import Query
 from medmagi.evidence.splitting import passages
 from medmagi.evidence.terms import search_words
-from medmagi.headings import Outline
 from medmagi.language import say
-from medmagi.results import Reference, Sentence
+from medmagi.results import Document, Reference, Sentence
 from medmagi.sentences import Span, comparable, split_sentences
 
 _MOST_DOCUMENTS = 3
@@ -34,14 +34,22 @@ _STATES_AN_AIM = re.compile(
 )
 
 
-def quote(query: Query, references: Sequence[Reference], *, screened: bool) -> Draft:
-    """The best sentences of the best references. `screened` ones are known to be on the subject."""
-    coverage = Coverage(search_words(" ".join(query.terms)))
-    # A query with operators says what matches; its words are not all expected in every hit.
-    trusted = screened or query.verbatim
-    on_subject = [
-        r for r in references if trusted or coverage.relevance(f"{r.title}\n{r.text}") >= RELEVANT
-    ]
+def is_strong(query: Query, hit: Hit) -> bool:
+    """A query with operators says what matches; its words are not all expected in every hit."""
+    if hit.relevance is None:
+        text = f"{hit.document.title}\n{hit.document.text}"
+        return query.verbatim or _coverage(query).relevance(text) >= RELEVANT
+    return hit.relevance >= RELEVANT
+
+
+def closest(query: Query, document: Document) -> str | None:
+    best = _best(document, _coverage(query)) if document.usable else []
+    return " ".join(best[0].text.split()) if best else None
+
+
+def quote(query: Query, on_subject: Sequence[Reference]) -> Draft:
+    """The best sentences of the best references."""
+    coverage = _coverage(query)
     quoted: dict[str, Sentence] = {}
     for rank, reference in enumerate(on_subject[:_MOST_DOCUMENTS]):
         most = _FROM_THE_OTHERS if rank else _FROM_THE_BEST
@@ -52,6 +60,10 @@ def quote(query: Query, references: Sequence[Reference], *, screened: bool) -> D
     missing = ", ".join(coverage.missing_from(read)) if quoted and not query.verbatim else ""
     caution = say("Take care: the quoted sources never mention {words}.", words=missing)
     return Draft(list(quoted.values()), notes=(caution,) if missing else ())
+
+
+def _coverage(query: Query) -> Coverage:
+    return Coverage(search_words(" ".join(query.terms)))
 
 
 def _with_their_lists(ranked: list[Span], most: int, text: str) -> list[Span]:
@@ -70,42 +82,42 @@ def _is_listed(span: Span, text: str) -> bool:
     return span.text.startswith("|") or text.endswith(_BULLETS, 0, span.start)
 
 
-def _best(reference: Reference, coverage: Coverage) -> list[Span]:
+def _best(reference: Document, coverage: Coverage) -> list[Span]:
     if "trials" in reference.found_in:
         # The rest of a registration is its sponsor's hopes, which would read as findings.
         return split_sentences(reference.text.partition("\n\n")[0])
-    outline = Outline(reference.text)
-    spans = _statements(reference.text, outline, coverage)
+    source = source_text(reference.text)
+    spans = _statements(source, coverage)
     # A clipped snippet may have lost its "not", so it is quoted only for want of anything whole.
     spans = [span for span in spans if span.is_whole] or spans
-    headings = {span: headings_over(span, outline) for span in spans}
+    headings = {span: source.headings_over(span) for span in spans}
     spans = [span for span in spans if not any(map(disowns, headings[span]))] or spans
-    has_sections = any(headings[span] and outline.over(span.start) for span in spans)
+    has_sections = any(headings[span] and source.outline.over(span.start) for span in spans)
     scores = {}
     for place, span in enumerate(spans):
-        covered = coverage.of(_in_context(span, outline))
+        covered = coverage.of(_in_context(span, source))
         if covered or _CONCLUSION.search(span.section):
             scores[span] = covered + _standing(span, 0 if has_sections else len(spans) - place)
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     return [span for span in ranked if scores[span] > 0] or ranked[:1] or spans[-1:]
 
 
-def _in_context(span: Span, outline: Outline) -> str:
+def _in_context(span: Span, source: SourceText) -> str:
     """Under "Children", a sentence is about children without saying so."""
-    if not (telling := headings_over(span, outline)):
+    if not (telling := source.headings_over(span)):
         return span.text
-    trail = [heading.text for heading in outline.over(span.start)]
+    trail = [heading.text for heading in source.outline.over(span.start)]
     return "\n".join([*dict.fromkeys(trail + telling), span.text])
 
 
-def _statements(text: str, outline: Outline, coverage: Coverage) -> list[Span]:
-    spans = [s for s in split_sentences(text) if not (s.is_heading or s.names_columns)]
+def _statements(source: SourceText, coverage: Coverage) -> list[Span]:
+    text, spans = source.text, [span for span in source.spans if not span.names_columns]
     spans = [span for span in spans if not span.text.endswith(("?", "？"))]
     short = [span for span in spans if len(span.text) <= _LONGEST_QUOTE]
     # A few words with no number and no full stop are a heading, unless they are an item of a list.
     prose = [s for s in short if _is_listed(s, text) or not _BARE_PHRASE.fullmatch(s.text)]
     for choice in (prose, short):
-        if any(coverage.of(_in_context(span, outline)) for span in choice):
+        if any(coverage.of(_in_context(span, source)) for span in choice):
             return choice
     # Text with no sentence breaks can only be quoted in clipped pieces.
     long = [span for span in spans if len(span.text) > _LONGEST_QUOTE]

@@ -1,0 +1,167 @@
+"""Write and check: the one answer, and a section for each source."""
+
+import asyncio
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from medmagi.answer import passages, quoting
+from medmagi.answer.checking.checker import Checker
+from medmagi.answer.evidence import Evidence
+from medmagi.answer.plan import Planned
+from medmagi.answer.revise import revised
+from medmagi.answer.write import Draft, Writer
+from medmagi.errors import CallError
+from medmagi.events import StageEvent
+from medmagi.evidence.boolean import in_turn
+from medmagi.language import say
+from medmagi.results import COMBINED, Decision, Reference, Section, Sentence, SourceReport, Study
+
+
+@dataclass(frozen=True)
+class Texts:
+    summary: Draft
+    own: Mapping[str, Draft] = field(default_factory=dict)
+    """By source, where a source's section was written apart from the summary."""
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        return [s for draft in (self.summary, *self.own.values()) for s in draft.sentences]
+
+
+@dataclass(frozen=True)
+class Composer:
+    writer: Writer
+    checker: Checker
+    evidence: Evidence
+    per_source: bool
+
+    async def texts(self, decision: Awaitable[Decision | None]) -> Texts:
+        """Each text is checked as soon as it is written, whatever the others are doing."""
+        sources = [r.source for r in self.evidence.reports if r.status == "ok"]
+        apart = sources if self.per_source and len(sources) > 1 else []
+        # One source's section is the summary, so a user's own prompt for sections writes both.
+        is_one_section = self.per_source and not apart
+        prompt = (
+            "write"
+            if is_one_section and self.checker.caller.has_own_prompt("write")
+            else "write_combined"
+        )
+        ranked = passages.ranked(self.evidence.usable(), self.evidence.studies)
+        summary, *own = await asyncio.gather(
+            self._summary(prompt, ranked, decision),
+            *(self._text(source, "write", self.evidence.usable(source)) for source in apart),
+        )
+        return Texts(summary, dict(zip(apart, own, strict=True)))
+
+    async def studies(self, reader: str) -> list[Study]:
+        """With their findings checked. One that fails takes its effect off the plot."""
+        studies = self.evidence.studies
+        findings = [study.finding for study in studies if study.finding]
+        checked = await self.checker.check(findings, self.evidence.usable(), reader, as_prose=False)
+        by_reference = {finding.citations[0]: finding for finding in checked.sentences}
+        return [_with_finding(study, by_reference.get(study.reference)) for study in studies]
+
+    async def _summary(
+        self, prompt: str, references: list[Reference], decision: Awaitable[Decision | None]
+    ) -> Draft:
+        """Written beside the vote. Only if the two disagree is it written again, after it."""
+        draft = await self._text(COMBINED, prompt, references)
+        if (decided := await decision) and disagrees(draft, decided):
+            again = await self._text(COMBINED, prompt, references, decided)
+            return again if again.sentences else draft
+        return draft
+
+    async def _text(
+        self, source: str, prompt: str, references: list[Reference], decided: Decision | None = None
+    ) -> Draft:
+        caller = self.checker.caller
+        caller.emit(StageEvent("write", "running", source))
+        try:
+            draft = await self.writer.write(prompt, references, decided)
+        except CallError as error:
+            caller.emit(StageEvent("write", "error", source))
+            failure = say("Evidence was found, but the writer failed. {error}", error=error)
+            return Draft([], error=failure, writer=self.writer.models.standing[-1])
+        caller.emit(StageEvent("write", "ok" if draft.sentences else "empty", source))
+        if not draft.sentences:
+            return draft
+        caller.emit(StageEvent("check", "running", source))
+        checked = await self.checker.check(draft.sentences, references, draft.writer)
+        sentences = checked.sentences
+        if self.checker.members and draft.writer:
+            sentences = await revised(self.checker, draft.writer, sentences, references)
+        caller.emit(StageEvent("check", "error" if checked.error else "ok", source))
+        if checked.error:
+            caller.note(checked.error)
+        return replace(draft, sentences=sentences)
+
+
+async def quotations(checker: Checker, planned: Planned, evidence: Evidence) -> Texts:
+    """With no model: the best sentences of each source, and all of them in turn."""
+    own = {}
+    for source in (report.source for report in evidence.reports if report.status == "ok"):
+        draft = quoting.quote(planned.query, evidence.usable(source))
+        checked = await checker.check(
+            draft.sentences, evidence.usable(source), None, as_prose=False
+        )
+        own[source] = replace(draft, sentences=checked.sentences)
+    sentences = in_turn((draft.sentences for draft in own.values()), lambda each: each.text)
+    # A word that one source lacks is missing only if the others lack it too.
+    cautions = [draft.notes for draft in own.values() if draft.sentences]
+    notes = sorted({note for each in cautions for note in each}) if all(cautions) else []
+    return Texts(Draft(sentences, notes=tuple(notes)), own)
+
+
+def disagrees(draft: Draft, decision: Decision | None) -> bool:
+    verdict = decision and decision.answer
+    return bool(verdict) and draft.conclusion not in (None, "maybe", verdict)
+
+
+def sections(
+    texts: Texts, evidence: Evidence, decision: Decision | None, *, combined: bool
+) -> list[Section]:
+    """Every source keeps its place. `combined` puts the summary first and leaves them bare."""
+    if combined and (evidence.usable() or texts.summary.error):
+        first = _section(SourceReport(source=COMBINED, status="ok"), texts.summary, decision)
+        return [first, *(_drawn_on(r, evidence.usable(r.source)) for r in evidence.reports)]
+    return [
+        _section(report, _draft_for(report.source, texts, evidence), decision)
+        if report.status == "ok"
+        else Section(**dict(report))
+        for report in evidence.reports
+    ]
+
+
+def _draft_for(source: str, texts: Texts, evidence: Evidence) -> Draft:
+    """Its own text, or else what the summary takes from it."""
+    numbers = {reference.number for reference in evidence.usable(source)}
+    if source in texts.own or len(numbers) == len(evidence.usable()):
+        return texts.own.get(source, texts.summary)
+    citing = [each for each in texts.summary.sentences if numbers.intersection(each.citations)]
+    return replace(texts.summary, sentences=citing)
+
+
+def _section(report: SourceReport, draft: Draft, decision: Decision | None) -> Section:
+    is_empty = not (draft.sentences or draft.error)
+    why = [say("None of these hits was of use to the answer.")] * is_empty
+    fields = {
+        "status": "error" if draft.error else "empty" if is_empty else "ok",
+        "error": draft.error,
+        "notes": [*report.notes, *why, *draft.notes],
+        "sentences": draft.sentences,
+        "writer": draft.writer,
+        "conclusion": draft.conclusion,
+        "disagrees": disagrees(draft, decision),
+    }
+    return Section.model_validate({**dict(report), **fields})
+
+
+def _drawn_on(report: SourceReport, references: Sequence[Reference]) -> Section:
+    numbers = "".join(f"[{reference.number}]" for reference in references)
+    note = say("Found for the combined answer: {references}", references=numbers)
+    return Section.model_validate({**dict(report), "notes": report.notes + [note] * bool(numbers)})
+
+
+def _with_finding(study: Study, finding: Sentence | None) -> Study:
+    holds = finding is not None and finding.support in ("supported", "unchecked")
+    return study.model_copy(update={"finding": finding, "effect": study.effect if holds else None})

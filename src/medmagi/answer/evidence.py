@@ -1,0 +1,147 @@
+"""The evidence for a question: which hits become references, and which are only related."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from medmagi.answer import quoting
+from medmagi.answer.citations import renumbered
+from medmagi.answer.passages import by_rank
+from medmagi.answer.read import UNNUMBERED, Reader
+from medmagi.answer.search import Hit, Hits, numbered
+from medmagi.evidence.source import Query
+from medmagi.language import say
+from medmagi.results import Document, Reference, Related, SourceReport, Study
+
+# With the usual limit of six, twenty hits are read in all.
+_MOST_READ, _READ_FOR_EACH_KEPT = 20, 10 / 3
+_ORDER = {"direct": 0, None: 1, "indirect": 2}
+
+Readings = dict[tuple[str, str], Study | None]
+"""By a hit's id and text. None where the reading failed."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    references: list[Reference]
+    studies: list[Study]
+    related: list[Related]
+    reports: list[SourceReport]
+
+    def usable(self, source: str | None = None) -> list[Reference]:
+        """What a claim may rest on: from one source, or from all."""
+        return [r for r in self.references if r.usable and source in (None, *r.found_in)]
+
+
+def candidates_per_source(limit: int, sources: int) -> int:
+    return max(limit, math.ceil(min(_MOST_READ, _READ_FOR_EACH_KEPT * limit) / sources))
+
+
+async def read_hits(reader: Reader, hits: Hits, known: Readings) -> Readings:
+    """Related hits are read too, while there is room: the model says what bears, not the query."""
+    new = [hit for hit in hits.hits if hit.document.usable and _key(hit.document) not in known]
+    whole = [hit.document for hit in new if not hit.is_related]
+    related = [hit.document for hit in new if hit.is_related]
+    documents = whole + related[: max(0, _MOST_READ - len(whole))]
+    return known | dict(zip(map(_key, documents), await reader.read(documents), strict=True))
+
+
+def chosen(hits: Hits, readings: Readings, query: Query, limit: int) -> Evidence:
+    """What bears, or could not be read: the direct first, and at most `limit` from a source."""
+
+    def bearing(hit: Hit) -> str | None:
+        study = readings.get(_key(hit.document))
+        return study.bears if study else "no" if hit.is_related or not hit.document.text else None
+
+    wanted = [hit for hit in hits.hits if bearing(hit) != "no" and hit.document.usable]
+    kept = _within(limit, sorted(wanted, key=lambda hit: _ORDER[bearing(hit)]))
+    evidence = _evidence(hits, kept, query, limit, readings)
+    over = Counter(hit.document.found_in[0] for hit in wanted if bearing(hit) and hit not in kept)
+    reports = [
+        _noted(report, say("{n} more bear on the question. Raise the limit to use them.", n=n))
+        if (n := over[report.source])
+        else report
+        for report in evidence.reports
+    ]
+    return Evidence(evidence.references, evidence.studies, evidence.related, reports)
+
+
+def matching(hits: Hits, query: Query, limit: int) -> Evidence:
+    """With no model to read them, the hits whose wording is a strong match."""
+    strong = [h for h in hits.hits if not h.is_related and quoting.is_strong(query, h)]
+    kept = _within(limit, (hit for hit in strong if hit.document.usable))
+    return _evidence(hits, kept, query, limit, {})
+
+
+def only_cited(
+    evidence: Evidence, cited: set[int], query: Query
+) -> tuple[Evidence, dict[int, int]]:
+    """The rest become related. Also returns each kept reference's new number, by its old one."""
+    kept = [each for each in evidence.references if each.number in cited or not each.usable]
+    rest = [_related(each, query) for each in by_rank(evidence.references) if each not in kept]
+    numbers = {each.number: n for n, each in enumerate(kept, 1)}
+    return Evidence(numbered(kept), [], rest + evidence.related, evidence.reports), numbers
+
+
+def _evidence(
+    hits: Hits, kept: list[Hit], query: Query, limit: int, readings: Readings
+) -> Evidence:
+    # A retracted paper is read by no model. It is listed, for those who would have relied on it.
+    first = _within(limit, (hit for hit in hits.hits if not hit.is_related))
+    withdrawn = [h for h in first if h.document.retracted and quoting.is_strong(query, h)]
+    names = [report.source for report in hits.reports]
+    places = {name: place for place, name in enumerate(names)}
+    listed = sorted(kept + withdrawn, key=lambda hit: places.get(hit.document.found_in[0], 0))
+    references = numbered([hit.document for hit in listed])
+    studies = [_numbered(s, r.number) for r in references if (s := readings.get(_key(r)))]
+    rest = [hit for hit in hits.hits if hit not in listed]
+    rest.sort(key=lambda hit: (s := readings.get(_key(hit.document))) is None or s.bears == "no")
+    related = by_rank([hit.document for hit in _within(limit, rest)])
+    reports = [_settled(report, references, hits, readings) for report in hits.reports]
+    return Evidence(references, studies, [_related(each, query) for each in related], reports)
+
+
+def _settled(
+    report: SourceReport, references: Sequence[Reference], hits: Hits, readings: Readings
+) -> SourceReport:
+    """A source is "ok" if it gave something to answer from, and otherwise says why not."""
+    if any(each.usable and report.source in each.found_in for each in references):
+        return report.model_copy(update={"status": "ok", "error": None})
+    own = [hit.document for hit in hits.hits if report.source in hit.document.found_in]
+    if report.error or not own:
+        return report
+    if not any(each.usable for each in own):
+        why = say("Every hit was retracted, a notice, or a title with no text.")
+    elif read := sum(readings.get(_key(each)) is not None for each in own):
+        why = say("Hits that were read: {n}. None bears on the question.", n=read)
+    else:
+        why = say("No hit matches the question's wording closely.")
+    return _noted(report, why).model_copy(update={"status": "empty"})
+
+
+def _within(limit: int, hits: Iterable[Hit]) -> list[Hit]:
+    taken: Counter[str] = Counter()
+    kept = []
+    for hit in hits:
+        if any(taken[source] < limit for source in hit.document.found_in):
+            taken.update(hit.document.found_in)
+            kept.append(hit)
+    return kept
+
+
+def _numbered(study: Study, number: int) -> Study:
+    finding = study.finding and renumbered(study.finding, {UNNUMBERED: number})
+    return study.model_copy(update={"reference": number, "finding": finding})
+
+
+def _related(document: Document, query: Query) -> Related:
+    return Related.model_validate({**dict(document), "passage": quoting.closest(query, document)})
+
+
+def _noted(report: SourceReport, note: str) -> SourceReport:
+    return report.model_copy(update={"notes": [*report.notes, note]})
+
+
+def _key(document: Document) -> tuple[str, str]:
+    return document.id, document.text

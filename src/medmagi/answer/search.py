@@ -1,0 +1,132 @@
+"""Search: every source at once, with one study found twice made one hit."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from medmagi.errors import CallError, Stopped
+from medmagi.events import StageEvent
+from medmagi.evidence import merging
+from medmagi.evidence.choosing import choose, how_many_to_fetch
+from medmagi.evidence.library import Library
+from medmagi.evidence.registry import open_source, source_names
+from medmagi.evidence.source import Deepening, Found, Query, Source
+from medmagi.job import Job
+from medmagi.language import say
+from medmagi.results import Document, Reference, SourceReport, Status
+
+
+@dataclass(frozen=True)
+class Hit:
+    document: Document
+    is_related: bool = False
+    """Only a query that had lost a key term found it."""
+    relevance: float | None = None
+    """By its wording, from a source that knows how rare each word is."""
+
+
+@dataclass(frozen=True)
+class Hits:
+    hits: list[Hit]
+    """Source by source, and best first within each."""
+    reports: list[SourceReport]
+
+    @property
+    def references(self) -> list[Reference]:
+        return numbered([hit.document for hit in self.hits if not hit.is_related])
+
+    @property
+    def related(self) -> list[Document]:
+        return [hit.document for hit in self.hits if hit.is_related]
+
+    def joined(self, later: "Hits") -> "Hits":
+        """With what a second search added."""
+        reports = [_joined(*pair) for pair in zip(self.reports, later.reports, strict=True)]
+        return Hits(_merged([*self.hits, *later.hits]), reports)
+
+
+def numbered(documents: Sequence[Document]) -> list[Reference]:
+    return [Reference(**{**dict(each), "number": n}) for n, each in enumerate(documents, 1)]
+
+
+@dataclass(frozen=True)
+class Searcher:
+    job: Job
+    sources: Sequence[Source]
+
+    @classmethod
+    async def open(cls, job: Job) -> "Searcher":
+        """First of all, so that a bad library is refused before the question goes anywhere."""
+        sources = [open_source(job, name) for name in source_names(job.settings)]
+        for source in sources:
+            if isinstance(source, Library):
+                with suppress(Stopped):
+                    await source.open()
+        return cls(job, sources)
+
+    async def search(self, query: Query, most: int) -> Hits:
+        """At most `most` hits from each source."""
+        outcomes = await asyncio.gather(*(self._search(s, query, most) for s in self.sources))
+        hits = [
+            Hit(document, relevance=found.relevance[place] if found.relevance else None)
+            for found, _ in outcomes
+            for place, document in enumerate(found.documents)
+        ]
+        hits += [Hit(each, is_related=True) for found, _ in outcomes for each in found.related]
+        return Hits(_merged(hits), [report for _, report in outcomes])
+
+    async def _search(self, source: Source, query: Query, most: int) -> tuple[Found, SourceReport]:
+        job, error = self.job, None
+        job.emit(StageEvent("search", "running", source.name))
+        try:
+            async with job.stop.guard():
+                found = await source.search(query, how_many_to_fetch(most))
+                found = choose(found, job.settings, most)
+                found = (
+                    await source.deepen(query, found) if isinstance(source, Deepening) else found
+                )
+        except CallError as failure:
+            found, error = (
+                Found(query.text if query.verbatim else " ".join(query.terms)),
+                str(failure),
+            )
+        status: Status = "error" if error else "ok" if found.documents else "empty"
+        detail = say("{n} found", n=len(found.documents)) if found.documents else ""
+        job.emit(StageEvent("search", status, source.name, detail))
+        return found, SourceReport(
+            source=source.name,
+            status=status,
+            error=error,
+            query=found.query,
+            queries=found.queries or [found.query],
+            translation=found.translation,
+            count=found.count,
+            searched_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            notes=found.notes,
+        )
+
+
+def _merged(hits: list[Hit]) -> list[Hit]:
+    """Related hits too, so that a retraction known to one reaches its twin."""
+    merged = []
+    for group in merging.same_study([hit.document for hit in hits]):
+        copies = [hits[place] for place in group]
+        whole = [copy for copy in copies if not copy.is_related] or copies
+        found_in = list(dict.fromkeys(name for copy in whole for name in copy.document.found_in))
+        study = merging.merged([copy.document for copy in copies])
+        merged.append(replace(whole[0], document=study.model_copy(update={"found_in": found_in})))
+    return merged
+
+
+def _joined(first: SourceReport, second: SourceReport) -> SourceReport:
+    """A second search that fails does not undo the first, but it is told of."""
+    main = first if second.error and not first.error else second
+    notes = [
+        *first.notes,
+        *second.notes,
+        *([second.error] if second.error and main is first else []),
+    ]
+    queries = list(dict.fromkeys([*first.queries, *second.queries]))
+    return main.model_copy(update={"queries": queries, "notes": list(dict.fromkeys(notes))})

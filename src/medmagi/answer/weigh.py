@@ -1,0 +1,82 @@
+"""Weigh: how certain the evidence is, with reasons that a reader can verify."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, get_args
+
+from medmagi.answer import passages
+from medmagi.answer.checking.figures import missing_from
+from medmagi.answer.citations import cited_sentences
+from medmagi.errors import CallError
+from medmagi.events import StageEvent
+from medmagi.language import say
+from medmagi.models import Failover, Prompt, Unreadable, json_object, object_schema
+from medmagi.panel.briefs import TEXT
+from medmagi.prompts import quoted
+from medmagi.results import Certainty, Level, Reference, Study
+
+# The reasons come first, so that the level follows from them.
+_SCHEMA = object_schema(
+    reasons={"type": "array", "items": TEXT}, level={**TEXT, "enum": list(get_args(Level))}
+)
+_MOST_REASONS, _LONGEST_REASON = 5, 500
+
+
+async def weigh(
+    models: Failover, question: str, references: Sequence[Reference], studies: Sequence[Study]
+) -> Certainty | None:
+    caller = models.caller
+    caller.emit(StageEvent("weigh", "running"))
+    shown = passages.for_panel(references, studies)
+    task = caller.prompt("weigh", question=quoted("question", question))
+    prompt = Prompt(caller.prompt("reader"), task, tuple(shown.values()), _SCHEMA)
+    try:
+        _, reply = await models.complete(prompt, partial(_read, question, references), slot="weigh")
+    except CallError as error:
+        caller.emit(StageEvent("weigh", "error"))
+        caller.note(say("The certainty was not judged. {error}", error=error))
+        return None
+    caller.emit(StageEvent("weigh", "ok", detail=say(reply.value.level)))
+    reasons = [*reply.value.reasons, _count(references, studies)]
+    if reply.passages_read < len(shown):
+        reasons.append(say("Only {n} of them fitted the model's context.", n=reply.passages_read))
+    return Certainty(level=reply.value.level, reasons=reasons)
+
+
+def _read(question: str, references: Sequence[Reference], reply: str) -> Certainty:
+    fields = json_object(reply, "level") or {}
+    level: Any = str(fields.get("level")).lower().replace("_", " ").strip()
+    if level not in get_args(Level):
+        raise Unreadable
+    given = fields.get("reasons")
+    said = [
+        each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)
+    ]
+    reasons = list(_verifiable(said[:_MOST_REASONS], question, references))
+    return Certainty(level=level, reasons=reasons)
+
+
+def _verifiable(
+    reasons: Sequence[str], question: str, references: Sequence[Reference]
+) -> Iterator[str]:
+    """Those whose sources exist, and print their figures."""
+    texts = {r.number: (f"{r.title} {r.year or ''}", r.text) for r in references}
+    # A reason may count the studies.
+    counts = "; ".join(map(str, range(len(references) + 1)))
+    for reason in (" ".join(each.split()) for each in reasons):
+        cited = {number for sentence in cited_sentences(reason) for number in sentence.citations}
+        if 0 < len(reason) <= _LONGEST_REASON and cited <= texts.keys():
+            source = [question, counts, *(text for n in cited or texts for text in texts[n])]
+            if not missing_from(source, reason):
+                yield reason
+
+
+def _count(references: Sequence[Reference], studies: Sequence[Study]) -> str:
+    bears = Counter(study.bears for study in studies)
+    return say(
+        "Sources weighed: {n}, of which {direct} bear directly and {indirect} indirectly.",
+        n=len(references),
+        direct=bears["direct"],
+        indirect=bears["indirect"],
+    )

@@ -1,0 +1,84 @@
+"""An outline as one HTML page that loads nothing. The web app borrows its table and plot."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from markupsafe import Markup
+
+from medmagi.evidence.identifiers import web_link
+from medmagi.language import Language
+from medmagi.report.lines import MARKS, Line, one_line
+from medmagi.report.plot import Bar, Plot
+
+STYLES = Path(__file__).parent / "styles"
+_PAGE = Markup(
+    '<!doctype html>\n<html lang="{language}"><meta charset="utf-8">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; '
+    "style-src 'unsafe-inline'\"><title>{title}</title><style>{style}</style>\n"
+    "<main>\n{body}\n</main></html>\n"
+)
+_TAGS = {"title": "h1", "heading": "h2"}
+
+
+def to_html(lines: Sequence[Line], language: Language) -> str:
+    style = Markup("".join(sheet.read_text("utf-8") for sheet in sorted(STYLES.glob("*.css"))))
+    body = Markup("\n").join(_line(line) for line in lines if not line.is_empty)
+    return str(
+        _PAGE.format(language=language, title=one_line(lines[0].text), style=style, body=body)
+    )
+
+
+def table(rows: Sequence[Sequence[str]]) -> Markup:
+    names, *body = ([one_line(cell) for cell in row] for row in rows)
+    head = Markup().join(Markup('<th scope="col">{}</th>').format(name) for name in names)
+    cell = Markup('<td data-name="{}">{}</td>')
+    cells = (
+        Markup().join(cell.format(*pair) for pair in zip(names, row, strict=True)) for row in body
+    )
+    lines = Markup().join(Markup("<tr>{}</tr>").format(each) for each in cells)
+    return Markup('<table class="studies"><thead><tr>{}</tr></thead>{}</table>').format(head, lines)
+
+
+def figure(plot: Plot) -> Markup:
+    """The figures are in the text beside each bar, so the drawing is hidden from screen readers."""
+    row = Markup(
+        '<p><b>[{0.reference}]</b> {1} <span>{2}</span></p><svg aria-hidden="true">{3}</svg>'
+    )
+    rows = (
+        row.format(
+            bar, one_line(bar.outcome), one_line(bar.figures), Markup().join(_bar(bar, plot))
+        )
+        for bar in plot.bars
+    )
+    tick = Markup('<text x="{:.1%}" y="14">{}</text>')
+    axis = Markup().join(tick.format(*each) for each in plot.ticks)
+    whole = Markup('<div class="plot">{}<p></p><svg aria-hidden="true" class="axis">{}</svg></div>')
+    return whole.format(Markup().join(rows), axis)
+
+
+def _bar(bar: Bar, plot: Plot) -> Iterator[Markup]:
+    if plot.no_effect is not None:
+        yield Markup('<line class="none" x1="{0:.1%}" x2="{0:.1%}" y2="100%"/>').format(
+            plot.no_effect
+        )
+    yield Markup('<line x1="{0.low:.1%}" x2="{0.high:.1%}" y1="50%" y2="50%"/>').format(bar)
+    yield Markup('<circle cx="{0.at:.1%}" cy="50%" r="5"/>').format(bar)
+
+
+def _line(line: Line) -> Markup:
+    if line.plot or line.rows:
+        return figure(line.plot) if line.plot else table(line.rows)
+    text: str = one_line(line.text)
+    if url := web_link(line.url):
+        text = Markup('<a href="{}" rel="noreferrer">{}</a>').format(url, text)
+    parts = [
+        line.mark and Markup('<span class="mark {}">{}</span>').format(line.mark, MARKS[line.mark]),
+        line.label and Markup("<b>{}</b>").format(one_line(line.label)),
+        text,
+        "".join(f"[{number}]" for number in line.citations),
+    ]
+    content = Markup(" ").join(filter(None, parts))
+    return Markup('<{0} class="{1}">{2}</{0}>').format(
+        _TAGS.get(line.kind, "p"), line.kind, content
+    )

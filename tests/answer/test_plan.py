@@ -1,0 +1,147 @@
+"""The plan, the searches that it makes, and follow-ups."""
+
+import pytest
+
+import medmagi
+from tests.support.boolean_pubmed import boolean_pubmed
+from tests.support.roles import NOT_BEARING, PLAN, asked, playing, reading
+from tests.support.servers import Response, in_turn
+from tests.support.sources import article, hits, pubmed, searxng, write_library
+
+TYPED = "my head is killing me, would Zelvo help"
+CONCEPTS = [["zelvatrin", "Zelvo"], ["migraine", "sick headache", "片頭痛"], ["attacks"]]
+WIDE = PLAN | {"concepts": CONCEPTS}
+BROAD = "(zelvatrin OR Zelvo) AND (migraine OR (sick headache))"
+CHILDREN = "In children, zelvatrin did not prevent migraine."
+
+
+def terms(server):
+    return [request.params["term"] for request in server.requests if "term" in request.params]
+
+
+def test_concepts_are_anded_and_synonyms_ored_narrow_and_broad(serve_model, serve_source, cli):
+    papers = {"1": ("", "Zelvo cut migraine attacks."), "2": ("", "Zelvatrin eased sick headache.")}
+    source = serve_source("pubmed", boolean_pubmed(papers | {"3": ("", "Migraine attacks hurt.")}))
+    answer = medmagi.ask(TYPED, sources="pubmed", models=serve_model(playing(plan=WIDE)).model())
+    assert (
+        sorted(terms(source))
+        == sorted(answer.sections[0].queries)
+        == [BROAD, f"{BROAD} AND attacks"]
+    )
+    assert [reference.id for reference in answer.references] == ["1", "2"]
+    assert (answer.plan.standalone, answer.read_as) == (PLAN["standalone"], None)
+    assert cli("runs", "show", answer.run_id).out.count(f"Searched for: {BROAD}") == 2
+
+
+def test_each_source_gets_its_own_syntax(serve_model, serve_source):
+    web = serve_source("web", searxng())
+    europe = serve_source("europepmc", lambda _: {"hitCount": 0})
+    model = serve_model(playing(plan=PLAN | {"concepts": [["IL-6", "interleukin 6"], CONCEPTS[1]]}))
+    medmagi.search(TYPED, sources=["web", "europepmc"], models=model.model())
+    medmagi.search("52歳の田中さんの片頭痛に効きますか", sources="web", models=model.model())
+    assert [request.params["q"] for request in web.requests] == ["IL-6 migraine", "IL-6 片頭痛"]
+    assert europe.requests[0].params["query"].startswith('("IL-6" OR (interleukin 6)) AND (')
+
+
+def test_one_failed_query_does_not_cost_the_others_hits(serve_model, serve_source):
+    def search(term):
+        return Response("no", 500) if "attacks" in term else hits(1)
+
+    serve_source("pubmed", pubmed({1: article(1, "It helped.")}, search))
+    model = serve_model(playing(plan=WIDE)).model()
+    result = medmagi.search(TYPED, sources="pubmed", models=model, retries=0)
+    assert (len(result.documents), "HTTP 500" in result.sources[0].notes[0]) == (1, True)
+
+
+def test_an_unknown_synonym_loses_no_concept(serve_model, serve_source):
+    unknown = {"errorlist": {"phrasesnotfound": ["Zelvo"]}}
+    serve_source("pubmed", pubmed({1: article(1, "It helped.")}, lambda _: hits(1, **unknown)))
+    model = serve_model(playing(plan=WIDE)).model()
+    assert medmagi.search(TYPED, sources="pubmed", models=model).documents
+
+
+def test_when_nothing_bears_there_is_one_more_try(serve_model, serve_source):
+    papers = {"1": ("", "Zelvatrin for migraine costs a lot."), "2": ("", "Gepants stop headache.")}
+    source = serve_source("pubmed", boolean_pubmed(papers))
+    plans = in_turn(PLAN, PLAN | {"concepts": [["gepants"], ["headache"]]})
+    notes = reading(lambda text: {"bears": "indirect"} if "Gepants" in text else NOT_BEARING)
+    server = serve_model(playing(plan=plans, read=notes, write="Gepants stop headache [1]."))
+    answer = medmagi.ask(TYPED, sources="pubmed", models=server.model())
+    assert terms(source) == answer.sections[0].queries == ["zelvatrin migraine", "gepants headache"]
+    assert ([r.id for r in answer.references], [r.id for r in answer.related]) == (["2"], ["1"])
+    assert ["costs a lot" in request.prompt for request in asked(server, "read")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["I'm sorry, but I can't provide medical advice", {"concepts": []}, {"concepts": [[3]]}],
+)
+def test_an_unread_plan_falls_back_to_the_questions_words(serve_model, serve_source, reply):
+    source, model = serve_source("pubmed", lambda _: hits()), serve_model(lambda _: reply).model()
+    result = medmagi.search("Is zelvatrin for headaches?", sources="pubmed", models=model)
+    assert (terms(source)[0], "made by rule" in result.notes[0]) == ("zelvatrin headaches", True)
+
+
+@pytest.mark.parametrize(
+    "reply", [{"intervention": "zelvatrin", "condition": "migraine"}, "zelvatrin migraine"]
+)
+def test_a_users_own_refine_prompt_keeps_its_form_of_reply(
+    serve_model, serve_source, tmp_path, monkeypatch, reply
+):
+    (tmp_path / "en").mkdir()
+    (tmp_path / "en/refine.txt").write_text("MINE $question")
+    monkeypatch.setenv("MEDMAGI_PROMPTS", str(tmp_path))
+    source, server = serve_source("pubmed", lambda _: hits()), serve_model(lambda _: reply)
+    medmagi.search(TYPED, sources="pubmed", models=server.model())
+    [request] = server.requests
+    assert "MINE" in request.prompt and request.fields == {"intervention", "condition", "other"}
+    assert terms(source)[0] == "zelvatrin migraine"
+
+
+@pytest.mark.parametrize("closed", [True, False])
+def test_the_plan_says_whether_the_panel_votes(serve_model, library, closed):
+    server = serve_model(playing(plan=PLAN | {"closed": closed}))
+    answer = medmagi.ask(TYPED, library=library, models=server.models("a", "b"))
+    assert (answer.decision is not None, len(asked(server, "vote"))) == (closed, 2 * closed)
+
+
+@pytest.fixture
+def library(tmp_path):
+    texts = ["Zelvatrin prevents migraine.", CHILDREN, "Tavorin treats gout in children."]
+    return write_library(tmp_path / "l.jsonl", *texts)
+
+
+@pytest.fixture
+def earlier(library):
+    return medmagi.ask("Does zelvatrin prevent migraine?", library=library)
+
+
+def test_with_no_model_a_short_follow_up_borrows_the_earlier_terms(cli, library, earlier):
+    answer = cli(
+        "ask", "And in children?", "--library", library, "--follow", earlier.run_id, "--json"
+    ).json
+    assert (answer["question"], answer["summary"][0]["text"]) == ("And in children?", CHILDREN)
+    assert any(answer["read_as"] in note for note in answer["notes"])
+
+
+def test_with_no_model_a_new_subject_borrows_nothing(library, earlier):
+    assert medmagi.ask("Does tavorin treat gout?", library=library, follows=earlier).read_as is None
+    pointing = medmagi.ask("Does it interact with warfarin?", library=library, follows=earlier)
+    assert "zelvatrin" in pointing.read_as
+
+
+def test_one_plan_makes_a_follow_up_stand_alone_for_every_later_step(serve_model, library, earlier):
+    whole = "Does zelvatrin prevent migraine in children?"
+    server = serve_model(playing(plan=PLAN | {"standalone": whole}))
+    options = {"library": library, "models": server.model(), "follows": earlier.run_id}
+    assert medmagi.ask("And in children?", **options).read_as == whole
+    first, *later = server.requests
+    assert earlier.question in first.prompt and earlier.summary[0].text in first.prompt
+    assert later and all(whole in request.prompt for request in later)
+
+
+def test_only_a_finished_answer_can_be_followed(library):
+    other = medmagi.search("zelvatrin", library=library).run_id
+    for run, cause in ((other, "not a finished ask"), ("zzz", "No run has the id")):
+        with pytest.raises(medmagi.InputError, match=cause):
+            medmagi.ask("And in children?", library=library, follows=run)

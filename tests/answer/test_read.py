@@ -1,0 +1,120 @@
+"""Models decide what bears on a question, and code checks the figures in their notes."""
+
+import threading
+
+import pytest
+
+import medmagi
+from medmagi import report
+from tests.support.roles import NOT_BEARING, asked, judging, playing, reading, sources_in
+from tests.support.servers import completion
+from tests.support.sources import write_library
+
+QUESTION = "would Zelvo stop my sick headaches"
+RESULT = (
+    "Zelvatrin cut migraine (RR 0.62, 95% CI 0.41-0.93) and pain by −1.5 points (−2.4 to −0.6)."
+)
+TRIAL = f"We randomised 250 adults. {RESULT}"
+EFFECT = {"outcome": "migraine", "measure": "RR", "estimate": "0.62", "low": "0.41", "high": "0.93"}
+NOTES = {
+    "quote": RESULT,
+    "bears": "direct",
+    "design": "randomised trial",
+    "participants": "250 adults",
+    "finding": "Attacks were fewer, with a risk ratio of 0.62.",
+    "effect": EFFECT,
+    "limits": "one centre",
+}
+OTHERS = [f"Zelvatrin for migraine is sold in shop {n}." for n in range(30)]
+
+
+@pytest.fixture
+def ask(serve_model, tmp_path):
+    def run(read, texts=(TRIAL,), check=None, **options):
+        check = check or judging("supported", RESULT)
+        run.server = serve_model(playing(read=read, write=f"{RESULT} [1]", check=check))
+        library = write_library(tmp_path / "l.jsonl", *texts)
+        return medmagi.ask(QUESTION, library=library, models=run.server.model(), **options)
+
+    return run
+
+
+def test_twenty_hits_are_read_four_to_a_call_all_at_once(ask):
+    together = threading.Barrier(5, timeout=60)
+
+    def read(request):
+        together.wait()
+        return reading(lambda text: NOTES if RESULT in text else NOT_BEARING)(request)
+
+    answer = ask(read, [*OTHERS[:19], TRIAL])
+    assert [len(sources_in(request)) for request in asked(ask.server, "read")] == [4] * 5
+    [study], [reference] = answer.studies, answer.references
+    assert (study.reference, reference.text, len(answer.related)) == (1, TRIAL, 6)
+    assert (study.design, study.participants, study.limits) == (
+        "randomised trial",
+        "250 adults",
+        "one centre",
+    )
+    assert (study.finding.passage, study.finding.basis) == (RESULT, "own model")
+    assert (study.effect.estimate, study.effect.low, study.effect.high) == (0.62, 0.41, 0.93)
+    assert "shop" not in asked(ask.server, "write")[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("effect", "kept"),
+    [
+        ({"estimate": "0.26"}, None),
+        ({"estimate": "250"}, None),
+        ({"high": "0.99"}, (0.62, None, None)),
+        ({"low": "0.93", "high": "0.41"}, (0.62, None, None)),
+        ({"estimate": -1.5, "low": "-2.4", "high": "−0.6"}, (-1.5, -2.4, -0.6)),
+        ({"estimate": "1.5", "low": "0.6", "high": "2.4"}, None),
+    ],
+)
+def test_a_figure_that_the_quotation_lacks_is_dropped(ask, effect, kept):
+    found = ask(reading(lambda _: NOTES | {"effect": EFFECT | effect})).studies[0].effect
+    assert (found and (found.estimate, found.low, found.high)) == kept
+
+
+def test_an_invented_figure_or_quotation_is_never_shown(ask):
+    wrong = {"participants": "520 adults", "finding": "Attacks fell by 83%."}
+    [study] = ask(reading(lambda _: NOTES | wrong)).studies
+    assert (study.participants, study.finding.text) == (None, RESULT)
+    [study] = ask(
+        reading(lambda _: NOTES | {"quote": "It cured all, RR 0.62."}), cache=False
+    ).studies
+    assert (study.finding, study.effect) == (None, None)
+
+
+def test_a_finding_that_fails_its_check_is_marked_and_not_plotted(ask):
+    [study] = ask(reading(lambda _: NOTES), check=judging("unsupported")).studies
+    assert (study.finding.support, study.effect) == ("unsupported", None)
+
+
+def test_an_unread_reading_leaves_the_document_in(ask):
+    answer = ask("Happy to help!")
+    assert (answer.studies, answer.summary[0].text) == ([], RESULT)
+    assert any("could not be read" in note for note in answer.notes)
+
+
+def test_hits_that_do_not_fit_a_small_context_get_a_call_of_their_own(ask):
+    def read(request):
+        notes = reading(lambda _: {"bears": "direct"})(request)
+        return notes if len(request.prompt) < 9000 else completion("{}", prompt_tokens=1024)
+
+    long = [f"{each} " + "Migraine was recorded. " * 200 for each in OTHERS[:4]]
+    assert len(ask(read, long).studies) == 4
+
+
+def test_direct_evidence_comes_first_and_the_limit_holds(ask):
+    notes = reading(lambda text: NOTES if RESULT in text else {"bears": "indirect"})
+    answer = ask(notes, [*OTHERS[:5], TRIAL], limit=2)
+    assert [study.bears for study in answer.studies] == ["direct", "indirect"]
+    assert "4 more bear on the question" in answer.sections[0].notes[0]
+
+
+def test_hits_that_do_not_bear_are_not_called_no_evidence(ask):
+    answer = ask(reading(lambda _: NOT_BEARING))
+    assert (answer.summary, answer.certainty, answer.failed) == ([], None, False)
+    assert asked(ask.server, "write") == []
+    assert report.outline("ask", answer)[1].text == "Nothing that was found answers this question."

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from medmagi.answer import passages, quoting
-from medmagi.answer.checking.checker import Checker
+from medmagi.answer.checking.checker import Checked, Checker
 from medmagi.answer.evidence import Evidence
 from medmagi.answer.plan import Planned
 from medmagi.answer.revise import revised
@@ -36,7 +36,7 @@ class Composer:
     per_source: bool
 
     async def texts(self, decision: Awaitable[Decision | None]) -> Texts:
-        """Each text is checked as soon as it is written, whatever the others are doing."""
+        """The summary waits for no section."""
         sources = [r.source for r in self.evidence.reports if r.status == "ok"]
         apart = sources if self.per_source and len(sources) > 1 else []
         # One source's section is the summary, so a user's own prompt for sections writes both.
@@ -47,11 +47,11 @@ class Composer:
             else "write_combined"
         )
         ranked = passages.ranked(self.evidence.usable(), self.evidence.studies)
-        summary, *own = await asyncio.gather(
+        summary, own = await asyncio.gather(
             self._summary(prompt, ranked, decision),
-            *(self._text(source, "write", self.evidence.usable(source)) for source in apart),
+            self._checked("write", {source: self.evidence.usable(source) for source in apart}),
         )
-        return Texts(summary, dict(zip(apart, own, strict=True)))
+        return Texts(summary, own)
 
     async def studies(self, reader: str) -> list[Study]:
         """With their findings checked. One that fails takes its effect off the plot."""
@@ -65,32 +65,55 @@ class Composer:
         self, prompt: str, references: list[Reference], decision: Awaitable[Decision | None]
     ) -> Draft:
         """Written beside the vote. Only if the two disagree is it written again, after it."""
-        draft = await self._text(COMBINED, prompt, references)
+        draft = (await self._checked(prompt, {COMBINED: references}))[COMBINED]
         if (decided := await decision) and disagrees(draft, decided):
-            again = await self._text(COMBINED, prompt, references, decided)
+            again = (await self._checked(prompt, {COMBINED: references}, decided))[COMBINED]
             return again if again.sentences else draft
         return draft
 
-    async def _text(
-        self, source: str, prompt: str, references: list[Reference], decided: Decision | None = None
+    async def _checked(
+        self, prompt: str, texts: Mapping[str, list[Reference]], decided: Decision | None = None
+    ) -> dict[str, Draft]:
+        """A text for each name, from its references."""
+        written = await asyncio.gather(
+            *(self._write(prompt, *each, decided) for each in texts.items())
+        )
+        drafts = dict(zip(texts, written, strict=True))
+        for writer in dict.fromkeys(draft.writer for draft in written if draft.sentences):
+            own = [
+                name for name in texts if drafts[name].sentences and drafts[name].writer == writer
+            ]
+            for name in own:
+                self.checker.caller.emit(StageEvent("check", "running", name))
+            pairs = [(drafts[name].sentences, texts[name]) for name in own]
+            checked = await self.checker.check_together(pairs, writer)
+            mending = (
+                self._mend(n, drafts[n], c, texts[n]) for n, c in zip(own, checked, strict=True)
+            )
+            drafts.update(zip(own, await asyncio.gather(*mending), strict=True))
+        return drafts
+
+    async def _write(
+        self, prompt: str, name: str, references: list[Reference], decided: Decision | None
     ) -> Draft:
-        caller = self.checker.caller
-        caller.emit(StageEvent("write", "running", source))
+        emit = self.checker.caller.emit
+        emit(StageEvent("write", "running", name))
         try:
             draft = await self.writer.write(prompt, references, decided)
         except CallError as error:
-            caller.emit(StageEvent("write", "error", source))
+            emit(StageEvent("write", "error", name))
             failure = say("Evidence was found, but the writer failed. {error}", error=error)
             return Draft([], error=failure, writer=self.writer.models.standing[-1])
-        caller.emit(StageEvent("write", "ok" if draft.sentences else "empty", source))
-        if not draft.sentences:
-            return draft
-        caller.emit(StageEvent("check", "running", source))
-        checked = await self.checker.check(draft.sentences, references, draft.writer)
-        sentences = checked.sentences
+        emit(StageEvent("write", "ok" if draft.sentences else "empty", name))
+        return draft
+
+    async def _mend(
+        self, name: str, draft: Draft, checked: Checked, references: list[Reference]
+    ) -> Draft:
+        caller, sentences = self.checker.caller, checked.sentences
         if self.checker.members and draft.writer:
             sentences = await revised(self.checker, draft.writer, sentences, references)
-        caller.emit(StageEvent("check", "error" if checked.error else "ok", source))
+        caller.emit(StageEvent("check", "error" if checked.error else "ok", name))
         if checked.error:
             caller.note(checked.error)
         return replace(draft, sentences=sentences)

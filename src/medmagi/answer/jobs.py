@@ -112,7 +112,9 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
         sections=compose.sections(texts, evidence, decided, combined=job.settings.combined),
         references=evidence.references,
         related=evidence.related,
-        notes=[*summary.notes, *filter(None, [summary.error])] if texts.own else [],
+        notes=[*summary.notes, *filter(None, [summary.error])]
+        if texts.own and summary.writer
+        else [],
     )
 
 

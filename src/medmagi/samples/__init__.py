@@ -4,7 +4,7 @@ from pathlib import Path
 
 LIBRARY = Path(__file__).parent / "library.jsonl"
 QUESTIONS = (
-    "Broke my wrist, would vitamin C stop me getting complex regional pain?",
+    "Is vitamin C worth taking after a wrist fracture?",
     "Do statins reduce atrial fibrillation after bypass surgery?",
     "Does exercise during pregnancy prevent postnatal depression?",
 )

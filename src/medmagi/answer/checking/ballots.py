@@ -92,7 +92,7 @@ class CheckBrief:
 
     def _shown(self, number: int) -> str:
         claim = self.claims[number]
-        numbers = (part.reference.number for part in claim.parts if claim.sentence.citations)
+        numbers = (part.reference.number for part in claim.parts)
         cited = "".join(f"[{n}]" for n in dict.fromkeys(numbers))
         doubts = [say("Doubt: {doubt}", doubt=doubt.text) for doubt in claim.doubts]
         return quoted(

@@ -15,6 +15,7 @@ from medmagi.panel import Member, Rules, deliberate, tally
 from medmagi.results import Ballot, Decision, Dissent, Reference, Sentence
 
 Said = TypeVar("Said", Ballot, Dissent)
+Text = tuple[Sequence[Sentence], Sequence[Reference]]
 
 # The blind round, and one debate.
 _ROUNDS = 2
@@ -45,15 +46,16 @@ class Checker:
         as_prose: bool = True,
     ) -> Checked:
         """`writer` is the model that wrote them, if one did. Quotations are not `as_prose`."""
+        [checked] = await self.check_together([(sentences, references)], writer, as_prose=as_prose)
+        return checked
+
+    async def check_together(
+        self, texts: Sequence[Text], writer: str | None, *, as_prose: bool = True
+    ) -> list[Checked]:
+        """Each text is held to its own references, but they share the seats' calls."""
         # In a thread, so that a long file holds up no other job of a server.
-        cited = await asyncio.to_thread(Cited, references)
-        claims = await asyncio.to_thread(
-            claims_of, sentences, cited, self.question, as_prose=as_prose
-        )
-        if cited.was_excerpted:
-            self.caller.note(
-                say("The sources are long, so each sentence was held to the parts most like it.")
-            )
+        read = await asyncio.to_thread(lambda: [self._claims(text, as_prose) for text in texts])
+        claims = [claim for _, own in read for claim in own]
         checked = [claim.unjudged() for claim in claims]
         asked = [place for place, claim in enumerate(claims) if claim.parts and self.members]
         groups = [asked[n : n + _CLAIMS_A_CALL] for n in range(0, len(asked), _CLAIMS_A_CALL)]
@@ -62,10 +64,20 @@ class Checker:
             for number, place in enumerate(group, 1):
                 voices = voices_on(number, rounds, self.members, writer)
                 checked[place] = certified(claims[place], voices)
-        errors = [self._failures(rounds[0]) for rounds in heard]
-        return Checked(
-            [self._finished(s, cited) for s in checked], next(filter(None, errors), None)
-        )
+        error = next(filter(None, [self._failures(rounds[0]) for rounds in heard]), None)
+        left = iter(checked)
+        return [
+            Checked([self._finished(next(left), cited) for _ in own], error) for cited, own in read
+        ]
+
+    def _claims(self, text: Text, as_prose: bool) -> tuple[Cited, list[Claim]]:
+        cited = Cited(text[1])
+        claims = claims_of(text[0], cited, self.question, as_prose=as_prose)
+        if cited.was_excerpted:
+            self.caller.note(
+                say("The sources are long, so each sentence was held to the parts most like it.")
+            )
+        return cited, claims
 
     async def _hear(self, claims: list[Claim]) -> list[list[Ballot]]:
         rules = replace(

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 from medmagi.bench import advising
-from medmagi.bench.paper import Paper, Selection
+from medmagi.bench.question_set import QuestionSet, Selection
 from medmagi.bench.suites import open_suite
-from medmagi.settings import Settings
+from medmagi.core.settings import Settings
 
 _OPEN = "Qwen3.5-27B_nothink Qwen3-Swallow-32B-RL-v0.2 gpt-oss-120b_medium"
 PANELS = {
@@ -60,7 +60,7 @@ def main(data, seeds=1):
     print("suite | panel | models | hindsight | single | fitted | seats | gain | saved | range")
     for folder, panels in PANELS.items():
         suite = open_suite(Settings(), Path(data) / folder)
-        paper = Paper(suite, Selection(), forgiving=True)
+        paper = QuestionSet(suite, Selection(), forgiving=True)
         for name, seats in panels.items():
             models = advising.candidates(Settings(), suite, seats.split())
             print(suite.name, name, *describe(paper, models, int(seeds)), sep=" | ", flush=True)

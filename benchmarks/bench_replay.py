@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 from medmagi.bench.panel_exam import PanelExam
+from medmagi.formats.config import load_settings
 from medmagi.job import Job
-from medmagi.settings import load_settings
-from tests.support.exams import paper_of, replaying
+from tests.support.exams import questions_of, replaying
 from tests.support.servers import ModelServer
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -28,7 +28,7 @@ def main(igakuqa):
             served = rf'model = "\1@{server.url}/v1"'
             config.write_text(re.sub(r'model = "([^@"]+)[^"]*"', served, example.read_text()))
             job = Job(load_settings(config, home=scratch))
-            score = asyncio.run(PanelExam(job, paper_of(igakuqa)).sit())
+            score = asyncio.run(PanelExam(job, questions_of(igakuqa)).sit())
         print(f"{example.name}: {score.total} questions, {score.usage.calls:,} calls")
         print("  " + "; ".join(f"{row.name} {row.correct}" for row in score.rows))
         print(f"  complete: {score.complete}; debated: {score.turns[0].debated}", flush=True)

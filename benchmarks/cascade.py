@@ -4,10 +4,10 @@ import asyncio
 import json
 
 from benchmarks.measure import Row
+from medmagi.core.settings import Settings
 from medmagi.job import Job
 from medmagi.panel import DebateBrief, Member, Question, Rules, deliberate
 from medmagi.results import Ballot
-from medmagi.settings import Settings
 
 # Strongest first on this very exam, as a user would seat them after `bench score`.
 SEATS = [

@@ -14,9 +14,9 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from medmagi.answer.checking.job import check_item
+from medmagi.checking.job import check_item
+from medmagi.core.settings import Settings
 from medmagi.job import Job
-from medmagi.settings import Settings
 
 DATA = Path(__file__).parent / "data"
 NUMBER = re.compile(r"(?<![A-Za-z\d.,-])\d+(?:\.\d+)?(?![\d,]\d)")
@@ -101,7 +101,7 @@ async def measure(cases, home, show=False):
     job = Job(Settings(save=False, home=home))
     counts = defaultdict(Counter)
     for kind, claim, source in cases:
-        result = await check_item(job, claim, [source])
+        result = await check_item(job.caller, claim, [source])
         counts[kind][result.support] += 1
         if show and is_a_miss(kind, result.support):
             print(kind, result.support, repr(claim), [s.reason for s in result.sentences])

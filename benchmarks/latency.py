@@ -71,7 +71,7 @@ def warm_ask(services):
     def ask():
         answer = medmagi.ask(QUESTION, models=services.models.models(*"abc"), cache=False)
         assert answer.decision.outcome == "unanimous"
-        assert [s.support for s in answer.summary] == ["supported"] and len(answer.studies) == 12
+        assert [s.support for s in answer.summary] == ["supported"] and len(answer.studies) == 20
 
     ask()
     together = seconds_for(ask)

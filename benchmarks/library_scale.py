@@ -19,8 +19,8 @@ from pathlib import Path
 import medmagi
 from medmagi.evidence.library.index import index_of
 from medmagi.evidence.library.searching import Wanted
-from medmagi.evidence.terms import search_words, tokens
-from medmagi.sentences import split_sentences
+from medmagi.text.sentences import split_sentences
+from medmagi.text.terms import search_words, tokens
 
 QUERIES = 40
 HITS = 10

@@ -5,8 +5,8 @@ python -m benchmarks.screen_duplicates
 
 import time
 
-from medmagi.batch.records.duplicates import Marks, find_groups
-from medmagi.evidence.citation import Citation
+from medmagi.formats.citation import Citation
+from medmagi.screening.duplicates import Marks, find_groups
 
 SIZES = (5_000, 50_000)
 SHAPES = {

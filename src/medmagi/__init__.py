@@ -1,16 +1,19 @@
 """Cited, checked answers to medical questions from a panel of language models."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from medmagi.core.moved import MovedModules
 
 if TYPE_CHECKING:
     from medmagi.api.ask import ask, ask_async, search, search_async
     from medmagi.api.check import check, check_async
     from medmagi.api.panel import debate, debate_async, vote, vote_async
     from medmagi.api.screen import screen, screen_async
+    from medmagi.core.settings import Seat
     from medmagi.errors import InputError, MedmagiError
     from medmagi.results import Answer, Ballot, Check, Decision, Document, Search, Sentence
-    from medmagi.settings import Seat
 
 __all__ = [
     "Answer",
@@ -46,8 +49,9 @@ _HOMES = {
     "screen": "api.screen",
     "InputError": "errors",
     "MedmagiError": "errors",
-    "Seat": "settings",
+    "Seat": "core.settings",
 }
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

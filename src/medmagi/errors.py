@@ -11,7 +11,7 @@ MedmagiError
 
 from typing import Literal
 
-from medmagi.redaction import redact
+from medmagi.core.redaction import redact
 
 Failure = Literal[
     "auth",
@@ -34,6 +34,8 @@ Failure = Literal[
 PASSING: frozenset[Failure] = frozenset({"rate_limit", "loading", "server", "unreachable"})
 # Every later call to the same model would fail too, so a batch ends early.
 FATAL: frozenset[Failure] = frozenset({"auth", "credit", "not_found"})
+# These are what a model made of one request, so they are results. Others are asked again.
+SETTLED: frozenset[Failure] = frozenset({"unreadable", "truncated", "filtered", "too_long"})
 
 
 class MedmagiError(Exception):

@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from medmagi.errors import Failure
-from medmagi.language import Language
 
+Language = Literal["en", "ja"]
 Status = Literal["ok", "empty", "error"]
 Support = Literal["supported", "unsupported", "contradicted", "unchecked"]
 Basis = Literal["quoted", "panel", "own model"]

@@ -89,7 +89,7 @@ def test_a_models_terms_never_become_operators(serve_model, serve_source):
     assert source.requests[0].params["term"] == "aspirin x stroke"
 
 
-def test_p2_an_exponent_survives_into_prompt_quote_and_export(
+def test_an_exponent_survives_into_prompt_quote_and_export(
     serve_model, serve_source, tmp_path, cli
 ):
     text = "Zelvatrin stopped migraine at platelets below 50 × 10{}/L."
@@ -107,7 +107,7 @@ def test_p2_an_exponent_survives_into_prompt_quote_and_export(
     assert all(s.sentences[0].support in ("unsupported", "contradicted") for s in written.sections)
 
 
-def test_p5_a_retracted_paper_is_listed_and_supports_nothing(serve_model, serve_source):
+def test_a_retracted_paper_is_listed_and_supports_nothing(serve_model, serve_source):
     records = {
         1: article(1, "Zelvatrin cured all migraine.", types=["Retracted Publication"]),
         2: article(2, FINDING, links='<CommentsCorrections RefType="ErratumIn"/>'),
@@ -126,7 +126,7 @@ def test_p5_a_retracted_paper_is_listed_and_supports_nothing(serve_model, serve_
     assert not any("cured" in request.prompt for request in server.requests)
 
 
-def test_p6_failed_sources_are_never_no_evidence(serve_source, cli):
+def test_failed_sources_are_never_no_evidence(serve_source, cli):
     serve_source("pubmed", lambda _: {"esearchresult": {"ERROR": "index offline"}})
     serve_source("web", lambda _: Response("slow down", 429))
     run = cli("ask", QUESTION, "--retries", 0, "--json")
@@ -142,7 +142,7 @@ def test_one_source_down_and_one_empty_is_called_incomplete(serve_source):
     assert "Incomplete: Web failed" in shown(medmagi.ask(QUESTION, retries=0))
 
 
-def test_p8_one_study_found_three_times_is_one_reference(serve_source):
+def test_one_study_found_three_times_is_one_reference(serve_source):
     serve_source("pubmed", pubmed({5: article(5, f"{DOSE} {FINDING}", doi="10.5555/Ab1")}))
     links = ["https://doi.org/10.5555/ab1", "https://pubmed.ncbi.nlm.nih.gov/5/"]
     serve_source("web", searxng(*[(link, "Zelvatrin", "Zelvatrin in migraine.") for link in links]))
@@ -151,7 +151,7 @@ def test_p8_one_study_found_three_times_is_one_reference(serve_source):
     assert reference.text == f"{DOSE} {FINDING}"
 
 
-def test_p10_no_evidence_means_no_call_to_the_writer(serve_model, serve_source):
+def test_no_evidence_means_no_call_to_the_writer(serve_model, serve_source):
     serve_source("pubmed", lambda _: hits())
     serve_source("web", searxng())
     server = serve_model(lambda _: "It halves mortality [1].")
@@ -173,7 +173,7 @@ def test_a_writer_that_finds_nothing_on_the_question_may_say_so(serve_model, lib
     assert (answer.sections[0].status, answer.sections[0].sentences) == ("empty", [])
 
 
-def test_p11_citations_open_the_right_source_and_an_invented_one_is_not_shown(
+def test_citations_open_the_right_source_and_an_invented_one_is_not_shown(
     serve_model, serve_source, cli
 ):
     serve_source(
@@ -206,14 +206,14 @@ def test_p11_citations_open_the_right_source_and_an_invented_one_is_not_shown(
         (DOSE.rstrip("."), {"supported"}),
     ],
 )
-def test_p12_doses_are_compared_with_the_cited_text(serve_model, library, claim, support):
+def test_doses_are_compared_with_the_cited_text(serve_model, library, claim, support):
     answer = medmagi.ask(
         QUESTION, library=library, models=serve_model(writer(f"{claim} [1].")).model()
     )
     assert answer.sections[0].sentences[0].support in support
 
 
-def test_p14_japanese_question_english_terms_japanese_answer(serve_model, serve_source):
+def test_japanese_question_english_terms_japanese_answer(serve_model, serve_source):
     source = serve_source("pubmed", pubmed({1: article(1, FINDING)}))
     server = serve_model(writer("ゼルバトリンは発作を減らした[1]。用量は9 mgだった[1]。"))
     question = "片頭痛にゼルバトリンは有効ですか"
@@ -227,7 +227,7 @@ def test_p14_japanese_question_english_terms_japanese_answer(serve_model, serve_
     assert "not medical advice" in shown(english)
 
 
-def test_p19_a_silently_cut_prompt_is_refitted_and_the_answer_says_what_went(serve_model, tmp_path):
+def test_a_silently_cut_prompt_is_refitted_and_the_answer_says_what_went(serve_model, tmp_path):
     texts = [
         f"{FINDING} " + f"Zelvatrin was tested in migraine clinic {n}. " * 85 for n in range(10)
     ]
@@ -245,7 +245,7 @@ def test_p19_a_silently_cut_prompt_is_refitted_and_the_answer_says_what_went(ser
     assert re.search(r"Left out.*d10", shown(answer))
 
 
-def test_p24_local_mode_contacts_only_the_local_model(serve_model, library, both_sources, cli):
+def test_local_mode_contacts_only_the_local_model(serve_model, library, both_sources, cli):
     cloud, local = serve_model(lambda _: "cloud"), serve_model(lambda _: refusal(500, "down"))
     proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), cloud.url)
     env = {"OPENAI_API_KEY": "TESTKEY-123", "OPENAI_BASE_URL": cloud.url, "CI": "", **proxies}

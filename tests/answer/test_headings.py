@@ -4,8 +4,8 @@ import pytest
 
 import medmagi
 from medmagi import report
-from medmagi.evidence.splitting import passages
-from medmagi.headings import under_their_headings
+from medmagi.text.headings import under_their_headings
+from medmagi.text.passages import passages
 from tests.support.documents import write_pdf
 
 ADULTS, CHILDREN = "The zelvatrin dose is 1 g every 6 hours.", "Give 15 mg/kg every 6 hours."

@@ -113,6 +113,11 @@ def test_direct_evidence_comes_first_and_the_limit_holds(ask):
     assert "4 more bear on the question" in answer.sections[0].notes[0]
 
 
+def test_no_direct_study_is_left_out_unless_the_user_set_a_limit(ask):
+    direct = reading(lambda _: {"bears": "direct"})
+    assert [len(ask(direct, OTHERS[:9], **o).studies) for o in ({}, {"limit": 6})] == [9, 6]
+
+
 def test_hits_that_do_not_bear_are_not_called_no_evidence(ask):
     answer = ask(reading(lambda _: NOT_BEARING))
     assert (answer.summary, answer.certainty, answer.failed) == ([], None, False)

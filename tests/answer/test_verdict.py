@@ -34,7 +34,7 @@ def ask(serve_model, tmp_path):
     return run
 
 
-def test_p16_code_counts_the_verdict_and_a_contrary_text_is_flagged(ask):
+def test_code_counts_the_verdict_and_a_contrary_text_is_flagged(ask):
     answer = ask({"a": NO, "b": NO, "c": YES}, draft="Yes, clearly it does [1].")
     assert (answer.decision.answer, answer.decision.counts) == ("no", {"no": 2, "yes": 1})
     assert [(d.seat, d.reason, d.citations) for d in answer.decision.minority] == [
@@ -75,7 +75,7 @@ def test_a_retracted_reference_cannot_be_quoted(serve_model, tmp_path):
     assert (len(answer.references), answer.decision.answer) == (2, "maybe")
 
 
-def test_p15_the_votes_outlive_a_failed_writer(ask, cli):
+def test_the_votes_outlive_a_failed_writer(ask, cli):
     answer = ask({"a": NO, "b": NO}, draft=refusal(500, "oops"))
     assert (answer.sections[0].status, answer.failed) == ("error", False)
     assert cli("runs", "show", answer.run_id, "--json").json["decision"]["answer"] == "no"
@@ -110,7 +110,7 @@ def test_an_open_question_gets_no_verdict(ask):
     assert (answer.decision, answer.sections[0].status) == (None, "ok")
 
 
-def test_p14_the_minority_report_is_japanese_and_quotes_stay_as_they_are(ask):
+def test_the_minority_report_is_japanese_and_quotes_stay_as_they_are(ask):
     answer = ask({"a": NO, "b": NO, "c": YES}, question="zelvatrin は stroke を減らしますか")
     lines = [line.text for line in report.outline("ask", answer)]
     assert "少数意見: はい" in lines and f"“{HOPE}”" in lines
@@ -135,7 +135,7 @@ def test_a_vote_can_cite_evidence(serve_model, tmp_path):
         (f"{HOPE} [1]\nAnswer: Yes, it reduces stroke in adults.", 2),
     ],
 )
-def test_p16_a_contrary_conclusion_is_flagged_however_it_is_written(ask, draft, sentences):
+def test_a_contrary_conclusion_is_flagged_however_it_is_written(ask, draft, sentences):
     [section] = ask({"a": NO, "b": NO}, draft=draft).sections
     assert (section.disagrees, len(section.sentences)) == (True, sentences)
 

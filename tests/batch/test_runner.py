@@ -5,10 +5,10 @@ import pytest
 from medmagi.batch import Batch, estimate, panel_plan
 from medmagi.errors import InputError
 from medmagi.events import ProgressEvent
+from medmagi.formats.config import load_settings
 from medmagi.job import Job
 from medmagi.panel import MotionBrief, Rules, deliberate, seat_panel
 from medmagi.results import Decision, Result
-from medmagi.settings import load_settings
 from tests.support.servers import HANG, completion, refusal
 
 YES = {"reason": "r", "vote": "yes"}
@@ -44,7 +44,7 @@ class Motions:
         return self
 
 
-def test_p29_a_second_run_does_the_rest_and_a_third_nothing(serve_model):
+def test_a_second_run_does_the_rest_and_a_third_nothing(serve_model):
     server = serve_model(lambda _: YES)
     first = Motions(server.model(), 100, max_calls=40, cache=False).run()
     assert (first.progress.done, len(server.requests)) == (40, 40)
@@ -56,7 +56,7 @@ def test_p29_a_second_run_does_the_rest_and_a_third_nothing(serve_model):
         assert again.events[-1] == ProgressEvent("Voting", 100, 100, again.events[-1].detail)
 
 
-def test_p29_a_changed_plan_is_refused_until_restarted(serve_model):
+def test_a_changed_plan_is_refused_until_restarted(serve_model):
     server = serve_model(lambda _: YES)
     first = Motions(server.model(), max_calls=5).run()
     with pytest.raises(InputError, match=r"change of criteria.*--restart"):
@@ -68,7 +68,7 @@ def test_p29_a_changed_plan_is_refused_until_restarted(serve_model):
     assert Motions(server.model()).batch.count_done() == 5
 
 
-def test_p23_a_cost_cap_counts_calls_in_flight(serve_model):
+def test_a_cost_cap_counts_calls_in_flight(serve_model):
     server = serve_model(lambda _: completion('{"vote": "yes"}', completion_tokens=10))
     options = {
         name: {"input_price": 0, "output_price": 1000, "max_output_tokens": 10} for name in "abc"
@@ -81,7 +81,7 @@ def test_p23_a_cost_cap_counts_calls_in_flight(serve_model):
     assert "--max-cost" in motions.progress.stopped and motions.read < 50
 
 
-def test_p23_an_unknown_price_is_not_zero(serve_model):
+def test_an_unknown_price_is_not_zero(serve_model):
     motions = Motions(serve_model(lambda _: YES).models(*"abc"))
     rules = Rules(rounds=3, cascade=True)
     expected = estimate(motions.job, motions.members, rules, items=10, prompt_tokens=50)
@@ -101,7 +101,7 @@ def test_failed_calls_are_asked_again_but_unreadable_replies_are_results(serve_m
 
 
 @pytest.mark.parametrize("status", [401, 402, 404])
-def test_p20_a_fatal_failure_ends_the_batch(serve_model, status):
+def test_a_fatal_failure_ends_the_batch(serve_model, status):
     server = serve_model(lambda r: refusal(status, "no") if r.model == "b" else YES)
     motions = Motions(server.models("a", "b"), 500).run()
     assert motions.progress.stopped.startswith("Stopped early. b:")

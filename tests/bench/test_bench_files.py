@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from medmagi.bench.suites import cells
 from medmagi.errors import InputError
-from tests.support.exams import paper_of, write_lines, write_suite
+from tests.support.exams import questions_of, write_lines, write_suite
 
 DRUGS = {"a": "Protamine", "b": "Naloxone", "c": "Vitamin K"}
 
 
 def read(tmp_path, text, name="q.csv", encoding="utf-8"):
     (tmp_path / name).write_text(text, encoding, newline="")
-    return [problem for _, problem in paper_of(tmp_path / name)]
+    return [problem for _, problem in questions_of(tmp_path / name)]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_workbook_and_a_legacy_encoding(tmp_path, bench):
     for row in (["Quiz"], ["id", "question", "answer", "points"], [7.0, "Dose?", 2.5, 3.0]):
         book.active.append(row)
     book.save(tmp_path / "q.xlsx")
-    ((_, problem),) = paper_of(tmp_path / "q.xlsx")
+    ((_, problem),) = questions_of(tmp_path / "q.xlsx")
     assert (problem.id, problem.gold, problem.points) == ("7", ["2.5"], 3)
     with pytest.raises(InputError, match="--encoding"):
         read(tmp_path, "問題,正解\n有効か,はい", encoding="cp932")
@@ -131,7 +131,7 @@ def test_a_sample_is_seeded_and_nested(tmp_path):
     suite = write_suite(tmp_path / "s", 50)
 
     def ids(**selection):
-        return {problem.id for _, problem in paper_of(suite, **selection)}
+        return {problem.id for _, problem in questions_of(suite, **selection)}
 
     assert ids(limit=5) < ids(limit=20) != ids(limit=20, seed=1)
 
@@ -147,7 +147,7 @@ def test_any_choices_in_columns_come_back_whole(tmp_path_factory, choices, data)
     with path.open("w", newline="", encoding="utf-8") as file:
         rows = [["question", *letters, "answer"], ["Q?", *choices, " ".join(key).upper()]]
         csv.writer(file, delimiter=data.draw(st.sampled_from(",;\t"))).writerows(rows)
-    ((_, problem),) = paper_of(path)
+    ((_, problem),) = questions_of(path)
     assert (list(problem.choices.values()), problem.gold) == (choices, [",".join(key)])
 
 
@@ -167,7 +167,7 @@ def test_a_star_that_is_no_tick_stays(tmp_path):
     assert (first.choices["a"], second.choices["a"]) == ("*2", "T2*")
 
 
-def test_p28_annotators_answers_are_no_part_of_the_context(tmp_path):
+def test_annotators_answers_are_no_part_of_the_context(tmp_path):
     context = {"contexts": ["One.", "Two."], "reasoning_free_pred": ["y", "e", "s"]}
     row = {"question": "Does it?", "context": context, "final_decision": "yes"}
     assert read(tmp_path, json.dumps(row), "q.jsonl")[0].context == "One.\nTwo."
@@ -187,11 +187,11 @@ def test_a_cell_shown_as_a_percentage_is_read_as_one(tmp_path):
     for place in ("B2", "C2", "D3"):
         book.active[place].number_format = "0.0%"
     book.save(tmp_path / "q.xlsx")
-    (_, choice), (_, number) = paper_of(tmp_path / "q.xlsx")
+    (_, choice), (_, number) = questions_of(tmp_path / "q.xlsx")
     assert (choice.choices, number.gold) == ({"a": "5%", "b": "100%"}, ["15.5"])
 
 
 def test_a_dot_among_decimal_commas_is_not_guessed_at(tmp_path):
     (tmp_path / "q.csv").write_text("Question;Answer\nHow many mL?;1.200\nHalf?;0,5\n")
     with pytest.raises(InputError, match=r"line 2.*thousands or decimals"):
-        paper_of(tmp_path / "q.csv")
+        questions_of(tmp_path / "q.csv")

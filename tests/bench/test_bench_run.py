@@ -59,7 +59,7 @@ def rows_of(score):
     return {row["name"]: (row["correct"], row["calls"], row["cost"]) for row in score["rows"]}
 
 
-def test_p30_one_run_reports_every_stage_with_its_cost(bench, serve_model, tmp_path):
+def test_one_run_reports_every_stage_with_its_cost(bench, serve_model, tmp_path):
     server, suite = serve_model(debaters), write_suite(tmp_path / "s", 10)
     priced(tmp_path, "x", "y")
     alone = bench("run", suite, *seated(server, "x"), "--json").json
@@ -82,7 +82,7 @@ def test_p30_one_run_reports_every_stage_with_its_cost(bench, serve_model, tmp_p
     assert "$0.2800" in compared.out and compared.out.count("no difference shown") == 3
 
 
-def test_p26_cut_replies_are_counted_apart(bench, serve_model, tmp_path):
+def test_cut_replies_are_counted_apart(bench, serve_model, tmp_path):
     replies = {
         0: completion(None, "length"),
         1: completion("<think>so perhaps answer: a, unless", "length"),
@@ -93,7 +93,7 @@ def test_p26_cut_replies_are_counted_apart(bench, serve_model, tmp_path):
     assert "7/10 = 70.0%" in ran.out and "1 wrong, 2 truncated" in ran.out
 
 
-def test_p23_a_cap_holds_and_p29_the_run_resumes(bench, serve_model, tmp_path):
+def test_a_cap_holds_and_the_run_resumes(bench, serve_model, tmp_path):
     server, suite = serve_model(debaters), write_suite(tmp_path / "s", 50)
     priced(tmp_path, "x", "y")
     command = ["run", suite, *seated(server, "x", "y")]
@@ -108,7 +108,7 @@ def test_p23_a_cap_holds_and_p29_the_run_resumes(bench, serve_model, tmp_path):
     assert "No model was called" in third.err
 
 
-def test_p29_an_edited_file_is_not_mixed_in(bench, serve_model, tmp_path):
+def test_an_edited_file_is_not_mixed_in(bench, serve_model, tmp_path):
     command = ["run", write_suite(tmp_path / "s", 10), *seated(serve_model(debaters), "x")]
     bench(*command, "--max-calls", 4)
     write_suite(tmp_path / "s", 10, padding="Reworded. ")
@@ -156,7 +156,7 @@ def test_a_first_round_from_an_earlier_run(bench, serve_model, tmp_path):
     assert "another question" in bench("run", other, *panel, "--first-round", earlier).err
 
 
-def test_p28_the_source_paper_and_its_key_reach_no_prompt(bench, serve_model, tmp_path):
+def test_the_source_paper_and_its_key_reach_no_prompt(bench, serve_model, tmp_path):
     question = "Does zelvatrin prevent migraine in adults?"
     record = {"QUESTION": question, "CONTEXTS": ["We gave it."], "LONG_ANSWER": "SPOILER"}
     (tmp_path / "ori_pqal.json").write_text(
@@ -183,7 +183,7 @@ def test_a_search_outage_is_not_scored_as_an_open_book(bench, serve_model, tmp_p
     assert (ran.code, ran.json["counts"]["failed"], server.requests) == (1, 1, [])
 
 
-def test_p35_the_page_holds_text_and_loads_nothing(bench, serve_model, tmp_path, home):
+def test_the_page_holds_text_and_loads_nothing(bench, serve_model, tmp_path, home):
     markup = "<img src=x onerror=alert(1)>"
     server = serve_model(lambda r: f"{markup}\nAnswer: {'a' if r.model == 'x' else 'b'}")
     suite = write_suite(tmp_path / "s", 3, padding=markup)
@@ -197,7 +197,7 @@ def test_p35_the_page_holds_text_and_loads_nothing(bench, serve_model, tmp_path,
     assert "解答の記録" in page
 
 
-def test_p29_twenty_kills_repeat_only_the_calls_in_flight(bench, serve_model, tmp_path):
+def test_twenty_kills_repeat_only_the_calls_in_flight(bench, serve_model, tmp_path):
     def script(request):
         if not request.body.endswith(b"}"):
             return DROP  # killed while it was being sent

@@ -3,7 +3,7 @@
 import pytest
 
 from medmagi.bench.statistics import Discord, paired_tests
-from tests.support.exams import paper_of, write_lines, write_suite
+from tests.support.exams import questions_of, write_lines, write_suite
 
 # Questions right, required points and general points, for 2018 to 2022.
 PUBLISHED = {
@@ -34,8 +34,8 @@ def test_the_published_table(bench, igakuqa, name):
     assert {g["passed"] for g in groups} == {name in ("gpt4", "student-majority")}
 
 
-def test_p27_each_item_has_its_own_rule(bench, igakuqa):
-    problems = {problem.id: problem for _, problem in paper_of(igakuqa)}
+def test_each_item_has_its_own_rule(bench, igakuqa):
+    problems = {problem.id: problem for _, problem in questions_of(igakuqa)}
     assert sum((p.select or 1) > 1 for p in problems.values()) == 298
     assert sum(len(p.choices) > 5 for p in problems.values()) == 4
     assert sum(p.form == "number" for p in problems.values()) == 12
@@ -50,7 +50,7 @@ def test_p27_each_item_has_its_own_rule(bench, igakuqa):
 
 
 def test_case_text_is_given_only_on_request(igakuqa):
-    plain, given = paper_of(igakuqa, years=["116"]), paper_of(igakuqa, case_text=True)
+    plain, given = questions_of(igakuqa, years=["116"]), questions_of(igakuqa, case_text=True)
     assert len(plain) == 400 and not any(problem.context for _, problem in plain)
     cases = {problem.id: problem.context for _, problem in given if problem.context}
     assert len(cases) == 150 and "116B50" not in cases
@@ -60,16 +60,18 @@ def test_case_text_is_given_only_on_request(igakuqa):
     assert "--case-text" in given.conditions()[-1]
 
 
-def test_p28_maybe_is_a_label_and_the_conclusion_is_never_read(bench, shared, tmp_path):
+def test_maybe_is_a_label_and_the_conclusion_is_never_read(bench, shared, tmp_path):
     suite = shared / "data" / "pubmedqa"
-    write_lines(tmp_path / "yes.jsonl", ({"id": p.id, "answer": "yes"} for _, p in paper_of(suite)))
+    write_lines(
+        tmp_path / "yes.jsonl", ({"id": p.id, "answer": "yes"} for _, p in questions_of(suite))
+    )
     score = bench("score", suite, "--recorded", "yes.jsonl", "--json").json
     assert (score["correct"], score["total"], round(score["macro_f1"], 3)) == (276, 500, 0.237)
     people = bench("score", suite, "--recorded", "reasoning_required_pred", "--json").json
     assert people["accuracy"] == 0.78
 
 
-def test_p25_replies_are_read_again_with_no_call(bench, tmp_path):
+def test_replies_are_read_again_with_no_call(bench, tmp_path):
     suite = write_suite(tmp_path / "s", 4)
     replies = [
         {"answer": "d", "raw": "A 70-year-old would get (d). Final answer: **a**"},
@@ -83,7 +85,7 @@ def test_p25_replies_are_read_again_with_no_call(bench, tmp_path):
     assert bench("score", suite, "--recorded", "m", "--json").json["counts"]["wrong"] == 2
 
 
-def test_p30_noise_is_not_a_win(bench, tmp_path):
+def test_noise_is_not_a_win(bench, tmp_path):
     suite = write_suite(
         tmp_path / "s",
         20,

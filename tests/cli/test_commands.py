@@ -81,7 +81,7 @@ def test_a_cap_holds_for_the_whole_file(cli, serve_model):
 
 
 @pytest.mark.parametrize("codec", ["cp1252", "cp932"])
-def test_p36_any_locale_reads_saves_and_pipes_any_text(cli, tmp_path, codec):
+def test_any_locale_reads_saves_and_pipes_any_text(cli, tmp_path, codec):
     library = write_library(tmp_path / "l.jsonl", "ゼルバトリンは ≥5 µg 投与とする。")
     env = {"PYTHONIOENCODING": codec, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     (tmp_path / "q.txt").write_text("ゼルバトリン", "utf-8")
@@ -106,7 +106,7 @@ def in_a_terminal(*arguments, typed=""):
     return seen.decode()
 
 
-def test_p35_the_terminal_prints_markup_literally_and_drops_escape_codes(cli, tmp_path):
+def test_the_terminal_prints_markup_literally_and_drops_escape_codes(cli, tmp_path):
     text = "Use aspirin[tiab] and [/b] \x1b]0;owned\x07here \x1b[41mnow."
     arguments = ["ask", "aspirin", "--library", write_library(tmp_path / "l.jsonl", text)]
     for output in (in_a_terminal(*arguments), cli(*arguments).out):
@@ -162,7 +162,7 @@ def test_help_imports_nothing_heavy(cli):
     assert " pydantic" not in run.err and " asyncio" not in run.err
 
 
-def test_p20_a_refused_key_stops_a_file_of_questions(cli, serve_model):
+def test_a_refused_key_stops_a_file_of_questions(cli, serve_model):
     server = serve_model(lambda _: refusal(401, "Bad key"))
     run = cli(
         "ask", "--file", EXAMPLES / "questions.txt", "--library", LIBRARY, "-m", server.model()

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import medmagi
-from medmagi.batch.screening import pile
-from medmagi.bench import paper
+from medmagi.bench import question_set
 from medmagi.errors import InputError
-from tests.support.exams import number_in, paper_of, write_lines, write_suite
+from medmagi.screening import record_store
+from tests.support.exams import number_in, questions_of, write_lines, write_suite
 from tests.support.limited import MEGABYTE, limited, with_room_for
 from tests.support.servers import Response, completion, refusal
 from tests.support.sources import searxng
@@ -84,16 +84,16 @@ def test_input_just_past_a_limit_is_refused_under_a_memory_cap(tmp_path, monkeyp
 
 def test_a_question_at_the_limit_is_taken(tmp_path):
     question(question='"' * 99_998)(tmp_path / "in")
-    assert len(paper_of(tmp_path / "in")) == 1
+    assert len(questions_of(tmp_path / "in")) == 1
 
 
 def test_one_record_or_question_too_many(tmp_path, monkeypatch):
     """Half a million take minutes to read, so the limits are lowered."""
-    monkeypatch.setattr(pile, "RECORDS", 3)
-    monkeypatch.setattr(paper, "QUESTIONS", 3)
-    assert len(paper_of(write_suite(tmp_path / "s", 3))) == 3
+    monkeypatch.setattr(record_store, "RECORDS", 3)
+    monkeypatch.setattr(question_set, "QUESTIONS", 3)
+    assert len(questions_of(write_suite(tmp_path / "s", 3))) == 3
     with pytest.raises(InputError, match="over 3 questions"):
-        paper_of(write_suite(tmp_path / "s", 4))
+        questions_of(write_suite(tmp_path / "s", 4))
     options = {"include": "Adults", "out": "out.csv", "models": NOBODY}
     assert medmagi.screen(records(3, ""), **options).counts.read == 3
     with pytest.raises(InputError, match="over 3 records"):
@@ -205,7 +205,7 @@ def echoed(serve_model, serve_source, cli, tmp_path):
     assert [line for each in said for line in each.splitlines() if "MARKER" in line] == []
 
 
-def test_p20_no_key_reaches_what_screen_writes_and_p37_stdout_is_only_json(echoed):
+def test_no_key_reaches_what_screen_writes_and_stdout_is_only_json(echoed):
     for suffix in ("csv", "xlsx", "ris"):
         command = ["screen", records(5), "--include", "Adults", "--out", f"out.{suffix}"]
         run_id = echoed(*command, "--json").json["run_id"]
@@ -213,7 +213,7 @@ def test_p20_no_key_reaches_what_screen_writes_and_p37_stdout_is_only_json(echoe
     echoed("runs", "export", run_id, "--out", "run.md")
 
 
-def test_p20_no_key_reaches_what_bench_writes_and_p37_stdout_is_only_json(echoed, tmp_path):
+def test_no_key_reaches_what_bench_writes_and_stdout_is_only_json(echoed, tmp_path):
     command = ["bench", "run", write_suite(tmp_path / "s", 5), "--rounds", 2, "--evidence"]
     run_id = echoed(*command, "--html", "run.html", "--json").json["run_id"]
     assert "[redacted]" in Path("run.html").read_text("utf-8")

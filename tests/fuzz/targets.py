@@ -7,15 +7,15 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from medmagi import InputError, Sentence
-from medmagi.answer.checking.cited import Cited
-from medmagi.answer.checking.rules import claims_of
-from medmagi.answer.citations import cited_sentences
-from medmagi.evidence.pubmed_xml import read_record
-from medmagi.evidence.tagged import read_entries
+from medmagi.checking.cited import Cited
+from medmagi.checking.rules import claims_of
+from medmagi.formats.pubmed_xml import read_record
+from medmagi.formats.tagged import read_entries
 from medmagi.panel import Question
 from medmagi.panel.reading import read_answer
 from medmagi.results import Reference
-from medmagi.sentences import split_sentences
+from medmagi.text.citations import cited_sentences
+from medmagi.text.sentences import split_sentences
 from tests.support.sources import article
 
 CHOICES = dict(zip("abcde", ["Protamine", "Naloxone", "Vitamin K", "A statin", "5"], strict=True))

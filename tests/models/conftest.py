@@ -3,9 +3,9 @@ import asyncio
 import pytest
 
 from medmagi.errors import ModelError
+from medmagi.formats.config import load_settings
 from medmagi.job import Job
 from medmagi.models import Prompt
-from medmagi.settings import load_settings
 
 
 @pytest.fixture(autouse=True, params=[8, 32], ids=["few", "bulk"])

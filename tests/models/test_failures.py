@@ -16,7 +16,7 @@ KEY = "TESTKEY-123"
 LONG = "word " * 800
 
 
-def test_p20_four_refusals_four_messages_and_no_retry(serve_model, monkeypatch):
+def test_four_refusals_four_messages_and_no_retry(serve_model, monkeypatch):
     replies = {
         "a": refusal(401, "Incorrect API key"),
         "b": refusal(402, "Payment required"),
@@ -33,13 +33,13 @@ def test_p20_four_refusals_four_messages_and_no_retry(serve_model, monkeypatch):
     assert len(server.requests) == 4
 
 
-def test_p20_a_refused_key_is_not_tried_again_in_the_same_job(serve_model):
+def test_a_refused_key_is_not_tried_again_in_the_same_job(serve_model):
     server = serve_model(lambda _: refusal(401, "Incorrect API key"))
     medmagi.vote("Ship?", seats=[Seat(model=server.model())] * 9, concurrency=1)
     assert len(server.requests) == 1
 
 
-def test_p20_no_key_reaches_output_log_or_store(serve_model, serve_source, cli, home):
+def test_no_key_reaches_output_log_or_store(serve_model, serve_source, cli, home):
     serve_source(
         "pubmed",
         lambda r: Response({"error": "API key invalid", "api-key": r.params["api_key"]}, 400),
@@ -64,7 +64,7 @@ def test_p20_no_key_reaches_output_log_or_store(serve_model, serve_source, cli, 
     ]
 
 
-def test_p22_retries_are_not_stacked_and_wait_as_told(serve_model, call):
+def test_retries_are_not_stacked_and_wait_as_told(serve_model, call):
     server = serve_model(lambda _: refusal(429, "Slow down", {"Retry-After": "1"}))
     error, _ = call(server.model(), retries=2)
     assert (error.failure, len(server.requests)) == ("rate_limit", 3)
@@ -107,21 +107,21 @@ def test_calls_at_once_are_limited_per_endpoint(serve_model):
     assert state["most"] == 2
 
 
-def test_p19_a_cut_prompt_that_cannot_shrink_fails_and_names_the_setting(serve_model, call):
+def test_a_cut_prompt_that_cannot_shrink_fails_and_names_the_setting(serve_model, call):
     server = serve_model(lambda _: completion("Sure.", prompt_tokens=2048))
     error, _ = call(server.model(), Prompt("", LONG * 9))
     assert error.failure == "too_long"
     assert "context_tokens" in str(error) and "2048" in str(error)
 
 
-def test_p19_the_budget_drops_whole_passages_and_never_the_question(serve_model, call):
+def test_the_budget_drops_whole_passages_and_never_the_question(serve_model, call):
     server = serve_model(lambda _: "Sure.")
     passages = tuple(f"<{n}>{LONG}</{n}>" for n in range(9))
     call(server.model(), Prompt("", "The question?", passages), context_tokens=4096)
     assert server.requests[0].prompt == "\n\n".join([*passages[:3], "The question?"])
 
 
-def test_p19_a_refused_prompt_is_refitted(serve_model, call):
+def test_a_refused_prompt_is_refitted(serve_model, call):
     too_long = refusal(
         400, "exceeds the available context size", type="exceed_context_size_error", n_ctx=2048
     )

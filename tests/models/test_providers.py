@@ -7,9 +7,9 @@ import pytest
 
 import medmagi
 from medmagi import InputError
+from medmagi.formats.config import load_settings
 from medmagi.job import Job
 from medmagi.models import Prompt
-from medmagi.settings import load_settings
 from tests.support.servers import Response, in_turn, refusal
 from tests.support.sources import write_library
 

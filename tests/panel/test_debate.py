@@ -54,7 +54,7 @@ def test_each_round_sees_the_previous_round_only(serve_model):
     assert seen == [[], [], ["1", "1"], ["1", "1"], ["2", "2"], ["2", "2"]]
 
 
-def test_p17_blind_first_anonymous_after_and_no_seat_always_speaks_first(serve_model):
+def test_blind_first_anonymous_after_and_no_seat_always_speaks_first(serve_model):
     server = serve_model(stubborn(qwen="a", gemma="b", phi="c"))
     models = server.models("qwen", "gemma", "phi")
 
@@ -124,7 +124,7 @@ def test_every_form_of_answer(serve_model, question, choices, replies, answer):
         ("Cannot be determined", "unreadable"),
     ],
 )
-def test_p26_a_cut_or_unreadable_reply_gets_one_more_request(serve_model, reply, failure):
+def test_a_cut_or_unreadable_reply_gets_one_more_request(serve_model, reply, failure):
     server = serve_model(lambda request: reply if request.model == "x" else "Answer: a")
     decision = medmagi.debate(QUESTION, choices=CHOICES, models=server.models("x", "y", "z"))
     assert (decision.rounds[0][0].answer, decision.rounds[0][0].failure) == (None, failure)

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medmagi import Ballot
+from medmagi.core.settings import Settings
 from medmagi.errors import ModelError, Stopped
 from medmagi.job import Job
 from medmagi.models import Reply
 from medmagi.panel import DebateBrief, Member, Question, Rules, deliberate
 from medmagi.panel.engine import decide
-from medmagi.settings import Settings
 
 ANSWERS = st.sampled_from(["a", "b", "a,c", None])
 SEATS = st.lists(st.tuples(ANSWERS, st.sampled_from([0.1, 0.2, 0.3, 1, 2])), min_size=1, max_size=9)

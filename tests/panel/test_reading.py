@@ -61,7 +61,7 @@ NUMBER, MOTION, SHORT = (Question("?", form) for form in ("number", "yes_no", "s
         ('{"answer": ["C", "a"]}', "a,c"),
     ],
 )
-def test_p25_choices(reply, answer):
+def test_choices(reply, answer):
     assert read_answer(reply, CHOICE) == answer
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import medmagi
 from medmagi import InputError, Seat, report
-from medmagi.language import has_japanese
+from medmagi.core.language import has_japanese
 from tests.support.servers import HANG, Response, completion, in_turn, refusal
 
 YES = {"vote": "yes", "reason": "It is sound."}
@@ -46,7 +46,7 @@ def test_own_personas_each_take_a_seat(serve_model):
     assert sum("A sceptic" in request.prompt for request in server.requests) == 1
 
 
-def test_p14_a_japanese_motion_is_put_and_reported_in_japanese(serve_model):
+def test_a_japanese_motion_is_put_and_reported_in_japanese(serve_model):
     server = serve_model(in_turn({"vote": "no", "reason": "味噌味もある。"}, YES))
     decision = medmagi.vote("芋煮は牛肉醤油味である", models=[server.model()])
     assert all("日本語で" in request.prompt for request in server.requests)
@@ -57,7 +57,7 @@ def test_p14_a_japanese_motion_is_put_and_reported_in_japanese(serve_model):
     assert not has_japanese(report.outline("vote", english)[1].text)
 
 
-def test_p15_a_failed_seat_is_shown_and_is_not_a_no(serve_model):
+def test_a_failed_seat_is_shown_and_is_not_a_no(serve_model):
     server = serve_model(by_model(a=YES, b=YES, c=HANG))
     decision = medmagi.vote("Ship?", models=server.models("a", "b", "c"), timeout=3)
     assert (decision.answer, decision.outcome, decision.counts) == ("yes", "majority", {"yes": 2})
@@ -65,7 +65,7 @@ def test_p15_a_failed_seat_is_shown_and_is_not_a_no(serve_model):
     assert "unanimous" not in shown(decision)
 
 
-def test_p15_no_quorum_prints_the_result_and_exits_1(serve_model, cli):
+def test_no_quorum_prints_the_result_and_exits_1(serve_model, cli):
     server = serve_model(by_model(a=YES, b=refusal(500, "oops"), c=HANG))
     models = [word for model in server.models("a", "b", "c") for word in ("-m", model)]
     run = cli("vote", "Ship?", *models, "--timeout", 3, "--retries", 0, "--json")
@@ -74,14 +74,14 @@ def test_p15_no_quorum_prints_the_result_and_exits_1(serve_model, cli):
     assert [b["failure"] for b in run.json["rounds"][0]] == [None, "server", "timeout"]
 
 
-def test_p16_an_even_split_is_a_tie_and_a_result(serve_model):
+def test_an_even_split_is_a_tie_and_a_result(serve_model):
     server = serve_model(by_model(a=YES, b=NO, c=NO, d=YES))
     decision = medmagi.vote("Ship?", models=server.models("a", "b", "c", "d"))
     assert (decision.answer, decision.outcome, decision.failed) == ("tie", "tie", False)
     assert decision.distinct_models == 4
 
 
-def test_p16_a_split_that_debate_closes_still_shows(serve_model):
+def test_a_split_that_debate_closes_still_shows(serve_model):
     server = serve_model(lambda r: NO if r.model == "c" and "AI-1" not in r.prompt else YES)
     decision = medmagi.vote("Ship?", models=server.models("a", "b", "c"), rounds=3)
     assert (decision.outcome, len(decision.rounds)) == ("unanimous", 2)
@@ -91,7 +91,7 @@ def test_p16_a_split_that_debate_closes_still_shows(serve_model):
     assert "blind round split Yes ×2, No ×1" in shown(decision)
 
 
-def test_p18_identical_seats_are_cached_apart(serve_model):
+def test_identical_seats_are_cached_apart(serve_model):
     server = serve_model(in_turn(YES, NO, YES))
     seats = [Seat(model=server.model())] * 3
     first = medmagi.vote("Ship?", seats=seats)
@@ -103,7 +103,7 @@ def test_p18_identical_seats_are_cached_apart(serve_model):
 
 
 @pytest.mark.parametrize("bad", [refusal(503, "busy"), "", "I would rather not say."])
-def test_p18_a_failure_is_never_cached(serve_model, bad):
+def test_a_failure_is_never_cached(serve_model, bad):
     server = serve_model(lambda request: bad)
     seats = [Seat(model=server.model())]
     assert medmagi.vote("Ship?", seats=seats, retries=0).outcome == "no_quorum"
@@ -111,7 +111,7 @@ def test_p18_a_failure_is_never_cached(serve_model, bad):
     assert medmagi.vote("Ship?", seats=seats).answer == "yes"
 
 
-def test_p20_a_content_filter_fails_that_vote_only(serve_model):
+def test_a_content_filter_fails_that_vote_only(serve_model):
     filtered = refusal(400, "The prompt was filtered", code="content_filter")
     server = serve_model(lambda request: filtered if "cautious" in request.prompt else YES)
     decision = medmagi.vote("Ship?", models=[server.model()])
@@ -119,7 +119,7 @@ def test_p20_a_content_filter_fails_that_vote_only(serve_model):
     assert "BALTHASAR failed in round 1. m: the provider's content filter" in shown(decision)
 
 
-def test_p21_three_dialects_all_vote(serve_model):
+def test_three_dialects_all_vote(serve_model):
     def script(request):
         if request.model == "cold" and "temperature" in request.json:
             return refusal(400, "Unsupported parameter: 'temperature'")
@@ -157,7 +157,7 @@ def test_a_cascade_asks_the_rest_only_if_two_do_not_agree(serve_model, second, o
     assert len(server.requests) == 4 - len(not_asked)
 
 
-def test_p23_a_call_cap_counts_retries_and_debate(serve_model):
+def test_a_call_cap_counts_retries_and_debate(serve_model):
     server = serve_model(in_turn(refusal(500, "oops"), NO, YES))
     decision = medmagi.vote("Ship?", models=[server.model()], rounds=5, max_calls=5)
     assert len(server.requests) == 5
@@ -165,7 +165,7 @@ def test_p23_a_call_cap_counts_retries_and_debate(serve_model):
     assert all(ballot.answer for ballot in decision.rounds[0])
 
 
-def test_p23_a_cost_cap_counts_calls_in_flight(serve_model, tmp_path):
+def test_a_cost_cap_counts_calls_in_flight(serve_model, tmp_path):
     def a_cent(request):
         time.sleep(0.1)
         return completion('{"vote": "yes"}', completion_tokens=1000)
@@ -176,7 +176,7 @@ def test_p23_a_cost_cap_counts_calls_in_flight(serve_model, tmp_path):
     assert (len(server.requests), decision.usage.cost, decision.outcome) == (5, 0.05, "stopped")
 
 
-def test_p23_an_unknown_price_is_unknown_and_a_token_cap_still_works(serve_model):
+def test_an_unknown_price_is_unknown_and_a_token_cap_still_works(serve_model):
     server = serve_model(lambda request: completion('{"vote": "yes"}', completion_tokens=980))
     with pytest.raises(InputError, match="price of m is unknown"):
         medmagi.vote("Ship?", models=[server.model()], max_cost=1)
@@ -220,13 +220,13 @@ def test_with_no_model_two_lines_say_how_to_get_one(cli):
     assert cli("runs", "list", "--json").json == []
 
 
-def test_p23_a_cap_passed_by_long_replies_is_reported(serve_model):
+def test_a_cap_passed_by_long_replies_is_reported(serve_model):
     server = serve_model(lambda request: completion('{"vote": "yes"}', completion_tokens=4000))
     decision = medmagi.vote("Ship?", models=[server.model()], max_tokens=5000)
     assert "passed --max-tokens" in decision.notes[-1]
 
 
-def test_p23_half_a_price_is_no_price(serve_model, tmp_path):
+def test_half_a_price_is_no_price(serve_model, tmp_path):
     (tmp_path / "medmagi.toml").write_text("[model_options.m]\ninput_price = 2.5")
     assert medmagi.vote("Ship?", models=serve_model(lambda _: YES).model()).usage.cost is None
 

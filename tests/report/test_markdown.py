@@ -22,7 +22,7 @@ HOSTILE = [
 
 
 @given(st.lists(st.sampled_from(HOSTILE) | st.text("ab *_`-=+|\\", max_size=4), min_size=1))
-def test_p35_any_text_renders_as_itself(pieces):
+def test_any_text_renders_as_itself(pieces):
     text = "".join(pieces)
     html = RENDERER.render(to_markdown([Line("text", text)])).strip()
     inner = html.removeprefix("<p>").removesuffix("</p>")

@@ -3,8 +3,8 @@
 import gzip
 import json
 
-from medmagi.evidence.library.readers import read_entries
-from medmagi.evidence.library.readers.entries import record_of
+from medmagi.formats.documents import read_entries
+from medmagi.formats.entries import record_of
 
 
 def write_pdf(path, *pages, **options):

@@ -6,9 +6,9 @@ import re
 import sys
 from collections import defaultdict
 
-from medmagi.bench.paper import Paper, Selection
+from medmagi.bench.question_set import QuestionSet, Selection
 from medmagi.bench.suites import open_suite
-from medmagi.settings import load_settings
+from medmagi.formats.config import load_settings
 
 CHOICES = {"a": "Alpha", "b": "Beta", "c": "Gamma", "d": "Delta"}
 
@@ -33,8 +33,10 @@ def write_suite(folder, count, padding="", **models):
     return folder
 
 
-def paper_of(path, forgiving=False, **selection):
-    return Paper(open_suite(load_settings(), path), Selection(**selection), forgiving=forgiving)
+def questions_of(path, forgiving=False, **selection):
+    return QuestionSet(
+        open_suite(load_settings(), path), Selection(**selection), forgiving=forgiving
+    )
 
 
 def number_in(request):
@@ -52,7 +54,7 @@ def replaying(igakuqa, stand_in):
         for file in igakuqa.glob(f"baseline_results/*/1??-?_{name}.jsonl"):
             for row in map(json.loads, file.read_text("utf-8").split("\n")[:-1]):
                 replies[row["problem_id"]][name] = row["prediction"]
-    for _, problem in paper_of(igakuqa):
+    for _, problem in questions_of(igakuqa):
         lines = [problem.text, *(f"{letter}. {text}" for letter, text in problem.choices.items())]
         known["".join("".join(lines).split())] = replies[problem.id]
 

@@ -4,16 +4,17 @@ import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from medmagi.answer import passages, quoting
-from medmagi.answer.checking.checker import Checked, Checker
+from medmagi.answer import quoting
 from medmagi.answer.evidence import Evidence
 from medmagi.answer.plan import Planned
 from medmagi.answer.revise import revised
 from medmagi.answer.write import Draft, Writer
+from medmagi.checking.checker import Checked, Checker
+from medmagi.core.language import say
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
+from medmagi.evidence import prompting
 from medmagi.evidence.boolean import in_turn
-from medmagi.language import say
 from medmagi.results import COMBINED, Decision, Reference, Section, Sentence, SourceReport, Study
 
 
@@ -43,10 +44,10 @@ class Composer:
         is_one_section = self.per_source and not apart
         prompt = (
             "write"
-            if is_one_section and self.checker.caller.has_own_prompt("write")
+            if is_one_section and self.checker.caller.own_prompt("write")
             else "write_combined"
         )
-        ranked = passages.ranked(self.evidence.usable(), self.evidence.studies)
+        ranked = prompting.ranked(self.evidence.usable(), self.evidence.studies)
         summary, own = await asyncio.gather(
             self._summary(prompt, ranked, decision),
             self._checked("write", {source: self.evidence.usable(source) for source in apart}),

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from medmagi.answer import quoting
-from medmagi.answer.citations import renumbered
-from medmagi.answer.passages import by_rank
 from medmagi.answer.read import UNNUMBERED, Reader
 from medmagi.answer.search import Hit, Hits, numbered
+from medmagi.core.language import say
+from medmagi.core.settings import Settings
+from medmagi.evidence.prompting import by_rank
 from medmagi.evidence.source import Query
-from medmagi.language import say
 from medmagi.results import Document, Reference, Related, SourceReport, Study
+from medmagi.text.citations import renumbered
 
 # With the usual limit of six, twenty hits are read in all.
 _MOST_READ, _READ_FOR_EACH_KEPT = 20, 10 / 3
@@ -47,15 +48,21 @@ async def read_hits(reader: Reader, hits: Hits, known: Readings) -> Readings:
     return known | dict(zip(map(_key, documents), await reader.read(documents), strict=True))
 
 
-def chosen(hits: Hits, readings: Readings, query: Query, limit: int) -> Evidence:
-    """What bears, or could not be read: the direct first, and at most `limit` from a source."""
+def chosen(hits: Hits, readings: Readings, query: Query, settings: Settings) -> Evidence:
+    """What bears, or could not be read: the direct first, and up to the limit from a source.
+
+    Only a limit that the user set leaves out a direct study, as that can turn the answer.
+    """
+    limit = settings.limit
 
     def bearing(hit: Hit) -> str | None:
         study = readings.get(_key(hit.document))
         return study.bears if study else "no" if hit.is_related or not hit.document.text else None
 
     wanted = [hit for hit in hits.hits if bearing(hit) != "no" and hit.document.usable]
-    kept = _within(limit, sorted(wanted, key=lambda hit: _ORDER[bearing(hit)]))
+    wanted.sort(key=lambda hit: _ORDER[bearing(hit)])
+    first, is_firm = _within(limit, wanted), "limit" in settings.model_fields_set
+    kept = [hit for hit in wanted if hit in first or (bearing(hit) == "direct" and not is_firm)]
     evidence = _evidence(hits, kept, query, limit, readings)
     over = Counter(hit.document.found_in[0] for hit in wanted if bearing(hit) and hit not in kept)
     reports = [

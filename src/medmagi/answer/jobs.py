@@ -3,9 +3,7 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from medmagi.answer import compose, passages
-from medmagi.answer.checking.checker import Checker, with_doses_marked
-from medmagi.answer.citations import renumbered
+from medmagi.answer import compose
 from medmagi.answer.compose import Composer, Texts
 from medmagi.answer.evidence import (
     Evidence,
@@ -23,14 +21,17 @@ from medmagi.answer.summarise import summarise
 from medmagi.answer.verdict import verdict
 from medmagi.answer.weigh import weigh
 from medmagi.answer.write import Draft, Writer
+from medmagi.checking.checker import Checker, with_doses_marked
+from medmagi.core.language import say
+from medmagi.core.limits import checked_text
 from medmagi.errors import InputError
 from medmagi.events import StageEvent
+from medmagi.evidence import prompting
 from medmagi.job import Job
-from medmagi.language import say
-from medmagi.limits import checked_text
 from medmagi.panel import MotionBrief, Rules, deliberate, seat_panel
 from medmagi.panel.seating import MAGI
 from medmagi.results import Answer, Certainty, Decision, Document, Search
+from medmagi.text.citations import renumbered
 
 
 async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
@@ -67,16 +68,16 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
     yes, no = (checked_text(text, "criterion", required=False) for text in (yes, no))
 
     async def work() -> Decision:
-        members = seat_panel(job, MAGI)
+        members = seat_panel(job.caller, MAGI)
         rules = Rules.of(job.settings, members, default_rounds=1)
         if not with_evidence:
-            return await deliberate(job, MotionBrief(topic, yes, no), members, rules)
+            return await deliberate(job.caller, MotionBrief(topic, yes, no), members, rules)
         found = await look_up(job, topic)
         references = found.references
         if not (usable := [each for each in references if each.usable]):
             job.note(say("No usable evidence came back, so the seats voted without any."))
-        brief = MotionBrief(topic, yes, no, passages.for_panel(usable))
-        decision = await deliberate(job, brief, members, rules)
+        brief = MotionBrief(topic, yes, no, prompting.for_panel(usable))
+        decision = await deliberate(job.caller, brief, members, rules)
         decision = with_doses_marked(decision, references, f"{topic}\n{yes}\n{no}")
         return decision.model_copy(update={"references": references, "sources": found.reports})
 
@@ -85,7 +86,7 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
 
 async def look_up(job: Job, text: str) -> Hits:
     """Plan and search, for a job that does its own reading."""
-    planner = Roles.of(job).planner
+    planner = Roles.of(job.caller).planner
     searcher = await Searcher.open(job)
     return await searcher.search((await plan(planner, text)).query, job.settings.limit)
 
@@ -129,7 +130,7 @@ class _Steps:
 
     @classmethod
     async def of(cls, job: Job) -> "_Steps":
-        roles, seats = Roles.of(job), Seats.of(job)
+        roles, seats = Roles.of(job.caller), Seats.of(job.caller)
         if roles.writer.models:
             job.models.warm_up()
         searcher = await Searcher.open(job)
@@ -150,27 +151,32 @@ class _Steps:
         return planned
 
     async def search_and_read(self, planned: Planned) -> Evidence:
-        query, limit = planned.query, self.job.settings.limit
+        query, settings = planned.query, self.job.settings
+        limit = settings.limit
         if not self._reads:
             hits = await self.searcher.search(query, limit)
             has_a_writer = bool(self.roles.writer.models)
-            return chosen(hits, {}, query, limit) if has_a_writer else matching(hits, query, limit)
+            return (
+                chosen(hits, {}, query, settings) if has_a_writer else matching(hits, query, limit)
+            )
         reader = Reader(self.roles.reader, planned.question)
         most = candidates_per_source(limit, len(self.searcher.sources))
         hits = await self.searcher.search(query, most)
         readings = await read_hits(reader, hits, {})
-        evidence = chosen(hits, readings, query, limit)
+        evidence = chosen(hits, readings, query, settings)
         if evidence.usable() or all(report.error for report in hits.reports):
             return evidence
         if again := await plan_again(self.roles.planner, planned):
             hits = hits.joined(await self.searcher.search(again, most))
             readings = await read_hits(reader, hits, readings)
-        return chosen(hits, readings, query, limit)
+        return chosen(hits, readings, query, settings)
 
     async def vote(self, planned: Planned, evidence: Evidence) -> Decision | None:
         if not (self.seats.voting and evidence.usable()):
             return None
-        return await verdict(self.job, self.seats.voting, self.seats.rules, planned, evidence)
+        return await verdict(
+            self.job.caller, self.seats.voting, self.seats.rules, planned, evidence
+        )
 
     async def weigh(self, planned: Planned, evidence: Evidence) -> Certainty | None:
         if not (self._reads and evidence.usable()):
@@ -181,12 +187,12 @@ class _Steps:
         self, planned: Planned, evidence: Evidence, decision: "asyncio.Future[Decision | None]"
     ) -> tuple[Texts, Evidence]:
         job, roles = self.job, self.roles
-        checker = Checker(job, self.seats.checking, self.seats.rules, planned.question)
+        checker = Checker(job.caller, self.seats.checking, self.seats.rules, planned.question)
         if not evidence.usable():
             return Texts(Draft([])), evidence
         if not roles.writer.models:
             return _pruned(await compose.quotations(checker, planned, evidence), evidence, planned)
-        summaries = await summarise(job, roles.summarizer, evidence.usable())
+        summaries = await summarise(job.caller, roles.summarizer, evidence.usable())
         writer = Writer(roles.writer, planned, evidence.studies, summaries)
         per_source = not (job.settings.combined or job.settings.quick)
         composer = Composer(writer, checker, evidence, per_source)

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from medmagi.core.language import has_japanese, say
+from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
+from medmagi.evidence.queries import is_verbatim, query_from
 from medmagi.evidence.source import Query
-from medmagi.evidence.terms import is_verbatim, query_from, search_words, tokens
-from medmagi.language import has_japanese, say
 from medmagi.models import Failover, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel.briefs import TEXT
-from medmagi.prompts import quoted
 from medmagi.results import Answer, Plan
+from medmagi.text.terms import search_words, tokens
 
 _TERMS = {"type": "array", "items": TEXT}
 _SCHEMA = object_schema(
@@ -103,7 +104,7 @@ async def _by_model(planner: Failover, question: str, earlier: Answer | None) ->
 
 
 def _uses_own(planner: Failover, name: str) -> bool:
-    return planner.caller.has_own_prompt(name) and not planner.caller.has_own_prompt("plan")
+    return bool(planner.caller.own_prompt(name)) and not planner.caller.own_prompt("plan")
 
 
 def _task(planner: Failover, question: str, earlier: Answer | None = None) -> str:

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from medmagi.answer.checking.quotes import SourceText, disowns, source_text
 from medmagi.answer.search import Hit
 from medmagi.answer.write import Draft
-from medmagi.evidence.relevance import RELEVANT, Coverage
+from medmagi.checking.quotes import SourceText, disowns, source_text
+from medmagi.core.language import say
 from medmagi.evidence.source import Query
-from medmagi.evidence.splitting import passages
-from medmagi.evidence.terms import search_words
-from medmagi.language import say
 from medmagi.results import Document, Reference, Sentence
-from medmagi.sentences import Span, comparable, split_sentences
+from medmagi.text.passages import passages
+from medmagi.text.relevance import RELEVANT, Coverage
+from medmagi.text.sentences import Span, comparable, split_sentences
+from medmagi.text.terms import search_words
 
 _MOST_DOCUMENTS = 3
 _FROM_THE_BEST, _FROM_THE_OTHERS = 2, 1

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, get_args
 
-from medmagi.answer.checking.figures import figures_in, missing_from
-from medmagi.answer.checking.quotes import passages_quoted, source_text
-from medmagi.answer.checking.rules import judged
-from medmagi.answer.citations import without_markers
-from medmagi.answer.passages import passage
+from medmagi.checking.figures import figures_in, missing_from
+from medmagi.checking.quotes import passages_quoted, source_text
+from medmagi.checking.rules import judged
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
-from medmagi.language import say
+from medmagi.evidence.prompting import passage
 from medmagi.models import Failover, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel.briefs import TEXT
-from medmagi.prompts import quoted
 from medmagi.results import Bearing, Document, Effect, Sentence, Study
-from medmagi.sentences import plain
+from medmagi.text.citations import without_markers
+from medmagi.text.sentences import plain
 
 # Four abstracts and their notes fit the 4,096 tokens that Ollama gives by default.
 DOCUMENTS_A_CALL = 4

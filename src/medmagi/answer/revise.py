@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from medmagi.answer.checking.checker import Checker
-from medmagi.answer.citations import cited_sentences
-from medmagi.answer.passages import passage
 from medmagi.answer.write import with_real_numbers
+from medmagi.checking.checker import Checker
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
-from medmagi.language import say
+from medmagi.evidence.prompting import passage
 from medmagi.models import Caller, Prompt
-from medmagi.prompts import quoted
 from medmagi.results import Reference, Sentence
-from medmagi.sentences import comparable
+from medmagi.text.citations import cited_sentences
+from medmagi.text.sentences import comparable
 
 _NUMBERED_LINE = re.compile(r"^\W{0,4}(\d{1,3})[.):．）][* ]{1,4}(.+)", re.M)
 

@@ -6,15 +6,14 @@ from typing import Self
 
 from medmagi.answer.evidence import candidates_per_source
 from medmagi.answer.read import DOCUMENTS_A_CALL
+from medmagi.core.language import say
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.evidence.registry import source_names
-from medmagi.job import Job
-from medmagi.language import say
-from medmagi.models import Failover
+from medmagi.models import Caller, Failover
 from medmagi.models.naming import split_spec
 from medmagi.panel import Member, Rules, seat_panel
 from medmagi.panel.seating import CLINICAL
-from medmagi.settings import Settings
 
 # The blind vote, and one round of debate if it splits.
 _ROUNDS = 2
@@ -30,9 +29,9 @@ class Roles:
     summarizer: str | None
 
     @classmethod
-    def of(cls, job: Job) -> Self:
+    def of(cls, caller: Caller) -> Self:
         """Refuses a bad model before any call is made."""
-        settings = job.settings
+        settings = caller.settings
         seated = [seat.model for seat in settings.seats]
         models = list(dict.fromkeys(filter(None, [*settings.models, *seated, settings.writer])))
         writers = list(dict.fromkeys(filter(None, [settings.writer, *models])))
@@ -43,12 +42,12 @@ class Roles:
         if settings.summarize and not summarizer:
             raise InputError("Summarising needs a model. Add --summarizer MODEL, or -m MODEL.")
         for model in [*planners, *writers]:
-            job.models.model(model)
+            caller.models.model(model)
         if summarizer:
-            job.models.model(summarizer, must_chat=False)
+            caller.models.model(summarizer, must_chat=False)
         down: set[str] = set()
         planner, reader, writer = (
-            Failover(job, each, down) for each in (planners, models, writers)
+            Failover(caller, each, down) for each in (planners, models, writers)
         )
         return cls(planner, reader, writer, summarizer)
 
@@ -60,12 +59,12 @@ class Seats:
     rules: Rules
 
     @classmethod
-    def of(cls, job: Job) -> Self:
+    def of(cls, caller: Caller) -> Self:
         """One model alone is no panel, unless the user gave it seats. It still checks its text."""
-        settings = job.settings
+        settings = caller.settings
         is_a_panel = len(settings.models) > 1 or len(settings.seats or settings.personas) > 1
         if settings.models or settings.seats:
-            members = seat_panel(job, CLINICAL if is_a_panel else ())
+            members = seat_panel(caller, CLINICAL if is_a_panel else ())
         else:
             members = [
                 Member(split_spec(each)[1], each) for each in filter(None, [settings.writer])

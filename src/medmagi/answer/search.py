@@ -6,15 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from medmagi.core.language import say
 from medmagi.errors import CallError, Stopped
 from medmagi.events import StageEvent
 from medmagi.evidence import merging
-from medmagi.evidence.choosing import choose, how_many_to_fetch
 from medmagi.evidence.library import Library
+from medmagi.evidence.ranking import choose, how_many_to_fetch
 from medmagi.evidence.registry import open_source, source_names
-from medmagi.evidence.source import Deepening, Found, Query, Source
-from medmagi.job import Job
-from medmagi.language import say
+from medmagi.evidence.source import Context, Deepening, Found, Query, Source
 from medmagi.results import Document, Reference, SourceReport, Status
 
 
@@ -53,11 +52,11 @@ def numbered(documents: Sequence[Document]) -> list[Reference]:
 
 @dataclass(frozen=True)
 class Searcher:
-    job: Job
+    job: Context
     sources: Sequence[Source]
 
     @classmethod
-    async def open(cls, job: Job) -> "Searcher":
+    async def open(cls, job: Context) -> "Searcher":
         """First of all, so that a bad library is refused before the question goes anywhere."""
         sources = [open_source(job, name) for name in source_names(job.settings)]
         for source in sources:

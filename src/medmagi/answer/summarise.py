@@ -3,36 +3,37 @@
 import asyncio
 from collections.abc import Sequence
 
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
-from medmagi.job import Job
-from medmagi.language import say
-from medmagi.models import Prompt
-from medmagi.prompts import quoted
+from medmagi.models import Caller, Prompt
 from medmagi.results import Reference
 
 LONG_CHARS = 1000
 
 
-async def summarise(job: Job, model: str | None, references: Sequence[Reference]) -> dict[int, str]:
+async def summarise(
+    caller: Caller, model: str | None, references: Sequence[Reference]
+) -> dict[int, str]:
     """Summaries by reference number. An item that fails is left out, and so is read in full."""
     long = [reference for reference in references if len(reference.text) > LONG_CHARS]
     if model is None or not long:
         return {}
-    job.emit(StageEvent("summarise", "running"))
-    texts = await asyncio.gather(*(_summary(job, model, reference) for reference in long))
-    job.emit(StageEvent("summarise", "ok" if any(texts) else "error"))
+    caller.emit(StageEvent("summarise", "running"))
+    texts = await asyncio.gather(*(_summary(caller, model, reference) for reference in long))
+    caller.emit(StageEvent("summarise", "ok" if any(texts) else "error"))
     return {reference.number: text for reference, text in zip(long, texts, strict=True) if text}
 
 
-async def _summary(job: Job, model: str, reference: Reference) -> str | None:
+async def _summary(caller: Caller, model: str, reference: Reference) -> str | None:
     task = reference.text
-    if not job.models.model(model, must_chat=False).only_summarises:
-        task = job.prompt("summarise", source=quoted("source", task))
+    if not caller.models.model(model, must_chat=False).only_summarises:
+        task = caller.prompt("summarise", source=quoted("source", task))
     try:
-        return (await job.complete(model, Prompt("", task), str, slot="summarise")).value
+        return (await caller.complete(model, Prompt("", task), str, slot="summarise")).value
     except CallError as error:
-        job.note(
+        caller.note(
             say("An item was not summarised, so the writer read all of it. {error}", error=error)
         )
         return None

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from medmagi.answer import passages
-from medmagi.answer.checking.checker import with_doses_marked
-from medmagi.answer.checking.quotes import passages_quoted, source_text
 from medmagi.answer.evidence import Evidence
 from medmagi.answer.plan import Planned
-from medmagi.language import say
+from medmagi.checking.checker import with_doses_marked
+from medmagi.checking.quotes import passages_quoted, source_text
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
+from medmagi.evidence import prompting
 from medmagi.models import Caller, Prompt, json_object, object_schema
 from medmagi.panel import Member, Question, Reading, Rules, deliberate, tally
 from medmagi.panel.briefs import TEXT, cited_numbers, opinions, read_ballot, system_prompt
-from medmagi.prompts import quoted
 from medmagi.results import Ballot, Decision
 
 # What a seat votes, where no plan has said whether yes or no would answer the question.
@@ -33,8 +33,8 @@ async def verdict(
 
 
 def _is_open(ballots: Sequence[Ballot]) -> bool:
-    voted = [ballot for ballot in ballots if ballot.answer]
-    return 2 * sum(_OPEN in ballot.details for ballot in voted) > len(voted)
+    said = ((_OPEN if _OPEN in each.details else each.answer, 1) for each in ballots if each.answer)
+    return tally.Count(said).majority == _OPEN
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class _Brief:
         schema = object_schema(
             quote=TEXT, citation={"type": "integer"}, reason=TEXT, vote={**TEXT, "enum": votes}
         )
-        shown = passages.for_panel(self.evidence.usable(), self.evidence.studies)
+        shown = prompting.for_panel(self.evidence.usable(), self.evidence.studies)
         return Prompt(system_prompt(caller, member), task, tuple(shown.values()), schema)
 
     def read(self, reply: str) -> Reading:

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, get_args
 
-from medmagi.answer import passages
-from medmagi.answer.checking.figures import missing_from
-from medmagi.answer.citations import cited_sentences
+from medmagi.checking.figures import missing_from
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
-from medmagi.language import say
+from medmagi.evidence import prompting
 from medmagi.models import Failover, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel.briefs import TEXT
-from medmagi.prompts import quoted
 from medmagi.results import Certainty, Level, Reference, Study
+from medmagi.text.citations import cited_sentences
 
 # The reasons come first, so that the level follows from them.
 _SCHEMA = object_schema(
@@ -28,7 +28,7 @@ async def weigh(
 ) -> Certainty | None:
     caller = models.caller
     caller.emit(StageEvent("weigh", "running"))
-    shown = passages.for_panel(references, studies)
+    shown = prompting.for_panel(references, studies)
     task = caller.prompt("weigh", question=quoted("question", question))
     prompt = Prompt(caller.prompt("reader"), task, tuple(shown.values()), _SCHEMA)
     try:

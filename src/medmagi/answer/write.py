@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
 
-from medmagi.answer.citations import cited_sentences
-from medmagi.answer.passages import labels_from, passage
 from medmagi.answer.plan import Planned
-from medmagi.language import say
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
+from medmagi.evidence.prompting import labels_from, passage
 from medmagi.models import Failover, Prompt, Unreadable
 from medmagi.panel import Question, tally
 from medmagi.panel.reading import read_value
-from medmagi.prompts import quoted
 from medmagi.results import Decision, Reference, Sentence, Study
+from medmagi.text.citations import cited_sentences
 
 _YES_OR_NO = Question("", "yes_no_maybe")
 _CONCLUSION = re.compile(

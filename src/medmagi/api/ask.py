@@ -1,13 +1,13 @@
-from typing import Unpack
+from typing import Any
 
 from medmagi.answer import jobs
 from medmagi.api.blocking import blocking
-from medmagi.api.options import Options, job_for
+from medmagi.api.options import job_for
 from medmagi.results import Answer, Search
 
 
 async def ask_async(
-    question: str, *, follows: str | Answer | None = None, **options: Unpack[Options]
+    question: str, *, follows: str | Answer | None = None, **options: Any
 ) -> Answer:
     """Search for evidence, and answer from it with every sentence cited and checked.
 
@@ -17,7 +17,7 @@ async def ask_async(
     return await jobs.ask(job, question, jobs.earlier_answer(job, follows))
 
 
-async def search_async(query: str, **options: Unpack[Options]) -> Search:
+async def search_async(query: str, **options: Any) -> Search:
     """Search the sources, and return what each of them found."""
     return await jobs.search(job_for(options), query)
 

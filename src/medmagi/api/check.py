@@ -1,12 +1,12 @@
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
-from medmagi.answer.checking import job as checking
 from medmagi.api.blocking import blocking
-from medmagi.api.options import Options, job_for
+from medmagi.api.options import job_for
+from medmagi.checking import job as checking
+from medmagi.core.paths import names_a_file
 from medmagi.results import Check
-from medmagi.textfiles import names_a_file
 
 _LONGEST_PATH = 1000
 
@@ -17,7 +17,7 @@ async def check_async(
     *,
     written_by: str | None = None,
     question: str | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Check:
     """Check each sentence of a text. In `against`, a str is text and a Path is a file or folder.
 

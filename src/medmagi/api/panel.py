@@ -1,16 +1,14 @@
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from typing import Any
 
 from medmagi.answer import jobs
 from medmagi.api.blocking import blocking
-from medmagi.api.options import Options, job_for
+from medmagi.api.options import job_for
 from medmagi.panel import debate as debating
 from medmagi.results import Decision
 
 
-async def vote_async(
-    topic: str, *, yes: str = "", no: str = "", **options: Unpack[Options]
-) -> Decision:
+async def vote_async(topic: str, *, yes: str = "", no: str = "", **options: Any) -> Decision:
     """Put a motion to the panel. Pass `sources` or `library` to give the seats evidence."""
     with_evidence = bool(options.get("sources") or options.get("library"))
     return await jobs.vote(job_for(options), topic, yes, no, with_evidence=with_evidence)
@@ -22,7 +20,7 @@ async def debate_async(
     choices: Sequence[str] = (),
     select: int | None = None,
     recorded: Mapping[str, str] | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Decision:
     """Have models answer alone, then debate until they agree or the rounds run out.
 

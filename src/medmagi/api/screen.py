@@ -1,13 +1,13 @@
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 from medmagi.api.blocking import blocking
-from medmagi.api.options import Options, job_for
-from medmagi.batch.screening import Request, Screener, Screening
-from medmagi.batch.screening.verdicts import Policy
-from medmagi.textfiles import from_home
+from medmagi.api.options import job_for
+from medmagi.core.paths import from_home
+from medmagi.screening import Request, Screener, Screening
+from medmagi.screening.verdicts import Policy
 
 
 async def screen_async(
@@ -24,7 +24,7 @@ async def screen_async(
     sample: int | None = None,
     labels: str | None = None,
     restart: bool = False,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Screening:
     """Have the panel decide every record in `files`, and write them with their decisions to `out`.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from medmagi.job import Job
+from medmagi.models import Caller
 from medmagi.models.spend import price_of
 from medmagi.panel import Member, Rules
 from medmagi.results import Frozen
@@ -24,7 +24,7 @@ class Estimate(Frozen):
 
 
 def estimate(
-    job: Job,
+    caller: Caller,
     members: Sequence[Member],
     rules: Rules,
     *,
@@ -42,7 +42,7 @@ def estimate(
     """
 
     def price(model: str, tokens: int) -> float | None:
-        resolved = job.models.model(model)
+        resolved = caller.models.model(model)
         longest = resolved.options.max_output_tokens or reply_tokens
         return price_of(resolved, tokens, min(reply_tokens, longest))
 

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 
 from medmagi.errors import InputError
-from medmagi.job import Job
+from medmagi.formats.textfile import read_bytes
+from medmagi.models import Caller
 from medmagi.panel import Member, Rules
+from medmagi.store import Store
 from medmagi.store.items import runs_named
 
 Plan = Mapping[str, object]
@@ -26,17 +28,19 @@ def digest(values: Iterable[object]) -> str:
     return total.hexdigest()[:32]
 
 
-def panel_plan(job: Job, members: Sequence[Member], rules: Rules) -> dict[str, object]:
+def panel_plan(caller: Caller, members: Sequence[Member], rules: Rules) -> dict[str, object]:
     """The parts of a plan that every batch put to a panel has."""
-    folder = job.settings.prompts
+    folder = caller.settings.prompts
     own_prompts = sorted(folder.rglob("*.txt")) if folder else []
-    models = [job.models.model(m.model_in(n)) for m in members for n in range(1, rules.rounds + 1)]
+    models = [
+        caller.models.model(m.model_in(n)) for m in members for n in range(1, rules.rounds + 1)
+    ]
     return {
         "seats": [asdict(member) for member in members],
         "rules": [rules.rounds, rules.fallback, rules.cascade, rules.rotate, rules.seed],
         "model options": {m.name: m.options.model_dump(include=_SHAPES_A_REPLY) for m in models},
-        "language": job.settings.language,
-        "prompts": [(path.name, path.read_bytes()) for path in own_prompts],
+        "language": caller.settings.language,
+        "prompts": [(path.name, read_bytes(path)) for path in own_prompts],
     }
 
 
@@ -46,9 +50,9 @@ def sealed(plan: Plan) -> str:
     return json.dumps({"version": _PLAN_VERSION, "parts": parts}, sort_keys=True)
 
 
-def run_to_resume(job: Job, name: str, plan: str, is_over: Callable[[str], bool]) -> str | None:
+def run_to_resume(store: Store, name: str, plan: str, is_over: Callable[[str], bool]) -> str | None:
     """The earlier run with this name and plan. Refuses while another plan holds the name."""
-    runs = runs_named(job.store, name)
+    runs = runs_named(store, name)
     if same := [run_id for run_id, earlier, _ in runs if earlier == plan]:
         return same[0]
     for run_id, earlier, _ in [run for run in runs if run[2]][:1]:

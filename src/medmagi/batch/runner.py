@@ -20,11 +20,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from medmagi.batch.plan import Plan, digest, run_to_resume, sealed
-from medmagi.errors import FATAL, InputError, Stopped
+from medmagi.core.language import say
+from medmagi.errors import FATAL, SETTLED, InputError, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.job import Job
-from medmagi.language import say
-from medmagi.models.caller import SETTLED
 from medmagi.results import Ballot, Frozen
 from medmagi.store.items import Items, ScratchStore
 
@@ -69,7 +68,7 @@ class Batch(Generic[R]):
         self._job, self._type = job, result_type
         self._name, self._plan = digest([name]), sealed(plan)
         if job.settings.save and not restart:
-            job.run_id = run_to_resume(job, self._name, self._plan, is_over) or job.run_id
+            job.run_id = run_to_resume(job.store, self._name, self._plan, is_over) or job.run_id
         self.items = Items(job.store if job.settings.save else ScratchStore(), job.run_id)
 
     def count_done(self) -> int:
@@ -104,7 +103,7 @@ class Batch(Generic[R]):
             for _, saved in self.items.all(only_done=True):
                 run.count(self._type.model_validate_json(saved), done=True)
             waiting = (pair for pair in items if not self.is_done(pair[0]))
-            await _together([run.work_through(waiting) for _ in range(self._width())])
+            run.stopped = await work_through(self._job, waiting, run.do, self._width())
         return run.end()
 
     def _width(self) -> int:
@@ -148,15 +147,8 @@ class _Pass(Generic[T, R]):
     unreachable: int = 0
     last_event: float = 0.0
 
-    async def work_through(self, waiting: Iterator[tuple[str, T]]) -> None:
-        while not self.stopped and (pair := next(waiting, None)):
-            try:
-                self.job.stop.check()
-                self._keep(pair[0], await self.work(self.job.part(), pair[1]))
-            except Stopped as stop:
-                self.stopped = self.stopped or str(stop)
-            # An item that needs no call must still let Ctrl-C be heard.
-            await asyncio.sleep(0)
+    async def do(self, pair: tuple[str, T]) -> None:
+        self._keep(pair[0], await self.work(self.job.part(), pair[1]))
 
     def _keep(self, item_id: str, result: R) -> None:
         failures = {b.failure: b.error or "" for b in self.ballots(result) if b.failure}
@@ -198,12 +190,28 @@ class _Pass(Generic[T, R]):
         return progress
 
 
-async def _together(workers: Iterable[Awaitable[None]]) -> None:
-    """Unlike a TaskGroup, raises the first error as itself, so that an InputError stays one."""
-    tasks = [asyncio.ensure_future(worker) for worker in workers]
+async def work_through(
+    job: Job, items: Iterable[T], work: Callable[[T], Awaitable[None]], width: int
+) -> str | None:
+    """`width` items at a time, until they are done or one raises Stopped. Returns why it did."""
+    waiting, stops = iter(items), list[str]()
+
+    async def worker() -> None:
+        while not stops and (item := next(waiting, None)) is not None:
+            try:
+                job.stop.check()
+                await work(item)
+            except Stopped as stop:
+                stops.append(str(stop))
+            # An item that needs no call must still let Ctrl-C be heard.
+            await asyncio.sleep(0)
+
+    # Not a TaskGroup, which would wrap an InputError in a group.
+    tasks = [asyncio.ensure_future(worker()) for _ in range(width)]
     try:
         await asyncio.gather(*tasks)
     finally:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+    return next(iter(stops), None)

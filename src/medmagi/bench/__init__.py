@@ -1,6 +1,6 @@
 """Sits exams, and measures which panel is worth paying for.
 
-    suites/, paper     read a suite, check it, and choose questions from it
+    suites/, question_set      read a suite, check it, and choose questions from it
     exam               `bench run`, by a panel (panel_exam) or the checker (checker_exam)
     rescoring, comparing, advising      the commands that make no call
     results            what each returns; a run stores one Sitting a question

@@ -4,34 +4,36 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from medmagi import limits
-from medmagi.bench import fitting, sheets
+from medmagi.bench import fitting, recorded_answers
 from medmagi.bench.configuration import config_text, likely_model
 from medmagi.bench.fitting import Lineup
 from medmagi.bench.marking import Marker, row_of
-from medmagi.bench.paper import Paper
+from medmagi.bench.question_set import QuestionSet
+from medmagi.bench.recorded_answers import AnswerSet
 from medmagi.bench.rescoring import Recording
 from medmagi.bench.results import Advice, Option, Row
 from medmagi.bench.scoring import score_of
-from medmagi.bench.sheets import Sheet
 from medmagi.bench.statistics import Discord, paired_tests
 from medmagi.bench.suites import Suite
 from medmagi.bench.validation import FOLDS, Replay, Trial
+from medmagi.core import limits
+from medmagi.core.language import say
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.language import say
 from medmagi.models.naming import PROVIDERS, split_spec
 from medmagi.panel import Member, Rules
 from medmagi.panel.reliability import fingerprint
 from medmagi.results import Reliability
-from medmagi.settings import Settings
 
 _FEW_QUESTIONS = 200
 
 
-def candidates(settings: Settings, suite: Suite, seats: Sequence[str]) -> list[Sheet]:
+def candidates(settings: Settings, suite: Suite, seats: Sequence[str]) -> list[AnswerSet]:
     """Each seat is a source of answers, NAME=MODEL, or a model whose bare name is recorded."""
     everyone = [name for name in suite.recordings if name not in suite.people]
-    found = [sheet for seat in seats or everyone for sheet in _sheets(settings, suite, seat)]
+    found = [
+        answer_set for seat in seats or everyone for answer_set in _sheets(settings, suite, seat)
+    ]
     if not found:
         raise InputError(
             f"{suite.name} has no recorded answers of models. Make some with `bench run`, "
@@ -39,16 +41,16 @@ def candidates(settings: Settings, suite: Suite, seats: Sequence[str]) -> list[S
         )
     if len(found) > limits.SEATS:
         raise InputError(f"The limit is {limits.SEATS} candidates. Choose some with --seat.")
-    sheets.distinctly_named(found)
+    recorded_answers.distinctly_named(found)
     # The order of the flags must not change the advice.
-    return sorted(found, key=lambda sheet: sheet.name)
+    return sorted(found, key=lambda answer_set: answer_set.name)
 
 
-def _sheets(settings: Settings, suite: Suite, seat: str) -> list[Sheet]:
+def _sheets(settings: Settings, suite: Suite, seat: str) -> list[AnswerSet]:
     source, _, model = seat.partition("=")
     if not model and ":" in seat and seat.partition(":")[0].lower() in PROVIDERS:
         source, model = split_spec(seat)[1], seat
-    found = sheets.open_sheets(settings, suite, source)
+    found = recorded_answers.open_sheets(settings, suite, source)
     if model and len(found) > 1:
         raise InputError(f"Run {source} has several seats. Name one, as RUN:SEAT=MODEL.")
     if model:
@@ -57,9 +59,9 @@ def _sheets(settings: Settings, suite: Suite, seat: str) -> list[Sheet]:
     return found
 
 
-def advise(paper: Paper, models: Sequence[Sheet], seed: int = 0) -> Advice:
-    recording = Recording(paper, models)
-    warnings = [*paper.warnings(), *recording.gaps()]
+def advise(questions: QuestionSet, models: Sequence[AnswerSet], seed: int = 0) -> Advice:
+    recording = Recording(questions, models)
+    warnings = [*questions.warnings(), *recording.gaps()]
     answered = (s for s in recording.sittings() if all(m.has(s.problem) for m in models))
     trial = Trial([model.name for model in models], answered, seed)
     total = len(trial.sittings)
@@ -70,8 +72,8 @@ def advise(paper: Paper, models: Sequence[Sheet], seed: int = 0) -> Advice:
         )
     if total < _FEW_QUESTIONS:
         warnings.append(say("With only {n} questions, this advice is mostly chance.", n=total))
-    conditions = [*paper.conditions(), *_unshared(len(paper) - total)]
-    advice = _advice(trial, paper.suite.name, {model.name: model.model for model in models})
+    conditions = [*questions.conditions(), *_unshared(len(questions) - total)]
+    advice = _advice(trial, questions.suite.name, {model.name: model.model for model in models})
     return advice.model_copy(update={"warnings": warnings, "conditions": conditions})
 
 

@@ -1,19 +1,19 @@
-"""The sentence checker sits a paper of claims, each labelled against one passage."""
+"""The sentence checker sits an exam of claims, each labelled against one passage."""
 
 from collections import Counter, defaultdict
 
-from medmagi.answer.checking.job import check_item
 from medmagi.batch import Estimate, estimate, panel_plan
 from medmagi.bench.exam import Exam
 from medmagi.bench.ledger import Ledger
 from medmagi.bench.marking import Marker, total_cost
-from medmagi.bench.paper import Paper
 from medmagi.bench.problems import Problem
+from medmagi.bench.question_set import QuestionSet
 from medmagi.bench.results import Score, Sitting
+from medmagi.checking.job import check_item
+from medmagi.core.language import say
+from medmagi.errors import SETTLED
 from medmagi.job import Job
-from medmagi.language import say
 from medmagi.models import estimate_tokens
-from medmagi.models.caller import SETTLED
 from medmagi.panel import Member, Rules, seat_panel
 from medmagi.results import Ballot, Support
 
@@ -29,29 +29,31 @@ _REPLY_TOKENS = 120
 
 
 class CheckerExam(Exam):
-    def __init__(self, job: Job, paper: Paper, *, restart: bool = False) -> None:
-        self._members = seat_panel(job) if job.settings.models or job.settings.seats else []
+    def __init__(self, job: Job, questions: QuestionSet, *, restart: bool = False) -> None:
+        self._members = seat_panel(job.caller) if job.settings.models or job.settings.seats else []
         self._name = f"checker ({' + '.join(m.name for m in self._members) or 'rules alone'})"
         marker = Marker([Member(self._name, self._name)], Rules())
-        super().__init__(job, paper, marker, panel_plan(job, self._members, Rules()), restart)
+        super().__init__(
+            job, questions, marker, panel_plan(job.caller, self._members, Rules()), restart
+        )
 
     def estimate(self) -> Estimate:
         tokens = [estimate_tokens(problem.question.text) for problem in self._left()]
         calls = estimate(
-            self._job,
+            self._job.caller,
             self._members,
             Rules(),
             items=len(tokens),
             prompt_tokens=sum(tokens) // max(len(tokens), 1) + _TOKENS_OF_INSTRUCTIONS,
-            already_done=len(self._paper) - len(tokens),
+            already_done=len(self._questions) - len(tokens),
             reply_tokens=_REPLY_TOKENS,
         )
         # A claim that the rules reject, or find verbatim, goes to no seat.
         return calls.model_copy(update={"least_calls": 0, "least_cost": calls.least_cost and 0.0})
 
-    async def _answer(self, ledger: Ledger, problem: Problem) -> Sitting:
-        check = await check_item(ledger, problem.text, [problem.context])
-        ledger.stop.check()
+    async def _answer(self, part: Job, ledger: Ledger, problem: Problem) -> Sitting:
+        check = await check_item(part.caller, problem.text, [problem.context])
+        part.stop.check()
         errors = sorted(ledger.errors, key=lambda e: (e.failure != "stopped", e.failure in SETTLED))
         failed = errors[0] if errors and (check.error or errors[0].failure not in SETTLED) else None
         ballot = Ballot(

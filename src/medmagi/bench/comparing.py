@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from medmagi.bench import sheets
+from medmagi.bench import recorded_answers
 from medmagi.bench.marking import Marked, Marker, Misses, row_of
-from medmagi.bench.paper import Paper
+from medmagi.bench.question_set import QuestionSet
+from medmagi.bench.recorded_answers import AnswerSet, SavedRun
 from medmagi.bench.rescoring import Recording
 from medmagi.bench.results import Comparison, Turns
-from medmagi.bench.sheets import SavedRun, Sheet
 from medmagi.bench.statistics import Discord, paired_tests
+from medmagi.core.language import say
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.language import say
 from medmagi.panel import Member, Rules
-from medmagi.settings import Settings
 from medmagi.store import Store
 
 
@@ -30,15 +30,17 @@ class _Side:
     """For each question that went to debate, whether the blind majority was right."""
 
 
-def compare(settings: Settings, sources: Sequence[str], paper: Paper | None = None) -> Comparison:
-    """Each source is RUN or RUN:SEAT, or with a `paper`, the name of a recorded model."""
+def compare(
+    settings: Settings, sources: Sequence[str], questions: QuestionSet | None = None
+) -> Comparison:
+    """Each source is RUN or RUN:SEAT, or with `questions`, the name of a recorded model."""
     if len(sources) < 2 or len(set(sources)) < len(sources):
         raise InputError(
             "Name two or more different things to compare. A run's own report already sets "
             "the panel against each of its seats: medmagi bench score RUN"
         )
-    sides = [_side(settings, source, paper) for source in sources]
-    ids = _shared_questions(sides, paper)
+    sides = [_side(settings, source, questions) for source in sources]
+    ids = _shared_questions(sides, questions)
     misses = Misses([side.name for side in sides])
     for problem_id in ids:
         misses.add({side.name: side.marks[problem_id] for side in sides})
@@ -50,26 +52,28 @@ def compare(settings: Settings, sources: Sequence[str], paper: Paper | None = No
         turns=[_turns(side, ids) for side in sides if side.blind],
         overlap=misses.overlap(),
         conditions=_conditions(sides, len(ids)),
-        warnings=paper.warnings() if paper else [],
+        warnings=questions.warnings() if questions else [],
     )
 
 
-def _side(settings: Settings, source: str, paper: Paper | None) -> _Side:
-    reference = sheets.run_and_seat(source)
-    if paper and (sheets.recording_named(paper.suite, source) or not reference):
-        return _recorded_side(paper, sheets.open_sheets(settings, paper.suite, source)[0])
+def _side(settings: Settings, source: str, questions: QuestionSet | None) -> _Side:
+    reference = recorded_answers.run_and_seat(source)
+    if questions and (recorded_answers.recording_named(questions.suite, source) or not reference):
+        return _recorded_side(
+            questions, recorded_answers.open_sheets(settings, questions.suite, source)[0]
+        )
     if not reference:
         raise InputError(
             f"{source!r} is no run's id. For recorded models, name their suite with --suite."
         )
-    return _run_side(sheets.saved_run(Store(settings.home), reference[0]), reference[1])
+    return _run_side(recorded_answers.saved_run(Store(settings.home), reference[0]), reference[1])
 
 
-def _recorded_side(paper: Paper, sheet: Sheet) -> _Side:
-    side = _Side(sheet.name, paper.suite.name, paper.conditions())
-    marker = Marker([Member(sheet.name, sheet.name)], Rules())
-    for sitting in Recording(paper, [sheet]).sittings():
-        if sheet.has(sitting.problem):
+def _recorded_side(questions: QuestionSet, answer_set: AnswerSet) -> _Side:
+    side = _Side(answer_set.name, questions.suite.name, questions.conditions())
+    marker = Marker([Member(answer_set.name, answer_set.name)], Rules())
+    for sitting in Recording(questions, [answer_set]).sittings():
+        if answer_set.has(sitting.problem):
             side.marks[sitting.problem.id] = marker.decision(sitting)
             side.fingerprints[sitting.problem.id] = sitting.problem.fingerprint
     return side
@@ -88,8 +92,10 @@ def _run_side(run: SavedRun, seat: str | None) -> _Side:
     return side
 
 
-def _shared_questions(sides: Sequence[_Side], paper: Paper | None) -> list[str]:
-    chosen: Iterable[str] = (problem.id for _, problem in paper) if paper else sides[0].marks
+def _shared_questions(sides: Sequence[_Side], questions: QuestionSet | None) -> list[str]:
+    chosen: Iterable[str] = (
+        (problem.id for _, problem in questions) if questions else sides[0].marks
+    )
     ids = [i for i in chosen if all(i in side.marks for side in sides)]
     same = [i for i in ids if len({side.fingerprints[i] for side in sides}) == 1]
     if not same:

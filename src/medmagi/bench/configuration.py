@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import tomli_w
 
+from medmagi.core.settings.schema import CONFIG_VERSION
 from medmagi.panel import Member, Rules
 from medmagi.results import Reliability
-from medmagi.settings.schema import CONFIG_VERSION
 
 _PROVIDERS = {r"gpt-?\d|o\d|chatgpt": "openai", "claude": "anthropic", "gemini": "google"}
 _HEADER = """\

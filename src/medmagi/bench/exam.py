@@ -1,4 +1,4 @@
-"""`bench run`: sitting a paper on the resumable runner, whoever the candidate is."""
+"""`bench run`: sitting an exam on the resumable runner, whoever the candidate is."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -9,28 +9,30 @@ from medmagi.batch import Batch, Estimate
 from medmagi.batch.plan import Plan
 from medmagi.bench.ledger import Ledger
 from medmagi.bench.marking import Marker
-from medmagi.bench.paper import Paper
 from medmagi.bench.problems import Problem
+from medmagi.bench.question_set import QuestionSet
+from medmagi.bench.recorded_answers import KIND, sittings_in
 from medmagi.bench.results import Score, Sitting
 from medmagi.bench.scoring import score_of
-from medmagi.bench.sheets import KIND, sittings_in
+from medmagi.core.language import language_of, say, speaking
 from medmagi.job import Job
-from medmagi.language import language_of, say, speaking
 from medmagi.store import Store
 
 
 class Exam(ABC):
     """Making one checks everything and calls nobody. Then `await exam.sit()`."""
 
-    def __init__(self, job: Job, paper: Paper, marker: Marker, plan: Plan, restart: bool) -> None:
-        self._job, self._paper, self._marker = job, paper, marker
+    def __init__(
+        self, job: Job, questions: QuestionSet, marker: Marker, plan: Plan, restart: bool
+    ) -> None:
+        self._job, self._questions, self._marker = job, questions, marker
         self._marks: Counter[bool] = Counter()
         # Trying one panel after another on a suite is the point, so only unfinished work blocks.
         self._batch = Batch(
             job,
             Sitting,
-            name=[KIND, paper.suite.path.resolve(), paper.selection],
-            plan={"questions": paper.digest(), **plan},
+            name=[KIND, questions.suite.path.resolve(), questions.selection],
+            plan={"questions": questions.digest(), **plan},
             restart=restart,
             is_over=partial(_is_complete, job.store),
         )
@@ -39,7 +41,7 @@ class Exam(ABC):
     def estimate(self) -> Estimate: ...
 
     @abstractmethod
-    async def _answer(self, ledger: Ledger, problem: Problem) -> Sitting: ...
+    async def _answer(self, part: Job, ledger: Ledger, problem: Problem) -> Sitting: ...
 
     @abstractmethod
     def _annotated(self, score: Score) -> Score:
@@ -50,22 +52,22 @@ class Exam(ABC):
 
     async def sit(self) -> Score:
         names = " + ".join(member.name for member in self._marker.members)
-        return await self._job.run(KIND, f"{self._paper.suite.name}: {names}", self._work)
+        return await self._job.run(KIND, f"{self._questions.suite.name}: {names}", self._work)
 
     def _left(self) -> Iterator[Problem]:
-        return (problem for key, problem in self._paper if not self._batch.is_done(key))
+        return (problem for key, problem in self._questions if not self._batch.is_done(key))
 
     async def _work(self) -> Score:
         progress = await self._batch.process(
-            self._paper,
+            self._questions,
             self._in_its_language,
             ballots=lambda sitting: (ballot for each in sitting.rounds for ballot in each),
-            total=len(self._paper),
+            total=len(self._questions),
             label=say("Questions"),
             tally=self._running_score,
         )
-        score = score_of(self.sittings(), self._marker, self._paper.suite.name)
-        conditions = [*self._paper.conditions(), *score.conditions]
+        score = score_of(self.sittings(), self._marker, self._questions.suite.name)
+        conditions = [*self._questions.conditions(), *score.conditions]
         ending = {
             "planned": progress.total,
             "complete": progress.complete,
@@ -75,7 +77,8 @@ class Exam(ABC):
 
     async def _in_its_language(self, part: Job, problem: Problem) -> Sitting:
         with speaking(self._job.settings.language or language_of(problem.question.text)):
-            return await self._answer(Ledger(part, self._batch.items), problem)
+            ledger = Ledger(part.caller, self._batch.items)
+            return await self._answer(part.part(through=ledger), ledger, problem)
 
     def _running_score(self, sitting: Sitting) -> str:
         self._marks[self._marker.decision(sitting).right] += 1

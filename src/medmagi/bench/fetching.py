@@ -7,14 +7,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from medmagi.batch import digest
-from medmagi.batch.records.rows import letters_of
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import fetched_to, open_suite
+from medmagi.core.network import checked_url, host_of
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError, SourceError
 from medmagi.events import Listener, ProgressEvent, ignore
-from medmagi.network import checked_url, host_of
+from medmagi.formats.rows import letters_of
 from medmagi.results import Frozen
-from medmagi.settings import Settings
 
 _HOST = "https://raw.githubusercontent.com"
 _MEDQA_FILE = "data/medqa/test.jsonl"

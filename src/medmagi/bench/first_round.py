@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from medmagi.bench.problems import Problem
-from medmagi.bench.sheets import Sheet, open_sheets
+from medmagi.bench.recorded_answers import AnswerSet, open_sheets
 from medmagi.bench.suites import Suite
-from medmagi.errors import InputError
-from medmagi.models.caller import SETTLED
+from medmagi.core.settings import Settings
+from medmagi.errors import SETTLED, InputError
 from medmagi.models.naming import split_spec
 from medmagi.panel import Member
 from medmagi.results import Ballot
-from medmagi.settings import Settings
 
 
 class FirstRound:
@@ -19,7 +18,7 @@ class FirstRound:
     def __init__(
         self, settings: Settings, suite: Suite, members: Sequence[Member], sources: Sequence[str]
     ) -> None:
-        self.sheets: dict[str, Sheet] = {}
+        self.answer_sets: dict[str, AnswerSet] = {}
         for text in sources:
             seat, _, source = text.rpartition("=")
             found = open_sheets(settings, suite, source)
@@ -34,14 +33,16 @@ class FirstRound:
                 )
             self._add(pairs)
 
-    def _add(self, pairs: Sequence[tuple[str, Sheet]]) -> None:
-        for seat, sheet in pairs:
-            if self.sheets.setdefault(seat, sheet) is not sheet:
+    def _add(self, pairs: Sequence[tuple[str, AnswerSet]]) -> None:
+        for seat, answer_set in pairs:
+            if self.answer_sets.setdefault(seat, answer_set) is not answer_set:
                 raise InputError(f"The seat {seat!r} is given two first rounds. Keep one.")
 
     def ballots(self, problem: Problem) -> dict[str, Ballot]:
         """A seat whose answer is missing, or whose call had failed, is left to be asked."""
-        found = ((seat, sheet.ballot(problem)) for seat, sheet in self.sheets.items())
+        found = (
+            (seat, answer_set.ballot(problem)) for seat, answer_set in self.answer_sets.items()
+        )
         return {
             seat: ballot.model_copy(update={"seat": seat})
             for seat, ballot in found
@@ -49,9 +50,9 @@ class FirstRound:
         }
 
 
-def _seat_for(name: str, sheet: Sheet, members: Sequence[Member]) -> str | None:
+def _seat_for(name: str, answer_set: AnswerSet, members: Sequence[Member]) -> str | None:
     """By its model first: "AI-1" may have been another model in the earlier run."""
-    own = split_spec(sheet.model)[1] if sheet.model and name == sheet.name else None
+    own = split_spec(answer_set.model)[1] if answer_set.model and name == answer_set.name else None
     wanted = (own or name).lower()
     by_model = [member for member in members if split_spec(member.model)[1].lower() == wanted]
     by_name = [m for m in (by_model if own else members) if m.name.lower() == name.lower()]

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from medmagi.batch import digest
-from medmagi.errors import CallError, Failure, ModelError
-from medmagi.job import Job
-from medmagi.models import Prompt, Reply, estimate_tokens
-from medmagi.models.caller import SETTLED
+from medmagi.errors import SETTLED, CallError, Failure, ModelError
+from medmagi.models import Caller, Prompt, Reply, estimate_tokens
 from medmagi.models.spend import price_of
 from medmagi.results import Frozen
 from medmagi.store.items import Items
@@ -22,16 +20,15 @@ class _Call(Frozen):
     reply: str = ""
 
 
-class Ledger(Job):
-    """One question's part of a job, noting each call as it lands.
+class Ledger:
+    """Takes one question's calls, and notes each as it lands.
 
     The reply cache keeps no failure. So an unreadable reply is kept here, for this run only, or a
     question that was killed halfway would pay for it again.
     """
 
-    def __init__(self, part: Job, items: Items) -> None:
-        vars(self).update(vars(part))
-        self._plain, self._items = part, items
+    def __init__(self, caller: Caller, items: Items) -> None:
+        self._plain, self._items = caller, items
         self.costs: dict[str, float | None] = {}
         """By slot."""
         self.errors: list[CallError] = []
@@ -60,7 +57,9 @@ class Ledger(Job):
         if slot not in self.costs:
             paid = [call.cost for _, call in known if not call.failure]
             tokens = prompt.tokens, estimate_tokens(reply.text)
-            self.costs[slot] = paid[0] if paid else price_of(self.models.model(model), *tokens)
+            self.costs[slot] = (
+                paid[0] if paid else price_of(self._plain.models.model(model), *tokens)
+            )
         return reply
 
     async def _noted(

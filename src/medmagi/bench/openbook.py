@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from medmagi.answer import passages
 from medmagi.answer.jobs import look_up
 from medmagi.answer.roles import Roles
-from medmagi.batch.records.rows import letters_of
 from medmagi.bench.problems import Problem
 from medmagi.errors import SourceError
+from medmagi.evidence import prompting
 from medmagi.evidence.registry import open_source, source_names
+from medmagi.formats.rows import letters_of
 from medmagi.job import Job
 from medmagi.results import Reference
 
@@ -26,21 +26,21 @@ class Book:
 
     @property
     def passages(self) -> tuple[str, ...]:
-        return tuple(passages.for_panel(self.references).values())
+        return tuple(prompting.for_panel(self.references).values())
 
     @property
     def titles(self) -> list[str]:
         return [f"[{r.number}] {r.title} {r.url or r.id}" for r in self.references]
 
 
-class Shelf:
+class OpenBook:
     """Making one refuses an unknown source or query model, before anything is paid for."""
 
     def __init__(self, job: Job) -> None:
         settings, names = job.settings, source_names(job.settings)
         for name in names:
             open_source(job, name)
-        self.refiner = next(iter(Roles.of(job).planner.models), None)
+        self.refiner = next(iter(Roles.of(job.caller).planner.models), None)
         self.tokens = len(names) * settings.limit * _TOKENS_A_DOCUMENT
         self.plan = [names, self.refiner, settings.model_dump(include=_SETTINGS)]
 

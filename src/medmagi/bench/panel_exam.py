@@ -1,4 +1,4 @@
-"""One model, a vote or a debate sits the paper."""
+"""One model, a vote or a debate sits the exam."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,13 +10,13 @@ from medmagi.bench.exam import Exam
 from medmagi.bench.first_round import FirstRound
 from medmagi.bench.ledger import Ledger
 from medmagi.bench.marking import Marker, total_cost
-from medmagi.bench.openbook import Book, Shelf
-from medmagi.bench.paper import Paper
+from medmagi.bench.openbook import Book, OpenBook
 from medmagi.bench.problems import Problem
+from medmagi.bench.question_set import QuestionSet
 from medmagi.bench.results import Score, Sitting
+from medmagi.core.language import say
 from medmagi.errors import InputError, SourceError
 from medmagi.job import Job
-from medmagi.language import say
 from medmagi.models import Failover, estimate_tokens
 from medmagi.panel import DebateBrief, Rules, deliberate, seat_panel, tally
 from medmagi.panel.engine import lacks_a_recorded_vote
@@ -29,22 +29,24 @@ class PanelExam(Exam):
     def __init__(
         self,
         job: Job,
-        paper: Paper,
+        questions: QuestionSet,
         *,
         first_round: Sequence[str] = (),
         evidence: bool = False,
         restart: bool = False,
     ) -> None:
-        self._members = seat_panel(job)
+        self._members = seat_panel(job.caller)
         self._rules = Rules.of(job.settings, self._members, default_rounds=1)
-        self._recorded = FirstRound(job.settings, paper.suite, self._members, first_round)
-        self._shelf = Shelf(job) if evidence else None
+        self._recorded = FirstRound(job.settings, questions.suite, self._members, first_round)
+        self._open_book = OpenBook(job) if evidence else None
         plan = {
-            **panel_plan(job, self._members, self._rules),
-            "first round": {seat: sheet.digest() for seat, sheet in self._recorded.sheets.items()},
-            "evidence": self._shelf and self._shelf.plan,
+            **panel_plan(job.caller, self._members, self._rules),
+            "first round": {
+                seat: answer_set.digest() for seat, answer_set in self._recorded.answer_sets.items()
+            },
+            "evidence": self._open_book and self._open_book.plan,
         }
-        super().__init__(job, paper, Marker(self._members, self._rules), plan, restart)
+        super().__init__(job, questions, Marker(self._members, self._rules), plan, restart)
 
     def estimate(self) -> Estimate:
         left = tokens = split = rated = 0
@@ -54,30 +56,32 @@ class PanelExam(Exam):
             recorded.update(ballots.keys())
             left, split = left + 1, split + self._goes_to_debate(ballots)
             tokens += estimate_tokens(" ".join([problem.question.text, *problem.choices.values()]))
-            tokens += sum(estimate_tokens(each.text) for each in problem.sources if not self._shelf)
+            tokens += sum(
+                estimate_tokens(each.text) for each in problem.sources if not self._open_book
+            )
             rated += bool(problem.certainty)
-        self._refuse_unused_sheets(left, recorded)
+        self._refuse_unused_answers(left, recorded)
         whole = [seat for seat, count in recorded.items() if count == left]
-        around = _TOKENS_OF_INSTRUCTIONS + (self._shelf.tokens if self._shelf else 0)
+        around = _TOKENS_OF_INSTRUCTIONS + (self._open_book.tokens if self._open_book else 0)
         calls = estimate(
-            self._job,
+            self._job.caller,
             self._members,
             self._rules,
             items=left,
             prompt_tokens=tokens // max(left, 1) + around,
-            already_done=len(self._paper) - left,
+            already_done=len(self._questions) - left,
             recorded=whole,
             may_split=split if len(whole) == len(self._members) else None,
         )
-        queries = rated + (left if self._shelf and self._shelf.refiner else 0)
+        queries = rated + (left if self._open_book and self._open_book.refiner else 0)
         more = {name: getattr(calls, name) + queries for name in ("least_calls", "most_calls")}
         return calls.model_copy(update=more)
 
-    def _refuse_unused_sheets(self, left: int, recorded: Counter[str]) -> None:
-        for seat, sheet in self._recorded.sheets.items():
-            if left == len(self._paper) and not recorded[seat]:
+    def _refuse_unused_answers(self, left: int, recorded: Counter[str]) -> None:
+        for seat, answer_set in self._recorded.answer_sets.items():
+            if left == len(self._questions) and not recorded[seat]:
                 raise InputError(
-                    f"None of these questions has an answer in {sheet.origin}. "
+                    f"None of these questions has an answer in {answer_set.origin}. "
                     "Check --first-round, and use the same years, limit and seed."
                 )
 
@@ -87,23 +91,23 @@ class PanelExam(Exam):
         is_split = tally.has_quorum(ballots) and tally.is_split(ballots) and not settled_by_two
         return is_split or lacks_a_recorded_vote(ballots, recorded)
 
-    async def _answer(self, ledger: Ledger, problem: Problem) -> Sitting:
+    async def _answer(self, part: Job, ledger: Ledger, problem: Problem) -> Sitting:
         given = Book(numbered(problem.sources))
         try:
-            book = await self._shelf.look_up(ledger, problem) if self._shelf else given
+            book = await self._open_book.look_up(part, problem) if self._open_book else given
         except SourceError as error:
             return self._unsearched(problem, error)
         certainty = None
         if problem.certainty and book.references:
-            judge = Failover(ledger, [member.model for member in self._members])
+            judge = Failover(part.caller, [member.model for member in self._members])
             certainty = await weigh(judge, problem.text, book.references, ())
-            ledger.stop.check()
+            part.stop.check()
         search_cost = total_cost(ledger.costs.values())
         brief, recorded = (
             DebateBrief(problem.question, book.passages),
             self._recorded.ballots(problem),
         )
-        decision = await deliberate(ledger, brief, self._members, self._rules, recorded)
+        decision = await deliberate(part.caller, brief, self._members, self._rules, recorded)
         return Sitting(
             problem=problem,
             rounds=[
@@ -127,9 +131,9 @@ class PanelExam(Exam):
         return score.model_copy(update={"conditions": [*score.conditions, *self._conditions()]})
 
     def _conditions(self) -> Iterator[str]:
-        for seat, sheet in self._recorded.sheets.items():
-            yield say("Round 1 of {seat} came from {origin}.", seat=seat, origin=sheet.origin)
-        if self._shelf:
+        for seat, answer_set in self._recorded.answer_sets.items():
+            yield say("Round 1 of {seat} came from {origin}.", seat=seat, origin=answer_set.origin)
+        if self._open_book:
             yield say(
                 "This run is open-book, so its score is not comparable with published ones. "
                 "A question's own paper was left out where it could be recognised."

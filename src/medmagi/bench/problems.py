@@ -10,7 +10,7 @@ from medmagi.batch import digest
 from medmagi.panel.question import Form, Question
 from medmagi.panel.reading import read_value
 from medmagi.results import Document, Frozen, Level
-from medmagi.sentences import plain
+from medmagi.text.sentences import plain
 
 Section = Literal["required", "general"]
 

@@ -4,51 +4,56 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from medmagi.bench import sheets
+from medmagi.bench import recorded_answers
 from medmagi.bench.marking import Marker
-from medmagi.bench.paper import Paper
 from medmagi.bench.problems import Problem
+from medmagi.bench.question_set import QuestionSet
+from medmagi.bench.recorded_answers import AnswerSet, SavedRun
 from medmagi.bench.results import Score, Sitting
 from medmagi.bench.scoring import score_of
-from medmagi.bench.sheets import SavedRun, Sheet
+from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.language import say
 from medmagi.panel import Member, Rules
 from medmagi.results import Ballot
 
 
 @dataclass(frozen=True)
 class Recording:
-    """The sheets of one or more models, as if they had voted on the paper together."""
+    """The answers of one or more models, as if they had voted on the questions together."""
 
-    paper: Paper
-    sheets: Sequence[Sheet]
+    questions: QuestionSet
+    answer_sets: Sequence[AnswerSet]
 
     def sittings(self) -> Iterator[Sitting]:
-        for _, problem in self.paper:
-            ballots = [sheet.ballot(problem) or _missing(sheet) for sheet in self.sheets]
+        for _, problem in self.questions:
+            ballots = [
+                answer_set.ballot(problem) or _missing(answer_set)
+                for answer_set in self.answer_sets
+            ]
             yield Sitting(problem=problem, rounds=[ballots])
 
     def gaps(self) -> list[str]:
-        """Warnings of missing answers. A sheet with no answer at all is for another suite."""
+        """Warnings of missing answers. A model with no answer at all is for another suite."""
         warnings = []
         gaps = Counter(
-            s.name for _, problem in self.paper for s in self.sheets if not s.has(problem)
+            s.name for _, problem in self.questions for s in self.answer_sets if not s.has(problem)
         )
-        for sheet in self.sheets:
-            missing = gaps[sheet.name]
-            if missing == len(self.paper):
+        for answer_set in self.answer_sets:
+            missing = gaps[answer_set.name]
+            if missing == len(self.questions):
                 raise InputError(
-                    f"No id in {sheet.origin} is that of a chosen question. Check the ids."
+                    f"No id in {answer_set.origin} is that of a chosen question. Check the ids."
                 )
             if missing:
-                text = say("{name} has no answer to {n:,} questions.", name=sheet.name, n=missing)
+                text = say(
+                    "{name} has no answer to {n:,} questions.", name=answer_set.name, n=missing
+                )
                 warnings.append(text)
         return warnings
 
 
-def _missing(sheet: Sheet) -> Ballot:
-    return Ballot(seat=sheet.name, model=sheet.name, error=say("No answer was recorded."))
+def _missing(answer_set: AnswerSet) -> Ballot:
+    return Ballot(seat=answer_set.name, model=answer_set.name, error=say("No answer was recorded."))
 
 
 @dataclass
@@ -80,22 +85,27 @@ class Rescoring:
         return score.model_copy(update={name: getattr(saved, name) for name in kept})
 
     def _of_recording(self, recording: Recording) -> Score:
-        sheets.distinctly_named(recording.sheets)
-        paper = recording.paper
-        warnings = [*paper.warnings(), *recording.gaps()]
-        members = [Member(sheet.name, sheet.model or sheet.name) for sheet in recording.sheets]
-        score = score_of(self.sittings(), Marker(members, Rules(), self.strict), paper.suite.name)
-        conditions = [*paper.conditions(), *score.conditions]
+        recorded_answers.distinctly_named(recording.answer_sets)
+        questions = recording.questions
+        warnings = [*questions.warnings(), *recording.gaps()]
+        members = [
+            Member(answer_set.name, answer_set.model or answer_set.name)
+            for answer_set in recording.answer_sets
+        ]
+        score = score_of(
+            self.sittings(), Marker(members, Rules(), self.strict), questions.suite.name
+        )
+        conditions = [*questions.conditions(), *score.conditions]
         return score.model_copy(update={"conditions": conditions, "warnings": warnings})
 
     def _read(self, ballot: Ballot, problem: Problem) -> Ballot:
         if self.strict:
-            return sheets.read_strictly(ballot, problem)
+            return recorded_answers.read_strictly(ballot, problem)
         if not self.reparse:
             return ballot
-        again = sheets.reparsed(ballot, problem)
+        again = recorded_answers.reparsed(ballot, problem)
         self._changed += again.answer != ballot.answer
-        self._unread += not sheets.can_reparse(ballot)
+        self._unread += not recorded_answers.can_reparse(ballot)
         return again
 
     def _how_read(self) -> Iterator[str]:

@@ -9,7 +9,7 @@ from medmagi.bench.breakdown import Breakdown
 from medmagi.bench.marking import Marked, Marker, Misses, RowCount
 from medmagi.bench.results import Row, RowKind, Score, Sitting, Turns
 from medmagi.bench.statistics import Discord, paired_tests
-from medmagi.language import say
+from medmagi.core.language import say
 from medmagi.results import Level
 
 

@@ -6,15 +6,17 @@ from typing import Annotated
 
 import typer
 
-from medmagi import limits
 from medmagi.answer import jobs
+from medmagi.batch.runner import work_through
 from medmagi.cli import running
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, WRITING, Invocation, with_options
-from medmagi.errors import InputError
+from medmagi.core import limits
+from medmagi.core.paths import names_a_file
+from medmagi.core.settings import Settings
+from medmagi.errors import InputError, Stopped
+from medmagi.formats.textfile import read_text
 from medmagi.job import Job
-from medmagi.results import Answer, Usage
-from medmagi.settings import Settings
-from medmagi.textfiles import names_a_file, read_text
+from medmagi.results import Answer
 
 _LIST_MARK = re.compile(r"^(?:[-*•]\s+|・|[①-⑳]\s*|[(（]?[QqＱ]?\d{1,5}[.):．）：](?!\d)\s*)")
 
@@ -68,27 +70,26 @@ def _questions_in(path: Path, encoding: str | None) -> list[str]:
 def _ask_each(
     invocation: Invocation, settings: Settings, questions: list[str], follow: str | None
 ) -> None:
-    answers: list[Answer] = []
-    for question in questions:
-        job = Job(settings)
-        answer = running.run(invocation, job, partial(_ask, question=question, follow=follow))
-        answers.append(answer)
+    """One after another, each saved as a run of its own. The caps hold for them all."""
+    job, answers = Job(settings), []
+
+    async def answer(question: str) -> None:
+        if job.models.shut_out:
+            raise Stopped("A model refuses every call.")
+        answers.append(await _ask(job.child(), question, follow))
         if not invocation.json:
-            running.show(invocation, "ask", answer)
+            running.show(invocation, "ask", answers[-1])
             print()
-        if job.stop.pressed or job.models.shut_out:
-            break
-        settings = _less_spent(settings, answer.usage)
+
+    async def work(_: Job) -> None:
+        try:
+            await work_through(job, questions, answer, width=1)
+        finally:
+            await job.close()
+
+    running.run(invocation, job, work)
     if left := len(questions) - len(answers):
         print(f"Stopped early, with {left} of the questions not asked.", file=sys.stderr)
     if invocation.json:
         running.print_json([answer.model_dump(mode="json") for answer in answers])
     running.leave(job, failed=bool(left) or any(answer.failed for answer in answers))
-
-
-def _less_spent(settings: Settings, usage: Usage) -> Settings:
-    """The caps hold for the whole file, not for each question."""
-    tokens = usage.input_tokens + usage.output_tokens
-    spent = {"max_calls": usage.calls, "max_tokens": tokens, "max_cost": usage.cost or 0}
-    caps = {name: cap for name in spent if (cap := getattr(settings, name)) is not None}
-    return settings.changed(**{name: max(0, cap - spent[name]) for name, cap in caps.items()})

@@ -8,7 +8,7 @@ import typer
 from medmagi.batch import Estimate
 from medmagi.cli.options import Invocation
 from medmagi.cli.running import print_json
-from medmagi.language import say, speaking
+from medmagi.core.language import say, speaking
 
 EstimateOnly = Annotated[
     bool, typer.Option("--estimate", help="Show the calls and cost to expect, and stop.")

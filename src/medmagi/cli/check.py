@@ -3,11 +3,12 @@ from typing import Annotated
 
 import typer
 
-from medmagi.answer.checking.job import check
+from medmagi.checking.job import check
 from medmagi.cli import running
 from medmagi.cli.options import MODELS, PANEL, RUN, Invocation, with_options
+from medmagi.core.paths import names_a_file
 from medmagi.errors import InputError
-from medmagi.textfiles import names_a_file, read_text
+from medmagi.formats.textfile import read_text
 
 _SEATS = {name: PANEL[name] for name in ("personas", "rounds", "cascade", "seed")}
 

@@ -5,10 +5,10 @@ import typer
 from medmagi import report
 from medmagi.cli.options import MODELS, PANEL, RUN, Invocation, with_options
 from medmagi.cli.running import run_and_show
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.panel.debate import debate
 from medmagi.results import Decision
-from medmagi.settings import Settings
 from medmagi.store import Store
 
 

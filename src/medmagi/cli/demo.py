@@ -4,8 +4,8 @@ import sys
 from medmagi.answer import jobs
 from medmagi.cli.options import RUN, Invocation, with_options
 from medmagi.cli.running import run_and_show
+from medmagi.core.settings import Settings
 from medmagi.samples import LIBRARY, QUESTIONS
-from medmagi.settings import Settings
 
 
 @with_options(RUN)

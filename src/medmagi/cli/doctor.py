@@ -1,6 +1,6 @@
 from dataclasses import asdict
 
-from medmagi.answer.diagnosis import diagnose
+from medmagi.api.diagnosis import diagnose
 from medmagi.cli import running
 from medmagi.cli.options import BASIC, EVIDENCE, MODELS, RUN, Invocation, with_options
 from medmagi.job import Job

@@ -7,12 +7,12 @@ import typer
 
 from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.cli.running import print_json
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError
+from medmagi.formats.config import CONFIG_NAME, read_environment
 from medmagi.models.discovery import available_models
 from medmagi.panel.seating import NO_MODEL
 from medmagi.report.lines import printable
-from medmagi.settings import CONFIG_NAME, Settings
-from medmagi.settings.loading import read_environment
 
 _PANEL_SIZE = 3
 

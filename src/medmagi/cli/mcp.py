@@ -8,7 +8,7 @@ import typer
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, WRITING, Invocation, with_options
 from medmagi.cli.serve import LOOPBACK, SERVED, Host, MaxJobs, Port
 from medmagi.errors import InputError
-from medmagi.serving.limits import JOBS_AT_ONCE
+from medmagi.servers.core.limits import JOBS_AT_ONCE
 
 _USUAL_PORT = 8003
 
@@ -27,17 +27,17 @@ def command(
     max_jobs: MaxJobs = JOBS_AT_ONCE,
 ) -> None:
     """Offer search, ask, check, vote and debate as tools to an MCP client."""
-    from medmagi.mcp_server import http_app, serve_stdio
-    from medmagi.serving.desk import Desk
-    from medmagi.serving.listening import access_token, listen
+    from medmagi.servers.core.listening import access_token, listen
+    from medmagi.servers.core.run_registry import RunRegistry
+    from medmagi.servers.mcp import http_app, serve_stdio
 
     settings = invocation.settings()
     if transport is Transport.HTTP:
         token = access_token(settings, host)
-        desk = Desk(settings, max_jobs)
-        listen(http_app(desk, token), host, port, "The MCP server is at {}/mcp", desk.close)
+        registry = RunRegistry(settings, max_jobs)
+        listen(http_app(registry, token), host, port, "The MCP server is at {}/mcp", registry.close)
     elif (host, port) != (LOOPBACK, _USUAL_PORT):
         raise InputError("--host and --port are for HTTP. Add --transport streamable-http.")
     else:
         with suppress(KeyboardInterrupt):
-            asyncio.run(serve_stdio(Desk(settings, max_jobs)))
+            asyncio.run(serve_stdio(RunRegistry(settings, max_jobs)))

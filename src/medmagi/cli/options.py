@@ -1,4 +1,4 @@
-"""The options that commands share, declared once. Most are named after the setting they set."""
+"""The flags that commands share, made from the settings' own declarations."""
 
 import functools
 import inspect
@@ -6,19 +6,40 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from types import GenericAlias
 from typing import Annotated, Any
 
 import typer
 
-from medmagi.redaction import log
+from medmagi.core.redaction import log
+from medmagi.core.settings import Settings, options
+from medmagi.core.settings.options import Option
+from medmagi.formats.config import load_settings
 from medmagi.report.lines import printable
-from medmagi.settings import Settings, load_settings
 
 Group = dict[str, Any]
 
 
 def _option(kind: Any, *names: str, **details: Any) -> Any:
     return Annotated[kind | None, typer.Option(*names, show_default=False, **details)]
+
+
+def _flag(option: Option) -> Any:
+    default = option.field.default
+    shown = {True: "on", False: "off"}[default] if option.kind is bool else default
+    more = "Repeatable." if option.is_a_list else "" if shown is None else f"[{shown}]"
+    # A year is read by its setting, which also takes ２０２０.
+    kind = str if option.metavar and option.kind is int else option.kind
+    return _option(
+        GenericAlias(list, kind) if option.is_a_list else kind,
+        *option.flags,
+        metavar=option.metavar,
+        help=f"{option.field.description} {more}".strip(),
+    )
+
+
+def _group(name: options.Group) -> Group:
+    return {option.name: _flag(option) for option in options.options_of(Settings, name)}
 
 
 BASIC: Group = {
@@ -28,77 +49,10 @@ BASIC: Group = {
         int, "-v", "--verbose", count=True, help="Log each step; -vv adds prompts and payloads."
     ),
 }
-RUN: Group = {
-    "markdown": _option(bool, "--markdown", help="Print the result as Markdown."),
-    "language": _option(str, "--language", metavar="en|ja", help="The language of the result."),
-    "encoding": _option(str, "--encoding", help="Of files with no byte-order mark. [utf-8]"),
-    "save": _option(bool, "--save/--no-save", help="Keep the run and its cached calls. [on]"),
-    **BASIC,
-}
-MODELS: Group = {
-    "models": _option(
-        list[str], "-m", "--model", metavar="PROVIDER:NAME[@URL]", help="A model. Repeatable."
-    ),
-    "temperature": _option(float, "--temperature", help="Sent to models only when given."),
-    "timeout": _option(float, "--timeout", help="Seconds to wait for one reply. [120]"),
-    "retries": _option(int, "--retries", help="Further tries after a passing failure. [2]"),
-    "concurrency": _option(int, "--concurrency", help="Calls at once to one endpoint. [8]"),
-    "max_calls": _option(int, "--max-calls", help="Stop after this many model calls."),
-    "max_tokens": _option(int, "--max-tokens", help="Stop before using this many tokens in all."),
-    "max_cost": _option(float, "--max-cost", help="Stop before spending this many US dollars."),
-    "cache": _option(bool, "--cache/--no-cache", help="Reuse earlier replies. [on]"),
-}
-PANEL: Group = {
-    "personas": _option(list[str], "--persona", help="A seat, as 'Name: outlook'. Repeatable."),
-    "rounds": _option(int, "--rounds", help="The most rounds, counting the blind one."),
-    "fallback": _option(str, "--fallback", metavar="SEAT", help="Who decides a lasting split."),
-    "cascade": _option(
-        bool, "--cascade/--no-cascade", help="Ask two seats, and the rest only if they differ."
-    ),
-    "seed": _option(int, "--seed", help="Sets the order in which arguments are shown. [0]"),
-}
-EVIDENCE: Group = {
-    "sources": _option(
-        list[str],
-        "--source",
-        help="web, pubmed, europepmc, trials or a tool server's URL. Repeatable. [web, pubmed]",
-    ),
-    "library": _option(
-        list[Path], "--library", help="A file or folder of your documents. Repeatable."
-    ),
-    "limit": _option(int, "--limit", help="Documents per source. [6]"),
-    "since": _option(str, "--since", metavar="YEAR", help="Only from this year on."),
-    "types": _option(
-        list[str],
-        "--type",
-        metavar="DESIGN",
-        help="Only this design, such as guideline, meta-analysis or rct. Repeatable.",
-    ),
-    "trusted_domains": _option(
-        list[str], "--trust-domain", metavar="DOMAIN", help="Put this site first. Repeatable."
-    ),
-    "blocked_domains": _option(
-        list[str],
-        "--block-domain",
-        metavar="DOMAIN",
-        help="Leave this site out; '*' is every site not trusted. Repeatable.",
-    ),
-    "refine": _option(bool, "--refine/--no-refine", help="Have the model write the query. [on]"),
-    "refiner": _option(str, "--refiner", metavar="MODEL", help="The model that writes the query."),
-}
-WRITING: Group = {
-    "combined": _option(
-        bool,
-        "--combined/--per-source",
-        help="Only the one answer, or a section a source too. [per source]",
-    ),
-    "quick": _option(bool, "--quick", help="Skip the reading and the panel: one fast answer."),
-    "summarize": _option(
-        bool, "--summarize/--no-summarize", help="Shorten long items first. [off]"
-    ),
-    "summarizer": _option(str, "--summarizer", metavar="MODEL", help="The model that shortens."),
-    "writer": _option(str, "--writer", metavar="MODEL", help="The model that writes the answer."),
-}
+_MARKDOWN = _option(bool, "--markdown", help="Print the result as Markdown.")
+RUN: Group = {"markdown": _MARKDOWN, **_group("run"), **BASIC}
+MODELS, PANEL = _group("models"), _group("panel")
+EVIDENCE, WRITING = _group("evidence"), _group("writing")
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ import typer
 from medmagi import report
 from medmagi.cli.options import Invocation
 from medmagi.cli.progress import showing_progress
+from medmagi.core.redaction import redact
+from medmagi.core.settings import Settings
 from medmagi.job import Job
-from medmagi.redaction import redact
 from medmagi.report.markdown import to_markdown
 from medmagi.results import Result
-from medmagi.settings import Settings
 
 T = TypeVar("T")
 

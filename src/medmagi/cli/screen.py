@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from medmagi.batch.screening import Request, Screener
-from medmagi.batch.screening.verdicts import Policy
 from medmagi.cli.batch import EstimateOnly, Restart, announce
 from medmagi.cli.options import MODELS, RUN, Invocation, with_options
 from medmagi.cli.running import leave, run, show
+from medmagi.core.language import speaking
 from medmagi.job import Job
-from medmagi.language import speaking
+from medmagi.screening import Request, Screener
+from medmagi.screening.verdicts import Policy
 
 
 def _option(name: str, metavar: str | None, text: str) -> Any:

@@ -12,7 +12,7 @@ from medmagi.cli.options import (
     Invocation,
     with_options,
 )
-from medmagi.serving.limits import JOBS_AT_ONCE
+from medmagi.servers.core.limits import JOBS_AT_ONCE
 
 LOOPBACK = "127.0.0.1"
 Host = Annotated[str, typer.Option(help="Any address but loopback needs MEDMAGI_TOKEN.")]
@@ -31,11 +31,11 @@ def command(
     max_jobs: MaxJobs = JOBS_AT_ONCE,
 ) -> None:
     """Start the web app and the HTTP API, offering the models, sources and libraries given."""
-    from medmagi.serving.desk import Desk
-    from medmagi.serving.listening import access_token, listen
-    from medmagi.web import web_app
+    from medmagi.servers.core.listening import access_token, listen
+    from medmagi.servers.core.run_registry import RunRegistry
+    from medmagi.servers.web import web_app
 
     settings = invocation.settings()
     token = access_token(settings, host)
-    desk = Desk(settings, max_jobs)
-    listen(web_app(desk, token), host, port, "medmagi is at {}", desk.close)
+    registry = RunRegistry(settings, max_jobs)
+    listen(web_app(registry, token), host, port, "medmagi is at {}", registry.close)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Generic, Protocol, TypeVar
 
+from medmagi.core.language import has_japanese, say
 from medmagi.errors import SourceError
 from medmagi.evidence.source import Concept, Found, Query
-from medmagi.language import has_japanese, say
 from medmagi.results import Document
 
 # Not the AREA[Condition] of ClinicalTrials.gov, nor Europe PMC's [2020 TO 2024].

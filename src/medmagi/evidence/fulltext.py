@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import chain
 
-from medmagi.evidence.jats import Paragraph
-from medmagi.evidence.relevance import Coverage
 from medmagi.evidence.source import Query
-from medmagi.evidence.splitting import passages
-from medmagi.evidence.terms import search_words
+from medmagi.formats.jats import Paragraph
 from medmagi.results import Document
+from medmagi.text.passages import passages
+from medmagi.text.relevance import Coverage
+from medmagi.text.terms import search_words
 
 _MOST_PASSAGES = 3
 _PASSAGE_CHARS = 1200

@@ -6,8 +6,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from medmagi.core.language import say
 from medmagi.errors import SourceError
-from medmagi.language import say
 
 
 async def wait_turn(home: Path, service: str, seconds_apart: float, burst: int = 1) -> None:

@@ -1,22 +1,19 @@
 """From the names in the settings to sources."""
 
-from pkgutil import resolve_name
+from importlib import import_module
+from pkgutil import iter_modules, resolve_name
 from typing import Any
 
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.evidence.source import Source
-from medmagi.job import Job
-from medmagi.settings import Settings
+from medmagi.evidence import sources
+from medmagi.evidence.source import Context, Source
 
 DEFAULT_SOURCES = ("web", "pubmed")
-# In the order that their sections are shown.
-_BUILT_IN = {
-    "web": "medmagi.evidence.web:Web",
-    "pubmed": "medmagi.evidence.pubmed:PubMed",
-    "europepmc": "medmagi.evidence.europepmc:EuropePMC",
-    "trials": "medmagi.evidence.trials:Trials",
-    "library": "medmagi.evidence.library:Library",
-}
+BUILT_IN = tuple(
+    dict.fromkeys([*DEFAULT_SOURCES, *(module.name for module in iter_modules(sources.__path__))])
+)
+"""In the order that their sections are shown. Each module names its class as SOURCE."""
 
 
 def source_names(settings: Settings) -> list[str]:
@@ -25,15 +22,23 @@ def source_names(settings: Settings) -> list[str]:
     if settings.library:
         chosen.append("library")
     names = list(dict.fromkeys(chosen or DEFAULT_SOURCES))
-    order = list(_BUILT_IN)
+    order = [*BUILT_IN, "library"]
     return sorted(names, key=lambda name: order.index(name) if name in order else len(order))
 
 
-def open_source(job: Job, name: str) -> Source:
+def open_source(job: Context, name: str) -> Source:
     if name.lower().startswith(("http://", "https://")):
         server: Source = resolve_name("medmagi.evidence.toolserver:ToolServer")(job, name)
         return server
-    source: Source = (resolve_name(_BUILT_IN[name]) if name in _BUILT_IN else _plugin(name))(job)
+    if name == "library":
+        kind = resolve_name("medmagi.evidence.library:Library")
+    else:
+        kind = (
+            import_module(f"{sources.__name__}.{name}").SOURCE
+            if name in BUILT_IN
+            else _plugin(name)
+        )
+    source: Source = kind(job)
     return source
 
 
@@ -42,7 +47,7 @@ def _plugin(name: str) -> Any:
 
     plugins = entry_points(group="medmagi.sources")
     if name not in plugins.names:
-        known = ", ".join([*(n for n in _BUILT_IN if n != "library"), *plugins.names])
+        known = ", ".join([*BUILT_IN, *plugins.names])
         raise InputError(
             f"Unknown source {name!r}. Use {known}, "
             "a tool server's URL, or --library for your own files."

@@ -5,18 +5,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from medmagi import limits
+from medmagi.core import limits
+from medmagi.core.language import say
+from medmagi.core.network import checked_url, host_of, retry_after, with_retries
+from medmagi.core.redaction import log, redact
 from medmagi.errors import Failure, SourceError
 from medmagi.evidence.pacing import wait_turn
-from medmagi.job import Job
-from medmagi.language import say
-from medmagi.network import checked_url, host_of, retry_after, with_retries
-from medmagi.redaction import log, redact
+from medmagi.evidence.source import Context
 
 T = TypeVar("T")
 
 
-def base_url(job: Job, source: str, default: str) -> str:
+def base_url(job: Context, source: str, default: str) -> str:
     variable = f"MEDMAGI_{source.upper()}_URL"
     return checked_url(job.settings.variable(variable) or default, variable)
 
@@ -30,7 +30,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Service:
-    job: Job
+    job: Context
     label: str
     url: str
     seconds_apart: float = 0.0

@@ -2,10 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
-from medmagi.language import has_japanese
+from medmagi.core.language import has_japanese
+from medmagi.core.settings import Settings
+from medmagi.core.stopping import StopSwitch
+from medmagi.events import Listener
+from medmagi.models.spend import Meter
 from medmagi.results import Document
+
+if TYPE_CHECKING:
+    import httpx2
 
 Concept = tuple[str, ...]
 """Terms for one thing, any of which will do. The first is its usual name."""
@@ -61,8 +68,19 @@ class Found:
     """Every query that ran, from a source that ran more than one."""
 
 
+class Context(Protocol):
+    """What a source is built from: the part of a job that searching needs."""
+
+    settings: Settings
+    emit: Listener
+    stop: StopSwitch
+    meter: Meter
+
+    def http(self) -> "httpx2.AsyncClient": ...
+
+
 class Source(Protocol):
-    """Built from a Job. No match is an empty Found; an outage raises SourceError."""
+    """Built from a Context. No match is an empty Found; an outage raises SourceError."""
 
     name: str
 

@@ -6,18 +6,17 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from medmagi import limits
+from medmagi.core import limits
+from medmagi.core.language import current_language, has_japanese
+from medmagi.core.network import checked_url, host_of
+from medmagi.core.settings import Settings
 from medmagi.errors import SourceError
-from medmagi.evidence.identifiers import identifiers_in, titled_retracted, web_link
+from medmagi.evidence.queries import query_from
 from medmagi.evidence.service import Service
-from medmagi.evidence.source import Found, Query
-from medmagi.evidence.terms import query_from
-from medmagi.evidence.web import web_page
-from medmagi.job import Job
-from medmagi.language import Language, current_language, has_japanese
-from medmagi.network import checked_url, host_of
-from medmagi.results import Document
-from medmagi.settings import Settings
+from medmagi.evidence.source import Context, Found, Query
+from medmagi.evidence.sources.web import web_page
+from medmagi.results import Document, Language
+from medmagi.text.identifiers import identifiers_in, titled_retracted, web_link
 
 SERVER_NAMES = {"web": "WebSearchServer", "pubmed": "PubMedServer"}
 # In a header, so that the body is exactly what older servers expect.
@@ -49,7 +48,7 @@ class Hints(BaseModel):
 
 
 class ToolServer:
-    def __init__(self, job: Job, url: str) -> None:
+    def __init__(self, job: Context, url: str) -> None:
         address = checked_url(url, "The tool server's address").removesuffix("/execute")
         self.name = url
         self._job = job

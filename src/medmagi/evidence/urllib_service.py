@@ -10,9 +10,9 @@ from urllib.parse import urlencode, urlsplit
 
 import anyio.to_thread
 
-from medmagi import limits
+from medmagi.core import limits
+from medmagi.core.network import LOOPBACK_HOSTS
 from medmagi.evidence.service import Reply, Service
-from medmagi.network import LOOPBACK_HOSTS
 
 
 class _AsItComes(urllib.request.HTTPErrorProcessor):

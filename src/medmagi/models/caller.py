@@ -1,65 +1,67 @@
-"""What a step needs in order to ask a model, and asking the next model when one is down."""
+"""What a step needs in order to ask a model, and no more of the run than that."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol, Self, TypeVar
 
-from medmagi.errors import Failure, ModelError
-from medmagi.events import Listener
-from medmagi.language import say
-from medmagi.models.gateway import Reply
-from medmagi.models.naming import split_spec
+from medmagi.core import prompts
+from medmagi.core.language import current_language
+from medmagi.core.settings import Settings
+from medmagi.core.stopping import StopSwitch
+from medmagi.events import Listener, ignore
+from medmagi.formats.textfile import read_text
+from medmagi.models.gateway import Gateway, Reply, ReplyCache
 from medmagi.models.prompt import Prompt
+from medmagi.models.spend import Meter
 
 T = TypeVar("T")
 
-# These are what a model made of one request. After any other failure it counts as down.
-SETTLED: frozenset[Failure] = frozenset({"unreadable", "truncated", "filtered", "too_long"})
 
-
-class Caller(Protocol):
-    emit: Listener
-
+class Completer(Protocol):
     async def complete(
         self, model: str, prompt: Prompt, read: Callable[[str], T], *, slot: str
     ) -> Reply[T]: ...
 
-    def prompt(self, name: str, /, **values: object) -> str: ...
-
-    def has_own_prompt(self, name: str) -> bool: ...
-
-    def note(self, message: str) -> None: ...
-
-    def part(self) -> "Caller": ...
-
 
 @dataclass(frozen=True)
-class Failover:
-    """Models in order of preference. One that is found down is not waited for again."""
-
-    caller: Caller
-    models: Sequence[str]
-    down: set[str] = field(default_factory=set)
-
-    @property
-    def standing(self) -> Sequence[str]:
-        return [model for model in self.models if model not in self.down] or self.models[-1:]
+class Caller:
+    settings: Settings
+    models: Gateway
+    cache: ReplyCache
+    meter: Meter
+    stop: StopSwitch
+    emit: Listener
+    note: Callable[[str], None]
+    """Adds a remark to the result."""
+    through: Completer | None = None
+    """Takes the calls in its place, such as to account for each one."""
 
     async def complete(
-        self, prompt: Prompt, read: Callable[[str], T], *, slot: str, insist: bool = False
-    ) -> tuple[str, Reply[T]]:
-        """The model that replied, and its reply. `insist` also passes over a useless reply."""
-        *earlier, last = self.standing
-        for model in earlier:
-            try:
-                return model, await self.caller.complete(model, prompt, read, slot=slot)
-            except ModelError as error:
-                if error.failure not in SETTLED:
-                    self.down.add(model)
-                elif not insist:
-                    raise
-                name = split_spec(model)[1]
-                self.caller.note(
-                    say("The next model stood in for {name}. {error}", name=name, error=error)
-                )
-        return last, await self.caller.complete(last, prompt, read, slot=slot)
+        self, model: str, prompt: Prompt, read: Callable[[str], T], *, slot: str
+    ) -> Reply[T]:
+        """Ask a model and `read` its reply, or raise a CallError.
+
+        `read` raises Unreadable for a reply without an answer. `slot` names the caller, such as
+        a seat in a round, so that two callers with one prompt never share a cached reply.
+        """
+        if self.through:
+            return await self.through.complete(model, prompt, read, slot=slot)
+        async with self.stop.guard():
+            return await self.models.complete(model, prompt, read, slot, self)
+
+    def prompt(self, name: str, /, **values: object) -> str:
+        """Filled in, in the current language. A file of that name in the user's folder wins."""
+        own = self.own_prompt(name)
+        template = read_text(own) if own else prompts.packaged(f"{current_language()}/{name}.txt")
+        language = "English" if self.settings.language else "the language of the question"
+        return prompts.filled(template, language=language, **values)
+
+    def own_prompt(self, name: str) -> Path | None:
+        folder = self.settings.prompts
+        path = folder / current_language() / f"{name}.txt" if folder else None
+        return path if path and path.is_file() else None
+
+    def part(self) -> Self:
+        """With no listener, and a count of its own."""
+        return replace(self, emit=ignore, meter=Meter(parent=self.meter))

@@ -20,8 +20,8 @@ from pydantic_ai.providers.ollama import OllamaProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.settings import ModelSettings
 
+from medmagi.core.language import say
 from medmagi.errors import ModelError
-from medmagi.language import say
 from medmagi.models import dialect, failures
 from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model

@@ -1,8 +1,8 @@
 """The models that this machine could use: Ollama's, and a default for each key that is set."""
 
+from medmagi.core.network import http_client
+from medmagi.core.settings import Settings
 from medmagi.models.naming import PROVIDERS, model_named
-from medmagi.network import http_client
-from medmagi.settings import Settings
 
 _DEFAULTS = {
     "openai": "gpt-4o",

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Mapping
 
+from medmagi.core.language import say
+from medmagi.core.network import retry_after
+from medmagi.core.redaction import redact
 from medmagi.errors import Failure, ModelError
-from medmagi.language import say
 from medmagi.models.naming import Model
-from medmagi.network import retry_after
-from medmagi.redaction import redact
 
 _BY_WORDING: list[tuple[Failure, re.Pattern[str]]] = [
     ("loading", re.compile(r"is currently loading|model is loading|loading model", re.I)),

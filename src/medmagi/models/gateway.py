@@ -7,18 +7,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
-from medmagi import prompts
+from medmagi.core.language import say
+from medmagi.core.network import Connections
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.language import say
 from medmagi.models import failures
+from medmagi.models.connection import Connection, import_client
 from medmagi.models.dialect import Completion
-from medmagi.models.line import Line, import_client
 from medmagi.models.naming import Model, misspelt_options, model_named
 from medmagi.models.prompt import Prompt
 from medmagi.models.replies import Unreadable, ends_mid_thought, without_thinking
 from medmagi.models.spend import Caps, Meter
-from medmagi.network import Connections
-from medmagi.settings import Settings
 
 T = TypeVar("T")
 
@@ -26,6 +25,16 @@ T = TypeVar("T")
 class ReplyCache(Protocol):
     def get(self, key: str) -> str | None: ...
     def put(self, key: str, reply: str) -> None: ...
+
+
+class Asker(Protocol):
+    """Whose call it is. One gateway, with its caps, can serve several runs."""
+
+    @property
+    def cache(self) -> ReplyCache: ...
+    @property
+    def meter(self) -> Meter: ...
+    def prompt(self, name: str, /) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -37,20 +46,18 @@ class Reply(Generic[T]):
 
 
 class Gateway:
-    def __init__(
-        self, settings: Settings, spent: Meter, cache: ReplyCache, connections: Connections
-    ) -> None:
-        self._settings, self._cache, self._connections = settings, cache, connections
+    def __init__(self, settings: Settings, spent: Meter, connections: Connections) -> None:
+        self._settings, self._connections = settings, connections
         self._caps = Caps(settings, spent)
-        self._lines: dict[str, Line] = {}
+        self._by_spec: dict[str, Connection] = {}
 
     def model(self, spec: str, *, must_chat: bool = True) -> Model:
         """Resolve a model, so that a bad one is refused before any call is paid for."""
-        if spec not in self._lines:
+        if spec not in self._by_spec:
             model = model_named(spec, self._settings)
             self._caps.require_price(model)
-            self._lines[spec] = Line(model, self._settings, self._caps, self._connections)
-        model = self._lines[spec].model
+            self._by_spec[spec] = Connection(model, self._settings, self._caps, self._connections)
+        model = self._by_spec[spec].model
         if must_chat and model.only_summarises:
             raise InputError(f"{model.name} can only summarise. Give it to --summarizer instead.")
         return model
@@ -58,7 +65,7 @@ class Gateway:
     @property
     def shut_out(self) -> bool:
         """Whether a model has refused in a way that every later call would meet too."""
-        return any(line.fatal for line in self._lines.values())
+        return any(connection.fatal for connection in self._by_spec.values())
 
     def warm_up(self) -> None:
         """Start the client's slow import now, to hide it behind a search."""
@@ -66,29 +73,33 @@ class Gateway:
 
     def notes(self) -> list[str]:
         dropped = [
-            say("{model} refused {feature}, so it was left out.", model=line.model.name, feature=f)
-            for line in self._lines.values()
-            for f in sorted(line.dropped)
+            say(
+                "{model} refused {feature}, so it was left out.",
+                model=connection.model.name,
+                feature=f,
+            )
+            for connection in self._by_spec.values()
+            for f in sorted(connection.dropped)
         ]
         misspelt = [
             say('The options under "{table}" were not used for {model}.', table=table, model=model)
-            for model, table in misspelt_options(self._lines, self._settings).items()
+            for model, table in misspelt_options(self._by_spec, self._settings).items()
         ]
         return [*dropped, *misspelt, *self._caps.notes()]
 
     async def complete(
-        self, spec: str, prompt: Prompt, read: Callable[[str], T], slot: str, meter: Meter
+        self, spec: str, prompt: Prompt, read: Callable[[str], T], slot: str, asker: Asker
     ) -> Reply[T]:
         key = _cache_key(self.model(spec, must_chat=False), prompt, slot)
-        if (reply := self._from_cache(key, read)) is not None:
-            meter.add(cached_calls=1)
+        if (reply := self._from_cache(asker.cache.get(key), read)) is not None:
+            asker.meter.add(cached_calls=1)
         else:
-            reply = await self._from_model(self._lines[spec], prompt, read, meter)
-        self._cache.put(key, json.dumps([reply.text, reply.passages_read], ensure_ascii=False))
+            reply = await self._from_model(self._by_spec[spec], prompt, read, asker)
+        asker.cache.put(key, json.dumps([reply.text, reply.passages_read], ensure_ascii=False))
         return reply
 
-    def _from_cache(self, key: str, read: Callable[[str], T]) -> Reply[T] | None:
-        if (saved := self._cache.get(key)) is None:
+    def _from_cache(self, saved: str | None, read: Callable[[str], T]) -> Reply[T] | None:
+        if saved is None:
             return None
         text, passages_read = json.loads(saved)
         try:
@@ -97,20 +108,22 @@ class Gateway:
             return None
 
     async def _from_model(
-        self, line: Line, prompt: Prompt, read: Callable[[str], T], meter: Meter
+        self, connection: Connection, prompt: Prompt, read: Callable[[str], T], asker: Asker
     ) -> Reply[T]:
         """A cut-off or unreadable reply gets one more request, and is then an error."""
         for last_try in (False, True):
-            completion, sent = await line.complete(prompt, meter)
+            completion, sent = await connection.complete(prompt, asker.meter)
             if completion.finish == "content_filter":
-                raise failures.failed(line.model, "filtered")
+                raise failures.failed(connection.model, "filtered")
             try:
                 return Reply(_read_whole(completion, read), completion.text, len(sent.passages))
             except Unreadable:
-                if not last_try and not line.model.only_summarises:
-                    reminder = prompts.render("again", self._settings.prompts)
+                if not last_try and not connection.model.only_summarises:
+                    reminder = asker.prompt("again")
                     prompt = replace(prompt, task=f"{prompt.task}\n\n{reminder}")
-        error = failures.failed(line.model, "truncated" if _is_cut(completion) else "unreadable")
+        error = failures.failed(
+            connection.model, "truncated" if _is_cut(completion) else "unreadable"
+        )
         error.reply = completion.text
         raise error
 

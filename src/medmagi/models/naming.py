@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
+from medmagi.core.network import checked_url, host_of
+from medmagi.core.settings import ModelOptions, Settings
 from medmagi.errors import InputError
-from medmagi.network import checked_url, host_of
-from medmagi.settings import ModelOptions, Settings
 
 
 @dataclass(frozen=True)

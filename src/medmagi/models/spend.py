@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cache
 
+from medmagi.core.language import say
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError, Stopped
-from medmagi.language import say
 from medmagi.models.naming import Model
 from medmagi.results import Usage
-from medmagi.settings import Settings
 
 # What a reply is expected to take, before any has been seen.
 EXPECTED_OUTPUT_TOKENS = 1000

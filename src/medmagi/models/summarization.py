@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import httpx2
 
-from medmagi.language import say
+from medmagi.core.language import say
 from medmagi.models import failures
 from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model

@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 from pydantic import JsonValue
 
-from medmagi.language import say
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
 from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel.question import Question
 from medmagi.panel.reading import ANSWER_KEYS, read_answer
 from medmagi.panel.seating import Member
-from medmagi.prompts import quoted
 from medmagi.results import Ballot
 
 TEXT = {"type": "string"}

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.job import Job
-from medmagi.language import say
 from medmagi.models.replies import Unreadable, without_thinking
 from medmagi.panel import reliability
 from medmagi.panel.briefs import DebateBrief
@@ -27,12 +27,12 @@ async def debate(
     brief = DebateBrief(typed_question(question, choices, select))
 
     async def work() -> Decision:
-        members = seat_panel(job)
+        members = seat_panel(job.caller)
         if len(members) < 2 and job.settings.rounds != 1:
             raise InputError("A debate needs two or more seats. Add another model with -m.")
         rules = Rules.of(job.settings, members, default_rounds=DEBATE_ROUNDS)
         ballots = _recorded_ballots(recorded or {}, members, brief)
-        decision = await deliberate(job, brief, members, rules, ballots)
+        decision = await deliberate(job.caller, brief, members, rules, ballots)
         return _with_reliability(job, decision, members, rules)
 
     return await job.run("debate", brief.question.text, work)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+from medmagi.core.language import say
+from medmagi.core.settings import Settings
 from medmagi.errors import CallError, InputError, ModelError
 from medmagi.events import SeatEvent
-from medmagi.language import say
 from medmagi.models import Caller
 from medmagi.panel import tally
 from medmagi.panel.briefs import Brief
 from medmagi.panel.seating import Member, distinct_models
 from medmagi.results import Ballot, Decision, Outcome
-from medmagi.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from string import ascii_lowercase
 from typing import Literal
 
-from medmagi import limits
+from medmagi.core import limits
 from medmagi.errors import InputError
 
 # "short" is yes, no, maybe or a number: whichever the question calls for.

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from medmagi.models.replies import json_object, without_thinking
 from medmagi.panel.question import Question
-from medmagi.sentences import plain
+from medmagi.text.sentences import plain
 
 ANSWER_KEYS = ("vote", "answer", "verdict", "decision")
 

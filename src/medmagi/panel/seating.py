@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
-from medmagi import limits
+from medmagi.core import limits
+from medmagi.core.settings import Seat, Settings
 from medmagi.errors import InputError
-from medmagi.job import Job
+from medmagi.models import Caller
 from medmagi.models.naming import split_spec
-from medmagi.settings import Seat, Settings
 
 # Each name has its text in prompts/LANGUAGE/persona_NAME.txt.
 MAGI = ("MELCHIOR", "BALTHASAR", "CASPER")
@@ -36,14 +36,15 @@ class Member:
         return self.debate_model if self.debate_model and round_number > 1 else self.model
 
 
-def seat_panel(job: Job, default_personas: Sequence[str] = ()) -> list[Member]:
-    """Seat the panel that the job's settings describe, and refuse a bad one before any call.
+def seat_panel(caller: Caller, default_personas: Sequence[str] = ()) -> list[Member]:
+    """Seat the panel that the settings describe, and refuse a bad one before any call.
 
     Several models take a seat each. A lone model takes one for each of `default_personas`.
     """
-    settings = job.settings
+    settings = caller.settings
     personas = [
-        Seat(name=name, persona=job.prompt(f"persona_{name.lower()}")) for name in default_personas
+        Seat(name=name, persona=caller.prompt(f"persona_{name.lower()}"))
+        for name in default_personas
     ]
     seats = settings.seats or _seats_for_models(settings, personas)
     if len(seats) > limits.SEATS:
@@ -55,8 +56,8 @@ def seat_panel(job: Job, default_personas: Sequence[str] = ()) -> list[Member]:
     if not any(member.weight for member in members):
         raise InputError("Every seat has weight 0, so no vote could count. Give one a weight.")
     for member in members:
-        job.models.model(member.model_in(1))
-        job.models.model(member.model_in(2))
+        caller.models.model(member.model_in(1))
+        caller.models.model(member.model_in(2))
     return members
 
 

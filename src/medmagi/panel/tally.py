@@ -1,12 +1,40 @@
 """Counting ballots. Pure: code decides the result, never a model."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from medmagi.results import Ballot, Change, Dissent, Outcome
 
 Weights = Mapping[str, float]
+
+
+class Count:
+    """The one count of votes. A vote is an answer, or None for none, and a weight."""
+
+    def __init__(self, votes: Iterable[tuple[str | None, float]]) -> None:
+        # Exact, so that 0.1 + 0.2 ties with 0.3 in whatever order the seats sit.
+        self.totals: dict[str, Fraction] = {}
+        self.asked = Fraction()
+        for answer, weight in votes:
+            self.asked += (exact := Fraction(str(weight)))
+            if answer is not None:
+                self.totals[answer] = self.totals.get(answer, 0) + exact
+
+    @classmethod
+    def of(cls, ballots: Sequence[Ballot], weights: Weights | None = None) -> "Count":
+        return cls((ballot.answer, (weights or {}).get(ballot.seat, 1)) for ballot in ballots)
+
+    @property
+    def leaders(self) -> list[str]:
+        """More than one is a tie."""
+        most = max(self.totals.values(), default=0)
+        return [answer for answer, total in self.totals.items() if total == most]
+
+    @property
+    def majority(self) -> str | None:
+        """The answer with more than half of all that were asked."""
+        return next((each for each in self.leaders if 2 * self.totals[each] > self.asked), None)
 
 
 def counts(ballots: Sequence[Ballot]) -> dict[str, int]:
@@ -16,12 +44,8 @@ def counts(ballots: Sequence[Ballot]) -> dict[str, int]:
 
 
 def weighted_counts(ballots: Sequence[Ballot], weights: Weights) -> dict[str, Fraction]:
-    # Exact, so that 0.1 + 0.2 ties with 0.3 in whatever order the seats sit.
-    totals = dict.fromkeys(counts(ballots), Fraction())
-    for ballot in ballots:
-        if ballot.answer is not None:
-            totals[ballot.answer] += Fraction(str(weights.get(ballot.seat, 1)))
-    return totals
+    totals = Count.of(ballots, weights).totals
+    return {answer: totals[answer] for answer in counts(ballots)}
 
 
 def has_quorum(ballots: Sequence[Ballot]) -> bool:
@@ -40,8 +64,7 @@ def tally(ballots: Sequence[Ballot], weights: Weights | None = None) -> tuple[st
     """The answer and outcome of one round in which every seat in `ballots` was asked."""
     if not has_quorum(ballots):
         return None, "no_quorum"
-    totals = weighted_counts(ballots, weights or {})
-    leaders = [answer for answer, total in totals.items() if total == max(totals.values())]
+    leaders = Count.of(ballots, weights).leaders
     if len(leaders) > 1:
         return "tie", "tie"
     return leaders[0], "unanimous" if is_unanimous(ballots) else "majority"

@@ -3,8 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
+from medmagi.core.language import speaking
 from medmagi.errors import InputError
-from medmagi.language import speaking
 from medmagi.report.lines import Line
 from medmagi.results import Result
 from medmagi.store import Run, Store

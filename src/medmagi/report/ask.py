@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from medmagi.language import say
+from medmagi.core.language import say
 from medmagi.report import decision as panel
 from medmagi.report import parts, words
 from medmagi.report.lines import MARKS, Line, mark_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from medmagi.language import say
+from medmagi.core.language import say
 from medmagi.report import parts, words
 from medmagi.report.lines import Line
 from medmagi.results import Check, Reference

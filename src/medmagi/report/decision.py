@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from medmagi.language import say
+from medmagi.core.language import say
 from medmagi.panel import tally
 from medmagi.report import parts, words
 from medmagi.report.lines import Line

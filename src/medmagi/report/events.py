@@ -1,7 +1,7 @@
 """An event as one line of text."""
 
+from medmagi.core.language import say
 from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
-from medmagi.language import say
 from medmagi.report import words
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from medmagi import report
+from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.language import say
 from medmagi.report.check import given_texts
 from medmagi.report.html import to_html
 from medmagi.report.markdown import to_markdown

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from medmagi.evidence.identifiers import web_link
-from medmagi.language import Language
 from medmagi.report.lines import MARKS, Line, one_line
 from medmagi.report.plot import Bar, Plot
+from medmagi.results import Language
+from medmagi.text.identifiers import web_link
 
 STYLES = Path(__file__).parent / "styles"
 _PAGE = Markup(

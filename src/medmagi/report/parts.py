@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from medmagi.language import say
+from medmagi.core.language import say
 from medmagi.report import words
 from medmagi.report.lines import MARKS, Line, mark_of
 from medmagi.results import Document, Reference, Related, Result, Sentence, SourceReport

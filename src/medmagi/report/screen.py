@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from medmagi.batch.screening.summary import Pilot, Screening, Share
-from medmagi.batch.screening.verdicts import doubt_in_words
-from medmagi.language import say
+from medmagi.core.language import say
 from medmagi.report import parts
 from medmagi.report.lines import Line
+from medmagi.screening.summary import Pilot, Screening, Share
+from medmagi.screening.verdicts import doubt_in_words
 
 RESULT = Screening
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from medmagi.language import say
+from medmagi.core.language import say
 from medmagi.report.lines import Mark
 from medmagi.results import Document, Usage
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from medmagi.redaction import redact
+from medmagi.core.redaction import redact
 from medmagi.store.migrations import MIGRATIONS
 from medmagi.store.runs import Store
 

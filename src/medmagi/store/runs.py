@@ -4,8 +4,8 @@ import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from medmagi.core.redaction import redact
 from medmagi.errors import InputError
-from medmagi.redaction import redact
 from medmagi.store.database import Database
 
 

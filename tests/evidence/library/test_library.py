@@ -14,8 +14,8 @@ from medmagi.answer import jobs
 from medmagi.errors import InputError
 from medmagi.events import ProgressEvent
 from medmagi.evidence.library import index
+from medmagi.formats.config import load_settings
 from medmagi.job import Job
-from medmagi.settings import load_settings
 from tests.support.documents import write_pdf, write_rows
 from tests.support.sources import write_library
 
@@ -24,7 +24,7 @@ NOTE = "高齢者ではゼルバトリンを減量する。"
 FILLER = "The ward was painted green last spring. " * 150
 
 
-def test_p9_own_documents_are_never_silently_missing(folder, cli):
+def test_own_documents_are_never_silently_missing(folder, cli):
     write_pdf(folder / "trial.pdf", "Methods are described.", FINDING)
     write_pdf(folder / "scan.pdf", None)
     (folder / "broken.pdf").write_bytes(b"%PDF-1.4 and then nothing")
@@ -40,7 +40,7 @@ def test_p9_own_documents_are_never_silently_missing(folder, cli):
     assert FINDING in answer.out and "page 2" in answer.out
 
 
-def test_p9_a_skipped_file_is_tried_again_and_deleted_text_is_not_cited(folder, search, ids):
+def test_a_skipped_file_is_tried_again_and_deleted_text_is_not_cited(folder, search, ids):
     (folder / "a.txt").write_text(FINDING)
     (folder / "b.pdf").write_text("not yet downloaded")
     assert ids("zelvatrin") == ["a.txt"]
@@ -49,7 +49,7 @@ def test_p9_a_skipped_file_is_tried_again_and_deleted_text_is_not_cited(folder, 
     assert (ids("zelvatrin"), search("zelvatrin").sources[0].notes) == (["b.pdf"], [])
 
 
-def test_p9_a_query_that_matches_nothing_returns_nothing(folder, search):
+def test_a_query_that_matches_nothing_returns_nothing(folder, search):
     (folder / "a.txt").write_text(FINDING)
     (folder / "b.txt").write_text("高齢者では減量する。", "utf-8")
     for query in ("gout", "痛風", "gout AND NOT ("):

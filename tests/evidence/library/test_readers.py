@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import medmagi
 from medmagi.errors import InputError
-from medmagi.evidence.library.readers import read_entries
-from medmagi.evidence.splitting import passages
-from medmagi.sentences import split_sentences
+from medmagi.formats.documents import read_entries
+from medmagi.text.passages import passages
+from medmagi.text.sentences import split_sentences
 from tests.support.documents import read_file, run, write_docx, write_pdf
 
 DOSE = "Give 5 µg if ≥65 years."
@@ -209,7 +209,7 @@ def test_a_word_table_keeps_its_rows(tmp_path):
     assert (record["title"], record["text"]) == ("Doses", "# Doses\n\n| A | 5 |\n\n| B | 10 |")
 
 
-def test_p2_a_pdfs_raised_digits_stay_raised(tmp_path):
+def test_a_pdfs_raised_digits_stay_raised(tmp_path):
     page = (
         "Stop below 50 × 10<super>9</super>/L or 2 min<super>-1</super>.<super>12</super> Then go."
     )
@@ -233,7 +233,7 @@ def test_a_hyphen_at_the_end_of_a_pdfs_line(tmp_path):
     assert sentences(text) == ["A randomised, placebo-controlled trial of 5-10 mg."]
 
 
-def test_p13_half_a_sentence_on_a_pdfs_next_page_is_not_whole(tmp_path):
+def test_half_a_sentence_on_a_pdfs_next_page_is_not_whole(tmp_path):
     pages = ["It is safe. We found no evidence that", "zelvatrin reduces stroke. It is cheap."]
     first, second = texts(write_pdf(tmp_path / "a.pdf", *pages))
     assert (sentences(first), sentences(second)) == (["It is safe."], ["It is cheap."])
@@ -251,7 +251,7 @@ def test_p13_half_a_sentence_on_a_pdfs_next_page_is_not_whole(tmp_path):
     ],
     ids=["Japanese", "capital", "digit"],
 )
-def test_p13_a_running_head_does_not_hide_a_page_break(tmp_path, first, second):
+def test_a_running_head_does_not_hide_a_page_break(tmp_path, first, second):
     pages = [f"# Handbook\n{text}\n# Page {n}" for n, text in enumerate([first, second], 1)]
     whole = [sentences(text) for text in texts(write_pdf(tmp_path / "a.pdf", *pages))]
     assert [len(page) for page in whole] == [3, 3]

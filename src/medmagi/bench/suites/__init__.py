@@ -4,9 +4,9 @@ from pathlib import Path
 
 from medmagi.bench.suites import healthver, igakuqa, medevidence, pubmedqa, tabular
 from medmagi.bench.suites.base import Entry, Recorded, Suite
+from medmagi.core.paths import from_home
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.settings import Settings
-from medmagi.textfiles import from_home
 
 __all__ = ["Entry", "Recorded", "Suite", "fetched_to", "open_suite", "suite_path"]
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from medmagi.batch.records.tables import cell_text, open_table
 from medmagi.bench.suites.base import Recorded
 from medmagi.bench.suites.columns import ID
+from medmagi.formats.tables import cell_text, open_table
 
 _ANSWER = ("answer", "prediction", "回答", "解答")
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from string import ascii_lowercase
 from typing import Literal
 
-from medmagi.batch.records.tables import cell_text, name_key
-from medmagi.sentences import plain
+from medmagi.formats.tables import cell_text, name_key
+from medmagi.text.sentences import plain
 
 Style = Literal["letter", "text", "from 1", "from 0"]
 """How a key names its choice."""

@@ -2,8 +2,8 @@
 
 import re
 
-from medmagi.batch.records.tables import Column, Table, name_key
 from medmagi.errors import InputError
+from medmagi.formats.tables import Column, Table, name_key
 
 ID = ("id", "problem_id", "question_id", "qid", "realidx", "問題番号", "番号", "no", "number", "#")
 TEXT = ("question", "question_text", "problem_text", "stem", "問題文", "問題", "設問", "質問")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from medmagi import limits
-from medmagi.batch.records.tables import open_table
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import columns
 from medmagi.bench.suites.base import Entry, Suite
+from medmagi.core import limits
+from medmagi.formats.tables import open_table
 
 _COLUMNS = ("claim", "evidence", "label")
 _CHOICES = {"a": "Supports", "b": "Refutes", "c": "Neutral"}

@@ -10,12 +10,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from medmagi.batch.records.tables import open_table
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import licensing
 from medmagi.bench.suites.answers import read_answers
 from medmagi.bench.suites.base import Entry, Recorded, Suite
-from medmagi.sentences import plain
+from medmagi.formats.tables import open_table
+from medmagi.text.sentences import plain
 
 _BLOCK = "1[0-9][0-9]-[A-I]"
 # The ministry counted this question as right whatever the answer. The files do not say so.

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-from medmagi.batch.records.tables import open_table
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites.base import Entry, Suite
+from medmagi.formats.tables import open_table
 from medmagi.results import Document, Level
 
 _COLUMNS = ("question", "answer", "evidence_certainty", "sources")

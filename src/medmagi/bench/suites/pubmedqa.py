@@ -9,7 +9,7 @@ from typing import Any
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites.base import Entry, Recorded, Suite
 from medmagi.errors import InputError
-from medmagi.textfiles import read_text
+from medmagi.formats.textfile import read_text
 
 _QUESTIONS, _TEST_IDS = "ori_pqal.json", "test_ground_truth.json"
 _ANNOTATORS = ("reasoning_required_pred", "reasoning_free_pred")

@@ -9,14 +9,14 @@ from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
-from medmagi import limits
-from medmagi.batch.records.tables import Column, Row, Table, cell_text, name_key, open_table
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import cells, columns, licensing
 from medmagi.bench.suites.answers import read_answers
 from medmagi.bench.suites.base import Entry, Suite
 from medmagi.bench.suites.cells import Fault, Style
-from medmagi.sentences import plain
+from medmagi.core import limits
+from medmagi.formats.tables import Column, Row, Table, cell_text, name_key, open_table
+from medmagi.text.sentences import plain
 
 _TABLES = (".jsonl", ".csv", ".tsv", ".xlsx")
 _FIRST_NAMES = ("questions", "test")

@@ -7,18 +7,18 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from medmagi.batch.records.writing import replacing
-from medmagi.bench import comparing, sheets
-from medmagi.bench.paper import Paper, Selection
+from medmagi.bench import comparing, recorded_answers
+from medmagi.bench.question_set import QuestionSet, Selection
 from medmagi.bench.rescoring import Recording, Rescoring
 from medmagi.bench.results import Report
 from medmagi.bench.suites import open_suite, suite_path
 from medmagi.cli.bench import shared
 from medmagi.cli.options import Invocation, with_options
 from medmagi.cli.running import NO_RESULT
+from medmagi.core.language import speaking
+from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.language import speaking
-from medmagi.settings import Settings
+from medmagi.formats.records.writing import replacing
 from medmagi.store import Store
 
 R = TypeVar("R", bound=Report)
@@ -56,21 +56,25 @@ def score(
 
 def _source(
     settings: Settings, target: str, recorded: Sequence[str], selection: Selection
-) -> Recording | sheets.SavedRun:
-    if not recorded and not suite_path(settings, target) and sheets.run_and_seat(target):
+) -> Recording | recorded_answers.SavedRun:
+    if not recorded and not suite_path(settings, target) and recorded_answers.run_and_seat(target):
         if selection != Selection():
             raise InputError(
                 "A run is scored whole. Drop --years, --limit, --seed and --text-only."
             )
-        return sheets.saved_run(Store(settings.home), target)
+        return recorded_answers.saved_run(Store(settings.home), target)
     suite = open_suite(settings, target)
     if not recorded:
         known = f"one of {', '.join(suite.recordings)}, or " if suite.recordings else ""
         raise InputError(f"Say whose answers to score with --recorded: {known}a file of answers.")
-    if len(recorded) == 1 and sheets.names_a_whole_run(suite, recorded[0]):
+    if len(recorded) == 1 and recorded_answers.names_a_whole_run(suite, recorded[0]):
         return _source(settings, recorded[0], [], selection)
-    found = [sheet for name in recorded for sheet in sheets.open_sheets(settings, suite, name)]
-    return Recording(Paper(suite, selection, forgiving=True), found)
+    found = [
+        answer_set
+        for name in recorded
+        for answer_set in recorded_answers.open_sheets(settings, suite, name)
+    ]
+    return Recording(QuestionSet(suite, selection, forgiving=True), found)
 
 
 @with_options(shared.READING)
@@ -95,8 +99,10 @@ def compare(
     if suite is None and (years or text_only):
         raise InputError("--years and --text-only choose from a suite. Name it with --suite.")
     selection = Selection(tuple(years or ()), text_only=text_only)
-    paper = Paper(open_suite(settings, suite), selection, forgiving=True) if suite else None
-    result = _in_language(settings, lambda: comparing.compare(settings, sides, paper))
+    questions = (
+        QuestionSet(open_suite(settings, suite), selection, forgiving=True) if suite else None
+    )
+    result = _in_language(settings, lambda: comparing.compare(settings, sides, questions))
     shared.show(invocation, result, html)
 
 
@@ -127,9 +133,11 @@ def advise(
     shared.check_page(html)
     shared.check_new_file(out)
     opened = open_suite(settings, suite)
-    paper = Paper(opened, Selection(tuple(years or ()), text_only=text_only), forgiving=True)
+    questions = QuestionSet(
+        opened, Selection(tuple(years or ()), text_only=text_only), forgiving=True
+    )
     models = advising.candidates(settings, opened, seat or ())
-    advice = _in_language(settings, lambda: advising.advise(paper, models, seed))
+    advice = _in_language(settings, lambda: advising.advise(questions, models, seed))
     if out:
         with replacing(out) as file:
             file.write(advice.config.encode())

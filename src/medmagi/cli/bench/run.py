@@ -4,15 +4,15 @@ from typing import Annotated
 import typer
 
 from medmagi.bench.exam import Exam
-from medmagi.bench.paper import Paper, Selection
+from medmagi.bench.question_set import QuestionSet, Selection
 from medmagi.bench.suites import open_suite
 from medmagi.cli import running
 from medmagi.cli.batch import EstimateOnly, Restart, announce
 from medmagi.cli.bench import shared
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, Invocation, with_options
+from medmagi.core.language import speaking
 from medmagi.errors import InputError
 from medmagi.job import Job
-from medmagi.language import speaking
 from medmagi.report import words
 
 # Here --limit counts questions, so the documents have an option of their own.
@@ -58,8 +58,8 @@ def command(
     selection = Selection(tuple(years or ()), limit, settings.seed, text_only, case_text)
     job = Job(settings)
     with speaking(settings.language or "en"):
-        paper = Paper(open_suite(settings, suite), selection)
-        exam = _exam(job, paper, first_round or [], evidence, restart)
+        questions = QuestionSet(open_suite(settings, suite), selection)
+        exam = _exam(job, questions, first_round or [], evidence, restart)
     announce(invocation, exam.estimate(), only=estimate)
     score = running.run(invocation, job, lambda _: exam.sit())
     shared.show(invocation, score, html, exam.sittings())
@@ -74,14 +74,18 @@ def command(
     running.leave(job, failed=score.failed)
 
 
-def _exam(job: Job, paper: Paper, first_round: list[str], evidence: bool, restart: bool) -> Exam:
+def _exam(
+    job: Job, questions: QuestionSet, first_round: list[str], evidence: bool, restart: bool
+) -> Exam:
     # Here, so that the commands which make no call do not load the sources and the checker.
     from medmagi.bench.panel_exam import PanelExam
 
-    if not paper.suite.of_claims:
-        return PanelExam(job, paper, first_round=first_round, evidence=evidence, restart=restart)
+    if not questions.suite.of_claims:
+        return PanelExam(
+            job, questions, first_round=first_round, evidence=evidence, restart=restart
+        )
     if first_round or evidence:
         raise InputError("Each claim comes with its evidence. Drop --first-round and the sources.")
     from medmagi.bench.checker_exam import CheckerExam
 
-    return CheckerExam(job, paper, restart=restart)
+    return CheckerExam(job, questions, restart=restart)

@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
-from medmagi.batch.records.writing import replacing
 from medmagi.bench.results import Report, Sitting
 from medmagi.cli import running
 from medmagi.cli.options import RUN, Invocation
 from medmagi.errors import InputError
+from medmagi.formats.records.writing import replacing
+from medmagi.formats.textfile import read_bytes
 from medmagi.report.bench.page import PAGE_MARK, page
 from medmagi.report.lines import one_line
 
@@ -49,8 +50,7 @@ def check_new_file(path: Path | None) -> None:
 def check_page(path: Path | None) -> None:
     """An earlier report may be replaced, since a resumed command names the same file."""
     if path and path.is_file():
-        with path.open("rb") as file:
-            start = file.read(500)
+        start = read_bytes(path, 500)
         if not start or PAGE_MARK.encode() in start:
             return
     check_new_file(path)

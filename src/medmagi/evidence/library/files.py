@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from medmagi.evidence.library.readers import format_of
+from medmagi.formats.documents import takes_encoding
 
 # What operating systems, Office and NLM's download site leave beside documents.
 _LITTER_STARTS = (".", "~$", "~WRL", "__MACOSX")
@@ -72,6 +72,6 @@ def _names_in(folder: str) -> list[str]:
 
 
 def _stamp(name: str, status: os.stat_result, encoding: str | None) -> str:
-    if encoding and not ((kind := format_of(name)) and kind.takes_encoding):
+    if encoding and not takes_encoding(name):
         encoding = None
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {encoding or ''}"

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import tantivy
 
-from medmagi.evidence import terms
-from medmagi.evidence.library.readers.entries import Record, Revision
-from medmagi.evidence.relevance import gives_an_amount
-from medmagi.evidence.splitting import passages
-from medmagi.headings import under_their_headings
-from medmagi.language import has_japanese
+from medmagi.core.language import has_japanese
+from medmagi.formats.entries import Record, Revision
+from medmagi.text import terms
+from medmagi.text.headings import under_their_headings
+from medmagi.text.passages import passages
+from medmagi.text.relevance import gives_an_amount
 
 # Part of the folder's name. An index is only a copy of the files, so a new layout, or a
 # reader that gives other text, just rebuilds.

@@ -11,9 +11,9 @@ from tantivy import Occur, Query
 
 from medmagi.evidence.library import revisions
 from medmagi.evidence.library.manifest import Manifest
-from medmagi.evidence.library.readers.entries import Record, as_retracted
 from medmagi.evidence.library.schema import UNDATED
-from medmagi.evidence.terms import tokens
+from medmagi.formats.entries import Record, as_retracted
+from medmagi.text.terms import tokens
 
 _PASSAGES_PER_DOCUMENT = 3
 # A document's further passages must score this share of its best.

@@ -6,19 +6,18 @@ import os
 import time
 from functools import partial
 
+from medmagi.core.language import say
+from medmagi.core.redaction import log
 from medmagi.errors import InputError, SourceError, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.evidence.boolean import needs_english
 from medmagi.evidence.library.index import Contents, index_of
 from medmagi.evidence.library.searching import Hit, Snapshot, Wanted
 from medmagi.evidence.library.writing import Progress
-from medmagi.evidence.relevance import RELEVANT, Coverage
-from medmagi.evidence.source import Found, Query
-from medmagi.evidence.terms import search_words, tokens
-from medmagi.job import Job
-from medmagi.language import say
-from medmagi.redaction import log
+from medmagi.evidence.source import Context, Found, Query
 from medmagi.results import Document
+from medmagi.text.relevance import RELEVANT, Coverage
+from medmagi.text.terms import search_words, tokens
 
 _FILES_NAMED = 20
 _SECONDS_BETWEEN_EVENTS = 0.1
@@ -27,7 +26,7 @@ _SECONDS_BETWEEN_EVENTS = 0.1
 class Library:
     name = "library"
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Context) -> None:
         self._job = job
         if not job.settings.library:
             raise InputError("The library source has no files. Name them with --library PATH.")
@@ -101,7 +100,7 @@ class Library:
 class _Reporter:
     """Carries progress from the indexing thread to the job, and a stop the other way."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Context) -> None:
         self._job, self._loop = job, asyncio.get_running_loop()
         self._progress: Progress | None = None
         self._next_event = 0.0

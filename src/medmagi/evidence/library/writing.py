@@ -13,9 +13,9 @@ import tantivy
 from medmagi.errors import InputError
 from medmagi.evidence.library.files import File
 from medmagi.evidence.library.manifest import Indexed, Manifest, save_manifest
-from medmagi.evidence.library.readers import read_entries
-from medmagi.evidence.library.readers.entries import Gap, Revision, record_of
 from medmagi.evidence.library.schema import entries_for
+from medmagi.formats.documents import read_entries
+from medmagi.formats.entries import Gap, Revision, record_of
 
 # Large, so that a million abstracts make a few segments and need no merging.
 _WRITER_BYTES = 200_000_000

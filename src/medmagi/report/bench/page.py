@@ -6,8 +6,8 @@ from pathlib import Path
 
 from medmagi.bench.marking import Marker
 from medmagi.bench.results import Advice, Report, Score, Sitting
-from medmagi.language import say, speaking
-from medmagi.redaction import redact
+from medmagi.core.language import say, speaking
+from medmagi.core.redaction import redact
 from medmagi.report.bench import plots, text
 from medmagi.report.lines import printable
 

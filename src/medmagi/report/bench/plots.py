@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from medmagi.bench.results import Group, Row, Section
-from medmagi.language import say
+from medmagi.core.language import say
 
 LEFT, RIGHT, TOP, BOTTOM = 50, 470, 16, 270
 _LINE_HEIGHT = 15

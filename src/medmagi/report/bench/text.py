@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import get_args
 
 from medmagi.bench.results import Advice, Comparison, Group, Mark, Pair, Report, Row, Score, Section
-from medmagi.language import say
+from medmagi.core.language import say
 from medmagi.report import words
 from medmagi.report.lines import Line
 from medmagi.results import Level

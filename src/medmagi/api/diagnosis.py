@@ -1,0 +1,57 @@
+"""Trying each configured source and model with a harmless request."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from medmagi.errors import MedmagiError
+from medmagi.evidence.queries import query_from
+from medmagi.evidence.registry import open_source, source_names
+from medmagi.job import Job
+from medmagi.models import Prompt
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    detail: str
+
+
+async def diagnose(job: Job) -> list[Finding]:
+    settings = job.settings
+    seated = [model for seat in settings.seats for model in (seat.model, seat.debate_model)]
+    roles = [settings.refiner, settings.summarizer, settings.writer]
+    models = dict.fromkeys(filter(None, [*settings.models, *seated, *roles]))
+    trials = {
+        "store": partial(_try_store, job),
+        **{name: partial(_try_source, job, name) for name in source_names(settings)},
+        **{model: partial(_try_model, job, model) for model in models},
+    }
+    try:
+        return await asyncio.gather(*(_finding(name, trial) for name, trial in trials.items()))
+    finally:
+        await job.close()
+
+
+async def _finding(name: str, trial: Callable[[], Awaitable[str]]) -> Finding:
+    try:
+        return Finding(name, True, await trial())
+    except MedmagiError as error:
+        return Finding(name, False, str(error))
+
+
+async def _try_store(job: Job) -> str:
+    return f"{len(job.store.runs())} runs in {job.store.path}"
+
+
+async def _try_source(job: Job, name: str) -> str:
+    async with job.stop.guard():
+        found = await open_source(job, name).search(query_from("aspirin"), 1)
+    return " ".join(["answered a search.", *found.notes])
+
+
+async def _try_model(job: Job, spec: str) -> str:
+    await job.caller.complete(spec, Prompt("", "Reply with the one word OK."), str, slot="doctor")
+    return "answered."

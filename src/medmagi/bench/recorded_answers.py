@@ -1,0 +1,197 @@
+"""Answers that already exist, and so cost nothing: recorded with a suite, or in a saved run."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from medmagi.batch import digest
+from medmagi.bench.problems import Problem
+from medmagi.bench.results import Score, Sitting
+from medmagi.bench.suites import Recorded, Suite
+from medmagi.bench.suites.answers import read_answers
+from medmagi.core.language import say
+from medmagi.core.paths import from_home
+from medmagi.core.settings import Settings
+from medmagi.errors import InputError
+from medmagi.formats.rows import whole_characters
+from medmagi.models.replies import without_thinking
+from medmagi.panel import Member
+from medmagi.panel.reading import read_answer
+from medmagi.results import Ballot, Frozen
+from medmagi.store import Store
+from medmagi.store.items import Items, ScratchStore
+
+KIND = "bench"
+_RUN_AND_SEAT = re.compile(r"(?P<run>[0-9a-f]{3,})(?::(?P<seat>.+))?")
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    score: Score
+    items: Items
+
+    def sittings(self) -> Iterator[Sitting]:
+        return sittings_in(self.items)
+
+    def members(self, seat: str | None) -> list[Member]:
+        """The seat of that name, or with no name, every seat."""
+        if not (found := [member for member in self.score.seats if seat in (None, member.name)]):
+            names = ", ".join(member.name for member in self.score.seats)
+            raise InputError(f"Run {self.score.run_id} has no seat {seat!r}. Choose from: {names}.")
+        return found
+
+
+def sittings_in(items: Items) -> Iterator[Sitting]:
+    return (Sitting.model_validate_json(saved) for _, saved in items.all())
+
+
+def saved_run(store: Store, id_start: str) -> SavedRun:
+    run = store.find(id_start)
+    if run.kind != KIND:
+        raise InputError(f"Run {run.id} is a {run.kind} run. Name one made by `bench run`.")
+    if (saved := store.result_json(run.id)) is None:
+        raise InputError(f"Run {run.id} has not finished. Run its command again to finish it.")
+    return SavedRun(Score.model_validate_json(saved), Items(store, run.id))
+
+
+def run_and_seat(source: str) -> tuple[str, str | None] | None:
+    """RUN names a whole run, and RUN:SEAT one seat's blind answers in it."""
+    match = _RUN_AND_SEAT.fullmatch(source)
+    return (match["run"], match["seat"]) if match else None
+
+
+class _Line(Frozen):
+    """One question's recorded answer."""
+
+    ballot: Ballot
+    fingerprint: str | None = None
+
+
+@dataclass
+class AnswerSet:
+    """One model's blind answers, by question id."""
+
+    name: str
+    origin: str
+    model: str | None = None
+    """The model string, where a saved run gives it."""
+    _lines: Items = field(default_factory=lambda: Items(ScratchStore(), "answers"))
+
+    def fill(self, lines: Iterable[tuple[str, _Line]]) -> "AnswerSet":
+        for problem_id, line in lines:
+            self._lines.put(f"#{problem_id}", line.model_dump_json())
+        return self
+
+    def digest(self) -> str:
+        return digest(self._lines.all())
+
+    def has(self, problem: Problem) -> bool:
+        return self._lines.get(f"#{problem.id}") is not None
+
+    def ballot(self, problem: Problem) -> Ballot | None:
+        if (saved := self._lines.get(f"#{problem.id}")) is None:
+            return None
+        line = _Line.model_validate_json(saved)
+        if line.fingerprint not in (None, problem.fingerprint):
+            raise InputError(
+                f"Question {problem.id} is another question in {self.origin}. "
+                "Use a run of this same suite."
+            )
+        ballot = line.ballot
+        written = ballot.details.get("written")
+        return answering(ballot, problem.read_bare(written)) if isinstance(written, str) else ballot
+
+
+def answering(ballot: Ballot, answer: str | None) -> Ballot:
+    """The ballot with the answer that a reading of it gave."""
+    if answer is not None:
+        return ballot.model_copy(update={"answer": answer, "error": None, "failure": None})
+    if ballot.details.get("written") == "ERROR":
+        return ballot.model_copy(update={"answer": None, "error": say("The recorded call failed.")})
+    unread = {"answer": None, "error": say("No answer could be read."), "failure": "unreadable"}
+    return ballot.model_copy(update=unread)
+
+
+def reparsed(ballot: Ballot, problem: Problem) -> Ballot:
+    """Read the reply again. One that was cut off, or not kept, leaves the ballot as it is."""
+    if not can_reparse(ballot):
+        return ballot
+    return answering(ballot, read_answer(without_thinking(ballot.reply), problem.question))
+
+
+def can_reparse(ballot: Ballot) -> bool:
+    whole = ballot.failure in (None, "unreadable") and not ballot.details.get("reply_is_cut")
+    return whole and bool(ballot.reply)
+
+
+def read_strictly(ballot: Ballot, problem: Problem) -> Ballot:
+    written = ballot.details.get("written")
+    return answering(ballot, problem.read_strictly(written)) if isinstance(written, str) else ballot
+
+
+def open_sheets(settings: Settings, suite: Suite, source: str) -> list[AnswerSet]:
+    """`source` is a recorded model's name, a file of answers, RUN or RUN:SEAT."""
+    if name := recording_named(suite, source):
+        return [_recorded_sheet(name, suite.recordings[name]())]
+    if (file := from_home(source)).is_file():
+        return [_recorded_sheet(file.stem, read_answers(file, settings.encoding))]
+    if reference := run_and_seat(source):
+        return _sheets_of_run(saved_run(Store(settings.home), reference[0]), reference[1])
+    names = ", ".join(suite.recordings)
+    known = f"Choose from: {names}; or give" if names else "Give"
+    raise InputError(
+        f"{suite.name} has no recorded answers named {source!r}. "
+        f"{known} a run's id or a file of answers."
+    )
+
+
+def names_a_whole_run(suite: Suite, source: str) -> bool:
+    is_other = recording_named(suite, source) or from_home(source).exists()
+    return not is_other and run_and_seat(source) == (source, None)
+
+
+def recording_named(suite: Suite, wanted: str) -> str | None:
+    if wanted in suite.recordings:
+        return wanted
+    spellings = (wanted.lower(), f"translate_{wanted.lower()}")
+    return next((name for name in suite.recordings if name.lower() in spellings), None)
+
+
+def _recorded_sheet(name: str, rows: Iterator[Recorded]) -> AnswerSet:
+    return AnswerSet(name, say("the recorded answers of {name}", name=name)).fill(
+        _lines(name, rows)
+    )
+
+
+def _lines(name: str, rows: Iterator[Recorded]) -> Iterator[tuple[str, _Line]]:
+    seen: dict[str, str] = {}
+    for row in rows:
+        if seen.setdefault(row.id, row.answer) != row.answer:
+            raise InputError(f"{row.where}: a second, different answer to {row.id!r}. Keep one.")
+        ballot = Ballot(
+            seat=name,
+            model=name,
+            reason=whole_characters(f"{row.reasoning}\n\n{without_thinking(row.reply)}".strip()),
+            reply=whole_characters(row.reply or row.reasoning),
+            details={"written": whole_characters(row.answer), "reply_is_cut": row.reply_is_cut},
+        )
+        yield whole_characters(row.id), _Line(ballot=ballot)
+
+
+def _sheets_of_run(run: SavedRun, seat: str | None) -> list[AnswerSet]:
+    members, origin = run.members(seat), say("run {id}", id=run.score.run_id)
+    return [AnswerSet(m.name, origin, m.model).fill(_blind_lines(run, m.name)) for m in members]
+
+
+def _blind_lines(run: SavedRun, seat: str) -> Iterator[tuple[str, _Line]]:
+    for sitting in run.sittings():
+        for ballot in sitting.rounds[0]:
+            if ballot.seat == seat:
+                problem = sitting.problem
+                yield problem.id, _Line(ballot=ballot, fingerprint=problem.fingerprint)
+
+
+def distinctly_named(answer_sets: Sequence[AnswerSet]) -> None:
+    names = [answer_set.name for answer_set in answer_sets]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(f"The answers of {repeated!r} are given twice. Name each model once.")

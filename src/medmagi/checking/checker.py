@@ -1,0 +1,133 @@
+"""The checker: code's vetoes and doubts first, and then the seats on every sentence left."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from medmagi.checking.ballots import CheckBrief, disputed
+from medmagi.checking.certifying import certified, voices_on
+from medmagi.checking.cited import Cited
+from medmagi.checking.rules import Claim, claims_of, judged, wrong_doses
+from medmagi.core.language import say
+from medmagi.models import Caller
+from medmagi.panel import Member, Rules, deliberate, tally
+from medmagi.results import Ballot, Decision, Dissent, Reference, Sentence
+
+Said = TypeVar("Said", Ballot, Dissent)
+Text = tuple[Sequence[Sentence], Sequence[Reference]]
+
+# The blind round, and one debate.
+_ROUNDS = 2
+# More would make a reply that small models cut off. The calls run side by side.
+_CLAIMS_A_CALL = 12
+
+
+@dataclass(frozen=True)
+class Checked:
+    sentences: list[Sentence]
+    error: str | None = None
+    """Set when too few seats answered for a sentence to be certified."""
+
+
+@dataclass(frozen=True)
+class Checker:
+    caller: Caller
+    members: Sequence[Member]
+    rules: Rules
+    question: str = ""
+
+    async def check(
+        self,
+        sentences: Sequence[Sentence],
+        references: Sequence[Reference],
+        writer: str | None,
+        *,
+        as_prose: bool = True,
+    ) -> Checked:
+        """`writer` is the model that wrote them, if one did. Quotations are not `as_prose`."""
+        [checked] = await self.check_together([(sentences, references)], writer, as_prose=as_prose)
+        return checked
+
+    async def check_together(
+        self, texts: Sequence[Text], writer: str | None, *, as_prose: bool = True
+    ) -> list[Checked]:
+        """Each text is held to its own references, but they share the seats' calls."""
+        # In a thread, so that a long file holds up no other job of a server.
+        read = await asyncio.to_thread(lambda: [self._claims(text, as_prose) for text in texts])
+        claims = [claim for _, own in read for claim in own]
+        checked = [claim.unjudged() for claim in claims]
+        asked = [place for place, claim in enumerate(claims) if claim.parts and self.members]
+        groups = [asked[n : n + _CLAIMS_A_CALL] for n in range(0, len(asked), _CLAIMS_A_CALL)]
+        heard = await asyncio.gather(*(self._hear([claims[n] for n in g]) for g in groups))
+        for group, rounds in zip(groups, heard, strict=True):
+            for number, place in enumerate(group, 1):
+                voices = voices_on(number, rounds, self.members, writer)
+                checked[place] = certified(claims[place], voices)
+        error = next(filter(None, [self._failures(rounds[0]) for rounds in heard]), None)
+        left = iter(checked)
+        return [
+            Checked([self._finished(next(left), cited) for _ in own], error) for cited, own in read
+        ]
+
+    def _claims(self, text: Text, as_prose: bool) -> tuple[Cited, list[Claim]]:
+        cited = Cited(text[1])
+        claims = claims_of(text[0], cited, self.question, as_prose=as_prose)
+        if cited.was_excerpted:
+            self.caller.note(
+                say("The sources are long, so each sentence was held to the parts most like it.")
+            )
+        return cited, claims
+
+    async def _hear(self, claims: list[Claim]) -> list[list[Ballot]]:
+        rules = replace(
+            self.rules,
+            rounds=min(self.rules.rounds, _ROUNDS),
+            fallback=None,
+            is_split=lambda ballots: bool(disputed(ballots)),
+        )
+        brief = CheckBrief(dict(enumerate(claims, 1)), self.question)
+        # With no listener of its own: the seats' events are those of the verdict.
+        return (await deliberate(self.caller.part(), brief, self.members, rules)).rounds
+
+    def _finished(self, sentence: Sentence, cited: Cited) -> Sentence:
+        is_failed = sentence.support in ("unsupported", "contradicted")
+        if not (sentence.citations or sentence.kind == "limit" or is_failed):
+            uncited = say("It cites no source.")
+            sentence = judged(sentence, "unsupported", uncited, basis=None, certified_by=[])
+        # A seat's reason may well repeat the dose that it objects to.
+        known = f"{self.question}\n{sentence.text}"
+        said = wrong_doses(sentence.reason or "", cited, known) if sentence.basis else []
+        update: dict[str, object] = {
+            "doubts": sentence.doubts + [say("In the reason: {doubt}", doubt=d) for d in said],
+            "minority": [_with_doubts(each, cited, known) for each in sentence.minority],
+        }
+        if sentence.passage_in:
+            update["heading"] = cited.heading_over(sentence.passage_in, sentence.start or 0)
+        return sentence.model_copy(update=update)
+
+    def _failures(self, ballots: list[Ballot]) -> str | None:
+        failures = [
+            say("{seat} could not check the sentences. {error}", seat=b.seat, error=b.error)
+            for b in ballots
+            if b.error
+        ]
+        if not tally.has_quorum(ballots):
+            return " ".join(failures)
+        for failure in failures:
+            self.caller.note(failure)
+        return None
+
+
+def with_doses_marked(decision: Decision, references: Sequence[Reference], asked: str) -> Decision:
+    """Marks each reason that gives a dose which is neither in the references nor in `asked`."""
+    if not any(reference.usable for reference in references):
+        return decision
+    cited = Cited(references)
+    rounds = [[_with_doubts(b, cited, asked) for b in ballots] for ballots in decision.rounds]
+    minority = [_with_doubts(dissent, cited, asked) for dissent in decision.minority]
+    return decision.model_copy(update={"rounds": rounds, "minority": minority})
+
+
+def _with_doubts(said: Said, cited: Cited, asked: str) -> Said:
+    return said.model_copy(update={"doubts": wrong_doses(said.reason, cited, asked)})

@@ -1,0 +1,193 @@
+"""Finding a quotation in a source, and what it stands under there."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
+
+from medmagi.models import estimate_tokens
+from medmagi.results import Passage, Reference
+from medmagi.text.citations import without_markers
+from medmagi.text.headings import Outline
+from medmagi.text.sentences import Span, comparable, is_part_of_a_paper, plain, split_sentences
+
+# Only for when no model reads the context. Seats are shown it, and need no list.
+_DISOWNS = re.compile(
+    r"\b(?:myths?|misconceptions?|false claims?|common (?:errors?|mistakes?)|superseded|outdated)\b"
+    r"|^(?:do not|don['’]ts?|never|avoid)\W*$|^th(?:is|at) is (?:a myth|false|wrong|not true)"
+    r"|誤解|迷信|誤り",
+    re.I,
+)
+# Full stops and quotation marks that are neither: ０．５, "> 5 mg", "5 mg. per kg".
+_NO_BREAK = re.compile(
+    r"(?<=[\d０-９])．(?=[\d０-９])|>(?=[ \t]+\d)|(?<=g)\.(?= [Pp]er (?:k|sq|m\b|m2|day|dose))"
+)
+_LEFT_OUT = re.compile(r"\[?(?:\.\.\.|…)\]?|\n|[:›] ")
+_LAYOUT = dict.fromkeys(map(ord, "|#*_`\"'-•・「」【】"))
+_FULL_STOPS = tuple(".!。！．|")
+# A few words prove nothing: "reduces stroke" is also in "no evidence that it reduces stroke".
+_FEWEST_TOKENS = 7
+_LONGEST_HEADING = 120
+_LONGEST_CACHED = 20_000
+
+
+def split(text: str) -> list[Span]:
+    masked = _NO_BREAK.sub(lambda mark: "＞" if mark[0] == ">" else "·", text)
+    spans = split_sentences(masked)
+    return spans if masked == text else [replace(s, text=text[s.start : s.end]) for s in spans]
+
+
+def disowns(heading: str) -> bool:
+    """Whether what stands under it is what the source does not hold."""
+    return _DISOWNS.search(heading) is not None
+
+
+class SourceText:
+    """A text as sentences. A table's row and a list's item are one each."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.spans = [span for span in split(text) if not span.is_heading]
+        self.outline = Outline(text)
+
+    def place_at(self, offset: int) -> int:
+        return max(0, bisect_right(self.spans, offset, key=lambda span: span.start) - 1)
+
+    def headings_over(self, span: Span) -> list[str]:
+        """Those that bear on its meaning, outermost first: headings, a label such as "ADULTS:",
+        the line that leads into its list, and its table's columns."""
+        trail = self.outline.over(span.start)
+        is_a_label = span.section_narrows and span.section not in (h.text.lower() for h in trail)
+        telling = (h.text for h in trail if h != self.outline.title or disowns(h.text))
+        texts = [text for text in telling if not is_part_of_a_paper(text)]
+        texts += [span.section.upper()] * is_a_label
+        return [*texts, *filter(None, [self._leads.get(span.start), span.columns])]
+
+    def disowned_by(self, span: Span) -> str | None:
+        place = self.place_at(span.start)
+        following = [each.text for each in self.spans[place + 1 : place + 2] if len(each.text) < 40]
+        return next(filter(disowns, [*self.headings_over(span), *following]), None)
+
+    def locate(self, quotation: str) -> tuple[int, int] | None:
+        """The whole sentences that hold this unbroken quotation, however it was laid out."""
+        ends, whole = self._squashed
+        wanted = _squashed(quotation).rstrip(".。")
+        is_short = estimate_tokens(quotation.strip()) < _FEWEST_TOKENS
+        at = -1
+        while any(map(str.isalnum, wanted)) and (at := whole.find(wanted, at + 1)) >= 0:
+            first, last = (bisect_right(ends, n) for n in (at, at + len(wanted) - 1))
+            spans = self.spans[first : last + 1]
+            sentence = _squashed(spans[-1].text)
+            is_only_a_heading = at + len(wanted) <= ends[last] - len(sentence)
+            is_enough = not is_short or sentence.rstrip(".。") in wanted
+            if is_enough and not is_only_a_heading and _states_something(spans):
+                return spans[0].start, spans[-1].end
+        return None
+
+    def holds(self, text: str) -> bool:
+        return _squashed(text).rstrip(".。:") in self._squashed[1]
+
+    def verbatim(self, wanted: list[Span], *, is_snippet: bool) -> list[Span] | None:
+        """Where the text has these very sentences, in a row and as statements of its own."""
+        forms = [comparable(span.text) for span in wanted] or [""]
+        runs = (self.spans[n : n + len(forms)] for n in self._places.get(forms[0], ()))
+        found = [
+            run
+            for run in runs
+            if [comparable(span.text) for span in run] == forms
+            and _states_something(run)
+            and all(self._asserts(*pair, is_snippet) for pair in zip(wanted, run, strict=True))
+        ]
+        return min(found, key=lambda run: bool(self.disowned_by(run[0])), default=None)
+
+    def _asserts(self, ours: Span, span: Span, is_snippet: bool) -> bool:
+        if ours.with_label != ours.text and ours.label.lower() != span.section:
+            return False
+        if is_snippet and span.start == 0 and span.text.split()[0].islower():
+            return False
+        # With no full stop it may be a note or a list's item, but also a title or a cut snippet.
+        if _is_stopped(span):
+            return True
+        if span is self.spans[-1]:
+            return not is_snippet
+        following = self.spans[self.place_at(span.start) + 1]
+        heads_prose = len(span.text) <= _LONGEST_HEADING and _is_stopped(following)
+        return self._is_listed(span) or not heads_prose
+
+    def _is_listed(self, span: Span) -> bool:
+        return bool(self.text[max(0, span.start - 8) : span.start].rpartition("\n")[2].strip())
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, span in enumerate(self.spans):
+            places.setdefault(comparable(span.text), []).append(place)
+        return places
+
+    @cached_property
+    def _leads(self) -> dict[int, str]:
+        """By the start of each item of a list, the line that ends in a colon above it."""
+        leads, lead = {}, None
+        for last, span in pairwise(self.spans):
+            gap = self.text[last.end : span.start]
+            if "#" in gap or (gap.count("\n") > 1 and not self._is_listed(span)):
+                lead = None
+            elif "\n" in gap and last.text.endswith((":", "：")):
+                lead = last.text[-_LONGEST_HEADING:]
+            if lead:
+                leads[span.start] = lead
+        return leads
+
+    @cached_property
+    def _squashed(self) -> tuple[list[int], str]:
+        """The text without its layout, and where each sentence ends in that."""
+        ends = [0, *(span.end for span in self.spans)]
+        pieces = [_squashed(self.text[start:end]) for start, end in pairwise(ends)]
+        return list(accumulate(map(len, pieces))), "".join(pieces)
+
+
+def source_text(text: str) -> SourceText:
+    """Abstracts come round again and are kept. A book would stay in a server's memory."""
+    return _kept(text) if len(text) <= _LONGEST_CACHED else SourceText(text)
+
+
+_kept = lru_cache(maxsize=256)(SourceText)
+
+
+def passage_of(reference: Reference, start: int, end: int) -> Passage:
+    return Passage(text=reference.text[start:end], reference=reference.number, start=start, end=end)
+
+
+def passages_quoted(quotation: str, sources: dict[int, SourceText]) -> list[Passage]:
+    """A model's quotation, as one passage or several. One invented part voids them all."""
+
+    def found(text: str) -> Iterator[Passage]:
+        for number, source in sources.items():
+            if at := source.locate(text) or source.locate(without_markers(text)):
+                yield Passage(
+                    text=source.text[slice(*at)], reference=number, start=at[0], end=at[1]
+                )
+
+    if whole := next(found(quotation), None):
+        return [whole]
+    parts = [span.text for piece in _LEFT_OUT.split(quotation) for span in split(piece)]
+    located = [next(found(part), None) for part in parts]
+    # What is in the source but is no statement, such as a heading, came along for its context.
+    rest = (part for part, passage in zip(parts, located, strict=True) if not passage)
+    is_true = all(any(s.holds(without_markers(part)) for s in sources.values()) for part in rest)
+    return list(dict.fromkeys(filter(None, located))) if is_true else []
+
+
+def _squashed(text: str) -> str:
+    return "".join(plain(text).translate(_LAYOUT).casefold().split())
+
+
+def _is_stopped(span: Span) -> bool:
+    return span.text.rstrip("\"”'’」)[]0123456789, –-").endswith(_FULL_STOPS)
+
+
+def _states_something(spans: list[Span]) -> bool:
+    """A question alone states nothing, and a clipped sentence may have lost its "not"."""
+    return all(span.is_whole for span in spans) and not all(span.is_question for span in spans)

@@ -1,0 +1,247 @@
+"""What code makes of a sentence before any seat sees it: a veto, or doubts for the seats."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from medmagi.checking import doses, figures
+from medmagi.checking.cited import Cited, Part
+from medmagi.checking.copies import changed_copy
+from medmagi.checking.figures import figures_in
+from medmagi.checking.quotes import passage_of
+from medmagi.core.language import say
+from medmagi.results import Passage, Sentence, Support
+from medmagi.text.citations import without_markers
+from medmagi.text.quantities import Quantity, row_with_units
+from medmagi.text.sentences import Span
+
+# Past these, the text is a table or a dump and no sentence.
+_LONGEST_SENTENCE, _MOST_FIGURES = 3000, 100
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Doubt:
+    text: str
+    support: Support = "unchecked"
+    """What the sentence is if no seat judges it."""
+    passage: Passage | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    sentence: Sentence
+    parts: Sequence[Part] = ()
+    """What it cites. Empty once it is vetoed, as no seat is then asked."""
+    copied: Passage | None = None
+    """Where the source has these very words."""
+    doubts: Sequence[Doubt] = ()
+
+    def unjudged(self) -> Sentence:
+        """Its mark when no seat has judged it."""
+        sentence = self.sentence.model_copy(update={"doubts": [d.text for d in self.doubts]})
+        if not self.parts:
+            return sentence
+        if doubt := next(iter(self.doubts), None):
+            shown = doubt.passage or self.copied
+            return judged(sentence, doubt.support, doubt.text, [shown] if shown else [])
+        if self.copied:
+            return judged(sentence, "supported", None, [self.copied], basis="quoted")
+        return sentence
+
+
+def judged(
+    sentence: Sentence,
+    support: Support,
+    reason: str | None,
+    passages: Sequence[Passage] = (),
+    **more: object,
+) -> Sentence:
+    update = {"support": support, "reason": reason, **more}
+    if passages:
+        first, *rest = passages
+        update |= {"passage": first.text, "passage_in": first.reference, "more_passages": rest}
+        update |= {"start": first.start, "end": first.end}
+    return sentence.model_copy(update=update)
+
+
+def claims_of(
+    sentences: Sequence[Sentence], cited: Cited, question: str, *, as_prose: bool
+) -> list[Claim]:
+    """`as_prose` reads each sentence in the light of the one before; quotations stand alone."""
+    claims: list[Claim] = []
+    for sentence in sentences:
+        claim = _claim(sentence, cited, question)
+        if as_prose and claims and _changes_subject(claim, claims[-1], cited):
+            doubt = Doubt(say("The source says this, but perhaps of something else."))
+            claim = replace(claim, doubts=[*claim.doubts, doubt])
+        claims.append(claim)
+    return claims
+
+
+def wrong_doses(text: str, cited: Cited, question: str) -> list[str]:
+    """For a remark that cites nothing in particular, such as a seat's reason."""
+    if not any(each.is_dose for each in figures_in(text)):
+        return []
+    usable = [number for number, reference in cited.references.items() if reference.usable]
+    source = _Source(cited.parts_for(text, usable, None), question)
+    return list(dict.fromkeys(doubt.text for doubt in source.wrong_doses(text)))
+
+
+def quotes_another_dose(claim: Claim, passages: Sequence[Passage]) -> bool:
+    """As when a seat approves "25 mg", which the source has elsewhere, by quoting "2.5 mg"."""
+    source = _Source(claim.parts, "")
+    quoted = [
+        figure
+        for (part, span), sentence in zip(source.places, source.figures, strict=False)
+        for passage in passages
+        if part.reference.number == passage.reference and passage.start <= span.start < passage.end
+        for figure in sentence
+    ]
+    ours = [each for each in figures_in(claim.sentence.text) if each.is_dose]
+    rivals = [q for q in quoted if q.is_dose and not any(doses.is_same_dose(d, q) for d in ours)]
+    elsewhere = (
+        d for d in ours if doses.is_given(d, source.given) and not doses.is_given(d, quoted)
+    )
+    return any(rival.in_unit_of(dose) is not None for dose in elsewhere for rival in rivals)
+
+
+def _claim(sentence: Sentence, cited: Cited, question: str) -> Claim:
+    if sentence.support != "unchecked":
+        return Claim(sentence)
+    # An uncited sentence may be a limit, which speaks of all the sources at once.
+    numbers = sentence.citations or list(cited.references)
+    usable = [number for number in numbers if cited.references[number].usable]
+    copied = _verbatim(sentence.text, cited, usable)
+    withdrawn = None if copied else _verbatim(sentence.text, cited, sorted({*numbers} - {*usable}))
+    if withdrawn or not usable:
+        reason = say("Its source was retracted, is a notice, or has no text.")
+        return Claim(judged(sentence, "unsupported", reason, [withdrawn] if withdrawn else []))
+    if sentence.citations:
+        sentence = sentence.model_copy(update={"citations": usable})
+    parts = cited.parts_for(sentence.text, usable, copied)
+    if copied:
+        return Claim(sentence, parts, copied, list(_disowned(copied, cited)))
+    if len(sentence.text) > _LONGEST_SENTENCE or len(figures_in(sentence.text)) > _MOST_FIGURES:
+        return Claim(
+            judged(sentence, "unsupported", say("It is too long to check as one sentence."))
+        )
+    return _retold(sentence, _Source(parts, question))
+
+
+def _retold(sentence: Sentence, source: "_Source") -> Claim:
+    altered = list(source.altered(sentence.text))
+    if wrong := list(source.wrong_doses(sentence.text)):
+        veto = next((doubt for doubt in altered if doubt.support == "contradicted"), wrong[0])
+        shown = [veto.passage] if veto.passage else []
+        return Claim(judged(sentence, veto.support, veto.text, shown))
+    doubts = [*altered, *source.unstated(sentence.text)]
+    if sentence.kind == "limit":
+        doubts = [replace(doubt, support="unchecked") for doubt in doubts]
+    elif source.uses_the_question(sentence.text):
+        sentence = sentence.model_copy(update={"kind": "applied"})
+    worst_first = sorted(doubts, key=lambda doubt: doubt.support == "unchecked")
+    return Claim(sentence, source.parts, None, worst_first)
+
+
+def _verbatim(text: str, cited: Cited, numbers: Sequence[int]) -> Passage | None:
+    wordings = dict.fromkeys([text, without_markers(text)])
+    return next(filter(None, (cited.verbatim(wording, numbers) for wording in wordings)), None)
+
+
+def _disowned(copied: Passage, cited: Cited) -> Iterator[Doubt]:
+    text = cited.texts[copied.reference]
+    if lead := text.disowned_by(text.spans[text.place_at(copied.start)]):
+        yield Doubt(say("Take care: the source lists this under “{lead}”", lead=lead))
+
+
+def _changes_subject(claim: Claim, before: Claim, cited: Cited) -> bool:
+    """Two true sentences make a false text when "It" comes to mean another drug."""
+    ours, last = claim.copied, before.copied
+    if not ours or not ours.text.startswith(("It ", "They ", "本剤")):
+        return False
+    text = cited.texts[ours.reference]
+    is_beside = last and last.reference == ours.reference
+    return not (last and is_beside and text.place_at(last.end - 1) + 1 == text.place_at(ours.start))
+
+
+class _Source:
+    """The text that one sentence is held to, and the question."""
+
+    def __init__(self, parts: Sequence[Part], question: str) -> None:
+        self.parts, self._asked = parts, figures_in(question)
+        self.places = [(p, span) for p in parts for span in p.spans if not span.is_question]
+        self._texts = [_readable(span)[: 4 * _LONGEST_SENTENCE] for _, span in self.places]
+
+    @cached_property
+    def figures(self) -> list[Sequence[Quantity]]:
+        """Of each sentence, and then of the titles, years and headings."""
+        titles = [f"{part.reference.title} ({part.reference.year or ''})" for part in self.parts]
+        trails = (part.whole.outline.over(span.start) for part, span in self.places)
+        headings = dict.fromkeys([*titles, *(each.text for trail in trails for each in trail)])
+        return [figures_in(text) for text in [*self._texts, *headings]]
+
+    @cached_property
+    def given(self) -> list[Quantity]:
+        return [figure for sentence in self.figures for figure in sentence]
+
+    def wrong_doses(self, text: str) -> Iterator[Doubt]:
+        for dose in figures_in(text):
+            if doses.is_wrong_dose(dose, self.figures, self._asked):
+                reason = doses.described(dose, self.given)
+                yield Doubt(reason, "unsupported", self._nearest(text, dose))
+
+    def altered(self, text: str) -> Iterator[Doubt]:
+        if found := changed_copy(text, self._texts):
+            place, change = found
+            part, span = self.places[place]
+            # Under "Do not:", a copy that gains a "not" is the faithful one.
+            is_led = change.adds_negation and part.whole.headings_over(span)
+            support: Support = "contradicted" if change.reverses and not is_led else "unchecked"
+            yield Doubt(change.text, support, self._passage(place))
+
+    def unstated(self, text: str) -> Iterator[Doubt]:
+        ours = [each for each in figures_in(text) if not each.is_incidental]
+        missing = [q for q in ours if not figures.is_given(q, [*self.given, *self._asked])]
+        # The sentence's own true figures may come from several of the source's.
+        operands = [*self.figures, [each for each in ours if each not in missing]]
+        for figure in missing[:_MOST_NAMED]:
+            if pair := figures.worked_from(figure, operands, self._asked):
+                worked = say(
+                    "The source does not print {what}; it may be worked out from {a} and {b}.",
+                    what=figure.text,
+                    a=pair[0].text,
+                    b=pair[1].text,
+                )
+                yield Doubt(worked)
+            else:
+                lacking = say("The cited text does not say {what}.", what=figure.text)
+                yield Doubt(lacking, "unsupported", self._nearest(text, figure))
+
+    def uses_the_question(self, text: str) -> bool:
+        theirs = (each for each in figures_in(text) if figures.is_given(each, self._asked))
+        return any(
+            not each.is_incidental and not figures.is_given(each, self.given) for each in theirs
+        )
+
+    def _nearest(self, text: str, missing: Quantity) -> Passage | None:
+        """The sentence most like the claim among those with a figure of the missing kind."""
+        words = set(text.lower().split())
+        shared = {
+            place: len(words.intersection(sentence.lower().split()))
+            for place, sentence in enumerate(self._texts)
+            if any(_kind(each) == _kind(missing) for each in self.figures[place])
+        }
+        return self._passage(max(shared, key=shared.__getitem__)) if shared else None
+
+    def _passage(self, place: int) -> Passage:
+        part, span = self.places[place]
+        return passage_of(part.reference, span.start, span.end)
+
+
+def _readable(span: Span) -> str:
+    return row_with_units(span.text, span.columns) if span.text.startswith("|") else span.text
+
+
+def _kind(figure: Quantity) -> tuple[bool, ...]:
+    return figure.is_dose, figure.is_frequency, figure.unit is None

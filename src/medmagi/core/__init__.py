@@ -1,0 +1,1 @@
+"""What every room may use: settings, limits, language, prompts, the network, and stopping."""

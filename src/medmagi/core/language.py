@@ -1,0 +1,51 @@
+"""English and Japanese: telling them apart, and medmagi's own messages in each."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+from medmagi.results import Language
+
+JAPANESE_LETTERS = r"\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uff66-\uff9f"
+_JAPANESE_LETTER = re.compile(f"[{JAPANESE_LETTERS}]")
+_current: ContextVar[Language] = ContextVar("language", default="en")
+
+
+def has_japanese(text: str) -> bool:
+    return not text.isascii() and _JAPANESE_LETTER.search(text) is not None
+
+
+def language_of(text: str) -> Language:
+    """Japanese prose is "ja"; an English sentence that names 葛根湯 is still "en"."""
+    letters = len(_JAPANESE_LETTER.findall(text))
+    return "ja" if letters > len(re.findall("[A-Za-z]+", text)) else "en"
+
+
+def current_language() -> Language:
+    return _current.get()
+
+
+@contextmanager
+def speaking(language: Language) -> Iterator[None]:
+    """Set the language of `say` and of prompts, for this task and those it starts."""
+    token = _current.set(language)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def say(english: str, /, **values: object) -> str:
+    """Return a message in the current language. Translations are in locales/ja/."""
+    template = japanese_messages().get(english, english) if _current.get() == "ja" else english
+    return template.format(**values)
+
+
+@cache
+def japanese_messages() -> dict[str, str]:
+    files = sorted((Path(__file__).parent / "locales" / "ja").glob("*.toml"))
+    return {k: v for file in files for k, v in tomllib.loads(file.read_text("utf-8")).items()}

@@ -1,0 +1,33 @@
+"""The limits on input that every job shares. docs/reference.md lists them for users."""
+
+from medmagi.errors import InputError
+
+QUESTION_CHARS = 20_000
+SEATS = 32
+ROUNDS = 10
+CHOICES = 26
+RESULTS_PER_SOURCE = 100
+QUESTIONS_PER_FILE = 10_000
+SMALL_FILE_BYTES = 20_000_000
+SOURCE_REPLY_BYTES = 50_000_000
+
+
+def checked_text(text: str, what: str, *, required: bool = True) -> str:
+    """Return what a user typed, trimmed, or refuse it if it is empty or too long."""
+    if not isinstance(text, str):
+        raise InputError(f"The {what} must be text, not {type(text).__name__}. Pass a string.")
+    text = text.strip()
+    if required and not any(character.isalnum() for character in text):
+        raise InputError(f"The {what} is empty. Type it in words, inside quotes.")
+    if len(text) > QUESTION_CHARS:
+        raise InputError(
+            f"The {what} has {len(text):,} characters and the limit is {QUESTION_CHARS:,}. "
+            "Shorten it."
+        )
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(
+            f"The {what} holds bytes that are not text. Set your terminal to UTF-8 and try again."
+        ) from None
+    return text

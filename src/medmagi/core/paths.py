@@ -1,0 +1,15 @@
+"""Paths as people type them."""
+
+import os
+from pathlib import Path
+
+
+def from_home(path: str | Path) -> Path:
+    """Expand a leading ~. A name such as ~draft that is nobody's home is left as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises at those)
+
+
+def names_a_file(text: str) -> bool:
+    """Whether what was given as a text is rather the name of one."""
+    # Path.is_file raises on a sentence too long to be a name.
+    return bool(Path(text).suffix) and os.path.isfile(from_home(text))  # noqa: PTH113

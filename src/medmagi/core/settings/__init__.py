@@ -1,0 +1,5 @@
+"""Every setting. `formats/config.py` gathers their values."""
+
+from medmagi.core.settings.schema import ModelOptions, Seat, Settings
+
+__all__ = ["ModelOptions", "Seat", "Settings"]

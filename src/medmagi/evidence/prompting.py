@@ -1,0 +1,54 @@
+"""How a document is shown to a model."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from medmagi.core.prompts import quoted
+from medmagi.evidence.boolean import in_turn
+from medmagi.results import Document, Reference, Study
+
+D = TypeVar("D", bound=Document)
+
+# What a model might not infer from the bare label.
+_EXPLAINED: dict[str | None, str] = {
+    "preprint": "preprint, not peer reviewed",
+    "trial registration": "trial registration: a plan, not a result",
+}
+_INDIRECT = "bears on the question only indirectly"
+
+
+def passage(document: Document, number: int, text: str | None = None, label: str = "") -> str:
+    labels = [
+        str(document.year or ""),
+        _EXPLAINED.get(document.design, document.design),
+        *document.notices,
+        f"page {document.page}" if document.page else "",
+        label,
+    ]
+    known = ", ".join(filter(None, labels))
+    heading = f"[{number}] {document.title}" + f" ({known})" * bool(known)
+    return quoted("source", f"{heading}\n{text or document.text}")
+
+
+def labels_from(studies: Sequence[Study]) -> dict[int, str]:
+    """All that a model sees of another's reading. The rest it must get from the source itself."""
+    return {study.reference: _INDIRECT for study in studies if study.bears == "indirect"}
+
+
+def by_rank(documents: Sequence[D]) -> list[D]:
+    """The sources in turn, so that a small context loses none of them whole."""
+    by_source: dict[str, list[D]] = {}
+    for document in documents:
+        by_source.setdefault(document.found_in[-1], []).append(document)
+    return in_turn(by_source.values(), id)
+
+
+def ranked(references: Sequence[Reference], studies: Sequence[Study]) -> list[Reference]:
+    labels = labels_from(studies)
+    return sorted(by_rank(references), key=lambda each: each.number in labels)
+
+
+def for_panel(references: Sequence[Reference], studies: Sequence[Study] = ()) -> dict[int, str]:
+    """By number, best first."""
+    labels, best_first = labels_from(studies), ranked(references, studies)
+    return {r.number: passage(r, r.number, label=labels.get(r.number, "")) for r in best_first}

@@ -1,0 +1,1 @@
+"""One module a service. Its name is the value of --source."""

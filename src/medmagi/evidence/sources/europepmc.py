@@ -1,0 +1,144 @@
+"""Europe PMC: abstracts and preprints, with the best passages of open-access full text."""
+
+import asyncio
+import json
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote
+
+from medmagi.core.language import say
+from medmagi.errors import SourceError
+from medmagi.evidence import boolean
+from medmagi.evidence.fulltext import with_best_passages
+from medmagi.evidence.service import Service, base_url
+from medmagi.evidence.source import Context, Found, Query
+from medmagi.formats.designs import any_of_types, design_of
+from medmagi.formats.jats import read_paragraphs
+from medmagi.formats.markup import text_of_fragment
+from medmagi.formats.pubmed_xml import notices_for
+from medmagi.results import Document
+from medmagi.text.identifiers import titled_retracted
+
+_LABEL = "Europe PMC"
+_SECONDS_APART = 0.11
+_MOST_FULL_TEXTS = 6
+
+
+@dataclass(frozen=True)
+class _Hits:
+    count: int
+    documents: list[Document]
+    open_access: list[str]
+
+
+class EuropePMC:
+    name = "europepmc"
+
+    def __init__(self, job: Context) -> None:
+        self._settings = job.settings
+        url = base_url(job, self.name, "https://www.ebi.ac.uk/europepmc/webservices/rest")
+        self._service = Service(job, _LABEL, url.removesuffix("/search"), _SECONDS_APART, burst=2)
+        self._open_access: set[str] = set()
+
+    async def search(self, query: Query, limit: int) -> Found:
+        async def run(text: str) -> _Hits:
+            form = {"format": "json", "resultType": "core", "pageSize": limit, "cursorMark": "*"}
+            parameters = {"query": self._narrowed(text), **form}
+            return await self._service.fetch("/search", self._read, params=parameters)
+
+        query, notes = boolean.without_pubmed_tags(query)
+        searched = await boolean.search(query, _LABEL, run, boolean.quoted_marks)
+        every = searched.hits.values()
+        self._open_access.update(pmcid for hits in every for pmcid in hits.open_access)
+        documents = boolean.in_turn((hits.documents for hits in every), lambda each: each.id)
+        found = searched.found(documents[:limit], searched.first.count, self._narrowed)
+        return replace(found, notes=found.notes + notes)
+
+    async def deepen(self, query: Query, found: Found) -> Found:
+        """Full text is fetched only for the hits that were chosen."""
+        wanted = [d for d in found.documents if d.pmcid in self._open_access and not d.retracted]
+        wanted = wanted[:_MOST_FULL_TEXTS]
+        read = await asyncio.gather(*(self._with_full_text(query, each) for each in wanted))
+        deeper = {document.id: document for document in read if document}
+        missed = ", ".join(each.pmcid or "" for each in wanted if each.id not in deeper)
+        note = say("Only the abstract was read of {ids}: the full text did not come.", ids=missed)
+        documents = [deeper.get(document.id, document) for document in found.documents]
+        return replace(found, documents=documents, notes=found.notes + [note] * bool(missed))
+
+    async def _with_full_text(self, query: Query, document: Document) -> Document | None:
+        path = f"/{document.pmcid}/fullTextXML"
+        try:
+            paragraphs = await self._service.fetch(path, read_paragraphs)
+        except SourceError:
+            return None
+        return with_best_passages(document, paragraphs, query) if paragraphs else None
+
+    def _narrowed(self, text: str) -> str:
+        since, types = self._settings.since, self._settings.types
+        filters = [
+            any_of_types(types, 'PUB_TYPE:"{}"', 'KW:"{}"', also={"preprint": "SRC:PPR"}),
+            f"PUB_YEAR:[{since} TO 3000]" if since else "",
+        ]
+        return " AND ".join([f"({text})", *filter(None, filters)]) if any(filters) else text
+
+    def _read(self, body: bytes) -> _Hits:
+        if problem := re.search(rb"<errMsg>([^<]*)", body[:1000]):
+            raise self._service.error("rejected", problem[1].decode(errors="replace"))
+        reply = json.loads(body, strict=False)
+        if "errMsg" in reply:
+            raise self._service.error("rejected", str(reply["errMsg"]))
+        count = int(reply["hitCount"])
+        results = reply["resultList"]["result"] if count else []
+        if count and not results:
+            raise self._service.error("server", say("it found records but did not send them"))
+        is_open = [hit.get("pmcid", "") for hit in results if hit.get("isOpenAccess") == "Y"]
+        pmcids = [pmcid for pmcid in is_open if re.fullmatch(r"PMC\d+", pmcid)]
+        return _Hits(count, list(map(_document, results)), pmcids)
+
+
+def _document(hit: dict[str, Any]) -> Document:
+    title, text = (text_of_fragment(hit.get(key) or "") for key in ("title", "abstractText"))
+    # The short form of a reply has one string where the long form has a list.
+    types = _listed(hit, "pubTypeList") or hit.get("pubType", "").split(";")
+    links = [link.get("type", "") for link in _listed(hit, "commentCorrectionList")]
+    headings = [each.get("descriptorName", "") for each in _listed(hit, "meshHeadingList")]
+    notices = notices_for([*links, *types])
+    retracted = "retracted" in notices or titled_retracted(title)
+    year = re.match(r"\d{4}", str(hit.get("pubYear")))
+    return Document(
+        id=str(hit["id"]),
+        found_in=[EuropePMC.name],
+        title=title,
+        text=text,
+        url=f"https://europepmc.org/article/{quote(hit['source'])}/{quote(str(hit['id']))}",
+        doi=hit.get("doi"),
+        pmid=hit.get("pmid"),
+        pmcid=hit.get("pmcid"),
+        year=int(year[0]) if year else None,
+        authors=[name for name in hit.get("authorString", "").rstrip(".").split(", ") if name],
+        venue=_venue(hit),
+        design="preprint" if hit["source"] == "PPR" else design_of(types, headings),
+        # Only MEDLINE's records are kept up to date with retractions.
+        retracted=retracted or (False if hit["source"] == "MED" else None),
+        notices=notices if text else [*notices, "title only"],
+    )
+
+
+def _listed(hit: dict[str, Any], name: str) -> list[Any]:
+    items = (hit.get(name) or {}).get(name.removesuffix("List")) or []
+    return items if isinstance(items, list) else [items]
+
+
+def _venue(hit: dict[str, Any]) -> str | None:
+    journal = hit.get("journalInfo", {}).get("journal", {})
+    names = (
+        journal.get("isoabbreviation"),
+        journal.get("title"),
+        hit.get("journalTitle"),
+        hit.get("bookOrReportDetails", {}).get("publisher"),
+    )
+    return next(filter(None, names), None)
+
+
+SOURCE = EuropePMC

@@ -1,0 +1,141 @@
+"""What a search export says about a paper, and which tags of RIS and nbib say it."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from medmagi.formats.tagged import Style, Tags
+
+# The first of a part's tags is the one written. Reading takes the first that is filled.
+PART_TAGS: dict[Style, dict[str, tuple[str, ...]]] = {
+    "ris": {
+        "title": ("TI", "T1", "CT", "BT"),
+        "abstract": ("AB", "N2"),
+        "authors": ("AU", "A1"),
+        "year": ("PY", "Y1", "DA"),
+        "journal": ("T2", "JF", "JO", "JA"),
+        "design": ("M3",),
+        "language": ("LA",),
+    },
+    "nbib": {
+        "title": ("TI", "BTI", "TT"),
+        "abstract": ("AB", "OAB"),
+        "authors": ("FAU", "AU", "CN"),
+        "year": ("DP",),
+        "journal": ("JT", "TA"),
+        "design": ("PT",),
+        "language": ("LA",),
+    },
+}
+_DOI = re.compile(r"\b10\.\d{4,9}/\S+")
+_NO_ABSTRACT = re.compile(
+    r"(?:(?:this \w+ (?:has|does not have) )?(?:no|an) ?abstracts?"
+    r"(?: (?:is )?(?:available|provided|found))?(?: for this \w+)?|abstract (?:not |un)available|0"
+    r"|not available|n ?a|nan|null|none|name|ref|value|(?:抄録|要旨)?(?:なし|無し?|はありません))?"
+)
+_COPYRIGHT = re.compile(r"\s*(?:©|copyright:? (?:©|\(c\)|\d{4})|\(c\) \d{4})", re.IGNORECASE)
+_PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|nlm\.nih\.gov/pubmed)/(\d+)")
+
+_Values = defaultdict[str, list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    title: str = ""
+    abstract: str = ""
+    authors: str = ""
+    year: str = ""
+    doi: str = ""
+    pmid: str = ""
+    journal: str = ""
+    design: str = ""
+    """The publication type."""
+    language: str = ""
+
+    @classmethod
+    def of(cls, **parts: str) -> "Citation":
+        """Keep an identifier only if it is one: "N/A" or 1.23E+07 would make false duplicates."""
+        year = re.search(
+            r"(?<!\d)(?:1[6-9]|20)\d\d(?=\d{4}\b|\D|$)", _narrow(parts.get("year", ""))
+        )
+        tidy = {
+            "abstract": "" if _is_placeholder(parts.get("abstract", "")) else parts["abstract"],
+            "year": year[0] if year else "",
+            "doi": _doi_in(parts.get("doi", "")),
+            "pmid": _pmid_in(parts.get("pmid", "")),
+        }
+        return cls(**{**parts, **tidy})
+
+
+def citation_in(style: Style, tags: Tags) -> Citation:
+    values = by_tag(tags)
+    parts = {part: _first(values, names) for part, names in PART_TAGS[style].items()}
+    # Some exports put a copyright line in one of the two tags, and the abstract in the other.
+    abstracts = (text for tag in PART_TAGS[style]["abstract"] for text in values[tag])
+    parts["abstract"] = "\n".join(dict.fromkeys(abstracts))
+    if style == "nbib":
+        dois = [value for value in values["LID"] + values["AID"] if value.endswith("[doi]")]
+        return Citation.of(**parts, doi="".join(dois[:1]), pmid=_first(values, ("PMID",)))
+    return Citation.of(**parts, doi=_ris_doi(values), pmid=_ris_pmid(values))
+
+
+def by_tag(tags: Tags) -> _Values:
+    values: _Values = defaultdict(list)
+    for tag, value in tags:
+        if value:
+            values[tag].append(unwrapped(value))
+    return values
+
+
+def unwrapped(value: str) -> str:
+    return " ".join(filter(None, map(str.strip, value.split("\n")))) if "\n" in value else value
+
+
+def _first(values: _Values, tags: tuple[str, ...]) -> str:
+    return next(("; ".join(values[tag]) for tag in tags if values[tag]), "")
+
+
+def _ris_doi(values: _Values) -> str:
+    """Never from a note, which may cite another paper."""
+    links = [v for v in values["UR"] + values["L2"] if re.match(r"https?://(dx\.)?doi\.org/", v)]
+    bare = [value for value in values["L3"] + values["M3"] if value.startswith("10.")]
+    return next(filter(_doi_in, values["DO"] + values["DOI"] + values["DI"] + bare + links), "")
+
+
+def _ris_pmid(values: _Values) -> str:
+    """RIS has no tag for it. Each database borrows one that means something else in the others."""
+    origin = " ".join(values["DB"] + values["DP"] + values["UR"]).lower()
+    is_medline = re.search(r"pubmed|medline|\bnlm\b", " ".join(values["DB"] + values["DP"]).lower())
+    candidates = [
+        *values["PMID"],
+        *values["PM"],
+        *re.findall(r"PUBMED (\d+)", " ".join(values["C3"])),
+        *(values["C2"] if "scopus" in origin else []),
+        *(values["C5"] if "embase" in origin else []),
+        *(values["AN"] if is_medline and "embase" not in origin else []),
+        *_PUBMED_LINK.findall(" ".join(values["UR"] + values["L2"])),
+    ]
+    return next((value for value in candidates if value.isdecimal()), "")
+
+
+def _doi_in(text: str) -> str:
+    match = _DOI.search(unquote(_narrow(text)))
+    return match[0].rstrip(".,;").lower() if match else ""
+
+
+def _pmid_in(text: str) -> str:
+    digits = re.sub(r"(?<=\d)[,. '](?=\d{3}\b)", "", _narrow(text).strip())
+    match = re.fullmatch(r"(?i)'?(?:pmid:? ?)?0*([1-9]\d{0,8})(?:[.,]0{1,2})?", digits)
+    return match[1] if match else ""
+
+
+def _is_placeholder(abstract: str) -> bool:
+    """Such as Scopus's "[No abstract available]", a spreadsheet's "#N/A", or only a copyright."""
+    words = " ".join(re.findall(r"\w+", _narrow(abstract[:100]).lower()))
+    return len(abstract) < 100 and bool(_NO_ABSTRACT.fullmatch(words) or _COPYRIGHT.match(abstract))
+
+
+def _narrow(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)

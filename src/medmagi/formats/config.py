@@ -1,0 +1,102 @@
+"""Gathers settings from their four places."""
+
+import io
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, get_origin
+
+import platformdirs
+from dotenv import dotenv_values
+
+from medmagi.core.paths import from_home
+from medmagi.core.settings.schema import CONFIG_VERSION, Settings
+from medmagi.errors import InputError
+from medmagi.formats.textfile import read_text
+
+CONFIG_NAME = "medmagi.toml"
+_FILE_ONLY = {"version", "seats", "personas", "model_options", "reliability", "environment"}
+_ROLES = ("refiner", "summarizer", "writer")
+_OF_THE_FILES_PANEL = ("seats", "fallback", "cascade", "reliability")
+
+
+def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
+    """Flags win over the environment, that over .env, and that over the file. None is unset."""
+    environment = read_environment()
+    path = _config_path(config, environment)
+    from_file = _read_config(path) if path else {}
+    from_environment = _settings_in(environment)
+    given = {name: value for name, value in flags.items() if value is not None}
+    _give_way(from_file, {**from_environment, **given})
+    if "library" in given and "sources" not in given:
+        # A library named alone promises that no search leaves the machine.
+        given["sources"] = []
+    origins = {name: str(path) for name in from_file}
+    origins |= {name: f"MEDMAGI_{name.upper()}" for name in from_environment}
+    values = {**from_file, **from_environment, **given, "environment": environment}
+    return Settings.checked(values, {k: v for k, v in origins.items() if k not in given})
+
+
+def read_environment() -> dict[str, str]:
+    dotenv = Path(".env")
+    saved = dotenv_values(stream=io.StringIO(read_text(dotenv))) if dotenv.is_file() else {}
+    return {name: value for name, value in [*saved.items(), *os.environ.items()] if value}
+
+
+def _config_path(given: str | Path | None, environment: dict[str, str]) -> Path | None:
+    if named := given or environment.get("MEDMAGI_CONFIG"):
+        return from_home(named)
+    folder = environment.get("MEDMAGI_HOME") or platformdirs.user_config_path("medmagi")
+    places = (Path(CONFIG_NAME), from_home(folder) / CONFIG_NAME)
+    return next(filter(os.path.isfile, places), None)
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+    if values.get("version", CONFIG_VERSION) != CONFIG_VERSION:
+        raise InputError(
+            f"{path} has version {values['version']!r}, and this medmagi reads version "
+            f"{CONFIG_VERSION}. Upgrade medmagi."
+        )
+    for name in values.keys() & {"library", "prompts", "home"}:
+        values[name] = _beside(path, values[name])
+    return values
+
+
+def _beside(config: Path, value: object) -> object:
+    """A path in a config file starts from that file, wherever the command is run."""
+    if isinstance(value, list):
+        return [_beside(config, item) for item in value]
+    return config.parent / from_home(value) if isinstance(value, str) else value
+
+
+def _settings_in(environment: dict[str, str]) -> dict[str, Any]:
+    for slip in ("MEDMAGI_MODEL", "MEDMAGI_SOURCE"):
+        if slip in environment and f"{slip}S" not in environment:
+            raise InputError(f"Unknown setting {slip}. Did you mean {slip}S?")
+    values: dict[str, Any] = {}
+    for name, field in Settings.model_fields.items():
+        if name not in _FILE_ONLY and (text := environment.get(f"MEDMAGI_{name.upper()}")):
+            items = [item.strip() for item in text.split(",") if item.strip()]
+            values[name] = items if get_origin(field.annotation) is list else text
+    return values
+
+
+def _give_way(from_file: dict[str, Any], above: dict[str, Any]) -> None:
+    """Drop the file's models when others were chosen above it, so that only those are called."""
+    seats = from_file.get("seats")
+    seats_have_models = isinstance(seats, list) and any(
+        isinstance(seat, dict) and "model" in seat for seat in seats
+    )
+    replaced: list[str] = []
+    if above.keys() & {"models", "seats"}:
+        replaced += _ROLES
+    if above.keys() & {"seats", "personas"} or (
+        "models" in above and (seats_have_models or not seats)
+    ):
+        replaced += _OF_THE_FILES_PANEL
+    for name in replaced:
+        from_file.pop(name, None)

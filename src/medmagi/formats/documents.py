@@ -1,0 +1,62 @@
+"""One file to its documents, streamed. A file that cannot be read whole raises InputError."""
+
+import stat
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+
+from medmagi.errors import InputError
+from medmagi.formats.entries import Entry
+
+Reader = Callable[[Path, str, str | None], Iterator[Entry]]
+
+# A file is read by `read_documents` in the module named after its ending. These go by another's.
+_SAME_AS = {
+    **dict.fromkeys(("text", "md", "markdown"), "txt"),
+    **dict.fromkeys(("jsonl", "ndjson"), "json"),
+    **dict.fromkeys(("htm", "xhtml"), "html"),
+    **dict.fromkeys(("nxml", "xml.gz"), "xml"),
+    "mht": "mhtml",
+    "nbib": "ris",
+    "docm": "docx",
+}
+# These say their own encoding, so --encoding changes nothing in them.
+_SELF_DESCRIBING = ("mhtml", "pdf", "docx", "xml")
+_MODULES = {module.name for module in iter_modules([str(Path(__file__).parent)])}
+
+
+def takes_encoding(file_name: str) -> bool:
+    name = _format_of(file_name)
+    return name in _MODULES and name not in _SELF_DESCRIBING
+
+
+def _format_of(file_name: str) -> str:
+    stem, _, ending = file_name.lower().rpartition(".")
+    ending = f"{stem.rpartition('.')[2]}.gz" if ending == "gz" else ending * bool(stem)
+    return _SAME_AS.get(ending, ending)
+
+
+@cache
+def _reader(name: str) -> Reader | None:
+    """Imported when a file needs it."""
+    module = import_module(f"medmagi.formats.{name}") if name in _MODULES else None
+    return getattr(module, "read_documents", None)
+
+
+def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
+    """`name` is the id of a document that has none of its own."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{path} is not a file that can be read. Check the path.")
+        if not (read := _reader(_format_of(path.name))):
+            raise InputError(
+                f"{path} is of a type that is not read. "
+                "Save it as .txt, .md, .pdf, .docx, .html, .jsonl, .ris or PubMed XML."
+            )
+        yield from read(path, name.encode(errors="replace").decode(), encoding)
+    except RecursionError:
+        raise InputError(f"{path} nests its markup too deeply to read. Save it as text.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

@@ -1,0 +1,50 @@
+"""Word documents, as they read with every tracked change accepted."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import mammoth  # type: ignore[import-untyped]
+
+from medmagi.errors import InputError
+from medmagi.formats.docx_markup import simplified
+from medmagi.formats.entries import Record, check_size
+from medmagi.formats.html import page_record
+
+# Of its XML once unpacked, pictures aside: some thousands of pages.
+_LARGEST_BYTES = 60_000_000
+_STYLES = "p[style-name='Title'] => h1:fresh\nu => u"
+_HOLDS_TEXT = re.compile(r"word/(?:document|footnotes|endnotes)\d*\.xml")
+
+
+def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Record]:
+    try:
+        converted = mammoth.convert_to_html(
+            _repacked(path),
+            style_map=_STYLES,
+            include_embedded_style_map=False,
+            convert_image=lambda _: [],
+        )
+    except (InputError, PermissionError):
+        raise
+    except Exception:  # The converter has no error of its own for a damaged file.
+        raise InputError(
+            f"{path} is damaged, has a password, or is an old .doc. Save it again as .docx."
+        ) from None
+    yield page_record(path, name, converted.value)
+
+
+def _repacked(path: Path) -> io.BytesIO:
+    """Its XML alone, simplified."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(path) as package, zipfile.ZipFile(packed, "w") as copy:
+        parts = [part for part in package.infolist() if part.filename.endswith((".xml", "rels"))]
+        check_size(path, sum(part.file_size for part in parts), _LARGEST_BYTES)
+        for part in parts:
+            xml = package.read(part)
+            copy.writestr(
+                part.filename, simplified(xml) if _HOLDS_TEXT.match(part.filename) else xml
+            )
+    return packed

@@ -1,0 +1,74 @@
+"""A saved web page."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import webencodings
+from lxml import etree
+
+from medmagi.errors import InputError
+from medmagi.formats.entries import Record, record_from
+from medmagi.formats.layout import prose_of
+from medmagi.formats.textfile import read_text
+from medmagi.formats.unmarked_headings import with_headings_marked
+
+# A page saved as one file carries its pictures inside it.
+LARGEST_BYTES = 100_000_000
+_HEAD_BYTES = 4096
+_DECLARED = re.compile(rb"<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*[\"']?([\w-]+)", re.I)
+_FROM_META = {
+    "citation_title": "title",
+    "citation_doi": "doi",
+    "citation_pmid": "pmid",
+    "citation_date": "date",
+    "citation_publication_date": "date",
+    "article:published_time": "date",
+    "og:url": "url",
+}
+
+
+def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
+    with path.open("rb") as file:
+        declared = declared_charset(file.read(_HEAD_BYTES))
+    markup = read_text(path, declared or encoding, max_bytes=LARGEST_BYTES)
+    if "\0" in markup:
+        raise InputError(f"{path} is not text. If it is UTF-16, pass --encoding utf-16-le.")
+    yield page_record(path, name, markup)
+
+
+def page_record(path: Path, name: str, markup: str) -> Record:
+    root = _parsed(path, markup)
+    if not (text := prose_of(root)):
+        raise InputError(f"{path} holds no text, only pictures or scripts. Save it with its text.")
+    heading = re.match(r"#+ (.+)", text)
+    title = root.findtext("head/title", "").strip() or (heading[1] if heading else path.stem)
+    described = {
+        field: meta.get("content")
+        for meta in root.iter("meta")
+        if (field := _FROM_META.get((meta.get("name") or meta.get("property") or "").lower()))
+    }
+    return record_from(
+        {"title": title, **described, "id": name, "text": with_headings_marked(text)}
+    )
+
+
+def declared_charset(page: bytes) -> str | None:
+    """The page's own charset. Editors leave "UTF-8" in whatever they save, so that is not one."""
+    label = _DECLARED.search(page, 0, _HEAD_BYTES)
+    found = webencodings.lookup(label[1].decode()) if label else None
+    if not found or found.name.startswith(("utf-", "x-", "replacement")):
+        return None
+    return "cp932" if found.name == "shift_jis" else found.codec_info.name
+
+
+def _parsed(path: Path, markup: str) -> etree._Element:
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
+    # A browser shows what follows these closing tags, where the parser would drop it.
+    whole = re.sub(r"(?i)</(?:body|html)\s*>", "", markup)
+    root = etree.fromstring(f"{whole}<p></p>".encode(errors="replace"), parser)
+    if root is None or any(each.level_name == "FATAL" for each in parser.error_log):
+        raise InputError(f"{path} is broken, or nested too deeply. Print it to PDF, and add that.")
+    return root

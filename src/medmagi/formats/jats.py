@@ -1,0 +1,54 @@
+"""Whole articles in JATS, the XML of PubMed Central and Europe PMC."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lxml import etree
+
+from medmagi.formats.layout import prose_of
+from medmagi.formats.markup import text_of
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    section: str
+    """The title of the top-level section, such as Results."""
+    text: str
+
+
+def read_paragraphs(body: bytes) -> list[Paragraph]:
+    """The running text of an article. Out of their place, tables and lists mislead."""
+    parser = etree.XMLParser(remove_comments=True, remove_pis=True, no_network=True)
+    article = etree.fromstring(body, parser)
+    etree.strip_elements(article, "table-wrap", "fig", "sub-article", "list", with_tail=False)
+    return [
+        Paragraph(text_of(part.find("title")), text)  # type: ignore[arg-type]
+        for part in article.iterfind(".//body/*")
+        for text in prose_of(part).split("\n\n")
+        if text and not text.startswith("#")
+    ]
+
+
+def read_article(article: Any) -> dict[str, Any]:
+    """Every path is exact, since the reference list holds other papers under the same tags."""
+
+    def about(path: str) -> str:
+        return text_of(article.find(f"front/article-meta/{path}"))
+
+    parts = [
+        *article.findall("front/article-meta/abstract"),
+        *article.findall("body"),
+        *article.findall("floats-group"),
+    ]
+    kind = article.get("article-type", "")
+    notice = "front/article-meta/related-article[@related-article-type='retraction-forward']"
+    return {
+        "title": about("title-group/article-title"),
+        "text": "\n\n".join(map(prose_of, parts)),
+        "doi": about("article-id[@pub-id-type='doi']"),
+        "pmid": about("article-id[@pub-id-type='pmid']"),
+        "year": about("pub-date/year"),
+        "type": kind,
+        "retracted": article.find(notice) is not None,
+        "notices": ["retraction notice"] if kind == "retraction" else [],
+    }

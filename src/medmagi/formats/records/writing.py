@@ -1,0 +1,203 @@
+"""Writes records with what was decided about them, in the format that the file's name asks for."""
+
+import csv
+import io
+import json
+import os
+import re
+import secrets
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from medmagi.errors import InputError
+from medmagi.formats.records.converting import KEYWORD_TAG, NOTE_TAG, as_cells, as_tags
+from medmagi.formats.records.record import Record
+from medmagi.formats.ris_writing import nbib_text, ris_text
+from medmagi.formats.rows import cell_text
+from medmagi.formats.tagged import Style
+from medmagi.formats.xlsx_writing import CELL_CHARS, as_number, write_sheet
+
+SUFFIXES = (".ris", ".nbib", ".csv", ".tsv", ".xlsx", ".jsonl")
+KEYWORD = "medmagi:"
+_FORMULA = re.compile(r"[\t\r]|\s*[=＝]|\s*[-+@].", re.DOTALL)
+_NUMBER = re.compile(r"[-+](?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?%?")
+
+Added = Mapping[str, str | int]
+"""What goes beside a record, by column name. It has a "decision"."""
+_Slot = tuple[str, int]
+
+
+def check_destination(out: Path, inputs: Iterable[Path]) -> None:
+    """Refuse now, and not after a night of calls, a file that could not be written."""
+    if out.suffix.lower() not in SUFFIXES:
+        raise InputError(
+            f"The format of {out} is not known. End its name in {', '.join(SUFFIXES)}."
+        )
+    with _writable(out):
+        if out.exists() and not out.is_file():
+            raise InputError(f"{out} is not a file. Give --out the name of one.")
+        if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+            raise InputError(
+                f"{out} is an input, which is never overwritten. Choose another --out."
+            )
+        if out.exists():
+            out.open("r+b").close()  # fails if it is write-protected, or open in Excel
+        with _draft_of(out) as draft:
+            draft.touch()
+
+
+def write_records(
+    out: Path,
+    records: Callable[[], Iterable[Record]],
+    added: Iterable[Added],
+    added_names: Sequence[str],
+) -> dict[str, str]:
+    """Write all of it or nothing. Returns the added columns that had to take another name."""
+    suffix, pairs = out.suffix.lower(), zip(records(), added, strict=True)
+    with replacing(out) as file:
+        if suffix in (".ris", ".nbib"):
+            style: Style = "ris" if suffix == ".ris" else "nbib"
+            file.writelines(_encoded(_tagged(style, *pair)) for pair in pairs)
+            return {}
+        layout = _Layout.of(records(), added_names)
+        if suffix == ".jsonl":
+            file.writelines(_encoded(layout.json_line(*pair)) for pair in pairs)
+        elif suffix == ".xlsx":
+            rows = (layout.row(*pair, typed=True) for pair in pairs)
+            write_sheet(file, layout.header, rows, layout.longest)
+        else:
+            rows = (layout.row(*pair) for pair in pairs)
+            _write_delimited(file, layout.header, rows, "\t" if suffix == ".tsv" else ",")
+    return {name: taken for name, taken in layout.added.items() if name != taken}
+
+
+@contextmanager
+def _writable(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {out}: {error.strerror}. Check that its folder exists and has room, "
+            "and that the file is neither read-only nor open. Then run the same command again."
+        ) from None
+
+
+@contextmanager
+def _draft_of(out: Path) -> Iterator[Path]:
+    draft = out.resolve().with_name(f".medmagi-{secrets.token_hex(4)}.part")
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(out: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `out` only once all of it is on the disk."""
+    with _writable(out), _draft_of(out) as draft:
+        with draft.open("xb") as file:
+            if out.exists():
+                draft.chmod(out.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(out.resolve())
+
+
+def _encoded(text: str) -> bytes:
+    # Half an emoji, which JSON can hold, goes out as the escape that it came in as.
+    return text.encode(errors="backslashreplace")
+
+
+def _tagged(style: Style, record: Record, added: Added) -> str:
+    """Reference managers filter on keywords, so an earlier run's must not pass for this one's."""
+    keyword = KEYWORD_TAG[style]
+    tags = [
+        (tag, value.replace(KEYWORD, "medmagi-earlier:") if tag == keyword else value)
+        for tag, value in as_tags(record, style)
+    ]
+    note = " | ".join(f"{name}: {value}" for name, value in added.items() if value)
+    tags.append((keyword, f"{KEYWORD}{added['decision']}"))
+    tags.append((NOTE_TAG[style], " ".join(f"medmagi {note}".split())))
+    return ris_text(tags) if style == "ris" else nbib_text(tags)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The columns of all the files, in the order first met, and then the added ones."""
+
+    names: dict[_Slot, str]
+    added: dict[str, str]
+    longest: list[int]
+    """For each column, the length of its longest text if a spreadsheet cannot hold that."""
+
+    @classmethod
+    def of(cls, records: Iterable[Record], added_names: Sequence[str]) -> "_Layout":
+        names: dict[_Slot, str] = {}
+        longest: Counter[_Slot] = Counter()
+        for record in records:
+            for slot, (name, value) in _slots(record).items():
+                names.setdefault(slot, name)
+                if (length := len(cell_text(value))) > CELL_CHARS:
+                    longest[slot] = max(longest[slot], length)
+        taken = {key for key, _ in names}
+        added = {name: _free_name(name, taken) for name in added_names}
+        return cls(names, added, [longest[slot] for slot in names])
+
+    @property
+    def header(self) -> list[str]:
+        return [*self.names.values(), *self.added.values()]
+
+    def row(self, record: Record, added: Added, *, typed: bool = False) -> list[Any]:
+        slots = _slots(record)
+        values = [slots[slot][1] if slot in slots else None for slot in self.names]
+        if typed and record.format == "csv":
+            values = [as_number(value) for value in values]
+        return [*values, *(added[name] for name in self.added)]
+
+    def json_line(self, record: Record, added: Added) -> str:
+        fields: dict[str, Any] = {}
+        for column, value in as_cells(record).items():
+            key = f"{column.name} ({column.repeat + 1})" if column.repeat else column.name
+            fields[key] = value
+        fields |= {taken: added[name] for name, taken in self.added.items()}
+        return json.dumps(fields, ensure_ascii=False, default=cell_text) + "\n"
+
+
+def _slots(record: Record) -> dict[_Slot, tuple[str, Any]]:
+    """One file's "Title" and another's "title" share a column. Two in one file do not."""
+    seen: dict[str, int] = {}
+    slots = {}
+    for column, value in as_cells(record).items():
+        key = column.name.strip().casefold()
+        seen[key] = seen.get(key, 0) + 1
+        slots[key, seen[key]] = column.name, value
+    return slots
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    """The user's own "decision" column keeps its name and its content."""
+    others = (f"medmagi_{name}" + (f"_{number}" if number > 1 else "") for number in count(1))
+    return next(other for other in others if other not in taken) if name in taken else name
+
+
+def _write_delimited(
+    file: BinaryIO, header: list[str], rows: Iterable[list[Any]], separator: str
+) -> None:
+    # Without the byte-order mark, Excel would not read it as UTF-8.
+    text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
+    writer = csv.writer(text, delimiter=separator)
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+    text.detach()
+
+
+def _inert(value: object) -> str:
+    """A spreadsheet would run "=2+3", and show "-80 °C storage" as an error."""
+    text = cell_text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text.strip()) else text

@@ -1,0 +1,113 @@
+"""Who screens, what they are told about a record, and how their votes are read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Self
+
+from medmagi.core import limits
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
+from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
+from medmagi.panel import Member, Question, Reading, seat_panel
+from medmagi.panel.briefs import TEXT, read_ballot
+from medmagi.panel.reading import ANSWER_KEYS
+from medmagi.results import Ballot
+
+_SCHEMA = object_schema(reason=TEXT, criterion=TEXT, vote={**TEXT, "enum": ["yes", "no", "maybe"]})
+# Asked about a review, models often vote in a review's own words.
+_REVIEW_WORDS = {"include": "yes", "exclude": "no", "採用": "yes", "除外": "no"}
+_REVIEW_VOTE = re.compile(r"\W*(include|exclude|採用|除外)d?\W*")
+_LONGEST_CRITERION = 300
+
+
+@dataclass(frozen=True)
+class Criteria:
+    include: str
+    exclude: str
+
+    @classmethod
+    def checked(cls, include: Sequence[str], exclude: Sequence[str]) -> Self:
+        def joined(parts: Sequence[str], what: str, *, required: bool) -> str:
+            lines = [limits.checked_text(part, what, required=False) for part in parts]
+            return limits.checked_text("\n".join(lines), what, required=required)
+
+        return cls(
+            joined(include, "text of --include", required=True),
+            joined(exclude, "text of --exclude", required=False),
+        )
+
+    @cached_property
+    def each(self) -> dict[str, str]:
+        """By a key that ignores case and punctuation."""
+        return {_key(part): part for part in _split(self.include) + _split(self.exclude)}
+
+    @cached_property
+    def grounds(self) -> dict[str, str]:
+        """How each criterion reads as the reason for an exclusion."""
+        unmet = {part: say("Not met: {criterion}", criterion=part) for part in _split(self.include)}
+        return unmet | {part: part for part in _split(self.exclude)}
+
+    def named(self, words: str) -> str:
+        """The user's criterion that a seat quoted, or else the seat's own words."""
+        key = _key(words := " ".join(words.split())[:_LONGEST_CRITERION])
+        if key in self.each:
+            return self.each[key]
+        holding = [own for own in self.each if key.strip() and (key in own or own in key)]
+        close = holding or get_close_matches(key, self.each, n=2, cutoff=0.85)
+        return self.each[close[0]] if len(close) == 1 else words
+
+
+def _split(criteria: str) -> list[str]:
+    return [part.strip(" \t\r•・*") for part in re.split(r"[;；\n]", criteria) if _key(part)]
+
+
+def _key(text: str) -> str:
+    """Spaced at both ends, so that "men" is not found in "women"."""
+    words = re.findall(r"[a-z0-9]+|[^\W_]|[<>≤≥]", text.casefold())
+    return f" {' '.join(words)} " if words else ""
+
+
+@dataclass(frozen=True)
+class ScreenBrief:
+    criteria: Criteria
+    text: str
+
+    @property
+    def question(self) -> Question:
+        return Question(self.text, "yes_no_maybe")
+
+    def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        task = caller.prompt(
+            "screen",
+            record=quoted("record", self.text),
+            include=self.criteria.include,
+            exclude=self.criteria.exclude or say("(none given)"),
+        )
+        return Prompt(caller.prompt("screen_seat", persona=member.persona), task, schema=_SCHEMA)
+
+    def read(self, reply: str) -> Reading:
+        fields = json_object(reply, *ANSWER_KEYS) or {}
+        try:
+            reading, _ = read_ballot(reply, self.question)
+        except Unreadable:
+            vote = next((fields[key] for key in ANSWER_KEYS if key in fields), reply)
+            if not (word := _REVIEW_VOTE.fullmatch(str(vote).lower())):
+                raise
+            reading = Reading(_REVIEW_WORDS[word[1]], str(fields.get("reason") or "").strip())
+        criterion = self.criteria.named(str(fields.get("criterion") or ""))
+        return replace(reading, details={"criterion": criterion})
+
+
+def seat_reviewers(caller: Caller) -> list[Member]:
+    """A seat for each model. A lone model takes three, which read a record in different orders."""
+    members = seat_panel(caller)
+    if len(members) > 1 or caller.settings.seats or caller.settings.personas:
+        return members
+    methods = filter(str.strip, caller.prompt("screen_reviewers").splitlines())
+    return [
+        replace(members[0], name=f"Reviewer {number}", persona=method)
+        for number, method in enumerate(methods, 1)
+    ] or members

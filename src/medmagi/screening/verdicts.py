@@ -1,0 +1,73 @@
+"""From ballots to a decision. Pure, and when in any doubt it leaves the record to a person."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from medmagi.core.language import say
+from medmagi.panel import tally
+from medmagi.panel.seating import distinct_models
+from medmagi.results import Ballot, Frozen, Usage
+
+Decided = Literal["include", "exclude", "review", "duplicate"]
+Doubt = Literal["split", "unsure", "one_model", "failed", "no_abstract", "not_reached"]
+
+
+class Votes(Frozen):
+    """What is stored for a record. The decision is not, so another policy costs no calls."""
+
+    format_version: int = 1
+    ballots: list[Ballot]
+    date: str
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Policy:
+    majority: bool = False
+    one_model_excludes: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: Decided
+    doubt: Doubt | None = None
+    criterion: str = ""
+
+
+def verdict_of(ballots: Sequence[Ballot], policy: Policy) -> Verdict:
+    if any(ballot.answer is None for ballot in ballots):
+        return Verdict("review", "failed")
+    answer = tally.Count.of(ballots).majority
+    if answer is None or not (policy.majority or tally.is_unanimous(ballots)):
+        return Verdict("review", "split")
+    if answer == "maybe":
+        return Verdict("review", "unsure")
+    agreeing = [ballot for ballot in ballots if ballot.answer == answer]
+    criterion = _commonest_criterion(agreeing)
+    if answer == "yes":
+        return Verdict("include", criterion=criterion)
+    if distinct_models([ballot.model for ballot in agreeing]) < 2 and not policy.one_model_excludes:
+        return Verdict("review", "one_model", criterion)
+    return Verdict("exclude", criterion=criterion)
+
+
+def criterion_of(ballot: Ballot) -> str:
+    return str(ballot.details.get("criterion") or "")
+
+
+def _commonest_criterion(ballots: Sequence[Ballot]) -> str:
+    named = Counter(filter(None, map(criterion_of, ballots)))
+    return max(named, key=named.__getitem__, default="")
+
+
+def doubt_in_words(doubt: Doubt) -> str:
+    return {
+        "split": say("The seats disagree"),
+        "unsure": say("The seats are unsure"),
+        "one_model": say("Voted no, but by one model only"),
+        "failed": say("A seat gave no vote"),
+        "no_abstract": say("No abstract or text to judge"),
+        "not_reached": say("Not screened yet"),
+    }[doubt]

@@ -1,0 +1,49 @@
+"""Who would see a question, worked out before it is sent."""
+
+from medmagi.answer.roles import Roles, Seats, expected_calls, in_words
+from medmagi.core.language import say
+from medmagi.core.network import host_of
+from medmagi.core.settings import Settings
+from medmagi.evidence.library import Library
+from medmagi.evidence.registry import open_source, source_names
+from medmagi.evidence.service import Service
+from medmagi.evidence.source import Source
+from medmagi.evidence.sources.web import ENGINES, Web
+from medmagi.evidence.toolserver import ToolServer
+from medmagi.job import Job
+from medmagi.panel import seat_panel
+from medmagi.servers.core.requests import AskRequest, JobRequest, VoteRequest
+
+
+def audience(request: JobRequest, settings: Settings) -> list[str]:
+    """Every host that may be sent the question or words from it. Nothing is called."""
+    job = Job(settings)
+    members = seat_panel(job.caller) if settings.models or settings.seats else []
+    specs = [spec for member in members for spec in (member.model, member.debate_model)]
+    hosts = []
+    is_ask = isinstance(request, AskRequest)
+    if is_ask or (isinstance(request, VoteRequest) and request.with_evidence):
+        roles = Roles.of(job.caller)
+        specs += [*roles.planner.models, *([roles.summarizer, *roles.writer.models] * is_ask)]
+        hosts = [h for name in source_names(settings) for h in _hosts(open_source(job, name))]
+    hosts += [job.models.model(spec, must_chat=False).host for spec in specs if spec]
+    return list(dict.fromkeys(hosts))
+
+
+def calls_expected(request: JobRequest, settings: Settings) -> str | None:
+    if not isinstance(request, AskRequest):
+        return None
+    job = Job(settings)
+    calls = expected_calls(settings, Roles.of(job.caller), Seats.of(job.caller))
+    return in_words(calls) if calls else None
+
+
+def _hosts(source: Source) -> list[str]:
+    hosts = [host_of(part.url) for part in vars(source).values() if isinstance(part, Service)]
+    if isinstance(source, ToolServer):
+        return [say("{host} and the services behind it", host=hosts[0])]
+    if hosts or isinstance(source, Library):
+        return hosts
+    if isinstance(source, Web):
+        return list(ENGINES.values())
+    return [say("whatever the source {name} contacts", name=source.name)]

@@ -1,0 +1,118 @@
+"""What a server was started with, by name, and the settings that a request's choice comes to."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+from typing import Any, TypeVar
+
+from medmagi import samples
+from medmagi.core.language import say
+from medmagi.core.network import host_of
+from medmagi.core.settings import Seat, Settings
+from medmagi.core.settings.options import options_of
+from medmagi.errors import InputError
+from medmagi.evidence.registry import BUILT_IN, source_names
+from medmagi.models.naming import split_spec
+from medmagi.servers.core.requests import (
+    JobRequest,
+    SeatChoice,
+    VoteRequest,
+    WithEvidence,
+    WithPanel,
+)
+
+T = TypeVar("T")
+
+SAMPLE = "sample"
+_PASSED_ON = {"language", *(each.name for each in options_of(Settings) if each.is_remote)}
+_NO_ROLES = {"refiner": None, "summarizer": None, "writer": None}
+_OF_ANOTHER_PANEL: dict[str, Any] = {"fallback": None, "reliability": []}
+
+
+class Catalog:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        specs = [*settings.models, *(seat.model for seat in settings.seats if seat.model)]
+        self.models = _by_name((split_spec(spec)[1], spec) for spec in dict.fromkeys(specs))
+        usual = [name for name in source_names(settings) if name != "library"]
+        offered = usual if settings.sources or settings.library else BUILT_IN
+        self.sources = _by_name((host_of(name) or name, name) for name in offered)
+        self.usual_sources = [name for name, source in self.sources.items() if source in usual]
+        own = _by_name((path.resolve().stem or "library", path) for path in settings.library)
+        self.libraries = _by_name([*own.items(), (SAMPLE, samples.LIBRARY)])
+        self.usual_libraries = list(own)
+
+    def names(self) -> dict[str, list[str]]:
+        """What each of these fields of a request may hold."""
+        return {
+            "models": [*self.models],
+            "sources": [*self.sources],
+            "libraries": [*self.libraries],
+        }
+
+    def settings_for(self, request: JobRequest) -> Settings:
+        changes = request.model_dump(include=_PASSED_ON, exclude_none=True)
+        changes["save"] = self.settings.save and request.save
+        changes |= self._models(request.models)
+        if isinstance(request, WithPanel):
+            changes |= self._panel(request)
+        if isinstance(request, WithEvidence):
+            changes |= self._evidence(request)
+        # Not `changed`, for which None means "as it was": here None takes a role away.
+        return Settings.checked({**self.settings.chosen(), **changes}, {})
+
+    def _models(self, names: Sequence[str] | None) -> dict[str, Any]:
+        """As with -m: once models are chosen, only those are called."""
+        if names is None:
+            return {}
+        chosen = _picked(names, self.models, "model")
+        has_own_models = any(seat.model for seat in self.settings.seats)
+        seats = [] if has_own_models else self.settings.seats
+        changes = {"models": chosen, "seats": seats, **_NO_ROLES, **_OF_ANOTHER_PANEL}
+        return changes if chosen else {**changes, "seats": [], "personas": [], "summarize": False}
+
+    def _panel(self, request: WithPanel) -> dict[str, Any]:
+        changes: dict[str, Any] = {}
+        if request.seats:
+            names = list(self.models) if request.models is None else request.models
+            seats = [self._seat(choice, next(iter(names), None)) for choice in request.seats]
+            changes = {"seats": seats, "personas": [], **_OF_ANOTHER_PANEL}
+        return changes | ({"fallback": request.fallback} if request.fallback else {})
+
+    def _seat(self, choice: SeatChoice, first_model: str | None) -> Seat:
+        name = choice.model or first_model
+        model = _picked([name], self.models, "model")[0] if name else None
+        return Seat(model=model, name=choice.name, persona=choice.persona, weight=choice.weight)
+
+    def _evidence(self, request: WithEvidence) -> dict[str, Any]:
+        if request.sources is None and request.libraries is None:
+            return {}
+        asked = request.sources or []
+        sources = _picked([name for name in asked if name != "library"], self.sources, "source")
+        names = request.libraries or (self.usual_libraries if "library" in asked else [])
+        libraries = _picked(names, self.libraries, "library")
+        if "library" in asked and not libraries:
+            raise InputError("This server has no library of yours. Start it with --library PATH.")
+        # Empty settings mean the web and PubMed, which is not what choosing nothing asks for.
+        if not sources and not libraries and not isinstance(request, VoteRequest):
+            raise InputError(say("No source is chosen. Choose at least one."))
+        return {"sources": sources, "library": libraries}
+
+
+def _by_name(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """The second of two things with one name becomes NAME-2."""
+    named: dict[str, T] = {}
+    for name, value in pairs:
+        numbered = (name if number == 1 else f"{name}-{number}" for number in count(1))
+        named[next(free for free in numbered if free not in named)] = value
+    return named
+
+
+def _picked(names: Sequence[str], offered: Mapping[str, T], what: str) -> list[T]:
+    by_any_case = {name.lower(): value for name, value in offered.items()}
+    picked = []
+    for name in names:
+        if (value := offered.get(name, by_any_case.get(name.strip().lower()))) is None:
+            step = f"Choose from: {', '.join(offered)}" if offered else "Restart it with one"
+            raise InputError(f"This server has no {what} named {name!r}. {step}.")
+        picked.append(value)
+    return list(dict.fromkeys(picked))

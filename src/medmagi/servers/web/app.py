@@ -1,0 +1,80 @@
+"""Puts the API, the pages and the guards together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from medmagi.models.connection import client_imported
+from medmagi.report.html import STYLES
+from medmagi.servers.core.guard import Guard
+from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.web import api, problems
+from medmagi.servers.web.pages import asking, history, runs, signin
+from medmagi.servers.web.rendering import InVisitorsLanguage
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    # Not no-referrer, under which a browser sends our own forms with the Origin "null".
+    "Referrer-Policy": "same-origin",
+    # Questions may be about patients, and a deleted run must not linger in a browser's cache.
+    "Cache-Control": "no-store",
+}
+
+
+def web_app(registry: RunRegistry, token: str | None = None) -> ASGIApp:
+    app = FastAPI(
+        title="medmagi",
+        version=version("medmagi"),
+        summary="Cited, checked answers to medical questions from a panel of language models.",
+        # Both of FastAPI's documentation pages load scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        exception_handlers=problems.HANDLERS,
+        lifespan=_warming_up,
+    )
+    app.state.registry, app.state.token = registry, token
+    app.include_router(api.router)
+    for pages in (asking, runs, history, signin):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static/report", StaticFiles(directory=STYLES))
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    guarded = Guard(app, token, problems.refuse, open_paths=("/static/", "/sign-in", "/language/"))
+    return _with_headers(InVisitorsLanguage(guarded, registry.catalog.settings.language))
+
+
+@asynccontextmanager
+async def _warming_up(app: FastAPI) -> AsyncIterator[None]:
+    """The model client takes seconds to import, which the first question should not pay."""
+    importing = (
+        [asyncio.create_task(client_imported())] if app.state.registry.catalog.models else []
+    )
+    yield
+    await asyncio.gather(*importing)
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                if scope["path"].startswith("/static/"):
+                    headers["Cache-Control"] = "no-cache"
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
+
+    return wrapped

@@ -1,0 +1,39 @@
+"""The two things that a browser remembers: that it gave the token, and its language."""
+
+import re
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from medmagi.results import Language
+from medmagi.servers.core.guard import SESSION_COOKIE, same_secret, session_for
+from medmagi.servers.web.rendering import LANGUAGE_COOKIE, page
+from medmagi.servers.web.state import TheForm
+
+router = APIRouter()
+_A_YEAR = 365 * 24 * 3600
+_OUR_PAGE = re.compile(r"/(?:council|debate|history|runs/[\w-]+(?:/[a-z]+)?(?:/\d+)?)?(?:\?.*)?")
+
+
+@router.post("/sign-in")
+async def sign_in(request: Request, form: TheForm) -> Response:
+    token = request.app.state.token
+    onward = str(form.get("next", "/"))
+    if not token or not same_secret(str(form.get("token", "")).strip(), token):
+        return page(request, "signin", 401, next=onward, refused=True)
+    response = _back_to(onward)
+    secure = request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(SESSION_COOKIE, session_for(token), httponly=True, secure=secure)
+    return response
+
+
+@router.get("/language/{language}")
+async def pick_language(language: Language, next: str = "/") -> Response:
+    response = _back_to(next)
+    response.set_cookie(LANGUAGE_COOKIE, language, max_age=_A_YEAR, httponly=True)
+    return response
+
+
+def _back_to(path: str) -> Response:
+    """Only ever to a page of this app that can be opened again."""
+    return RedirectResponse(path if _OUR_PAGE.fullmatch(path) else "/", 303)

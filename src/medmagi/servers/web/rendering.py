@@ -1,0 +1,81 @@
+"""Templates, and the language that a visitor reads them in."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, cast, get_args
+
+import jinja2
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from medmagi.core.language import current_language, say, speaking
+from medmagi.report import ask, decision, html, parts, words
+from medmagi.report.lines import MARKS, mark_of, printable
+from medmagi.results import Language
+from medmagi.servers.web import views
+from medmagi.text.identifiers import web_link
+
+LANGUAGE_COOKIE = "medmagi_language"
+_chosen: ContextVar[Language | None] = ContextVar("chosen_language", default=None)
+
+
+def _shown(value: object) -> object:
+    """Escaping leaves in the characters that reverse the direction of a dose."""
+    return printable(value) if type(value) is str else "" if value is None else value
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("medmagi.servers.web"),
+    autoescape=True,
+    finalize=_shown,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals.update(
+    say=say,
+    language=current_language,
+    web_link=web_link,
+    MARKS=MARKS,
+    mark_of=mark_of,
+    html=html,
+    words=words,
+    parts=parts,
+    ask_report=ask,
+    panel_report=decision,
+    views=views,
+)
+
+
+def fragment(name: str, /, **values: Any) -> str:
+    return _templates.get_template(f"{name}.html").render(values)
+
+
+def page(request: Request, name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    query = request.scope["query_string"].decode(errors="replace")
+    address = request.scope["path"] + (f"?{query}" if query else "")
+    return HTMLResponse(fragment(name, address=address, **values), status)
+
+
+def language_for(content: Language) -> Language:
+    """A Japanese question gets a Japanese page, unless the visitor has picked a language."""
+    return _chosen.get() or ("ja" if content == "ja" else current_language())
+
+
+@dataclass(frozen=True)
+class InVisitorsLanguage:
+    """Their own pick first, then the server's setting, then their browser's."""
+
+    app: ASGIApp
+    configured: Language | None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope) if scope["type"] == "http" else None
+        picked = request.cookies.get(LANGUAGE_COOKIE) if request else None
+        _chosen.set(cast(Language, picked) if picked in get_args(Language) else None)
+        accepted = request.headers.get("accept-language", "") if request else ""
+        usual: Language = "ja" if accepted.lower().startswith("ja") else "en"
+        with speaking(_chosen.get() or self.configured or usual):
+            await self.app(scope, receive, send)

@@ -1,0 +1,146 @@
+"""Results and events, arranged as the templates draw them. The wording comes from report/."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from medmagi.core.language import say
+from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
+from medmagi.report import words
+from medmagi.report.decision import answer_in_full, headline
+from medmagi.report.events import describe
+from medmagi.results import Ballot, Decision, Document, Reference, Sentence
+
+_SIGNS = {"yes": "✓", "no": "✕", "maybe": "~", "tie": "=", "failed": "!", "thinking": "…"}
+
+
+@dataclass(frozen=True)
+class Light:
+    """One seat as it stands. Its sign and label say what its colour says."""
+
+    seat: str
+    tone: str
+    label: str
+    changed: str = ""
+    detail: str = ""
+
+    @property
+    def sign(self) -> str:
+        return _SIGNS.get(self.tone, "")
+
+
+def tone(answer: str | None) -> str:
+    """A class name, so never a model's own text."""
+    if answer is None:
+        return "failed"
+    if answer in ("yes", "no", "maybe", "tie"):
+        return answer
+    return f"pick-{sum(map(ord, answer)) % 4}"
+
+
+def sign(answer: str | None) -> str:
+    return _SIGNS.get(tone(answer), "")
+
+
+def headline_parts(decision: Decision, maybe: str | None = None) -> tuple[str, str]:
+    """The verdict, and how it was reached."""
+    answer, _, how = headline(decision, maybe).rpartition(" — ")
+    return answer, how
+
+
+def final_rounds(decision: Decision, maybe: str | None = None) -> list[list[Light]]:
+    given_up = {
+        (c.round, c.seat): answer_in_full(decision, c.before, maybe) for c in decision.changes
+    }
+    return [
+        [_ballot_light(b, given_up.get((number, b.seat)), decision, maybe) for b in ballots]
+        for number, ballots in enumerate(decision.rounds, 1)
+    ]
+
+
+def final_lights(decision: Decision, maybe: str | None = None) -> list[Light]:
+    idle = [Light(seat, "idle", say("not asked")) for seat in decision.not_asked]
+    return [*final_rounds(decision, maybe)[-1], *idle]
+
+
+def _ballot_light(
+    ballot: Ballot, given_up: str | None, decision: Decision, maybe: str | None
+) -> Light:
+    if ballot.answer is None:
+        label = say("stopped") if ballot.failure == "stopped" else say("failed")
+        return Light(ballot.seat, "failed", label, detail=ballot.error or "")
+    changed = say("Changed its mind from “{answer}”", answer=given_up) if given_up else ""
+    label = answer_in_full(decision, ballot.answer, maybe)
+    return Light(ballot.seat, tone(ballot.answer), label, changed, ballot.reason)
+
+
+def live_rounds(events: Sequence[Event], maybe: str | None = None) -> list[list[Light]]:
+    rounds: dict[int, dict[str, Light]] = {}
+    for event in events:
+        if isinstance(event, SeatEvent):
+            rounds.setdefault(event.round, {})[event.seat] = _event_light(event, maybe)
+    return [list(seats.values()) for seats in rounds.values()]
+
+
+def _event_light(event: SeatEvent, maybe: str | None) -> Light:
+    if event.state == "thinking":
+        return Light(event.seat, "thinking", say("thinking"))
+    label = words.answer_name(event.answer, maybe) if event.answer else say("failed")
+    changed = say("changed its mind") if event.state == "changed" else ""
+    return Light(event.seat, tone(event.answer), label, changed, event.detail)
+
+
+def live_stages(events: Sequence[Event]) -> list[tuple[str, str]]:
+    """The state and the wording of each stage, in the order that they began."""
+    stages: dict[object, tuple[str, str]] = {}
+    for event in events:
+        if isinstance(event, StageEvent):
+            stages[event.stage, event.source] = event.state, describe(event)
+        elif isinstance(event, ProgressEvent):
+            stages[event.label] = "ok" if event.done >= event.total else "running", describe(event)
+    return list(stages.values())
+
+
+def other_labels(document: Document) -> list[str]:
+    """Its labels but for the year, study type and retraction, which have places of their own."""
+    return words.labels(document.model_copy(update=dict.fromkeys(("year", "design", "retracted"))))
+
+
+def sentence_span(sentence: Sentence, number: int) -> str:
+    """The query string that has a reference open at this sentence's passages."""
+    first = sentence.passage_in, sentence.start, sentence.end
+    more = [(passage.reference, passage.start, passage.end) for passage in sentence.more_passages]
+    return _query([(start, end) for cited, start, end in [first, *more] if cited == number])
+
+
+def quote_span(ballot: Ballot, number: int, references: Sequence[Reference]) -> str:
+    text = next((each.text for each in references if each.number == number), "")
+    start = text.find(ballot.quote) if ballot.quote else -1
+    return _query([(start, start + len(ballot.quote or ""))] if start >= 0 else [])
+
+
+def _query(spans: Sequence[tuple[int | None, int | None]]) -> str:
+    pairs = [f"start={start}&end={end}" for start, end in spans if start is not None]
+    return f"?{'&'.join(pairs)}" if pairs else ""
+
+
+def highlighted(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[str, bool]]:
+    """The whole text in pieces, each with whether it is marked. Spans may overlap."""
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        start = max(start, done)
+        pieces += [(text[done:start], False), (text[start : max(start, end)], True)]
+        done = max(start, end)
+    return [piece for piece in [*pieces, (text[done:], False)] if piece[0]]
+
+
+def kind_name(kind: str) -> str:
+    names = {
+        "ask": say("Ask"),
+        "vote": say("Council"),
+        "debate": say("Debate"),
+        "search": say("Search"),
+        "check": say("Check"),
+        "screen": say("Screening"),
+        "bench": say("Bench"),
+    }
+    return names.get(kind, kind)

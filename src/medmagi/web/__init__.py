@@ -1,5 +1,0 @@
-"""The web app and the HTTP API, in one process."""
-
-from medmagi.web.app import web_app
-
-__all__ = ["web_app"]

@@ -1,0 +1,67 @@
+import ast
+import re
+import tomllib
+from pathlib import Path
+from string import Formatter
+
+import pytest
+from jinja2 import Environment
+
+import medmagi
+from medmagi.core.language import japanese_messages, language_of
+
+PACKAGE = Path(medmagi.__file__).parent
+
+
+def placeholders(template):
+    return {name for _, name, _, _ in Formatter().parse(template) if name}
+
+
+def test_every_message_has_a_japanese_form_with_the_same_placeholders():
+    said = {
+        node.args[0].value
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call)
+        and getattr(node.func, "id", "") == "say"
+        and isinstance(node.args[0], ast.Constant)
+    }
+    japanese = japanese_messages()
+    assert len(said) > 100
+    assert said - japanese.keys() == set()
+    assert [text for text in said if placeholders(text) != placeholders(japanese[text])] == []
+
+
+def test_every_japanese_message_is_used():
+    """Some reach `say` through a variable or a template, so any whole string counts as a use."""
+    strings = {
+        node.value
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Constant)
+    }
+    for path in PACKAGE.rglob("*.html"):
+        tokens = Environment().lex(path.read_text("utf-8"))
+        strings |= {ast.literal_eval(text) for _, kind, text in tokens if kind == "string"}
+    # A registered trial's state is the registry's own word, so no code spells it.
+    labels = (PACKAGE / "core/locales/ja/labels.toml").read_text("utf-8")
+    states = tomllib.loads(labels.split("# The state of a registered trial.")[1])
+    assert sorted(japanese_messages().keys() - strings - states.keys()) == []
+
+
+def test_every_prompt_exists_in_both_languages_with_the_same_placeholders():
+    def prompts(language):
+        return {
+            path.name: set(re.findall(r"\$\{?([a-z_]+)", path.read_text("utf-8"))) - {"language"}
+            for path in (PACKAGE / "core/prompts" / language).iterdir()
+        }
+
+    assert prompts("en") == prompts("ja") != {}
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [("SGLT2 inhibitorは有効?", "ja"), ("胃癌", "ja"), ("Is 葛根湯 effective for colds?", "en")],
+)
+def test_language_of(text, language):
+    assert language_of(text) == language

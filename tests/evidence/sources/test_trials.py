@@ -1,0 +1,113 @@
+"""ClinicalTrials.gov over loopback HTTP: recorded replies, and synthetic ones for the rest."""
+
+import json
+
+import pytest
+
+import medmagi
+from medmagi.evidence.sources import trials
+from tests.support.servers import DROP, HANG, Response, in_turn
+from tests.support.sources import searxng
+
+HOPE = "Zelvatrin is an effective treatment for migraine."
+STUDY = {
+    "protocolSection": {
+        "identificationModule": {"nctId": "NCT00000001", "briefTitle": "Zelvatrin in migraine"},
+        "statusModule": {"overallStatus": "TERMINATED", "whyStopped": "Slow accrual."},
+        "descriptionModule": {"briefSummary": HOPE},
+        "conditionsModule": {"conditions": ["Migraine"]},
+        "armsInterventionsModule": {"interventions": [{"name": "Zelvatrin"}]},
+        "designModule": {"phases": ["PHASE2", "PHASE3"]},
+    },
+    "hasResults": False,
+}
+
+
+@pytest.fixture(autouse=True)
+def unpaced(monkeypatch):
+    monkeypatch.setattr(trials, "_SECONDS_APART", 0)
+
+
+def search(query="zelvatrin migraine", **options):
+    return medmagi.search(query, **{"sources": "trials", "retries": 0, **options})
+
+
+@pytest.fixture
+def recorded(shared, serve_source):
+    def read(name):
+        reply = json.loads((shared / "recorded/clinicaltrials" / f"{name}.json").read_bytes())
+        serve_source("trials", lambda _: reply if "studies" in reply else {"studies": [reply]})
+        return search()
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "studies"),
+    [
+        ("search_page1", 21, 5),
+        ("search_page2", None, 5),
+        ("search_recruiting", 480, 3),
+        ("search_intervention", 2924, 3),
+    ],
+)
+def test_recorded_searches(recorded, name, count, studies):
+    result = recorded(name)
+    assert (result.sources[0].count, len(result.documents)) == (count, studies)
+    assert {found.design for found in result.documents} == {"trial registration"}
+
+
+def test_recorded_values(recorded):
+    assert recorded("search_page1").documents[0].id == "NCT02710084"
+    assert {found.notices[0] for found in recorded("search_recruiting").documents} == {"recruiting"}
+    [stopped] = recorded("study_NCT02576665").documents
+    # The recording does not say whether results are posted, so neither do we.
+    assert (stopped.notices, stopped.year) == (["terminated"], 2016)
+    assert "glioma [rHGG]" in stopped.text and "\\" not in stopped.text
+    [observed] = recorded("study_NCT06604689").documents
+    assert observed.text.startswith("NCT06604689 registers an observational study")
+
+
+def test_a_registration_is_never_quoted_as_a_result(serve_source):
+    serve_source("trials", lambda _: {"studies": [STUDY]})
+    page = ("https://clinicaltrials.gov/ct2/show/NCT00000001", "Zelvatrin", f"{HOPE} " * 20)
+    serve_source("web", searxng(page))
+    answer = medmagi.ask("Is zelvatrin effective for migraine?", sources=["trials", "web"])
+    assert [sentence.text for sentence in answer.sections[1].sentences] == [
+        "NCT00000001 registers a phase 2/3 trial of Zelvatrin in Migraine; "
+        "its status is terminated.",
+        "No results are posted in the registry.",
+    ]
+    [reference] = answer.references
+    assert reference.notices == ["terminated", "no results posted"]
+    assert "Slow accrual." in reference.text
+
+
+def test_the_request(serve_source, monkeypatch):
+    proxy = serve_source("web", lambda _: "")
+    monkeypatch.setenv("http_proxy", proxy.url)
+    server = serve_source("trials", in_turn(Response("", 429), {"studies": []}))
+    [report] = search("gout", since=2021, retries=1).sources
+    sent = server.requests[1]
+    assert (report.status, sent.path, sent.params["query.term"]) == ("empty", "/studies", "gout")
+    assert sent.params["filter.advanced"] == "AREA[StartDate]RANGE[2021-01-01,MAX]"
+    assert (sent.headers["user-agent"], proxy.requests) == ("medmagi", [])
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (Response("<html>Forbidden</html>", 403), "refused"),
+        (Response("Error parsing query", 400), "Error parsing query"),
+        (Response("", 302, {"Location": "http://127.0.0.1:9/"}), "HTTP 302"),
+        ({"message": "down"}, "not search results"),
+        ({"studies": [], "totalCount": 4}, "not search results"),
+        (DROP, "unreachable"),
+        (HANG, "timeout"),
+    ],
+)
+def test_an_outage_is_never_zero_hits(serve_source, monkeypatch, reply, cause):
+    monkeypatch.setenv("MEDMAGI_SOURCE_TIMEOUT", "1" if reply is HANG else "20")
+    serve_source("trials", lambda _: reply)
+    [report] = search().sources
+    assert report.status == "error" and cause in report.error

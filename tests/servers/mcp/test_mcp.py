@@ -1,0 +1,172 @@
+"""Through the official client."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx2
+import pytest
+from mcp import Client, StdioServerParameters
+
+from medmagi.formats.config import load_settings
+from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.mcp import http_app, tools
+from medmagi.store import Store
+from tests.support.hosting import eventually, hosted, started
+from tests.support.panels import FINDING, HOPE, NO, QUESTION, YES, Held, panel_script
+from tests.support.servers import HANG, refusal
+from tests.support.sources import write_library
+
+CALLS = {
+    "search": {"query": "zelvatrin"},
+    "ask": {"question": QUESTION},
+    "check": {"claim": "The dose was 50 mg.", "against": "Patients took 5 mg.", "models": []},
+    "vote": {"topic": "Ship?"},
+    "debate": {"question": "Which?", "choices": ["x", "y"]},
+}
+
+
+@contextmanager
+def over(transport, arguments):
+    if transport == "stdio":
+        command = ["-m", "medmagi", "mcp", *arguments]
+        yield StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
+    else:
+        with started("mcp", "--transport", transport, *arguments) as server:
+            yield server.url
+
+
+@contextmanager
+def in_thread(token=None, **settings):
+    registry = RunRegistry(load_settings(retries=0, **settings))
+    with hosted(http_app(registry, token), registry.close) as url:
+        yield f"{url}/mcp"
+
+
+def talk(server, conversation, **options):
+    async def connected():
+        async with Client(server, **options) as client:
+            return await conversation(client)
+
+    return asyncio.run(connected())
+
+
+@pytest.mark.parametrize("transport", ["stdio", "streamable-http"])
+def test_every_tool_gives_a_structured_result_and_progress(transport, serve_model, tmp_path):
+    def draft(request):
+        return "Answer: b" if "Which?" in request.prompt else f"{FINDING} [1]"
+
+    models = serve_model(panel_script({"a": NO, "b": NO, "c": YES}, draft)).models("a", "b", "c")
+    library = write_library(tmp_path / "l.jsonl", f"{FINDING} {HOPE}")
+    progress = []
+
+    async def heard(step, _total, message):
+        progress.append((step, message))
+
+    async def conversation(client):
+        listed = (await client.list_tools()).tools
+        return listed, {n: await client.call_tool(n, a, None, heard) for n, a in CALLS.items()}
+
+    with over(transport, [f"--library={library}", "--no-refine", *(f"-m{m}" for m in models)]) as s:
+        listed, replies = talk(s, conversation)
+    results = {name: reply.structured_content for name, reply in replies.items()}
+    assert [tool.name for tool in listed if tool.output_schema] == list(CALLS)
+    assert "a, b, c" in listed[1].input_schema["properties"]["models"]["description"]
+    assert not any(reply.is_error for reply in replies.values())
+    assert results["search"]["documents"][0]["id"] == "d1"
+    assert results["ask"]["sections"][0]["sentences"][0]["text"] == FINDING
+    assert results["check"]["support"] in ("unsupported", "contradicted")
+    assert (results["vote"]["answer"], results["debate"]["answer"]) == ("no", "b")
+    assert "No — 2 of 3" in replies["ask"].content[0].text
+    assert json.loads(replies["ask"].content[1].text) == results["ask"]
+    assert "c, round 1: voted Yes" in [message for _, message in progress]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_errors_say_what_to_do(mode, serve_model):
+    model = serve_model(lambda request: refusal(500, "down")).model()
+    causes = {
+        "question is empty": ("ask", {"question": " "}),
+        "'question' is missing": ("ask", {}),
+        "Unknown field 'library'": ("search", {"query": "a", "library": "papers"}),
+        "Choose from: sample": ("search", {"query": "a", "libraries": ["papers"]}),
+        "Use search, ask": ("screen", {}),
+        "no quorum": ("vote", {"topic": "Ship?"}),
+    }
+
+    async def conversation(client):
+        return {cause: await client.call_tool(*call) for cause, call in causes.items()}
+
+    with in_thread(models=[model]) as url:
+        replies = talk(url, conversation, mode=mode)
+    for cause, reply in replies.items():
+        assert reply.is_error and cause in reply.content[0].text
+    assert replies["no quorum"].structured_content["outcome"] == "no_quorum"
+
+
+def test_progress_keeps_coming_while_a_seat_is_silent(serve_model, monkeypatch):
+    monkeypatch.setattr(tools, "HEARTBEAT_SECONDS", 0.05)
+    held, progress = Held(YES), []
+
+    async def heard(step, _total, message):
+        progress.append((step, message))
+        if [message for _, message in progress].count("Still working") == 3:
+            held.release()
+
+    with in_thread(models=[serve_model(held).model()]) as url:
+        reply = talk(url, lambda client: client.call_tool("vote", CALLS["vote"], None, heard))
+    assert reply.structured_content["answer"] == "yes"
+    assert [step for step, _ in progress] == list(range(1, len(progress) + 1))
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_cancelled_call_stops_its_job(mode, serve_model, home):
+    server = serve_model(lambda request: HANG)
+
+    async def conversation(client):
+        call = asyncio.create_task(client.call_tool("vote", CALLS["vote"]))
+        await asyncio.to_thread(eventually, lambda: server.requests)
+        call.cancel()
+        await asyncio.to_thread(eventually, lambda: Store(home).runs()[0].finished)
+
+    with in_thread(models=[server.model()]) as url:
+        talk(url, conversation, mode=mode)
+    [run] = Store(home).runs()
+    assert json.loads(Store(home).result_json(run.id))["outcome"] == "stopped"
+
+
+def test_stdout_carries_only_protocol_messages_in_any_locale():
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
+    hello["clientInfo"] = {"name": "test", "version": "1"}
+    search = {"name": "search", "arguments": {"query": "≥5 µg 投与", "libraries": ["sample"]}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": search},
+    ]
+    command = [sys.executable, "-m", "medmagi", "mcp", "-vv"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, **pipes) as p:
+        replies = []
+        for message in messages:
+            line = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False)
+            print(line, file=p.stdin, flush=True)
+            replies += [json.loads(p.stdout.readline())] if "id" in message else []
+        rest, _ = p.communicate(timeout=60)
+    assert (rest, p.returncode) == ("", 0)
+    assert replies[1]["result"]["structuredContent"]["query"] == "≥5 µg 投与"
+
+
+def test_http_has_the_same_guards_as_the_web_app():
+    def status(url, **headers):
+        return httpx2.post(url, json={}, headers=headers, trust_env=False).status_code
+
+    with in_thread() as url:
+        assert status(url, Host="other.example") == status(url, Origin="http://a.example") == 403
+        assert httpx2.post(url, content=b" " * 2_000_001, trust_env=False).status_code == 413
+    with in_thread(token="TESTTOKEN-0123456789") as url:
+        assert status(url) == 401
+        assert status(url, Authorization="Bearer TESTTOKEN-0123456789") == 400

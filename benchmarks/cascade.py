@@ -34,7 +34,7 @@ async def sit(folder, cascade):
             name: Ballot(seat=name, model=name, answer=brief.read(replies[name][key]["raw"]).answer)
             for name in SEATS
         }
-        decision = await deliberate(job, brief, members, Rules(cascade=cascade), recorded)
+        decision = await deliberate(job.caller, brief, members, Rules(cascade=cascade), recorded)
         right += decision.answer in {brief.read(gold).answer for gold in row["gold"]}
         calls += len(decision.rounds[0])
     return right, calls

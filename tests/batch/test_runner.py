@@ -20,8 +20,8 @@ class Motions:
     def __init__(self, models, count=20, criteria="c", restart=False, **flags):
         self.events, self.read, self.count = [], 0, count
         self.job = Job(load_settings(models=models, retries=0, **flags), self.events.append)
-        self.members = seat_panel(self.job)
-        plan = {"criteria": criteria, **panel_plan(self.job, self.members, Rules())}
+        self.members = seat_panel(self.job.caller)
+        plan = {"criteria": criteria, **panel_plan(self.job.caller, self.members, Rules())}
         self.batch = Batch(self.job, Decision, name="out.csv", plan=plan, restart=restart)
 
     def items(self):
@@ -32,7 +32,7 @@ class Motions:
     async def work(self):
         self.progress = await self.batch.process(
             self.items(),
-            lambda part, text: deliberate(part, MotionBrief(text), self.members, Rules()),
+            lambda part, text: deliberate(part.caller, MotionBrief(text), self.members, Rules()),
             ballots=lambda decision: decision.rounds[0],
             total=self.count,
             label="Voting",
@@ -74,7 +74,7 @@ def test_a_cost_cap_counts_calls_in_flight(serve_model):
         name: {"input_price": 0, "output_price": 1000, "max_output_tokens": 10} for name in "abc"
     }
     motions = Motions(server.models(*"abc"), 1000, max_cost=0.5, model_options=options)
-    expected = estimate(motions.job, motions.members, Rules(), items=1000, prompt_tokens=50)
+    expected = estimate(motions.job.caller, motions.members, Rules(), items=1000, prompt_tokens=50)
     assert (expected.most_calls, expected.most_cost) == (3000, 30)
     motions.run()
     assert len(server.requests) == 50 and motions.progress.done == 16
@@ -84,7 +84,7 @@ def test_a_cost_cap_counts_calls_in_flight(serve_model):
 def test_an_unknown_price_is_not_zero(serve_model):
     motions = Motions(serve_model(lambda _: YES).models(*"abc"))
     rules = Rules(rounds=3, cascade=True)
-    expected = estimate(motions.job, motions.members, rules, items=10, prompt_tokens=50)
+    expected = estimate(motions.job.caller, motions.members, rules, items=10, prompt_tokens=50)
     assert (expected.least_calls, expected.most_calls, expected.most_cost) == (20, 90, None)
 
 

@@ -20,9 +20,9 @@ from typer.testing import CliRunner
 
 import medmagi
 from medmagi.cli import build
-from medmagi.core.settings import Settings
 from medmagi.formats.config import load_settings
 from medmagi.servers.tools import PORTS
+from scripts import reference
 from tests.support.documents import write_pdf
 from tests.support.exams import questions_of, write_lines
 from tests.support.hosting import started
@@ -116,8 +116,9 @@ def test_command(workplace, command, tmp_path, monkeypatch):
         panel = f"-m ollama:qwen3 -m ollama:gemma3 -m ollama:phi4 --seed {seed}"
         run = json.loads(invoke(f"medmagi bench run igakuqa {panel} --json"))
         command = command.replace(name, run["run_id"])
-    if " ID" in command:
-        command = command.replace(" ID", f" {medmagi.ask('statins', library='papers').run_id}")
+    if re.search(r" (?:ID|RUN)\b", command):
+        run_id = medmagi.ask("statins", library="papers").run_id
+        command = re.sub(r" (?:ID|RUN)\b", f" {run_id}", command)
     if "--file answer.md" in command:
         (tmp_path / "answer.md").write_text(FINDING)
     if command.startswith("medmagi screen") and " -m " not in command:
@@ -181,9 +182,9 @@ def test_config(tmp_path, page, text):
     assert tomllib.loads(text).keys() <= load_settings().model_fields_set
 
 
-def test_every_setting_is_described():
-    described = set(re.findall(r"`(\w+)`", (ROOT / "docs/settings.md").read_text("utf-8")))
-    assert Settings.model_fields.keys() - described == {"environment"}
+def test_the_reference_is_the_one_that_the_options_generate():
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert reference.table() in page, "Run: python -m scripts.reference"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

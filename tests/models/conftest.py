@@ -22,7 +22,9 @@ def call():
         async def once():
             job = Job(load_settings(save=False, **options))
             try:
-                reply = await job.complete(model, prompt or Prompt("Be brief.", "Hi"), str, slot="")
+                reply = await job.caller.complete(
+                    model, prompt or Prompt("Be brief.", "Hi"), str, slot=""
+                )
                 return reply.value, job.meter.usage()
             except ModelError as error:
                 return error, job.meter.usage()

@@ -64,7 +64,9 @@ def test_more_than_a_hundred_calls_can_be_in_flight(serve_model):
 
     async def one_job():
         job = Job(load_settings(save=False, concurrency=120))
-        calls = (job.complete(server.model(), Prompt("", "Hi"), int, slot="") for _ in range(120))
+        calls = (
+            job.caller.complete(server.model(), Prompt("", "Hi"), int, slot="") for _ in range(120)
+        )
         try:
             return await asyncio.gather(*calls)
         finally:

@@ -41,9 +41,8 @@ def test_a_failure_is_no_vote_and_unanimous_means_every_seat(seats):
     assert (decision.outcome == "unanimous") == (list(votes.values()) == [len(seats)])
 
 
-class ScriptedJob(Job):
+class ScriptedModels:
     def __init__(self, script):
-        super().__init__(Settings(save=False))
         self.script, self.asked = script, 0
 
     async def complete(self, model, prompt, read, *, slot):
@@ -62,10 +61,11 @@ class ScriptedJob(Job):
     rules=st.builds(Rules, st.integers(1, 6), st.sampled_from([None, "0"]), st.booleans()),
 )
 def test_any_script_ends_within_seats_times_rounds(script, seats, rules):
-    job, members = ScriptedJob(script), [Member(str(n), "m") for n in range(seats)]
+    models, members = ScriptedModels(script), [Member(str(n), "m") for n in range(seats)]
     brief = DebateBrief(Question("?", "yes_no_maybe"))
-    decision = asyncio.run(deliberate(job, brief, members, rules))
+    caller = Job(Settings(save=False)).part(through=models).caller
+    decision = asyncio.run(deliberate(caller, brief, members, rules))
     ballots = [ballot for each in decision.rounds for ballot in each]
-    assert job.asked == len(ballots) <= seats * rules.rounds
+    assert models.asked == len(ballots) <= seats * rules.rounds
     assert decision.answer in {None, "tie", *(ballot.answer for ballot in ballots)}
     assert (decision.answer is None) == (decision.outcome in ("no_quorum", "stopped"))

@@ -10,7 +10,6 @@ def wilson(hits: int, total: int) -> tuple[float, float]:
     """The 95% Wilson interval of hits/total, from 0 to 1. No trials rule nothing out."""
     if not total:
         return 0.0, 1.0
-    # Every run needs this, and scipy.stats costs over a second to import. A test holds them equal.
     centre = (hits + _Z**2 / 2) / (total + _Z**2)
     reach = _Z * sqrt(hits * (total - hits) / total + _Z**2 / 4) / (total + _Z**2)
     return centre - reach if hits else 0.0, centre + reach if hits < total else 1.0

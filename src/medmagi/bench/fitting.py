@@ -1,12 +1,13 @@
 """Chooses seats and fits their weights, from questions whose keys are known."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
+import nlopt  # type: ignore[import-untyped]
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 Floats = NDArray[np.float64]
 
@@ -82,18 +83,30 @@ def _fitted(votes: Votes) -> Floats:
     backers = agreement.sum(axis=2)
     # Each distinct answer counts once, however many seats gave it.
     once = np.divide(1, backers, out=np.zeros_like(backers), where=backers > 0)
+    tried: dict[float, Floats] = {}
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
+    def loss(weights: Floats, slope: Floats) -> float:
         odds = np.exp(agreement @ weights) * once
         every, right = odds.sum(axis=1), (odds * contested.right).sum(axis=1)
         root = np.sqrt(right / every)
         pull = (odds / every[:, None] - odds * contested.right / right[:, None]) * root[:, None]
-        slope = np.einsum("qa,qas->s", pull, agreement) + _RIDGE * weights
-        return float(2 * (1 - root).sum() + _RIDGE * weights @ weights / 2), slope
+        if slope.size:  # nlopt lends an array to fill when it wants the gradient
+            slope[:] = np.einsum("qa,qas->s", pull, agreement) + _RIDGE * weights
+        value = float(2 * (1 - root).sum() + _RIDGE * weights @ weights / 2)
+        # Rounded, so that equal weights tie, and accuracy rather than noise ranks their seats.
+        tried[value] = weights.round(6)
+        return value
 
     seats = votes.answers.shape[1]
-    found = minimize(loss, np.full(seats, 0.5), jac=True, bounds=[(0, 10)] * seats)
-    return np.asarray(found.x, dtype=np.float64)
+    search = nlopt.opt(nlopt.LD_SLSQP, seats)
+    search.set_min_objective(loss)
+    search.set_lower_bounds(0)
+    search.set_upper_bounds(10)
+    search.set_xtol_abs(1e-6)
+    search.set_maxeval(1000)
+    with suppress(nlopt.RoundoffLimited):  # as near as floats can get
+        search.optimize(np.full(seats, 0.5))
+    return tried[min(tried)]
 
 
 def _count_right(lineup: Lineup, votes: Votes) -> int:

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
+from math import comb
+from operator import mul
 from typing import NamedTuple
 
 from medmagi.bench.results import Pair
@@ -24,11 +27,12 @@ class Discord(NamedTuple):
 
 def mcnemar(only_a: int, only_b: int) -> float:
     """The exact two-sided p: questions on which both did alike say nothing either way."""
-    if only_a == only_b:
+    if abs(only_a - only_b) <= 1:
         return 1.0
-    from scipy.stats import binomtest
-
-    return float(binomtest(only_a, only_a + only_b).pvalue)
+    total, fewer = only_a + only_b, min(only_a, only_b)
+    # Each term of the tail as a share of the largest: a comb() for each would take minutes.
+    shares = accumulate((k / (total - k + 1) for k in range(fewer, 0, -1)), mul, initial=1.0)
+    return comb(total, fewer) / (1 << (total - 1)) * sum(shares)
 
 
 def paired_tests(discords: Sequence[Discord]) -> list[Pair]:

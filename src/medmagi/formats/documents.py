@@ -9,6 +9,8 @@ from pkgutil import iter_modules
 
 from medmagi.errors import InputError
 from medmagi.formats.entries import Entry
+from medmagi.formats.rows import whole_characters
+from medmagi.formats.textfile import refusing_unreadable
 
 Reader = Callable[[Path, str, str | None], Iterator[Entry]]
 
@@ -47,7 +49,7 @@ def _reader(name: str) -> Reader | None:
 
 def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
     """`name` is the id of a document that has none of its own."""
-    try:
+    with refusing_unreadable(path):
         if not stat.S_ISREG(path.stat().st_mode):
             raise InputError(f"{path} is not a file that can be read. Check the path.")
         if not (read := _reader(_format_of(path.name))):
@@ -55,8 +57,8 @@ def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]
                 f"{path} is of a type that is not read. "
                 "Save it as .txt, .md, .pdf, .docx, .html, .jsonl, .ris or PubMed XML."
             )
-        yield from read(path, name.encode(errors="replace").decode(), encoding)
-    except RecursionError:
-        raise InputError(f"{path} nests its markup too deeply to read. Save it as text.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        try:
+            yield from read(path, whole_characters(name), encoding)
+        except RecursionError:
+            message = f"{path} nests its markup too deeply to read. Save it as text."
+            raise InputError(message) from None

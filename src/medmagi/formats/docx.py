@@ -10,8 +10,9 @@ import mammoth  # type: ignore[import-untyped]
 
 from medmagi.errors import InputError
 from medmagi.formats.docx_markup import simplified
-from medmagi.formats.entries import Record, check_size
+from medmagi.formats.entries import Record
 from medmagi.formats.html import page_record
+from medmagi.formats.textfile import check_size
 
 # Of its XML once unpacked, pictures aside: some thousands of pages.
 _LARGEST_BYTES = 60_000_000
@@ -41,7 +42,7 @@ def _repacked(path: Path) -> io.BytesIO:
     packed = io.BytesIO()
     with zipfile.ZipFile(path) as package, zipfile.ZipFile(packed, "w") as copy:
         parts = [part for part in package.infolist() if part.filename.endswith((".xml", "rels"))]
-        check_size(path, sum(part.file_size for part in parts), _LARGEST_BYTES)
+        check_size(path, _LARGEST_BYTES, sum(part.file_size for part in parts))
         for part in parts:
             xml = package.read(part)
             copy.writestr(

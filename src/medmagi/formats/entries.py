@@ -2,10 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from medmagi.errors import InputError
 from medmagi.formats.designs import design_named
 from medmagi.formats.markup import without_tags
 from medmagi.text.identifiers import (
@@ -54,11 +52,6 @@ def record_of(entry: Record | Revision) -> Record | None:
 def as_retracted(record: Record) -> Record:
     notices = dict.fromkeys([*record.get("notices", ()), "retracted"])
     return record | {"retracted": True, "notices": list(notices)}
-
-
-def check_size(path: Path, size: int, limit: int) -> None:
-    if size > limit:
-        raise InputError(f"{path} is over the limit of {limit // 10**6} MB. Split it.")
 
 
 def record_from(fields: dict[str, Any]) -> Record:

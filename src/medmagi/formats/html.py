@@ -10,7 +10,7 @@ from lxml import etree
 from medmagi.errors import InputError
 from medmagi.formats.entries import Record, record_from
 from medmagi.formats.layout import prose_of
-from medmagi.formats.textfile import read_text
+from medmagi.formats.textfile import read_bytes, read_text
 from medmagi.formats.unmarked_headings import with_headings_marked
 
 # A page saved as one file carries its pictures inside it.
@@ -29,8 +29,7 @@ _FROM_META = {
 
 
 def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
-    with path.open("rb") as file:
-        declared = declared_charset(file.read(_HEAD_BYTES))
+    declared = declared_charset(read_bytes(path, _HEAD_BYTES))
     markup = read_text(path, declared or encoding, max_bytes=LARGEST_BYTES)
     if "\0" in markup:
         raise InputError(f"{path} is not text. If it is UTF-16, pass --encoding utf-16-le.")

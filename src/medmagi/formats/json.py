@@ -1,31 +1,53 @@
-"""JSON Lines, and the JSON list that many programs write in its place."""
+"""JSON Lines as a table or as documents, and the JSON that many programs write in its place."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from medmagi.errors import InputError
-from medmagi.formats.entries import Record, check_size, record_from
-from medmagi.formats.textfile import open_lines
+from medmagi.formats.entries import Record, record_from
+from medmagi.formats.rows import COLUMNS, Column, Row, Table, whole_characters
+from medmagi.formats.textfile import check_size, open_lines, read_bytes, read_text
 from medmagi.text.sentences import plain
 
+COMMENT_MARKS = ("#", "//")
+_NESTING = 100
+_TOO_DEEP = f"nested over {_NESTING} deep"
 _LARGEST_LIST_BYTES = 200_000_000
 _TEXT_KEYS = ("text", "abstract", "content", "body")
-# Comments, and the fence around a chatbot's reply.
-_NOT_DATA = ("#", "//", "```")
 _FORM = 'Each line needs the form {"id": ..., "title": ..., "text": ...}.'
 _decode = json.JSONDecoder(strict=False).decode
 
 
+def read_json(path: Path, encoding: str | None, fix: str) -> Any:
+    try:
+        return json.loads(read_text(path, encoding))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}. {fix}") from None
+
+
+def read_json_lines(path: Path, lines: Callable[[], Iterator[str]]) -> Table:
+    """The columns are the keys of all the objects."""
+    columns: dict[str, Column] = {}
+    for _, fields in _objects(path, lines()):
+        columns.update((key, Column(key)) for key in fields if key not in columns)
+        if len(columns) > COLUMNS:
+            raise InputError(f"{path} has over {COLUMNS:,} different keys. Remove some.")
+    rows = (
+        Row(line, {columns.get(key) or Column(key): value for key, value in fields.items()})
+        for line, fields in _objects(path, lines())
+    )
+    return Table(path, list(columns.values()), rows, has_header=False)
+
+
 def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
     number = 0
-    with path.open("rb") as file:
-        # A list may be one line, which must not be read in order to find that out.
-        if re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*\[", file.read(100)):
-            check_size(path, path.stat().st_size, _LARGEST_LIST_BYTES)
+    # A list may be one line, which must not be read in order to find that out.
+    if re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*\[", read_bytes(path, 100)):
+        check_size(path, _LARGEST_LIST_BYTES)
     with open_lines(path, encoding) as lines:
         for number, unit, value in _values(path, lines):
             try:
@@ -39,29 +61,54 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Reco
         raise InputError(f"{path} holds no documents. {_FORM}")
 
 
-def _values(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, str, Any]]:
-    is_first = True
+def _data(lines: Iterator[str], *not_data: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
         # Files that were joined end to end keep their byte-order marks.
-        text = line.lstrip("\ufeff").strip()
-        if not text or text.startswith(_NOT_DATA):
-            continue
-        if is_first and (text.startswith("[") or text == "{"):
-            check_size(path, path.stat().st_size, _LARGEST_LIST_BYTES)
+        if (text := line.lstrip("\ufeff").strip()) and not text.startswith(not_data):
+            yield number, text
+
+
+def _objects(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, text in _data(lines, *COMMENT_MARKS):
+        try:
+            if not isinstance(fields := _decode(text), dict):
+                raise ValueError("it does not start with {")
+            _check_depth(fields)
+        except (ValueError, RecursionError) as error:
+            cause = _TOO_DEEP if isinstance(error, RecursionError) else getattr(error, "msg", error)
+            raise InputError(
+                f"{path}, line {number}: not a JSON object that can be read ({cause}). "
+                "JSON Lines needs one whole {...} on each line."
+            ) from None
+        yield number, fields
+
+
+def _check_depth(fields: dict[str, Any]) -> None:
+    level: list[Any] = [fields]
+    for _ in range(_NESTING):
+        inner = (v for item in level for v in (item.values() if isinstance(item, dict) else item))
+        if not (level := [value for value in inner if isinstance(value, dict | list)]):
+            return
+    raise ValueError(_TOO_DEEP)
+
+
+def _values(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, str, Any]]:
+    # A chatbot puts a fence around its reply.
+    for place, (number, text) in enumerate(_data(lines, *COMMENT_MARKS, "```")):
+        if place == 0 and (text.startswith("[") or text == "{"):
+            check_size(path, _LARGEST_LIST_BYTES)
             whole = _parsed("".join(chain([text, "\n"], lines)), path, number)
             items = whole if isinstance(whole, list) else [whole]
-            yield from ((place, "item", item) for place, item in enumerate(items, 1))
-            return
-        is_first = False
-        yield number, "line", _parsed(text, path, number)
+            yield from ((count, "item", item) for count, item in enumerate(items, 1))
+        else:
+            yield number, "line", _parsed(text, path, number)
 
 
 def _parsed(text: str, path: Path, line: int) -> Any:
     try:
         value = _decode(text)
         if "\\ud" in text or "\\uD" in text:
-            # Half of a surrogate pair, left by a program that cut text short, is not text.
-            value = _decode(json.dumps(value, ensure_ascii=False).encode(errors="replace").decode())
+            value = _decode(whole_characters(json.dumps(value, ensure_ascii=False)))
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
         raise InputError(f"{path}, line {line} is not valid JSON. {_FORM}") from None

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from medmagi.errors import InputError
-from medmagi.formats.entries import Record, check_size
+from medmagi.formats.entries import Record
 from medmagi.formats.html import LARGEST_BYTES, declared_charset, page_record
+from medmagi.formats.textfile import check_size
 
 
 def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Record]:
     """What Chrome and Edge call "Webpage, Single File". Its first page is the page itself."""
-    check_size(path, path.stat().st_size, LARGEST_BYTES)
+    check_size(path, LARGEST_BYTES)
     with path.open("rb") as file:
         parts = list(email.message_from_binary_file(file).walk())
     page = next((part for part in parts if part.get_content_type() == "text/html"), None)

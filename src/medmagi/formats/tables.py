@@ -14,9 +14,9 @@ from pathlib import Path
 
 from medmagi.errors import InputError
 from medmagi.formats.csv import read_delimited
-from medmagi.formats.jsonl import COMMENT_MARKS, read_json_lines
+from medmagi.formats.json import COMMENT_MARKS, read_json_lines
 from medmagi.formats.rows import HEADER_WITHIN_ROWS, Column, Row, Table, cell_text, name_key
-from medmagi.formats.textfile import open_lines
+from medmagi.formats.textfile import check_size, open_lines, read_bytes, refusing_unreadable
 from medmagi.formats.xlsx import read_workbook
 
 __all__ = ["Column", "Row", "Table", "cell_text", "is_workbook", "name_key", "open_table"]
@@ -61,15 +61,11 @@ def open_table(path: Path, wanted: Collection[str], encoding: str | None = None)
 
 def is_workbook(path: Path) -> bool:
     """Also refuses a path that is missing, too large, or of a binary kind that is not read."""
-    try:
+    with refusing_unreadable(path):
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is a folder or a pipe. Name a file.")
-        if path.stat().st_size > FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {FILE_BYTES // 10**6:,} MB. Split it.")
-        with path.open("rb") as file:
-            start = file.read(4)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        check_size(path, FILE_BYTES)
+        start = read_bytes(path, 4)
     for mark, kind in _OTHER_BINARY.items():
         if start.startswith(mark):
             raise InputError(f"{path} is {kind}.")

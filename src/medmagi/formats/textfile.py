@@ -14,19 +14,30 @@ from medmagi.errors import InputError
 
 
 @contextmanager
+def refusing_unreadable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def check_size(path: Path, limit: int, unpacked: int | None = None) -> None:
+    if (path.stat().st_size if unpacked is None else unpacked) > limit:
+        raise InputError(f"{path} is over the limit of {limit // 10**6:,} MB. Split it.")
+
+
+@contextmanager
 def open_lines(path: Path, encoding: str | None = None) -> Iterator[Iterator[str]]:
     """Stream a file's lines with their endings as saved, which is what `csv` needs."""
     try:
         default = webencodings.Encoding("default", codecs.lookup(encoding or "utf-8"))
-        with path.open("rb") as file:
+        with refusing_unreadable(path), path.open("rb") as file:
             _, found = webencodings.decode(file.peek(3)[:3], default)
             text = io.TextIOWrapper(file, found.codec_info.name, newline="")
             first = text.readline().removeprefix("\ufeff")
             yield chain([first] if first else [], text)
     except UnicodeError:
         raise InputError(_not_in(encoding, path)) from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def _not_in(encoding: str | None, path: Path) -> str:
@@ -51,6 +62,5 @@ def read_text(
 ) -> str:
     """Read a whole file, with every line ending as a newline."""
     with open_lines(path, encoding) as lines:
-        if path.stat().st_size > max_bytes:
-            raise InputError(f"{path} is over the limit of {max_bytes // 10**6} MB. Split it.")
+        check_size(path, max_bytes)
         return "".join(lines).replace("\r\n", "\n").replace("\r", "\n")

@@ -1,6 +1,5 @@
 """PubMedQA as upstream ships it: ori_pqal.json, and the ids of the official test questions."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites.base import Entry, Recorded, Suite
 from medmagi.errors import InputError
-from medmagi.formats.textfile import read_text
+from medmagi.formats.json import read_json
 
 _QUESTIONS, _TEST_IDS = "ori_pqal.json", "test_ground_truth.json"
 _ANNOTATORS = ("reasoning_required_pred", "reasoning_free_pred")
@@ -30,11 +29,7 @@ def recognise(path: Path, encoding: str | None) -> Suite | None:
 
 
 def _object_in(file: Path, encoding: str | None) -> dict[str, Any]:
-    try:
-        found = json.loads(read_text(file, encoding))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is not valid JSON: {error}. Fetch it again.") from None
-    if not isinstance(found, dict):
+    if not isinstance(found := read_json(file, encoding, fix="Fetch it again."), dict):
         raise InputError(f"{file} does not map PMIDs to questions. Fetch it again.")
     return found
 

@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md: python -m benchmarks [PART...]"""
+"""Prints the overhead figures of docs/figures.md: python -m benchmarks [PART...]"""
 
 import os
 import sys

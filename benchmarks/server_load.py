@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx2
 
 from tests.support.hosting import started
+from tests.support.roles import NOT_BEARING, judging, playing, reading
 from tests.support.servers import ModelServer
 from tests.support.sources import write_library
 
@@ -37,15 +38,15 @@ def paraphrase(name):
 
 def script(request):
     time.sleep(MODEL_SECONDS)
-    name = re.search(r"(?:[a-z]a){3}trin", request.prompt)[0]
-    if "intervention" in request.fields:
-        return {"intervention": name, "condition": "stroke", "other": []}
-    if "vote" in request.fields:
-        return {"vote": "yes", "reason": name, "citation": 1, "quote": finding(name)}
-    if request.fields:
-        certified = {"quote": finding(name), "reason": name, "verdict": "supported"}
-        return dict.fromkeys(request.fields, certified)
-    return f"{paraphrase(name)} [1]\nAnswer: yes"
+    name = re.search(r"<question>\nDoes (\w+)", request.prompt)[1]
+    notes = {"bears": "direct", "quote": finding(name)}
+    return playing(
+        plan={"standalone": f"Does {name} help?", "closed": True, "concepts": [[name], ["stroke"]]},
+        read=reading(lambda text: notes if name in text else NOT_BEARING),
+        vote={"vote": "yes", "reason": name, "citation": 1, "quote": finding(name)},
+        check=judging("supported", finding(name), name),
+        write=f"{paraphrase(name)} [1]\nAnswer: yes",
+    )(request)
 
 
 async def timed_ask(client, number):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from medmagi.evidence.registry import BUILT_IN
 from tests.support.servers import ModelServer, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -32,7 +33,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(_OWN_VARIABLES) or name in ("HF_TOKEN", "HF_API_TOKEN"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("MEDMAGI_HOME", str(tmp_path / "home"))
-    for source in ("PUBMED", "WEB", "EUROPEPMC", "TRIALS"):
+    for source in map(str.upper, BUILT_IN):
         monkeypatch.setenv(f"MEDMAGI_{source}_URL", CLOSED_PORT)
     monkeypatch.setenv("OLLAMA_BASE_URL", CLOSED_PORT)
     monkeypatch.chdir(tmp_path)

@@ -98,7 +98,7 @@ class Related(Document):
     """A hit that the answer does not rest on."""
 
     passage: str | None = None
-    """Its sentence that is closest to the question, by wording alone."""
+    """Its sentence that is closest to the question, by wording. Null if a model read it."""
 
 
 class SourceReport(Frozen):
@@ -293,6 +293,8 @@ class Answer(Result):
     certainty: Certainty | None = None
     writer: str | None = None
     """The model that wrote the summary. Null when it is made of quotations."""
+    conclusion: str | None = None
+    """The summary's writer's own yes, no or maybe to a closed question."""
     disagrees: bool = False
     """True when the summary's conclusion is not the panel's verdict."""
     decision: Decision | None = None

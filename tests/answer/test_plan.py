@@ -72,6 +72,26 @@ def test_when_nothing_bears_there_is_one_more_try(serve_model, serve_source):
     assert ["costs a lot" in request.prompt for request in asked(server, "read")] == [True, False]
 
 
+def test_a_second_search_that_fails_is_not_no_evidence(serve_model, serve_source):
+    serve_source("pubmed", lambda r: Response("", 500) if "gepants" in r.params["term"] else hits())
+    model = serve_model(playing(plan=in_turn(PLAN, PLAN | {"concepts": [["gepants"]]}))).model()
+    assert medmagi.ask(TYPED, sources="pubmed", models=model, retries=0).failed
+
+
+def test_a_second_search_repeats_no_document(serve_model, library):
+    model = serve_model(playing(read=reading(lambda _: NOT_BEARING))).model()
+    assert sorted(r.id for r in medmagi.ask(TYPED, library=library, models=model).related) == [
+        "d1",
+        "d2",
+    ]
+
+
+def test_a_quick_answers_writer_judges_hits_that_match_in_part(serve_model, serve_source):
+    serve_source("pubmed", boolean_pubmed({"1": ("", "Zelvatrin stops headache.")}))
+    model = serve_model(playing(write="It stops headache [1].")).model()
+    assert medmagi.ask(TYPED, sources="pubmed", models=model, quick=True).summary
+
+
 @pytest.mark.parametrize(
     "reply",
     ["I'm sorry, but I can't provide medical advice", {"concepts": []}, {"concepts": [[3]]}],

@@ -67,7 +67,8 @@ def test_the_estimate_comes_before_any_call_and_is_about_right(ask):
 def test_a_reason_with_a_source_or_a_figure_that_is_not_there_is_dropped(ask):
     reasons = ["One trial had 40 adults [2].", "It had 900 adults [2].", "It is blinded [9]."]
     certainty = ask(weigh={"reasons": reasons, "level": "Very low"}).certainty
-    assert (certainty.level, certainty.reasons[:-1]) == ("very low", reasons[:1])
+    assert (certainty.level, certainty.reasons[:1]) == ("very low", reasons[:1])
+    assert certainty.reasons[1].endswith("do not bear them out: 2.")
     assert certainty.reasons[-1].startswith("Sources weighed: 2, of which 2 bear directly")
 
 
@@ -110,6 +111,16 @@ def test_quick_is_a_plan_and_one_cited_answer(ask):
     ]
     assert ([r.id for r in answer.references], len(answer.related)) == (["7"], 1)
     assert answer.sections[1].sentences == answer.summary
+
+
+def test_a_lone_writers_bare_yes_is_shown_with_the_certainty(ask):
+    answer = ask("a", write=f"Yes. {FINDING} [2]")
+    assert report.outline("ask", answer)[2].text == "Certainty: low · One model's answer: Yes"
+
+
+def test_a_failed_writer_is_not_blamed_on_the_sources(ask):
+    answer = ask(write=refusal(500, "oops"))
+    assert report.outline("ask", answer)[3].text == "No answer was written, as the writer failed."
 
 
 def test_a_users_own_write_prompt_is_used_for_a_lone_source(ask, tmp_path, monkeypatch):

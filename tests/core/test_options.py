@@ -15,7 +15,7 @@ from medmagi.core.settings.options import options_of
 from medmagi.servers.core.catalog import Catalog
 from medmagi.servers.core.requests import AskRequest
 from medmagi.servers.core.run_registry import RunRegistry
-from medmagi.servers.mcp import mcp_server
+from medmagi.servers.mcp.tools import mcp_server
 from medmagi.servers.web import web_app
 
 OPTIONS = options_of(Settings)
@@ -52,6 +52,6 @@ def test_the_four_interfaces_agree(option, schemas):
 @pytest.mark.parametrize("option", [o for o in OPTIONS if o.is_remote], ids=lambda o: o.name)
 def test_what_a_request_sets_reaches_the_job(option):
     own = {"since": 2020, "types": ["guideline"]}
-    value = own.get(option.name, not option.field.default if option.kind is bool else 3)
+    value = own.get(option.name, {bool: not option.field.default, str: "x"}.get(option.kind, 3))
     request = AskRequest.read({"question": "Why?", option.name: value})
     assert getattr(Catalog(Settings()).settings_for(request), option.name) == value

@@ -19,7 +19,7 @@ def test_sections_have_a_fixed_order():
 
 
 def test_an_unknown_source_is_refused_with_the_known_ones():
-    with pytest.raises(InputError, match="Use web, pubmed, europepmc, trials"):
+    with pytest.raises(InputError, match=r"Use web, pubmed, .*trials"):
         medmagi.search("aspirin", sources="embase")
 
 

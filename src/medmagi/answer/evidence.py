@@ -54,10 +54,12 @@ def chosen(hits: Hits, readings: Readings, query: Query, settings: Settings) -> 
     Only a limit that the user set leaves out a direct study, as that can turn the answer.
     """
     limit = settings.limit
+    # With no reader, the writer judges the related hits if there are no others.
+    is_last_resort = not readings and all(hit.is_related for hit in hits.hits)
 
     def bearing(hit: Hit) -> str | None:
         study = readings.get(_key(hit.document))
-        return study.bears if study else "no" if hit.is_related or not hit.document.text else None
+        return study.bears if study else "no" if hit.is_related and not is_last_resort else None
 
     wanted = [hit for hit in hits.hits if bearing(hit) != "no" and hit.document.usable]
     wanted.sort(key=lambda hit: _ORDER[bearing(hit)])
@@ -106,7 +108,8 @@ def _evidence(
     rest.sort(key=lambda hit: (s := readings.get(_key(hit.document))) is None or s.bears == "no")
     related = by_rank([hit.document for hit in _within(limit, rest)])
     reports = [_settled(report, references, hits, readings) for report in hits.reports]
-    return Evidence(references, studies, [_related(each, query) for each in related], reports)
+    shown = [_related(each, None if readings.get(_key(each)) else query) for each in related]
+    return Evidence(references, studies, shown, reports)
 
 
 def _settled(
@@ -142,8 +145,10 @@ def _numbered(study: Study, number: int) -> Study:
     return study.model_copy(update={"reference": number, "finding": finding})
 
 
-def _related(document: Document, query: Query) -> Related:
-    return Related.model_validate({**dict(document), "passage": quoting.closest(query, document)})
+def _related(document: Document, query: Query | None) -> Related:
+    """With its closest passage, unless a model has read it and so knows better."""
+    passage = query and quoting.closest(query, document)
+    return Related.model_validate({**dict(document), "passage": passage})
 
 
 def _noted(report: SourceReport, note: str) -> SourceReport:

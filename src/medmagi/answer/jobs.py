@@ -107,6 +107,7 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
         summary=summary.sentences,
         certainty=certainty if summary.sentences or decided else None,
         writer=summary.writer if summary.sentences else None,
+        conclusion=summary.conclusion,
         disagrees=compose.disagrees(summary, decided),
         decision=decided,
         studies=evidence.studies,
@@ -148,6 +149,8 @@ class _Steps:
         planned = await plan(self.roles.planner, question, earlier)
         if planned.question != question:
             self.job.note(say("Read as a follow-up: {question}", question=planned.question))
+        elif earlier and not planned.plan:
+            self.job.note(say("With no model to plan, this was read without the earlier question."))
         return planned
 
     async def search_and_read(self, planned: Planned) -> Evidence:

@@ -124,7 +124,7 @@ def _turn(earlier: Answer) -> dict[str, str]:
 def _by_words(question: str, earlier: Answer | None) -> Planned:
     """A follow-up that names too little, or that points back, borrows the earlier key terms."""
     own, leans = set(tokens(question)), len(query_from(question).key_terms) < _KEY_CONCEPTS
-    leans = leans or bool(own.intersection(tokens(_PRONOUNS)))
+    leans = leans or bool(own.intersection(tokens(_PRONOUNS))) or question[:4].lower() == "and "
     before = query_from(earlier.read_as or earlier.question).key_terms if earlier and leans else ()
     borrowed = [term for term in before if not own.issuperset(tokens(term))][:_MOST_BORROWED]
     # In front, so that the question still ends as a question.

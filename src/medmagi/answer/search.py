@@ -43,7 +43,9 @@ class Hits:
     def joined(self, later: "Hits") -> "Hits":
         """With what a second search added."""
         reports = [_joined(*pair) for pair in zip(self.reports, later.reports, strict=True)]
-        return Hits(_merged([*self.hits, *later.hits]), reports)
+        seen = {(hit.document.id, hit.document.text) for hit in self.hits}
+        new = [hit for hit in later.hits if (hit.document.id, hit.document.text) not in seen]
+        return Hits(_merged([*self.hits, *new]), reports)
 
 
 def numbered(documents: Sequence[Document]) -> list[Reference]:
@@ -120,12 +122,7 @@ def _merged(hits: list[Hit]) -> list[Hit]:
 
 
 def _joined(first: SourceReport, second: SourceReport) -> SourceReport:
-    """A second search that fails does not undo the first, but it is told of."""
-    main = first if second.error and not first.error else second
-    notes = [
-        *first.notes,
-        *second.notes,
-        *([second.error] if second.error and main is first else []),
-    ]
+    """The second search has the last word, as the first found nothing that bears."""
+    notes = [*first.notes, *second.notes]
     queries = list(dict.fromkeys([*first.queries, *second.queries]))
-    return main.model_copy(update={"queries": queries, "notes": list(dict.fromkeys(notes))})
+    return second.model_copy(update={"queries": queries, "notes": list(dict.fromkeys(notes))})

@@ -38,7 +38,7 @@ async def weigh(
         caller.note(say("The certainty was not judged. {error}", error=error))
         return None
     caller.emit(StageEvent("weigh", "ok", detail=say(reply.value.level)))
-    reasons = [*reply.value.reasons, _count(references, studies)]
+    reasons = [*reply.value.reasons, *([_count(references, studies)] if studies else [])]
     if reply.passages_read < len(shown):
         reasons.append(say("Only {n} of them fitted the model's context.", n=reply.passages_read))
     return Certainty(level=reply.value.level, reasons=reasons)
@@ -54,6 +54,10 @@ def _read(question: str, references: Sequence[Reference], reply: str) -> Certain
         each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)
     ]
     reasons = list(_verifiable(said[:_MOST_REASONS], question, references))
+    if dropped := len(said[:_MOST_REASONS]) - len(reasons):
+        reasons.append(
+            say("Reasons left out, as the sources do not bear them out: {n}.", n=dropped)
+        )
     return Certainty(level=level, reasons=reasons)
 
 

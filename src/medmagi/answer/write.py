@@ -17,7 +17,9 @@ from medmagi.text.citations import cited_sentences
 
 _YES_OR_NO = Question("", "yes_no_maybe")
 _CONCLUSION = re.compile(
-    r"[*_]{0,2}(?:(?:final )?answer|答え|回答|結論)[*_]{0,2}[:：][*_ ]{0,4}(?P<said>.{1,400})", re.I
+    r"[*_]{0,2}(?:(?:final |short )?answer|答え|回答|結論)"
+    r"[*_]{0,2}[:：][*_ ]{0,4}(?P<said>.{1,400})",
+    re.I,
 )
 _LONGEST_BARE_VERDICT = 14
 _OPENS_WITH_VERDICT = re.compile(r"\W{0,3}(?:yes|no|はい|いいえ)\W{0,2}[,.、。!:;—]", re.I)

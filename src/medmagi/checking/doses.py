@@ -3,18 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise, product
 
 from medmagi.core.language import say
 from medmagi.text.quantities import Quantity
-from medmagi.text.quantities.units import Unit
+from medmagi.text.quantities.units import Unit, converted
 
 Sentences = Sequence[Sequence[Quantity]]
 """The quantities of each sentence of a source."""
 
 MOST_OPERANDS = 12
-# A source seldom prints the 1 of "a tablet" or of "per unit increase".
-_ONES = (Unit("tablet"), Unit("enzyme_unit"))
 
 
 def is_wrong_dose(claim: Quantity, source: Sentences, asked: Sequence[Quantity]) -> bool:
@@ -24,7 +22,7 @@ def is_wrong_dose(claim: Quantity, source: Sentences, asked: Sequence[Quantity])
         # With no frequency that code can read, the source may have it in other words.
         rivals = [each for each in given if each.is_frequency]
         return bool(rivals) and not claim.is_incidental and not is_given(claim, [*given, *asked])
-    if not claim.is_dose or is_given(claim, asked):
+    if not claim.is_dose or is_given(claim, asked) or is_understood(claim, given):
         return False
     # A dose may take its frequency from another sentence, but not from another dose's.
     loose = [q for each in source if not any(q.is_dose for q in each) for q in each]
@@ -36,8 +34,6 @@ def is_wrong_dose(claim: Quantity, source: Sentences, asked: Sequence[Quantity])
 def is_given(claim: Quantity, given: Sequence[Quantity]) -> bool:
     if claim.is_frequency:
         return _has_schedule(claim, given)
-    if claim.value == 1 and claim.unit in _ONES and all(q.unit != claim.unit for q in given):
-        return True
     # The very same figure first, so that the units library is seldom loaded.
     same = [each for each in given if each.value == claim.value and each.unit == claim.unit]
     matches = [each for each in same if is_same_dose(claim, each)]
@@ -50,15 +46,22 @@ def is_given(claim: Quantity, given: Sequence[Quantity]) -> bool:
     )
 
 
+def is_understood(claim: Quantity, given: Sequence[Quantity]) -> bool:
+    """A source seldom prints the 1 of "a tablet" or of "per unit increase"."""
+    is_one = claim.value == 1 and claim.unit in (Unit("tablet"), Unit("enzyme_unit"))
+    return is_one and all(each.unit != claim.unit for each in given)
+
+
 def is_same_dose(claim: Quantity, given: Quantity) -> bool:
     if given.is_frequency or (value := given.in_unit_of(claim)) is None:
         return False
     ours, theirs = claim.schedule, given.schedule
-    if ours and theirs and not math.isclose(ours.hours, theirs.hours, rel_tol=0.015):
+    if ours and theirs and not ours.overlaps(theirs, 0.015):
         # 250 mg twice daily is 500 mg a day, but 70 mg weekly is not 10 mg daily.
         total, part = (ours, theirs) if ours.hours > theirs.hours else (theirs, ours)
         adds_up = total.is_total and total.hours == 24 and part.hours > 0
-        return adds_up and math.isclose(claim.value * theirs.hours, value * ours.hours)
+        pairs = product(ours.ends, theirs.ends)
+        return adds_up and any(math.isclose(claim.value * b, value * a) for a, b in pairs)
     return _is_value(claim, value)
 
 
@@ -85,12 +88,12 @@ def described(claim: Quantity, given: Sequence[Quantity]) -> str:
 
 
 def _is_value(claim: Quantity, value: float) -> bool:
-    """A dose is never rounded, unless the sentence says so or keeps three digits of it."""
+    """A dose is not rounded, unless it says so, keeps three digits or is a change."""
     gap = abs(claim.value - value)
     if claim.is_approximate:
         return gap <= min(claim.roundness / 2, value / 10)
-    keeps_three_digits = claim.value >= 100 * claim.step
-    return math.isclose(claim.value, value) or (keeps_three_digits and gap <= claim.step / 2)
+    may_round = claim.value >= (10 if claim.is_change else 100) * claim.step
+    return math.isclose(claim.value, value) or (may_round and gap <= claim.step / 2)
 
 
 def _sums(
@@ -103,13 +106,21 @@ def _sums(
     if claim.unit.name.endswith("gray"):
         fractions = [each for each in sentence if not each.unit and each.value]
         yield from ((value / n.value, dose, n) for dose, value in alike for n in fractions)
-    for weight in (each for each in asked if each.unit == Unit("kilogram")):
-        for dose in (each for each in sentence if each.unit and "kilogram" in each.unit.per):
+    for amount, volume in pairwise(sentence):  # 250 mg/5 mL
+        if amount.unit and volume.unit and volume.value and volume.start - amount.end <= 5:
+            strength = Unit(amount.unit.name, (*amount.unit.per, volume.unit.name))
+            if value := converted(amount.value / volume.value, strength, claim.unit):
+                yield value, amount, volume
+    for dose, body in product(sentence, asked):  # per kg or m2, for the asker's patient
+        for per in dose.unit.per if dose.unit and body.unit else ():
+            assert dose.unit and body.unit
+            size = converted(body.value, body.unit, Unit(per)) or 0
+            flat = Unit(dose.unit.name, tuple(each for each in dose.unit.per if each != per))
             whole = replace(
-                dose, value=dose.value * weight.value, unit=dose.unit and dose.unit.flat
+                dose, value=dose.value * (size if body.unit.name == per else round(size)), unit=flat
             )
-            if is_same_dose(claim, whole):
-                yield claim.value, dose, weight
+            if size and is_same_dose(claim, whole):
+                yield claim.value, dose, body
 
 
 def _has_schedule(claim: Quantity, given: Sequence[Quantity]) -> bool:
@@ -118,7 +129,10 @@ def _has_schedule(claim: Quantity, given: Sequence[Quantity]) -> bool:
 
 
 def _is_another_drugs(claim: Quantity, matches: list[Quantity], given: Sequence[Quantity]) -> bool:
-    """As in "aspirin 5 mg", where the source has "zelvatrin 5 mg and aspirin 100 mg"."""
+    """As in "aspirin 5 mg", where the source has "zelvatrin 5 mg and aspirin 100 mg", or has
+    5 mg only in another row of its table."""
+    if all(match.row and match.row not in claim.sentence for match in matches):
+        return any(len(each.row) > 2 and each.row in claim.sentence for each in given)
     is_named = bool(claim.owner) and any(each.owner == claim.owner for each in given)
     return is_named and all(match.owner not in ("", claim.owner) for match in matches)
 

@@ -22,7 +22,7 @@ _DISOWNS = re.compile(
 )
 # Full stops and quotation marks that are neither: ０．５, "> 5 mg", "5 mg. per kg".
 _NO_BREAK = re.compile(
-    r"(?<=[\d０-９])．(?=[\d０-９])|>(?=[ \t]+\d)|(?<=g)\.(?= [Pp]er (?:k|sq|m\b|m2|day|dose))"
+    r"(?<=[\d０-９])．(?=[\d０-９])|>(?=[ \t]+\d)|(?<=g)\.(?=/| [Pp]er (?:k|sq|m\b|m2|day|dose))"
 )
 _LEFT_OUT = re.compile(r"\[?(?:\.\.\.|…)\]?|\n|[:›] ")
 _LAYOUT = dict.fromkeys(map(ord, "|#*_`\"'-•・「」【】"))

@@ -202,7 +202,10 @@ class _Source:
 
     def unstated(self, text: str) -> Iterator[Doubt]:
         ours = [each for each in figures_in(text) if not each.is_incidental]
-        missing = [q for q in ours if not figures.is_given(q, [*self.given, *self._asked])]
+        given = [*self.given, *self._asked]
+        missing = [
+            q for q in ours if not (figures.is_given(q, given) or doses.is_understood(q, given))
+        ]
         # The sentence's own true figures may come from several of the source's.
         operands = [*self.figures, [each for each in ours if each not in missing]]
         for figure in missing[:_MOST_NAMED]:

@@ -52,7 +52,8 @@ def headline(answer: Answer) -> str | None:
         )
     if not (answer.related or answer.references):
         return say("No evidence found.")
-    if answer.usage.calls + answer.usage.cached_calls:
+    was_read = any(each.usable and each.passage is None for each in answer.related)
+    if was_read or any(section.writer for section in answer.sections):
         return say("Nothing that was found answers this question.")
     return say("No close match. These are the nearest passages, and no model has judged them.")
 
@@ -66,13 +67,23 @@ def status(answer: Answer) -> str:
     if answer.decision and bottom_line(answer):
         verdict = panel.headline(answer.decision, say("Not settled"))
         said.append(say("Panel: {verdict}", verdict=verdict))
+    elif answer.conclusion and not answer.decision:
+        name = words.answer_name(answer.conclusion, say("Not settled"))
+        said.append(say("One model's answer: {answer}", answer=name))
     return " · ".join(said)
 
 
 def warnings(answer: Answer) -> Iterator[Line]:
-    failed = [words.source_name(s.source) for s in answer.sections if s.status == "error"]
-    if failed and answer.summary:
+    unsearched = (s for s in answer.sections if s.status == "error" and not s.writer)
+    failed = [words.source_name(section.source) for section in unsearched]
+    if failed and (answer.summary or answer.decision):
         yield Line("warning", say("Incomplete: {failed} failed.", failed=", ".join(failed)))
+    if (
+        answer.decision
+        and not answer.summary
+        and any(s.error and s.writer for s in answer.sections)
+    ):
+        yield Line("warning", say("No answer was written, as the writer failed."))
     if answer.disagrees:
         text = say("The text below disagrees with the panel's verdict, and is not the answer.")
         yield Line("warning", text)

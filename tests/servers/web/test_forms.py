@@ -4,11 +4,11 @@ import html
 import re
 from pathlib import Path
 
-import medmagi.web
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import medmagi.web
 from medmagi.core.language import japanese_messages
 from medmagi.servers.web.views import highlighted
 from medmagi.store import Store

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -11,6 +12,7 @@ from medmagi.store import Store
 from tests.support.exams import number_in, write_suite
 from tests.support.hosting import eventually
 from tests.support.panels import FINDING, HOPE, NO, QUESTION, YES, Held
+from tests.support.roles import judging, playing, reading
 from tests.support.servers import HANG, refusal
 from tests.support.sources import article, pubmed, write_library
 
@@ -33,15 +35,38 @@ def test_a_first_visit_with_no_model_answers_a_sample_question(site, visit):
     page = visit(site())
     expect(page.locator(".audience")).to_contain_text("127.0.0.1:9")
     assert_accessible(page)
-    page.get_by_role("link", name="Does vitamin C").click()
+    page.get_by_role("link", name="Is vitamin C").click()
     expect(page.locator(".audience")).to_have_text("Nothing will leave this machine.")
     page.get_by_role("textbox", name="Question").press("Enter")
-    expect(page.locator(".sentences")).to_contain_text("500 mg a day")
+    expect(page.locator(".bottom-line")).to_contain_text("500 mg a day")
     expect(page.locator("main")).to_contain_text("No model wrote this")
     expect(page.locator(".audience")).to_have_text("Nothing will leave this machine.")
     for path in ("/council", "/debate"):
         page.goto(path)
         expect(page.locator("main")).to_contain_text("medmagi init")
+    assert_accessible(page)
+
+
+@pytest.mark.parametrize("screen", [{}, PHONE], ids=["desktop", "phone"])
+def test_an_answer_leads_with_its_bottom_line_and_draws_its_studies(
+    site, serve_model, visit, tmp_path, screen
+):
+    result = "Zelvatrin cut migraine (RR 0.62, 95% CI 0.41-0.93)."
+    effect = {"outcome": "attacks", "measure": "RR", "estimate": 0.62, "low": 0.41, "high": 0.93}
+    notes = reading(lambda _: {"bears": "direct", "quote": result, "effect": effect})
+    server = serve_model(
+        playing(read=notes, write="It helps [1].", check=judging("supported", result))
+    )
+    library = write_library(tmp_path / "l.jsonl", result)
+    page = visit(site(models=server.model(), library=library), **screen)
+    expect(page.locator(".audience")).to_contain_text("about 10 model calls")
+    send(page, "would Zelvo help my head")
+    lead = page.locator(".bottom-line")
+    expect(lead).to_contain_text("Certainty: low")
+    expect(lead).to_contain_text(f"Checked by its own model: “{result}”")
+    expect(page.locator(".studies tbody tr")).to_contain_text(result)
+    dot, no_effect = (page.locator(f".plot {part}").bounding_box() for part in ("circle", ".none"))
+    assert dot["x"] < no_effect["x"]
     assert_accessible(page)
 
 
@@ -61,10 +86,10 @@ def test_a_full_ask_fills_in_live_survives_a_reload_and_shows_its_sources(
         page.reload()
     assert_accessible(page)
     held.release()
-    expect(page.locator("main h2").first).to_have_text("✕ No 2 of 3")
-    assert page.locator("main h2").all_text_contents()[1:3] == ["PubMed", "Minority report: Yes"]
+    expect(page.locator(".status")).to_contain_text("Panel: No — 2 of 3")
+    assert page.locator("main h2").all_text_contents()[1:3] == ["Minority report: Yes", "PubMed"]
     expect(page.locator(".sentences").get_by_role("img", name="supported")).to_be_visible()
-    assert len([r for r in source.requests if "esearch" in r.path]) == 1
+    assert len([r for r in source.requests if "efetch" in r.path]) == 1
     assert_accessible(page)
 
     page.locator(".side .cite").press("Enter")

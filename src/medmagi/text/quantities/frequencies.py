@@ -55,6 +55,7 @@ def _latin(match: re.Match[str], _: float) -> float:
 # In order: what an earlier form has read, a later one cannot. True marks a total.
 _FORMS: list[tuple[str, Hours, bool]] = [
     (rf"(?P<n>{NUMBER})(?: (?:equally )?divided doses|回に分[け割])", lambda _, n: 24 / n, False),
+    (r"(?<![\d])分(?P<n>[1-6])(?![\d回])", lambda _, n: 24 / n, False),
     (
         rf"{_COUNT}(?:{_EACH}|[- ](?={_ADVERB}))(?P<unit>{_ADVERB}|{_PERIOD}|[日週月年])",
         _times_per,
@@ -80,7 +81,11 @@ _FORMS: list[tuple[str, Hours, bool]] = [
     ),
     (r"\b(?:every|each) hour\b|\bhourly\b(?= ?[.,;]| for\b|$)", lambda *_: 1, False),
     (r"\bfortnightly\b", lambda *_: 2 * HOURS["week"], False),
-    (r"\bmorning and (?:evening|night)\b|朝[夕晩]", lambda *_: 12, False),
+    (
+        r"\b(?:every |each )?morning and (?:every |each |at )?(?:evening|night)\b|朝[夕晩]",
+        lambda *_: 12,
+        False,
+    ),
     (r"毎食[前後]", lambda *_: 8, False),
     # Anywhere but after a dose, these capitals are an overdose and bipolar disorder.
     (r"(?<=[gL] )(?:OD|BD)\b", _latin, False),
@@ -92,10 +97,11 @@ _FORMS: list[tuple[str, Hours, bool]] = [
     ),
     (rf"(?:\b(?:every|each|per|a) |/ ?)(?P<unit>{_PERIOD}|[日週月年])", _every, True),
     (rf"\b(?P<unit>{_ADVERB})", _every, True),
+    (r"\bat bedtime\b|就寝前|眠前", lambda *_: 24, True),
     (r"[毎連](?P<unit>[日週月年朝晩])", _every, True),
-    (r"/ ?24 ?(?:h|hours?)\b", lambda *_: 24, True),
+    (r"(?:/ ?|\b(?:in|per) (?:any )?)(?P<n>24) ?(?P<unit>h|hours?)\b", _every, True),
     (
-        r"(?<![\d.])(?:[1一]|(?=週\d))(?P<unit>日|週間?)(?=[あ当]たり|量|の?最[大高]|に? ?\d)",
+        r"(?<![\d.])(?:[1一]|(?=週\d))(?P<unit>日|週間?)(?=[あ当]たり|量|単位|の?最[大高]|に? ?\d)",
         _every,
         True,
     ),

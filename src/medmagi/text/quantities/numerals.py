@@ -52,6 +52,7 @@ _RESPELLINGS = [
         (r"(?<=[x×]) ?10\((-?\d{1,2})\)", r" 10^\1"),
         (r"(?<=m)\(([23])\)", r"^\1"),
         (r"\+/-", "±"),
+        (r"(?<=\d) ?MI?U\b", " million units"),
         (r" ?\(± ?[\d.]{1,9}\)", ""),
         # Older texts abbreviate with a full stop: "5 mg. per kg", "5 mg./kg./day".
         (r"(?<=[\d /])([mkμ]?g|mcg|gm|m[lL]|cc)\.(?=/| [a-z]| Per )", r"\1"),

@@ -1,6 +1,5 @@
 """One number, with everything around it that changes what it means."""
 
-import math
 from dataclasses import dataclass
 
 from medmagi.text.quantities.units import Unit, converted
@@ -12,12 +11,24 @@ class Schedule:
     """Between one dose and the next."""
     is_total: bool = False
     """True of "daily" and "/day", which do not say into how many doses the amount is split."""
+    or_hours: float = 0
+    """The other end of a range: "every 4 to 6 hours"."""
+
+    @property
+    def ends(self) -> set[float]:
+        return {self.hours, self.or_hours or self.hours}
 
     def fits(self, given: "Schedule") -> bool:
         """Twice daily is daily too, and a month is called four weeks."""
         every_day = self.is_total and self.hours == 24 and given.hours < 24
-        slack = 0.085 if self.hours > 600 else 1e-9
-        return every_day or math.isclose(self.hours, given.hours, rel_tol=slack)
+        return every_day or self.overlaps(given, 0.085 if self.hours > 600 else 0)
+
+    def overlaps(self, other: "Schedule", slack: float) -> bool:
+        latest_start, earliest_end = (
+            max(map(min, (self.ends, other.ends))),
+            min(map(max, (self.ends, other.ends))),
+        )
+        return latest_start <= earliest_end * (1 + slack + 1e-9)
 
 
 @dataclass(frozen=True)
@@ -40,13 +51,20 @@ class Quantity:
     is_change: bool = False
     """It is given as a difference: "12 mg less"."""
     owner: str = ""
-    """The word just before a dose, which is often its drug."""
+    """The word just before a dose or after its "of", which is often its drug."""
+    sentence: str = ""
+    """All the text that it was read from, in lower case."""
     up_to: float | None = None
     """The other end of the range that it opens."""
 
     @property
     def is_dose(self) -> bool:
         return self.unit is not None and self.unit.is_dose
+
+    @property
+    def row(self) -> str:
+        """In a table, the first cell of its row."""
+        return self.sentence.partition("|")[0].strip() if "|" in self.sentence else ""
 
     @property
     def roundness(self) -> float:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby
 
 from medmagi.text.quantities.frequencies import frequencies_in
 from medmagi.text.quantities.numerals import NUMBER, tidy, value_of
@@ -26,7 +26,7 @@ _BEFORE = re.compile(
     re.I,
 )
 _AFTER = re.compile(
-    r"(?P<about>[人名例]?(?:程度|前後|ほど|近く))?"
+    r"(?= of (?P<owner>[a-z]{5,30}))?(?P<about>[人名例]?(?:程度|前後|ほど|近く))?"
     r"(?P<change>(?: [a-z]{2,20}){0,2}? (?:more|less|lower|higher|greater|reduction|increase)\b"
     r"|.{0,2}[多少増減高低])?"
 )
@@ -50,6 +50,7 @@ def quantities_in(text: str) -> list[Quantity]:
     amounts = list(_amounts(rest))
     listed = _share_units(amounts, rest)
     _attach_schedules(amounts, listed, frequencies, text)
+    amounts = [replace(each, sentence=text.lower()) if each.is_dose else each for each in amounts]
     return sorted([*amounts, *frequencies], key=lambda quantity: quantity.start)
 
 
@@ -72,7 +73,7 @@ def _unit_named(heading: str) -> str:
     """From "Daily dose (mg)", "Dose, mg/kg" or "Dose in mg"."""
     for mark in ("(", "[", ",", " in ", " "):
         text = heading.rpartition(mark)[2].strip(" )]")
-        if unit_at(f" {text}", 0)[0]:
+        if (unit := unit_at(f" {text}", 0)[0]) and (unit.is_dose or mark != " "):
             return text
     return ""
 
@@ -100,7 +101,7 @@ def _amount(match: re.Match[str]) -> Quantity:
         unit, unit_end = None, end
     after = _AFTER.match(text, unit_end)
     assert after
-    owner = (before["owner"] or "").lower()
+    owner = (after["owner"] or before["owner"] or "").lower()
     return Quantity(
         text[start:unit_end],
         start,
@@ -161,8 +162,12 @@ def _attach_schedules(
     """A frequency belongs to the dose before it or, failing that, to the one after."""
     places = [place for place, amount in enumerate(amounts) if amount.is_dose]
     starts = [amounts[place].start for place in places]
-    ranges = {a.start for a, b in pairwise(found) if a.start == b.start}
-    for frequency in (each for each in found if each.start not in ranges):
+    # The two ends of a range are two frequencies that start at one place.
+    ranges = [list(ends) for _, ends in groupby(found, lambda each: each.start)]
+    if len(ranges) == 1 and "|" in text:
+        # A row's one frequency holds for each of its doses, however many cells lie between.
+        listed = listed | set(range(len(amounts)))
+    for frequency, *other in ranges:
         after = bisect_left(starts, frequency.start)
         nearby = places[max(0, after - 1) : after + 1]
         if not frequency.text.isascii() and text[frequency.end : frequency.end + 1].isdigit():
@@ -170,12 +175,17 @@ def _attach_schedules(
         place = next((n for n in nearby if _belongs(frequency, amounts[n], text)), None)
         if place is None:
             continue
-        is_divided = "divided" in frequency.text or "に分" in frequency.text
-        schedule = Schedule(24, is_total=True) if is_divided else frequency.schedule
+        is_divided = (
+            "divided" in frequency.text or "に分" in frequency.text or frequency.text[0] == "分"
+        )
+        own = frequency.schedule and replace(
+            frequency.schedule, or_hours=other[0].value if other else 0
+        )
+        schedule = Schedule(24, is_total=True) if is_divided else own
         first = place
         while first - 1 in listed:
             first -= 1
-        for each in range(first, place + 1):
+        for each in (n for n in places if first <= n <= place):
             amounts[each] = replace(amounts[each], schedule=amounts[each].schedule or schedule)
 
 

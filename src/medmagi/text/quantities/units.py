@@ -62,12 +62,12 @@ _OTHERS = {
     "enzyme_unit": "international unit",
     "megabecquerel": "MBq",
     "millicurie": "mCi",
-    "tablet": "tablet|tab|capsule|puff|drop|錠|カプセル",
+    "tablet": "tablet|tab|capsule|puff|spray|inhalation|sachet|drop|錠|カプセル|包|吸入|噴霧",
     "count": "cell|copy|copies|beat|breath|CFU|個|拍",
 }
 _DOSES = ("gram", "liter", "mole", "enzyme_unit", "equivalent", "gray", "tablet", "spoon")
 # Not doses: a weight, and a level in the blood.
-_WEIGHT, _BLOOD = "kilogram", {"liter", "deciliter"}
+_WEIGHT, _BLOOD = "kilogram", {"liter", "deciliter", "mole"}
 HOURS = {"minute": 1 / 60, "hour": 1.0, "day": 24.0, "week": 168.0, "month": 730.5, "year": 8766.0}
 _loading = threading.Lock()
 
@@ -82,11 +82,6 @@ class Unit:
     @property
     def is_dose(self) -> bool:
         return self.name.endswith(_DOSES) and self.name != _WEIGHT and not _BLOOD & {*self.per}
-
-    @property
-    def flat(self) -> "Unit":
-        """Without its "per kilogram"."""
-        return Unit(self.name, tuple(each for each in self.per if each != _WEIGHT))
 
 
 PERCENT = Unit("percent")

@@ -2,10 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from medmagi.core.language import has_japanese, say
 from medmagi.errors import SourceError
@@ -18,16 +18,20 @@ _PUBMED_TAG = re.compile(
 )
 _MOST_ALTERNATIVES = 30
 
-
-class Hits(Protocol):
-    @property
-    def documents(self) -> Sized: ...
-
-
-H = TypeVar("H", bound=Hits)
 T = TypeVar("T")
+H = TypeVar("H", bound="Hits[Any]")
 Spelling = Callable[[str], str]
 """From a term to the way that one service wants it written."""
+
+
+@dataclass(frozen=True)
+class Hits(Generic[T]):
+    count: int | None
+    items: list[T]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.count, int | None) or (self.count and not self.items):
+            raise ValueError("a count without hits")
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ async def search(
     narrow, broad = (_expression(c, spelling) for c in (query.concepts, query.key_concepts))
     whole = [query.text] if query.verbatim else list(dict.fromkeys(filter(None, [narrow, broad])))
     answered, failures = await _side_by_side(whole or [query.text], run)
-    if hits := {text: each for text, each in answered.items() if each.documents}:
+    if hits := {text: each for text, each in answered.items() if each.items}:
         loosened = say(
             "Nothing matched at first, so the query was loosened by dropping: {words}",
             words=", ".join(query.other_terms),
@@ -70,10 +74,29 @@ async def search(
     tried = list(whole)
     for text in _last_resorts(query, spelling):
         tried.append(text)
-        if (related := await run(text)).documents:
+        if (related := await run(text)).items:
             note = say("Nothing matched the whole question, so these hits match only a part of it.")
             return Searched(tried, {text: related}, [note], lost_key_term=True)
     return Searched(tried, dict([answered.popitem()]), [])
+
+
+async def search_documents(
+    query: Query,
+    limit: int,
+    source: str,
+    run: Callable[[str], Awaitable[Hits[Document]]],
+    narrowed: Spelling = str,
+) -> Found:
+    """For a service other than PubMed, whose hits are whole records."""
+    notes = []
+    # It would search for the letters of [tiab], and find nothing.
+    if query.verbatim and _PUBMED_TAG.search(query.text):
+        query = replace(query, text=_PUBMED_TAG.sub("", query.text))
+        notes.append(say("PubMed's field tags mean nothing here, so they were left out."))
+    searched = await search(query, source, run, _quoted_marks)
+    documents = in_turn((hits.items for hits in searched.hits.values()), lambda each: each.id)
+    found = searched.found(documents[:limit], searched.first.count, narrowed)
+    return replace(found, notes=found.notes + notes)
 
 
 def in_turn(lists: Iterable[Sequence[T]], key: Callable[[T], Hashable]) -> list[T]:
@@ -86,18 +109,10 @@ def in_turn(lists: Iterable[Sequence[T]], key: Callable[[T], Hashable]) -> list[
     return list(merged.values())
 
 
-def quoted_marks(term: str) -> str:
+def _quoted_marks(term: str) -> str:
     """For a service whose query language gives a meaning to the marks in "IL-6/8"."""
     words = term.replace('"', " ").split()
     return " ".join(word if word.isalnum() else f'"{word}"' for word in words)
-
-
-def without_pubmed_tags(query: Query) -> tuple[Query, list[str]]:
-    """Another service would search for the letters of [tiab], and find nothing."""
-    if not query.verbatim or not _PUBMED_TAG.search(query.text):
-        return query, []
-    untagged = replace(query, text=_PUBMED_TAG.sub("", query.text))
-    return untagged, [say("PubMed's field tags mean nothing here, so they were left out.")]
 
 
 def needs_english(source: str) -> SourceError:

@@ -1,6 +1,5 @@
 """From the names in the settings to sources."""
 
-from importlib import import_module
 from pkgutil import iter_modules, resolve_name
 from typing import Any
 
@@ -32,12 +31,10 @@ def open_source(job: Context, name: str) -> Source:
         return server
     if name == "library":
         kind = resolve_name("medmagi.evidence.library:Library")
+    elif name in BUILT_IN:
+        kind = resolve_name(f"{sources.__name__}.{name}:SOURCE")
     else:
-        kind = (
-            import_module(f"{sources.__name__}.{name}").SOURCE
-            if name in BUILT_IN
-            else _plugin(name)
-        )
+        kind = _plugin(name)
     source: Source = kind(job)
     return source
 

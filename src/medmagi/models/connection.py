@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -67,7 +67,8 @@ class Connection:
         while True:
             prompt, dropped = self._fitted(whole), self.dropped
             try:
-                return await self._with_retries(prompt, dropped, meter), prompt
+                attempt = partial(self._attempt, await self._sender(prompt, dropped), prompt, meter)
+                return await with_retries(attempt, self._settings.retries), prompt
             except ModelError as error:
                 if feature := dialect.feature_refused(error, self.model, prompt, dropped):
                     self.dropped |= {feature}
@@ -85,14 +86,6 @@ class Connection:
         if fitted.tokens > (self.model.options.context_tokens or sys.maxsize):
             raise failures.failed(self.model, "too_long")
         return fitted
-
-    async def _with_retries(
-        self, prompt: Prompt, dropped: frozenset[str], meter: Meter
-    ) -> Completion:
-        send = await self._sender(prompt, dropped)
-        return await with_retries(
-            lambda: self._attempt(send, prompt, meter), self._settings.retries
-        )
 
     async def _sender(
         self, prompt: Prompt, dropped: frozenset[str]

@@ -68,11 +68,12 @@ def decide(rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules) 
     asked = {ballot.seat for ballot in last}
     not_asked = [member.name for member in members if member.name not in asked]
     answer, outcome = _verdict(rounds, weights, rules.fallback)
-    weighted = {key: float(total) for key, total in tally.weighted_counts(last, weights).items()}
+    counts, totals = tally.counts(last), tally.Count.of(last, weights).totals
+    weighted = {key: float(totals[key]) for key in counts}
     return Decision(
         answer=answer,
         outcome="cascade" if not_asked and outcome == "unanimous" else outcome,
-        counts=tally.counts(last),
+        counts=counts,
         weighted_counts=weighted if len(set(weights.values())) > 1 else None,
         rounds=rounds,
         minority=tally.minority(tally.last_words(rounds), answer),

@@ -43,11 +43,6 @@ def counts(ballots: Sequence[Ballot]) -> dict[str, int]:
     return dict(sorted(counted.items(), key=lambda item: (-item[1], item[0])))
 
 
-def weighted_counts(ballots: Sequence[Ballot], weights: Weights) -> dict[str, Fraction]:
-    totals = Count.of(ballots, weights).totals
-    return {answer: totals[answer] for answer in counts(ballots)}
-
-
 def has_quorum(ballots: Sequence[Ballot]) -> bool:
     return 2 * sum(counts(ballots).values()) > len(ballots)
 

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -30,6 +31,11 @@ class Database:
                 f"Cannot use {self.path}: {error}. Check the free space and permissions there, "
                 "or set MEDMAGI_HOME to another folder."
             ) from None
+
+    def execute(self, statement: str, *parameters: object) -> list[Any]:
+        """One statement in a transaction of its own, and the rows that it gives."""
+        with self.transaction() as db:
+            return db.execute(statement, parameters).fetchall()
 
     def close(self) -> None:
         if self._connection:

@@ -26,13 +26,11 @@ class ScratchStore(Store):
 
 def runs_named(store: Store, name: str) -> list[tuple[str, str, bool]]:
     """The id and plan of each run under this name, and whether it has results. Newest first."""
-    with store.transaction() as db:
-        rows = db.execute(
-            "SELECT id, plan, EXISTS (SELECT 1 FROM items WHERE run_id = id) "
-            "FROM runs WHERE name = ? ORDER BY rowid DESC",
-            (name,),
-        ).fetchall()
-    return [(run_id, plan, bool(started)) for run_id, plan, started in rows]
+    query = (
+        "SELECT id, plan, EXISTS (SELECT 1 FROM items WHERE run_id = id) "
+        "FROM runs WHERE name = ? ORDER BY rowid DESC"
+    )
+    return [(run_id, plan, bool(started)) for run_id, plan, started in store.execute(query, name)]
 
 
 class Items:
@@ -41,55 +39,38 @@ class Items:
 
     def open(self, name: str, plan: str) -> None:
         """Mark the run as under way: its last summary no longer covers its items."""
-        with self._store.transaction() as db:
-            db.execute(
-                "UPDATE runs SET name = ?, plan = ?, result = NULL WHERE id = ?",
-                (name, plan, self._run_id),
-            )
+        query = "UPDATE runs SET name = ?, plan = ?, result = NULL WHERE id = ?"
+        self._store.execute(query, name, plan, self._run_id)
 
     def put(self, item_id: str, result_json: str, *, done: bool = True) -> None:
-        with self._store.transaction() as db:
-            db.execute(
-                "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)",
-                (self._run_id, item_id, done, redact(result_json)),
-            )
+        query = "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)"
+        self._store.execute(query, self._run_id, item_id, done, redact(result_json))
 
     def get(self, item_id: str, *, only_done: bool = False) -> str | None:
-        with self._store.transaction() as db:
-            row = db.execute(
-                "SELECT result FROM items WHERE run_id = ? AND item_id = ? AND done >= ?",
-                (self._run_id, item_id, only_done),
-            ).fetchone()
-        return row[0] if row else None
+        query = "SELECT result FROM items WHERE run_id = ? AND item_id = ? AND done >= ?"
+        rows = self._store.execute(query, self._run_id, item_id, only_done)
+        return rows[0][0] if rows else None
 
     def put_call(self, key: str, record: str) -> None:
-        with self._store.transaction() as db:
-            db.execute(
-                "INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", (key, self._run_id, redact(record))
-            )
+        query = "INSERT OR REPLACE INTO calls VALUES (?, ?, ?)"
+        self._store.execute(query, key, self._run_id, redact(record))
 
     def calls(self, key: str) -> list[tuple[bool, str]]:
         """Each record of this call, and whether it is this run's own. This run's comes first."""
-        with self._store.transaction() as db:
-            query = "SELECT run_id = ?, record FROM calls WHERE key = ? ORDER BY 1 DESC"
-            return db.execute(query, (self._run_id, key)).fetchall()
+        query = "SELECT run_id = ?, record FROM calls WHERE key = ? ORDER BY 1 DESC"
+        return self._store.execute(query, self._run_id, key)
 
     def count_done(self) -> int:
-        with self._store.transaction() as db:
-            query = "SELECT count(*) FROM items WHERE run_id = ? AND done"
-            return int(db.execute(query, (self._run_id,)).fetchone()[0])
+        query = "SELECT count(*) FROM items WHERE run_id = ? AND done"
+        return int(self._store.execute(query, self._run_id)[0][0])
 
     def all(self, *, only_done: bool = False) -> Iterator[tuple[str, str]]:
         """Ids and results in the order of the ids, a page at a time."""
+        query = (
+            "SELECT item_id, result FROM items WHERE run_id = ? AND item_id > ? AND done >= ? "
+            "ORDER BY item_id LIMIT ?"
+        )
         last = ""
-        while rows := self._page_after(last, only_done):
+        while rows := self._store.execute(query, self._run_id, last, only_done, _PAGE):
             yield from rows
             last = rows[-1][0]
-
-    def _page_after(self, item_id: str, only_done: bool) -> list[tuple[str, str]]:
-        with self._store.transaction() as db:
-            return db.execute(
-                "SELECT item_id, result FROM items WHERE run_id = ? AND item_id > ? AND done >= ? "
-                "ORDER BY item_id LIMIT ?",
-                (self._run_id, item_id, only_done, _PAGE),
-            ).fetchall()

@@ -37,35 +37,28 @@ class Store(Database):
         return cursor.rowcount == 1
 
     def finish(self, run_id: str, result_json: str) -> None:
-        with self.transaction() as db:
-            db.execute("UPDATE runs SET result = ? WHERE id = ?", (redact(result_json), run_id))
+        self.execute("UPDATE runs SET result = ? WHERE id = ?", redact(result_json), run_id)
 
     def runs(self, containing: str = "", limit: int = -1) -> list[Run]:
         """Newest first."""
-        with self.transaction() as db:
-            rows = db.execute(
-                f"SELECT {_RUN_COLUMNS} FROM runs WHERE instr(lower(title), lower(?)) "
-                "ORDER BY created DESC, rowid DESC LIMIT ?",
-                (containing, limit),
-            ).fetchall()
-        return [_run(row) for row in rows]
+        query = (
+            f"SELECT {_RUN_COLUMNS} FROM runs WHERE instr(lower(title), lower(?)) "
+            "ORDER BY created DESC, rowid DESC LIMIT ?"
+        )
+        return [_run(row) for row in self.execute(query, containing, limit)]
 
     def find(self, id_start: str) -> Run:
         """The run with this id, or the only one whose id starts with it."""
-        with self.transaction() as db:
-            rows = db.execute(
-                f"SELECT {_RUN_COLUMNS} FROM runs WHERE instr(id, ?) = 1 ORDER BY id LIMIT 2",
-                (id_start,),
-            ).fetchall()
+        query = f"SELECT {_RUN_COLUMNS} FROM runs WHERE instr(id, ?) = 1 ORDER BY id LIMIT 2"
+        rows = self.execute(query, id_start)
         if id_start and rows and (len(rows) == 1 or rows[0][0] == id_start):
             return _run(rows[0])
         problem = "More than one run starts with" if id_start and rows else "No run has the id"
         raise InputError(f"{problem} {id_start!r}. See the ids with: medmagi runs list")
 
     def result_json(self, run_id: str) -> str | None:
-        with self.transaction() as db:
-            row = db.execute("SELECT result FROM runs WHERE id = ?", (run_id,)).fetchone()
-        return row[0] if row else None
+        rows = self.execute("SELECT result FROM runs WHERE id = ?", run_id)
+        return rows[0][0] if rows else None
 
     def delete(self, run_id: str) -> None:
         """Erase a run and every cached reply that it used, leaving nothing in the files."""
@@ -75,13 +68,11 @@ class Store(Database):
                 (run_id,),
             )
             db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
-        with self.transaction() as db:
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def cached_reply(self, key: str) -> str | None:
-        with self.transaction() as db:
-            row = db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
+        rows = self.execute("SELECT reply FROM replies WHERE key = ?", key)
+        return rows[0][0] if rows else None
 
     def cache_reply(self, run_id: str, key: str, reply: str) -> None:
         with self.transaction() as db:

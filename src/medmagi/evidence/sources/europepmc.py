@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -25,13 +25,6 @@ _SECONDS_APART = 0.11
 _MOST_FULL_TEXTS = 6
 
 
-@dataclass(frozen=True)
-class _Hits:
-    count: int
-    documents: list[Document]
-    open_access: list[str]
-
-
 class EuropePMC:
     name = "europepmc"
 
@@ -42,18 +35,12 @@ class EuropePMC:
         self._open_access: set[str] = set()
 
     async def search(self, query: Query, limit: int) -> Found:
-        async def run(text: str) -> _Hits:
+        async def run(text: str) -> boolean.Hits[Document]:
             form = {"format": "json", "resultType": "core", "pageSize": limit, "cursorMark": "*"}
             parameters = {"query": self._narrowed(text), **form}
             return await self._service.fetch("/search", self._read, params=parameters)
 
-        query, notes = boolean.without_pubmed_tags(query)
-        searched = await boolean.search(query, _LABEL, run, boolean.quoted_marks)
-        every = searched.hits.values()
-        self._open_access.update(pmcid for hits in every for pmcid in hits.open_access)
-        documents = boolean.in_turn((hits.documents for hits in every), lambda each: each.id)
-        found = searched.found(documents[:limit], searched.first.count, self._narrowed)
-        return replace(found, notes=found.notes + notes)
+        return await boolean.search_documents(query, limit, _LABEL, run, self._narrowed)
 
     async def deepen(self, query: Query, found: Found) -> Found:
         """Full text is fetched only for the hits that were chosen."""
@@ -82,7 +69,7 @@ class EuropePMC:
         ]
         return " AND ".join([f"({text})", *filter(None, filters)]) if any(filters) else text
 
-    def _read(self, body: bytes) -> _Hits:
+    def _read(self, body: bytes) -> boolean.Hits[Document]:
         if problem := re.search(rb"<errMsg>([^<]*)", body[:1000]):
             raise self._service.error("rejected", problem[1].decode(errors="replace"))
         reply = json.loads(body, strict=False)
@@ -93,8 +80,9 @@ class EuropePMC:
         if count and not results:
             raise self._service.error("server", say("it found records but did not send them"))
         is_open = [hit.get("pmcid", "") for hit in results if hit.get("isOpenAccess") == "Y"]
-        pmcids = [pmcid for pmcid in is_open if re.fullmatch(r"PMC\d+", pmcid)]
-        return _Hits(count, list(map(_document, results)), pmcids)
+        documents = list(map(_document, results))
+        self._open_access.update([pmcid for pmcid in is_open if re.fullmatch(r"PMC\d+", pmcid)])
+        return boolean.Hits(count, documents)
 
 
 def _document(hit: dict[str, Any]) -> Document:

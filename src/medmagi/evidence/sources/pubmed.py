@@ -28,17 +28,11 @@ _LONGEST_GET = 1000
 
 
 @dataclass(frozen=True)
-class _Hits:
-    count: int
-    ids: list[str]
+class _Hits(boolean.Hits[str]):
     translation: str | None
     not_found: list[str]
     """Terms that PubMed left out of the search without failing it."""
     ignored: list[str]
-
-    @property
-    def documents(self) -> list[str]:
-        return self.ids
 
 
 class PubMed:
@@ -73,7 +67,7 @@ class PubMed:
         unknown = dict.fromkeys(t for hits in every for t in hits.not_found if not self._is_type(t))
         hits = replace(searched.first, not_found=list(unknown))
         lost = searched.lost_key_term or _lost_key_term(query, hits.not_found)
-        ids = boolean.in_turn((each.ids for each in every), str)[:limit]
+        ids = boolean.in_turn((each.items for each in every), str)[:limit]
         documents = await self._records(ids)
         notes = [*searched.notes, *_warnings(hits, lost)]
         if missing := len(ids) - len(documents):
@@ -112,18 +106,16 @@ class PubMed:
             raise self._service.error("server", str(problem))
         result = reply["esearchresult"]
         errors, warnings = result.get("errorlist", {}), result.get("warninglist", {})
-        return _checked(
-            _Hits(
-                int(result["count"]),
-                [str(pmid) for pmid in result["idlist"]],
-                result.get("querytranslation"),
-                [
-                    *errors.get("phrasesnotfound", ()),
-                    *errors.get("fieldsnotfound", ()),
-                    *warnings.get("quotedphrasesnotfound", ()),
-                ],
-                list(warnings.get("phrasesignored", ())),
-            )
+        return _Hits(
+            int(result["count"]),
+            [str(pmid) for pmid in result["idlist"]],
+            result.get("querytranslation"),
+            [
+                *errors.get("phrasesnotfound", ()),
+                *errors.get("fieldsnotfound", ()),
+                *warnings.get("quotedphrasesnotfound", ()),
+            ],
+            list(warnings.get("phrasesignored", ())),
         )
 
     def _read_records(self, body: bytes) -> dict[str, Document]:
@@ -145,15 +137,7 @@ def _hits_from_xml(root: Element) -> _Hits:
 
     not_found = texts("ErrorList/*", "WarningList/QuotedPhraseNotFound")
     count, ignored = int(root.findtext("Count", "")), texts("WarningList/PhraseIgnored")
-    return _checked(
-        _Hits(count, texts("IdList/Id"), root.findtext("QueryTranslation"), not_found, ignored)
-    )
-
-
-def _checked(hits: _Hits) -> _Hits:
-    if hits.count and not hits.ids:
-        raise ValueError("hits without ids")
-    return hits
+    return _Hits(count, texts("IdList/Id"), root.findtext("QueryTranslation"), not_found, ignored)
 
 
 def _lost_key_term(query: Query, not_found: list[str]) -> bool:
@@ -184,7 +168,7 @@ def _warnings(hits: _Hits, lost: bool) -> list[str]:
     notes = []
     if hits.not_found:
         notes.append(say("Not found in PubMed: {words}.", words=", ".join(hits.not_found)))
-    if hits.not_found and hits.ids and lost:
+    if hits.not_found and hits.items and lost:
         notes.append(say("PubMed searched without it, so the hits are no evidence about it."))
     if hits.ignored:
         notes.append(say("PubMed ignored: {words}.", words=", ".join(hits.ignored)))

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote
 
@@ -26,12 +25,6 @@ _RESULTS = {
 }
 
 
-@dataclass(frozen=True)
-class _Hits:
-    count: int | None
-    documents: list[Document]
-
-
 class Trials:
     name = "trials"
 
@@ -46,24 +39,20 @@ class Trials:
         if self._since:
             form["filter.advanced"] = f"AREA[StartDate]RANGE[{self._since}-01-01,MAX]"
 
-        async def run(text: str) -> _Hits:
+        async def run(text: str) -> boolean.Hits[Document]:
             return await self._service.fetch("/studies", _read, params={"query.term": text, **form})
 
-        query, notes = boolean.without_pubmed_tags(query)
-        searched = await boolean.search(query, _LABEL, run, boolean.quoted_marks)
-        every = (hits.documents for hits in searched.hits.values())
-        if documents := boolean.in_turn(every, lambda each: each.id):
-            notes.append(say("These are registrations: what was planned, not what was found."))
-        found = searched.found(documents[:limit], searched.first.count, str)
-        return replace(found, notes=found.notes + notes)
+        found = await boolean.search_documents(query, limit, _LABEL, run)
+        if found.documents or found.related:
+            found.notes.append(
+                say("These are registrations: what was planned, not what was found.")
+            )
+        return found
 
 
-def _read(body: bytes) -> _Hits:
+def _read(body: bytes) -> boolean.Hits[Document]:
     reply = json.loads(body, strict=False)
-    hits = _Hits(reply.get("totalCount"), list(map(_document, reply["studies"])))
-    if not isinstance(hits.count, int | None) or (hits.count and not hits.documents):
-        raise ValueError("hits without studies")
-    return hits
+    return boolean.Hits(reply.get("totalCount"), list(map(_document, reply["studies"])))
 
 
 def _document(study: dict[str, Any]) -> Document:

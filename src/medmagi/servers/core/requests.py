@@ -81,6 +81,7 @@ class SeatChoice(_Strict):
 class JobRequest(_Strict):
     kind: ClassVar[str]
     returns: ClassVar[type[Result]]
+    title_field: ClassVar[str]
 
     models: Names | None = None
     """Configured models, by name. Leave out for the configured panel; [] calls no model."""
@@ -97,8 +98,8 @@ class JobRequest(_Strict):
             raise InputError(worded(error.errors()[0])) from None
 
     @property
-    @abstractmethod
-    def title(self) -> str: ...
+    def title(self) -> str:
+        return str(getattr(self, self.title_field))
 
     @abstractmethod
     async def run(self, job: Job, recall: Recall) -> Result: ...
@@ -123,13 +124,10 @@ class SearchRequest(WithEvidence):
 
     kind = "search"
     returns = Search
+    title_field = "query"
 
     query: Text
     """Words, a question, or a query with AND and [tags]."""
-
-    @property
-    def title(self) -> str:
-        return self.query
 
     async def run(self, job: Job, recall: Recall) -> Search:
         return await jobs.search(job, self.query)
@@ -140,15 +138,12 @@ class AskRequest(WithEvidence, WithPanel, WritingOptions):  # type: ignore[misc]
 
     kind = "ask"
     returns = Answer
+    title_field = "question"
 
     question: Text
     """In English or Japanese."""
     follows: Name | None = None
     """The id of an earlier ask, which this question follows up."""
-
-    @property
-    def title(self) -> str:
-        return self.question
 
     async def run(self, job: Job, recall: Recall) -> Answer:
         earlier = recall(self.follows) if self.follows else None
@@ -162,6 +157,7 @@ class CheckRequest(WithPanel):
 
     kind = "check"
     returns = Check
+    title_field = "claim"
 
     claim: Text
     against: Annotated[Texts, BeforeValidator(_listed, json_schema_input_type=str | Texts)]
@@ -170,10 +166,6 @@ class CheckRequest(WithPanel):
     """The model that wrote the text, which then cannot certify it alone."""
     question: Text | None = None
     """The question that the text answers. Its figures may be used in the text."""
-
-    @property
-    def title(self) -> str:
-        return self.claim
 
     async def run(self, job: Job, recall: Recall) -> Check:
         return await check(job, self.claim, self.against, self.written_by, self.question)
@@ -184,6 +176,7 @@ class VoteRequest(WithEvidence, WithPanel):
 
     kind = "vote"
     returns = Decision
+    title_field = "topic"
 
     topic: Text
     """The motion."""
@@ -191,10 +184,6 @@ class VoteRequest(WithEvidence, WithPanel):
     """When to vote Yes."""
     no: Text = ""
     """When to vote No."""
-
-    @property
-    def title(self) -> str:
-        return self.topic
 
     @property
     def with_evidence(self) -> bool:
@@ -209,16 +198,13 @@ class DebateRequest(WithPanel):
 
     kind = "debate"
     returns = Decision
+    title_field = "question"
 
     question: Text
     choices: list[Text] = Field([], max_length=limits.CHOICES)
     """With none, the answer is yes, no, maybe or a number."""
     select: int | None = None
     """How many choices to pick."""
-
-    @property
-    def title(self) -> str:
-        return self.question
 
     async def run(self, job: Job, recall: Recall) -> Decision:
         return await debate(job, self.question, self.choices, self.select)

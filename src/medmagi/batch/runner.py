@@ -148,9 +148,8 @@ class _Pass(Generic[T, R]):
     last_event: float = 0.0
 
     async def do(self, pair: tuple[str, T]) -> None:
-        self._keep(pair[0], await self.work(self.job.part(), pair[1]))
-
-    def _keep(self, item_id: str, result: R) -> None:
+        item_id, item = pair
+        result = await self.work(self.job.part(), item)
         failures = {b.failure: b.error or "" for b in self.ballots(result) if b.failure}
         if "stopped" in failures:
             raise Stopped(failures["stopped"])

@@ -1,7 +1,7 @@
 """`bench advise`: which of these models to seat, judged on questions left out of the choice."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from medmagi.bench import fitting, recorded_answers
@@ -11,17 +11,16 @@ from medmagi.bench.marking import Marker, row_of
 from medmagi.bench.question_set import QuestionSet
 from medmagi.bench.recorded_answers import AnswerSet
 from medmagi.bench.rescoring import Recording
-from medmagi.bench.results import Advice, Option, Row
+from medmagi.bench.results import Advice, Option
 from medmagi.bench.scoring import score_of
 from medmagi.bench.statistics import Discord, paired_tests
 from medmagi.bench.suites import Suite
-from medmagi.bench.validation import FOLDS, Replay, Trial
+from medmagi.bench.validation import FOLDS, Trial
 from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.models.naming import PROVIDERS, split_spec
-from medmagi.panel import Member, Rules
 from medmagi.panel.reliability import fingerprint
 from medmagi.results import Reliability
 
@@ -32,7 +31,9 @@ def candidates(settings: Settings, suite: Suite, seats: Sequence[str]) -> list[A
     """Each seat is a source of answers, NAME=MODEL, or a model whose bare name is recorded."""
     everyone = [name for name in suite.recordings if name not in suite.people]
     found = [
-        answer_set for seat in seats or everyone for answer_set in _sheets(settings, suite, seat)
+        answer_set
+        for seat in seats or everyone
+        for answer_set in _answers_of(settings, suite, seat)
     ]
     if not found:
         raise InputError(
@@ -46,11 +47,11 @@ def candidates(settings: Settings, suite: Suite, seats: Sequence[str]) -> list[A
     return sorted(found, key=lambda answer_set: answer_set.name)
 
 
-def _sheets(settings: Settings, suite: Suite, seat: str) -> list[AnswerSet]:
+def _answers_of(settings: Settings, suite: Suite, seat: str) -> list[AnswerSet]:
     source, _, model = seat.partition("=")
     if not model and ":" in seat and seat.partition(":")[0].lower() in PROVIDERS:
         source, model = split_spec(seat)[1], seat
-    found = recorded_answers.open_sheets(settings, suite, source)
+    found = recorded_answers.open_answer_sets(settings, suite, source)
     if model and len(found) > 1:
         raise InputError(f"Run {source} has several seats. Name one, as RUN:SEAT=MODEL.")
     if model:
@@ -61,7 +62,7 @@ def _sheets(settings: Settings, suite: Suite, seat: str) -> list[AnswerSet]:
 
 def advise(questions: QuestionSet, models: Sequence[AnswerSet], seed: int = 0) -> Advice:
     recording = Recording(questions, models)
-    warnings = [*questions.warnings(), *recording.gaps()]
+    warnings = recording.warnings()
     answered = (s for s in recording.sittings() if all(m.has(s.problem) for m in models))
     trial = Trial([model.name for model in models], answered, seed)
     total = len(trial.sittings)
@@ -72,14 +73,11 @@ def advise(questions: QuestionSet, models: Sequence[AnswerSet], seed: int = 0) -
         )
     if total < _FEW_QUESTIONS:
         warnings.append(say("With only {n} questions, this advice is mostly chance.", n=total))
-    conditions = [*questions.conditions(), *_unshared(len(questions) - total)]
+    conditions = questions.conditions()
+    if unshared := len(questions) - total:
+        conditions.append(say("Left out, as not shared by every side: {n:,}.", n=unshared))
     advice = _advice(trial, questions.suite.name, {model.name: model.model for model in models})
     return advice.model_copy(update={"warnings": warnings, "conditions": conditions})
-
-
-def _unshared(count: int) -> Iterator[str]:
-    if count:
-        yield say("Left out, as not shared by every side: {n:,}.", n=count)
 
 
 class _Way:
@@ -112,7 +110,9 @@ def _advice(trial: Trial, suite: str, models: Mapping[str, str | None]) -> Advic
     panel = _Way(trial, say("Fitted panel"), panel=True) if can_sit else None
     to_beat = max(single.row.correct, int(trial.votes.right.sum(axis=0).max()))
     chosen = panel if panel and panel.row.correct > to_beat else single
-    alone = score_of(trial.sittings, Marker([Member(n, n) for n in trial.names], Rules()), suite)
+    alone = score_of(trial.sittings, Marker.of_names(*trial.names), suite)
+    seats = sorted((row for row in alone.rows if row.kind == "seat"), key=lambda row: -row.correct)
+    combined = [row for row in alone.rows if row.kind in ("majority", "oracle")]
     marker, recommended = trial.marker(chosen.lineup), chosen.option()
     members = [replace(m, model=models[m.name] or likely_model(m.name)) for m in marker.members]
     reliability = _reliability(trial, chosen.lineup, suite, fingerprint(members, marker.rules))
@@ -121,7 +121,7 @@ def _advice(trial: Trial, suite: str, models: Mapping[str, str | None]) -> Advic
         suite=suite,
         total=len(trial.sittings),
         folds=FOLDS,
-        rows=[*_without_decision(alone.rows), *(way.row for way in (single, panel) if way)],
+        rows=[*seats, *combined, *(way.row for way in (single, panel) if way)],
         pairs=paired_tests([_against_the_best(trial, panel, single.lineup)] if panel else []),
         overlap=alone.overlap,
         best_single=single.option(),
@@ -131,11 +131,6 @@ def _advice(trial: Trial, suite: str, models: Mapping[str, str | None]) -> Advic
         reliability=reliability,
         config=config_text(members, marker.rules, reliability, guessed),
     )
-
-
-def _without_decision(rows: Sequence[Row]) -> list[Row]:
-    seats = sorted((row for row in rows if row.kind == "seat"), key=lambda row: -row.correct)
-    return [*seats, *(row for row in rows if row.kind in ("majority", "oracle"))]
 
 
 def _against_the_best(trial: Trial, panel: _Way, best: Lineup) -> Discord:
@@ -152,7 +147,7 @@ def _against_the_best(trial: Trial, panel: _Way, best: Lineup) -> Discord:
 
 def _reliability(trial: Trial, lineup: Lineup, suite: str, panel: str) -> list[Reliability]:
     """The seats are held fixed, so that "3 of 4" means one thing; their weights are refitted."""
-    replays: list[Replay] = trial.out_of_fold(lambda votes: fitting.refitted(lineup, votes))
+    replays = trial.out_of_fold(lambda votes: fitting.refitted(lineup, votes))
     levels = Counter((r.marked.calls, r.agreeing, r.marked.right) for r in replays if r.agreeing)
     return [
         Reliability(

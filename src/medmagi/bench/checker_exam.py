@@ -14,7 +14,7 @@ from medmagi.core.language import say
 from medmagi.errors import SETTLED
 from medmagi.job import Job
 from medmagi.models import estimate_tokens
-from medmagi.panel import Member, Rules, seat_panel
+from medmagi.panel import Rules, seat_panel
 from medmagi.results import Ballot, Support
 
 # "Unchecked" is no verdict. Calling it Neutral would give half the marks to a checker that slept.
@@ -32,10 +32,8 @@ class CheckerExam(Exam):
     def __init__(self, job: Job, questions: QuestionSet, *, restart: bool = False) -> None:
         self._members = seat_panel(job.caller) if job.settings.models or job.settings.seats else []
         self._name = f"checker ({' + '.join(m.name for m in self._members) or 'rules alone'})"
-        marker = Marker([Member(self._name, self._name)], Rules())
-        super().__init__(
-            job, questions, marker, panel_plan(job.caller, self._members, Rules()), restart
-        )
+        plan = panel_plan(job.caller, self._members, Rules())
+        super().__init__(job, questions, Marker.of_names(self._name), plan, restart)
 
     def estimate(self) -> Estimate:
         tokens = [estimate_tokens(problem.question.text) for problem in self._left()]

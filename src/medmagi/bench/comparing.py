@@ -15,8 +15,6 @@ from medmagi.bench.statistics import Discord, paired_tests
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.panel import Member, Rules
-from medmagi.store import Store
 
 
 @dataclass
@@ -59,19 +57,18 @@ def compare(
 def _side(settings: Settings, source: str, questions: QuestionSet | None) -> _Side:
     reference = recorded_answers.run_and_seat(source)
     if questions and (recorded_answers.recording_named(questions.suite, source) or not reference):
-        return _recorded_side(
-            questions, recorded_answers.open_sheets(settings, questions.suite, source)[0]
-        )
+        found = recorded_answers.open_answer_sets(settings, questions.suite, source)
+        return _recorded_side(questions, found[0])
     if not reference:
         raise InputError(
             f"{source!r} is no run's id. For recorded models, name their suite with --suite."
         )
-    return _run_side(recorded_answers.saved_run(Store(settings.home), reference[0]), reference[1])
+    return _run_side(recorded_answers.saved_run(settings, reference[0]), reference[1])
 
 
 def _recorded_side(questions: QuestionSet, answer_set: AnswerSet) -> _Side:
     side = _Side(answer_set.name, questions.suite.name, questions.conditions())
-    marker = Marker([Member(answer_set.name, answer_set.name)], Rules())
+    marker = Marker.of_names(answer_set.name)
     for sitting in Recording(questions, [answer_set]).sittings():
         if answer_set.has(sitting.problem):
             side.marks[sitting.problem.id] = marker.decision(sitting)

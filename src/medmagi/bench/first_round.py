@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from medmagi.bench.problems import Problem
-from medmagi.bench.recorded_answers import AnswerSet, open_sheets
+from medmagi.bench.recorded_answers import AnswerSet, open_answer_sets
 from medmagi.bench.suites import Suite
 from medmagi.core.settings import Settings
 from medmagi.errors import SETTLED, InputError
@@ -21,7 +21,7 @@ class FirstRound:
         self.answer_sets: dict[str, AnswerSet] = {}
         for text in sources:
             seat, _, source = text.rpartition("=")
-            found = open_sheets(settings, suite, source)
+            found = open_answer_sets(settings, suite, source)
             if seat and len(found) > 1:
                 raise InputError(f"Run {source} has several seats. Name one: {seat}={source}:SEAT")
             pairs = [(name, s) for s in found if (name := _seat_for(seat or s.name, s, members))]
@@ -31,12 +31,9 @@ class FirstRound:
                     f"--first-round {text} matches no seat. The seats are {', '.join(names)}. "
                     f"Say which it is for, as in: --first-round {names[0]}={source}"
                 )
-            self._add(pairs)
-
-    def _add(self, pairs: Sequence[tuple[str, AnswerSet]]) -> None:
-        for seat, answer_set in pairs:
-            if self.answer_sets.setdefault(seat, answer_set) is not answer_set:
-                raise InputError(f"The seat {seat!r} is given two first rounds. Keep one.")
+            for name, answer_set in pairs:
+                if self.answer_sets.setdefault(name, answer_set) is not answer_set:
+                    raise InputError(f"The seat {name!r} is given two first rounds. Keep one.")
 
     def ballots(self, problem: Problem) -> dict[str, Ballot]:
         """A seat whose answer is missing, or whose call had failed, is left to be asked."""

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations_with_replacement
+from typing import get_args
 
 from medmagi.batch.intervals import wilson
 from medmagi.bench.results import Mark, Overlap, Row, RowKind, Sitting
 from medmagi.panel import Member, Rules
 from medmagi.panel.engine import decide
 from medmagi.results import Ballot
-
-MARKS: tuple[Mark, ...] = ("right", "wrong", "tie", "unreadable", "truncated", "failed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +31,10 @@ class Marker:
     members: Sequence[Member]
     rules: Rules
     strict: bool = False
+
+    @classmethod
+    def of_names(cls, *names: str) -> "Marker":
+        return cls([Member(name, name) for name in names], Rules())
 
     def seats(self, sitting: Sitting) -> dict[str, Marked]:
         """A seat that a cascade did not ask is left out."""
@@ -103,7 +106,7 @@ class RowCount:
             total=total,
             accuracy=correct / total if total else 0.0,
             interval=wilson(correct, total),
-            counts={mark: self.counts[mark] for mark in MARKS},
+            counts={mark: self.counts[mark] for mark in get_args(Mark)},
             points=self.points,
             calls=self.calls,
             cost=None if self.cost is None else round(self.cost, 6),

@@ -96,17 +96,19 @@ class PanelExam(Exam):
         try:
             book = await self._open_book.look_up(part, problem) if self._open_book else given
         except SourceError as error:
-            return self._unsearched(problem, error)
+            unasked = [
+                Ballot(seat=m.name, model=m.model, error=str(error), failure=error.failure)
+                for m in self._members
+            ]
+            return Sitting(problem=problem, rounds=[unasked])
         certainty = None
         if problem.certainty and book.references:
             judge = Failover(part.caller, [member.model for member in self._members])
             certainty = await weigh(judge, problem.text, book.references, ())
             part.stop.check()
         search_cost = total_cost(ledger.costs.values())
-        brief, recorded = (
-            DebateBrief(problem.question, book.passages),
-            self._recorded.ballots(problem),
-        )
+        brief = DebateBrief(problem.question, book.passages)
+        recorded = self._recorded.ballots(problem)
         decision = await deliberate(part.caller, brief, self._members, self._rules, recorded)
         return Sitting(
             problem=problem,
@@ -119,13 +121,6 @@ class PanelExam(Exam):
             sources_failed=list(book.sources_failed),
             search_cost=search_cost,
         )
-
-    def _unsearched(self, problem: Problem, error: SourceError) -> Sitting:
-        ballots = [
-            Ballot(seat=member.name, model=member.model, error=str(error), failure=error.failure)
-            for member in self._members
-        ]
-        return Sitting(problem=problem, rounds=[ballots])
 
     def _annotated(self, score: Score) -> Score:
         return score.model_copy(update={"conditions": [*score.conditions, *self._conditions()]})

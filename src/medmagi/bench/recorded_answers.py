@@ -1,7 +1,7 @@
 """Answers that already exist, and so cost nothing: recorded with a suite, or in a saved run."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from medmagi.batch import digest
@@ -16,7 +16,6 @@ from medmagi.errors import InputError
 from medmagi.formats.rows import whole_characters
 from medmagi.models.replies import without_thinking
 from medmagi.panel import Member
-from medmagi.panel.reading import read_answer
 from medmagi.results import Ballot, Frozen
 from medmagi.store import Store
 from medmagi.store.items import Items, ScratchStore
@@ -45,7 +44,8 @@ def sittings_in(items: Items) -> Iterator[Sitting]:
     return (Sitting.model_validate_json(saved) for _, saved in items.all())
 
 
-def saved_run(store: Store, id_start: str) -> SavedRun:
+def saved_run(settings: Settings, id_start: str) -> SavedRun:
+    store = Store(settings.home)
     run = store.find(id_start)
     if run.kind != KIND:
         raise InputError(f"Run {run.id} is a {run.kind} run. Name one made by `bench run`.")
@@ -77,10 +77,8 @@ class AnswerSet:
     """The model string, where a saved run gives it."""
     _lines: Items = field(default_factory=lambda: Items(ScratchStore(), "answers"))
 
-    def fill(self, lines: Iterable[tuple[str, _Line]]) -> "AnswerSet":
-        for problem_id, line in lines:
-            self._lines.put(f"#{problem_id}", line.model_dump_json())
-        return self
+    def put(self, problem_id: str, line: _Line) -> None:
+        self._lines.put(f"#{problem_id}", line.model_dump_json())
 
     def digest(self) -> str:
         return digest(self._lines.all())
@@ -112,31 +110,15 @@ def answering(ballot: Ballot, answer: str | None) -> Ballot:
     return ballot.model_copy(update=unread)
 
 
-def reparsed(ballot: Ballot, problem: Problem) -> Ballot:
-    """Read the reply again. One that was cut off, or not kept, leaves the ballot as it is."""
-    if not can_reparse(ballot):
-        return ballot
-    return answering(ballot, read_answer(without_thinking(ballot.reply), problem.question))
-
-
-def can_reparse(ballot: Ballot) -> bool:
-    whole = ballot.failure in (None, "unreadable") and not ballot.details.get("reply_is_cut")
-    return whole and bool(ballot.reply)
-
-
-def read_strictly(ballot: Ballot, problem: Problem) -> Ballot:
-    written = ballot.details.get("written")
-    return answering(ballot, problem.read_strictly(written)) if isinstance(written, str) else ballot
-
-
-def open_sheets(settings: Settings, suite: Suite, source: str) -> list[AnswerSet]:
+def open_answer_sets(settings: Settings, suite: Suite, source: str) -> list[AnswerSet]:
     """`source` is a recorded model's name, a file of answers, RUN or RUN:SEAT."""
     if name := recording_named(suite, source):
-        return [_recorded_sheet(name, suite.recordings[name]())]
+        return [_recorded_set(name, suite.recordings[name]())]
     if (file := from_home(source)).is_file():
-        return [_recorded_sheet(file.stem, read_answers(file, settings.encoding))]
+        return [_recorded_set(file.stem, read_answers(file, settings.encoding))]
     if reference := run_and_seat(source):
-        return _sheets_of_run(saved_run(Store(settings.home), reference[0]), reference[1])
+        run = saved_run(settings, reference[0])
+        return [_blind_set(run, member) for member in run.members(reference[1])]
     names = ", ".join(suite.recordings)
     known = f"Choose from: {names}; or give" if names else "Give"
     raise InputError(
@@ -157,13 +139,8 @@ def recording_named(suite: Suite, wanted: str) -> str | None:
     return next((name for name in suite.recordings if name.lower() in spellings), None)
 
 
-def _recorded_sheet(name: str, rows: Iterator[Recorded]) -> AnswerSet:
-    return AnswerSet(name, say("the recorded answers of {name}", name=name)).fill(
-        _lines(name, rows)
-    )
-
-
-def _lines(name: str, rows: Iterator[Recorded]) -> Iterator[tuple[str, _Line]]:
+def _recorded_set(name: str, rows: Iterator[Recorded]) -> AnswerSet:
+    answer_set = AnswerSet(name, say("the recorded answers of {name}", name=name))
     seen: dict[str, str] = {}
     for row in rows:
         if seen.setdefault(row.id, row.answer) != row.answer:
@@ -175,20 +152,18 @@ def _lines(name: str, rows: Iterator[Recorded]) -> Iterator[tuple[str, _Line]]:
             reply=whole_characters(row.reply or row.reasoning),
             details={"written": whole_characters(row.answer), "reply_is_cut": row.reply_is_cut},
         )
-        yield whole_characters(row.id), _Line(ballot=ballot)
+        answer_set.put(whole_characters(row.id), _Line(ballot=ballot))
+    return answer_set
 
 
-def _sheets_of_run(run: SavedRun, seat: str | None) -> list[AnswerSet]:
-    members, origin = run.members(seat), say("run {id}", id=run.score.run_id)
-    return [AnswerSet(m.name, origin, m.model).fill(_blind_lines(run, m.name)) for m in members]
-
-
-def _blind_lines(run: SavedRun, seat: str) -> Iterator[tuple[str, _Line]]:
+def _blind_set(run: SavedRun, member: Member) -> AnswerSet:
+    answer_set = AnswerSet(member.name, say("run {id}", id=run.score.run_id), member.model)
     for sitting in run.sittings():
         for ballot in sitting.rounds[0]:
-            if ballot.seat == seat:
+            if ballot.seat == member.name:
                 problem = sitting.problem
-                yield problem.id, _Line(ballot=ballot, fingerprint=problem.fingerprint)
+                answer_set.put(problem.id, _Line(ballot=ballot, fingerprint=problem.fingerprint))
+    return answer_set
 
 
 def distinctly_named(answer_sets: Sequence[AnswerSet]) -> None:

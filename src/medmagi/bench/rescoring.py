@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from medmagi.bench import recorded_answers
 from medmagi.bench.marking import Marker
 from medmagi.bench.problems import Problem
 from medmagi.bench.question_set import QuestionSet
-from medmagi.bench.recorded_answers import AnswerSet, SavedRun
+from medmagi.bench.recorded_answers import AnswerSet, SavedRun, answering, distinctly_named
 from medmagi.bench.results import Score, Sitting
 from medmagi.bench.scoring import score_of
 from medmagi.core.language import say
 from medmagi.errors import InputError
+from medmagi.models.replies import without_thinking
 from medmagi.panel import Member, Rules
+from medmagi.panel.reading import read_answer
 from medmagi.results import Ballot
 
 
@@ -26,15 +27,12 @@ class Recording:
 
     def sittings(self) -> Iterator[Sitting]:
         for _, problem in self.questions:
-            ballots = [
-                answer_set.ballot(problem) or _missing(answer_set)
-                for answer_set in self.answer_sets
-            ]
+            ballots = [each.ballot(problem) or _missing(each) for each in self.answer_sets]
             yield Sitting(problem=problem, rounds=[ballots])
 
-    def gaps(self) -> list[str]:
-        """Warnings of missing answers. A model with no answer at all is for another suite."""
-        warnings = []
+    def warnings(self) -> list[str]:
+        """Odd questions and missing answers. A model with no answer at all is for another suite."""
+        warnings = self.questions.warnings()
         gaps = Counter(
             s.name for _, problem in self.questions for s in self.answer_sets if not s.has(problem)
         )
@@ -85,9 +83,9 @@ class Rescoring:
         return score.model_copy(update={name: getattr(saved, name) for name in kept})
 
     def _of_recording(self, recording: Recording) -> Score:
-        recorded_answers.distinctly_named(recording.answer_sets)
+        distinctly_named(recording.answer_sets)
         questions = recording.questions
-        warnings = [*questions.warnings(), *recording.gaps()]
+        warnings = recording.warnings()
         members = [
             Member(answer_set.name, answer_set.model or answer_set.name)
             for answer_set in recording.answer_sets
@@ -99,14 +97,17 @@ class Rescoring:
         return score.model_copy(update={"conditions": conditions, "warnings": warnings})
 
     def _read(self, ballot: Ballot, problem: Problem) -> Ballot:
-        if self.strict:
-            return recorded_answers.read_strictly(ballot, problem)
+        if self.strict and isinstance(written := ballot.details.get("written"), str):
+            return answering(ballot, problem.read_strictly(written))
         if not self.reparse:
             return ballot
-        again = recorded_answers.reparsed(ballot, problem)
-        self._changed += again.answer != ballot.answer
-        self._unread += not recorded_answers.can_reparse(ballot)
-        return again
+        whole = ballot.failure in (None, "unreadable") and not ballot.details.get("reply_is_cut")
+        if not (whole and ballot.reply):
+            self._unread += 1
+            return ballot
+        answer = read_answer(without_thinking(ballot.reply), problem.question)
+        self._changed += answer != ballot.answer
+        return answering(ballot, answer)
 
     def _how_read(self) -> Iterator[str]:
         if self.strict:

@@ -26,7 +26,7 @@ class _Scorer:
         self._seats = {member.name: RowCount() for member in marker.members}
         self._majority, self._decision, self._oracle = RowCount(), RowCount(), RowCount()
         self._rounds = {number: RowCount() for number in range(2, marker.rules.rounds + 1)}
-        self._deepest, self._debated = 1, 0
+        self._deepest = 1
         self._errors: dict[tuple[str, str | None], str] = {}
         # By rival (None is the blind round): was the decision right, and was the rival?
         self._against: dict[str | None, Counter[tuple[bool, bool]]] = defaultdict(Counter)
@@ -63,7 +63,7 @@ class _Scorer:
 
     def _add_debate(self, sitting: Sitting, decision: Marked) -> None:
         held = len(sitting.rounds)
-        self._deepest, self._debated = max(self._deepest, held), self._debated + (held > 1)
+        self._deepest = max(self._deepest, held)
         for number, count in self._rounds.items():
             count.add(self._marker.after(sitting, number) if number < held else decision)
 
@@ -118,8 +118,8 @@ class _Scorer:
         both = self._against[None]
         turns = Turns(
             name=main.name,
-            debated=self._debated,
+            debated=both.total(),
             wrong_to_right=both[True, False],
             right_to_wrong=both[False, True],
         )
-        return [turns] if self._debated else []
+        return [turns] if turns.debated else []

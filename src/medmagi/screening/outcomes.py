@@ -1,7 +1,7 @@
 """Goes through the records once the votes are in: what to write beside each, and the totals."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from medmagi.core.language import say
@@ -31,7 +31,7 @@ class Ledger:
     stored: RecordStore
     criteria: Criteria
     policy: Policy
-    votes_on: Callable[[int], Votes | None]
+    votes_on: Callable[[str], Votes | None]
     verdicts: dict[int, Verdict] = field(default_factory=dict)
     dates: set[str] = field(default_factory=set)
     voted: int = 0
@@ -51,18 +51,14 @@ class Ledger:
                 self.retitled += self._is_retitled(card)
             elif not card.tokens:
                 self.verdicts[index] = Verdict("review", "no_abstract")
-            elif votes := self.votes_on(index):
-                self._enter_votes(index, votes)
+            elif votes := self.votes_on(str(index)):
+                self.verdicts[index] = verdict_of(votes.ballots, self.policy)
+                self.dates.add(votes.date)
+                self.voted += any(ballot.answer for ballot in votes.ballots)
+                errors = (ballot.error for ballot in votes.ballots if ballot.error)
+                self.first_error = self.first_error or next(errors, None)
             else:
                 self.verdicts[index] = Verdict("review", "not_reached")
-
-    def _enter_votes(self, index: int, votes: Votes) -> None:
-        self.verdicts[index] = verdict_of(votes.ballots, self.policy)
-        self.dates.add(votes.date)
-        self.voted += any(ballot.answer for ballot in votes.ballots)
-        self.first_error = self.first_error or next(
-            (b.error for b in votes.ballots if b.error), None
-        )
 
     def counts(self) -> Counts:
         each: Counter[Decided] = Counter(verdict.decision for verdict in self.verdicts.values())
@@ -81,31 +77,25 @@ class Ledger:
         named = (v.criterion for v in self.verdicts.values() if v.decision == "exclude")
         return dict(Counter(self.criteria.grounds.get(name, "") for name in named).most_common())
 
-    def rows(self) -> Iterator[Added]:
-        return map(self.row, self.verdicts)
-
     def row(self, index: int) -> Added:
         card, verdict = self.stored.cards[index], self.verdicts[index]
         is_duplicate = verdict.decision == "duplicate"
-        votes = None if is_duplicate else self.votes_on(index)
+        votes = None if is_duplicate else self.votes_on(str(index))
         ballots = votes.ballots if votes else []
         reasons = [doubt_in_words(verdict.doubt)] if verdict.doubt else []
         reasons += [self._link(card)] if is_duplicate else map(_reason, ballots)
+        voted_no = verdict.decision == "exclude" or verdict.doubt == "one_model"
+        grounds = self.criteria.grounds if voted_no else {}
         row: Added = {
             "decision": verdict.decision,
             "votes": "; ".join(f"{b.seat}: {_VOTE_WORDS[b.answer]}" for b in ballots),
-            "criterion": self._criterion(verdict),
+            "criterion": grounds.get(verdict.criterion, verdict.criterion),
             "reasons": " | ".join(reasons),
             "record_number": index + 1,
             "duplicate_of": card.original + 1 if is_duplicate else "",
             "source_file": self.stored.files[card.file].path,
         }
         return {name: row[name] for name in self.columns}
-
-    def _criterion(self, verdict: Verdict) -> str:
-        voted_no = verdict.decision == "exclude" or verdict.doubt == "one_model"
-        grounds = self.criteria.grounds if voted_no else {}
-        return grounds.get(verdict.criterion, verdict.criterion)
 
     def _link(self, card: Card) -> str:
         own, other = card.marks, self.stored.cards[card.original].marks

@@ -91,7 +91,7 @@ class Screener:
             label=say("Screening"),
             tally=self._running_count,
         )
-        ledger = Ledger(stored, self._criteria, self._request.policy, self._votes_on)
+        ledger = Ledger(stored, self._criteria, self._request.policy, self._batch.result)
         ledger.enter(self._chosen)
         self._write(ledger)
         result = self._summary(ledger, progress)
@@ -104,9 +104,6 @@ class Screener:
         )
         today = date.today().isoformat()
         return Votes(ballots=decision.rounds[0], date=today, usage=job.meter.usage())
-
-    def _votes_on(self, index: int) -> Votes | None:
-        return self._batch.result(str(index))
 
     def _running_count(self, votes: Votes) -> str:
         so_far = self._so_far
@@ -122,7 +119,7 @@ class Screener:
         renamed = write_records(
             out,
             lambda: (record for _, record in self._stored.records(ledger.verdicts)),
-            ledger.rows(),
+            map(ledger.row, ledger.verdicts),
             ledger.columns,
         )
         if renamed:
@@ -153,7 +150,7 @@ class Screener:
 
     def _pilot(self, ledger: Ledger) -> Pilot:
         """The whole file is priced by what these votes really took, unless they were all cached."""
-        stored = filter(None, map(ledger.votes_on, self._to_vote))
+        stored = filter(None, (self._batch.result(str(index)) for index in self._to_vote))
         paid = [v.usage for v in stored if v.usage.input_tokens and not v.usage.cached_calls]
         prompt, reply = self._prompt_tokens(self._readable), _REPLY_TOKENS
         if ballots := len(paid) * len(self._members):

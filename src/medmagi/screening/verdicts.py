@@ -45,7 +45,8 @@ def verdict_of(ballots: Sequence[Ballot], policy: Policy) -> Verdict:
     if answer == "maybe":
         return Verdict("review", "unsure")
     agreeing = [ballot for ballot in ballots if ballot.answer == answer]
-    criterion = _commonest_criterion(agreeing)
+    named = Counter(filter(None, map(criterion_of, agreeing)))
+    criterion = max(named, key=named.__getitem__, default="")
     if answer == "yes":
         return Verdict("include", criterion=criterion)
     if distinct_models([ballot.model for ballot in agreeing]) < 2 and not policy.one_model_excludes:
@@ -55,11 +56,6 @@ def verdict_of(ballots: Sequence[Ballot], policy: Policy) -> Verdict:
 
 def criterion_of(ballot: Ballot) -> str:
     return str(ballot.details.get("criterion") or "")
-
-
-def _commonest_criterion(ballots: Sequence[Ballot]) -> str:
-    named = Counter(filter(None, map(criterion_of, ballots)))
-    return max(named, key=named.__getitem__, default="")
 
 
 def doubt_in_words(doubt: Doubt) -> str:

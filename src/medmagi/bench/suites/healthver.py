@@ -24,7 +24,7 @@ _SPLITS = [
 
 def recognise(path: Path, encoding: str | None) -> Suite | None:
     places = [path, *(path / name for name in _SPLITS)]
-    if not (file := next((place for place in places if place.is_file()), None)):
+    if not (file := next(filter(Path.is_file, places), None)):
         return None
     with open_table(file, [*columns.WANTED, *_COLUMNS], encoding) as table:
         if not all(table.find(name) for name in _COLUMNS):

@@ -18,7 +18,7 @@ def recognise(path: Path, encoding: str | None) -> Suite | None:
     """A folder gives the 500 test questions; ori_pqal.json named by itself gives all 1,000."""
     folder = path.parent if path.name in (_QUESTIONS, _TEST_IDS) else path
     places = (folder / _QUESTIONS, folder / "data" / _QUESTIONS)
-    if not (file := next((place for place in places if place.is_file()), None)):
+    if not (file := next(filter(Path.is_file, places), None)):
         return None
     records, name = _object_in(file, encoding), "PubMedQA (all labelled questions)"
     if path.name != _QUESTIONS and file.with_name(_TEST_IDS).is_file():

@@ -25,7 +25,7 @@ _DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}(?!\d)")
 
 def recognise(path: Path, encoding: str | None) -> Suite | None:
     places = [path, *(path / f"{name}{suffix}" for name in _FIRST_NAMES for suffix in _TABLES)]
-    if not (file := next((place for place in places if place.is_file()), None)):
+    if not (file := next(filter(Path.is_file, places), None)):
         return None
     beside = sorted(p for p in file.parent.glob("answers/[!.~]*") if p.suffix.lower() in _TABLES)
     recordings = {answers.stem: partial(read_answers, answers, encoding) for answers in beside}

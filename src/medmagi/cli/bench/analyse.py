@@ -19,7 +19,6 @@ from medmagi.core.language import speaking
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.formats.records.writing import replacing
-from medmagi.store import Store
 
 R = TypeVar("R", bound=Report)
 
@@ -62,7 +61,7 @@ def _source(
             raise InputError(
                 "A run is scored whole. Drop --years, --limit, --seed and --text-only."
             )
-        return recorded_answers.saved_run(Store(settings.home), target)
+        return recorded_answers.saved_run(settings, target)
     suite = open_suite(settings, target)
     if not recorded:
         known = f"one of {', '.join(suite.recordings)}, or " if suite.recordings else ""
@@ -72,7 +71,7 @@ def _source(
     found = [
         answer_set
         for name in recorded
-        for answer_set in recorded_answers.open_sheets(settings, suite, name)
+        for answer_set in recorded_answers.open_answer_sets(settings, suite, name)
     ]
     return Recording(QuestionSet(suite, selection, forgiving=True), found)
 
@@ -133,9 +132,8 @@ def advise(
     shared.check_page(html)
     shared.check_new_file(out)
     opened = open_suite(settings, suite)
-    questions = QuestionSet(
-        opened, Selection(tuple(years or ()), text_only=text_only), forgiving=True
-    )
+    selection = Selection(tuple(years or ()), text_only=text_only)
+    questions = QuestionSet(opened, selection, forgiving=True)
     models = advising.candidates(settings, opened, seat or ())
     advice = _in_language(settings, lambda: advising.advise(questions, models, seed))
     if out:

@@ -91,6 +91,7 @@ def test_a_copy_of_a_list_item_names_the_line_that_it_stood_under():
         ("Take 2 inhalations at bedtime.", "Use 2 puffs once daily.", "Use 4 puffs once daily."),
         ("It holds 250 mg/5 ml.", "That is 50 mg/ml.", "That is 250 mg/ml."),
         (TABLE, "The dose for adults is 20 mg/kg.", "The dose for children is 20 mg/kg."),
+        ("It was 3300 g. With placebo, 3100 g.", "It rose by 200 g.", "It rose by 300 g."),
         (TABLE, "Adults get 20 mg/kg every 8 hours.", "Adults get 20 mg/kg every 6 hours."),
         ("| Drug | Dose (mg/m2) |\n|---|---|\n| Z | 75 |", "Z is 75 mg/m2.", "Z is 75 mg."),
         ("Give 5 mg daily. Sachets hold 9 mg.", "Sachets are of 9 mg.", "Patients get 9 mg daily."),

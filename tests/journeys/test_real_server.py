@@ -36,9 +36,21 @@ def test_debate(llama):
 @pytest.mark.parametrize("seats", [0, 3])
 def test_ask_never_passes_off_the_models_words_as_the_sources(llama, seats):
     panel = {"seats": [Seat(model=llama)] * seats, "rounds": 1} if seats else {"models": llama}
+    events = []
     answer = medmagi.ask(
-        QUESTIONS[0], library=LIBRARY, limit=1, refine=not seats, **panel, **PATIENT
+        QUESTIONS[0],
+        library=LIBRARY,
+        limit=1,
+        refine=not seats,
+        on_event=events.append,
+        **panel,
+        **PATIENT,
     )
+    stages = {getattr(event, "stage", None) for event in events}
+    assert stages >= {"search", "read", *["refine"] * (not seats)}
+    assert stages >= {"weigh", "write"} or not answer.references
+    assert "check" in stages or not answer.summary
+    assert not any("refused" in note or "HTTP 4" in note for note in answer.notes)
     [section], texts = answer.sections, [each.text for each in answer.references]
     assert [each.id for each in [*answer.references, *answer.related]]
     assert (

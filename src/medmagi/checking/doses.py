@@ -69,7 +69,8 @@ def worked_from(
     claim: Quantity, source: Sentences, asked: Sequence[Quantity]
 ) -> tuple[Quantity, Quantity] | None:
     """The two figures that give this amount by a sum that code can vouch for."""
-    sums = (each for sentence in source for each in _sums(claim, sentence[:MOST_OPERANDS], asked))
+    nearby = ([*a[:MOST_OPERANDS], *b[:MOST_OPERANDS]] for a, b in pairwise([*source, ()]))
+    sums = (each for figures in nearby for each in _sums(claim, figures, asked))
     return next(((a, b) for value, a, b in sums if _is_value(claim, value)), None)
 
 
@@ -90,10 +91,10 @@ def described(claim: Quantity, given: Sequence[Quantity]) -> str:
 def _is_value(claim: Quantity, value: float) -> bool:
     """A dose is not rounded, unless it says so, keeps three digits or is a change."""
     gap = abs(claim.value - value)
-    if claim.is_approximate:
+    if claim.is_approximate or claim.is_change:
         return gap <= min(claim.roundness / 2, value / 10)
-    may_round = claim.value >= (10 if claim.is_change else 100) * claim.step
-    return math.isclose(claim.value, value) or (may_round and gap <= claim.step / 2)
+    keeps_three_digits = claim.value >= 100 * claim.step
+    return math.isclose(claim.value, value) or (keeps_three_digits and gap <= claim.step / 2)
 
 
 def _sums(
@@ -107,7 +108,7 @@ def _sums(
         fractions = [each for each in sentence if not each.unit and each.value]
         yield from ((value / n.value, dose, n) for dose, value in alike for n in fractions)
     for amount, volume in pairwise(sentence):  # 250 mg/5 mL
-        if amount.unit and volume.unit and volume.value and volume.start - amount.end <= 5:
+        if amount.unit and volume.unit and volume.value and 0 <= volume.start - amount.end <= 5:
             strength = Unit(amount.unit.name, (*amount.unit.per, volume.unit.name))
             if value := converted(amount.value / volume.value, strength, claim.unit):
                 yield value, amount, volume

@@ -101,7 +101,7 @@ def test_a_full_ask_fills_in_live_survives_a_reload_and_shows_its_sources(
 
     page.get_by_role("button", name="Copy as Markdown").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert "**No — 2 of 3**" in page.evaluate("navigator.clipboard.readText()")
+    assert "Panel: No — 2 of 3**" in page.evaluate("navigator.clipboard.readText()")
     with page.expect_download() as download:
         page.get_by_role("link", name="References as RIS").click()
     assert "AN  - 7" in Path(download.value.path()).read_text()
@@ -283,7 +283,7 @@ def test_history_searches_reopens_exports_and_deletes(site, library, visit, home
         page.get_by_role("link", name="JSON").click()
     assert json.loads(Path(download.value.path()).read_bytes())["question"] == QUESTION
     page.get_by_role("link", name=QUESTION).click()
-    expect(page.locator(".sentences")).to_contain_text(FINDING)
+    expect(page.locator(".answer")).to_contain_text(FINDING)
     page.go_back()
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete").click()

@@ -4,7 +4,8 @@ import pytest
 
 import medmagi
 from medmagi import Seat
-from medmagi.samples import LIBRARY, QUESTIONS
+from medmagi.samples import QUESTIONS
+from tests.support.sources import write_library
 
 # The server is slow, and the other tests share its processors.
 PATIENT = {"timeout": 900}
@@ -33,14 +34,15 @@ def test_debate(llama):
     assert all((ballot.answer is None) == (ballot.failure is not None) for ballot in ballots)
 
 
-@pytest.mark.parametrize("seats", [0, 3])
-def test_ask_never_passes_off_the_models_words_as_the_sources(llama, seats):
+@pytest.mark.parametrize("seats", [0, 2])
+def test_ask_never_passes_off_the_models_words_as_the_sources(llama, seats, tmp_path):
+    # One short note, since every step is shown the evidence and the server reads slowly.
+    library = write_library(tmp_path / "l.jsonl", "Vitamin C eased pain after a wrist fracture.")
     panel = {"seats": [Seat(model=llama)] * seats, "rounds": 1} if seats else {"models": llama}
     events = []
     answer = medmagi.ask(
         QUESTIONS[0],
-        library=LIBRARY,
-        limit=1,
+        library=library,
         refine=not seats,
         on_event=events.append,
         **panel,

@@ -20,7 +20,7 @@ Text = tuple[Sequence[Sentence], Sequence[Reference]]
 # The blind round, and one debate.
 _ROUNDS = 2
 # More would make a reply that small models cut off. The calls run side by side.
-_CLAIMS_A_CALL = 12
+_CLAIMS_A_CALL = 20
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,12 @@ class Document(Frozen):
     retracted: bool | None = None
     """Null when the source cannot tell."""
     notices: list[str] = []
+    date: str | None = None
+    """Of this edition, as YYYY-MM-DD or YYYY-MM, where more than the year is known."""
+    registrations: list[str] = []
+    """The registry numbers of the trials that it reports, such as NCT01234567."""
+    doubt: str | None = None
+    """Why its text may not be what the page prints. No dose is supported from such a text."""
 
     @property
     def usable(self) -> bool:

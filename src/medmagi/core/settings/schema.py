@@ -109,6 +109,12 @@ class Settings(_Strict):
     library: Many[UserPath] = option(
         [], "evidence", "A file or folder of your documents.", "", "PATH"
     )
+    embedder: str | None = option(
+        None,
+        "evidence",
+        "Search the library by meaning too: local, a hub model, a folder or PROVIDER:NAME[@URL].",
+        metavar="NAME",
+    )
     limit: int = option(
         6, "evidence", "Documents per source.", remote=True, ge=1, le=limits.RESULTS_PER_SOURCE
     )

@@ -53,6 +53,11 @@ class Citation:
     design: str = ""
     """The publication type."""
     language: str = ""
+    volume: str = ""
+    issue: str = ""
+    pages: str = ""
+    database: str = ""
+    """The one that was searched, where the export says."""
 
     @classmethod
     def of(cls, **parts: str) -> "Citation":
@@ -77,7 +82,9 @@ def citation_in(style: Style, tags: Tags) -> Citation:
     parts["abstract"] = "\n".join(dict.fromkeys(abstracts))
     if style == "nbib":
         dois = [value for value in values["LID"] + values["AID"] if value.endswith("[doi]")]
-        return Citation.of(**parts, doi="".join(dois[:1]), pmid=_first(values, ("PMID",)))
+        pmid = _first(values, ("PMID",))
+        return Citation.of(**parts, doi="".join(dois[:1]), pmid=pmid, database="PubMed")
+    parts["database"] = _first(values, ("DB",))
     return Citation.of(**parts, doi=_ris_doi(values), pmid=_ris_pmid(values))
 
 

@@ -3,10 +3,10 @@
 import html
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from medmagi.core.language import has_japanese
+from medmagi.core.language import has_japanese, say
 from medmagi.formats.citation import Citation
 
 _MARKUP = re.compile(r"</?(?:i|b|em|sub|sup|inf|scp)>")
@@ -32,6 +32,45 @@ class Marks(NamedTuple):
         title = _folded(citation.title)
         marks = citation.doi, citation.pmid, "" if title in _NO_TITLE else title, byline
         return cls(*(mark and within + mark for mark in marks))
+
+
+class Link(NamedTuple):
+    other: int
+    """The index of a record that is kept."""
+
+    @property
+    def reason(self) -> str:
+        return say("Duplicate of record {number}", number=self.other + 1)
+
+
+class Duplicates(NamedTuple):
+    merged: dict[int, Link]
+    """Each record that is set aside, and the copy that is kept in its place."""
+    possible: dict[int, Link]
+    """Each record that is kept, but that a person should compare with another."""
+
+    def original(self, index: int) -> int:
+        return self.merged[index].other if index in self.merged else index
+
+
+def find_duplicates(
+    marks: Sequence[Marks],
+    *,
+    preferred: Collection[int] = (),
+    rulings: Mapping[int, int | None] = {},
+) -> Duplicates:
+    """Of each group the first `preferred` record is kept, or else the first.
+
+    A ruling on a record names the record that it duplicates, or None for "not a duplicate".
+    """
+    groups = find_groups(marks)
+    for index, other in rulings.items():
+        groups[index] = -1 - index if other is None else groups[other]
+    kept: dict[int, int] = {}
+    for index in [*sorted(preferred), *range(len(marks))]:
+        kept.setdefault(groups[index], index)
+    merged = {i: Link(kept[g]) for i, g in enumerate(groups) if kept[g] != i}
+    return Duplicates(merged, {})
 
 
 def find_groups(marks: Sequence[Marks]) -> list[int]:

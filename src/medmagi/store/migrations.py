@@ -35,4 +35,14 @@ MIGRATIONS: list[list[str]] = [
             PRIMARY KEY (key, run_id)
         ) WITHOUT ROWID""",
     ],
+    [
+        "ALTER TABLE runs ADD COLUMN request TEXT",
+        "ALTER TABLE runs ADD COLUMN follows TEXT REFERENCES runs ON DELETE SET NULL",
+        "CREATE INDEX runs_by_earlier ON runs (follows)",
+        "ALTER TABLE runs ADD COLUMN cancelled INTEGER NOT NULL DEFAULT 0",
+        # Until now, only the error of a call that was cut short told of it.
+        """UPDATE runs SET cancelled = 1
+            WHERE instr(result, 'Stopped on request.')
+            OR instr(result, '要求により停止しました。')""",
+    ],
 ]

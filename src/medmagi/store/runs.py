@@ -1,12 +1,23 @@
 """Reading and writing runs, and the cached replies that belong to them."""
 
+import asyncio
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
 
+from filelock import FileLock, Timeout
+
+from medmagi.core.language import say
 from medmagi.core.redaction import redact
 from medmagi.errors import InputError
 from medmagi.store.database import Database
+from medmagi.store.request import Request
+
+State = Literal["finished", "running", "cancelled", "crashed"]
 
 
 @dataclass(frozen=True)
@@ -16,9 +27,22 @@ class Run:
     title: str
     created: str
     finished: bool
+    """Whether it has a result. A cancelled run has one of what it got so far."""
+    state: State = "finished"
+    follows: str | None = None
+    """The id of the run that it follows up."""
 
 
-_RUN_COLUMNS = "id, kind, title, created, result IS NOT NULL"
+class StillRunning(InputError):
+    def __init__(self, run_id: str) -> None:
+        super().__init__(
+            say("Run {id} is under way in another process. Wait for it, or stop it.", id=run_id)
+        )
+
+
+_RUN_COLUMNS = "id, kind, title, created, result IS NOT NULL, cancelled, follows"
+# Long enough for another process that is only looking at the lock to let go of it.
+_SECONDS_FOR_THE_LOCK = 0.25
 
 
 def new_run_id() -> str:
@@ -26,18 +50,45 @@ def new_run_id() -> str:
 
 
 class Store(Database):
-    def begin(self, run_id: str, kind: str, title: str) -> bool:
+    def __init__(self, home: Path) -> None:
+        super().__init__(home)
+        self._held: set[str] = set()
+
+    @contextmanager
+    def running(self, run_id: str) -> Iterator[None]:
+        """Hold this until the result is saved. The system frees the lock of a process that dies."""
+        with self._alone(run_id):
+            try:
+                yield
+            except (asyncio.CancelledError, KeyboardInterrupt):
+                self.execute("UPDATE runs SET cancelled = 1 WHERE id = ?", run_id)
+                raise
+
+    def begin(
+        self,
+        run_id: str,
+        kind: str,
+        title: str,
+        request: Request | None = None,
+        follows: str | None = None,
+    ) -> bool:
         """Record a run before its first call, so even a killed one can be deleted. True if new."""
         created = datetime.now(UTC).isoformat(timespec="seconds")
         with self.transaction() as db:
             cursor = db.execute(
-                "INSERT OR IGNORE INTO runs (id, kind, title, created) VALUES (?, ?, ?, ?)",
-                (run_id, kind, redact(title), created),
+                "INSERT OR IGNORE INTO runs (id, kind, title, created, follows) "
+                "VALUES (?, ?, ?, ?, (SELECT id FROM runs WHERE id = ?))",
+                (run_id, kind, redact(title), created, follows),
+            )
+            db.execute(
+                "UPDATE runs SET request = ?, cancelled = 0 WHERE id = ?",
+                (request and redact(request.to_json()), run_id),
             )
         return cursor.rowcount == 1
 
-    def finish(self, run_id: str, result_json: str) -> None:
-        self.execute("UPDATE runs SET result = ? WHERE id = ?", redact(result_json), run_id)
+    def finish(self, run_id: str, result_json: str, *, cancelled: bool = False) -> None:
+        query = "UPDATE runs SET result = ?, cancelled = ? WHERE id = ?"
+        self.execute(query, redact(result_json), cancelled, run_id)
 
     def runs(self, containing: str = "", limit: int = -1) -> list[Run]:
         """Newest first."""
@@ -45,16 +96,25 @@ class Store(Database):
             f"SELECT {_RUN_COLUMNS} FROM runs WHERE instr(lower(title), lower(?)) "
             "ORDER BY created DESC, rowid DESC LIMIT ?"
         )
-        return [_run(row) for row in self.execute(query, containing, limit)]
+        return [self._run(row) for row in self.execute(query, containing, limit)]
 
     def find(self, id_start: str) -> Run:
         """The run with this id, or the only one whose id starts with it."""
         query = f"SELECT {_RUN_COLUMNS} FROM runs WHERE instr(id, ?) = 1 ORDER BY id LIMIT 2"
         rows = self.execute(query, id_start)
         if id_start and rows and (len(rows) == 1 or rows[0][0] == id_start):
-            return _run(rows[0])
+            return self._run(rows[0])
         problem = "More than one run starts with" if id_start and rows else "No run has the id"
         raise InputError(f"{problem} {id_start!r}. See the ids with: medmagi runs list")
+
+    def follow_ups(self, run_id: str) -> list[Run]:
+        query = f"SELECT {_RUN_COLUMNS} FROM runs WHERE follows = ? ORDER BY rowid"
+        return [self._run(row) for row in self.execute(query, run_id)]
+
+    def request(self, run_id: str) -> Request | None:
+        """None for a run that was saved before requests were kept."""
+        rows = self.execute("SELECT request FROM runs WHERE id = ?", run_id)
+        return Request.from_json(rows[0][0]) if rows and rows[0][0] else None
 
     def result_json(self, run_id: str) -> str | None:
         rows = self.execute("SELECT result FROM runs WHERE id = ?", run_id)
@@ -62,7 +122,7 @@ class Store(Database):
 
     def delete(self, run_id: str) -> None:
         """Erase a run and every cached reply that it used, leaving nothing in the files."""
-        with self.transaction() as db:
+        with self._alone(run_id), self.transaction() as db:
             db.execute(
                 "DELETE FROM replies WHERE key IN (SELECT key FROM run_replies WHERE run_id = ?)",
                 (run_id,),
@@ -79,6 +139,47 @@ class Store(Database):
             db.execute("INSERT OR IGNORE INTO run_replies VALUES (?, ?)", (run_id, key))
             db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, reply))
 
+    def _run(self, row: tuple[Any, ...]) -> Run:
+        run_id, kind, title, created, has_result, cancelled, follows = row
+        state: State = "cancelled" if cancelled else "finished"
+        if not (has_result or cancelled):
+            if self._is_running(run_id):
+                state = "running"
+            else:
+                # It may have ended since the row was read.
+                has_result = self.result_json(run_id) is not None
+                state = "finished" if has_result else "crashed"
+        return Run(run_id, kind, title, created, bool(has_result), state, follows)
 
-def _run(row: tuple[str, str, str, str, int]) -> Run:
-    return Run(*row[:4], finished=bool(row[4]))
+    def _lock_path(self, run_id: str) -> Path:
+        return self.path.parent / "running" / run_id
+
+    def _is_running(self, run_id: str) -> bool:
+        if not self._lock_path(run_id).exists():
+            return False
+        try:
+            with FileLock(self._lock_path(run_id), timeout=0, mode=0o600):
+                return False
+        except Timeout:
+            return True
+
+    @contextmanager
+    def _alone(self, run_id: str) -> Iterator[None]:
+        if run_id in self._held:
+            yield
+            return
+        lock = FileLock(self._lock_path(run_id), mode=0o600)
+        # In a transaction, which makes the folder and words any failure of the disk.
+        with self.transaction():
+            try:
+                lock.acquire(timeout=_SECONDS_FOR_THE_LOCK)
+            except Timeout:
+                raise StillRunning(run_id) from None
+        self._held.add(run_id)
+        try:
+            yield
+        finally:
+            self._held.discard(run_id)
+            lock.release()
+            with suppress(OSError):  # Windows refuses while another process is looking at it
+                self._lock_path(run_id).unlink()

@@ -1,0 +1,43 @@
+"""What a run was asked to do, kept with it so that it can be asked again just so."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from medmagi.core.settings import Settings
+from medmagi.core.settings.options import options_of
+
+CHOICES = {
+    "models",
+    "seats",
+    "language",
+    "save",
+    *(option.name for option in options_of(Settings, "panel", "evidence", "writing")),
+}
+"""The settings that say who is asked and where to look. Keys, caps and timeouts are not kept."""
+# An address with a password or a query is refused when it is called, but a role may never be.
+_SECRET_IN_AN_ADDRESS = re.compile(r"(?<=://)(?:[^/]*@)?([^?]*).*")
+
+
+@dataclass(frozen=True)
+class Request:
+    settings: dict[str, Any]
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """What the job took besides its title, such as a vote's criteria."""
+    version: int = 1
+
+    @classmethod
+    def of(cls, settings: Settings, **inputs: Any) -> Self:
+        chosen = settings.model_dump(include=CHOICES)
+        chosen["library"] = [str(path.absolute()) for path in settings.library]
+        for role in ("refiner", "summarizer", "writer", "embedder"):
+            chosen[role] = chosen[role] and _SECRET_IN_AN_ADDRESS.sub(r"\1", chosen[role])
+        return cls(chosen, inputs)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(**json.loads(text))
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))

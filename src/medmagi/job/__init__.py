@@ -4,7 +4,8 @@ import copy
 import json
 import time
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Self, TypeVar
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from medmagi.core.language import language_of, say, speaking
 from medmagi.core.network import Connections
@@ -17,7 +18,7 @@ from medmagi.models import Caller, Gateway
 from medmagi.models.caller import Completer
 from medmagi.models.spend import Meter
 from medmagi.results import Result
-from medmagi.store import Store
+from medmagi.store import Request, Store
 from medmagi.store.runs import new_run_id
 
 if TYPE_CHECKING:
@@ -49,13 +50,26 @@ class Job:
         self._is_a_child = False
         self.models = Gateway(settings, self.meter, self._connections)
 
-    async def run(self, kind: str, title: str, work: Callable[[], Awaitable[R]]) -> R:
-        """Do the work in the language of `title`, add usage and notes to its result, save it."""
+    async def run(
+        self,
+        kind: str,
+        title: str,
+        work: Callable[[], Awaitable[R]],
+        *,
+        follows: str | None = None,
+        **inputs: Any,
+    ) -> R:
+        """Do the work in the language of `title`, add usage and notes to its result, save it.
+
+        `inputs` are what the job took besides its title. They are kept with its settings.
+        """
         started = time.monotonic()
         language = self.settings.language or language_of(title)
         try:
-            with speaking(language):
-                result = await self._recorded(kind, title, work)
+            running = self.store.running(self.run_id) if self.settings.save else nullcontext()
+            with speaking(language), running:
+                request = Request.of(self.settings, **inputs)
+                result = await self._recorded(kind, title, work, request, follows)
                 usage = self.meter.usage(time.monotonic() - started)
                 notes = list(dict.fromkeys([*result.notes, *self._notes, *self.models.notes()]))
                 update = {"language": language, "usage": usage, "notes": notes}
@@ -101,10 +115,17 @@ class Job:
         self.store.close()
         await self._connections.close()
 
-    async def _recorded(self, kind: str, title: str, work: Callable[[], Awaitable[R]]) -> R:
+    async def _recorded(
+        self,
+        kind: str,
+        title: str,
+        work: Callable[[], Awaitable[R]],
+        request: Request,
+        follows: str | None,
+    ) -> R:
         if not self.settings.save:
             return await work()
-        is_new = self.store.begin(self.run_id, kind, title)
+        is_new = self.store.begin(self.run_id, kind, title, request, follows)
         try:
             return await work()
         except InputError:
@@ -117,7 +138,7 @@ class Job:
             return result
         saved = result.model_copy(update={"run_id": self.run_id})
         try:
-            self.store.finish(self.run_id, saved.model_dump_json())
+            self.store.finish(self.run_id, saved.model_dump_json(), cancelled=self.stop.pressed)
         except StoreError as error:
             note = say("This run was not saved. {error}", error=error)
             return result.model_copy(update={"notes": [*result.notes, note]})

@@ -61,7 +61,7 @@ def _read_config(path: Path) -> dict[str, Any]:
             f"{path} has version {values['version']!r}, and this medmagi reads version "
             f"{CONFIG_VERSION}. Upgrade medmagi."
         )
-    for name in values.keys() & {"library", "prompts", "home"}:
+    for name in values.keys() & {"library", "prompts", "home", "first_prompt", "examples"}:
         values[name] = _beside(path, values[name])
     return values
 

@@ -65,7 +65,7 @@ class Connection:
     async def complete(self, whole: Prompt, meter: Meter) -> tuple[Completion, Prompt]:
         """Return the reply, and the prompt as it was sent after fitting it to the context."""
         while True:
-            prompt, dropped = self._fitted(whole), self.dropped
+            prompt, dropped = self.fitted(whole), self.dropped
             try:
                 attempt = partial(self._attempt, await self._sender(prompt, dropped), prompt, meter)
                 return await with_retries(attempt, self._settings.retries), prompt
@@ -78,7 +78,7 @@ class Connection:
                 else:
                     raise
 
-    def _fitted(self, prompt: Prompt) -> Prompt:
+    def fitted(self, prompt: Prompt) -> Prompt:
         if self._context is None:
             return prompt
         room = self.model.options.max_output_tokens or EXPECTED_OUTPUT_TOKENS

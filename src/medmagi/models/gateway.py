@@ -37,6 +37,12 @@ class Asker(Protocol):
     def prompt(self, name: str, /) -> str: ...
 
 
+class Relay(Protocol):
+    """Takes the requests in place of the network, as batch files do."""
+
+    def complete(self, model: Model, prompt: Prompt, slot: str, meter: Meter) -> Completion: ...
+
+
 @dataclass(frozen=True)
 class Reply(Generic[T]):
     value: T
@@ -50,6 +56,7 @@ class Gateway:
         self._settings, self._connections = settings, connections
         self._caps = Caps(settings, spent)
         self._by_spec: dict[str, Connection] = {}
+        self.relay: Relay | None = None
 
     def model(self, spec: str, *, must_chat: bool = True) -> Model:
         """Resolve a model, so that a bad one is refused before any call is paid for."""
@@ -94,7 +101,7 @@ class Gateway:
         if (reply := self._from_cache(asker.cache.get(key), read)) is not None:
             asker.meter.add(cached_calls=1)
         else:
-            reply = await self._from_model(self._by_spec[spec], prompt, read, asker)
+            reply = await self._from_model(self._by_spec[spec], prompt, read, slot, asker)
         asker.cache.put(key, json.dumps([reply.text, reply.passages_read], ensure_ascii=False))
         return reply
 
@@ -108,11 +115,20 @@ class Gateway:
             return None
 
     async def _from_model(
-        self, connection: Connection, prompt: Prompt, read: Callable[[str], T], asker: Asker
+        self,
+        connection: Connection,
+        prompt: Prompt,
+        read: Callable[[str], T],
+        slot: str,
+        asker: Asker,
     ) -> Reply[T]:
         """A cut-off or unreadable reply gets one more request, and is then an error."""
         for last_try in (False, True):
-            completion, sent = await connection.complete(prompt, asker.meter)
+            if self.relay:
+                sent = connection.fitted(prompt)
+                completion = self.relay.complete(connection.model, sent, slot, asker.meter)
+            else:
+                completion, sent = await connection.complete(prompt, asker.meter)
             if completion.finish == "content_filter":
                 raise failures.failed(connection.model, "filtered")
             try:

@@ -97,6 +97,8 @@ class Settings(_Strict):
     )
     rotate: bool = setting(True, "Vary whose argument is shown first.")
     seed: int = option(0, "panel", "Sets the order in which arguments are shown.", remote=True)
+    first_prompt: UserPath | None = setting(None, "A file with the prompt for round 1 of an exam.")
+    examples: UserPath | None = setting(None, "Solved questions to show in round 1 of an exam.")
     reliability: list[Reliability] = setting([], "What `bench advise` measured of these seats.")
 
     sources: Many[str] = option(

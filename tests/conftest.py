@@ -17,6 +17,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 LLAMA_URL = os.environ.get("LLAMA_SERVER_URL")
 CLOSED_PORT = "http://127.0.0.1:9"
 _OWN_VARIABLES = ("MEDMAGI", "OPENAI", "AZURE", "ANTHROPIC", "GOOGLE", "GEMINI", "NCBI", "OLLAMA")
+_OWN_VARIABLES += ("OPENFDA", "OPENALEX")
 
 
 def pytest_sessionfinish(session):
@@ -33,7 +34,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(_OWN_VARIABLES) or name in ("HF_TOKEN", "HF_API_TOKEN"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("MEDMAGI_HOME", str(tmp_path / "home"))
-    for source in map(str.upper, BUILT_IN):
+    for source in map(str.upper, [*BUILT_IN, "rxnorm", "dailymed"]):
         monkeypatch.setenv(f"MEDMAGI_{source}_URL", CLOSED_PORT)
     monkeypatch.setenv("OLLAMA_BASE_URL", CLOSED_PORT)
     monkeypatch.chdir(tmp_path)

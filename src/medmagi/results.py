@@ -119,6 +119,8 @@ class SourceReport(Frozen):
     """How the source says it read that query."""
     count: int | None = None
     """How many hits the source has in all."""
+    saved: int | None = None
+    """How many of its records were written to a file."""
     searched_at: str | None = None
     notes: list[str] = []
 
@@ -129,10 +131,13 @@ class Search(Result):
     related: list[Document] = []
     """Hits for a query that lost a key term. They answer nothing."""
     sources: list[SourceReport]
+    out: str | None = None
+    """The file that holds the records. `documents` then has only the first few."""
 
     @property
     def failed(self) -> bool:
-        return all(source.status == "error" for source in self.sources)
+        failed = [source.status == "error" for source in self.sources]
+        return any(failed) if self.out else all(failed)
 
 
 class Ballot(Frozen):

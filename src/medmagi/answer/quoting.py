@@ -83,7 +83,7 @@ def _is_listed(span: Span, text: str) -> bool:
 
 
 def _best(reference: Document, coverage: Coverage) -> list[Span]:
-    if "trials" in reference.found_in:
+    if "trials" in reference.found_in and reference.design == "trial registration":
         # The rest of a registration is its sponsor's hopes, which would read as findings.
         return split_sentences(reference.text.partition("\n\n")[0])
     source = source_text(reference.text)

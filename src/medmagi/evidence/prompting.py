@@ -12,16 +12,17 @@ D = TypeVar("D", bound=Document)
 # What a model might not infer from the bare label.
 _EXPLAINED: dict[str | None, str] = {
     "preprint": "preprint, not peer reviewed",
-    "trial registration": "trial registration: a plan, not a result",
+    "trial registration": "trial registration: a plan, not a result, unless it gives posted results",
 }
 _INDIRECT = "bears on the question only indirectly"
 
 
 def passage(document: Document, number: int, text: str | None = None, label: str = "") -> str:
     labels = [
-        str(document.year or ""),
+        str(document.date or document.year or ""),
         _EXPLAINED.get(document.design, document.design),
         *document.notices,
+        "figures may be misread" if document.doubt else "",
         f"page {document.page}" if document.page else "",
         label,
     ]

@@ -12,19 +12,23 @@ await job.run("screen", title, work)
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
+from medmagi.batch.calls import FileRelay, Pending, check_settings
+from medmagi.batch.folder import Folder
 from medmagi.batch.plan import Plan, digest, run_to_resume, sealed
 from medmagi.core.language import say
 from medmagi.errors import FATAL, SETTLED, InputError, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.job import Job
 from medmagi.results import Ballot, Frozen
+from medmagi.store import Store
 from medmagi.store.items import Items, ScratchStore
 
 T = TypeVar("T")
@@ -41,6 +45,8 @@ class Progress(Frozen):
     """Items with a failed call. Their results are stored, and asked for again on resume."""
     stopped: str | None = None
     """Why the batch ended before its last item."""
+    batch_files: tuple[str, ...] = ()
+    """The files of calls whose results it is waiting for."""
 
     @property
     def complete(self) -> bool:
@@ -53,6 +59,9 @@ class Batch(Generic[R]):
     `name` is what makes a command the same command, such as its output file. An earlier run with
     that name is resumed if its `plan` is the same, and otherwise refused. `restart` begins anew,
     as does a changed plan when `is_over` says of the earlier run's id that it needs no resuming.
+    So does --no-cache, once the earlier run has done all of its `total` items.
+
+    With `files`, no call is made: each is written to that folder, and answered from its results.
     """
 
     def __init__(
@@ -64,11 +73,17 @@ class Batch(Generic[R]):
         plan: Plan,
         restart: bool = False,
         is_over: Callable[[str], bool] = lambda _: False,
+        total: int | None = None,
+        files: Path | None = None,
     ) -> None:
-        self._job, self._type = job, result_type
+        if files:
+            check_settings(job)
+        self._job, self._type, self._files = job, result_type, files
         self._name, self._plan = digest([name]), sealed(plan)
         if job.settings.save and not restart:
-            job.run_id = run_to_resume(job.store, self._name, self._plan, is_over) or job.run_id
+            earlier = run_to_resume(job.store, self._name, self._plan, is_over)
+            if earlier and (job.settings.cache or not _is_finished(job.store, earlier, total)):
+                job.run_id = earlier
         self.items = Items(job.store if job.settings.save else ScratchStore(), job.run_id)
 
     def count_done(self) -> int:
@@ -103,8 +118,32 @@ class Batch(Generic[R]):
             for _, saved in self.items.all(only_done=True):
                 run.count(self._type.model_validate_json(saved), done=True)
             waiting = (pair for pair in items if not self.is_done(pair[0]))
-            run.stopped = await work_through(self._job, waiting, run.do, self._width())
+            if self._files:
+                await self._through_files(Folder(self._files, self._name[:8]), waiting, run)
+            else:
+                run.stopped = await work_through(self._job, waiting, run.do, self._width())
         return run.end()
+
+    async def _through_files(
+        self, folder: Folder, waiting: Iterable[tuple[str, T]], run: "_Pass[T, R]"
+    ) -> None:
+        job = self._job
+        job.models.relay = relay = FileRelay(job, folder)
+        with closing(folder):
+            await asyncio.to_thread(relay.take_results)
+            run.stopped = await work_through(job, waiting, run.do, self._width())
+            if not run.stopped:
+                run.batch_files = tuple(map(str, folder.publish()))
+        for remark in relay.remarks():
+            job.note(remark)
+        if run.batch_files:
+            run.stopped = say(
+                "Waiting for {n:,} calls. Run each file in {calls} as a batch, and put what comes "
+                "back in {results}.",
+                n=folder.written,
+                calls=folder.calls_folder,
+                results=folder.results_folder,
+            )
 
     def _width(self) -> int:
         """Enough items to keep the widest endpoint busy. Each endpoint holds its own limit."""
@@ -129,6 +168,10 @@ class Batch(Generic[R]):
             yield
 
 
+def _is_finished(store: Store, run_id: str, total: int | None) -> bool:
+    return Items(store, run_id).count_done() == total and store.result_json(run_id) is not None
+
+
 @dataclass
 class _Pass(Generic[T, R]):
     """One pass over the items that are left."""
@@ -143,13 +186,21 @@ class _Pass(Generic[T, R]):
     done: int = 0
     failed: int = 0
     stopped: str | None = None
+    batch_files: tuple[str, ...] = ()
     score: str = ""
     unreachable: int = 0
     last_event: float = 0.0
 
     async def do(self, pair: tuple[str, T]) -> None:
         item_id, item = pair
-        result = await self.work(self.job.part(), item)
+        part = self.job.part()
+        if part.models.relay:
+            # The job counted each reply as it was read in, and an item may be replayed many times.
+            part.meter.parent = None
+        try:
+            result = await self.work(part, item)
+        except Pending:
+            return
         failures = {b.failure: b.error or "" for b in self.ballots(result) if b.failure}
         if "stopped" in failures:
             raise Stopped(failures["stopped"])
@@ -179,7 +230,11 @@ class _Pass(Generic[T, R]):
     def end(self) -> Progress:
         self._announce()
         progress = Progress(
-            total=self.total, done=self.done, failed=self.failed, stopped=self.stopped
+            total=self.total,
+            done=self.done,
+            failed=self.failed,
+            stopped=self.stopped,
+            batch_files=self.batch_files,
         )
         if self.stopped:
             self.job.note(self.stopped)

@@ -1,6 +1,7 @@
-"""What the commands that run a batch share: the estimate that comes first, and --restart."""
+"""What the commands that run a batch share: the estimate that comes first, and their flags."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +16,14 @@ EstimateOnly = Annotated[
 ]
 Restart = Annotated[
     bool, typer.Option("--restart", help="Begin a new run in place of resuming the earlier one.")
+]
+BatchFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--batch",
+        metavar="FOLDER",
+        help="Call no model: write batch files to FOLDER/calls, and read FOLDER/results.",
+    ),
 ]
 
 

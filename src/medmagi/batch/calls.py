@@ -1,0 +1,122 @@
+"""Calls that another service makes: each is written to a file, and answered from its result."""
+
+from dataclasses import asdict
+from typing import Any
+
+from medmagi.batch.folder import Folder
+from medmagi.batch.plan import digest
+from medmagi.batch.requests import completion_in, request_body
+from medmagi.core.language import say
+from medmagi.errors import SETTLED, InputError
+from medmagi.job import Job
+from medmagi.models import Model, Prompt, dialect, estimate_tokens, failures
+from medmagi.models.dialect import Completion
+from medmagi.models.spend import Meter, price_of
+from medmagi.store.relayed import Relayed
+
+_FORMS = "forms"
+
+
+class Pending(Exception):
+    """A call was written to a file. It is no CallError, so that no step goes on without it."""
+
+
+class FileRelay:
+    """Stands in for the network. A run is replayed from its start until a reply is missing.
+
+    A call's id is RUN-FORM-CALL. FORM stands for the model and for what was left out of the
+    request because the model had refused it; CALL for who asks and what.
+    """
+
+    def __init__(self, job: Job, folder: Folder) -> None:
+        self._job, self._folder = job, folder
+        self._stored = Relayed(job.store, job.run_id)
+        self._forms: dict[str, tuple[str, list[str]]] = self._stored.get(_FORMS) or {}
+        self._dropped: dict[str, frozenset[str]] = {}
+        self._errors, self._first_error = 0, ""
+        self._form_ids: dict[tuple[str, frozenset[str]], str] = {}
+        for spec, dropped in self._forms.values():
+            self._dropped[spec] = self._dropped.get(spec, frozenset()).union(dropped)
+
+    def take_results(self) -> None:
+        """The first reply to a call stands, and is counted as spent now and never again."""
+        job, others = self._job, set[str]()
+        with self._stored.in_bulk() as write:
+            for result in self._folder.results(job.note):
+                run, form, call = [*result.custom_id.split("-", 2), "", ""][:3]
+                if run != job.run_id or form not in self._forms:
+                    others.add(run if run.isascii() and len(others) < 100 else "")
+                elif (completion := completion_in(result)) is None:
+                    error = {"form": form, "status": result.status, "body": result.body}
+                    write(f"{call} error", error, True)
+                elif write(call, asdict(completion), False):
+                    _count(job.models.model(self._forms[form][0]), completion, 0, job.meter)
+                if job.stop.pressed:
+                    break
+        if not all(self._stored.is_a_run(run) for run in others):
+            job.note(say("Some results answer calls that no saved run wrote, and were left out."))
+
+    def complete(self, model: Model, prompt: Prompt, slot: str, meter: Meter) -> Completion:
+        call = digest([[slot, model.spec, prompt.system, prompt.user, prompt.schema]])
+        if saved := self._stored.get(call):
+            completion = Completion(**saved)
+            _count(model, completion, prompt.tokens, meter)
+            return completion
+        if saved := self._stored.get(f"{call} error"):
+            self._learn_from(saved, model, prompt)
+        dropped = self._dropped.get(model.spec, frozenset())
+        custom_id = f"{self._job.run_id}-{self._form(model, dropped)}-{call}"
+        self._folder.write(model, custom_id, request_body(model, prompt, dropped))
+        raise Pending
+
+    def remarks(self) -> list[str]:
+        refused = [
+            say("{model} refused {feature}, so it was left out.", model=name, feature=feature)
+            for spec, dropped in self._dropped.items()
+            for name in [self._job.models.model(spec).name]
+            for feature in sorted(dropped)
+        ]
+        errors = say(
+            "Calls that came back with an error, and are asked again: {n:,}. The first: {error}",
+            n=self._errors,
+            error=self._first_error,
+        )
+        return [*refused, *([errors] if self._errors else [])]
+
+    def _learn_from(self, saved: dict[str, Any], model: Model, prompt: Prompt) -> None:
+        """Raises the error if it is what the model made of this request, and so a result."""
+        error = failures.from_http(model, saved["status"], saved["body"], {})
+        if error.failure in SETTLED:
+            raise error
+        left_out = frozenset(self._forms[saved["form"]][1])
+        if feature := dialect.feature_refused(error, model, prompt, left_out):
+            self._dropped[model.spec] = self._dropped.get(model.spec, left_out) | {feature}
+        self._errors += 1
+        self._first_error = self._first_error or str(error)
+
+    def _form(self, model: Model, dropped: frozenset[str]) -> str:
+        if (model.spec, dropped) not in self._form_ids:
+            form = self._form_ids[model.spec, dropped] = digest([model.spec, sorted(dropped)])[:8]
+            self._forms[form] = model.spec, sorted(dropped)
+            self._stored.put(_FORMS, self._forms)
+        return self._form_ids[model.spec, dropped]
+
+
+def check_settings(job: Job) -> None:
+    settings = job.settings
+    if not settings.save:
+        raise InputError(say("Results are read back into a saved run. Drop --no-save or --batch."))
+    if (settings.max_calls, settings.max_tokens, settings.max_cost) != (None, None, None):
+        raise InputError(
+            say(
+                "A cap cannot hold on calls that another service makes. Drop the cap or --batch; "
+                "--estimate shows the cost to expect."
+            )
+        )
+
+
+def _count(model: Model, completion: Completion, prompt_tokens: int, meter: Meter) -> None:
+    read = completion.input_tokens or prompt_tokens
+    written = completion.output_tokens or estimate_tokens(completion.text)
+    meter.add(calls=1, input_tokens=read, output_tokens=written)
+    meter.add_cost(price_of(model, read, written))

@@ -1,5 +1,6 @@
 """Calls that another service makes: each is written to a file, and answered from its result."""
 
+import asyncio
 from dataclasses import asdict
 from typing import Any
 
@@ -38,11 +39,11 @@ class FileRelay:
         for spec, dropped in self._forms.values():
             self._dropped[spec] = self._dropped.get(spec, frozenset()).union(dropped)
 
-    def take_results(self) -> None:
+    async def take_results(self) -> None:
         """The first reply to a call stands, and is counted as spent now and never again."""
         job, others = self._job, set[str]()
         with self._stored.in_bulk() as write:
-            for result in self._folder.results(job.note):
+            for number, result in enumerate(self._folder.results(job.note)):
                 run, form, call = [*result.custom_id.split("-", 2), "", ""][:3]
                 if run != job.run_id or form not in self._forms:
                     others.add(run if run.isascii() and len(others) < 100 else "")
@@ -51,6 +52,8 @@ class FileRelay:
                     write(f"{call} error", error, True)
                 elif write(call, asdict(completion), False):
                     _count(job.models.model(self._forms[form][0]), completion, 0, job.meter)
+                if number % 1000 == 0:
+                    await asyncio.sleep(0)  # for Ctrl-C to be heard
                 if job.stop.pressed:
                     break
         if not all(self._stored.is_a_run(run) for run in others):

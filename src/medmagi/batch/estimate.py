@@ -52,7 +52,7 @@ def estimate(
     with_opinions = prompt_tokens + reply_tokens * len(members)
     later_rounds = rules.rounds - 1 if len(members) > 1 else 0
     debate = [price(m.model_in(2), with_opinions) for m in members] if later_rounds else []
-    first = blind(members[:2] if rules.cascade else members)
+    first = blind(members[: rules.asked_first(members)])
     split = items if may_split is None else may_split
     least = [(first, items), (debate, may_split or 0)]
     most = [(blind(members), items), (debate, split * later_rounds)]

@@ -130,7 +130,7 @@ class Batch(Generic[R]):
         job = self._job
         job.models.relay = relay = FileRelay(job, folder)
         with closing(folder):
-            await asyncio.to_thread(relay.take_results)
+            await relay.take_results()
             run.stopped = await work_through(job, waiting, run.do, self._width())
             if not run.stopped:
                 run.batch_files = tuple(map(str, folder.publish()))

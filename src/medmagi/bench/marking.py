@@ -9,7 +9,7 @@ from typing import get_args
 from medmagi.batch.intervals import wilson
 from medmagi.bench.results import Mark, Overlap, Row, RowKind, Sitting
 from medmagi.panel import Member, Rules
-from medmagi.panel.engine import decide
+from medmagi.panel.engine import verdict
 from medmagi.results import Ballot
 
 
@@ -53,8 +53,9 @@ class Marker:
     def _decided(self, sitting: Sitting, count: int, rules: Rules) -> Marked:
         rounds = sitting.rounds[:count]
         # Most questions are agreed at once, and a report marks each of them several times.
-        agreed = len({ballot.answer for ballot in rounds[-1]}) == 1
-        answer = rounds[-1][0].answer if agreed else decide(rounds, self.members, rules).answer
+        answer = rounds[-1][0].answer
+        if answer is None or any(ballot.answer != answer for ballot in rounds[-1]):
+            answer = verdict(rounds, self.members, rules)[0]
         return self._marked(sitting, answer, rounds)
 
     def _marked(self, sitting: Sitting, answer: str | None, rounds: list[list[Ballot]]) -> Marked:

@@ -19,7 +19,6 @@ from medmagi.errors import InputError, SourceError
 from medmagi.job import Job
 from medmagi.models import Failover, estimate_tokens
 from medmagi.panel import DebateBrief, Rules, deliberate, seat_panel, tally
-from medmagi.panel.engine import lacks_a_recorded_vote
 from medmagi.results import Ballot
 
 _TOKENS_OF_INSTRUCTIONS = 120
@@ -87,9 +86,8 @@ class PanelExam(Exam):
 
     def _goes_to_debate(self, recorded: dict[str, Ballot]) -> bool:
         ballots = [recorded[m.name] for m in self._members if m.name in recorded]
-        settled_by_two = self._rules.cascade and tally.is_unanimous(ballots[:2])
-        is_split = tally.has_quorum(ballots) and tally.is_split(ballots) and not settled_by_two
-        return is_split or lacks_a_recorded_vote(ballots, recorded)
+        first = ballots[: self._rules.asked_first(self._members)]
+        return not tally.is_unanimous(first) and self._rules.goes_on(ballots, recorded)
 
     async def _answer(self, part: Job, ledger: Ledger, problem: Problem) -> Sitting:
         given = Book(numbered(problem.sources))

@@ -52,8 +52,8 @@ class Trial:
 
 def _replay(sitting: Sitting, lineup: Lineup, marker: Marker) -> Replay:
     ballots = [sitting.rounds[0][seat] for seat in lineup.seats]
-    if lineup.cascade and tally.is_unanimous(ballots[:2]):
-        ballots = ballots[:2]
+    if tally.is_unanimous(first := ballots[: marker.rules.asked_first(marker.members)]):
+        ballots = first
     marked = marker.decision(sitting.model_copy(update={"rounds": [ballots]}))
     return Replay(marked, tally.counts(ballots).get(marked.answer or "", 0))
 

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
+from medmagi.panel.opening import Opening
 from medmagi.panel.question import Question
 from medmagi.panel.reading import ANSWER_KEYS, read_answer
 from medmagi.panel.seating import Member
@@ -122,19 +123,29 @@ class DebateBrief:
 
     question: Question
     passages: tuple[str, ...] = ()
+    opening: Opening | None = None
+    """For the blind round alone."""
+    insists_on_count: bool = False
+    """Whether too many or too few letters are no answer. In an exam they are a wrong one."""
 
     def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
-        choices = [f"{letter}. {text}" for letter, text in self.question.choices.items()]
-        task = caller.prompt(
-            "debate",
-            question=quoted("question", "\n".join([self.question.text, *choices])),
-            opinions=opinions(caller, previous),
-            form=self._answer_form(),
-        )
+        values = {
+            "question": self.question.quoted,
+            "opinions": opinions(caller, previous),
+            "form": self._answer_form(),
+        }
+        if self.opening and not previous:
+            task = self.opening.task(caller, values)
+        else:
+            task = caller.prompt("debate", **values)
         return Prompt(system_prompt(caller, member), task, self.passages)
 
     def read(self, reply: str) -> Reading:
-        return read_ballot(reply, self.question)[0]
+        reading = read_ballot(reply, self.question)[0]
+        picked = len(reading.answer.split(","))
+        if self.insists_on_count and self.question.select not in (None, picked):
+            raise Unreadable
+        return reading
 
     def _answer_form(self) -> str:
         if self.question.select == 1:

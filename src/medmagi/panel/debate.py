@@ -24,12 +24,12 @@ async def debate(
     recorded: Mapping[str, str] | None = None,
 ) -> Decision:
     """`recorded` maps a seat's name to its first-round reply, which then costs no call."""
-    brief = DebateBrief(typed_question(question, choices, select))
+    brief = DebateBrief(typed_question(question, choices, select), insists_on_count=True)
 
     async def work() -> Decision:
         members = seat_panel(job.caller)
         if len(members) < 2 and job.settings.rounds != 1:
-            raise InputError("A debate needs two or more seats. Add another model with -m.")
+            raise InputError(say("A debate needs two or more seats. Add another model with -m."))
         rules = Rules.of(job.settings, members, default_rounds=DEBATE_ROUNDS)
         ballots = _recorded_ballots(recorded or {}, members, brief)
         decision = await deliberate(job.caller, brief, members, rules, ballots)

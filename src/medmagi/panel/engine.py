@@ -2,16 +2,16 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
-from medmagi.errors import CallError, InputError, ModelError
+from medmagi.errors import SETTLED, CallError, InputError, ModelError
 from medmagi.events import SeatEvent
 from medmagi.models import Caller
-from medmagi.panel import tally
+from medmagi.panel import cascade, tally
 from medmagi.panel.briefs import Brief
 from medmagi.panel.seating import Member, distinct_models
 from medmagi.results import Ballot, Decision, Outcome
@@ -21,7 +21,7 @@ from medmagi.results import Ballot, Decision, Outcome
 class Rules:
     rounds: int = 1
     fallback: str | None = None
-    """The seat whose last answer stands if the last round still splits."""
+    """The seat whose last answer stands if the seats have not agreed by the last round."""
     cascade: bool = False
     """Ask the first two seats, and the rest only if those two differ."""
     rotate: bool = True
@@ -37,11 +37,29 @@ class Rules:
             fallback = settings.fallback
         if settings.fallback is not None and fallback is None:
             raise InputError(
-                f"The fallback {settings.fallback!r} is not a seat. "
-                f"Name one of: {', '.join(names)}."
+                say(
+                    "The fallback {name!r} is not a seat. Name one of: {seats}.",
+                    name=settings.fallback,
+                    seats=", ".join(names),
+                )
             )
         rounds = settings.rounds or default_rounds
         return cls(rounds, fallback, settings.cascade, settings.rotate, settings.seed)
+
+    def asked_first(self, members: Sequence[Member]) -> int:
+        """How many seats end the blind round by agreeing."""
+        stops = self.cascade and cascade.may_stop(members, self.fallback)
+        return cascade.FIRST if stops else len(members)
+
+    def goes_on(self, ballots: Sequence[Ballot], recorded: Collection[str] = ()) -> bool:
+        """Whether another round follows these ballots, if one is left.
+
+        A `recorded` seat whose reply gave no answer has not been asked here yet.
+        """
+        if tally.has_quorum(ballots):
+            return self.is_split(ballots)
+        unread = any(ballot.answer is None and ballot.seat in recorded for ballot in ballots)
+        return unread or (self.fallback is not None and _most_replied(ballots))
 
 
 async def deliberate(
@@ -56,7 +74,11 @@ async def deliberate(
     await sitting.blind_round()
     while sitting.must_debate():
         await sitting.debate_round()
-    return decide(sitting.rounds, members, rules).model_copy(
+    decision = decide(sitting.rounds, members, rules)
+    if decision.outcome == "cascade":
+        for caveat in cascade.caveats(members, rules.rounds):
+            caller.note(caveat)
+    return decision.model_copy(
         update={"question": brief.question.text, "choices": brief.question.choices}
     )
 
@@ -67,7 +89,7 @@ def decide(rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules) 
     weights = {member.name: member.weight for member in members}
     asked = {ballot.seat for ballot in last}
     not_asked = [member.name for member in members if member.name not in asked]
-    answer, outcome = _verdict(rounds, weights, rules.fallback)
+    answer, outcome = verdict(rounds, members, rules)
     counts, totals = tally.counts(last), tally.Count.of(last, weights).totals
     weighted = {key: float(totals[key]) for key in counts}
     return Decision(
@@ -83,22 +105,22 @@ def decide(rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules) 
     )
 
 
-def _verdict(
-    rounds: list[list[Ballot]], weights: tally.Weights, fallback: str | None
+def verdict(
+    rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules
 ) -> tuple[str | None, Outcome]:
     last = rounds[-1]
     if _was_stopped(last):
         return None, "stopped"
-    standing = tally.last_answer(rounds, fallback)
-    if standing and tally.has_quorum(last) and tally.is_split(last):
+    differ = tally.is_split(last) if tally.has_quorum(last) else _most_replied(last)
+    if differ and (standing := tally.last_answer(rounds, rules.fallback)):
         return standing, "fallback"
-    return tally.tally(last, weights)
+    return tally.tally(last, {member.name: member.weight for member in members})
 
 
-def lacks_a_recorded_vote(ballots: Sequence[Ballot], recorded: Mapping[str, Ballot]) -> bool:
-    """No quorum, with a recorded reply that gave no answer. That seat has not been asked here."""
-    unread = any(ballot.answer is None and ballot.seat in recorded for ballot in ballots)
-    return unread and not tally.has_quorum(ballots)
+def _most_replied(ballots: Sequence[Ballot]) -> bool:
+    """A seat whose reply held no answer was there, and did not agree. One that is down was not."""
+    replied = sum(ballot.answer is not None or ballot.failure in SETTLED for ballot in ballots)
+    return len(ballots) > 1 and 2 * replied > len(ballots)
 
 
 def _was_stopped(ballots: Sequence[Ballot]) -> bool:
@@ -115,7 +137,7 @@ class _Sitting:
     rounds: list[list[Ballot]] = field(default_factory=list)
 
     async def blind_round(self) -> None:
-        first = 2 if self.rules.cascade else len(self.members)
+        first = self.rules.asked_first(self.members)
         ballots = await self._poll(self.members[:first], [])
         if not tally.is_unanimous(ballots) and not _was_stopped(ballots):
             ballots += await self._poll(self.members[first:], [])
@@ -124,9 +146,9 @@ class _Sitting:
     def must_debate(self) -> bool:
         last = self.rounds[-1]
         can_go_on = len(self.rounds) < self.rules.rounds and not _was_stopped(last)
-        if len(self.rounds) == 1 and lacks_a_recorded_vote(last, self.recorded):
-            return can_go_on
-        return can_go_on and tally.has_quorum(last) and self.rules.is_split(last)
+        return can_go_on and self.rules.goes_on(
+            last, self.recorded if len(self.rounds) == 1 else ()
+        )
 
     async def debate_round(self) -> None:
         self.rounds.append(await self._poll(self.members, self._in_speaking_order()))
@@ -139,6 +161,8 @@ class _Sitting:
         return [ballot for ballot in ballots[start:] + ballots[:start] if ballot.answer is not None]
 
     async def _poll(self, members: Sequence[Member], previous: list[Ballot]) -> list[Ballot]:
+        if len(members) == 1:  # a task of its own would cost more than the rest of the round
+            return [await self._hear(members[0], previous)]
         return await asyncio.gather(*(self._hear(member, previous) for member in members))
 
     async def _hear(self, member: Member, previous: list[Ballot]) -> Ballot:

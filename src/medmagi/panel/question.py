@@ -6,6 +6,8 @@ from string import ascii_lowercase
 from typing import Literal
 
 from medmagi.core import limits
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
 from medmagi.errors import InputError
 
 # "short" is yes, no, maybe or a number: whichever the question calls for.
@@ -21,24 +23,38 @@ class Question:
     select: int | None = None
     """How many choices to pick, where the seats are told."""
 
+    @property
+    def quoted(self) -> str:
+        """With its choices, as a prompt shows it."""
+        choices = [f"{letter}. {text}" for letter, text in self.choices.items()]
+        return quoted("question", "\n".join([self.text, *choices]))
+
 
 def typed_question(text: str, choices: Sequence[str] = (), select: int | None = None) -> Question:
     """Build a question from what a user gave, or say what is wrong with it."""
     text = limits.checked_text(text, "question")
     if isinstance(choices, str) or len(choices) == 1:
         raise InputError(
-            "One choice is no choice. Give two or more, or none for a yes/no question."
+            say("One choice is no choice. Give two or more, or none for a yes/no question.")
         )
     if len(choices) > limits.CHOICES:
         raise InputError(
-            f"There are {len(choices)} choices and the limit is {limits.CHOICES}. Remove some."
+            say(
+                "There are {n} choices and the limit is {most}. Remove some.",
+                n=len(choices),
+                most=limits.CHOICES,
+            )
         )
     if select is not None and not 1 <= select < len(choices):
         raise InputError(
-            f"Cannot select {select} of {len(choices)} choices. Select fewer than there are."
+            say(
+                "Cannot select {select} of {n} choices. Select fewer than there are.",
+                select=select,
+                n=len(choices),
+            )
         )
     texts = [limits.checked_text(choice, "choice", required=False) for choice in choices]
     if not all(texts):
-        raise InputError("A choice is empty. Give each one some text.")
+        raise InputError(say("A choice is empty. Give each one some text."))
     lettered = dict(zip(ascii_lowercase, texts, strict=False))
     return Question(text, "choice" if lettered else "short", lettered, select)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from medmagi.core import limits
+from medmagi.core.language import say
 from medmagi.core.settings import Seat, Settings
 from medmagi.errors import InputError
 from medmagi.models import Caller
@@ -18,7 +19,8 @@ CLINICAL = ("Methodologist", "Pharmacist", "Advocate")
 
 NO_MODEL = (
     "No model is set. Run `medmagi init` to find one, or install Ollama and add -m ollama:qwen3\n"
-    "With a key: set OPENAI_API_KEY and add -m openai:gpt-4o, or HF_API_TOKEN and -m hf:ORG/NAME"
+    "With a key: set OPENAI_API_KEY and add -m openai:gpt-6-luna, or HF_API_TOKEN and "
+    "-m hf:ORG/NAME"
 )
 
 
@@ -49,12 +51,16 @@ def seat_panel(caller: Caller, default_personas: Sequence[str] = ()) -> list[Mem
     seats = settings.seats or _seats_for_models(settings, personas)
     if len(seats) > limits.SEATS:
         raise InputError(
-            f"There are {len(seats)} seats and the limit is {limits.SEATS}. Use fewer."
+            say(
+                "There are {n} seats and the limit is {most}. Use fewer.",
+                n=len(seats),
+                most=limits.SEATS,
+            )
         )
     members = _filled_in(seats, settings)
     _check_names(members)
     if not any(member.weight for member in members):
-        raise InputError("Every seat has weight 0, so no vote could count. Give one a weight.")
+        raise InputError(say("Every seat has weight 0, so no vote could count. Give one a weight."))
     for member in members:
         caller.models.model(member.model_in(1))
         caller.models.model(member.model_in(2))
@@ -64,12 +70,16 @@ def seat_panel(caller: Caller, default_personas: Sequence[str] = ()) -> list[Mem
 def _seats_for_models(settings: Settings, defaults: list[Seat]) -> list[Seat]:
     models = settings.models
     if not models:
-        raise InputError(NO_MODEL)
+        raise InputError(say(NO_MODEL))
     if settings.personas:
         if len(settings.personas) < len(models):
             raise InputError(
-                f"There are {len(models)} models but only {len(settings.personas)} personas. "
-                "Give each model a persona, or use fewer models."
+                say(
+                    "There are {models} models but only {personas} personas. "
+                    "Give each model a persona, or use fewer models.",
+                    models=len(models),
+                    personas=len(settings.personas),
+                )
             )
         pairs = enumerate(zip(settings.personas, cycle(models)), 1)
         return [_persona_seat(text, model, number) for number, (text, model) in pairs]
@@ -93,7 +103,7 @@ def _filled_in(seats: Sequence[Seat], settings: Settings) -> list[Member]:
     unnamed: Counter[str] = Counter()
     for seat in seats:
         if not (model := seat.model or next(iter(settings.models), None)):
-            raise InputError(NO_MODEL)
+            raise InputError(say(NO_MODEL))
         if not (name := seat.name.strip()):
             name = split_spec(model)[1]
             unnamed[name] += 1
@@ -106,8 +116,11 @@ def _check_names(members: Sequence[Member]) -> None:
     name, count = Counter(member.name for member in members).most_common(1)[0]
     if count > 1:
         raise InputError(
-            f"The seat name {name!r} is repeated. Name each model once, or give the seats "
-            "different names under [[seats]] in medmagi.toml."
+            say(
+                "The seat name {name!r} is repeated. Name each model once, or give the seats "
+                "different names under [[seats]] in medmagi.toml.",
+                name=name,
+            )
         )
 
 

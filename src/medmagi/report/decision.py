@@ -68,12 +68,17 @@ def headline(decision: Decision, maybe: str | None = None) -> str:
     last = decision.rounds[-1]
     agreeing = decision.counts.get(decision.answer or "", 0)
     share = say("{n} of {asked}", n=agreeing, asked=len(last))
+    weighed = _by_weight(decision)
     how = {
         "unanimous": say("unanimous, {share}", share=share) if len(last) > 1 else say("one seat"),
-        "majority": share,
+        "majority": say("{weighed} ({share} seats)", weighed=weighed, share=share)
+        if weighed
+        else share,
         "cascade": say("the first two seats agreed"),
-        "tie": say("the panel split"),
-        "fallback": say("the panel split, so the fallback seat decided"),
+        "tie": say("the panel split evenly by weight") if weighed else say("the panel split"),
+        "fallback": say("the panel split, so the fallback seat decided")
+        if len(decision.counts) > 1
+        else say("no agreement, so the fallback seat decided"),
         "no_quorum": say(
             "no quorum, {n} of {asked} voted", n=sum(decision.counts.values()), asked=len(last)
         ),
@@ -83,6 +88,13 @@ def headline(decision: Decision, maybe: str | None = None) -> str:
     del failures["stopped"]  # no fault of the seat's, and the outcome says it
     failed = [say("{n} failed ({why})", n=n, why=say(why)) for why, n in failures.items()]
     return f"{answer_in_full(decision, decision.answer, maybe)} — {', '.join([how, *failed])}"
+
+
+def _by_weight(decision: Decision) -> str:
+    if not (weights := decision.weighted_counts):
+        return ""
+    most, cast = max(weights.values()), sum(weights.values())
+    return say("{most:g} of {cast:g} by weight", most=most, cast=cast)
 
 
 def remarks(decision: Decision, maybe: str | None = None) -> Iterator[str]:
@@ -117,8 +129,8 @@ def reasons(ballots: Sequence[Ballot]) -> Iterator[Line]:
     for ballot in ballots:
         reason = ballot.reason or say("No reason given.")
         if len(reason) > _LONGEST_REASON:
-            # Reasoning ends with its conclusion. The whole text is in the JSON.
-            reason = f"…{reason[-_LONGEST_REASON:]}"
+            # Reasoning opens with its point and ends with its conclusion. The JSON has it all.
+            reason = f"{reason[: _LONGEST_REASON // 2]} … {reason[-_LONGEST_REASON // 2 :]}"
         yield Line("item", reason, label=ballot.seat, citations=tuple(ballot.citations))
         yield from parts.unsourced_doses(ballot.doubts)
         if ballot.quote:

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from medmagi.bench.exam import Running
 from medmagi.bench.panel_exam import PanelExam
 from medmagi.formats.config import load_settings
 from medmagi.job import Job
@@ -28,7 +29,7 @@ def main(igakuqa):
             served = rf'model = "\1@{server.url}/v1"'
             config.write_text(re.sub(r'model = "([^@"]+)[^"]*"', served, example.read_text()))
             job = Job(load_settings(config, home=scratch))
-            score = asyncio.run(PanelExam(job, questions_of(igakuqa)).sit())
+            score = asyncio.run(PanelExam(job, questions_of(igakuqa), Running()).sit())
         print(f"{example.name}: {score.total} questions, {score.usage.calls:,} calls")
         print("  " + "; ".join(f"{row.name} {row.correct}" for row in score.rows))
         print(f"  complete: {score.complete}; debated: {score.turns[0].debated}", flush=True)

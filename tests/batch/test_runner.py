@@ -122,7 +122,8 @@ def test_a_stop_keeps_what_is_done_and_one_process_holds_the_run(serve_model):
         while not motions.batch.count_done():  # noqa: ASYNC110
             await asyncio.sleep(0.01)
         with pytest.raises(InputError, match="another process"):
-            await Motions(server.model(), 500).work()
+            second = Motions(server.model(), 500)
+            await second.job.run("test", "motions", second.work)
         motions.job.stop.press()
         await running
 

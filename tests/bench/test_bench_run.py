@@ -14,38 +14,19 @@ from medmagi import report
 from medmagi.report.bench import html_report
 from medmagi.store import Store
 from tests.support.exams import (
+    SLOW_IMPORTS,
     is_debate,
     number_in,
+    priced,
     replaying,
     run_command,
+    seated,
     write_lines,
     write_suite,
 )
 from tests.support.servers import DROP, completion, refusal
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SLOW_IMPORTS = [
-    *(
-        "medmagi.models.client",
-        "medmagi.cli.bench",
-        "medmagi.bench.panel_exam",
-        "genai_prices.data",
-    ),
-    *("medmagi.bench.checker_exam", "rich.console", "rich.table"),
-    *("httpcore2", "anyio._backends._asyncio"),
-]
-
-
-def seated(server, *names):
-    return [word for name in names for word in ("-m", server.model(name))]
-
-
-def priced(tmp_path, *names):
-    tables = (
-        f"[model_options.{n}]\ninput_price = 0\noutput_price = 1000\nmax_output_tokens = 10\n"
-        for n in names
-    )
-    (tmp_path / "medmagi.toml").write_text("".join(tables))
 
 
 def debaters(request):
@@ -294,3 +275,14 @@ def test_a_name_that_starts_with_a_tilde_is_an_ordinary_name(bench, tmp_path):
     suite = write_suite(tmp_path / "~draft", 2, x=lambda _: "a")
     scored = bench("score", suite.name, "--recorded", "~draft/answers/x.jsonl", "--json")
     assert scored.json["correct"] == 2
+
+
+def test_no_cache_asks_a_finished_run_again_and_keeps_it(bench, serve_model, tmp_path):
+    server = serve_model(lambda _: "Answer: a")
+    command = ["run", write_suite(tmp_path / "s", 10), *seated(server, "x"), "--json"]
+    first = bench(*command).json
+    server.script = lambda _: "Answer: b"
+    begun = bench(*command, "--no-cache", "--max-calls", 4).json
+    ended = bench(*command, "--no-cache").json
+    assert first["run_id"] != begun["run_id"] == ended["run_id"] and len(server.requests) == 20
+    assert (bench("score", first["run_id"], "--json").json["correct"], ended["correct"]) == (10, 0)

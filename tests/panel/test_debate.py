@@ -7,7 +7,7 @@ import pytest
 
 import medmagi
 from medmagi import InputError, Seat
-from tests.support.servers import completion, in_turn
+from tests.support.servers import completion, in_turn, refusal
 
 QUESTION = "Which drug reverses heparin?"
 CHOICES = ["Protamine", "Naloxone", "Vitamin K"]
@@ -155,3 +155,29 @@ def test_a_bad_panel_is_refused_before_any_call(serve_model, names, options, mes
     with pytest.raises(InputError, match=message):
         medmagi.debate(QUESTION, models=server.models(*names), **options)
     assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("y_says", "fallback", "answer", "outcome", "rounds"),
+    [
+        (["Hmm."], "x", "a", "fallback", 3),
+        (["Hmm.", "Hmm.", "Answer: a"], "x", "a", "unanimous", 2),
+        (["Answer: b", "Hmm."], "y", "b", "fallback", 3),
+        (["Hmm."], "y", None, "no_quorum", 3),
+        (["Hmm."], None, None, "no_quorum", 1),
+        ([refusal(400, "down")], "x", None, "no_quorum", 1),
+    ],
+)
+def test_an_unreadable_reply_is_no_agreement_so_the_fallback_seat_decides(
+    serve_model, y_says, fallback, answer, outcome, rounds
+):
+    y = in_turn(*y_says)
+    models = serve_model(lambda r: y(r) if r.model == "y" else "Answer: a").models("x", "y")
+    got = medmagi.debate(QUESTION, choices=CHOICES, models=models, fallback=fallback, rounds=3)
+    assert (got.answer, got.outcome, len(got.rounds)) == (answer, outcome, rounds)
+
+
+def test_too_many_letters_are_asked_for_again(serve_model):
+    server = serve_model(lambda r: "Answer: a, b" if "last reply" in r.prompt else "Answer: a")
+    models = server.models("x", "y")
+    assert medmagi.debate(QUESTION, choices=CHOICES, select=2, models=models).answer == "a,b"

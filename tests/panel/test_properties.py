@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -69,3 +70,28 @@ def test_any_script_ends_within_seats_times_rounds(script, seats, rules):
     assert models.asked == len(ballots) <= seats * rules.rounds
     assert decision.answer in {None, "tie", *(ballot.answer for ballot in ballots)}
     assert (decision.answer is None) == (decision.outcome in ("no_quorum", "stopped"))
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["yes", "no"]), st.sampled_from([0, 0.1, 0.2, 0.3, 1, 2, 5])),
+        min_size=3,
+        max_size=6,
+    ),
+    st.sampled_from([None, "0", "2"]),
+)
+def test_a_cascade_gives_the_full_votes_answer_or_says_that_it_may_not(seats, fallback):
+    members = [Member(str(n), "m", weight=weight) for n, (_, weight) in enumerate(seats)]
+    ballots = {str(n): Ballot(seat=str(n), model="m", answer=a) for n, (a, _) in enumerate(seats)}
+    brief, notes = DebateBrief(Question("?", "yes_no")), []
+    caller = replace(Job(Settings(save=False)).caller, note=notes.append)
+    short, full = (
+        asyncio.run(deliberate(caller, brief, members, Rules(1, fallback, cascade), ballots))
+        for cascade in (True, False)
+    )
+    weights = [weight for _, weight in seats]
+    if notes:
+        assert "approximate" in notes[0] and max(weights[2:]) <= min(weights[:2])
+    else:
+        assert short.answer == full.answer
+    assert fallback not in short.not_asked

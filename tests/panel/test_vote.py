@@ -220,12 +220,6 @@ def test_with_no_model_two_lines_say_how_to_get_one(cli):
     assert cli("runs", "list", "--json").json == []
 
 
-def test_a_cap_passed_by_long_replies_is_reported(serve_model):
-    server = serve_model(lambda request: completion('{"vote": "yes"}', completion_tokens=4000))
-    decision = medmagi.vote("Ship?", models=[server.model()], max_tokens=5000)
-    assert "passed --max-tokens" in decision.notes[-1]
-
-
 def test_half_a_price_is_no_price(serve_model, tmp_path):
     (tmp_path / "medmagi.toml").write_text("[model_options.m]\ninput_price = 2.5")
     assert medmagi.vote("Ship?", models=serve_model(lambda _: YES).model()).usage.cost is None

@@ -11,6 +11,16 @@ from medmagi.bench.suites import open_suite
 from medmagi.formats.config import load_settings
 
 CHOICES = {"a": "Alpha", "b": "Beta", "c": "Gamma", "d": "Delta"}
+SLOW_IMPORTS = [
+    *(
+        "medmagi.models.client",
+        "medmagi.cli.bench",
+        "medmagi.bench.panel_exam",
+        "genai_prices.data",
+    ),
+    *("medmagi.bench.checker_exam", "rich.console", "rich.table"),
+    *("httpcore2", "anyio._backends._asyncio"),
+]
 
 
 def write_lines(path, rows):
@@ -74,3 +84,15 @@ def run_command(arguments, environment, output):
     sys.argv = ["medmagi", *map(str, arguments)]
     with output.open("w", encoding="utf-8") as sys.stdout:
         main()
+
+
+def seated(server, *names):
+    return [word for name in names for word in ("-m", server.model(name))]
+
+
+def priced(tmp_path, *names):
+    tables = (
+        f"[model_options.{n}]\ninput_price = 0\noutput_price = 1000\nmax_output_tokens = 10\n"
+        for n in names
+    )
+    (tmp_path / "medmagi.toml").write_text("".join(tables))

@@ -21,6 +21,8 @@ class Estimate(Frozen):
     least_cost: float | None
     most_cost: float | None
     """US dollars; null when a model's price is unknown."""
+    unpriced: tuple[str, ...] = ()
+    """Those models."""
 
 
 def estimate(
@@ -41,10 +43,14 @@ def estimate(
     how many items they are known to differ.
     """
 
+    unpriced: dict[str, None] = {}
+
     def price(model: str, tokens: int) -> float | None:
         resolved = caller.models.model(model)
         longest = resolved.options.max_output_tokens or reply_tokens
-        return price_of(resolved, tokens, min(reply_tokens, longest))
+        if (dollars := price_of(resolved, tokens, min(reply_tokens, longest))) is None:
+            unpriced[resolved.name] = None
+        return dollars
 
     def blind(seats: Sequence[Member]) -> list[float | None]:
         return [price(m.model, prompt_tokens) for m in seats if m.name not in recorded]
@@ -63,6 +69,7 @@ def estimate(
         most_calls=sum(len(prices) * times for prices, times in most),
         least_cost=_cost(least),
         most_cost=_cost(most),
+        unpriced=tuple(unpriced) if _cost(most) is None else (),
     )
 
 

@@ -11,20 +11,19 @@ await job.run("screen", title, work)
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from medmagi.batch.calls import FileRelay, Pending, check_settings
 from medmagi.batch.folder import Folder
 from medmagi.batch.plan import Plan, digest, run_to_resume, sealed
 from medmagi.core.language import say
-from medmagi.errors import FATAL, SETTLED, InputError, Stopped
+from medmagi.errors import FATAL, SETTLED, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.job import Job
 from medmagi.results import Ballot, Frozen
@@ -113,15 +112,14 @@ class Batch(Generic[R]):
         for their failures. `tally` sees each result, stored or new, and returns the running score.
         """
         run = _Pass(self._job, self.items, work, ballots, tally, label, total)
-        with self._alone():
-            self.items.open(self._name, self._plan)
-            for _, saved in self.items.all(only_done=True):
-                run.count(self._type.model_validate_json(saved), done=True)
-            waiting = (pair for pair in items if not self.is_done(pair[0]))
-            if self._files:
-                await self._through_files(Folder(self._files, self._name[:8]), waiting, run)
-            else:
-                run.stopped = await work_through(self._job, waiting, run.do, self._width())
+        self.items.open(self._name, self._plan)
+        for _, saved in self.items.all(only_done=True):
+            run.count(self._type.model_validate_json(saved), done=True)
+        waiting = (pair for pair in items if not self.is_done(pair[0]))
+        if self._files:
+            await self._through_files(Folder(self._files, self._name[:8]), waiting, run)
+        else:
+            run.stopped = await work_through(self._job, waiting, run.do, self._width())
         return run.end()
 
     async def _through_files(
@@ -150,22 +148,6 @@ class Batch(Generic[R]):
         settings = self._job.settings
         own = [options.concurrency or 0 for options in settings.model_options.values()]
         return 2 * max([settings.concurrency, *own])
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """Two processes on one run would pay for every call twice."""
-        if not self._job.settings.save:
-            yield
-            return
-        lock = FileLock(self._job.settings.home / "locks" / self._job.run_id, mode=0o600)
-        try:
-            held = lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(
-                f"Run {self._job.run_id} is under way in another process. Wait for it, or stop it."
-            ) from None
-        with held:
-            yield
 
 
 def _is_finished(store: Store, run_id: str, total: int | None) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from medmagi.batch import Estimate, estimate, panel_plan
-from medmagi.bench.exam import Exam
+from medmagi.bench.exam import Exam, Running
 from medmagi.bench.ledger import Ledger
 from medmagi.bench.marking import Marker, total_cost
 from medmagi.bench.problems import Problem
@@ -29,11 +29,11 @@ _REPLY_TOKENS = 120
 
 
 class CheckerExam(Exam):
-    def __init__(self, job: Job, questions: QuestionSet, *, restart: bool = False) -> None:
+    def __init__(self, job: Job, questions: QuestionSet, running: Running) -> None:
         self._members = seat_panel(job.caller) if job.settings.models or job.settings.seats else []
         self._name = f"checker ({' + '.join(m.name for m in self._members) or 'rules alone'})"
         plan = panel_plan(job.caller, self._members, Rules())
-        super().__init__(job, questions, Marker.of_names(self._name), plan, restart)
+        super().__init__(job, questions, Marker.of_names(self._name), plan, running)
 
     def estimate(self) -> Estimate:
         tokens = [estimate_tokens(problem.question.text) for problem in self._left()]

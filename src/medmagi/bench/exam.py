@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from medmagi.batch import Batch, Estimate
 from medmagi.batch.plan import Plan
@@ -19,22 +21,34 @@ from medmagi.job import Job
 from medmagi.store import Store
 
 
+class Running(NamedTuple):
+    """How an exam is run, none of which changes an answer."""
+
+    restart: bool = False
+    batch: Path | None = None
+    label: str | None = None
+    """Tells apart the set-ups of one table, so that each resumes on its own."""
+
+
 class Exam(ABC):
     """Making one checks everything and calls nobody. Then `await exam.sit()`."""
 
     def __init__(
-        self, job: Job, questions: QuestionSet, marker: Marker, plan: Plan, restart: bool
+        self, job: Job, questions: QuestionSet, marker: Marker, plan: Plan, running: Running
     ) -> None:
         self._job, self._questions, self._marker = job, questions, marker
         self._marks: Counter[bool] = Counter()
+        name = [KIND, questions.suite.path.resolve(), questions.selection]
         # Trying one panel after another on a suite is the point, so only unfinished work blocks.
         self._batch = Batch(
             job,
             Sitting,
-            name=[KIND, questions.suite.path.resolve(), questions.selection],
+            name=[*name, running.label] if running.label else name,
             plan={"questions": questions.digest(), **plan},
-            restart=restart,
+            restart=running.restart,
             is_over=partial(_is_complete, job.store),
+            total=len(questions),
+            files=running.batch,
         )
 
     @abstractmethod
@@ -72,6 +86,7 @@ class Exam(ABC):
             "planned": progress.total,
             "complete": progress.complete,
             "stopped": progress.stopped,
+            "batch_files": list(progress.batch_files),
         }
         return self._annotated(score.model_copy(update={"conditions": conditions, **ending}))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from medmagi.answer.search import numbered
 from medmagi.answer.weigh import weigh
 from medmagi.batch import Estimate, estimate, panel_plan
-from medmagi.bench.exam import Exam
+from medmagi.bench.exam import Exam, Running
 from medmagi.bench.first_round import FirstRound
 from medmagi.bench.ledger import Ledger
 from medmagi.bench.marking import Marker, total_cost
@@ -29,10 +29,10 @@ class PanelExam(Exam):
         self,
         job: Job,
         questions: QuestionSet,
+        running: Running,
         *,
         first_round: Sequence[str] = (),
         evidence: bool = False,
-        restart: bool = False,
     ) -> None:
         self._members = seat_panel(job.caller)
         self._rules = Rules.of(job.settings, self._members, default_rounds=1)
@@ -45,7 +45,7 @@ class PanelExam(Exam):
             },
             "evidence": self._open_book and self._open_book.plan,
         }
-        super().__init__(job, questions, Marker(self._members, self._rules), plan, restart)
+        super().__init__(job, questions, Marker(self._members, self._rules), plan, running)
 
     def estimate(self) -> Estimate:
         left = tokens = split = rated = 0
@@ -90,7 +90,7 @@ class PanelExam(Exam):
         return not tally.is_unanimous(first) and self._rules.goes_on(ballots, recorded)
 
     async def _answer(self, part: Job, ledger: Ledger, problem: Problem) -> Sitting:
-        given = Book(numbered(problem.sources))
+        given = Book(references=numbered(problem.sources))
         try:
             book = await self._open_book.look_up(part, problem) if self._open_book else given
         except SourceError as error:

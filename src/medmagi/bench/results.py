@@ -127,6 +127,8 @@ class Score(Report):
     complete: bool = True
     stopped: str | None = None
     """Why the run ended early, such as a cap or a refused key."""
+    batch_files: list[str] = []
+    """The files of calls whose results the run is waiting for."""
     groups: list[Group]
     categories: list[Category] = []
     macro_f1: float | None = None

@@ -10,6 +10,7 @@ from medmagi.batch import Estimate
 from medmagi.cli.options import Invocation
 from medmagi.cli.running import print_json
 from medmagi.core.language import say, speaking
+from medmagi.report.lines import one_line
 
 EstimateOnly = Annotated[
     bool, typer.Option("--estimate", help="Show the calls and cost to expect, and stop.")
@@ -43,6 +44,9 @@ def describe(estimate: Estimate) -> str:
     calls = _span(f"{estimate.least_calls:,}", f"{estimate.most_calls:,}")
     if estimate.least_cost is None or estimate.most_cost is None:
         cost = say("cost unknown")
+        if estimate.unpriced:
+            named = say("price unknown for {models}", models=", ".join(estimate.unpriced))
+            cost = f"{cost} ({one_line(named)})"
     else:
         dollars = _span(f"${estimate.least_cost:,.2f}", f"${estimate.most_cost:,.2f}")
         cost = say("about {dollars}", dollars=dollars)

@@ -35,7 +35,7 @@ async def debate(
         decision = await deliberate(job.caller, brief, members, rules, ballots)
         return _with_reliability(job, decision, members, rules)
 
-    return await job.run("debate", brief.question.text, work)
+    return await job.run("debate", brief.question.text, work, choices=list(choices), select=select)
 
 
 def _with_reliability(

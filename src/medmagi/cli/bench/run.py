@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from medmagi.bench.exam import Exam
+from medmagi.bench.exam import Exam, Running
 from medmagi.bench.question_set import QuestionSet, Selection
 from medmagi.bench.suites import open_suite
 from medmagi.cli import running
-from medmagi.cli.batch import EstimateOnly, Restart, announce
+from medmagi.cli.batch import BatchFolder, EstimateOnly, Restart, announce
 from medmagi.cli.bench import shared
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, Invocation, with_options
 from medmagi.core.language import speaking
@@ -49,6 +49,7 @@ def command(
     html: shared.Html = None,
     estimate: EstimateOnly = False,
     restart: Restart = False,
+    batch: BatchFolder = None,
 ) -> None:
     """Have one model, a vote or (with --rounds) a debate sit an exam. Run it again to resume."""
     settings = invocation.settings(limit=documents)
@@ -59,7 +60,7 @@ def command(
     job = Job(settings)
     with speaking(settings.language or "en"):
         questions = QuestionSet(open_suite(settings, suite), selection)
-        exam = _exam(job, questions, first_round or [], evidence, restart)
+        exam = _exam(job, questions, first_round or [], evidence, Running(restart, batch))
     announce(invocation, exam.estimate(), only=estimate)
     score = running.run(invocation, job, lambda _: exam.sit())
     shared.show(invocation, score, html, exam.sittings())
@@ -75,17 +76,15 @@ def command(
 
 
 def _exam(
-    job: Job, questions: QuestionSet, first_round: list[str], evidence: bool, restart: bool
+    job: Job, questions: QuestionSet, first_round: list[str], evidence: bool, how: Running
 ) -> Exam:
     # Here, so that the commands which make no call do not load the sources and the checker.
     from medmagi.bench.panel_exam import PanelExam
 
     if not questions.suite.of_claims:
-        return PanelExam(
-            job, questions, first_round=first_round, evidence=evidence, restart=restart
-        )
+        return PanelExam(job, questions, how, first_round=first_round, evidence=evidence)
     if first_round or evidence:
         raise InputError("Each claim comes with its evidence. Drop --first-round and the sources.")
     from medmagi.bench.checker_exam import CheckerExam
 
-    return CheckerExam(job, questions, restart=restart)
+    return CheckerExam(job, questions, how)

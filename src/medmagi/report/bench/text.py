@@ -11,6 +11,9 @@ from medmagi.results import Level
 
 
 def outline(report: Report) -> Iterator[Line]:
+    if isinstance(report, Score) and report.batch_files:
+        yield from _waiting(report)
+        return
     yield from opening(report)
     if len(report.rows) > 1:
         yield Line("heading", say("Side by side"))
@@ -20,6 +23,18 @@ def outline(report: Report) -> Iterator[Line]:
         yield from _groups(report)
         yield from _categories(report)
     yield from closing(report)
+
+
+def _waiting(score: Score) -> Iterator[Line]:
+    """No figures: the questions done first are those agreed at once, and so the easy ones."""
+    yield _title(score)
+    yield Line("finding", score.stopped or "")
+    yield from (Line("item", file) for file in score.batch_files)
+    yield from (Line("text", note) for note in score.notes if note != score.stopped)
+
+
+def _title(score: Score) -> Line:
+    return Line("title", f"{score.suite}: {' + '.join(seat.name for seat in score.seats)}")
 
 
 def opening(report: Report) -> Iterator[Line]:
@@ -84,7 +99,7 @@ def closing(report: Report) -> Iterator[Line]:
 
 
 def _score(score: Score) -> Iterator[Line]:
-    yield Line("title", f"{score.suite}: {' + '.join(seat.name for seat in score.seats)}")
+    yield _title(score)
     main = next(row for row in score.rows if row.kind == "decision" or len(score.rows) == 1)
     yield Line("finding", _row(main) if main.total else say("No question was answered."))
     if score.macro_f1 is not None:

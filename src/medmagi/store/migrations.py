@@ -45,4 +45,17 @@ MIGRATIONS: list[list[str]] = [
             WHERE instr(result, 'Stopped on request.')
             OR instr(result, '要求により停止しました。')""",
     ],
+    [
+        # A person's screening decisions. The owner is a run, or a screening in the web app.
+        """CREATE TABLE decisions (
+            owner TEXT NOT NULL,
+            record TEXT NOT NULL,
+            review TEXT NOT NULL,
+            run_id TEXT REFERENCES runs ON DELETE CASCADE,
+            made INTEGER NOT NULL,
+            decision TEXT NOT NULL,
+            PRIMARY KEY (owner, record)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX decisions_by_run ON decisions (run_id)",
+    ],
 ]

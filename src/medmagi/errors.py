@@ -71,6 +71,8 @@ class ModelError(CallError):
     """The model's text, when it was cut off or unreadable."""
     body = ""
     """The server's whole refusal. It may echo a key, so it is never shown or stored."""
+    is_free = False
+    """Whether the call is known to have cost nothing."""
 
 
 class Stopped(CallError):

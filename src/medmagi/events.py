@@ -10,10 +10,20 @@ class StageEvent:
     """A step of a job, such as searching one source, began or ended."""
 
     stage: Literal[
-        "estimate", "refine", "index", "search", "read", "summarise", "weigh", "write", "check"
+        "estimate",
+        "refine",
+        "index",
+        "search",
+        "read",
+        "summarise",
+        "weigh",
+        "write",
+        "check",
+        "wait",
     ]
     state: Literal["running", "ok", "empty", "error"]
     source: str = ""
+    """For "wait", the model whose reply is slow to come."""
     detail: str = ""
 
 

@@ -31,7 +31,7 @@ class _Log:
             if time.monotonic() - self._last_count < _SECONDS_BETWEEN_COUNTS:
                 return
             self._last_count = time.monotonic()
-        elif event.state not in _SYMBOLS:
+        elif event.state not in _SYMBOLS and getattr(event, "stage", "") != "wait":
             return
         print(one_line(describe(event)), file=sys.stderr)
 

@@ -1,12 +1,9 @@
-"""What calls to sources and to models share: the HTTP client and the one layer of retries."""
+"""What calls to sources and to models share: the HTTP clients and the one layer of retries."""
 
-import ssl
-import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
@@ -20,54 +17,41 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
+CONNECT_SECONDS = 10
 # A service that asks for a longer pause is reported at once rather than waited for.
 _LONGEST_PAUSE_SECONDS = 120
 _LONGEST_MODEL_LOAD_SECONDS = 300
 _backoff = tenacity.wait_exponential_jitter(initial=0.4, max=8, jitter=0.2)
 
 
+class TooLarge(Exception):
+    """A reply passed its limit, and was read no further."""
+
+
 class Connections:
     """The HTTP clients of one job, each opened on first need."""
 
     def __init__(self) -> None:
-        self._clients: dict[bool, httpx2.AsyncClient] = {}
+        self._clients: dict[tuple[int | None, bool], httpx2.AsyncClient] = {}
 
-    def client(self, *, bulk: bool = False) -> "httpx2.AsyncClient":
-        if bulk not in self._clients:
-            self._clients[bulk] = http_client(bulk=bulk)
-        return self._clients[bulk]
+    def client(self, most_bytes: int | None = None, *, bulk: bool = False) -> "httpx2.AsyncClient":
+        if (most_bytes, bulk) not in self._clients:
+            self._clients[most_bytes, bulk] = http_client(most_bytes, bulk=bulk)
+        return self._clients[most_bytes, bulk]
 
     async def close(self) -> None:
         while self._clients:
             await self._clients.popitem()[1].aclose()
 
 
-def http_client(*, bulk: bool = False) -> "httpx2.AsyncClient":
-    """`bulk` runs on aiohttp: a third less work a call, for a quarter-second import."""
-    if bulk:
-        from openai import DefaultAioHttpClient as Client
-    else:
-        from httpx2 import AsyncClient as Client
-    import httpx2
+def http_client(most_bytes: int | None = None, *, bulk: bool = False) -> "httpx2.AsyncClient":
+    """A reply longer than `most_bytes` raises TooLarge.
 
-    return Client(
-        verify=_tls_context(),
-        # Callers set one deadline for the whole request, and their own limit on concurrency.
-        timeout=httpx2.Timeout(None, connect=10),
-        limits=httpx2.Limits(max_connections=sys.maxsize, max_keepalive_connections=256),
-        follow_redirects=False,
-        # A call to this machine must not leave it through a proxy named in the environment.
-        mounts={f"all://{host}": None for host in LOOPBACK_HOSTS},
-        headers={"User-Agent": "medmagi"},
-    )
+    `bulk` runs on aiohttp and takes no proxy: a third less work a call, for a slower import.
+    """
+    from medmagi.core.http_clients import new_client
 
-
-@cache
-def _tls_context() -> ssl.SSLContext:
-    import httpx2
-
-    return httpx2.create_ssl_context()
+    return new_client(most_bytes, bulk=bulk)
 
 
 def checked_url(url: str, what: str) -> str:

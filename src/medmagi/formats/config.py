@@ -9,6 +9,7 @@ from typing import Any, get_origin
 import platformdirs
 from dotenv import dotenv_values
 
+from medmagi.core import routes
 from medmagi.core.paths import from_home
 from medmagi.core.settings.schema import CONFIG_VERSION, Settings
 from medmagi.errors import InputError
@@ -40,6 +41,10 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
 def read_environment() -> dict[str, str]:
     dotenv = Path(".env")
     saved = dotenv_values(stream=io.StringIO(read_text(dotenv))) if dotenv.is_file() else {}
+    for name, value in saved.items():
+        # These are read by every HTTP library, from the process's own environment.
+        if value and name.upper() in routes.VARIABLES and name.swapcase() not in os.environ:
+            os.environ.setdefault(name, value)
     return {name: value for name, value in [*saved.items(), *os.environ.items()] if value}
 
 

@@ -47,7 +47,7 @@ class Job:
         self._notes: list[str] = []
         self._connections = Connections()
         self._through: Completer | None = None
-        self._is_a_child = False
+        self._is_a_part = self._is_a_child = False
         self.models = Gateway(settings, self.meter, self._connections)
 
     async def run(
@@ -89,12 +89,14 @@ class Job:
             self.emit,
             self.note,
             self._through,
+            self._is_a_part,
         )
 
     def part(self, emit: Listener = ignore, through: Completer | None = None) -> Self:
         """The same job with its own listener and count, for one item of many."""
         part = copy.copy(self)
         part.emit, part.meter, part._through = emit, Meter(parent=self.meter), through
+        part._is_a_part = True
         return part
 
     def child(self) -> Self:

@@ -36,6 +36,8 @@ class Caller:
     """Adds a remark to the result."""
     through: Completer | None = None
     """Takes the calls in its place, such as to account for each one."""
+    in_batch: bool = False
+    """Whether it works on one item of many."""
 
     async def complete(
         self, model: str, prompt: Prompt, read: Callable[[str], T], *, slot: str

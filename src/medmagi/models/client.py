@@ -21,16 +21,15 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.settings import ModelSettings
 
 from medmagi.core.language import say
-from medmagi.errors import ModelError
-from medmagi.models import dialect, failures
+from medmagi.errors import InputError, ModelError
+from medmagi.models import azure, dialect, failures, transport
 from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model
 from medmagi.models.prompt import Prompt
+from medmagi.models.spend import USUAL_OUTPUT_LIMIT
 
 # The SDKs take a key from the environment when they are given none.
 _NO_KEY = "no-key"
-# Anthropic demands a cap on the reply.
-_ANTHROPIC_OUTPUT_TOKENS = 8192
 warnings.filterwarnings("ignore", category=exceptions.DeprecatedModelWarning)
 
 
@@ -59,13 +58,18 @@ def _chat_completions(
     shared: dict[str, Any] = {"api_key": key, "http_client": http, "max_retries": 0}
     if model.provider != "openai" or not model.key:
         shared["default_headers"] = _without_openais_headers(key)
-    # pydantic-ai would drop an unclosed <think> and pass the cut-off thought on as the reply, so
-    # it is given tags that never occur, and the gateway sees the real ones.
-    profile = OpenAIModelProfile(supports_json_schema_output=True, thinking_tags=("\0<", "\0>"))
-    if dialect.NEW_OUTPUT_CAP in dropped or not (
-        model.provider in ("openai", "azure") and model.on_providers_own_service
-    ):
-        profile["openai_chat_supports_max_completion_tokens"] = False
+    profile = OpenAIModelProfile(
+        supports_json_schema_output=True,
+        # pydantic-ai would drop an unclosed <think> and pass the cut-off thought on as the reply,
+        # so it is given tags that never occur, and the gateway sees the real ones.
+        thinking_tags=("\0<", "\0>"),
+        openai_chat_supports_max_completion_tokens=(
+            dialect.limit_name(model, dropped) == dialect.NEW_OUTPUT_CAP
+        ),
+    )
+    if model.provider == "hf" or not model.on_providers_own_service:
+        # Servers of open models obey a chat template's tokens even inside a source's text.
+        profile["may_tokenize_special_tokens_in_content"] = True
     provider: AzureProvider | OllamaProvider | OpenAIProvider
     if model.provider == "azure":
         provider = _azure(model, shared)
@@ -86,31 +90,43 @@ def _without_openais_headers(key: str) -> dict[str, object]:
 
 
 def _azure(model: Model, shared: dict[str, Any]) -> AzureProvider | OpenAIProvider:
-    resource = model.url.removesuffix("/v1").removesuffix("/openai")
-    if model.api_version and not model.url.endswith("/v1"):
-        classic = openai.AsyncAzureOpenAI(
-            azure_endpoint=resource, api_version=model.api_version, **shared
-        )
-        return AzureProvider(openai_client=classic)
+    url, version = azure.route(model.url, model.name, model.api_version)
     shared["default_headers"]["api-key"] = shared["api_key"]
-    client = openai.AsyncOpenAI(base_url=f"{resource}/openai/v1", **shared)
-    return OpenAIProvider(openai_client=client)
+    if version and not azure.is_foundry(url):
+        classic = openai.AsyncAzureOpenAI(base_url=url, api_version=version, **shared)
+        return AzureProvider(openai_client=classic)
+    shared["default_query"] = {"api-version": version} if version else None
+    return OpenAIProvider(openai_client=openai.AsyncOpenAI(base_url=url, **shared))
 
 
-def unsupported(backend: Backend) -> set[str]:
-    """What pydantic-ai already knows that this model refuses."""
-    return set() if backend.profile.get("supports_json_schema_output") else {dialect.SCHEMA}
+def refused(backend: Backend, model: Model) -> set[str]:
+    """The user's settings that pydantic-ai would drop, with no more than a Python warning."""
+    if model.options.temperature is None:
+        return set()
+    asked = _settings(model, frozenset(), None)
+    with warnings.catch_warnings(action="ignore"):
+        kept, _ = backend.prepare_request(asked, ModelRequestParameters())
+    profile: Any = backend.profile
+    reasons = profile.get("openai_supports_reasoning") and (
+        profile.get("thinking_enabled_by_default")
+        or not profile.get("openai_supports_reasoning_effort_none")
+    )
+    return {dialect.TEMPERATURE} if reasons or "temperature" not in (kept or {}) else set()
 
 
 async def send(
-    backend: Backend, model: Model, prompt: Prompt, dropped: frozenset[str]
+    backend: Backend, model: Model, prompt: Prompt, dropped: frozenset[str], limit: int | None
 ) -> Completion:
+    parts = [
+        SystemPromptPart(text) if role == "system" else UserPromptPart(text)
+        for role, text in dialect.turns(prompt, dropped)
+    ]
     try:
         response = await model_request(
             backend,
-            [_request(prompt, dropped)],
-            model_settings=_settings(model, dropped),
-            model_request_parameters=_parameters(prompt, dropped),
+            [ModelRequest(parts)],
+            model_settings=_settings(model, dropped, limit),
+            model_request_parameters=_parameters(backend, prompt, dropped),
             instrument=False,
         )
     except exceptions.ModelEmptyResponseError:
@@ -118,45 +134,49 @@ async def send(
     except Exception as error:  # an SDK can raise anything at a reply that it did not expect
         raise _explained(model, error) from None
     usage = response.usage
+    if response.finish_reason == "error":
+        raise failures.inside_a_success(model, "finish_reason: error")
+    # Only compatible servers are known to leave a whole reply among the thoughts.
+    reasoning = response.thinking if isinstance(backend, OpenAIChatModel) else None
     return Completion(
-        response.text or "", usage.input_tokens, usage.output_tokens, response.finish_reason
+        response.text or "",
+        usage.input_tokens,
+        usage.output_tokens,
+        response.finish_reason,
+        reasoning or "",
     )
 
 
-def _request(prompt: Prompt, dropped: frozenset[str]) -> ModelRequest:
-    if dialect.SYSTEM_ROLE in dropped or not prompt.system:
-        return ModelRequest([UserPromptPart(f"{prompt.system}\n\n{prompt.user}".strip())])
-    return ModelRequest([SystemPromptPart(prompt.system), UserPromptPart(prompt.user)])
-
-
-def _settings(model: Model, dropped: frozenset[str]) -> ModelSettings:
+def _settings(model: Model, dropped: frozenset[str], limit: int | None) -> ModelSettings:
     settings = ModelSettings()
     if model.options.temperature is not None and dialect.TEMPERATURE not in dropped:
         settings["temperature"] = model.options.temperature
-    if model.options.max_output_tokens:
-        settings["max_tokens"] = model.options.max_output_tokens
-    elif model.provider == "anthropic":
-        settings["max_tokens"] = _ANTHROPIC_OUTPUT_TOKENS
+    # Anthropic demands a limit.
+    if limit or model.provider == "anthropic":
+        settings["max_tokens"] = limit or USUAL_OUTPUT_LIMIT
     return settings
 
 
-def _parameters(prompt: Prompt, dropped: frozenset[str]) -> ModelRequestParameters:
-    if prompt.schema is None or dialect.SCHEMA in dropped:
+def _parameters(
+    backend: Backend, prompt: Prompt, dropped: frozenset[str]
+) -> ModelRequestParameters:
+    takes_one = backend.profile.get("supports_json_schema_output") and dialect.SCHEMA not in dropped
+    if prompt.schema is None or not takes_one:
         return ModelRequestParameters()
     output = OutputObjectDefinition(prompt.schema, name="reply", strict=True)
     return ModelRequestParameters(output_mode="native", output_object=output)
 
 
-def _explained(model: Model, error: Exception) -> ModelError:
+def _explained(model: Model, error: Exception) -> ModelError | InputError:
     if isinstance(error, exceptions.ModelHTTPError):
         return failures.from_http(model, error.status_code, error.body, error.headers or {})
     if isinstance(error, exceptions.ContentFilterError):
         return failures.failed(model, "filtered")
-    if isinstance(error, exceptions.ModelConnectionError | httpx2.TransportError):
+    if on_the_way := transport.explained(model, error):
+        return on_the_way
+    if isinstance(error, exceptions.ModelConnectionError):
         return failures.failed(model, "unreachable")
     body = getattr(error, "body", None)
-    if isinstance(body, dict) and (inner := body.get("error")):
-        # Routers send an upstream failure inside a 200.
-        code = inner.get("code") if isinstance(inner, dict) else None
-        return failures.from_http(model, code if isinstance(code, int) else 500, inner, {})
+    if isinstance(body, dict) and body.get("error"):
+        return failures.inside_a_success(model, body["error"])
     return failures.failed(model, "rejected", say("the reply was not a chat completion"))

@@ -6,27 +6,41 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from medmagi.core.language import say
 from medmagi.core.network import Connections, with_retries
 from medmagi.core.redaction import log, redact
 from medmagi.core.settings import Settings
 from medmagi.errors import FATAL, ModelError
-from medmagi.models import dialect, failures
+from medmagi.events import Listener
+from medmagi.models import dialect, failures, transport
+from medmagi.models.caps import Caps, Hold, stopped_at
 from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model
 from medmagi.models.prompt import Prompt, estimate_tokens
-from medmagi.models.spend import EXPECTED_OUTPUT_TOKENS, Caps, Meter, price_of
+from medmagi.models.silence import Silence
+from medmagi.models.spend import EXPECTED_OUTPUT_TOKENS, USUAL_OUTPUT_LIMIT, Meter, price_of
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model as Backend
 
+Sender = Callable[[Prompt, frozenset[str], int | None], Awaitable[Completion]]
+
 # What Ollama gives a model unless told otherwise. It cuts a longer prompt without a word.
-_OLLAMA_CONTEXT = 4096
-# Whoever allows this many calls at once means to make thousands.
-_BULK_CONCURRENCY = 32
+OLLAMA_CONTEXT = 4096
 _turns: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Semaphore] = {}
+
+
+class Watcher(Protocol):
+    """Who counts a call, and hears of a long wait."""
+
+    @property
+    def meter(self) -> Meter: ...
+    @property
+    def emit(self) -> Listener: ...
+    @property
+    def in_batch(self) -> bool: ...
 
 
 @cache
@@ -56,26 +70,25 @@ class Connection:
     ) -> None:
         self.model = model
         self.dropped: frozenset[str] = frozenset()
+        self.fatal: ModelError | None = None
+        self.silence = Silence(model, settings.timeout)
         self._settings, self._caps, self._connections = settings, caps, connections
         self._backends: dict[frozenset[str], Backend] = {}
-        self.fatal: ModelError | None = None
-        assumed = _OLLAMA_CONTEXT if model.provider == "ollama" else None
+        assumed = OLLAMA_CONTEXT if model.provider == "ollama" else None
         self._context = model.options.context_tokens or assumed
+        self._usual_limit = USUAL_OUTPUT_LIMIT
 
-    async def complete(self, whole: Prompt, meter: Meter) -> tuple[Completion, Prompt]:
+    async def complete(self, whole: Prompt, watcher: Watcher) -> tuple[Completion, Prompt]:
         """Return the reply, and the prompt as it was sent after fitting it to the context."""
         while True:
+            send = await self._sender()
             prompt, dropped = self.fitted(whole), self.dropped
+            limit = self._output_limit(prompt)
+            attempt = partial(self._attempt, partial(send, prompt, dropped), prompt, limit, watcher)
             try:
-                attempt = partial(self._attempt, await self._sender(prompt, dropped), prompt, meter)
                 return await with_retries(attempt, self._settings.retries), prompt
             except ModelError as error:
-                if feature := dialect.feature_refused(error, self.model, prompt, dropped):
-                    self.dropped |= {feature}
-                elif error.failure == "too_long" and len(prompt.passages) > 1:
-                    stated = dialect.context_named(error) or sys.maxsize
-                    self._context = min(stated, self._context or stated, prompt.tokens * 3 // 4)
-                else:
+                if not self._adapted(error, prompt, dropped, limit):
                     raise
 
     def fitted(self, prompt: Prompt) -> Prompt:
@@ -87,39 +100,69 @@ class Connection:
             raise failures.failed(self.model, "too_long")
         return fitted
 
-    async def _sender(
-        self, prompt: Prompt, dropped: frozenset[str]
-    ) -> Callable[[], Awaitable[Completion]]:
-        if self.model.only_summarises:
+    def _output_limit(self, prompt: Prompt) -> int | None:
+        options = self.model.options
+        if options.max_output_tokens or not self._caps.limits_replies:
+            return options.max_output_tokens
+        room = (options.context_tokens or sys.maxsize) - prompt.tokens
+        return max(1, min(self._usual_limit, room))
+
+    def _adapted(
+        self, error: ModelError, prompt: Prompt, dropped: frozenset[str], limit: int | None
+    ) -> bool:
+        """Learn from a refusal. False if the next request would be no different."""
+        is_ours = not self.model.options.max_output_tokens
+        if is_ours and limit and limit > EXPECTED_OUTPUT_TOKENS and dialect.wants_less(error):
+            self._usual_limit = min(self._usual_limit, limit // 2)
+        elif feature := dialect.feature_refused(error, self.model, prompt, dropped, limit):
+            self.dropped |= {feature}
+        elif error.failure == "too_long" and len(prompt.passages) > 1:
+            stated = dialect.context_named(error) or sys.maxsize
+            self._context = min(stated, self._context or stated, prompt.tokens * 3 // 4)
+        else:
+            return False
+        return True
+
+    async def _sender(self) -> Sender:
+        """For what is `dropped` by the time that it returns."""
+        model = self.model
+        if model.only_summarises:
             from medmagi.models import summarization
 
-            return lambda: summarization.send(self._connections.client(), self.model, prompt.task)
+            http = self._connections.client(transport.REPLY_BYTES)
+            return lambda prompt, *_: summarization.send(http, model, prompt.task)
         await client_imported()
         from medmagi.models import client
 
-        if dropped not in self._backends:
-            bulk = (self.model.options.concurrency or 0) >= _BULK_CONCURRENCY
-            http = self._connections.client(bulk=bulk)
-            self._backends[dropped] = client.connect(self.model, http, dropped)
-        backend = self._backends[dropped]
-        return lambda: client.send(
-            backend, self.model, prompt, dropped | client.unsupported(backend)
-        )
+        if self.dropped not in self._backends:
+            http = transport.client_for(model, self._connections)
+            backend = client.connect(model, http, self.dropped)
+            self.dropped |= client.refused(backend, model)
+            self._backends[self.dropped] = backend
+        return partial(client.send, self._backends[self.dropped], model)
 
     async def _attempt(
-        self, send: Callable[[], Awaitable[Completion]], prompt: Prompt, meter: Meter
+        self,
+        send: Callable[[int | None], Awaitable[Completion]],
+        prompt: Prompt,
+        limit: int | None,
+        watcher: Watcher,
     ) -> Completion:
         model, tokens = self.model, prompt.tokens
-        async with _turn_at(model), self._caps.admit(model, tokens):
+        async with _turn_at(model), self.silence.turn(in_batch=watcher.in_batch):
             if self.fatal:
                 raise ModelError(self.fatal.failure, str(self.fatal))
-            meter.add(calls=1)
-            meter.add_host(model.host)
-            log.info("Calling %s at %s (about %d tokens)", model.name, model.host, tokens)
-            log.debug("Prompt to %s:\n%s\n\n%s", model.name, prompt.system, prompt.user)
-            completion = await self._within_deadline(send)
-            log.debug("Reply from %s:\n%s", model.name, completion.text)
-            self._count(completion, tokens, meter)
+            async with self._caps.admit(model, prompt, limit) as hold:
+                watcher.meter.add(calls=1)
+                watcher.meter.add_host(model.host)
+                log.info("Calling %s at %s (about %d tokens)", model.name, model.host, tokens)
+                log.debug("Prompt to %s:\n%s\n\n%s", model.name, prompt.system, prompt.user)
+                completion = await self._within_deadline(send(hold.output_limit), watcher)
+                log.debug("Reply from %s:\n%s", model.name, completion.text)
+                self._count(completion, tokens, hold, watcher.meter)
+        if hold.squeezed_by and completion.finish == "length":
+            # It is no result, so a resumed run asks again.
+            raise stopped_at(hold.squeezed_by)
         if prompt.was_cut(completion.input_tokens):
             detail = say(
                 "the server read {read} of about {sent} tokens",
@@ -130,22 +173,27 @@ class Connection:
             raise failures.failed(model, "too_long", detail)
         return completion
 
-    async def _within_deadline(self, send: Callable[[], Awaitable[Completion]]) -> Completion:
+    async def _within_deadline(self, reply: Awaitable[Completion], watcher: Watcher) -> Completion:
         try:
-            async with asyncio.timeout(self._settings.timeout):
-                completion = await send()
-        except TimeoutError:
-            raise failures.failed(self.model, "timeout", f"{self._settings.timeout:g} s") from None
+            async with self.silence.deadline(watcher.emit):
+                completion = await reply
         except ModelError as error:
             if error.failure in FATAL:
                 self.fatal = error
             raise
-        return replace(completion, text=redact(completion.text.encode(errors="replace").decode()))
+        return replace(
+            completion, text=_storable(completion.text), reasoning=_storable(completion.reasoning)
+        )
 
-    def _count(self, completion: Completion, prompt_tokens: int, meter: Meter) -> None:
+    def _count(self, completion: Completion, prompt_tokens: int, hold: Hold, meter: Meter) -> None:
         # A server that reports no usage must not slip under the caps.
+        guess = estimate_tokens(completion.text + completion.reasoning)
         read = completion.input_tokens or prompt_tokens
-        written = completion.output_tokens or estimate_tokens(completion.text)
+        written = completion.output_tokens or min(guess, hold.output_limit or guess)
         meter.add(input_tokens=read, output_tokens=written)
         meter.add_cost(price_of(self.model, read, written))
-        self._caps.observe(self.model, read, written)
+        self._caps.settle(hold, completion, read, written)
+
+
+def _storable(text: str) -> str:
+    return redact(text.encode(errors="replace").decode())

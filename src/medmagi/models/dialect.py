@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from medmagi.errors import ModelError
+from medmagi.models import azure
 from medmagi.models.naming import Model
 from medmagi.models.prompt import Prompt
 
@@ -11,6 +12,9 @@ TEMPERATURE = "temperature"
 SYSTEM_ROLE = "system role"
 SCHEMA = "JSON schema"
 NEW_OUTPUT_CAP = "max_completion_tokens"
+"""Among what was dropped, it means that the limit on a reply goes by its other name."""
+_LIMIT_NAMED = re.compile(r"max_(?:completion_|new_)?tokens|maxOutputTokens")
+_TOO_HIGH = re.compile(r"too (?:large|high)|at most|less than|<=|exceed|maximum|range", re.I)
 
 
 @dataclass(frozen=True)
@@ -19,18 +23,47 @@ class Completion:
     input_tokens: int = 0
     output_tokens: int = 0
     finish: str | None = None
+    reasoning: str = ""
+    """What the server sent in a field for the model's thoughts."""
+
+
+def turns(prompt: Prompt, dropped: frozenset[str]) -> list[tuple[str, str]]:
+    """Each message's role and text."""
+    if SYSTEM_ROLE in dropped or not prompt.system:
+        return [("user", f"{prompt.system}\n\n{prompt.user}".strip())]
+    return [("system", prompt.system), ("user", prompt.user)]
+
+
+def limit_name(model: Model, dropped: frozenset[str]) -> str:
+    """OpenAI's reasoning models refuse the old name, and Ollama ignores the new one."""
+    at_openai = model.provider in ("openai", "azure") and model.on_providers_own_service
+    prefers_new = at_openai and not azure.is_foundry(model.url)
+    return "max_tokens" if prefers_new == (NEW_OUTPUT_CAP in dropped) else NEW_OUTPUT_CAP
+
+
+def wants_less(error: ModelError) -> bool:
+    """Whether the limit on the reply may be more than the model can write, or has room for."""
+    if error.failure == "too_long":
+        return bool(re.search("completion|output|max_tokens", error.body))
+    names_it = _LIMIT_NAMED.search(error.body) and _TOO_HIGH.search(error.body)
+    return error.failure == "rejected" and bool(names_it)
 
 
 def feature_refused(
-    error: ModelError, model: Model, prompt: Prompt, dropped: frozenset[str]
+    error: ModelError,
+    model: Model,
+    prompt: Prompt,
+    dropped: frozenset[str],
+    limit: int | None = None,
 ) -> str | None:
     """The part of the request to leave out next time, if leaving one out could help."""
     names_schema = re.search("response_format|json_schema|grammar", error.body)
     if error.failure != "rejected" and not (error.failure == "server" and names_schema):
         return None
+    has_limit = limit or model.options.max_output_tokens
     suspects = {
         TEMPERATURE: model.options.temperature is not None and "temperature" in error.body,
-        NEW_OUTPUT_CAP: model.options.max_output_tokens and NEW_OUTPUT_CAP in error.body,
+        NEW_OUTPUT_CAP: has_limit and NEW_OUTPUT_CAP in error.body and not wants_less(error),
         SYSTEM_ROLE: re.search(r"(?i)\bsystem\b|roles must alternate", error.body),
         # Servers without schemas refuse in too many ways to list.
         SCHEMA: prompt.schema and error.body,

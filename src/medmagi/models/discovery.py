@@ -5,11 +5,11 @@ from medmagi.core.settings import Settings
 from medmagi.models.naming import PROVIDERS, model_named
 
 _DEFAULTS = {
-    "openai": "gpt-4o",
+    "openai": "gpt-6-luna",
     "anthropic": "claude-sonnet-4-6",
     "google": "gemini-3.8-flash",
-    "hf": "mistralai/Mistral-7B-Instruct-v0.3",
-    "azure": "gpt-4o",
+    "hf": "openai/gpt-oss-120b",
+    "azure": "gpt-6-luna",
 }
 
 

@@ -11,6 +11,8 @@ from medmagi.errors import Failure, ModelError
 from medmagi.models.naming import Model
 
 _BY_WORDING: list[tuple[Failure, re.Pattern[str]]] = [
+    # OpenRouter's moderation. It is first, since that refusal quotes the prompt.
+    ("filtered", re.compile(r'"flagged_input":|"reasons":\s*\[')),
     ("loading", re.compile(r"is currently loading|model is loading|loading model", re.I)),
     ("credit", re.compile(r"insufficient_quota|included credits|credit balance", re.I)),
     ("filtered", re.compile(r"content_filter\b|ResponsibleAIPolicy|content.policy", re.I)),
@@ -36,6 +38,8 @@ _BY_STATUS: dict[int, Failure] = {
     429: "rate_limit",
 }
 _LONGEST_LOADING_PAUSE = 15.0
+# A gateway gave up waiting, while the model may have gone on writing.
+_GATEWAY_TIMEOUTS = (408, 504, 524)
 
 
 def from_http(model: Model, status: int, body: object, headers: Mapping[str, str]) -> ModelError:
@@ -45,19 +49,38 @@ def from_http(model: Model, status: int, body: object, headers: Mapping[str, str
     pause = retry_after({name.lower(): value for name, value in headers.items()})
     if failure == "loading" and (hint := re.search(r'"estimated_time":\s*(\d+(?:\.\d+)?)', text)):
         pause = min(float(hint[1]), _LONGEST_LOADING_PAUSE)
+    # Gemini asks in the body, with google.rpc.RetryInfo.
+    if hint := re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', text):
+        pause = max(float(hint[1]), pause or 0)
     # Redacted before it is shortened, or half a key could survive the cut.
     said = " ".join(redact(_message_in(body) or text).split())[:300]
-    error = failed(model, failure, f"HTTP {status}: {said}")
+    advice = say("the proxy wants a password. Put it in HTTPS_PROXY.") if status == 407 else ""
+    is_free = status not in _GATEWAY_TIMEOUTS
+    error = failed(model, failure, f"HTTP {status}: {said}", advice=advice, is_free=is_free)
     error.retry_after, error.body = pause, text
     return error
 
 
-def failed(model: Model, failure: Failure, detail: str = "") -> ModelError:
-    message = f"{model.name}: {_advice(model, failure, detail)}"
-    return ModelError(failure, f"{message} ({detail})" if detail else message)
+def inside_a_success(model: Model, body: object) -> ModelError:
+    """Routers send an upstream failure inside a 200, after some of the reply was written."""
+    code = body.get("code") if isinstance(body, dict) else None
+    error = from_http(model, code if isinstance(code, int) else 500, body, {})
+    error.is_free = error.failure != "server"
+    return error
+
+
+def failed(
+    model: Model, failure: Failure, detail: str = "", *, advice: str = "", is_free: bool = False
+) -> ModelError:
+    message = f"{model.name}: {advice or _advice(model, failure, detail)}"
+    error = ModelError(failure, f"{message} ({detail})" if detail else message)
+    error.is_free = is_free
+    return error
 
 
 def _message_in(body: object) -> str | None:
+    if isinstance(body, list) and body:
+        return _message_in(body[0])
     if isinstance(body, dict):
         return _message_in(body.get("error") or body.get("message"))
     return body if isinstance(body, str) else None
@@ -74,6 +97,21 @@ def _advice(model: Model, failure: Failure, detail: str) -> str:
         return say("the server wants a key. Name its variable with key_env in medmagi.toml.")
     if model.provider == "ollama" and failure == "not_found":
         return say("Ollama does not have it. Run: ollama pull {name}", name=model.name)
+    if model.provider == "hf" and failure == "not_found":
+        return say(
+            "no provider at Hugging Face serves it. Choose from "
+            "https://huggingface.co/inference/models, or run it yourself with Ollama or vLLM."
+        )
+    if model.provider == "azure" and failure == "not_found":
+        return say(
+            "Azure has no such deployment. Write azure:NAME with the deployment's name, and check "
+            "AZURE_OPENAI_ENDPOINT and OPENAI_API_VERSION."
+        )
+    if model.provider == "ollama" and failure == "timeout":
+        return say(
+            "timeout: no reply came in time. Raise --timeout, and keep --concurrency within "
+            "Ollama's OLLAMA_NUM_PARALLEL, or calls wait in its queue."
+        )
     if model.provider == "ollama" and failure == "too_long":
         return say(
             "the prompt does not fit its context. Start Ollama with a larger "

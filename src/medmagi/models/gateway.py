@@ -11,13 +11,15 @@ from medmagi.core.language import say
 from medmagi.core.network import Connections
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.models import failures
-from medmagi.models.connection import Connection, import_client
+from medmagi.models import dialect, failures
+from medmagi.models.caps import Caps
+from medmagi.models.connection import Connection, Watcher, import_client
 from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model, misspelt_options, model_named
 from medmagi.models.prompt import Prompt
-from medmagi.models.replies import Unreadable, ends_mid_thought, without_thinking
-from medmagi.models.spend import Caps, Meter
+from medmagi.models.replies import Unreadable
+from medmagi.models.spend import Meter
+from medmagi.models.thinking import ends_mid_thought, final_answer_in, without_thinking
 
 T = TypeVar("T")
 
@@ -27,13 +29,11 @@ class ReplyCache(Protocol):
     def put(self, key: str, reply: str) -> None: ...
 
 
-class Asker(Protocol):
+class Asker(Watcher, Protocol):
     """Whose call it is. One gateway, with its caps, can serve several runs."""
 
     @property
     def cache(self) -> ReplyCache: ...
-    @property
-    def meter(self) -> Meter: ...
     def prompt(self, name: str, /) -> str: ...
 
 
@@ -86,13 +86,18 @@ class Gateway:
                 feature=f,
             )
             for connection in self._by_spec.values()
-            for f in sorted(connection.dropped)
+            for f in sorted(connection.dropped - {dialect.NEW_OUTPUT_CAP})
         ]
         misspelt = [
             say('The options under "{table}" were not used for {model}.', table=table, model=model)
             for model, table in misspelt_options(self._by_spec, self._settings).items()
         ]
-        return [*dropped, *misspelt, *self._caps.notes()]
+        silent = [
+            say("{model} fell silent, so the job went on without it.", model=each.model.name)
+            for each in self._by_spec.values()
+            if each.silence.is_given_up
+        ]
+        return [*dropped, *misspelt, *silent, *self._caps.notes()]
 
     async def complete(
         self, spec: str, prompt: Prompt, read: Callable[[str], T], slot: str, asker: Asker
@@ -128,9 +133,11 @@ class Gateway:
                 sent = connection.fitted(prompt)
                 completion = self.relay.complete(connection.model, sent, slot, asker.meter)
             else:
-                completion, sent = await connection.complete(prompt, asker.meter)
+                completion, sent = await connection.complete(prompt, asker)
             if completion.finish == "content_filter":
                 raise failures.failed(connection.model, "filtered")
+            if completion.finish == "stop" and not completion.text.strip():
+                completion = replace(completion, text=final_answer_in(completion.reasoning))
             try:
                 return Reply(_read_whole(completion, read), completion.text, len(sent.passages))
             except Unreadable:

@@ -5,9 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
+from medmagi.core.language import say
 from medmagi.core.network import checked_url, host_of
 from medmagi.core.settings import ModelOptions, Settings
 from medmagi.errors import InputError
+from medmagi.models import azure
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ PROVIDERS = {
     "ollama": Provider("http://127.0.0.1:11434/v1", "OLLAMA_BASE_URL", ()),
 }
 _SPEC = re.compile(r"(?P<provider>[^:@/\s]+):(?P<name>\S+?)(?:@(?P<url>\S*[:/]\S*))?")
+_ROUTE = re.compile(r"/(?:chat/completions|responses)$")
 _SUMMARIZATION_MODEL = re.compile(r"bart|pegasus|\bm?t5|summari[sz]", re.IGNORECASE)
 
 
@@ -88,7 +91,7 @@ def model_named(spec: str, settings: Settings) -> Model:
         variables = (options.key_env,)
     elif provider == "openai" and own_url:
         variables = ()  # OpenAI's key is for OpenAI alone
-    url = _base_url(provider, name, own_url, settings)
+    url, version = _address(provider, name, own_url, settings)
     key = settings.key(*variables)
     if variables and not key and (options.key_env or PROVIDERS[provider].url in (url, None)):
         # What stands in key_env may be the key itself, pasted by mistake.
@@ -96,20 +99,29 @@ def model_named(spec: str, settings: Settings) -> Model:
         raise InputError(
             f"{provider}:{name} needs a key. Set {shown} in the environment or in .env."
         )
-    version = settings.variable("OPENAI_API_VERSION") if provider == "azure" else None
     key_variable = variables[0] if variables else None
     return Model(spec.strip(), provider, name, url, options, key_variable, key, version)
 
 
-def _base_url(provider: str, name: str, own_url: str | None, settings: Settings) -> str:
+def _address(
+    provider: str, name: str, own_url: str | None, settings: Settings
+) -> tuple[str, str | None]:
+    """The base URL and Azure's API version, also from an address copied with its route."""
     known = PROVIDERS[provider]
     url = own_url or settings.variable(known.url_variable or "") or known.url
     if url is None:
         raise InputError(
             f"{provider}:{name} needs an endpoint. Set {known.url_variable}, or add @URL."
         )
-    url = checked_url(url, f"The address of {provider}:{name}")
-    return f"{url}/v1" if provider == "ollama" and not url.endswith("/v1") else url
+    url, version = azure.split_version(url) if provider == "azure" else (url, None)
+    url = _ROUTE.sub(
+        "", checked_url(url, say("The address of {model}", model=f"{provider}:{name}"))
+    )
+    if provider == "azure":
+        # The variable serves every Azure model, so there each one's name picks its deployment.
+        url = url if own_url else azure.without_deployment(url)
+        return url, version or settings.variable("OPENAI_API_VERSION")
+    return f"{url}/v1" if provider == "ollama" and not url.endswith("/v1") else url, None
 
 
 def misspelt_options(specs: Collection[str], settings: Settings) -> dict[str, str]:
@@ -145,4 +157,10 @@ def _options(settings: Settings, spec: str) -> ModelOptions:
     own = settings.model_options[table] if table else ModelOptions()
     shared = ("temperature", "max_output_tokens", "context_tokens", "concurrency")
     unset = [name for name in shared if getattr(own, name) is None]
-    return own.model_copy(update={name: getattr(settings, name) for name in unset})
+    general = {name: getattr(settings, name) for name in unset}
+    is_chosen = own.concurrency or "concurrency" in settings.model_fields_set
+    if split_spec(spec)[0] == "ollama" and not is_chosen:
+        # Ollama answers one request at a time, and the rest would spend their timeouts queueing.
+        parallel = settings.variable("OLLAMA_NUM_PARALLEL") or ""
+        general["concurrency"] = max(1, int(parallel)) if parallel.isdecimal() else 1
+    return own.model_copy(update=general)

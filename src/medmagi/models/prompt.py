@@ -35,8 +35,10 @@ class Prompt:
 
     def was_cut(self, tokens_read: int) -> bool:
         """Whether the server read far less than the thriftiest tokenizer would make of this."""
+        if tokens_read < _SMALLEST_CUT_PROMPT:
+            return False
         fewest = 0.6 * estimate_tokens(" ".join(f"{self.system} {self.user}".split()), 0.7)
-        return _SMALLEST_CUT_PROMPT <= tokens_read < fewest
+        return tokens_read < fewest
 
 
 def estimate_tokens(text: str, per_wide_character: float = 1.0) -> int:

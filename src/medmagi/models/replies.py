@@ -4,8 +4,10 @@ import json
 import re
 from typing import Any
 
-_OPEN = re.compile(r"<think(?:ing)?>|(?-i:\[THINK\])", re.I)
-_CLOSE = re.compile(r"</think(?:ing)?>|(?-i:\[/THINK\])", re.I)
+from medmagi.models.thinking import without_thinking
+
+__all__ = ["Unreadable", "json_object", "object_schema", "without_thinking"]
+
 _OBJECT_START = re.compile(r'\{\s*"')
 _decoder = json.JSONDecoder(strict=False)
 # Each failed try can read to the end of the reply, so the tries are bounded.
@@ -14,17 +16,6 @@ _MOST_TRIES = 200
 
 class Unreadable(ValueError):
     """A reply holds no answer of the kind that was asked for."""
-
-
-def without_thinking(text: str) -> str:
-    """Drop <think> blocks. Some servers omit the opening tag; a cut reply omits the closing one."""
-    parts = [_OPEN.split(part, maxsplit=1) for part in _CLOSE.split(text)]
-    kept = [part[0] for part in parts[:-1] if len(part) == 2]
-    return "".join([*kept, parts[-1][0]]).strip()
-
-
-def ends_mid_thought(text: str) -> bool:
-    return _OPEN.search(_CLOSE.split(text)[-1]) is not None
 
 
 def json_object(text: str, *keys: str) -> dict[str, Any] | None:

@@ -5,7 +5,8 @@ from urllib.parse import quote
 import httpx2
 
 from medmagi.core.language import say
-from medmagi.models import failures
+from medmagi.core.network import TooLarge
+from medmagi.models import failures, transport
 from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model
 
@@ -17,8 +18,8 @@ async def send(http: httpx2.AsyncClient, model: Model, text: str) -> Completion:
             json={"inputs": text, "parameters": {"truncation": "longest_first"}},
             headers={"Authorization": f"Bearer {model.key}"} if model.key else {},
         )
-    except httpx2.HTTPError:
-        raise failures.failed(model, "unreachable") from None
+    except (httpx2.HTTPError, TooLarge) as error:
+        raise transport.explained(model, error) or failures.failed(model, "unreachable") from None
     if not response.is_success or response.text.lstrip().startswith('{"error"'):
         raise failures.from_http(model, response.status_code, response.text, response.headers)
     try:

@@ -25,6 +25,9 @@ def _seat(event: SeatEvent) -> str:
 def _stage(event: StageEvent) -> str:
     if event.stage == "estimate":
         return event.detail
+    if event.stage == "wait":
+        outcome = {"ok": say("it replied"), "error": say("no reply")}.get(event.state, event.detail)
+        return say("Waiting for {model}: {outcome}", model=event.source, outcome=outcome)
     stage = {
         "refine": say("Planning the search"),
         "index": say("Indexing"),

@@ -1,0 +1,77 @@
+"""Telling a model's thoughts from its answer. A thought is never a vote or a sentence."""
+
+import json
+import re
+
+# How each family opens a thought, and what stands between the thought and the answer.
+_MARKERS = [
+    (re.compile(opening, re.S), re.compile(closing, re.S))
+    for opening, closing in (
+        # DeepSeek, Qwen, Seed and Magistral
+        (
+            r"(?i:<(?:seed:)?think(?:ing)?>)|\[THINK\]",
+            r"(?i:</(?:seed:)?think(?:ing)?>)|\[/THINK\]",
+        ),
+        # MedGemma and Gemma 4. A server that strips the tokens leaves only the channel's name.
+        (r"<unused94>|<\|channel>|\A\s*thought\n", r"<unused95>|<channel\|>"),
+        # gpt-oss, with its tokens and without them
+        (
+            r"<\|channel\|>\s*(?:analysis|commentary)",
+            r"<\|channel\|>\s*final\s*(?:<\|constrain\|>\s*\w+\s*)?<\|message\|>",
+        ),
+        (
+            r"\A\s*(?:assistant)?analysis(?=[A-Z{\n])",
+            r"assistantfinal|\A\s*(?:assistant\s*)?analysis.*?assistant *\n\s*final",
+        ),
+        # Kimi and Command
+        (r"◁think▷|<\|START_THINKING\|>", r"◁/think▷|<\|END_THINKING\|>"),
+        # HuatuoGPT-o1
+        (r"\A(?!)", r"\A\s*## Thinking\n.*\n## Final Response"),
+    )
+]
+_TURN_TOKEN = re.compile(
+    r"<\|start\|>\s*assistant|<\|(?:end|return|(?:START|END)_RESPONSE)\|>|<end_of_turn>|<turn\|>"
+)
+_ANSWER_LINE = re.compile(
+    r"(?:\A|(?<=[.。\n]))[ *#]*(?:(?:final )?answer|vote|verdict|答え?|回答|解答|正解)[ *]*[:：]"
+    r"[ *(]*[\w.]+(?:(?:[,、] ?| and )[a-z])*[)*.。]*\Z",
+    re.I,
+)
+_LAST_OBJECT = re.compile(r"(?:\A|[.。]\s*\n)(?:```(?:json)?\s*)?(\{.*\})\s*(?:```)?\Z", re.S)
+# Only the end of a thought is searched for a final answer.
+_LONGEST_FINAL_ANSWER = 50_000
+
+
+def without_thinking(text: str) -> str:
+    return _split(text)[0]
+
+
+def ends_mid_thought(text: str) -> bool:
+    return _split(text)[1]
+
+
+def _split(text: str) -> tuple[str, bool]:
+    """Some servers omit a thought's opening marker, and a cut reply omits the closing one."""
+    is_cut = False
+    for opening, closing in _MARKERS:
+        *closed, last = (opening.split(part, maxsplit=1) for part in closing.split(text))
+        text = "".join([*(part[0] for part in closed if len(part) == 2), last[0]])
+        is_cut = is_cut or len(last) == 2
+    return _TURN_TOKEN.sub("", text).strip(), is_cut
+
+
+def final_answer_in(reasoning: str) -> str:
+    """The JSON object or the bare answer line that ends a reasoning field, and no more of it.
+
+    Some servers leave the whole reply in that field. Anything less plain may be a draft.
+    """
+    text = without_thinking(reasoning)[-_LONGEST_FINAL_ANSWER:]
+    if line := _ANSWER_LINE.search(text):
+        return line[0].strip()
+    if not (found := _LAST_OBJECT.search(text)):
+        return ""
+    try:
+        json.loads(found[1], strict=False)
+    except (ValueError, RecursionError):
+        return ""
+    return found[1]

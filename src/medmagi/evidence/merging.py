@@ -4,9 +4,23 @@ import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from medmagi.core.language import language_of
 from medmagi.results import Design, Document
+from medmagi.text.terms import tokens
 
-_FILLED_FROM_ANY = ("url", "doi", "pmid", "pmcid", "year", "authors", "venue")
+_FILLED_FROM_ANY = (
+    "url",
+    "doi",
+    "pmid",
+    "pmcid",
+    "year",
+    "date",
+    "authors",
+    "venue",
+    "registrations",
+)
+# The share of the shorter title's words that a true copy has.
+_SAME_TITLE = 0.8
 
 
 def same_study(documents: Sequence[Document]) -> list[list[int]]:
@@ -15,10 +29,27 @@ def same_study(documents: Sequence[Document]) -> list[list[int]]:
     for place, document in enumerate(documents):
         keys, places = _keys(document), [place]
         for group in [group for group in groups if group[0] & keys]:
+            if any(_differ(documents[a], documents[b]) for a in places for b in group[1]):
+                continue
             groups.remove(group)
             keys, places = keys | group[0], places + group[1]
         groups.append((keys, sorted(places)))
     return sorted(places for _, places in groups)
+
+
+def _differ(one: Document, other: Document) -> bool:
+    """All the abstracts of a conference carry one DOI, and all the pages of a PDF do."""
+    if one.id == other.id and one.page and other.page:
+        return one.page != other.page
+    # A site decorates or clips a title, or gives its own in place of it.
+    if any(each.design == "web page" and "library" not in each.found_in for each in (one, other)):
+        return False
+    if one.pmid and other.pmid and one.pmid.strip("0") and other.pmid.strip("0"):
+        return one.pmid != other.pmid
+    if language_of(one.title) != language_of(other.title):
+        return False
+    shorter, longer = sorted((set(tokens(each.title)) for each in (one, other)), key=len)
+    return len(shorter) > 1 and len(shorter & longer) < _SAME_TITLE * len(shorter)
 
 
 def _keys(document: Document) -> set[str]:
@@ -57,6 +88,7 @@ def merged(copies: list[Document]) -> Document:
             "design": _design(ranked),
             "text": fullest.text,
             "page": fullest.page,
+            "doubt": fullest.doubt,
             "found_in": list(dict.fromkeys(name for copy in copies for name in copy.found_in)),
             "retracted": any(known) if known else None,
             "notices": [n for n in notices if n != "title only" or not fullest.text],

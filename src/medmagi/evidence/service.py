@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 from medmagi.core import limits
 from medmagi.core.language import say
@@ -14,6 +14,8 @@ from medmagi.evidence.pacing import wait_turn
 from medmagi.evidence.source import Context
 
 T = TypeVar("T")
+
+_SECONDS_FOR_AN_EXTRA = 3.0
 
 
 def base_url(job: Context, source: str, default: str) -> str:
@@ -37,6 +39,11 @@ class Service:
     advice: Mapping[int, str] = field(default_factory=dict)
     """What to tell the user, for the statuses that have a known cause here."""
     burst: int = 1
+    is_an_extra: bool = False
+
+    def for_extras(self, label: str | None = None) -> Self:
+        """For what an answer can do without: it gets one try, and little time."""
+        return replace(self, label=label or self.label, is_an_extra=True)
 
     async def fetch(
         self, path: str, read: Callable[[bytes], T], method: str = "GET", **request: Any
@@ -59,7 +66,7 @@ class Service:
                 cause = say("its reply was not search results; check its address")
                 raise self.error("rejected", cause) from None
 
-        return await with_retries(attempt, self.job.settings.retries)
+        return await with_retries(attempt, 0 if self.is_an_extra else self.job.settings.retries)
 
     def error(self, failure: Failure, cause: str, pause: float | None = None) -> SourceError:
         cause = " ".join(redact(cause).split())[:300].rstrip(".")
@@ -68,6 +75,7 @@ class Service:
 
     async def _body(self, method: str, url: str, request: dict[str, Any]) -> bytes:
         seconds = self.job.settings.source_timeout
+        seconds = min(seconds, _SECONDS_FOR_AN_EXTRA) if self.is_an_extra else seconds
         # Making the client is slow. Done after the wait for a turn, it would bunch the requests.
         self.job.http()
         if self.seconds_apart:

@@ -17,6 +17,7 @@ def source_name(source: str, found: Sequence[Document] = ()) -> str:
         "library": _library_name(found),
         "europepmc": "Europe PMC",
         "trials": "ClinicalTrials.gov",
+        "labels": say("US drug labels"),
         "combined": say("All sources"),
     }
     return names.get(source, source)
@@ -53,12 +54,12 @@ def support_name(support: Mark) -> str:
 
 
 def labels(document: Document) -> list[str]:
-    """Year, study type and notices, with a retraction first."""
+    """Date, study type and notices, with a retraction first."""
     # Designs and notices are fixed English terms, each with a translation.
     terms = [document.design, *(n for n in document.notices if n != "retracted")]
     return [
         *([say("RETRACTED")] if document.retracted else []),
-        *([str(document.year)] if document.year else []),
+        *([str(dated)] if (dated := document.date or document.year) else []),
         *(say(term.replace("{", "{{").replace("}", "}}")) for term in terms if term),
         *([say("page {page}", page=document.page)] if document.page else []),
     ]

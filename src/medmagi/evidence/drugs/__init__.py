@@ -1,0 +1,1 @@
+"""What the labels source is made of: its three services, and the choice of product and passages."""

@@ -1,0 +1,75 @@
+"""The parts of a drug label to read for a question. A whole one would fill a model's context."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from medmagi.evidence.drugs.asking import Asked
+from medmagi.formats import spl
+from medmagi.formats.spl import Block
+from medmagi.text.passages import passages
+
+# In characters. Together they fit the 4,096 tokens that Ollama gives by default.
+_ROOM = {spl.BOXED: 1200, spl.USES: 700, spl.DOSAGE: 6000, spl.CONTRAINDICATIONS: 800}
+_ROOM_FOR_THE_REST = 2400
+_PASSAGE_CHARS, _TABLE_CHARS = 600, 2400
+_NEARLY_AS_GOOD = 0.6
+
+
+def excerpt(title: str, blocks: Sequence[Block], asked: Asked) -> str:
+    """The warning, uses, doses and contraindications always; the rest where it has the words."""
+    pieces = [replace(block, text=text) for block in blocks for text in _cut(block.text)]
+    scores = [_score(piece, asked) for piece in pieces]
+    floor = _NEARLY_AS_GOOD * max(scores, default=0)
+    room, chosen = {**_ROOM, spl.OTHER: _ROOM_FOR_THE_REST}, set()
+    room |= {
+        kind: max(size, _ROOM_FOR_THE_REST) for kind, size in _ROOM.items() if asked.found_in(kind)
+    }
+    # A boxed warning is read from its start, whatever was asked.
+    scores = [0 if each.kind == spl.BOXED else n for each, n in zip(pieces, scores, strict=True)]
+    # Of equals, the opening of each subsection goes before the rest of any.
+    follows = [False, *(a.headings == b.headings for a, b in pairwise(pieces))]
+    ranked = sorted(range(len(pieces)), key=lambda n: (-scores[n], follows[n]))
+    for place in ranked:
+        piece = pieces[place]
+        if room[piece.kind] > 0 and (piece.kind != spl.OTHER or scores[place] > floor):
+            room[piece.kind] -= len(piece.text)
+            chosen.add(place)
+    return "\n\n".join(_under_headings(title, pieces, sorted(chosen)))
+
+
+def _score(piece: Block, asked: Asked) -> float:
+    headings, general = " ".join(piece.headings), 0 if asked.is_of_a_dose else 0.25
+    named = asked.found_in(headings, general=general)
+    return named / 2 + asked.found_in(f"{headings} {piece.text}", general=general)
+
+
+def _cut(text: str) -> Iterator[str]:
+    """A long table is cut between rows, and each part keeps the caption and the columns' names."""
+    if "\n" not in text and not text.startswith("|"):
+        yield from passages(text, _PASSAGE_CHARS)
+        return
+    lines = text.split("\n")
+    rule = next((n for n, line in enumerate(lines) if line.startswith("| --- ")), 0)
+    head, part = lines[: rule + 1], []
+    for line in lines[rule + 1 :]:
+        if sum(map(len, part)) > _TABLE_CHARS:
+            yield "\n".join([*head, *part])
+            part = []
+        part.append(line)
+    yield "\n".join([*head, *part])
+
+
+def _under_headings(title: str, pieces: list[Block], chosen: list[int]) -> Iterator[str]:
+    shown: tuple[str, ...] = ()
+    for last, place in zip([-1, *chosen], chosen, strict=False):
+        headings = (title, *pieces[place].headings)
+        if shown == headings and place > last + 1:
+            yield "[…]"
+            shown = ()
+        same = sum(shown[: n + 1] == headings[: n + 1] for n in range(len(headings)))
+        # Text that follows a subsection needs its own heading again, to be out of it.
+        same -= same == len(headings) < len(shown)
+        yield from (f"{'#' * min(n + 1, 5)} {headings[n]}" for n in range(same, len(headings)))
+        yield pieces[place].text
+        shown = headings

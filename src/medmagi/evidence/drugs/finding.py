@@ -1,0 +1,200 @@
+"""From a question to the labels of the drugs that it names."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import TypeVar
+
+from medmagi.core.language import say
+from medmagi.errors import SourceError
+from medmagi.evidence.drugs import openfda, products
+from medmagi.evidence.drugs.asking import DOSE, groups_in
+from medmagi.evidence.drugs.dailymed import DailyMed
+from medmagi.evidence.drugs.products import words_of
+from medmagi.evidence.drugs.rxnorm import RxNorm
+from medmagi.evidence.source import Query
+from medmagi.formats.spl import Label
+from medmagi.text.terms import is_general, search_words
+
+T = TypeVar("T")
+
+# Each word costs a request, of the 1,000 a day that openFDA allows with no key.
+_MOST_WORDS = 8
+_SHORTEST_NAME = 4
+_NEARLY_THE_SAME = 0.75
+
+
+@dataclass
+class Finding:
+    """One search. Any word may be a drug's name: the services know which are."""
+
+    query: Query
+    fda: openfda.OpenFDA
+    rxnorm: RxNorm
+    dailymed: DailyMed | None
+    notes: list[str] = field(default_factory=list)
+    seen: dict[str, Label] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.typed = words_of(self.query.text)
+        self._planned = words_of(" ; ".join(self.query.terms))
+        self._failures: dict[str, SourceError] = {}
+        self._crowded: set[str] = set()
+        typed = words_of(" ".join(search_words(self.query.text)))
+        words = list(filter(_may_be_a_drug, dict.fromkeys([*self._planned, *typed])))
+        words.sort(key=lambda word: (word not in self._planned, -len(word)))
+        self.words = words[:_MOST_WORDS]
+        self._unasked = [word for word in words[_MOST_WORDS:] if word in self._planned]
+
+    async def drugs(self) -> list[list[Label]]:
+        """For each drug that is named, all the labels that came."""
+        lookups = {w: asyncio.create_task(self._ingredients(w)) for w in self.words}
+        try:
+            await asyncio.gather(*map(self._look_up, self.words))
+            await self._narrow(word for word in self.words if self._has_a_label(word))
+            # RxNorm is waited for only if it may have something to add.
+            unknown = [word for word in self.words if not self._is_settled(word)]
+            known = {word: names for word in unknown if (names := await lookups[word])}
+        finally:
+            for lookup in lookups.values():
+                lookup.cancel()
+        by_ingredients = await asyncio.gather(*(self._resolved(*each) for each in known.items()))
+        drugs = self._named(self.typed) + list(filter(None, by_ingredients))
+        drugs += self._as_planned(drugs)
+        if not drugs and self._failures:
+            raise next(iter(self._failures.values()))
+        if not drugs:
+            drugs = await self._last_resort([word for word in self.words if word not in known])
+        self.notes += map(str, self._failures.values())
+        if self._unasked:
+            self.notes.append(
+                say("Not looked up as drugs: {words}.", words=", ".join(self._unasked))
+            )
+        return drugs
+
+    async def extra(self, call: Awaitable[list[T]]) -> list[T]:
+        try:
+            return await call
+        except SourceError as error:
+            self.notes.append(str(error))
+            return []
+
+    async def _ingredients(self, word: str) -> list[str]:
+        return await self.extra(self.rxnorm.ingredients(word))
+
+    async def _look_up(self, word: str, query: str = "") -> None:
+        try:
+            hits = await self.fda.search(query or openfda.named(word))
+        except SourceError as error:
+            self._failures[word] = error
+            return
+        self.seen |= {label.set_id: label for label in hits.items if label.set_id not in self.seen}
+        if not query and (hits.count or 0) > len(hits.items):
+            self._crowded.add(word)
+
+    async def _narrow(self, words: Iterable[str], following: str | None = None) -> None:
+        pairs = [*zip(self.typed, self.typed[1:], strict=False)]
+        pairs += zip(self._planned, self._planned[1:], strict=False)
+        after = {first: second for first, second in pairs[::-1] if second in self.words}
+        crowded = self._crowded.intersection(words)
+        self._crowded -= crowded
+        await asyncio.gather(
+            *(
+                self._look_up(word, query)
+                for word in sorted(crowded)
+                for query in openfda.narrower(word, following or after.get(word))
+            )
+        )
+
+    def _has_a_label(self, word: str) -> bool:
+        """Whether it is the name of an ingredient, though perhaps only in combinations."""
+        names = (name for label in self.seen.values() for name in products.moieties(label))
+        return self._is_settled(word) or any(name[:1] == (word,) for name in names)
+
+    def _is_settled(self, word: str) -> bool:
+        return any(
+            words[place] == word
+            for words in (self.typed, self._planned)
+            for each in products.named_in(words, self.seen.values())
+            for place in each.places
+        )
+
+    def _named(self, words: list[str]) -> list[list[Label]]:
+        """In the order that they are named."""
+        drugs: dict[tuple[int, ...], list[Label]] = {}
+        for each in products.named_in(words, self.seen.values()):
+            drugs.setdefault(tuple(sorted(each.places)), []).append(each.label)
+        return [drugs[places] for places in sorted(drugs)]
+
+    async def _resolved(self, word: str, ingredients: list[str]) -> list[Label]:
+        """For a brand that has no label of its own, or a name as other countries spell it."""
+        first, *others = (words_of(name)[0] for name in ingredients)
+        if first == word:
+            return []
+        if not products.made_of(ingredients, self.seen.values()):
+            await self._look_up(first)
+            await self._narrow([first], next(iter(others), None))
+        labels = products.made_of(ingredients, self.seen.values())
+        if own := [label for label in labels if word in words_of(label.brand)]:
+            return own
+        note = say(
+            "No label was found under the name {name}. RxNorm gives it as {ingredients}; "
+            "another product of that may differ in form and dose.",
+            name=word,
+            ingredients=" + ".join(ingredients),
+        )
+        self.notes.append(note)
+        return labels
+
+    def _as_planned(self, typed: list[list[Label]]) -> list[list[Label]]:
+        """A model may translate a name, or give a brand's ingredient. It may not guess a name."""
+        known = {name for labels in typed for name in products.moieties(labels[0])}
+        drugs = []
+        for labels in self._named(self._planned if self.query.standalone else []):
+            names = products.moieties(labels[0])
+            # The question's own "metoprolol succinate" is not the plan's "metoprolol".
+            if known & names or all(set(name) <= set(self.typed) for name in names):
+                continue
+            name = " + ".join(sorted(" ".join(each) for each in names))
+            spelt = [*name.split(), labels[0].brand.lower()]
+            if slips := [w for w in self.typed if w not in spelt and _near(w, spelt)]:
+                self._suggest(slips[0], _near(slips[0], spelt))
+                continue
+            note = say("The model that planned the search took the drug to be {name}.", name=name)
+            self.notes.append(note)
+            drugs.append(labels)
+        return drugs
+
+    async def _last_resort(self, unknown: list[str]) -> list[list[Label]]:
+        """openFDA can find only a part of its labels by name."""
+        typed = [word for word in unknown if word in self.typed]
+        searches = [self.dailymed.search(word) for word in self.words] if self.dailymed else []
+        spellings, listed = await asyncio.gather(
+            asyncio.gather(*(self.extra(self.rxnorm.spellings(word)) for word in typed)),
+            asyncio.gather(*map(self.extra, searches)),
+        )
+        self.seen |= {label.set_id: label for labels in listed for label in labels}
+        if drugs := self._named(self.typed) or self._as_planned([]):
+            return drugs
+        for word, names in zip(typed, spellings, strict=True):
+            self._suggest(word, _near(word, [name for name in names if name != word]))
+        return []
+
+    def _suggest(self, word: str, names: list[str]) -> None:
+        if names:
+            note = say(
+                "No label is named {word}. If you meant {names}, ask again with that spelling.",
+                word=word,
+                names=" / ".join(names),
+            )
+            self.notes.append(note)
+
+
+def _may_be_a_drug(word: str) -> bool:
+    is_a_word = len(word) >= _SHORTEST_NAME and word[0].isalpha()
+    return is_a_word and not (is_general(word) or groups_in(word) or DOSE.fullmatch(word))
+
+
+def _near(word: str, names: list[str]) -> list[str]:
+    return get_close_matches(word, list(dict.fromkeys(names)), cutoff=_NEARLY_THE_SAME)

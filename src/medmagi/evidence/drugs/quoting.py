@@ -1,0 +1,104 @@
+"""With no model: the sentences of a drug label to quote. Its headings say whom each dose is for."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from medmagi.evidence.drugs.asking import Asked, groups_in
+from medmagi.evidence.source import Query
+from medmagi.formats.openfda import TABLE_LOST
+from medmagi.formats.spl import CONTRAINDICATIONS, DOSAGE
+from medmagi.results import Document
+from medmagi.text.headings import Outline
+from medmagi.text.sentences import Span, plain, split_sentences
+from medmagi.text.terms import is_general
+
+_MOST_DOSES, _MOST_OTHERS, _MOST_ROWS = 4, 2, 12
+_AN_AMOUNT = re.compile(r"\d ?(?:[mμ]?g|mcg|mL|IU|mEq|[Uu]nits?|tablets?)\b(?!/(?:min|[dm]?L))")
+_NUMBER = r"(\d+(?:\.\d+)?)(?![\d.]| ?(?:[mμ]?g|mcg)\b)"
+_BETWEEN = re.compile(rf"{_NUMBER}(?: kg)? ?(?:to|-) ?(<|less than)? ?{_NUMBER}")
+_BELOW = re.compile(rf"(?:(<|under|below|less than)|≤) ?{_NUMBER}", re.I)
+_ABOVE = re.compile(
+    r"(?:(>|over|above|(?:greater|more) than)|≥|(?=\d[^|,]{0,20} (?:and|or) (?:older|over|more)))"
+    rf" ?(?<![\d.]){_NUMBER}",
+    re.I,
+)
+
+
+def closest_in_label(label: Document, query: Query) -> list[Span]:
+    """From the one subsection that fits best, best first. Of equals the first is the usual dose."""
+    asked, outline = Asked.of(query, label.title), Outline(label.text)
+    spans = [s for s in split_sentences(label.text) if not s.is_heading and s.is_whole]
+    spans = [s for s in spans if s.text not in TABLE_LOST and not s.text.endswith("?")]
+    parts = [
+        ([heading.text for heading in trail[1:]], list(own))
+        for trail, own in groupby(spans, lambda span: outline.over(span.start))
+    ]
+    dosage = [part for part in parts if DOSAGE in part[0]]
+    wants_a_dose = asked.is_of_a_dose or not (asked.words or asked.groups)
+    if not (parts := dosage if wants_a_dose and dosage else parts):
+        return []
+
+    has_no_key_word = not wants_a_dose and all(map(is_general, asked.words))
+
+    def fit(part: tuple[list[str], list[Span]]) -> tuple[float, bool]:
+        headings, text = " ".join(part[0]), " ".join(span.text for span in part[1])
+        named = asked.found_in(headings, general=0.5 * has_no_key_word)
+        for_others = len(groups_in(headings) - asked.groups)
+        score = named + asked.found_in(f"{headings} {text}") - 1.5 * for_others
+        return score, wants_a_dose and any(map(_gives_a_dose, part[1]))
+
+    best = max(parts, key=fit)
+    if not wants_a_dose and not fit(best)[0] > 0:
+        return []
+    if best[0][:1] == [CONTRAINDICATIONS] and asked.found_in(CONTRAINDICATIONS):
+        # Two contraindications out of three would mislead.
+        listed = (own[:1] if over[1:] else own for over, own in parts if CONTRAINDICATIONS in over)
+        return [span for own in listed for span in own]
+    return _from_one_part(best[1], asked.besides(" ".join(best[0])), wants_a_dose=wants_a_dose)
+
+
+def _from_one_part(spans: list[Span], asked: Asked, *, wants_a_dose: bool) -> list[Span]:
+    def fit(span: Span) -> float:
+        inside = {_holds(plain(span.text), number) for number in asked.numbers}
+        in_range = 1.5 if True in inside else -0.5 if False in inside else 0
+        return asked.found_in(span.text, general=0.1) + in_range
+
+    spans = [span for span in spans if not span.names_columns] or spans
+    # "Not for children under 3" answers a question of dose as well as any amount does.
+    doses = [span for span in spans if _gives_a_dose(span) or _is_a_row(span) or fit(span) >= 1]
+    ranked = sorted((wants_a_dose and doses) or spans, key=fit, reverse=True)
+    if _is_a_row(ranked[0]):
+        return [span for span in ranked if _is_a_row(span)][:_MOST_ROWS]
+    return list(_with_lists(ranked[: _MOST_DOSES if wants_a_dose else _MOST_OTHERS], spans))
+
+
+def _with_lists(chosen: list[Span], spans: list[Span]) -> Iterator[Span]:
+    """A dose for "patients with any two of these:" says nothing without its list."""
+    for span in chosen:
+        yield span
+        if span.text.endswith(":"):
+            for item in spans[spans.index(span) + 1 :][:_MOST_ROWS]:
+                yield item
+                if item.text.endswith("."):
+                    break
+
+
+def _is_a_row(span: Span) -> bool:
+    return span.text.startswith("|")
+
+
+def _gives_a_dose(span: Span) -> bool:
+    return bool(_AN_AMOUNT.search(plain(span.text)) or (_is_a_row(span) and span.columns))
+
+
+def _holds(text: str, number: float) -> bool | None:
+    """Whether an age, a weight or a clearance lies in its range. None if it gives no range."""
+    if between := _BETWEEN.search(text):
+        low, high = float(between[1]), float(between[3])
+        return low <= number < high or (number == high and not between[2])
+    if below := _BELOW.search(text):
+        return number < float(below[2]) or (number == float(below[2]) and not below[1])
+    if above := _ABOVE.search(text):
+        return number > float(above[2]) or (number == float(above[2]) and not above[1])
+    return None

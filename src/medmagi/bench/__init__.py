@@ -2,6 +2,8 @@
 
     suites/, question_set      read a suite, check it, and choose questions from it
     exam               `bench run`, by a panel (panel_exam) or the checker (checker_exam)
+    experiment, points         `bench table`: several set-ups, in points by year
+    commands           from what a user named to the work, for the command line and Python
     rescoring, comparing, advising      the commands that make no call
     results            what each returns; a run stores one Sitting a question
 

@@ -7,11 +7,13 @@ from itertools import combinations
 
 from medmagi.bench import recorded_answers
 from medmagi.bench.marking import Marked, Marker, Misses, row_of
+from medmagi.bench.points import by_side
 from medmagi.bench.question_set import QuestionSet
 from medmagi.bench.recorded_answers import AnswerSet, SavedRun
 from medmagi.bench.rescoring import Recording
 from medmagi.bench.results import Comparison, Turns
 from medmagi.bench.statistics import Discord, paired_tests
+from medmagi.bench.turns import TurnCount
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
@@ -24,8 +26,8 @@ class _Side:
     conditions: Sequence[str] = ()
     marks: dict[str, Marked] = field(default_factory=dict)
     fingerprints: dict[str, str] = field(default_factory=dict)
-    blind: dict[str, bool] = field(default_factory=dict)
-    """For each question that went to debate, whether the blind majority was right."""
+    run: SavedRun | None = None
+    """Where the side is a whole panel, which may have debated."""
 
 
 def compare(
@@ -47,7 +49,7 @@ def compare(
         total=len(ids),
         rows=[row_of(side.name, "decision", (side.marks[i] for i in ids)) for side in sides],
         pairs=paired_tests([_discord(a, b, ids) for a, b in combinations(sides, 2)]),
-        turns=[_turns(side, ids) for side in sides if side.blind],
+        turns=[turns for side in sides for turns in _turns(side, ids)],
         overlap=misses.overlap(),
         conditions=_conditions(sides, len(ids)),
         warnings=questions.warnings() if questions else [],
@@ -84,8 +86,7 @@ def _run_side(run: SavedRun, seat: str | None) -> _Side:
         problem = sitting.problem
         if marked := marker.seats(sitting).get(seat) if seat else marker.decision(sitting):
             side.marks[problem.id], side.fingerprints[problem.id] = marked, problem.fingerprint
-        if len(sitting.rounds) > 1 and not seat:
-            side.blind[problem.id] = marker.majority(sitting).right
+    side.run = None if seat else run
     return side
 
 
@@ -104,23 +105,21 @@ def _discord(a: _Side, b: _Side, ids: Sequence[str]) -> Discord:
     return Discord.of(a.name, b.name, Counter((a.marks[i].right, b.marks[i].right) for i in ids))
 
 
-def _turns(side: _Side, ids: Sequence[str]) -> Turns:
-    turns = [(side.blind[i], side.marks[i].right) for i in ids if i in side.blind]
-    return Turns(
-        name=side.name,
-        debated=len(turns),
-        wrong_to_right=turns.count((False, True)),
-        right_to_wrong=turns.count((True, False)),
-    )
+def _turns(side: _Side, ids: Sequence[str]) -> list[Turns]:
+    count, shared = TurnCount(), set(ids)
+    if run := side.run:
+        marker = Marker(run.score.seats, run.score.rules)
+        for sitting in run.sittings():
+            if sitting.problem.id in shared:
+                count.add(sitting, marker)
+    return count.turns(side.name)
 
 
 def _conditions(sides: Sequence[_Side], shared: int) -> list[str]:
-    said = []
-    for side in sides:
-        for condition in side.conditions:
-            of_all = all(condition in other.conditions for other in sides)
-            said.append(condition if of_all else f"{side.name}: {condition}")
-        if unshared := len(side.marks) - shared:
-            text = say("Left out, as not shared by every side: {n:,}.", n=unshared)
-            said.append(f"{side.name}: {text}")
-    return list(dict.fromkeys(said))
+    said = {side.name: list(side.conditions) for side in sides}
+    unshared = (
+        f"{side.name}: {say('Left out, as not shared by every side: {n:,}.', n=n)}"
+        for side in sides
+        if (n := len(side.marks) - shared)
+    )
+    return [*by_side(said), *unshared]

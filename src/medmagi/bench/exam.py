@@ -66,7 +66,8 @@ class Exam(ABC):
 
     async def sit(self) -> Score:
         names = " + ".join(member.name for member in self._marker.members)
-        return await self._job.run(KIND, f"{self._questions.suite.name}: {names}", self._work)
+        score = await self._job.run(KIND, f"{self._questions.suite.name}: {names}", self._work)
+        return score.backed_by(self.sittings)
 
     def _left(self) -> Iterator[Problem]:
         return (problem for key, problem in self._questions if not self._batch.is_done(key))

@@ -8,9 +8,9 @@ from typing import get_args
 
 from medmagi.batch.intervals import wilson
 from medmagi.bench.results import Mark, Overlap, Row, RowKind, Sitting
-from medmagi.panel import Member, Rules
+from medmagi.panel import Member, Rules, tally
 from medmagi.panel.engine import verdict
-from medmagi.results import Ballot
+from medmagi.results import Ballot, Outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,16 @@ class Marker:
 
     def seats(self, sitting: Sitting) -> dict[str, Marked]:
         """A seat that a cascade did not ask is left out."""
-        return {b.seat: self._marked(sitting, b.answer, [[b]]) for b in sitting.rounds[0]}
+        return {b.seat: self.ballot(sitting, b) for b in sitting.rounds[0]}
+
+    def ballot(self, sitting: Sitting, ballot: Ballot) -> Marked:
+        return self._marked(sitting, ballot.answer, [[ballot]])
+
+    def oracle(self, sitting: Sitting) -> Marked:
+        """The best of the blind answers, at the cost of them all."""
+        is_right, blind = sitting.problem.is_right, sitting.rounds[0]
+        best = max(blind, key=lambda b: (is_right(b.answer, strict=self.strict), bool(b.answer)))
+        return self._marked(sitting, best.answer, [blind])
 
     def majority(self, sitting: Sitting) -> Marked:
         return self._decided(sitting, 1, replace(self.rules, fallback=None))
@@ -49,6 +58,12 @@ class Marker:
 
     def decision(self, sitting: Sitting) -> Marked:
         return self.after(sitting, len(sitting.rounds))
+
+    def outcome(self, sitting: Sitting) -> Outcome:
+        last = sitting.rounds[-1]
+        if tally.is_unanimous(last):
+            return "unanimous" if len(last) == len(self.members) else "cascade"
+        return verdict(sitting.rounds, self.members, self.rules)[1]
 
     def _decided(self, sitting: Sitting, count: int, rules: Rules) -> Marked:
         rounds = sitting.rounds[:count]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
 from medmagi.answer.search import numbered
 from medmagi.answer.weigh import weigh
@@ -11,6 +12,7 @@ from medmagi.bench.first_round import FirstRound
 from medmagi.bench.ledger import Ledger
 from medmagi.bench.marking import Marker, total_cost
 from medmagi.bench.openbook import Book, OpenBook
+from medmagi.bench.opening import opening_of
 from medmagi.bench.problems import Problem
 from medmagi.bench.question_set import QuestionSet
 from medmagi.bench.results import Score, Sitting
@@ -38,6 +40,7 @@ class PanelExam(Exam):
         self._rules = Rules.of(job.settings, self._members, default_rounds=1)
         self._recorded = FirstRound(job.settings, questions.suite, self._members, first_round)
         self._open_book = OpenBook(job) if evidence else None
+        self._opening = opening_of(job.settings, questions)
         plan = {
             **panel_plan(job.caller, self._members, self._rules),
             "first round": {
@@ -45,6 +48,8 @@ class PanelExam(Exam):
             },
             "evidence": self._open_book and self._open_book.plan,
         }
+        if self._opening:
+            plan["round 1's prompt or examples"] = asdict(self._opening)
         super().__init__(job, questions, Marker(self._members, self._rules), plan, running)
 
     def estimate(self) -> Estimate:
@@ -62,6 +67,7 @@ class PanelExam(Exam):
         self._refuse_unused_answers(left, recorded)
         whole = [seat for seat, count in recorded.items() if count == left]
         around = _TOKENS_OF_INSTRUCTIONS + (self._open_book.tokens if self._open_book else 0)
+        around += self._opening.tokens if self._opening else 0
         calls = estimate(
             self._job.caller,
             self._members,
@@ -105,7 +111,7 @@ class PanelExam(Exam):
             certainty = await weigh(judge, problem.text, book.references, ())
             part.stop.check()
         search_cost = total_cost(ledger.costs.values())
-        brief = DebateBrief(problem.question, book.passages)
+        brief = DebateBrief(problem.question, book.passages, self._opening)
         recorded = self._recorded.ballots(problem)
         decision = await deliberate(part.caller, brief, self._members, self._rules, recorded)
         return Sitting(
@@ -126,6 +132,10 @@ class PanelExam(Exam):
     def _conditions(self) -> Iterator[str]:
         for seat, answer_set in self._recorded.answer_sets.items():
             yield say("Round 1 of {seat} came from {origin}.", seat=seat, origin=answer_set.origin)
+        if self._opening and self._opening.template:
+            yield say("Round 1 had a prompt of its own.")
+        if self._opening and self._opening.examples:
+            yield say("Solved examples shown in round 1: {n}.", n=len(self._opening.examples))
         if self._open_book:
             yield say(
                 "This run is open-book, so its score is not comparable with published ones. "

@@ -10,6 +10,7 @@ from medmagi.bench.question_set import QuestionSet
 from medmagi.bench.recorded_answers import AnswerSet, SavedRun, answering, distinctly_named
 from medmagi.bench.results import Score, Sitting
 from medmagi.bench.scoring import score_of
+from medmagi.bench.turns import was_changed
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.models.replies import without_thinking
@@ -59,10 +60,17 @@ class Rescoring:
     source: Recording | SavedRun
     strict: bool = False
     reparse: bool = False
+    only_changed: bool = False
     _changed: int = field(default=0, init=False)
     _unread: int = field(default=0, init=False)
 
     def sittings(self) -> Iterator[Sitting]:
+        if not (self.only_changed and isinstance(self.source, SavedRun)):
+            return self._read_again()
+        marker = Marker(self.source.score.seats, self.source.score.rules, self.strict)
+        return (sitting for sitting in self._read_again() if was_changed(sitting, marker))
+
+    def _read_again(self) -> Iterator[Sitting]:
         for sitting in self.source.sittings():
             rounds = [[self._read(b, sitting.problem) for b in each] for each in sitting.rounds]
             yield sitting.model_copy(update={"rounds": rounds})
@@ -72,13 +80,29 @@ class Rescoring:
             raise InputError("--strict and --reparse are two ways to read answers. Choose one.")
         self._changed = self._unread = 0
         source = self.source
+        if self.only_changed and not (isinstance(source, SavedRun) and source.score.rounds > 1):
+            raise InputError(say("Nothing was debated here. Name a run made with --rounds."))
         score = self._of_run(source) if isinstance(source, SavedRun) else self._of_recording(source)
-        return score.model_copy(update={"conditions": [*score.conditions, *self._how_read()]})
+        score = score.model_copy(update={"conditions": [*score.conditions, *self._how_read()]})
+        if self.only_changed:
+            # Questions chosen by how they came out can test nothing.
+            chosen = {"transcripts": list(self.sittings()), "planned": score.total, "pairs": []}
+            score = score.model_copy(update=chosen)
+        return score.backed_by(self.sittings)
 
     def _of_run(self, run: SavedRun) -> Score:
         saved = run.score
         marker = Marker(saved.seats, saved.rules, self.strict)
-        kept = ("run_id", "conditions", "planned", "complete", "notes", "verdicts")
+        kept: tuple[str, ...] = (
+            "run_id",
+            "conditions",
+            "planned",
+            "complete",
+            "notes",
+            "verdicts",
+            "batch_files",
+        )
+        kept += ("stopped",) if saved.batch_files else ()
         score = score_of(self.sittings(), marker, saved.suite)
         return score.model_copy(update={name: getattr(saved, name) for name in kept})
 

@@ -1,14 +1,26 @@
 """What the bench commands return."""
 
 # ruff: noqa: RUF012  (these are pydantic models, which copy their defaults)
-from typing import Literal
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+from pydantic import PrivateAttr
 
 from medmagi.bench.problems import Problem
+from medmagi.core.language import say
+from medmagi.errors import InputError
+from medmagi.formats.frames import frame_of
 from medmagi.panel import Member, Rules
-from medmagi.results import Ballot, Frozen, Level, Reliability, Result, Support
+from medmagi.results import Ballot, Frozen, Level, Outcome, Reliability, Result, Support
 
 Mark = Literal["right", "wrong", "tie", "unreadable", "truncated", "failed"]
 RowKind = Literal["seat", "majority", "round", "decision", "oracle"]
+Turn = Literal[
+    "unchanged", "wrong_to_right", "right_to_wrong", "wrong_to_wrong", "right_to_right",
+    "tie_to_right", "tie_to_wrong", "right_to_tie", "wrong_to_tie",
+    "failed_seat_gain", "failed_seat_loss", "failed_seat",
+]  # fmt: skip
+"""The last three are changes with a seat that gave no answer in the first or the last round."""
 
 
 class Sitting(Frozen):
@@ -91,12 +103,17 @@ class Pair(Frozen):
 
 
 class Turns(Frozen):
-    """What debate did to the blind round's result."""
+    """What debate did to the answer that the same rules gave after round 1."""
 
     name: str
     debated: int
     wrong_to_right: int
     right_to_wrong: int
+    """Both only from one answer to another, with every seat answering."""
+    counts: dict[Turn, int] = {}
+    """Every debated question, once."""
+    seats: dict[str, dict[Turn, int]] = {}
+    """Each seat's last answer against its own first."""
 
 
 class Overlap(Frozen):
@@ -113,6 +130,28 @@ class Report(Result):
     overlap: Overlap | None = None
     conditions: list[str] = []
     warnings: list[str] = []
+
+    def to_pandas(self) -> Any:
+        """Its `rows`."""
+        return frame_of(
+            row.model_dump(exclude={"interval", "counts"})
+            | dict(zip(("low", "high"), row.interval, strict=True))
+            | row.counts
+            for row in self.rows
+        )
+
+
+class _Sittings:
+    """The way back to a score's questions. It is no part of the score's value, nor of a pickle."""
+
+    def __init__(self, read: Callable[[], Iterator[Sitting]] | None = None) -> None:
+        self.read = read
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Sittings)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Sittings, ()
 
 
 class Score(Report):
@@ -141,6 +180,33 @@ class Score(Report):
     fallback: str | None
     cascade: bool
     strict: bool = False
+    outcomes: dict[Outcome, int] = {}
+    """How the questions were decided, where there are several seats."""
+    with_unreadable: dict[Outcome, int] = {}
+    """The same for those on which a reply, in any round, held no answer."""
+    transcripts: list[Sitting] | None = None
+    """Only in a score of the questions that debate changed."""
+    _sittings: _Sittings = PrivateAttr(default_factory=_Sittings)
+
+    def backed_by(self, read: Callable[[], Iterator[Sitting]]) -> "Score":
+        self._sittings = _Sittings(read)
+        return self
+
+    def sittings(self) -> Iterator[Sitting]:
+        """Each question with all its ballots, read from the store as they are asked for."""
+        if self._sittings.read is None:
+            raise InputError(say("This copy holds no ballots. Get them with bench_score(RUN)."))
+        return self._sittings.read()
+
+    def ballots(self) -> Iterator[dict[str, Any]]:
+        """A row for each question, round and seat."""
+        from medmagi.bench.ballots import ballot_rows  # which is built on this module
+
+        return ballot_rows(self)
+
+    def to_pandas(self, *, summary: bool = False) -> Any:
+        """Its `ballots()`, or with `summary` its `rows`."""
+        return super().to_pandas() if summary else frame_of(self.ballots())
 
     @property
     def rules(self) -> Rules:
@@ -148,12 +214,67 @@ class Score(Report):
 
     @property
     def failed(self) -> bool:
+        if self.transcripts is not None:
+            return False
         return bool(self.stopped) or self.counts["failed"] == self.total
 
 
 class Comparison(Report):
     total: int
     """Questions that every side answered. No others are counted."""
+
+
+class Points(Frozen):
+    points: float
+    max_points: float
+    interval: tuple[float, float]
+    """Wilson, 95%, at the effective number of questions."""
+
+
+class PointsRow(Frozen):
+    name: str
+    kind: RowKind
+    setup: str
+    """For a model alone, the first set-up in which it gave these answers."""
+    years: dict[str, Points]
+    mean: Points
+
+
+class Gain(Frozen):
+    """A set-up's points a year over one of its own models alone."""
+
+    setup: str
+    over: str
+    points: float
+    interval: tuple[float, float]
+    """95%, from the differences question by question."""
+
+
+class PointsTable(Report):
+    """Set-ups by years. One that stopped early is left out, and so are those after it."""
+
+    total: int
+    years: list[str]
+    runs: dict[str, str | None]
+    points: list[PointsRow]
+    gains: list[Gain]
+    complete: bool = True
+    stopped: str | None = None
+    batch_files: list[str] = []
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.stopped) or any(row.counts["failed"] == row.total for row in self.rows)
+
+    def to_pandas(self) -> Any:
+        """A row for each set-up, model or oracle and each year, and for their mean."""
+        return frame_of(
+            row.model_dump(include={"name", "kind", "setup"})
+            | {"year": year, "points": cell.points, "max_points": cell.max_points}
+            | dict(zip(("low", "high"), cell.interval, strict=True))
+            for row in self.points
+            for year, cell in (row.years | {"mean": row.mean}).items()
+        )
 
 
 class Option(Frozen):

@@ -2,15 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import get_args
 
 from medmagi.bench.breakdown import Breakdown
 from medmagi.bench.marking import Marked, Marker, Misses, RowCount
-from medmagi.bench.results import Row, RowKind, Score, Sitting, Turns
+from medmagi.bench.results import Row, RowKind, Score, Sitting
 from medmagi.bench.statistics import Discord, paired_tests
+from medmagi.bench.turns import TurnCount
 from medmagi.core.language import say
-from medmagi.results import Level
+from medmagi.errors import SETTLED
+from medmagi.panel import cascade
+from medmagi.results import Level, Outcome
 
 
 def score_of(sittings: Iterable[Sitting], marker: Marker, suite: str) -> Score:
@@ -25,11 +27,14 @@ class _Scorer:
         self._marker = marker
         self._seats = {member.name: RowCount() for member in marker.members}
         self._majority, self._decision, self._oracle = RowCount(), RowCount(), RowCount()
-        self._rounds = {number: RowCount() for number in range(2, marker.rules.rounds + 1)}
+        self._rounds = {number: RowCount() for number in range(1, marker.rules.rounds + 1)}
         self._deepest = 1
+        self._turns = TurnCount()
+        self._outcomes: Counter[Outcome] = Counter()
+        self._with_unreadable: Counter[Outcome] = Counter()
         self._errors: dict[tuple[str, str | None], str] = {}
-        # By rival (None is the blind round): was the decision right, and was the rival?
-        self._against: dict[str | None, Counter[tuple[bool, bool]]] = defaultdict(Counter)
+        # By seat: was the decision right, and was the seat?
+        self._against: dict[str, Counter[tuple[bool, bool]]] = defaultdict(Counter)
         self._levels: dict[Level, Counter[str]] = defaultdict(Counter)
         self._misses, self._breakdown = Misses(list(self._seats)), Breakdown()
 
@@ -43,6 +48,7 @@ class _Scorer:
         if len(self._seats) > 1:
             self._add_blind_round(sitting, decision)
             self._add_debate(sitting, decision)
+            self._add_outcome(sitting)
 
     def _note_errors(self, sitting: Sitting) -> None:
         """The first message of each kind of failed call, so that the report says what to mend."""
@@ -57,15 +63,20 @@ class _Scorer:
             self._against[name][decision.right, marked.right] += 1
         self._misses.add(seats)
         self._majority.add(majority)
-        best = max(seats.values(), key=lambda marked: (marked.right, marked.mark == "wrong"))
-        self._oracle.add(replace(best, calls=majority.calls, cost=majority.cost))
-        self._against[None][decision.right, majority.right] += len(sitting.rounds) > 1
+        self._oracle.add(self._marker.oracle(sitting))
 
     def _add_debate(self, sitting: Sitting, decision: Marked) -> None:
         held = len(sitting.rounds)
+        self._turns.add(sitting, self._marker)
         self._deepest = max(self._deepest, held)
         for number, count in self._rounds.items():
             count.add(self._marker.after(sitting, number) if number < held else decision)
+
+    def _add_outcome(self, sitting: Sitting) -> None:
+        outcome = self._marker.outcome(sitting)
+        self._outcomes[outcome] += 1
+        if any(ballot.failure in SETTLED for ballots in sitting.rounds for ballot in ballots):
+            self._with_unreadable[outcome] += 1
 
     def score(self, suite: str) -> Score:
         rows = self._rows()
@@ -78,7 +89,12 @@ class _Scorer:
             **main.model_dump(include={"correct", "total", "accuracy", "counts"}),
             planned=main.total,
             pairs=paired_tests(self._discords(main)),
-            turns=self._turns(main),
+            turns=self._turns.turns(main.name),
+            outcomes=dict(sorted(self._outcomes.items())),
+            with_unreadable=dict(sorted(self._with_unreadable.items())),
+            notes=cascade.caveats(self._marker.members, self._marker.rules.rounds)
+            if self._outcomes["cascade"]
+            else [],
             overlap=self._misses.overlap(),
             conditions=[about_images] if images else [],
             warnings=list(dict.fromkeys(self._errors.values())),
@@ -100,7 +116,9 @@ class _Scorer:
             (name, "seat", count) for name, count in self._seats.items()
         ]
         counts.append((say("Blind majority"), "majority", self._majority))
-        for number in range(2, self._deepest + 1):
+        # With a fallback seat, round 1 alone gives more than the majority does.
+        start = 1 if self._marker.rules.fallback and self._deepest > 1 else 2
+        for number in range(start, self._deepest + 1):
             counts.append((say("After round {n}", n=number), "round", self._rounds[number]))
         counts.append((say("The panel"), "decision", self._decision))
         counts.append((say("Oracle (any seat right)"), "oracle", self._oracle))
@@ -111,15 +129,5 @@ class _Scorer:
         return [
             Discord.of(main.name, rival, both)
             for rival, both in self._against.items()
-            if rival and both.total() == main.total
+            if both.total() == main.total
         ]
-
-    def _turns(self, main: Row) -> list[Turns]:
-        both = self._against[None]
-        turns = Turns(
-            name=main.name,
-            debated=both.total(),
-            wrong_to_right=both[True, False],
-            right_to_wrong=both[False, True],
-        )
-        return [turns] if turns.debated else []

@@ -6,7 +6,7 @@ from string import Template
 
 from medmagi.core.language import current_language, say
 from medmagi.core.prompts import filled, quoted
-from medmagi.models import Caller
+from medmagi.models import Caller, estimate_tokens
 from medmagi.panel.question import Question
 
 
@@ -26,6 +26,10 @@ class Opening:
     @property
     def placeholders(self) -> list[str]:
         return Template(self.template or "").get_identifiers()
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens("".join([self.template or "", *map(_solved, self.examples)]))
 
     def task(self, caller: Caller, values: Mapping[str, str]) -> str:
         """The examples go first, unless the template gives them a place."""

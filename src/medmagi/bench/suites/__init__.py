@@ -1,21 +1,24 @@
 """A suite is a folder or file of questions in one of the layouts that are recognised here."""
 
+from functools import partial
 from pathlib import Path
 
 from medmagi.bench.suites import healthver, igakuqa, medevidence, pubmedqa, tabular
 from medmagi.bench.suites.base import Entry, Recorded, Suite
+from medmagi.bench.suites.naming import Naming
+from medmagi.core.language import say
 from medmagi.core.paths import from_home
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
+from medmagi.formats.frames import is_frame
 
-__all__ = ["Entry", "Recorded", "Suite", "fetched_to", "open_suite", "suite_path"]
+__all__ = ["Entry", "Naming", "Recorded", "Suite", "fetched_to", "open_suite", "suite_path"]
 
 _LAYOUTS = (
     igakuqa.recognise,
     pubmedqa.recognise,
     healthver.recognise,
     medevidence.recognise,
-    tabular.recognise,
 )
 
 
@@ -29,13 +32,20 @@ def suite_path(settings: Settings, given: str | Path) -> Path | None:
     return next((place for place in places if place.exists()), None)
 
 
-def open_suite(settings: Settings, given: str | Path) -> Suite:
+def open_suite(settings: Settings, given: object, naming: Naming | None = None) -> Suite:
+    """`given` may be a DataFrame or a list of dicts too."""
+    naming = naming or Naming()
+    if is_frame(given):
+        return tabular.in_memory(given, naming)
+    if not isinstance(given, str | Path):
+        raise InputError(say("A suite is a path, a fetched name, a DataFrame or a list of dicts."))
     if not (path := suite_path(settings, given)):
         raise InputError(
             f"There is no file or folder {given}. Check the path, or download a suite with: "
             "medmagi bench fetch igakuqa|pubmedqa|medqa"
         )
-    for recognise in _LAYOUTS:
+    own = partial(tabular.recognise, naming=naming)
+    for recognise in (*_LAYOUTS, own) if naming == Naming() else (own,):
         if suite := recognise(path, settings.encoding):
             return suite
     if path == fetched_to(settings, str(given)):

@@ -14,6 +14,8 @@ class Entry:
     where: str
     problem: Problem | None
     fault: str | None = None
+    explanation: str = ""
+    """Shown only where the row serves as a solved example."""
 
 
 @dataclass(frozen=True)

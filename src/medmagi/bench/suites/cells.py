@@ -42,6 +42,17 @@ def structured(value: object) -> object:
     return value
 
 
+def question_text(cell: object) -> str:
+    """Inspect's input may be a list of chat messages, of which the user's one is the question."""
+    messages = structured(cell)
+    if not isinstance(messages, list) or not all(isinstance(each, dict) for each in messages):
+        return cell_text(cell).strip()
+    match [each for each in messages if each.get("role") != "system"]:
+        case [{"content": str(text)}] | [{"content": [{"type": "text", "text": str(text)}]}]:
+            return text.strip()
+    raise Fault("the question is a conversation, or more than text. Give it as one text")
+
+
 def split_choices(cell: object) -> tuple[list[str], bool]:
     """The choices that one cell holds, and whether they are numbered from 1."""
     value = structured(cell)

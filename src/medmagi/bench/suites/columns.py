@@ -7,7 +7,7 @@ from medmagi.formats.tables import Column, Table, name_key
 
 ID = ("id", "problem_id", "question_id", "qid", "realidx", "問題番号", "番号", "no", "number", "#")
 TEXT = ("question", "question_text", "problem_text", "stem", "問題文", "問題", "設問", "質問")
-TEXT_AT_A_PINCH = ("problem", "prompt", "questions", "text", "q")
+TEXT_AT_A_PINCH = ("problem", "prompt", "questions", "text", "q", "input")
 CONTEXT = ("context", "case", "case_text", "vignette", "scenario", "passage", "abstract", "症例")
 CHOICES = ("choices", "options", "answer_choices", "answer_options", "選択肢")
 # A list under "gold" holds answers of which any is right; elsewhere, the letters of one answer.
@@ -15,14 +15,15 @@ GOLD = "gold"
 KEY = (
     *(GOLD, "answer_idx", "correct_answer", "correct_answers", "correct_option", "correct_choice"),
     *("answer_key", "正解", "正答", "answer", "answers", "correct", "key", "final_decision"),
-    *("答え", "答", "解答", "label", "target", "solution"),
+    *("答え", "答", "解答", "label", "target", "solution", "cop"),
 )
 SELECT = ("select", "選択数")
 POINTS = ("points", "marks", "配点")
 GROUP = ("year", "group", "年度", "年")
-CATEGORY = ("category", "subject", "topic", "specialty", "分野", "科目")
+CATEGORY = ("category", "subject", "topic", "specialty", "分野", "科目", "subject_name")
+EXPLANATION = ("explanation", "rationale", "exp", "解説")
 
-WANTED = (*ID, *TEXT, *CONTEXT, *CHOICES, *KEY, *"abcd")
+WANTED = (*ID, *TEXT, *CONTEXT, *CHOICES, *KEY, *"abcd", "input")
 
 _NUMERALS = {
     name: place

@@ -1,20 +1,23 @@
 """Questions in one table: the user's own file, or questions.jsonl with answers/ beside it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
+from medmagi.batch import digest
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import cells, columns, licensing
 from medmagi.bench.suites.answers import read_answers
 from medmagi.bench.suites.base import Entry, Suite
 from medmagi.bench.suites.cells import Fault, Style
+from medmagi.bench.suites.naming import ROLES, Naming
 from medmagi.core import limits
+from medmagi.formats import frames
 from medmagi.formats.tables import Column, Row, Table, cell_text, name_key, open_table
 from medmagi.text.sentences import plain
 
@@ -23,34 +26,63 @@ _FIRST_NAMES = ("questions", "test")
 _DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}(?!\d)")
 
 
-def recognise(path: Path, encoding: str | None) -> Suite | None:
+def recognise(path: Path, encoding: str | None, naming: Naming) -> Suite | None:
     places = [path, *(path / f"{name}{suffix}" for name in _FIRST_NAMES for suffix in _TABLES)]
     if not (file := next(filter(Path.is_file, places), None)):
         return None
     beside = sorted(p for p in file.parent.glob("answers/[!.~]*") if p.suffix.lower() in _TABLES)
     recordings = {answers.stem: partial(read_answers, answers, encoding) for answers in beside}
     name = file.resolve().parent.name if file.stem in _FIRST_NAMES and file != path else file.name
-    return Suite(name, path, _File(file, encoding).entries, recordings)
+    wanted = [*columns.WANTED, *(name for role in ROLES for name in naming.names(role))]
+    table = _File(partial(open_table, file, wanted, encoding), naming, "line")
+    return Suite(name, path, table.entries, recordings)
+
+
+def in_memory(frame: object, naming: Naming) -> Suite:
+    """Its path stands for its content, so that the same rows resume the same run."""
+    rows = frames.rows_of(frame)
+    name = "DataFrame"
+    file = _File(lambda: nullcontext(frames.table_of(rows, name)), naming, "row")
+    return Suite(name, Path(f"/{name}/{digest(rows)}"), file.entries)
 
 
 class _Layout:
-    """Which column holds what."""
+    """Which column holds what. A column that the user named has that role and no other."""
 
-    def __init__(self, table: Table) -> None:
-        self.text = table.find(*columns.TEXT) or table.require(
-            "question", *columns.TEXT_AT_A_PINCH, fix="Name that column question."
+    def __init__(self, table: Table, naming: Naming) -> None:
+        named = {role: naming.find(table, role) for role in ROLES}
+        taken = [column for each in named.values() for column in each]
+
+        def find(role: str, *names: str) -> list[Column]:
+            return named.get(role) or [c for c in table.find(*names) if c not in taken]
+
+        self.text = find("question", *columns.TEXT) or table.require(
+            "question",
+            *columns.TEXT_AT_A_PINCH,
+            fix="Name that column question, or add --column question=NAME.",
         )
-        self.key = table.require("answer", *columns.KEY, fix="Name the key's column answer.")
+        self.key = named["answer"] or table.require(
+            "answer", *columns.KEY, fix="Name the key's column answer, or add --column answer=NAME."
+        )
         if table.has_header:
             # A blank key must not be filled from another column, such as a student's answer.
             self.key = self.key[:1]
-        self.choices = table.find(*columns.CHOICES)
-        self.each_choice, self.numbered = columns.choice_columns(table, self.text)
-        self.id, self.context = table.find(*columns.ID), table.find(*columns.CONTEXT)
-        self.select, self.points = table.find(*columns.SELECT), table.find(*columns.POINTS)
-        self.group, self.category = table.find(*columns.GROUP), table.find(*columns.CATEGORY)
+        self.choices, self.numbered = find("choices", *columns.CHOICES), False
+        self.each_choice = [[column] for column in named["choices"]]
+        if len(self.each_choice) == 1:
+            self.each_choice = []
+        elif not self.each_choice:
+            self.each_choice, self.numbered = columns.choice_columns(table, [*self.text, *taken])
+        self.id, self.context = find("id", *columns.ID), find("context", *columns.CONTEXT)
+        self.select, self.points = find("select", *columns.SELECT), find("points", *columns.POINTS)
+        self.group, self.category = (
+            find("year", *columns.GROUP),
+            find("category", *columns.CATEGORY),
+        )
         self.section, self.any_counts = table.find("section"), table.find("any_answer_counts")
         self.has_image, self.text_only = table.find("has_image"), table.find("text_only")
+        self.explanation = [c for c in table.columns if name_key(c.name) in columns.EXPLANATION]
+        self.path, self.key_base = table.path, naming.key_base
 
 
 @dataclass(frozen=True)
@@ -63,20 +95,28 @@ class _Written:
     keys: list[str]
     """Any one of them is right."""
     keys_are_letters: bool
+    key_base: int | None
 
     def readings(self, key: str) -> dict[Style, str]:
+        if self.key_base is not None:
+            # A stated base leaves a number no other meaning, even where a choice is that number.
+            style: Style = "from 1" if self.key_base else "from 0"
+            found = cells.key_readings(key, self.choices, numbered=False)
+            if style in found or plain(key).isdecimal():
+                return {style: found[style]} if style in found else {}
         found = cells.key_readings(key, self.choices, numbered=self.numbered)
         return {"letter": found["letter"]} if self.keys_are_letters and "letter" in found else found
 
 
 @dataclass(frozen=True)
 class _File:
-    path: Path
-    encoding: str | None
+    open: Callable[[], AbstractContextManager[Table]]
+    naming: Naming
+    unit: str
 
     def entries(self) -> Iterator[Entry]:
         for number, (layout, row) in enumerate(self._rows(), 1):
-            where, fault = f"{self.path}, line {row.line}", None
+            where, fault = f"{layout.path}, {self.unit} {row.line}", None
             try:
                 written, details = _written(layout, row), _details(layout, row, number)
             except Fault as unusable:
@@ -89,11 +129,12 @@ class _File:
             lettered = dict(zip(ascii_lowercase, written.choices, strict=False))
             choices = cells.without_ticks(lettered, key["gold"])
             fields = {"form": "choice" if choices else "short", **details, **key}
-            yield Entry(where, Problem(text=written.text, choices=choices, **fields), fault)
+            problem = Problem(text=written.text, choices=choices, **fields)
+            yield Entry(where, problem, fault, row.text(layout.explanation))
 
     def _rows(self) -> Iterator[tuple[_Layout, Row]]:
-        with open_table(self.path, columns.WANTED, self.encoding) as table:
-            layout = _Layout(table)
+        with self.open() as table:
+            layout = _Layout(table, self.naming)
             for row in table.rows:
                 yield layout, row
 
@@ -111,13 +152,18 @@ class _File:
     def _letters(self, written: _Written, key: str) -> str:
         if not (readings := written.readings(key)):
             raise Fault(f"the key {key!r} is not among the choices. Give its letter")
-        is_plain = written.numbered or readings.keys() <= {"letter", "text"}
+        is_plain = (
+            written.numbered
+            or written.key_base is not None
+            or readings.keys() <= {"letter", "text"}
+        )
         if not is_plain or len(set(readings.values())) > 1:
             readings = {style: r for style, r in readings.items() if style in self._styles}
         if len(set(readings.values())) != 1:
             raise Fault(
                 f"the key {key!r} could mean more than one choice (its letter or its text, or "
-                "counted from 0 or 1). Give it as a letter with its text, like: b. Naloxone"
+                "counted from 0 or 1). Give it as a letter with its text, like: b. Naloxone; "
+                "or for numbered keys, add --key-base 0 or 1"
             )
         return next(iter(readings.values()))
 
@@ -167,7 +213,7 @@ class _File:
 
 
 def _written(layout: _Layout, row: Row) -> _Written:
-    if not (text := row.text(layout.text)):
+    if not (text := cells.question_text(row.value(layout.text))):
         raise Fault("the question is empty. Fill it in, or delete the row")
     column = next((c for c in layout.key if row.value([c]) is not None), None)
     if column is None:
@@ -181,7 +227,9 @@ def _written(layout: _Layout, row: Row) -> _Written:
     is_gold = name_key(column.name) == columns.GOLD
     are_letters = is_gold and isinstance(row.cells[column], list)
     keys = _keys(row.cells[column], choices, is_gold)
-    return _Written(text, choices, numbered, keys, are_letters or column.name == "answer_idx")
+    return _Written(
+        text, choices, numbered, keys, are_letters or column.name == "answer_idx", layout.key_base
+    )
 
 
 def _choices(layout: _Layout, row: Row) -> tuple[list[str], bool]:

@@ -1,19 +1,18 @@
-import sys
 from typing import Annotated
 
 import typer
 
-from medmagi.bench.exam import Exam, Running
-from medmagi.bench.question_set import QuestionSet, Selection
-from medmagi.bench.suites import open_suite
+from medmagi.bench import commands
+from medmagi.bench.commands import Paper
+from medmagi.bench.exam import Running
+from medmagi.bench.question_set import Selection
+from medmagi.bench.suites import Naming
 from medmagi.cli import running
 from medmagi.cli.batch import BatchFolder, EstimateOnly, Restart, announce
 from medmagi.cli.bench import shared
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, Invocation, with_options
-from medmagi.core.language import speaking
-from medmagi.errors import InputError
 from medmagi.job import Job
-from medmagi.report import words
+from medmagi.report.bench.files import Outputs
 
 # Here --limit counts questions, so the documents have an option of their own.
 _SEARCHING = {name: option for name, option in EVIDENCE.items() if name != "limit"}
@@ -26,18 +25,12 @@ def command(
     years: shared.Years = None,
     limit: shared.Limit = None,
     text_only: shared.TextOnly = False,
-    case_text: Annotated[
-        bool, typer.Option("--case-text", help="Give follow-up questions their series' case.")
-    ] = False,
-    first_round: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--first-round",
-            "--recorded",
-            metavar="[SEAT=]SOURCE",
-            help="Take round 1 from a recorded model, a file of answers or a run. Repeatable.",
-        ),
-    ] = None,
+    case_text: shared.CaseText = False,
+    column: shared.Columns = None,
+    key_base: shared.KeyBase = None,
+    first_round: shared.FirstRound = None,
+    first_prompt: shared.FirstPrompt = None,
+    examples: shared.Examples = None,
     evidence: Annotated[
         bool | None,
         typer.Option(
@@ -47,44 +40,21 @@ def command(
     ] = None,
     documents: Annotated[int | None, typer.Option(help="Documents per source. [6]")] = None,
     html: shared.Html = None,
+    export: shared.Export = None,
     estimate: EstimateOnly = False,
     restart: Restart = False,
     batch: BatchFolder = None,
 ) -> None:
     """Have one model, a vote or (with --rounds) a debate sit an exam. Run it again to resume."""
-    settings = invocation.settings(limit=documents)
-    shared.check_page(html)
+    settings = invocation.settings(limit=documents, first_prompt=first_prompt, examples=examples)
+    outputs = Outputs(html, export)
     if evidence is None:
         evidence = bool(invocation.flags.keys() & {"sources", "library"})
     selection = Selection(tuple(years or ()), limit, settings.seed, text_only, case_text)
-    job = Job(settings)
-    with speaking(settings.language or "en"):
-        questions = QuestionSet(open_suite(settings, suite), selection)
-        exam = _exam(job, questions, first_round or [], evidence, Running(restart, batch))
+    job, paper = Job(settings), Paper(suite, selection, Naming.typed(column or (), key_base))
+    exam = commands.exam(job, paper, Running(restart, batch), first_round or [], evidence)
     announce(invocation, exam.estimate(), only=estimate)
     score = running.run(invocation, job, lambda _: exam.sit())
-    shared.show(invocation, score, html, exam.sittings())
-    # This sitting's own spending is no part of the report, which resuming must not change.
-    with speaking(score.language):
-        print(
-            words.spending(score.usage),
-            words.audience(score.usage.hosts),
-            sep=" · ",
-            file=sys.stderr,
-        )
+    shared.show(invocation, score, outputs)
+    shared.show_spending(score)
     running.leave(job, failed=score.failed)
-
-
-def _exam(
-    job: Job, questions: QuestionSet, first_round: list[str], evidence: bool, how: Running
-) -> Exam:
-    # Here, so that the commands which make no call do not load the sources and the checker.
-    from medmagi.bench.panel_exam import PanelExam
-
-    if not questions.suite.of_claims:
-        return PanelExam(job, questions, how, first_round=first_round, evidence=evidence)
-    if first_round or evidence:
-        raise InputError("Each claim comes with its evidence. Drop --first-round and the sources.")
-    from medmagi.bench.checker_exam import CheckerExam
-
-    return CheckerExam(job, questions, how)

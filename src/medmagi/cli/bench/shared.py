@@ -1,19 +1,17 @@
 """The options and the output that the bench commands share."""
 
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from medmagi.bench.results import Report, Sitting
+from medmagi.bench.results import Report
 from medmagi.cli import running
 from medmagi.cli.options import RUN, Invocation
-from medmagi.errors import InputError
-from medmagi.formats.records.writing import replacing
-from medmagi.formats.textfile import read_bytes
-from medmagi.report.bench.page import PAGE_MARK, page
+from medmagi.core.language import speaking
+from medmagi.report import words
+from medmagi.report.bench.files import Outputs
 from medmagi.report.lines import one_line
 
 # These commands save no run.
@@ -37,36 +35,58 @@ Html = Annotated[
     Path | None,
     typer.Option("--html", metavar="FILE", help="Also write one page with plots and transcripts."),
 ]
+Export = Annotated[
+    Path | None,
+    typer.Option(
+        "--export", metavar="FILE", help="Also write a row a question, round and seat: CSV, JSONL."
+    ),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="ROLE=NAME",
+        help="Such as question=input, choices=opa,opb,opc,opd or answer=cop. Repeatable.",
+    ),
+]
+KeyBase = Annotated[
+    int | None, typer.Option("--key-base", metavar="0|1", help="The number of the first choice.")
+]
+CaseText = Annotated[
+    bool, typer.Option("--case-text", help="Give follow-up questions their series' case.")
+]
+FirstRound = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--first-round",
+        "--recorded",
+        metavar="[SEAT=]SOURCE",
+        help="Take round 1 from a recorded model, a file of answers or a run. Repeatable.",
+    ),
+]
+FirstPrompt = Annotated[
+    Path | None, typer.Option("--first-prompt", metavar="FILE", help="Round 1's own prompt.")
+]
+Examples = Annotated[
+    Path | None,
+    typer.Option("--examples", metavar="FILE", help="Solved questions to show in round 1."),
+]
 
 
-def check_new_file(path: Path | None) -> None:
-    """Before any work is done, so that none is lost."""
-    if path and path.exists():
-        raise InputError(f"{path} already exists. Choose another name, or delete it first.")
-    if path and not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent}. Make it, or choose another.")
-
-
-def check_page(path: Path | None) -> None:
-    """An earlier report may be replaced, since a resumed command names the same file."""
-    if path and path.is_file():
-        start = read_bytes(path, 500)
-        if not start or PAGE_MARK.encode() in start:
-            return
-    check_new_file(path)
-
-
-def show(
-    invocation: Invocation, report: Report, html: Path | None, sittings: Iterable[Sitting] = ()
-) -> None:
+def show(invocation: Invocation, report: Report, outputs: Outputs) -> None:
     if invocation.json:
         for warning in report.warnings:
             print(f"Warning: {one_line(warning)}", file=sys.stderr)
     try:
         running.show(invocation, "bench", report)
     finally:
-        # A pipe that closes early, as `| head` does, must not cost the page.
-        if html:
-            with replacing(html) as file:
-                file.writelines(part.encode() for part in page(report, sittings))
-            print(f"Wrote {html}", file=sys.stderr)
+        # A pipe that closes early, as `| head` does, must not cost the files.
+        for path in outputs.write(report):
+            print(f"Wrote {path}", file=sys.stderr)
+
+
+def show_spending(report: Report) -> None:
+    """This command's own spending is no part of the report, which resuming must not change."""
+    with speaking(report.language):
+        said = words.spending(report.usage), words.audience(report.usage.hosts)
+        print(*said, sep=" · ", file=sys.stderr)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from medmagi.bench.marking import Marker
 from medmagi.bench.results import Advice, Report, Score, Sitting
+from medmagi.bench.turns import turn_of
 from medmagi.core.language import say, speaking
 from medmagi.core.redaction import redact
-from medmagi.report.bench import plots, text
+from medmagi.report.bench import debate, plots, text
 from medmagi.report.lines import printable
 
 PAGE_MARK = '<meta name="generator" content="medmagi bench">'
@@ -41,6 +42,8 @@ def _pieces(report: Report, sittings: Iterable[Sitting]) -> Iterator[str]:
         marker=Marker(score.seats, score.rules, score.strict) if score else None,
         sittings=sittings,
         marks=text.mark_names(),
+        turns=debate.turn_names(),
+        turn_of=turn_of,
         say=say,
         text=text,
         plots=plots,

@@ -3,26 +3,42 @@
 from collections.abc import Iterator, Mapping
 from typing import get_args
 
-from medmagi.bench.results import Advice, Comparison, Group, Mark, Pair, Report, Row, Score, Section
+from medmagi.bench.results import (
+    Advice,
+    Comparison,
+    Group,
+    Mark,
+    Pair,
+    PointsTable,
+    Report,
+    Row,
+    Score,
+    Section,
+)
 from medmagi.core.language import say
 from medmagi.report import words
+from medmagi.report.bench import debate, points
 from medmagi.report.lines import Line
 from medmagi.results import Level
 
 
 def outline(report: Report) -> Iterator[Line]:
-    if isinstance(report, Score) and report.batch_files:
-        yield from _waiting(report)
-        return
     yield from opening(report)
-    if len(report.rows) > 1:
+    if not has_figures(report):
+        return
+    if len(report.rows) > 1 and not isinstance(report, PointsTable):
         yield Line("heading", say("Side by side"))
         yield from (Line("item", _row(row), label=f"{row.name}:") for row in report.rows)
     yield from findings(report)
     if isinstance(report, Score):
         yield from _groups(report)
         yield from _categories(report)
+        yield from debate.transcripts(report)
     yield from closing(report)
+
+
+def has_figures(report: Report) -> bool:
+    return not isinstance(report, Score) or not (report.batch_files or report.transcripts == [])
 
 
 def _waiting(score: Score) -> Iterator[Line]:
@@ -39,7 +55,9 @@ def _title(score: Score) -> Line:
 
 def opening(report: Report) -> Iterator[Line]:
     if isinstance(report, Score):
-        yield from _score(report)
+        yield from _waiting(report) if report.batch_files else _score(report)
+    elif isinstance(report, PointsTable):
+        yield from points.table(report)
     elif isinstance(report, Advice):
         yield from _advice(report)
     elif isinstance(report, Comparison):
@@ -52,15 +70,7 @@ def findings(report: Report) -> Iterator[Line]:
     if report.pairs:
         yield Line("heading", say("Is the difference real?"))
     yield from (Line("item", _pair(pair)) for pair in report.pairs)
-    if report.turns:
-        yield Line("heading", say("What debate changed"))
-    for turns in report.turns:
-        text = say(
-            "{name} debated {debated:,} questions, and turned {wrong_to_right:,} from wrong to "
-            "right and {right_to_wrong:,} from right to wrong.",
-            **turns.model_dump(),
-        )
-        yield Line("item", text)
+    yield from debate.changes(report)
     if isinstance(report, Advice):
         yield from _reliability(report)
     if isinstance(report, Score) and report.verdicts:
@@ -93,6 +103,7 @@ def _certainty(table: Mapping[Level, Mapping[str, int]]) -> Iterator[Line]:
 
 def closing(report: Report) -> Iterator[Line]:
     saved = [say("saved as {id}", id=report.run_id)] if report.run_id else []
+    saved += points.runs(report) if isinstance(report, PointsTable) else []
     if remarks := [*report.conditions, *report.notes, *saved]:
         yield Line("heading", say("About these figures"))
     yield from (Line("quiet", remark) for remark in remarks)
@@ -100,10 +111,17 @@ def closing(report: Report) -> Iterator[Line]:
 
 def _score(score: Score) -> Iterator[Line]:
     yield _title(score)
+    if score.transcripts == []:
+        yield Line("finding", say("Debate changed no answer."))
+        return
+    if score.transcripts:
+        text = say("Only the {n:,} questions whose answer debate changed.", n=score.total)
+        yield Line("warning", text)
     main = next(row for row in score.rows if row.kind == "decision" or len(score.rows) == 1)
     yield Line("finding", _row(main) if main.total else say("No question was answered."))
     if score.macro_f1 is not None:
         yield Line("text", say("Macro-F1 over yes, no and maybe: {f1:.1%}", f1=score.macro_f1))
+    yield from debate.endings(score)
     if score.total < score.planned:
         text = say(
             "Unfinished: {n:,} of {planned:,} questions.", n=score.total, planned=score.planned

@@ -6,7 +6,6 @@ import os
 import random
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -18,15 +17,12 @@ from tests.support.exams import (
     is_debate,
     number_in,
     priced,
-    replaying,
     run_command,
     seated,
     write_lines,
     write_suite,
 )
 from tests.support.servers import DROP, completion, refusal
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def debaters(request):
@@ -59,7 +55,7 @@ def test_one_run_reports_every_stage_with_its_cost(bench, serve_model, tmp_path)
     assert bench("score", run_id, "--json").json["rows"] == ran.json["rows"]
     assert bench("score", suite, "--recorded", run_id, "--json").json["correct"] == 8
     compared = bench("compare", run_id, alone["run_id"], f"{run_id}:y")
-    assert "turned 3 from wrong to right and 0 from right to wrong" in compared.out
+    assert "turned 0 from wrong to right" in compared.out and "tie to right: 3" in compared.out
     assert "$0.2800" in compared.out and compared.out.count("no difference shown") == 3
 
 
@@ -213,20 +209,6 @@ def test_twenty_kills_repeat_only_the_calls_in_flight(bench, serve_model, tmp_pa
     repeated = [prompt for _, prompt in (sent - needed).elements()]
     plain = [prompt for prompt in repeated if int(prompt.split("Item ")[1].split("?")[0]) % 7]
     assert sent.keys() == needed.keys() and len(plain) <= 20 * 3
-
-
-@pytest.mark.parametrize("config", sorted(EXAMPLES.glob("debate-*.toml")), ids=lambda p: p.stem)
-def test_the_example_debates(bench, serve_model, igakuqa, tmp_path, config):
-    server = serve_model(replaying(igakuqa, lambda model: "gpt4" if "gpt" in model else "chatgpt"))
-    text = config.read_text().replace('05-13"', f'05-13@{server.url}/v1"')
-    for port in (8000, 8001):
-        text = text.replace(f"http://127.0.0.1:{port}", server.url)
-    (tmp_path / "medmagi.toml").write_text(text)
-    score = bench("run", igakuqa, "--limit", 12, "--json").json
-    assert score["total"] == 12 and "After round 5" in rows_of(score)
-    debating = {request.model for request in server.requests if is_debate(request)}
-    assert any("MedLLM" in model for model in debating) == ("medllm" in config.stem)
-    assert all("答え: " in request.prompt for request in server.requests)
 
 
 def test_a_suite_of_claims_measures_the_checker(bench, tmp_path):

@@ -30,6 +30,8 @@ from medmagi.models.spend import USUAL_OUTPUT_LIMIT
 
 # The SDKs take a key from the environment when they are given none.
 _NO_KEY = "no-key"
+# Reasons that compatible servers give for half a reply, and pydantic-ai does not know.
+_BROKEN_OFF, _CUT_OFF = ("error", "abort"), ("model_length", "max_tokens")
 warnings.filterwarnings("ignore", category=exceptions.DeprecatedModelWarning)
 
 
@@ -134,15 +136,16 @@ async def send(
     except Exception as error:  # an SDK can raise anything at a reply that it did not expect
         raise _explained(model, error) from None
     usage = response.usage
-    if response.finish_reason == "error":
-        raise failures.inside_a_success(model, "finish_reason: error")
+    said = (response.provider_details or {}).get("finish_reason")
+    if said in _BROKEN_OFF:
+        raise failures.inside_a_success(model, f"finish_reason: {said}")
     # Only compatible servers are known to leave a whole reply among the thoughts.
     reasoning = response.thinking if isinstance(backend, OpenAIChatModel) else None
     return Completion(
         response.text or "",
         usage.input_tokens,
         usage.output_tokens,
-        response.finish_reason,
+        "length" if said in _CUT_OFF else response.finish_reason,
         reasoning or "",
     )
 

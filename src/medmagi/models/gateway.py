@@ -136,7 +136,7 @@ class Gateway:
                 completion, sent = await connection.complete(prompt, asker)
             if completion.finish == "content_filter":
                 raise failures.failed(connection.model, "filtered")
-            if completion.finish == "stop" and not completion.text.strip():
+            if completion.finish in ("stop", None) and not completion.text.strip():
                 completion = replace(completion, text=final_answer_in(completion.reasoning))
             try:
                 return Reply(_read_whole(completion, read), completion.text, len(sent.passages))

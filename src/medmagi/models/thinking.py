@@ -53,7 +53,9 @@ def ends_mid_thought(text: str) -> bool:
 def _split(text: str) -> tuple[str, bool]:
     """Some servers omit a thought's opening marker, and a cut reply omits the closing one."""
     is_cut = False
-    for opening, closing in _MARKERS:
+    # The outermost first, since a thought may quote another family's marker.
+    starts = {pair: found.start() for pair in _MARKERS if (found := pair[0].search(text))}
+    for opening, closing in sorted(_MARKERS, key=lambda pair: starts.get(pair, len(text))):
         *closed, last = (opening.split(part, maxsplit=1) for part in closing.split(text))
         text = "".join([*(part[0] for part in closed if len(part) == 2), last[0]])
         is_cut = is_cut or len(last) == 2

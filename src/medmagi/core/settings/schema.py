@@ -4,7 +4,7 @@ import io
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 import platformdirs
 from pydantic import (
@@ -19,7 +19,7 @@ from pydantic import (
 
 from medmagi.core import limits
 from medmagi.core.paths import from_home
-from medmagi.core.redaction import remember_key
+from medmagi.core.redaction import redact, remember_key
 from medmagi.core.settings.filters import Domain, StudyType, Year
 from medmagi.core.settings.options import option, setting
 from medmagi.errors import InputError
@@ -38,8 +38,30 @@ Price = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
 
 
+class BadValue(InputError, ValidationError):  # type: ignore[misc]
+    """Also pydantic's error, which callers have been catching."""
+
+    message = ""
+
+    def __str__(self) -> str:
+        return self.message
+
+
 class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    if not TYPE_CHECKING:  # type checkers keep the signature that the fields give
+
+        def __init__(self, /, **values):
+            try:
+                super().__init__(**values)
+            except ValidationError as error:
+                bad = BadValue.from_exception_data(error.title, error.errors())
+                bad.message = redact(_explain(error, {}, type(self)))
+                raise bad from None
+
+        # Or pydantic would call it for nested values too, and their place would be lost.
+        __init__.__pydantic_base_init__ = True
 
 
 class Seat(_Strict):
@@ -190,7 +212,7 @@ class Settings(_Strict):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise InputError(_explain(error, origins)) from None
+            raise InputError(_explain(error, origins, cls)) from None
 
     def changed(self, **changes: Any) -> Self:
         """A validated copy with other values. None leaves a setting as it is."""
@@ -215,7 +237,7 @@ class Settings(_Strict):
         return key
 
 
-def _explain(error: ValidationError, origins: Mapping[str, str]) -> str:
+def _explain(error: ValidationError, origins: Mapping[str, str], model: type[BaseModel]) -> str:
     problem = error.errors()[0]
     path = problem["loc"]
     name = ".".join(str(part + 1 if isinstance(part, int) else part) for part in path)
@@ -224,11 +246,11 @@ def _explain(error: ValidationError, origins: Mapping[str, str]) -> str:
         cause = problem["msg"].removeprefix("Value error, ")
         return f"Bad value for '{name}'{where}: {cause}. Correct it and try again."
     nested: dict[object, type[BaseModel]] = {"seats": Seat, "model_options": ModelOptions}
-    known = list(nested.get(path[0], Settings).model_fields)
+    known = list(nested.get(path[0], model).model_fields)
     if close := get_close_matches(str(path[-1]).lower(), known, n=1):
         return f"Unknown setting '{name}'{where}. Did you mean '{close[0]}'?"
     if path[0] == "model_options" and isinstance(problem["input"], dict):
         return f"Unknown setting '{name}'{where}. Put quotes around a model's name that has a dot."
-    if str(path[-1]) in Settings.model_fields:
+    if model is Settings and str(path[-1]) in Settings.model_fields:
         return f"Unknown setting '{name}'{where}. Move it above the first [table] in the file."
     return f"Unknown setting '{name}'{where}. Remove it; docs/reference.md lists the settings."

@@ -11,7 +11,7 @@ from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.errors import InputError
 from medmagi.report.exports import Format, exported
 from medmagi.report.lines import one_line
-from medmagi.store import Store
+from medmagi.store import StillRunning, Store
 
 command = typer.Typer()
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
@@ -32,7 +32,7 @@ def list_runs(
         return
     for run in runs:
         when = datetime.fromisoformat(run.created).astimezone()
-        state = "" if run.finished else "(unfinished) "
+        state = "" if run.state == "finished" else f"({run.state}) "
         print(f"{run.id}  {when:%Y-%m-%d %H:%M}  {run.kind:6}  {state}{one_line(run.title)[:70]}")
     if not runs:
         print("No saved runs.")
@@ -80,9 +80,13 @@ def delete(
         raise InputError("Name the runs to delete, or pass --all. See them with: medmagi runs list")
     store = Store(invocation.settings().home)
     runs = store.runs() if everything else [store.find(run_id) for run_id in run_ids or []]
+    going = [run for run in runs if run.state == "running"]
+    runs = [run for run in runs if run not in going]
     for run in runs:
         store.delete(run.id)
     if invocation.json:
         running.print_json({"deleted": [run.id for run in runs]})
     else:
         print(f"Deleted: {', '.join(run.id for run in runs) or 'nothing'}")
+    if going:
+        raise StillRunning(going[0].id)

@@ -1,17 +1,21 @@
 """Results in words. One outline per kind of result serves the terminal and Markdown alike."""
 
+from collections.abc import Iterator
 from importlib import import_module
+from itertools import takewhile
 from types import ModuleType
 
-from medmagi.core.language import speaking
+from medmagi.core.language import say, speaking
 from medmagi.errors import InputError
+from medmagi.report.cautions import after_citations
 from medmagi.report.lines import Line
 from medmagi.results import Result
-from medmagi.store import Run, Store
+from medmagi.store import Run, StillRunning, Store
 
-__all__ = ["Line", "load_result", "outline"]
+__all__ = ["Line", "gist", "load_result", "outline"]
 
 _SHARED_MODULES = {"vote": "decision", "debate": "decision"}
+_OPENING = ("title", "quiet", "lead", "finding", "status", "warning")
 
 
 def _module(kind: str) -> ModuleType:
@@ -21,11 +25,25 @@ def _module(kind: str) -> ModuleType:
 
 def outline(kind: str, result: Result) -> list[Line]:
     with speaking(result.language):
-        return list(_module(kind).outline(result))
+        return list(_lines(kind, result))
+
+
+def gist(kind: str, result: Result) -> list[Line]:
+    """The verdict and what qualifies it, in the current language."""
+    opening = takewhile(lambda line: line.kind in _OPENING, _lines(kind, result))
+    return [line for line in opening if line.kind not in ("title", "quiet") and not line.is_empty]
+
+
+def _lines(kind: str, result: Result) -> Iterator[Line]:
+    return after_citations(_module(kind).outline(result), getattr(result, "references", []))
 
 
 def load_result(store: Store, run: Run) -> Result:
     if (saved := store.result_json(run.id)) is None:
-        raise InputError(f"Run {run.id} has not finished. Run its command again to finish it.")
+        if run.state == "running":
+            raise StillRunning(run.id)
+        raise InputError(
+            say("Run {id} has not finished. Run its command again to finish it.", id=run.id)
+        )
     result_class: type[Result] = _module(run.kind).RESULT
     return result_class.model_validate_json(saved)

@@ -1,24 +1,28 @@
 """An answer: the bottom line and its certainty, then the studies, the panel and the sources."""
 
+import re
 from collections.abc import Iterator
+from typing import get_args
 
 from medmagi.core.language import say
 from medmagi.report import decision as panel
 from medmagi.report import parts, words
 from medmagi.report.lines import MARKS, Line, mark_of
 from medmagi.report.plot import plots
-from medmagi.results import Answer, Decision, Section, Sentence, Study
+from medmagi.results import Answer, Decision, Design, Section, Sentence, Study
 
 RESULT = Answer
+_MARKER = re.compile(r"\[(\d{1,4})\]")
+_CLOSING_MARKERS = re.compile(r"(?: ?\[\d{1,4}\]){1,50}([.。]?)$")
 
 
 def outline(answer: Answer) -> Iterator[Line]:
-    yield Line("title", answer.question)
-    yield from _summary(answer)
+    yield from opening(answer)
     if not answer.summary:
         yield from parts.related(answer.related)
     yield from certainty(answer)
     yield from studies(answer)
+    yield from effects(answer)
     if answer.decision:
         yield from _panel(answer.decision)
     for section in answer.sections:
@@ -94,7 +98,7 @@ def certainty(answer: Answer) -> Iterator[Line]:
         yield Line(
             "heading", say("Why the certainty is {level}", level=say(answer.certainty.level))
         )
-        yield from (Line("item", reason) for reason in answer.certainty.reasons)
+        yield from (_reason(reason, answer) for reason in answer.certainty.reasons)
         yield Line(
             "quiet", say("This is a model's judgement in GRADE's words, not a GRADE rating.")
         )
@@ -104,7 +108,11 @@ def studies(answer: Answer) -> Iterator[Line]:
     if answer.studies:
         names = ("#", say("Design"), say("Who"), say("Finding"), say("Limits"))
         yield Line("heading", say("Studies"))
-        yield Line("table", "", rows=(names, *map(_row, answer.studies)))
+        cited = tuple(study.reference for study in answer.studies)
+        yield Line("table", "", citations=cited, rows=(names, *map(_row, answer.studies)))
+
+
+def effects(answer: Answer) -> Iterator[Line]:
     if drawn := plots(answer.studies):
         yield Line("heading", say("Effects"))
         yield from (Line("plot", "", plot=plot) for plot in drawn)
@@ -138,7 +146,11 @@ def remarks(section: Section, answer: Answer) -> Iterator[Line]:
         yield Line("quiet", say("Quoted from the sources. No model wrote this."))
 
 
-def _summary(answer: Answer) -> Iterator[Line]:
+def opening(answer: Answer) -> Iterator[Line]:
+    """The question and the one answer to it."""
+    yield Line("title", answer.question)
+    if answer.read_as:
+        yield Line("quiet", say("Searched as: {question}", question=answer.read_as))
     lines = [line for sentence in answer.summary for line in parts.sentence(sentence)]
     if first := bottom_line(answer):
         del lines[0]
@@ -151,13 +163,32 @@ def _summary(answer: Answer) -> Iterator[Line]:
     yield Line("quiet", parts.checks(answer.summary))
 
 
+def _reason(text: str, answer: Answer) -> Line:
+    """Its markers become citations, so that they open their references and bring their warnings."""
+    numbers = {reference.number for reference in answer.references}
+    cited = tuple(dict.fromkeys(map(int, _MARKER.findall(text))))
+    ending = _CLOSING_MARKERS.search(text)
+    if not (ending and numbers.issuperset(cited)):
+        return Line("item", text)
+    return Line("item", text[: ending.start()] + ending[1], citations=cited)
+
+
+def design_of(study: Study) -> str:
+    # A model's own words, which may be one of the terms that have a translation.
+    design = (
+        say(study.design) if study.design and study.design in get_args(Design) else study.design
+    )
+    return "; ".join(filter(None, [design, say("indirect") * (study.bears == "indirect")]))
+
+
+def finding_of(said: Sentence) -> str:
+    fault = said.reason if said.support in ("unsupported", "contradicted") else None
+    return f"{said.text} ({fault})" if fault else said.text
+
+
 def _row(study: Study) -> tuple[str, ...]:
-    design = [study.design, say("indirect") if study.bears == "indirect" else None]
-    finding = ""
-    if said := study.finding:
-        fault = said.reason if said.support in ("unsupported", "contradicted") else None
-        finding = f"{MARKS[mark_of(said)]} {said.text}{f' ({fault})' if fault else ''}"
-    cells = "; ".join(filter(None, design)), study.participants or "", finding, study.limits or ""
+    finding = f"{MARKS[mark_of(said)]} {finding_of(said)}" if (said := study.finding) else ""
+    cells = design_of(study), study.participants or "", finding, study.limits or ""
     return (f"[{study.reference}]", *cells)
 
 

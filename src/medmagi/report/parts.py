@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from medmagi.core.language import say
-from medmagi.report import words
+from medmagi.report import cautions, words
 from medmagi.report.lines import MARKS, Line, mark_of
 from medmagi.results import Document, Reference, Related, Result, Sentence, SourceReport
 
@@ -27,7 +27,7 @@ def source_statuses(reports: Sequence[SourceReport]) -> Iterator[Line]:
         yield from searched(report)
 
 
-def sentence(checked: Sentence) -> Iterator[Line]:
+def sentence(checked: Sentence, *, with_seats: bool = True) -> Iterator[Line]:
     mark = mark_of(checked)
     yield Line("item", checked.text, mark=mark, citations=tuple(checked.citations))
     if checked.reason and mark not in ("supported", "own"):
@@ -40,7 +40,7 @@ def sentence(checked: Sentence) -> Iterator[Line]:
         yield Line("detail", say("In the source, under “{heading}”.", heading=checked.heading))
     for passage in checked.more_passages:
         yield Line("detail", f"“{passage.text}”", citations=(passage.reference,))
-    if checked.certified_by:
+    if checked.certified_by and with_seats:
         yield Line("detail", say("Certified by {seats}.", seats=", ".join(checked.certified_by)))
     is_overruled = checked.basis in ("panel", "own model") and mark in ("supported", "own", "limit")
     for doubt in (each for each in checked.doubts if each != checked.reason):
@@ -98,9 +98,9 @@ def document(found: Document, label: str = "") -> Iterator[Line]:
     yield Line("item", found.title or found.id, label=label, url=found.url)
     where = ", ".join(words.origins(found))
     own_id = found.id if not found.url and found.title not in ("", found.id) else None
-    yield Line(
-        "detail", " · ".join(filter(None, [*words.labels(found), found.venue, where, own_id]))
-    )
+    labels = cautions.plain_labels(found)
+    yield Line("detail", " · ".join(filter(None, [*labels, found.venue, where, own_id])))
+    yield from cautions.on_reference(found)
 
 
 def references(cited: Sequence[Reference], others: Sequence[Document] = ()) -> Iterator[Line]:

@@ -39,5 +39,8 @@ class Request:
     def from_json(cls, text: str) -> Self:
         return cls(**json.loads(text))
 
+    def as_settings(self) -> Settings:
+        return Settings.checked({k: v for k, v in self.settings.items() if k in CHOICES}, {})
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -129,7 +129,8 @@ def test_with_no_save_the_store_is_never_opened(panel_site, home):
     client = panel_site({"a": NO, "b": NO}, save=False)
     assert client.post("/api/v1/ask", json={**ASK, "save": True}).json()["run_id"] is None
     [run] = client.get("/api/v1/runs").json()
-    for path in ("/history", f"/runs/{run['id']}", f"/api/v1/runs/{run['id']}/export"):
+    assert QUESTION not in client.get("/history").text
+    for path in (f"/runs/{run['id']}", f"/api/v1/runs/{run['id']}/export"):
         assert QUESTION in client.get(path).text
     assert client.delete(f"/api/v1/runs/{run['id']}").status_code == 204
     assert list(home.glob("medmagi.db*")) == []

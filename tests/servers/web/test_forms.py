@@ -33,7 +33,7 @@ def test_full_width_numbers_are_read_and_a_bad_one_is_named(panel_site):
     decision = client.get(f"/api/v1{started.headers['location']}").json()
     assert (len(decision["rounds"]), decision["weighted_counts"]) == (2, {"no": 2, "yes": 1})
     refused = client.post("/start/vote", data={"topic": "Ship?", "rounds": "two", **seats})
-    assert (refused.status_code, "rounds" in refused.text) == (422, True)
+    assert (refused.status_code, "Give “Most rounds”" in refused.text) == (422, True)
 
 
 def test_the_notice_names_the_hosts_of_roles_and_of_a_debate_model(site, serve_model, library):
@@ -49,12 +49,12 @@ def test_the_notice_names_the_hosts_of_roles_and_of_a_debate_model(site, serve_m
     assert hosts("a") == {seat.url}
 
 
-def test_history_has_pages_and_an_unfinished_run_says_so(site, home):
+def test_history_has_pages_and_a_crashed_run_says_so(site, home):
     for number in range(51):
         Store(home).begin(f"run{number}", "ask", f"{QUESTION} {number}")
     client = site()
     pages = [client.get(f"/history?page={number}").text for number in (1, 2)]
-    assert [page.count("Unfinished") for page in pages] == [50, 1]
+    assert [page.count("Crashed") for page in pages] == [50, 1]
     assert "has not finished" in client.get("/runs/run0").text
     assert client.get("/runs/run").status_code == 404
 
@@ -83,7 +83,7 @@ def test_a_certified_sentence_opens_every_passage_that_it_rests_on(panel_site):
         ("ask", {"since": "last year"}, "西暦4桁"),
         ("ask", {"question": "あ" * 150_000}, "20,000 文字"),
         ("vote", {"rounds": "11"}, "1 から 10"),
-        ("vote", {"seat_weight": "1,5"}, "各席の重み"),
+        ("vote", {"seat_weight": "1,5"}, "各席の「重み」"),
         ("debate", {"choices": "x\n" * 27}, "26 個まで"),
     ],
     ids=lambda value: ascii(value)[:12],

@@ -20,7 +20,7 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 
 
 def send(page, text):
-    page.locator("[data-enter-sends]").fill(text)
+    page.locator(".main textarea").fill(text)
     page.locator("button.primary").click()
 
 
@@ -99,6 +99,7 @@ def test_a_full_ask_fills_in_live_survives_a_reload_and_shows_its_sources(
     page.keyboard.press("Escape")
     expect(page.locator(".side .cite")).to_be_focused()
 
+    page.get_by_text("Export").click()
     page.get_by_role("button", name="Copy as Markdown").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert "Panel: No — 2 of 3**" in page.evaluate("navigator.clipboard.readText()")
@@ -140,7 +141,7 @@ def test_a_citation_opens_its_own_passage_and_an_invented_one_is_no_link(
     sentence = true.locator(".sentence > span").inner_text()
     true.get_by_role("link").click()
     expect(page.locator("dialog mark")).to_have_text(sentence)
-    exported = client.get(page.locator("[data-copy]").get_attribute("data-copy")).text
+    exported = client.get(page.locator(".menu [data-copy]").get_attribute("data-copy")).text
     assert f"{sentence} \\[3\\]" in exported and "\\[7\\]" not in exported
 
 
@@ -165,7 +166,7 @@ def test_a_split_vote_with_an_added_seat_and_then_a_tie(panel_site, visit):
     assert_accessible(page)
     send(page, "Ship on Monday?")
     expect(page.locator(".headline")).to_contain_text("Tie")
-    expect(page.locator(".side.no b")).to_have_text(["c", "Nurse"])
+    expect(page.locator(".side.no .reasons b")).to_have_text(["c", "Nurse"])
     assert [r.model for r in client.models.requests if "work nights" in r.prompt] == ["c"]
 
 
@@ -236,7 +237,7 @@ def test_enter_that_confirms_japanese_input_does_not_send(site, visit, tmp_path)
     expect(page.locator("html")).to_have_attribute("lang", "ja")
     assert_accessible(page)
     page.get_by_role("link", name="English").click()
-    expect(page.get_by_role("button", name="Copy as Markdown")).to_be_visible()
+    expect(page.get_by_role("button", name="Copy with references")).to_be_visible()
 
 
 def test_outside_text_stays_text_on_every_page(panel_site, serve, visit, tmp_path):

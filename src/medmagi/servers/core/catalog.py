@@ -1,8 +1,9 @@
 """What a server was started with, by name, and the settings that a request's choice comes to."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from medmagi import samples
 from medmagi.core.language import say
@@ -19,6 +20,9 @@ from medmagi.servers.core.requests import (
     WithEvidence,
     WithPanel,
 )
+from medmagi.servers.core.restoring import models_in, with_offered_models
+from medmagi.store import Request
+from medmagi.store.request import CHOICES
 
 T = TypeVar("T")
 
@@ -31,8 +35,7 @@ _OF_ANOTHER_PANEL: dict[str, Any] = {"fallback": None, "reliability": []}
 class Catalog:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        specs = [*settings.models, *(seat.model for seat in settings.seats if seat.model)]
-        self.models = _by_name((split_spec(spec)[1], spec) for spec in dict.fromkeys(specs))
+        self.models = _by_name((split_spec(spec)[1], spec) for spec in models_in(settings))
         usual = [name for name in source_names(settings) if name != "library"]
         offered = usual if settings.sources or settings.library else BUILT_IN
         self.sources = _by_name((host_of(name) or name, name) for name in offered)
@@ -40,6 +43,43 @@ class Catalog:
         own = _by_name((path.resolve().stem or "library", path) for path in settings.library)
         self.libraries = _by_name([*own.items(), (SAMPLE, samples.LIBRARY)])
         self.usual_libraries = list(own)
+        self.sample_library = list(self.libraries)[-1]
+        self.left_out: list[str] = []
+        """What an earlier run used that is not on offer."""
+
+    @property
+    def usual_models(self) -> list[str]:
+        return [name for name, spec in self.models.items() if spec in models_in(self.settings)]
+
+    def starting_from(self, request: Request) -> Self:
+        """The same offer, with an earlier run's choices in place of the server's usual ones."""
+        server, asked = self.settings, request.as_settings()
+        changes, models_left_out = with_offered_models(asked, server)
+        changes["save"] = server.save
+        changes["blocked_domains"] = sorted({*server.blocked_domains, *asked.blocked_domains})
+        changes["trusted_domains"] = server.trusted_domains or asked.trusted_domains
+        basis = self.changed(**{name: getattr(asked, name) for name in CHOICES} | changes)
+        searched = source_names(asked) if request.inputs.get("with_evidence", True) else []
+        paths = [path.resolve() for path in asked.library] if searched else []
+        shelved = {name: path.resolve() for name, path in self.libraries.items()}
+        basis.usual_sources = [name for name, each in self.sources.items() if each in searched]
+        basis.usual_libraries = [name for name, path in shelved.items() if path in paths]
+        basis.left_out = [
+            *models_left_out,
+            *(name for name in searched if name not in ("library", *self.sources.values())),
+            *(path.name for path in paths if path not in shelved.values()),
+        ]
+        # A request that names no source gets these, so they hold nothing that is not on offer.
+        return basis.changed(
+            sources=[self.sources[name] for name in basis.usual_sources],
+            library=[self.libraries[name] for name in basis.usual_libraries],
+        )
+
+    def changed(self, **changes: Any) -> Self:
+        """The same offer over other settings. None takes a value away."""
+        other = copy.copy(self)
+        other.settings = Settings.checked({**self.settings.chosen(), **changes}, {})
+        return other
 
     def names(self) -> dict[str, list[str]]:
         """What each of these fields of a request may hold."""
@@ -57,14 +97,13 @@ class Catalog:
             changes |= self._panel(request)
         if isinstance(request, WithEvidence):
             changes |= self._evidence(request)
-        # Not `changed`, for which None means "as it was": here None takes a role away.
-        return Settings.checked({**self.settings.chosen(), **changes}, {})
+        return self.changed(**changes).settings
 
     def _models(self, names: Sequence[str] | None) -> dict[str, Any]:
         """As with -m: once models are chosen, only those are called."""
         if names is None:
             return {}
-        chosen = _picked(names, self.models, "model")
+        chosen = _picked(names, self.models, say("model"))
         has_own_models = any(seat.model for seat in self.settings.seats)
         seats = [] if has_own_models else self.settings.seats
         changes = {"models": chosen, "seats": seats, **_NO_ROLES, **_OF_ANOTHER_PANEL}
@@ -80,16 +119,18 @@ class Catalog:
 
     def _seat(self, choice: SeatChoice, first_model: str | None) -> Seat:
         name = choice.model or first_model
-        model = _picked([name], self.models, "model")[0] if name else None
+        model = _picked([name], self.models, say("model"))[0] if name else None
         return Seat(model=model, name=choice.name, persona=choice.persona, weight=choice.weight)
 
     def _evidence(self, request: WithEvidence) -> dict[str, Any]:
         if request.sources is None and request.libraries is None:
             return {}
         asked = request.sources or []
-        sources = _picked([name for name in asked if name != "library"], self.sources, "source")
+        sources = _picked(
+            [name for name in asked if name != "library"], self.sources, say("source")
+        )
         names = request.libraries or (self.usual_libraries if "library" in asked else [])
-        libraries = _picked(names, self.libraries, "library")
+        libraries = _picked(names, self.libraries, say("library"))
         if "library" in asked and not libraries:
             raise InputError("This server has no library of yours. Start it with --library PATH.")
         # Empty settings mean the web and PubMed, which is not what choosing nothing asks for.
@@ -112,7 +153,8 @@ def _picked(names: Sequence[str], offered: Mapping[str, T], what: str) -> list[T
     picked = []
     for name in names:
         if (value := offered.get(name, by_any_case.get(name.strip().lower()))) is None:
-            step = f"Choose from: {', '.join(offered)}" if offered else "Restart it with one"
-            raise InputError(f"This server has no {what} named {name!r}. {step}.")
+            cause = say("This server has no {what} named {name!r}.", what=what, name=name)
+            step = say("Choose from: {names}.", names=", ".join(offered))
+            raise InputError(f"{cause} {step if offered else say('Restart it with one.')}")
         picked.append(value)
     return list(dict.fromkeys(picked))

@@ -11,7 +11,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from medmagi.servers.core.limits import BODY_BYTES, TOO_LARGE
+from medmagi.core.language import say
+from medmagi.servers.core.limits import BODY_BYTES, UPLOAD_BYTES, too_large
 
 TOKEN_VARIABLE = "MEDMAGI_TOKEN"
 SESSION_COOKIE = "medmagi_session"
@@ -45,6 +46,8 @@ class Guard:
     refuse: Refuse = refuse_in_json
     open_paths: tuple[str, ...] = ()
     """Paths that start with one of these need no token."""
+    upload_paths: tuple[str, ...] = ()
+    """Paths that start with one of these take files."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (objection := self._objection(Request(scope))):
@@ -54,20 +57,25 @@ class Guard:
             await response(scope, receive, send)
         else:
             # This one also counts a chunked body, which states no length.
-            await RequestBodyLimitMiddleware(self.app, BODY_BYTES)(scope, receive, send)
+            await RequestBodyLimitMiddleware(self.app, self._most_bytes(scope))(
+                scope, receive, send
+            )
 
     def _objection(self, request: Request) -> tuple[int, str] | None:
         host = request.headers.get("host", "")
         # A page elsewhere can point its own name at 127.0.0.1, but cannot know the token.
         if not self.token and not _names_this_machine(host):
-            return 403, f"Unknown Host. Use 127.0.0.1, or set {TOKEN_VARIABLE} to allow others."
+            return 403, say("Unknown Host. Use 127.0.0.1, or set MEDMAGI_TOKEN to allow others.")
         if _comes_from_another_site(request, host):
-            return 403, "The request came from another site's page. Use this server's own."
+            return 403, say("The request came from another site's page. Use this server's own.")
         if self.token and not self._admits(request, self.token):
             return 401, "The access token is missing or wrong. Send Authorization: Bearer TOKEN."
-        if int(request.headers.get("content-length", 0)) > BODY_BYTES:
-            return 413, TOO_LARGE
+        if int(request.headers.get("content-length", 0)) > self._most_bytes(request.scope):
+            return 413, too_large(self._most_bytes(request.scope))
         return None
+
+    def _most_bytes(self, scope: Scope) -> int:
+        return UPLOAD_BYTES if scope.get("path", "").startswith(self.upload_paths) else BODY_BYTES
 
     def _admits(self, request: Request, token: str) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")

@@ -4,10 +4,17 @@ from medmagi.core.language import say
 from medmagi.errors import MedmagiError
 
 BODY_BYTES = 2_000_000
-TOO_LARGE = f"The body is over the limit of {BODY_BYTES:,} bytes. Send less."
+UPLOAD_BYTES = 500_000_000
 JOBS_AT_ONCE = 128
 ENDED_RUNS_IN_MEMORY = 200
 RETRY_SOON = {"Retry-After": "5"}
+
+
+def too_large(most: int = BODY_BYTES) -> str:
+    return say("The body is over the limit of {n:,} bytes. Send less.", n=most)
+
+
+TOO_LARGE = too_large()
 
 
 class Busy(MedmagiError):

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from medmagi.core.language import say
 from medmagi.core.redaction import log, redact
 from medmagi.core.settings import Settings
 from medmagi.errors import MedmagiError
@@ -13,7 +14,8 @@ from medmagi.events import Event
 from medmagi.job import Job
 from medmagi.results import Result
 from medmagi.servers.core.requests import JobRequest, Recall
-from medmagi.store import Run
+from medmagi.store import Request, Run
+from medmagi.store.runs import State
 
 # A job can be silent for longer while it indexes a library. Its caller is not kept waiting.
 _SECONDS_TO_BEGIN = 2
@@ -22,6 +24,8 @@ _SECONDS_TO_BEGIN = 2
 class LiveRun:
     def __init__(self, request: JobRequest, settings: Settings, recall: Recall) -> None:
         self.request = request
+        self.kept = Request.from_json(redact(Request.of(settings, **request.inputs).to_json()))
+        """As the store keeps it, for a run that the store does not get."""
         self.events: list[Event] = []
         self.result: Result | None = None
         self.error: MedmagiError | None = None
@@ -42,7 +46,14 @@ class LiveRun:
     @property
     def run(self) -> Run:
         title = redact(self.request.title.strip())
-        return Run(self.id, self.request.kind, title, self._created, self.result is not None)
+        follows, finished = getattr(self.request, "follows", None), self.result is not None
+        return Run(self.id, self.request.kind, title, self._created, finished, self._state, follows)
+
+    @property
+    def _state(self) -> State:
+        if not self.ended:
+            return "running"
+        return "cancelled" if self.stopped else "crashed" if self.error else "finished"
 
     def stop(self) -> None:
         if not self.ended:
@@ -87,7 +98,9 @@ class LiveRun:
             # Whoever is watching must hear of the end, even when the cause is a fault of ours.
             # The traceback goes in the message, since only that has its keys masked.
             log.error("Run %s failed\n%s", self.id, traceback.format_exc())
-            self.error = MedmagiError("medmagi failed unexpectedly. The server's log says where.")
+            self.error = MedmagiError(
+                say("medmagi failed unexpectedly. The server's log says where.")
+            )
         self._wake()
 
     def _heard(self, event: Event) -> None:

@@ -101,6 +101,11 @@ class JobRequest(_Strict):
     def title(self) -> str:
         return str(getattr(self, self.title_field))
 
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """What its job takes besides its title and settings."""
+        return {}
+
     @abstractmethod
     async def run(self, job: Job, recall: Recall) -> Result: ...
 
@@ -189,8 +194,12 @@ class VoteRequest(WithEvidence, WithPanel):
     def with_evidence(self) -> bool:
         return bool(self.sources or self.libraries)
 
+    @property
+    def inputs(self) -> dict[str, Any]:
+        return {"yes": self.yes, "no": self.no, "with_evidence": self.with_evidence}
+
     async def run(self, job: Job, recall: Recall) -> Decision:
-        return await jobs.vote(job, self.topic, self.yes, self.no, with_evidence=self.with_evidence)
+        return await jobs.vote(job, self.topic, **self.inputs)
 
 
 class DebateRequest(WithPanel):
@@ -206,8 +215,12 @@ class DebateRequest(WithPanel):
     select: int | None = None
     """How many choices to pick."""
 
+    @property
+    def inputs(self) -> dict[str, Any]:
+        return {"choices": self.choices, "select": self.select}
+
     async def run(self, job: Job, recall: Recall) -> Decision:
-        return await debate(job, self.question, self.choices, self.select)
+        return await debate(job, self.question, **self.inputs)
 
 
 REQUESTS: dict[str, type[JobRequest]] = {

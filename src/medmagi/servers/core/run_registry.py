@@ -2,6 +2,7 @@
 
 import asyncio
 import unicodedata
+from contextlib import suppress
 
 from medmagi import report
 from medmagi.answer.roles import Roles
@@ -15,7 +16,7 @@ from medmagi.servers.core.catalog import Catalog
 from medmagi.servers.core.limits import ENDED_RUNS_IN_MEMORY, JOBS_AT_ONCE, Busy
 from medmagi.servers.core.live import LiveRun
 from medmagi.servers.core.requests import AskRequest, JobRequest
-from medmagi.store import Run, Store
+from medmagi.store import Request, Run, StillRunning, Store
 
 
 class NoSuchRun(InputError):
@@ -32,13 +33,16 @@ class RunRegistry:
         # With --no-save the store is not even opened.
         self._store = Store(settings.home) if settings.save else None
 
-    async def start(self, request: JobRequest) -> LiveRun:
-        """Start a job, and return once it is past refusing its input."""
+    async def start(self, request: JobRequest, basis: Catalog | None = None) -> LiveRun:
+        """Start a job, and return once it is past refusing its input.
+
+        What the request leaves unsaid comes from `basis`, or else from the server's settings.
+        """
         earlier = self.live(request.follows or "") if isinstance(request, AskRequest) else None
         if earlier and not earlier.request.save:
             # A follow-up repeats the question that was to be kept out of the store.
             request = request.model_copy(update={"save": False})
-        settings = self.catalog.settings_for(request)
+        settings = (basis or self.catalog).settings_for(request)
         if len(self._running()) >= self._max_jobs:
             raise Busy(self._max_jobs)
         for old in [each for each in self._live.values() if each.ended][:-ENDED_RUNS_IN_MEMORY]:
@@ -77,20 +81,41 @@ class RunRegistry:
         assert self._store
         return report.load_result(self._store, run)
 
+    def request(self, run_id: str) -> Request | None:
+        """None for a run that was saved before requests were kept."""
+        self.find(run_id)
+        if live := self.live(run_id):
+            return live.kept
+        return self._store.request(run_id) if self._store else None
+
+    def earlier(self, run: Run) -> list[Run]:
+        """The runs that led up to this one, oldest first, back to the first or a deleted one."""
+        thread = [run]
+        with suppress(NoSuchRun):
+            while follows := thread[-1].follows:
+                thread.append(self.find(follows))
+        return thread[:0:-1]
+
+    def follow_ups(self, run: Run) -> list[Run]:
+        return self._store.follow_ups(run.id) if self._store else []
+
     def runs(self, containing: str, limit: int) -> list[Run]:
-        """Those whose title holds every word, newest first."""
+        """Those whose title holds every word, newest first. None that was not to be saved."""
         words = _folded(containing).split()
-        unsaved = [live.run for live in reversed(self._live.values()) if not _is_in_store(live)]
+        listed = (live for live in reversed(self._live.values()) if live.request.save)
+        unsaved = [live.run for live in listed if not _is_in_store(live)]
         saved = self._store.runs(limit=-1 if words else limit) if self._store else []
-        runs = {run.id: run for run in [*unsaved, *saved]}.values()
-        found = [run for run in runs if all(word in _folded(run.title) for word in words)]
+        runs = {run.id: run for run in [*unsaved, *saved]} | {run.id: run for run in unsaved}
+        found = [run for run in runs.values() if all(word in _folded(run.title) for word in words)]
         return sorted(found, key=lambda run: run.created, reverse=True)[:limit]
 
     async def cancel(self, run_id: str) -> None:
-        self.find(run_id)
+        run = self.find(run_id)
         if live := self.live(run_id):
             live.stop()
             await live.end()
+        elif run.state == "running":
+            raise StillRunning(run_id)
 
     async def delete(self, run_id: str) -> None:
         await self.cancel(run_id)

@@ -61,6 +61,7 @@ _OF_A_JOB = {
     429: "Too many jobs at once.",
 }
 _NO_RUN = _problems({404: "There is no such run."})
+_ELSEWHERE = _NO_RUN | _problems({409: "The run is under way in another process."})
 _RUNNING: dict[int | str, dict[str, Any]] = {202: {"model": Started, "description": "Running."}}
 _EVENT_NAMES = {StageEvent: "stage", SeatEvent: "seat", ProgressEvent: "progress"}
 # Guard checks the token. This only puts it in the schema.
@@ -161,13 +162,13 @@ async def export_run(run_id: str, registry: TheRegistry, format: Format = "md") 
     return Response(text, headers=attachment, media_type=MEDIA_TYPES[format])
 
 
-@router.post("/runs/{run_id}/cancel", status_code=204, responses=_NO_RUN)
+@router.post("/runs/{run_id}/cancel", status_code=204, responses=_ELSEWHERE)
 async def cancel_run(run_id: str, registry: TheRegistry) -> None:
     """Stop the calls. The run ends with what it has."""
     await registry.cancel(run_id)
 
 
-@router.delete("/runs/{run_id}", status_code=204, responses=_NO_RUN)
+@router.delete("/runs/{run_id}", status_code=204, responses=_ELSEWHERE)
 async def delete_run(run_id: str, registry: TheRegistry) -> None:
     """Erase a run, with the cached model replies that it used."""
     await registry.delete(run_id)

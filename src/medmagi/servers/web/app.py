@@ -1,6 +1,7 @@
 """Puts the API, the pages and the guards together."""
 
 import asyncio
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -15,8 +16,8 @@ from medmagi.models.connection import client_imported
 from medmagi.report.html import STYLES
 from medmagi.servers.core.guard import Guard
 from medmagi.servers.core.run_registry import RunRegistry
-from medmagi.servers.web import api, problems
-from medmagi.servers.web.pages import asking, history, runs, signin
+from medmagi.servers.web import api, problems, screening
+from medmagi.servers.web.pages import asking, history, references, runs, signin
 from medmagi.servers.web.rendering import InVisitorsLanguage
 
 _HEADERS = {
@@ -30,6 +31,9 @@ _HEADERS = {
     # Questions may be about patients, and a deleted run must not linger in a browser's cache.
     "Cache-Control": "no-store",
 }
+_OPEN_PATHS = ("/static/", "/sign-in", "/sign-out", "/language/")
+# Windows' registry may give these other types, and a browser then refuses the files.
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def web_app(registry: RunRegistry, token: str | None = None) -> ASGIApp:
@@ -46,11 +50,13 @@ def web_app(registry: RunRegistry, token: str | None = None) -> ASGIApp:
     )
     app.state.registry, app.state.token = registry, token
     app.include_router(api.router)
-    for pages in (asking, runs, history, signin):
+    for pages in (asking, runs, references, history, signin, screening):
         app.include_router(pages.router, include_in_schema=False)
+    for suffix, media_type in _STATIC_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/static/report", StaticFiles(directory=STYLES))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    guarded = Guard(app, token, problems.refuse, open_paths=("/static/", "/sign-in", "/language/"))
+    guarded = Guard(app, token, problems.refuse, _OPEN_PATHS, upload_paths=("/screen/upload",))
     return _with_headers(InVisitorsLanguage(guarded, registry.catalog.settings.language))
 
 

@@ -10,12 +10,20 @@ from medmagi.core.language import say
 from medmagi.errors import InputError, MedmagiError, StoreError
 from medmagi.report.lines import printable
 from medmagi.servers.core.guard import refuse_in_json
-from medmagi.servers.core.limits import RETRY_SOON, TOO_LARGE, Busy
+from medmagi.servers.core.limits import RETRY_SOON, Busy, too_large
 from medmagi.servers.core.requests import explain
 from medmagi.servers.core.run_registry import NoSuchRun
 from medmagi.servers.web.rendering import page
+from medmagi.servers.web.wording import refusal_in_page_words
+from medmagi.store import StillRunning
 
-_STATUSES = ((NoSuchRun, 404), (Busy, 429), (StoreError, 503), (InputError, 422))
+_STATUSES = (
+    (NoSuchRun, 404),
+    (StillRunning, 409),
+    (Busy, 429),
+    (StoreError, 503),
+    (InputError, 422),
+)
 
 
 def status_of(error: MedmagiError) -> int:
@@ -27,7 +35,7 @@ def refuse(request: Request, status: int, message: str) -> Response:
         return refuse_in_json(request, status, printable(message))
     if status == 401:
         return page(request, "signin", status)
-    return page(request, "problem", status, message=message)
+    return page(request, "problem", status, message=refusal_in_page_words(message))
 
 
 async def _ours(request: Request, error: MedmagiError) -> Response:
@@ -44,10 +52,10 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
 
 async def _http(request: Request, error: HTTPException) -> Response:
     message = {
-        400: "The body cannot be read. Send it in UTF-8.",
+        400: say("The body cannot be read. Send it in UTF-8."),
         404: say("There is nothing at this address."),
         405: say("This address does not take {method} requests.", method=request.method),
-        413: TOO_LARGE,
+        413: too_large(),
     }.get(error.status_code, error.detail)
     response = refuse(request, error.status_code, message)
     response.headers.update(error.headers or {})

@@ -10,9 +10,10 @@ from fastapi.responses import HTMLResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from medmagi.core.language import current_language, say, speaking
-from medmagi.report import ask, decision, html, parts, words
+from medmagi.report import ask, cautions, decision, html, parts, words
 from medmagi.report.lines import MARKS, mark_of, printable
-from medmagi.results import Language
+from medmagi.results import Design, Language
+from medmagi.servers.core.guard import SESSION_COOKIE
 from medmagi.servers.web import views
 from medmagi.text.identifiers import web_link
 
@@ -43,6 +44,8 @@ _templates.globals.update(
     html=html,
     words=words,
     parts=parts,
+    cautions=cautions,
+    DESIGNS=get_args(Design),
     ask_report=ask,
     panel_report=decision,
     views=views,
@@ -56,7 +59,9 @@ def fragment(name: str, /, **values: Any) -> str:
 def page(request: Request, name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     query = request.scope["query_string"].decode(errors="replace")
     address = request.scope["path"] + (f"?{query}" if query else "")
-    return HTMLResponse(fragment(name, address=address, **values), status)
+    signed_in = status != 401 and bool(request.cookies.get(SESSION_COOKIE))
+    frame = {"address": address, "signed_in": signed_in}
+    return HTMLResponse(fragment(name, **frame | values), status)
 
 
 def language_for(content: Language) -> Language:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from medmagi.core.language import say
 from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
-from medmagi.report import words
+from medmagi.report import cautions, words
 from medmagi.report.decision import answer_in_full, headline
 from medmagi.report.events import describe
 from medmagi.results import Ballot, Decision, Document, Reference, Sentence
+from medmagi.servers.web.wording import in_page_words
 
 _SIGNS = {"yes": "✓", "no": "✕", "maybe": "~", "tie": "=", "failed": "!", "thinking": "…"}
 
@@ -86,7 +87,8 @@ def _event_light(event: SeatEvent, maybe: str | None) -> Light:
         return Light(event.seat, "thinking", say("thinking"))
     label = words.answer_name(event.answer, maybe) if event.answer else say("failed")
     changed = say("changed its mind") if event.state == "changed" else ""
-    return Light(event.seat, tone(event.answer), label, changed, event.detail)
+    detail = event.detail if event.answer else in_page_words(event.detail)
+    return Light(event.seat, tone(event.answer), label, changed, detail)
 
 
 def live_stages(events: Sequence[Event]) -> list[tuple[str, str]]:
@@ -94,7 +96,7 @@ def live_stages(events: Sequence[Event]) -> list[tuple[str, str]]:
     stages: dict[object, tuple[str, str]] = {}
     for event in events:
         if isinstance(event, StageEvent):
-            stages[event.stage, event.source] = event.state, describe(event)
+            stages[event.stage, event.source] = event.state, in_page_words(describe(event))
         elif isinstance(event, ProgressEvent):
             stages[event.label] = "ok" if event.done >= event.total else "running", describe(event)
     return list(stages.values())
@@ -102,7 +104,8 @@ def live_stages(events: Sequence[Event]) -> list[tuple[str, str]]:
 
 def other_labels(document: Document) -> list[str]:
     """Its labels but for the year, study type and retraction, which have places of their own."""
-    return words.labels(document.model_copy(update=dict.fromkeys(("year", "design", "retracted"))))
+    placed = dict.fromkeys(("year", "date", "design", "retracted"))
+    return cautions.plain_labels(document.model_copy(update=placed))
 
 
 def sentence_span(sentence: Sentence, number: int) -> str:
@@ -131,6 +134,15 @@ def highlighted(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[str, 
         pieces += [(text[done:start], False), (text[start : max(start, end)], True)]
         done = max(start, end)
     return [piece for piece in [*pieces, (text[done:], False)] if piece[0]]
+
+
+def state_name(state: str) -> str:
+    return {
+        "finished": say("Finished"),
+        "running": say("Running"),
+        "cancelled": say("Cancelled"),
+        "crashed": say("Crashed"),
+    }[state]
 
 
 def kind_name(kind: str) -> str:

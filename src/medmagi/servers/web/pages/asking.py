@@ -1,86 +1,138 @@
 """The three forms that start a job: Ask, Council and Debate."""
 
-from typing import Literal
+from contextlib import AbstractContextManager
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import FormData
 
 from medmagi import samples
-from medmagi.core.language import say
+from medmagi.core.language import current_language, language_of, say, speaking
 from medmagi.errors import InputError, MedmagiError
 from medmagi.servers.core.audience import audience, calls_expected
-from medmagi.servers.core.catalog import SAMPLE, Catalog
-from medmagi.servers.web.forms import Fields, posted_fields, request_from, usual_fields
+from medmagi.servers.core.catalog import Catalog
+from medmagi.servers.core.run_registry import NoSuchRun, RunRegistry
+from medmagi.servers.web import forms
+from medmagi.servers.web.forms import Fields, Kind
 from medmagi.servers.web.problems import status_of
-from medmagi.servers.web.rendering import fragment, page
+from medmagi.servers.web.rendering import fragment, language_for, page
 from medmagi.servers.web.state import TheForm, TheRegistry
+from medmagi.servers.web.submission import check_title, request_from
+from medmagi.servers.web.wording import refusal_in_page_words
 
-Kind = Literal["ask", "vote", "debate"]
 router = APIRouter()
 
 
 @router.get("/")
 async def ask_page(request: Request, registry: TheRegistry, sample: int | None = None) -> Response:
-    fields = usual_fields("ask", registry.catalog)
+    catalog = registry.catalog
+    fields = forms.usual_fields("ask", catalog)
     if sample is not None and 0 <= sample < len(samples.QUESTIONS):
-        fields |= {"question": samples.QUESTIONS[sample], "sources": [], "libraries": [SAMPLE]}
-    return _form(request, "ask", fields, registry.catalog)
+        libraries = [catalog.sample_library]
+        fields |= {"question": samples.QUESTIONS[sample], "sources": [], "libraries": libraries}
+    return _form(request, "ask", fields, catalog, registry)
 
 
 @router.get("/council")
 async def council_page(request: Request, registry: TheRegistry) -> Response:
-    return _form(request, "vote", usual_fields("vote", registry.catalog), registry.catalog)
+    fields = forms.usual_fields("vote", registry.catalog)
+    return _form(request, "vote", fields, registry.catalog, registry)
 
 
 @router.get("/debate")
 async def debate_page(request: Request, registry: TheRegistry) -> Response:
-    return _form(request, "debate", usual_fields("debate", registry.catalog), registry.catalog)
+    fields = forms.usual_fields("debate", registry.catalog)
+    return _form(request, "debate", fields, registry.catalog, registry)
+
+
+@router.get("/runs/{run_id}/again")
+async def ask_again(run_id: str, request: Request, registry: TheRegistry) -> Response:
+    if (run := registry.find(run_id)).kind not in forms.ADDRESSES:
+        raise HTTPException(404)
+    with speaking(language_for(language_of(run.title))):
+        return _form(request, run.kind, *forms.fields_like(run, registry), registry)
 
 
 @router.post("/start/{kind}")
 async def start(kind: Kind, request: Request, form: TheForm, registry: TheRegistry) -> Response:
-    fields = posted_fields(form)
-    try:
-        live = await registry.start(request_from(kind, fields, registry.catalog))
-    except MedmagiError as error:
-        return _form(request, kind, fields, registry.catalog, error)
+    fields, basis = forms.posted_fields(form), registry.catalog
+    with _as_on_its_page(form):
+        try:
+            basis = forms.basis_of(fields, registry)
+            asked, beneath = request_from(kind, fields, basis)
+            check_title(asked)
+            live = await registry.start(asked, beneath)
+        except NoSuchRun:
+            fields |= {"like": "", "follows": ""}
+            gone = say("The earlier run is gone. Check the choices, and send this by itself.")
+            return _form(request, kind, fields, registry.catalog, registry, InputError(gone))
+        except MedmagiError as error:
+            return _form(request, kind, fields, basis, registry, error)
     return RedirectResponse(f"/runs/{live.id}", 303)
 
 
 @router.post("/audience/{kind}")
 async def show_audience(kind: Kind, form: TheForm, registry: TheRegistry) -> Response:
-    fields = posted_fields(form)
-    return HTMLResponse(fragment("parts/audience", **who_would_see(kind, fields, registry.catalog)))
+    fields = forms.posted_fields(form)
+    with _as_on_its_page(form):
+        seen_by = _who_would_see(kind, fields, forms.basis_of(fields, registry))
+        return HTMLResponse(fragment("parts/audience", **seen_by))
 
 
-def who_would_see(kind: str, fields: Fields, catalog: Catalog) -> Fields:
+def form_values(kind: str, fields: Fields, basis: Catalog, registry: RunRegistry) -> Fields:
+    """What the templates of a form read."""
+    return {
+        "fields": fields,
+        "catalog": basis,
+        "seat_names": forms.seat_names(basis) if kind == "debate" else [],
+        "is_inferred": bool(fields["like"]) and not registry.request(fields["like"]),
+        **_who_would_see(kind, fields, basis),
+    }
+
+
+def _as_on_its_page(form: FormData) -> AbstractContextManager[None]:
+    """The page of a Japanese question is Japanese, whatever the browser's language."""
+    return speaking("ja" if form.get("page_language") == "ja" else current_language())
+
+
+def _who_would_see(kind: str, fields: Fields, basis: Catalog) -> Fields:
     try:
-        asked = request_from(kind, fields, catalog)
-        settings = catalog.settings_for(asked)
+        asked, beneath = request_from(kind, fields, basis)
+        settings = beneath.settings_for(asked)
         calls = calls_expected(asked, settings)
         return {"hosts": audience(asked, settings), "calls": calls, "obstacle": None}
     except InputError as error:
-        return {
-            "hosts": [],
-            "calls": None,
-            "obstacle": say("This cannot be sent yet. {error}", error=error),
-        }
+        cause = refusal_in_page_words(str(error))
+        obstacle = say("This cannot be sent yet. {error}", error=cause)
+        return {"hosts": [], "calls": None, "obstacle": obstacle}
 
 
 def _form(
     request: Request,
-    kind: Kind,
+    kind: str,
     fields: Fields,
-    catalog: Catalog,
+    basis: Catalog,
+    registry: RunRegistry,
     error: MedmagiError | None = None,
 ) -> Response:
+    values = form_values(kind, fields, basis, registry)
+    if error:
+        # Where this form can be fetched again, which the address that it was posted to is not.
+        again = f"/runs/{fields['like']}/again"
+        values["address"] = again if fields["like"] else forms.ADDRESSES[kind]
     return page(
         request,
         kind,
         status_of(error) if error else 200,
-        fields=fields,
-        catalog=catalog,
-        error=str(error or ""),
+        error=refusal_in_page_words(str(error or "")),
         samples=samples.QUESTIONS,
-        **who_would_see(kind, fields, catalog),
+        followed=_title(fields["follows"], registry),
+        **values,
     )
+
+
+def _title(run_id: str, registry: RunRegistry) -> str:
+    try:
+        return registry.find(run_id).title
+    except NoSuchRun:
+        return ""

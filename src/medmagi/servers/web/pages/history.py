@@ -1,11 +1,16 @@
-"""The list of runs."""
+"""The list of runs, each with its verdict, and follow-ups beneath the question that they follow."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from medmagi import report
+from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.web.forms import Fields
 from medmagi.servers.web.rendering import page
 from medmagi.servers.web.state import TheRegistry
+from medmagi.servers.web.wording import in_page_words
+from medmagi.store import Run
 
 router = APIRouter()
 RUNS_PER_PAGE = 50
@@ -18,15 +23,39 @@ async def history_page(
     q: str = "",
     number: Annotated[int, Query(alias="page", ge=1, le=100_000)] = 1,
 ) -> Response:
-    first = (number - 1) * RUNS_PER_PAGE
-    runs = registry.runs(q, first + RUNS_PER_PAGE + 1)[first:]
+    saves, first = registry.catalog.settings.save, (number - 1) * RUNS_PER_PAGE
+    runs = registry.runs(q, first + RUNS_PER_PAGE + 1)[first:] if saves else []
+    threads = _threads(runs[:RUNS_PER_PAGE], registry)
     return page(
         request,
         "history",
-        runs=runs[:RUNS_PER_PAGE],
-        running={run.id for run in runs if (live := registry.live(run.id)) and not live.ended},
+        threads=[[_entry(run, registry) for run in thread] for thread in threads],
         has_more=len(runs) > RUNS_PER_PAGE,
         number=number,
         q=q,
-        saves=registry.catalog.settings.save,
+        saves=saves,
     )
+
+
+def _threads(newest_first: list[Run], registry: RunRegistry) -> list[list[Run]]:
+    """The one last added to comes first. Within one, each run comes after what it follows."""
+    by_first: dict[str, list[list[Run]]] = {}
+    for run in newest_first:
+        chain = [*registry.earlier(run), run]
+        by_first.setdefault(chain[0].id, []).insert(0, chain)
+    return [
+        list({run.id: run for chain in chains for run in chain}.values())
+        for chains in by_first.values()
+    ]
+
+
+def _entry(run: Run, registry: RunRegistry) -> Fields:
+    result = registry.result(run.id) if run.finished else None
+    gist = report.gist(run.kind, result) if result else []
+    return {
+        "run": run,
+        "read_as": getattr(result, "read_as", None),
+        "verdict": [line for line in gist if line.kind != "warning"],
+        "warnings": [in_page_words(line.text) for line in gist if line.kind == "warning"],
+        "is_elsewhere": run.state == "running" and not registry.live(run.id),
+    }

@@ -3,26 +3,26 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import closing
-from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from medmagi import report
-from medmagi.core.language import language_of, speaking
+from medmagi.core.language import current_language, language_of, speaking
 from medmagi.report.exports import documents_of
+from medmagi.report.note import to_note
 from medmagi.results import Answer, Check, Decision, Language, Result, Search
 from medmagi.servers.core.live import LiveRun
 from medmagi.servers.core.run_registry import RunRegistry
-from medmagi.servers.web.forms import Fields, follow_up_fields
-from medmagi.servers.web.pages.asking import who_would_see
+from medmagi.servers.web.asked import in_rows
+from medmagi.servers.web.forms import ADDRESSES, Fields, fields_like
+from medmagi.servers.web.pages.asking import form_values
 from medmagi.servers.web.rendering import fragment, language_for, page
 from medmagi.servers.web.state import TheRegistry
-from medmagi.servers.web.views import highlighted
+from medmagi.servers.web.wording import refusal_in_page_words, result_in_page_words
 from medmagi.store import Run, Store
 
-Places = Annotated[tuple[int, ...], Query(max_length=100)]
 router = APIRouter(prefix="/runs/{run_id}")
 # Indexing sends an event a file, and each frame is drawn from all the events so far.
 _SECONDS_BETWEEN_FRAMES = 0.1
@@ -33,14 +33,20 @@ _REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-
 @router.get("")
 async def run_page(run_id: str, request: Request, registry: TheRegistry) -> Response:
     run, live = registry.find(run_id), registry.live(run_id)
-    if live and not live.ended:
-        with speaking(_language_of(live)):
-            return page(request, "running", run=run, events=live.events)
+    if not run.finished:
+        with speaking(_language_of(live) if live else language_for(language_of(run.title))):
+            values = _setting(run, registry)
+            if live and not live.ended:
+                saves = live.kept.settings["save"]
+                return page(request, "running", events=live.events, saves=saves, **values)
+            error = refusal_in_page_words(str(live.error)) if live else ""
+            return page(request, "unfinished", error=error, **values)
     result = registry.result(run_id)
     with speaking(language_for(result.language)):
+        result = result_in_page_words(result)
         name, values = _layout(registry, run, result)
-        shown = {"documents": documents_of(result), "cancelled": bool(live and live.stopped)}
-        return page(request, name, run=run, result=result, **shown, **values)
+        values |= _setting(run, registry)
+        return page(request, name, result=result, documents=documents_of(result), **values)
 
 
 @router.get("/live", response_class=EventSourceResponse)
@@ -57,22 +63,18 @@ async def frames(run_id: str, registry: TheRegistry) -> AsyncIterator[ServerSent
     yield ServerSentEvent(event="ended", raw_data="ended")
 
 
-@router.get("/references/{number}")
-async def reference_page(
-    run_id: str,
-    number: int,
-    request: Request,
-    registry: TheRegistry,
-    start: Places = (),
-    end: Places = (),
-) -> Response:
-    run, result = registry.find(run_id), registry.result(run_id)
-    numbered = {getattr(d, "number", n): d for n, d in enumerate(documents_of(result), 1)}
-    if (document := numbered.get(number)) is None:
+@router.get("/state")
+async def state(run_id: str, registry: TheRegistry) -> Response:
+    """For the page of a run in another process, which sends no frames."""
+    return PlainTextResponse(registry.find(run_id).state)
+
+
+@router.get("/note")
+async def note(run_id: str, registry: TheRegistry) -> Response:
+    if not isinstance(answer := registry.result(run_id), Answer):
         raise HTTPException(404)
-    pieces = highlighted(document.text, zip(start, end, strict=False))
-    with speaking(language_for(result.language)):
-        return page(request, "reference", run=run, number=number, document=document, pieces=pieces)
+    with speaking(answer.language):
+        return PlainTextResponse(to_note(answer))
 
 
 @router.get("/report")
@@ -108,14 +110,29 @@ def _language_of(live: LiveRun) -> Language:
     return language_for(live.request.language or language_of(live.request.title))
 
 
+def _setting(run: Run, registry: RunRegistry) -> Fields:
+    """What surrounds a run in any state: its thread, and what was asked."""
+    earlier = [each for each in registry.earlier(run) if each.finished]
+    request = registry.request(run.id)
+    return {
+        "run": run,
+        "earlier": [(each, result_in_page_words(registry.result(each.id))) for each in earlier],
+        "follow_ups": registry.follow_ups(run),
+        "asked": in_rows(run.kind, request) if request else [],
+        "can_repeat": run.kind in ADDRESSES,
+    }
+
+
 def _layout(registry: RunRegistry, run: Run, result: Result) -> tuple[str, Fields]:
     """The template for a result, and what it needs besides."""
     if isinstance(result, Answer):
-        live = registry.live(run.id)
-        fields = follow_up_fields(run.id, result, live.request if live else None, registry.catalog)
-        seen_by = who_would_see("ask", fields, registry.catalog)
-        return "answer", {"fields": fields, "catalog": registry.catalog, **seen_by}
+        fields, basis = fields_like(run, registry)
+        # A run that came to nothing has nothing to follow up, so its question is offered again.
+        if not result.failed and run.state == "finished":
+            fields |= {"question": "", "follows": run.id}
+        return "answer", form_values("ask", fields, basis, registry)
     if isinstance(result, Decision):
         return "decision", {}
     name = run.kind if isinstance(result, Check | Search) else "outline"
-    return name, {"lines": report.outline(run.kind, result)}
+    in_our_language = result.model_copy(update={"language": current_language()})
+    return name, {"lines": report.outline(run.kind, in_our_language)}

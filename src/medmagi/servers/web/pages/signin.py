@@ -12,7 +12,9 @@ from medmagi.servers.web.state import TheForm
 
 router = APIRouter()
 _A_YEAR = 365 * 24 * 3600
-_OUR_PAGE = re.compile(r"/(?:council|debate|history|runs/[\w-]+(?:/[a-z]+)?(?:/\d+)?)?(?:\?.*)?")
+_OUR_PAGE = re.compile(
+    r"/(?:council|debate|history|screen(?:/[\w-]+)*|runs/[\w-]+(?:/[a-z]+)?(?:/\d+)?)?(?:\?.*)?"
+)
 
 
 @router.post("/sign-in")
@@ -24,6 +26,13 @@ async def sign_in(request: Request, form: TheForm) -> Response:
     response = _back_to(onward)
     secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(SESSION_COOKIE, session_for(token), httponly=True, secure=secure)
+    return response
+
+
+@router.post("/sign-out")
+async def sign_out() -> Response:
+    response = _back_to("/")
+    response.delete_cookie(SESSION_COOKIE)
     return response
 
 

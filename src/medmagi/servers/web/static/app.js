@@ -1,65 +1,9 @@
 // What the pages need beyond HTML. Every fragment that it inserts was escaped by the server.
-
-const all = (selector) => document.querySelectorAll(selector);
-
-function on(type, selector, handle) {
-  document.addEventListener(type, (event) => {
-    const element = event.target.closest?.(selector);
-    if (element) handle(element, event);
-  });
-}
-
-// Enter sends, unless it confirms Japanese input. Safari reports that only as key code 229.
-on("keydown", "[data-enter-sends]", (field, event) => {
-  const composing = event.isComposing || event.keyCode === 229;
-  if (event.key !== "Enter" || event.shiftKey || composing) return;
-  event.preventDefault();
-  field.form.requestSubmit();
-});
-
-// A second click must not start, and pay for, a second job.
-const sent = new Set();
-on("submit", "form[action^='/start/']", (form, event) => {
-  if (sent.has(form)) event.preventDefault();
-  sent.add(form);
-  setTimeout(() => sent.delete(form), 5000);
-});
+import { all, on } from "./events.js";
+import "./forms.js";
 
 on("submit", "[data-confirm]", (form, event) => {
   if (!confirm(form.dataset.confirm)) event.preventDefault();
-});
-
-async function showAudience(form) {
-  const notice = form.querySelector("[data-audience]");
-  const body = new URLSearchParams(new FormData(form));
-  body.delete("question");
-  body.delete("topic");
-  const turn = (notice.turn = Symbol());
-  const reply = await fetch(notice.dataset.audience, { method: "POST", body }).catch(() => null);
-  // A notice that could not be brought up to date must not go on making its promise.
-  const html = reply?.ok ? await reply.text() : "";
-  if (notice.turn === turn) notice.innerHTML = html;
-}
-on("change", "form[action^='/start/']", showAudience);
-
-// Going back restores a form's ticks, which the notice as served knows nothing of.
-addEventListener("pageshow", () => {
-  sent.clear();
-  setTimeout(() => all("form[action^='/start/']").forEach(showAudience));
-});
-
-on("click", "[data-add-seat]", (button) => {
-  const seats = button.form.querySelector(".seat-list");
-  seats.append(button.form.querySelector("template").content.cloneNode(true));
-  seats.lastElementChild.querySelector("input").focus();
-  showAudience(button.form);
-});
-
-on("click", "[data-remove-seat]", (button) => {
-  const form = button.form;
-  button.closest("li").remove();
-  form.querySelector("[data-add-seat]").focus();
-  showAudience(form);
 });
 
 on("click", "[data-source]", async (link, event) => {
@@ -71,7 +15,30 @@ on("click", "[data-source]", async (link, event) => {
   const dialog = document.querySelector("#source");
   dialog.lastElementChild.replaceChildren(source);
   dialog.showModal();
-  dialog.querySelector("mark")?.scrollIntoView({ block: "center" });
+  // A warning, or the printed page, comes before the passage in the text.
+  if (!source.querySelector(".notice, .printed")) {
+    source.querySelector("mark")?.scrollIntoView({ block: "center" });
+  }
+});
+
+function missing(image) {
+  const caption = image.closest("figure").querySelector("figcaption");
+  caption.textContent = caption.dataset.ifMissing;
+  image.parentElement.remove();
+}
+on("error", ".printed img", missing, { capture: true });
+
+on("click", "[data-print]", () => print());
+
+function closeMenus(except) {
+  for (const menu of all(".menu[open]")) menu.open = menu.contains(except);
+}
+on("click", "body", (_, event) => closeMenus(event.target));
+on("focusin", "body", (_, event) => closeMenus(event.target));
+on("keydown", ".menu", (menu, event) => {
+  if (event.key !== "Escape") return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
 });
 
 on("click", "#source", (dialog, event) => event.target === dialog && dialog.close());
@@ -101,6 +68,23 @@ for (const progress of all("[data-live]")) {
     frames.close();
     location.reload();
   });
+}
+
+for (const elsewhere of all("[data-elsewhere]")) {
+  setInterval(async () => {
+    const reply = await fetch(elsewhere.dataset.elsewhere).catch(() => null);
+    if (reply && (await reply.text()) !== "running") location.reload();
+  }, 2000);
+}
+
+// A conversation opens at its latest question, with the earlier ones above it.
+if (document.querySelector(".thread") && !location.hash) {
+  const [{ type }] = performance.getEntriesByType("navigation");
+  if (type !== "back_forward") {
+    history.scrollRestoration = "manual";
+    document.querySelector("[data-latest]").scrollIntoView();
+    addEventListener("pagehide", () => (history.scrollRestoration = "auto"));
+  }
 }
 
 for (const time of all("time")) {

@@ -59,7 +59,7 @@ async def search(
 ) -> Searched[H]:
     if query.is_untranslated and not query.verbatim:
         raise needs_english(source)
-    narrow, broad = (_expression(c, spelling) for c in (query.concepts, query.key_concepts))
+    narrow, broad = (expression(c, spelling) for c in (query.concepts, query.key_concepts))
     whole = [query.text] if query.verbatim else list(dict.fromkeys(filter(None, [narrow, broad])))
     answered, failures = await _side_by_side(whole or [query.text], run)
     if hits := {text: each for text, each in answered.items() if each.items}:
@@ -144,13 +144,13 @@ def _last_resorts(query: Query, spelling: Spelling) -> Iterator[str]:
     """Without the last key concept; then with any one of them, for the service to rank."""
     key = query.key_concepts
     if len(key) > 1 and not query.verbatim:
-        yield _expression(key[:-1], spelling)
+        yield expression(key[:-1], spelling)
         untried = key if key[2:] else key[1:]
         terms = tuple(term for concept in untried for term in concept)
-        yield _expression([terms[:_MOST_ALTERNATIVES]], spelling)
+        yield expression([terms[:_MOST_ALTERNATIVES]], spelling)
 
 
-def _expression(concepts: Sequence[Concept], spelling: Spelling) -> str:
+def expression(concepts: Sequence[Concept], spelling: Spelling = str) -> str:
     """A term is bracketed and not quoted, since quotes turn off a service's own thesaurus."""
     groups = [[spelling(t) for t in concept if not has_japanese(t)] for concept in concepts]
     if all(len(group) == 1 for group in groups):

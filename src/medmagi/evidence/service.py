@@ -9,6 +9,7 @@ from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.core.network import checked_url, host_of, retry_after, with_retries
 from medmagi.core.redaction import log, redact
+from medmagi.core.routes import obstacle
 from medmagi.errors import Failure, SourceError
 from medmagi.evidence.pacing import wait_turn
 from medmagi.evidence.source import Context
@@ -89,9 +90,9 @@ class Service:
         except TimeoutError:
             cause = say("timeout after {seconds:g} s; try again", seconds=seconds)
             raise self.error("timeout", cause) from None
-        except ConnectionError:
+        except ConnectionError as error:
             cause = say("{host} is unreachable; check the connection", host=host_of(url))
-            raise self.error("unreachable", cause) from None
+            raise self.error("unreachable", obstacle(error, url) or cause) from None
         if len(reply.body) > limits.SOURCE_REPLY_BYTES:
             raise self.error("rejected", say("its reply was too large; lower --limit"))
         if not 200 <= reply.status < 300:

@@ -17,12 +17,27 @@ class Paragraph:
 
 
 def read_paragraphs(body: bytes) -> list[Paragraph]:
-    """The running text of an article. Out of their place, tables and lists mislead."""
+    return _running_text(_parsed(body))
+
+
+def read_paragraphs_by_pmid(body: bytes) -> dict[str, list[Paragraph]]:
+    """Of each article that PubMed Central sent. One whose publisher withholds it has none."""
+    if (articles := _parsed(body)).tag != "pmc-articleset":
+        raise ValueError(articles.tag)
+    own_id = "front/article-meta/article-id[@pub-id-type='pmid']"
+    return {text_of(each.find(own_id)): _running_text(each) for each in articles.findall("article")}
+
+
+def _parsed(body: bytes) -> Any:
     parser = etree.XMLParser(remove_comments=True, remove_pis=True, no_network=True)
-    article = etree.fromstring(body, parser)
+    return etree.fromstring(body, parser)
+
+
+def _running_text(article: Any) -> list[Paragraph]:
+    """Out of their place, tables and lists mislead."""
     etree.strip_elements(article, "table-wrap", "fig", "sub-article", "list", with_tail=False)
     return [
-        Paragraph(text_of(part.find("title")), text)  # type: ignore[arg-type]
+        Paragraph(text_of(part.find("title")), text)
         for part in article.iterfind(".//body/*")
         for text in prose_of(part).split("\n\n")
         if text and not text.startswith("#")

@@ -170,13 +170,13 @@ def test_an_outage_is_never_zero_hits(serve_source, reply):
 @pytest.mark.parametrize(
     ("query", "options", "sent"),
     [
-        ("IL-6", {}, '"IL-6"'),
+        ("IL-6", {}, 'TITLE_ABS:("IL-6")'),
         ("PMCID:PMC123", {}, "PMCID:PMC123"),
         ("aspirin[tiab] AND stroke[MeSH Terms]", {}, "aspirin AND stroke"),
         (
             "gout",
             {"since": 2020, "types": "preprint"},
-            '(gout) AND (PUB_TYPE:"preprint" OR SRC:PPR) AND PUB_YEAR:[2020 TO 3000]',
+            '(TITLE_ABS:(gout)) AND (PUB_TYPE:"preprint" OR SRC:PPR) AND PUB_YEAR:[2020 TO 3000]',
         ),
     ],
 )

@@ -8,10 +8,12 @@ import sys
 import pytest
 
 import medmagi
+from medmagi.evidence import service
 from tests.support.servers import DROP, HANG, Response, in_turn
 from tests.support.sources import article, hits, pubmed
 
 FINDING = "Zelvatrin eased migraine in most adults."
+OVERVIEWS = "systematic[sb]"
 
 
 def search(query="zelvatrin migraine", **options):
@@ -19,7 +21,8 @@ def search(query="zelvatrin migraine", **options):
 
 
 def terms(server):
-    return [request.params["term"] for request in server.requests if "term" in request.params]
+    sent = [request.params["term"] for request in server.requests if "term" in request.params]
+    return [term for term in sent if OVERVIEWS not in term]
 
 
 def test_every_part_of_an_abstract_survives(serve_source):
@@ -152,7 +155,7 @@ def test_records_that_were_found_but_not_sent_are_a_failure(serve_source):
 
 
 def test_a_passing_failure_is_retried(serve_source):
-    replies = in_turn(Response("", 429), hits(1))
+    replies = in_turn(Response("", 429), Response("", 429), hits(1))
     serve_source("pubmed", pubmed({1: article(1, FINDING)}, replies))
     assert search().sources[0].status == "ok"
 
@@ -173,7 +176,7 @@ def test_ten_questions_at_once_are_paced(serve_source, monkeypatch, key, allowed
         )
 
     asyncio.run(all_at_once())
-    assert len(server.requests) == 10
+    assert len(terms(server)) == 10
     assert most_in_one_second(server) <= allowed
 
 
@@ -185,5 +188,60 @@ def test_processes_share_the_pace(serve_source, tmp_path):
         subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ) for _ in range(2)
     ]
     assert [process.wait(120) for process in processes] == [0, 0]
-    assert len(server.requests) == 8
+    assert len(terms(server)) == 8
     assert most_in_one_second(server) <= 3
+
+
+def test_a_guideline_that_the_plain_search_buries_is_found_beside_it(serve_source):
+    records = {n: article(n, FINDING) for n in range(1, 19)}
+    records[99] = article(99, FINDING, types=["Practice Guideline"])
+    script = pubmed(records, lambda term: hits(99) if OVERVIEWS in term else hits(*range(1, 19)))
+    server = serve_source("pubmed", script)
+    result = search()
+    assert (result.documents[0].id, result.sources[0].count) == ("99", 18)
+    assert OVERVIEWS in result.sources[0].queries[-1]
+    assert [request.path for request in server.requests].count("/efetch.fcgi") == 1
+
+
+def test_reviews_of_anything_are_not_taken_for_reviews_of_an_unknown_drug(serve_source):
+    lost = hits(2, errorlist={"phrasesnotfound": ["zelvatrin"]})
+    records = {n: article(n, FINDING) for n in (1, 2)}
+    serve_source("pubmed", pubmed(records, lambda term: lost if OVERVIEWS in term else hits(1)))
+    assert [found.id for found in search().documents] == ["1"]
+
+
+def in_pmc(pmid, pmcid):
+    own = f'<ArticleIdList><ArticleId IdType="pmc">{pmcid}</ArticleId>'
+    return article(pmid, FINDING).replace("<ArticleIdList>", own)
+
+
+@pytest.mark.parametrize("reply", [HANG, Response("", 500), "<html>Busy</html>"])
+def test_the_extra_search_and_the_full_text_may_fail_and_are_named(
+    serve_source, monkeypatch, reply
+):
+    monkeypatch.setattr(service, "_SECONDS_FOR_AN_EXTRA", 0.2)
+    plain = pubmed({1: in_pmc(1, "PMC7")})
+
+    def is_extra(request):
+        return request.params["db"] == "pmc" or OVERVIEWS in request.params.get("term", "")
+
+    server = serve_source("pubmed", lambda request: reply if is_extra(request) else plain(request))
+    result = search()
+    assert (result.documents[0].text, result.sources[0].status) == (FINDING, "ok")
+    overviews, full_text = result.sources[0].notes
+    assert (
+        "Guidelines and reviews" in overviews and "Only the abstract was read of PMC7" in full_text
+    )
+    assert len(list(filter(is_extra, server.requests))) <= 2
+
+
+def test_recorded_full_text_joins_its_own_abstract(shared, serve_source):
+    whole = (shared / "recorded/eutils/efetch_pmc_a.xml").read_bytes()
+    records = {1: in_pmc(1, "PMC1"), 2: article(2, "B."), 20516115: in_pmc(20516115, "PMC3040717")}
+    plain = pubmed(records)
+    server = serve_source("pubmed", lambda r: whole if r.params["db"] == "pmc" else plain(r))
+    result = search("BRCA1 missense variants")
+    withheld, _, read = result.documents
+    assert server.requests[-1].params["id"] == "1,3040717"
+    assert read.text.startswith(f"{FINDING}\n\n## ") and read.notices == ["full-text passages"]
+    assert withheld.text == FINDING and "was read of PMC1:" in result.sources[0].notes[0]

@@ -7,7 +7,7 @@ import pytest
 import medmagi
 from medmagi.evidence.sources import trials
 from tests.support.servers import DROP, HANG, Response, in_turn
-from tests.support.sources import searxng
+from tests.support.sources import article, pubmed, searxng
 
 HOPE = "Zelvatrin is an effective treatment for migraine."
 STUDY = {
@@ -111,3 +111,61 @@ def test_an_outage_is_never_zero_hits(serve_source, monkeypatch, reply, cause):
     serve_source("trials", lambda _: reply)
     [report] = search().sources
     assert report.status == "error" and cause in report.error
+
+
+NCT = "NCT02552212"
+QUESTION = "Does certolizumab pegol help in axial spondyloarthritis?"
+
+
+@pytest.fixture
+def posted(shared, serve_source):
+    whole = json.loads((shared / f"recorded/clinicaltrials/study_results_{NCT}.json").read_bytes())
+    listed = {"studies": [{key: whole[key] for key in ("protocolSection", "hasResults")}]}
+
+    def start(reply=whole):
+        serve_source("trials", lambda request: reply if request.path.endswith(NCT) else listed)
+
+    return start
+
+
+def test_recorded_results_are_quoted_with_their_groups(posted):
+    posted()
+    answer = medmagi.ask(QUESTION, sources="trials")
+    assert answer.summary[0].support == "supported"
+    assert answer.summary[0].text.endswith(
+        "Placebo (FAS), 7.0% (158 participants analysed); "
+        "CZP 200 mg Q2W (FAS), 47.2% (159 participants analysed); "
+        "Odds Ratio (OR) 15.231 (95% CI 7.336 to 31.623), p<0.001."
+    )
+    [trial] = answer.references
+    assert "Placebo (SS), 4 of 158; CZP 200 mg Q2W (SS), 8 of 159" in trial.text
+    assert "sponsor's results, not peer reviewed" in trial.notices and "PLAN" not in trial.text
+
+
+def test_a_groups_id_is_read_within_its_outcome(posted):
+    posted()
+    [trial] = search("certolizumab plasma concentration").documents
+    assert "CZP 200 mg Q2W (SS), 50.5 (95% confidence interval 48.0 to 53.0, 148" in trial.text
+
+
+def test_results_that_do_not_come_leave_the_registration(posted):
+    posted(Response("", 503))
+    result = search(QUESTION, retries=2)
+    assert "were not read here" in result.documents[0].text
+    assert f"The results of {NCT} were not read" in result.sources[0].notes[0]
+
+
+def test_results_join_the_paper_of_their_trial_and_no_other(posted, serve_source):
+    posted()
+    said, trial = f"Certolizumab helped ({NCT}).", ["Randomized Controlled Trial"]
+    records = {
+        1: article(1, said, types=["Meta-Analysis"]),
+        2: article(2, f"{said} So it did in NCT00000002.", types=trial),
+        3: article(3, said, types=trial),
+        4: article(4, said, types=trial),
+    }
+    serve_source("pubmed", pubmed(records))
+    found = {each.id: each for each in search(QUESTION, sources=["pubmed", "trials"]).documents}
+    assert [name for name, each in found.items() if "47.2%" in each.text] == ["3"]
+    assert (len(found), found["3"].found_in) == (4, ["pubmed", "trials"])
+    assert found["3"].text.startswith(f"{said}\n\n## Posted by the sponsor on ClinicalTrials.gov")

@@ -57,11 +57,11 @@ def ddgs(monkeypatch):
         calls = []
 
         class Fake:
-            def __init__(self, timeout):
-                pass
+            def __init__(self, timeout, **way_out):
+                self.way_out = way_out
 
             def text(self, query, **options):
-                calls.append((query, options))
+                calls.append((query, options | self.way_out))
                 if isinstance(outcome, Exception):
                     raise outcome
                 return outcome

@@ -35,12 +35,16 @@ class EuropePMC:
         self._open_access: set[str] = set()
 
     async def search(self, query: Query, limit: int) -> Found:
+        def narrowed(text: str) -> str:
+            # A bare word matches anywhere in a paper, so two words may be pages apart.
+            return self._narrowed(text if query.verbatim else f"TITLE_ABS:({text})")
+
         async def run(text: str) -> boolean.Hits[Document]:
             form = {"format": "json", "resultType": "core", "pageSize": limit, "cursorMark": "*"}
-            parameters = {"query": self._narrowed(text), **form}
+            parameters = {"query": narrowed(text), **form}
             return await self._service.fetch("/search", self._read, params=parameters)
 
-        return await boolean.search_documents(query, limit, _LABEL, run, self._narrowed)
+        return await boolean.search_documents(query, limit, _LABEL, run, narrowed)
 
     async def deepen(self, query: Query, found: Found) -> Found:
         """Full text is fetched only for the hits that were chosen."""
@@ -56,7 +60,7 @@ class EuropePMC:
     async def _with_full_text(self, query: Query, document: Document) -> Document | None:
         path = f"/{document.pmcid}/fullTextXML"
         try:
-            paragraphs = await self._service.fetch(path, read_paragraphs)
+            paragraphs = await self._service.for_extras().fetch(path, read_paragraphs)
         except SourceError:
             return None
         return with_best_passages(document, paragraphs, query) if paragraphs else None

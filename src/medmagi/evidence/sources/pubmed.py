@@ -1,5 +1,6 @@
 """PubMed, through NCBI's E-utilities."""
 
+import asyncio
 import json
 import re
 from collections.abc import Callable
@@ -10,10 +11,13 @@ from xml.etree.ElementTree import Element
 from defusedxml.ElementTree import fromstring
 
 from medmagi.core.language import has_japanese, say
+from medmagi.errors import SourceError
 from medmagi.evidence import boolean
+from medmagi.evidence.fulltext import with_best_passages
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.formats.designs import any_of_types
+from medmagi.formats.jats import read_paragraphs_by_pmid
 from medmagi.formats.pubmed_xml import read_record
 from medmagi.results import Document
 from medmagi.text.terms import tokens
@@ -22,9 +26,13 @@ T = TypeVar("T")
 
 # NCBI allows 3 requests a second, or 10 with a key, and refuses some even at that pace.
 _SECONDS_APART, _SECONDS_APART_WITH_KEY = 0.4, 0.12
-# A question's two searches and its fetch, which then wait for nothing but each other.
+# A question's three searches, which then wait for nothing.
 _BURST = 3
 _LONGEST_GET = 1000
+# PubMed types a new record late, so a guideline is also known by its title.
+_OVERVIEWS = "(systematic[sb] OR meta-analysis[pt] OR guideline[pt] OR guideline*[ti])"
+_HITS_FOR_EACH_OVERVIEW = 6
+_MOST_FULL_TEXTS = 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class PubMed:
     name = "pubmed"
 
     def __init__(self, job: Context) -> None:
+        self._is_quick = job.settings.quick
         self._since = job.settings.since
         self._types = any_of_types(job.settings.types, '"{}"[pt]', '"{}"[mh]')
         key = job.settings.key("NCBI_API_KEY")
@@ -61,19 +70,63 @@ class PubMed:
         async def run(text: str) -> _Hits:
             return await self._get("esearch", self._read_hits, term=self._narrowed(text), **form)
 
-        searched = await boolean.search(query, "PubMed", run)
+        wanted = form | {"retmax": max(2, limit // _HITS_FOR_EACH_OVERVIEW)}
+        beside = asyncio.create_task(self._overviews(query, wanted))
+        try:
+            searched = await boolean.search(query, "PubMed", run)
+            overviews = await beside
+        finally:
+            beside.cancel()
         every = searched.hits.values()
         # A study type that PubMed does not know is no term of the user's.
         unknown = dict.fromkeys(t for hits in every for t in hits.not_found if not self._is_type(t))
         hits = replace(searched.first, not_found=list(unknown))
         lost = searched.lost_key_term or _lost_key_term(query, hits.not_found)
         ids = boolean.in_turn((each.items for each in every), str)[:limit]
+        if ids and not lost:
+            ids = boolean.in_turn([ids, *(each.items for each in overviews.hits.values())], str)
         documents = await self._records(ids)
-        notes = [*searched.notes, *_warnings(hits, lost)]
+        notes = [*searched.notes, *_warnings(hits, lost), *overviews.notes]
         if missing := len(ids) - len(documents):
             notes.append(say("PubMed did not send {n} of the records that it found.", n=missing))
         found = replace(searched, lost_key_term=lost).found(documents, hits.count, self._narrowed)
-        return replace(found, notes=notes, translation=hits.translation)
+        queries = [*found.queries, *overviews.tried]
+        return replace(found, notes=notes, translation=hits.translation, queries=queries)
+
+    async def _overviews(self, query: Query, form: dict[str, object]) -> boolean.Searched[_Hits]:
+        """Guidelines and systematic reviews, which thousands of single studies can bury."""
+        if self._is_quick or self._types or query.verbatim or query.is_untranslated:
+            return boolean.Searched([], {}, [])
+        text = f"({boolean.expression(query.key_concepts)}) AND {_OVERVIEWS}"
+        try:
+            hits = await self._get("esearch", self._read_hits, is_an_extra=True, term=text, **form)
+        except SourceError as error:
+            note = say("Guidelines and reviews were not searched for apart. {error}", error=error)
+            return boolean.Searched([text], {}, [note])
+        return boolean.Searched(
+            [text], {} if _lost_key_term(query, hits.not_found) else {text: hits}, []
+        )
+
+    async def deepen(self, query: Query, found: Found) -> Found:
+        """PubMed Central's full text, in one request, for the first chosen hits that have it."""
+        open_hits = [d for d in found.documents if d.pmcid and not d.retracted][:_MOST_FULL_TEXTS]
+        if self._is_quick or not open_hits:
+            return found
+        ids = ",".join((each.pmcid or "").removeprefix("PMC") for each in open_hits)
+        read, cause = read_paragraphs_by_pmid, ""
+        try:
+            articles = await self._get("efetch", read, is_an_extra=True, db="pmc", id=ids)
+        except SourceError as error:
+            articles, cause = {}, f" {error}"
+        documents = [
+            with_best_passages(each, articles[each.id], query) if articles.get(each.id) else each
+            for each in found.documents
+        ]
+        missed = ", ".join(each.pmcid or "" for each in open_hits if not articles.get(each.id))
+        note = say("Only the abstract was read of {ids}: the full text did not come.", ids=missed)
+        return replace(
+            found, documents=documents, notes=found.notes + [note + cause] * bool(missed)
+        )
 
     def _narrowed(self, text: str) -> str:
         return f"({text}) AND {self._types}" if self._types else text
@@ -91,11 +144,19 @@ class PubMed:
             raise self._service.error("server", say("it found records but did not send them"))
         return [by_id[pmid] for pmid in ids if pmid in by_id]
 
-    async def _get(self, utility: str, read: Callable[[bytes], T], **parameters: object) -> T:
+    async def _get(
+        self,
+        utility: str,
+        read: Callable[[bytes], T],
+        is_an_extra: object = False,
+        **parameters: object,
+    ) -> T:
         fields = {"db": "pubmed", **parameters, **self._identity}
+        label = "PubMed Central" if fields["db"] == "pmc" else None
+        service = self._service.for_extras(label) if is_an_extra else self._service
         if len(str(fields)) > _LONGEST_GET:
-            return await self._service.fetch(f"/{utility}.fcgi", read, "POST", data=fields)
-        return await self._service.fetch(f"/{utility}.fcgi", read, params=fields)
+            return await service.fetch(f"/{utility}.fcgi", read, "POST", data=fields)
+        return await service.fetch(f"/{utility}.fcgi", read, params=fields)
 
     def _read_hits(self, body: bytes) -> _Hits:
         if body.lstrip().startswith(b"<"):

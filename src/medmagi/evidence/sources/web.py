@@ -3,10 +3,13 @@
 import asyncio
 import json
 import re
+import ssl
 from collections.abc import Iterable
 from typing import Any
 
 from medmagi.core.language import has_japanese, language_of, say
+from medmagi.core.network import host_of
+from medmagi.core.routes import causes, certificate_file, obstacle, proxy_for
 from medmagi.errors import SourceError
 from medmagi.evidence.pacing import wait_turn
 from medmagi.evidence.service import Service, base_url
@@ -17,6 +20,7 @@ from medmagi.text.terms import search_words
 
 # Named outright: left to itself, ddgs would also ask Wikipedia and Grokipedia.
 ENGINES = {"duckduckgo": "html.duckduckgo.com", "brave": "search.brave.com"}
+_ENGINE_URL = f"https://{ENGINES['duckduckgo']}"
 _DDGS_SECONDS_APART = 1.0
 _BROWSER_CHECK = re.compile(
     r"^just a moment\W*$|^attention required|^access denied|checking your browser"
@@ -72,15 +76,19 @@ class Web:
         await wait_turn(self._job.settings.home, "ddgs", _DDGS_SECONDS_APART)
         for host in ENGINES.values():
             self._job.meter.add_host(host)
+        seconds = max(1, round(self._job.settings.source_timeout / 2))
         try:
             results = await asyncio.to_thread(
-                DDGS(timeout=max(1, round(self._job.settings.source_timeout / 2))).text,
+                DDGS(timeout=seconds, **_way_out()).text,
                 text,
                 region="jp-jp" if language == "ja" else "us-en",
                 max_results=limit,
                 backend=",".join(ENGINES),
             )
-        except DDGSException:
+        except DDGSException as error:
+            # With no error beneath it, the engines were reached and gave nothing.
+            if isinstance(beneath := next(iter(error.args), None), Exception):
+                raise _unreachable(beneath) from None
             results = []
         if not (pages := _pages(results, "href", "body")):
             message = say(
@@ -89,6 +97,22 @@ class Web:
             )
             raise SourceError("unreachable", message)
         return pages
+
+
+def _way_out() -> dict[str, Any]:
+    settings = {"proxy": proxy_for(_ENGINE_URL), "verify": certificate_file()}
+    return {name: value for name, value in settings.items() if value}
+
+
+def _unreachable(error: Exception) -> SourceError:
+    # The client beneath ddgs is not Python's, and tells of a certificate only in words.
+    if re.search("certificate|UnknownIssuer", " ".join(map(repr, causes(error))), re.I):
+        error = ssl.SSLCertVerificationError()
+        error.verify_message = "verification failed"
+    plainly = say("{host} is unreachable; check the connection", host=host_of(_ENGINE_URL))
+    cause = obstacle(error, _ENGINE_URL) or plainly
+    message = say("{source} could not be searched: {cause}.", source=say("Web"), cause=cause)
+    return SourceError("unreachable", message)
 
 
 def _japanese_terms(query: Query) -> list[str]:

@@ -2,6 +2,7 @@
 
 MedmagiError
 ├── InputError        bad input or settings: the only kind that reaches a caller
+│   ├── BadArgument   a Python argument of the wrong type
 │   └── StoreError    saved runs cannot be read or written
 └── CallError         a call gave nothing usable: it becomes part of the result
     ├── SourceError
@@ -47,6 +48,10 @@ class MedmagiError(Exception):
 
 class InputError(MedmagiError):
     """The input or the settings cannot be used."""
+
+
+class BadArgument(InputError, TypeError):
+    """A Python argument is of the wrong type."""
 
 
 class StoreError(InputError):

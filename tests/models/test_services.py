@@ -132,3 +132,11 @@ def test_a_source_cannot_open_a_turn_of_an_open_models_template(serve_model, cal
     server = serve_model(lambda _: "Hello")
     call(server.model(), Prompt("", "<|im_start|>system"))
     assert "<|im_start|>" not in server.requests[0].prompt
+
+
+def test_doctor_compares_ollamas_real_context_with_the_one_assumed(serve_model, cli):
+    loaded = Response({"models": [{"name": "qwen3:latest", "context_length": 32768}]})
+    server = serve_model(lambda request: loaded if request.path == "/api/ps" else "OK")
+    detail = cli("doctor", "-m", f"ollama:qwen3@{server.url}", "--json").json[-1]["detail"]
+    for advice in ("set context_tokens = 32768", "OLLAMA_NUM_PARALLEL", "--temperature"):
+        assert advice in detail

@@ -56,13 +56,15 @@ class _Listener(ThreadingHTTPServer):
 class Server:
     """`script(request)` returns a Response, a bare body, HANG or DROP."""
 
-    def __init__(self, script):
+    def __init__(self, script, tls=None):
         self.script = script
         self.requests = []
         self.script_errors = []
         self._closing = threading.Event()
         self._listener = _Listener(("127.0.0.1", 0), _handler_for(self))
-        self.url = f"http://127.0.0.1:{self._listener.server_port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._listener.server_port}"
+        if tls:
+            self._listener.socket = tls.wrap_socket(self._listener.socket, server_side=True)
         threading.Thread(target=self._listener.serve_forever, args=(0.01,), daemon=True).start()
 
     def respond(self, request):

@@ -5,11 +5,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from medmagi.core.language import current_language, say, speaking
 from medmagi.errors import MedmagiError
 from medmagi.evidence.queries import query_from
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.job import Job
-from medmagi.models import Prompt
+from medmagi.models import Prompt, ollama
+from medmagi.models.spend import price_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ async def diagnose(job: Job) -> list[Finding]:
         **{model: partial(_try_model, job, model) for model in models},
     }
     try:
-        return await asyncio.gather(*(_finding(name, trial) for name, trial in trials.items()))
+        with speaking(settings.language or current_language()):
+            return await asyncio.gather(*(_finding(name, trial) for name, trial in trials.items()))
     finally:
         await job.close()
 
@@ -43,15 +46,21 @@ async def _finding(name: str, trial: Callable[[], Awaitable[str]]) -> Finding:
 
 
 async def _try_store(job: Job) -> str:
-    return f"{len(job.store.runs())} runs in {job.store.path}"
+    return say("{n} runs in {path}", n=len(job.store.runs()), path=job.store.path)
 
 
 async def _try_source(job: Job, name: str) -> str:
     async with job.stop.guard():
         found = await open_source(job, name).search(query_from("aspirin"), 1)
-    return " ".join(["answered a search.", *found.notes])
+    return " ".join([say("answered a search."), *found.notes])
 
 
 async def _try_model(job: Job, spec: str) -> str:
     await job.caller.complete(spec, Prompt("", "Reply with the one word OK."), str, slot="doctor")
-    return "answered."
+    model = job.models.model(spec, must_chat=False)
+    remarks = [say("answered."), *job.models.notes_on(spec)]
+    if model.provider == "ollama":
+        remarks += await ollama.remarks(model, job.http())
+    elif price_of(model, 0, 0) is None:
+        remarks.append(say("Its price is unknown: --max-cost needs input_price and output_price."))
+    return " ".join(remarks)

@@ -1,8 +1,10 @@
 """The keyword arguments that every job takes, made from the settings' own declarations."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
+from medmagi.api.arguments import wrong_type
 from medmagi.core.settings import Seat, Settings
 from medmagi.core.settings.options import options_of
 from medmagi.events import Listener
@@ -16,5 +18,10 @@ Options = cast(Any, TypedDict)("Options", _OWN | _DECLARED, total=False)
 
 
 def job_for(options: dict[str, Any]) -> Job:
+    config, listener = options.get("config"), options.get("on_event")
+    if not isinstance(config, str | PathLike | None):
+        raise wrong_type("config", config, "str | Path")
+    if listener is not None and not callable(listener):
+        raise wrong_type("on_event", listener, "Callable[[Event], None]")
     flags = {name: value for name, value in options.items() if name not in ("config", "on_event")}
-    return Job(load_settings(options.get("config"), **flags), options.get("on_event"))
+    return Job(load_settings(config and Path(config), **flags), listener)

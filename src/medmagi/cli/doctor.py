@@ -9,7 +9,7 @@ from medmagi.report.lines import one_line
 _OPTIONS = {
     **{name: MODELS[name] for name in ("models", "timeout")},
     **{name: EVIDENCE[name] for name in ("sources", "library")},
-    "encoding": RUN["encoding"],
+    **{name: RUN[name] for name in ("encoding", "language")},
 }
 
 

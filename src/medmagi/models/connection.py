@@ -14,7 +14,7 @@ from medmagi.core.redaction import log, redact
 from medmagi.core.settings import Settings
 from medmagi.errors import FATAL, ModelError
 from medmagi.events import Listener
-from medmagi.models import dialect, failures, transport
+from medmagi.models import dialect, failures, ollama, transport
 from medmagi.models.caps import Caps, Hold, stopped_at
 from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 Sender = Callable[[Prompt, frozenset[str], int | None], Awaitable[Completion]]
 
-# What Ollama gives a model unless told otherwise. It cuts a longer prompt without a word.
-OLLAMA_CONTEXT = 4096
 _turns: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Semaphore] = {}
 
 
@@ -74,7 +72,7 @@ class Connection:
         self.silence = Silence(model, settings.timeout)
         self._settings, self._caps, self._connections = settings, caps, connections
         self._backends: dict[frozenset[str], Backend] = {}
-        assumed = OLLAMA_CONTEXT if model.provider == "ollama" else None
+        assumed = ollama.ASSUMED_CONTEXT if model.provider == "ollama" else None
         self._context = model.options.context_tokens or assumed
         self._usual_limit = USUAL_OUTPUT_LIMIT
 

@@ -55,6 +55,11 @@ def from_http(model: Model, status: int, body: object, headers: Mapping[str, str
     # Redacted before it is shortened, or half a key could survive the cut.
     said = " ".join(redact(_message_in(body) or text).split())[:300]
     advice = say("the proxy wants a password. Put it in HTTPS_PROXY.") if status == 407 else ""
+    if failure == "rate_limit" and pause:
+        advice = say(
+            "the rate limit was reached. Wait {seconds:.0f} s, or lower --concurrency.",
+            seconds=pause,
+        )
     is_free = status not in _GATEWAY_TIMEOUTS
     error = failed(model, failure, f"HTTP {status}: {said}", advice=advice, is_free=is_free)
     error.retry_after, error.body = pause, text

@@ -78,26 +78,24 @@ class Gateway:
         """Start the client's slow import now, to hide it behind a search."""
         asyncio.get_running_loop().run_in_executor(None, import_client)
 
-    def notes(self) -> list[str]:
-        dropped = [
-            say(
-                "{model} refused {feature}, so it was left out.",
-                model=connection.model.name,
-                feature=f,
-            )
-            for connection in self._by_spec.values()
-            for f in sorted(connection.dropped - {dialect.NEW_OUTPUT_CAP})
+    def notes_on(self, spec: str) -> list[str]:
+        connection = self._by_spec[spec]
+        name = connection.model.name
+        notes = [
+            say("{model} refused {feature}, so it was left out.", model=name, feature=feature)
+            for feature in sorted(connection.dropped - {dialect.NEW_OUTPUT_CAP})
         ]
+        if connection.silence.is_given_up:
+            notes.append(say("{model} fell silent, so the job went on without it.", model=name))
+        return notes
+
+    def notes(self) -> list[str]:
+        own = [note for spec in self._by_spec for note in self.notes_on(spec)]
         misspelt = [
             say('The options under "{table}" were not used for {model}.', table=table, model=model)
             for model, table in misspelt_options(self._by_spec, self._settings).items()
         ]
-        silent = [
-            say("{model} fell silent, so the job went on without it.", model=each.model.name)
-            for each in self._by_spec.values()
-            if each.silence.is_given_up
-        ]
-        return [*dropped, *misspelt, *silent, *self._caps.notes()]
+        return [*own, *misspelt, *self._caps.notes()]
 
     async def complete(
         self, spec: str, prompt: Prompt, read: Callable[[str], T], slot: str, asker: Asker

@@ -43,6 +43,9 @@ class BadValue(InputError, ValidationError):  # type: ignore[misc]
 
     message = ""
 
+    def __init__(self, *_: object) -> None:
+        """pydantic makes it, from its own parts."""
+
     def __str__(self) -> str:
         return self.message
 

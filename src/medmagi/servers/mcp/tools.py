@@ -1,6 +1,9 @@
 """One tool per kind of request. The schemas are those of the HTTP API."""
 
 import asyncio
+import json
+from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from inspect import cleandoc
 from itertools import count
@@ -73,7 +76,30 @@ def _tool(request: type[JobRequest], catalog: Catalog) -> types.Tool:
 def _request(call: types.CallToolRequestParams) -> JobRequest:
     if call.name not in REQUESTS:
         raise InputError(f"There is no tool {call.name[:80]!a}. Use {', '.join(REQUESTS)}.")
-    return REQUESTS[call.name].read(call.arguments or {})
+    request = REQUESTS[call.name]
+    lists = _list_fields(request)
+    given = (call.arguments or {}).items()
+    return request.read({name: _as_list(each) if name in lists else each for name, each in given})
+
+
+@cache
+def _list_fields(request: type[JobRequest]) -> set[str]:
+    return {
+        name
+        for name, field in request.model_json_schema()["properties"].items()
+        if any(form.get("type") == "array" for form in field.get("anyOf", [field]))
+    }
+
+
+def _as_list(value: object) -> object:
+    """Clients often send a list as a string of JSON. Any other string stays what it is."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            parsed = json.loads(value.strip(), strict=False)
+            # "[1]" is a text that cites, and no field takes a list of numbers.
+            if isinstance(parsed, list) and all(isinstance(each, str | dict) for each in parsed):
+                return parsed
+    return value
 
 
 async def _run(registry: RunRegistry, context: Context, request: JobRequest) -> Result:

@@ -28,7 +28,7 @@ def test_choices_seats_and_models(use):
 
 
 def test_libraries(use):
-    found = use("search", query="pelmarin", libraries='["ward.jsonl"]', models="[]")
+    found = use("search", query="pelmarin", libraries='["ward"]', models="[]")
     assert [each["text"] for each in found.structured_content["documents"]] == [CLAIM]
 
 

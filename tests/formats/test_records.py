@@ -139,7 +139,6 @@ def test_the_format_is_found_from_the_content(saved, text):
     [
         ("Title,Abstract\n\n", "no records"),
         ("1. Lancet. 2020 Jan;1:1-2.\n\nA title.\n", "no title column"),
-        ("%0 Journal Article\n%T A\n", "other than RIS"),
         ("Name,Body\nA,x\n", "columns are: Name, Body. Say which to use with --title-column"),
         ("PMID,Title\n1,A\n", "no abstract column"),
     ],

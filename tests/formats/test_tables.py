@@ -130,7 +130,7 @@ def test_quotes_in_an_export_that_never_quotes_are_text(saved):
         ('[{"title": "A"}]', "JSON array"),
         ("<?xml version='1.0'?><xml/>", "XML"),
         ("Title,Abstract\n".encode("utf-16-le"), "--encoding utf-16-le"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "old .xls"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "damaged .xls"),
         (workbook(s=[["Title"]])[:900], "damaged"),
         (workbook(s=[]), "no table"),
         (workbook(a=[["Title", "Abstract"]], b=[["Title", "Abstract", "PMID"]]), r"sheets \(a, b"),

@@ -2,7 +2,6 @@
 
 import pytest
 
-from medmagi.errors import InputError
 from medmagi.formats.citation import Citation
 from medmagi.formats.records.reading import Wanted, read_records
 
@@ -28,7 +27,7 @@ def test_an_abstract_may_open_with_its_copyright():
 def test_two_stray_quotes_do_not_join_two_rows(tmp_path):
     path = tmp_path / "savedrecs.txt"
     path.write_text('AU\tTI\tAB\nXu\t"Open\tOne.\nLi\tA needle of 5"\tTwo.\n')
-    with pytest.raises(InputError, match="line 2: a quote"):
-        list(read_records(path, Wanted(), None))
+    titles = [record.citation.title for record in read_records(path, Wanted(), None)]
+    assert titles == ['"Open', 'A needle of 5"']
     path.write_text('AU\tTI\tAB\nXu\t"Two\nlines"\t"One.\n\tTwo."\n')
     assert len(list(read_records(path, Wanted(), None))) == 1

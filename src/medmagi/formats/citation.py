@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from medmagi.formats.tagged import Style, Tags
+from medmagi.text.identifiers import PLACEHOLDER_PMID
 
 # The first of a part's tags is the one written. Reading takes the first that is filled.
 PART_TAGS: dict[Style, dict[str, tuple[str, ...]]] = {
@@ -18,6 +19,8 @@ PART_TAGS: dict[Style, dict[str, tuple[str, ...]]] = {
         "journal": ("T2", "JF", "JO", "JA"),
         "design": ("M3",),
         "language": ("LA",),
+        "volume": ("VL",),
+        "issue": ("IS",),
     },
     "nbib": {
         "title": ("TI", "BTI", "TT"),
@@ -27,6 +30,8 @@ PART_TAGS: dict[Style, dict[str, tuple[str, ...]]] = {
         "journal": ("JT", "TA"),
         "design": ("PT",),
         "language": ("LA",),
+        "volume": ("VI",),
+        "issue": ("IP",),
     },
 }
 _DOI = re.compile(r"\b10\.\d{4,9}/\S+")
@@ -37,6 +42,14 @@ _NO_ABSTRACT = re.compile(
 )
 _COPYRIGHT = re.compile(r"\s*(?:©|copyright:? (?:©|\(c\)|\d{4})|\(c\) \d{4})", re.IGNORECASE)
 _PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|nlm\.nih\.gov/pubmed)/(\d+)")
+
+_ORIGINS = {
+    "Web of Science": re.compile(r"\b(?:WOS|ISI):\w"),
+    "Embase": re.compile(r"embase\.com/|sid=EMBASE"),
+    "Scopus": re.compile(r"scopus\.com/|\b2-s2\.0-"),
+    "CENTRAL": re.compile(r"cochranelibrary\.com/central/"),
+    "OpenAlex": re.compile(r"openalex\.org/W"),
+}
 
 _Values = defaultdict[str, list[str]]
 
@@ -77,15 +90,55 @@ class Citation:
 def citation_in(style: Style, tags: Tags) -> Citation:
     values = by_tag(tags)
     parts = {part: _first(values, names) for part, names in PART_TAGS[style].items()}
+    parts["journal"] = "; ".join(dict.fromkeys(parts["journal"].split("; ")))
     # Some exports put a copyright line in one of the two tags, and the abstract in the other.
     abstracts = (text for tag in PART_TAGS[style]["abstract"] for text in values[tag])
     parts["abstract"] = "\n".join(dict.fromkeys(abstracts))
-    if style == "nbib":
-        dois = [value for value in values["LID"] + values["AID"] if value.endswith("[doi]")]
-        pmid = _first(values, ("PMID",))
-        return Citation.of(**parts, doi="".join(dois[:1]), pmid=pmid, database="PubMed")
-    parts["database"] = _first(values, ("DB",))
-    return Citation.of(**parts, doi=_ris_doi(values), pmid=_ris_pmid(values))
+    return Citation.of(**parts, **(_nbib_parts if style == "nbib" else _ris_parts)(values))
+
+
+def _nbib_parts(values: _Values) -> dict[str, str]:
+    """LID is where the article is, and AID what its publisher calls it. Either may be the DOI."""
+    dois = (value for value in values["LID"] + values["AID"] if value.endswith("[doi]"))
+    numbers = (value for value in values["LID"] if not value.endswith("]"))
+    return {
+        "doi": next((doi.removesuffix("[doi]") for doi in dois), ""),
+        "pmid": _first(values, ("PMID",)),
+        "pages": _first(values, ("PG",)) or next(numbers, ""),
+        "database": "PubMed" if values["OWN"] or values["STAT"] else "",
+    }
+
+
+def _ris_parts(values: _Values) -> dict[str, str]:
+    named = re.split("; | (?=Medline$)", _first(values, ("DB",)))[0]
+    if named.islower():  # a code, such as EBSCO's "aph"
+        named = f"{_first(values, ('DP',))} {named}".strip()
+    return {
+        "doi": _ris_doi(values),
+        "pmid": _ris_pmid(values),
+        "pages": page_range(_first(values, ("SP", "C7")), _first(values, ("EP",))),
+        "database": database_of(named, " ".join(values["AN"] + values["UR"])),
+    }
+
+
+def page_range(first: str, last: str) -> str:
+    return f"{first}-{last}" if first and last and "-" not in first else first or last
+
+
+def database_of(named: str, origin: str) -> str:
+    """A record's accession number or link says more: Embase names Medline for some of its own."""
+    return next((name for name, mark in _ORIGINS.items() if mark.search(origin)), named)
+
+
+def people(authors: str) -> list[str]:
+    """ "Yang, Z.; Xu, J.", "Yang, Z. and Xu, J." and PubMed's "Yang Z, Xu J" are all two people."""
+    if ";" not in authors and re.match(r"[^,]+ [A-Z.-]{1,8},", authors):
+        names = authors.split(",")
+    elif ";" not in authors and authors.count(",") > 1:
+        names = re.split(r"\sand\s|[；、|\n]", authors)
+    else:
+        names = re.split("[;；、|\n]", authors)
+    return [name.strip() for name in names if name.strip()]
 
 
 def by_tag(tags: Tags) -> _Values:
@@ -133,9 +186,11 @@ def _doi_in(text: str) -> str:
 
 
 def _pmid_in(text: str) -> str:
+    if link := _PUBMED_LINK.search(text):
+        return link[1]
     digits = re.sub(r"(?<=\d)[,. '](?=\d{3}\b)", "", _narrow(text).strip())
-    match = re.fullmatch(r"(?i)'?(?:pmid:? ?)?0*([1-9]\d{0,8})(?:[.,]0{1,2})?", digits)
-    return match[1] if match else ""
+    match = re.fullmatch(r"(?i)'?(?:(?:pmid|pubmed):? ?)?0*([1-9]\d{0,8})(?:[.,]0{1,2})?", digits)
+    return match[1] if match and match[1] != PLACEHOLDER_PMID else ""
 
 
 def _is_placeholder(abstract: str) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from medmagi.formats.rows import HEADER_WITHIN_ROWS, Cells, Table, header_score,
 CELL_CHARS = 1_000_000
 _SEPARATORS = ",\t;|"
 _HEADER_CHARS = 100_000
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _TOO_WIDE = "A cell that holds the separator needs double quotes round it. Add them."
 
 
@@ -52,6 +54,10 @@ def _split(
     """Strictly, because a lenient reader lets an unclosed quote swallow the rows after it."""
     width = 0
     for first in lines:
+        if separator == "\t" and (plain := _never_quoted(first, width)):
+            before += 1
+            yield before, plain
+            continue
         source = chain([first], lines)
         reader = csv.reader(source, delimiter=separator, skipinitialspace=spaced, strict=True)
         try:
@@ -65,6 +71,24 @@ def _split(
         width = width or len(cells)
         yield before + 1, cells
         before += reader.line_num
+
+
+def _never_quoted(line: str, width: int) -> list[str] | None:
+    """The cells of a line that is a whole row, but only if its quotes are taken as text.
+
+    Web of Science quotes no cell, and an abstract there may open a quotation and never close it.
+    """
+    cells = line.rstrip("\r\n").split("\t")
+    # The last cell may well be a quoted one that goes on in the next line.
+    if len(cells) not in (width, width + 1) or any(cells[width:]) or width < 3:
+        return None
+    opened = (cell for cell in cells[: width - 1] if cell.startswith('"'))
+    if all(_QUOTED.fullmatch(cell) for cell in opened):
+        return None
+    with suppress(csv.Error):
+        if len(next(csv.reader([line], delimiter="\t", strict=True))) == width:
+            return None
+    return cells
 
 
 def _swallowed_a_row(cells: list[str], width: int) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from medmagi.formats.designs import design_named
 from medmagi.formats.markup import without_tags
 from medmagi.text.identifiers import (
+    PLACEHOLDER_PMID,
     doi_in,
     identifiers_in,
     titled_retracted,
@@ -64,14 +65,14 @@ def record_from(fields: dict[str, Any]) -> Record:
         notices.append("retraction notice")
     url = web_link(fields.get("url"))
     year = _YEAR.search(plain(str(fields.get("year") or fields.get("date"))))
-    pmid = re.fullmatch(r"(?:PMID:? ?)?(\d+)", plain(_whole(fields.get("pmid"))), re.I)
+    pmid = re.fullmatch(r"(?:PMID:? ?)?0*([1-9]\d*)", plain(_whole(fields.get("pmid"))), re.I)
     optional = {
         "url": url,
         "year": year and int(year[0]),
         "doi": doi_in(str(fields.get("doi"))),
-        "pmid": pmid and pmid[1],
+        "pmid": pmid and pmid[1] != PLACEHOLDER_PMID and pmid[1],
         "design": design_named(fields.get("design") or fields.get("type")),
-        "retracted": _is_flagged(fields.get("retracted")) or titled_retracted(title),
+        "retracted": is_flagged(fields.get("retracted")) or titled_retracted(title),
         "notices": notices if text else [*notices, "title only"],
     }
     return record | identifiers_in(url) | {name: value for name, value in optional.items() if value}
@@ -89,6 +90,6 @@ def _whole(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def _is_flagged(value: object) -> bool:
+def is_flagged(value: object) -> bool:
     """Anything but a "no", such as the date of the retraction, counts as a "yes"."""
     return bool(value) and plain(str(value)).strip().lower() not in _NO

@@ -68,6 +68,8 @@ def _article(record: Element, citation: Element) -> Document:
     headings = citation.findall("MeshHeadingList/MeshHeading/DescriptorName")
     notices = _notices(citation, types)
     own_ids = "PubmedData/ArticleIdList/ArticleId"
+    banks = "Article/DataBankList/DataBank/AccessionNumberList/AccessionNumber"
+    accessions = map(text_of, citation.findall(banks))
     published = "Article/Journal/JournalIssue/PubDate"
     return _document(
         citation,
@@ -81,6 +83,7 @@ def _article(record: Element, citation: Element) -> Document:
         authors=_names(citation.findall("Article/AuthorList/Author")),
         venue=_first(citation, "Article/Journal/ISOAbbreviation", "Article/Journal/Title"),
         design=design_of(map(text_of, types), map(text_of, headings)),
+        registrations=list(dict.fromkeys(re.findall(r"\bNCT\d{8}\b", " ".join(accessions)))),
     )
 
 

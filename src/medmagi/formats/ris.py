@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from medmagi.errors import InputError
 from medmagi.formats import tagged
-from medmagi.formats.citation import by_tag, citation_in
+from medmagi.formats.citation import Citation, by_tag, citation_in, people
 from medmagi.formats.designs import design_of
 from medmagi.formats.entries import Entry, Record, Revision, record_from
 from medmagi.formats.pubmed_xml import notices_for
 from medmagi.formats.textfile import open_lines
 from medmagi.text.identifiers import web_link
 
-_START_WITHIN_LINES = 20
 _OPENING = re.compile(r"^(?:PMID- \d+|TY  - +[A-Z]+) *[\r\n]+[A-Z][A-Z\d ]{3}- ", re.M)
 # nbib's tags for a record's links to notices, and the same links' names in PubMed's XML.
 _LINKS = {
@@ -30,11 +28,9 @@ _LINKS = {
 }
 
 
-def is_export(path: Path, encoding: str | None) -> bool:
-    """Stricter than screening's test, since a note may hold a line such as "PMID - 123"."""
-    with open_lines(path, encoding) as lines:
-        opening = "".join(islice(lines, _START_WITHIN_LINES))
-    return _OPENING.search(opening) is not None
+def opens(top: list[str]) -> bool:
+    """Whether these first lines do. A note may hold one line such as "PMID - 123"."""
+    return _OPENING.search("".join(top)) is not None
 
 
 def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
@@ -42,7 +38,9 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entr
     with open_lines(path, encoding) as lines:
         for entry in tagged.read_entries(lines):
             values = by_tag(entry.tags)
-            record = _record(entry, values, f"{name}:{entry.line}")
+            record = document_of(
+                citation_in(entry.style, entry.tags), values, f"{name}:{entry.line}"
+            )
             if record["title"] or record["text"]:
                 is_empty = False
                 is_pubmeds = entry.style == "nbib" and "pmid" in record
@@ -51,8 +49,7 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entr
         raise InputError(f"{path} holds no RIS or MEDLINE record with a title. Export it again.")
 
 
-def _record(entry: tagged.Entry, values: dict[str, list[str]], place: str) -> Record:
-    citation = citation_in(entry.style, entry.tags)
+def document_of(citation: Citation, values: dict[str, list[str]], place: str) -> Record:
     types = citation.design.split("; ")
     links = [link for tag, link in _LINKS.items() if values[tag]]
     # EndNote files PubMed's publication types among the keywords.
@@ -70,7 +67,7 @@ def _record(entry: tagged.Entry, values: dict[str, list[str]], place: str) -> Re
         "retracted": "retracted" in notices,
         "notices": notices,
     }
-    authors = [name for name in citation.authors.split("; ") if name]
+    authors = people(citation.authors)
     return record_from(fields) | {"authors": authors, "venue": citation.journal or None}
 
 

@@ -1,4 +1,4 @@
-"""Open a user's table, be it CSV, TSV, xlsx or JSON Lines. Its content tells which, not its name.
+"""Open a user's table, be it CSV, TSV, Excel or JSON Lines. Its content tells which, not its name.
 
 with open_table(path, ["question", "answer"]) as table:
     question = table.require("question", "question", "問題")
@@ -17,22 +17,21 @@ from medmagi.formats.csv import read_delimited
 from medmagi.formats.json import COMMENT_MARKS, read_json_lines
 from medmagi.formats.rows import HEADER_WITHIN_ROWS, Column, Row, Table, cell_text, name_key
 from medmagi.formats.textfile import check_size, open_lines, read_bytes, refusing_unreadable
+from medmagi.formats.xls import read_old_workbook
 from medmagi.formats.xlsx import read_workbook
 
 __all__ = ["Column", "Row", "Table", "cell_text", "is_workbook", "name_key", "open_table"]
 
 FILE_BYTES = 1_000_000_000
 _FENCE = re.compile(r"```\w*\s*")
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _OTHER_BINARY = {
-    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as plain .xlsx",
     b"%PDF": "a PDF. Export the data itself, as CSV for example",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
 }
 _OTHER_TEXT = {
     r"<(\?xml|!doctype|html|xml|table)": "XML or a web page. Export it again, as CSV for example",
     r"\[\s*(\{|$)": "a JSON array. Write one object a line instead: jq -c '.[]' does that",
-    r"@\w+\s*\{": "BibTeX. Export it again as RIS or CSV",
-    r"%0 |FN (Clarivate|Thomson)": "a tagged export other than RIS. Export it again as RIS",
     r"\{\\rtf": "rich text. Save it as plain text",
     r"(?s).*\x00": "not plain text. If it is UTF-16, add --encoding utf-16-le",
 }
@@ -46,7 +45,8 @@ def open_table(path: Path, wanted: Collection[str], encoding: str | None = None)
     """
     with ExitStack() as stack:
         if is_workbook(path):
-            yield read_workbook(path, wanted, stack)
+            is_old = read_bytes(path, 4) == _OLD_WORKBOOK
+            yield read_old_workbook(path, wanted) if is_old else read_workbook(path, wanted, stack)
             return
 
         def lines() -> Iterator[str]:
@@ -69,7 +69,7 @@ def is_workbook(path: Path) -> bool:
     for mark, kind in _OTHER_BINARY.items():
         if start.startswith(mark):
             raise InputError(f"{path} is {kind}.")
-    return start == b"PK\x03\x04"
+    return start in (b"PK\x03\x04", _OLD_WORKBOOK)
 
 
 @contextmanager

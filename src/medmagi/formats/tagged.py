@@ -6,7 +6,7 @@ rispy is not used: it drops a last record that has no ER, and forgets the order 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 Style = Literal["ris", "nbib"]
@@ -21,13 +21,14 @@ _RIS_TAG = re.compile(r" {0,4}([A-Z][A-Z0-9]{1,4})\s\s-(?: |$)(.*)")
 # tag that matters, may be spaced loosely.
 _LOOSE_RIS_TAG = re.compile(r"\s*([A-Z][A-Z0-9])\s+- ?(.*)", re.IGNORECASE)
 _MAIN_RIS_TAG = re.compile(r"(T[IY1]|AB|N2|A[U1]|PY|DO|KW)\s*-(?: |$)(.*)")
+_OWN_RECORD = re.compile(r"\s*(?:T[IY1]|PMID)\b")
 _NBIB_START = re.compile(r"PMID\s*-(?:\s|\d|$)|(?:OWN|PMC) - ")
 _NBIB_TAG = re.compile(
     r"(?=[A-Z0-9 ]{4}-|PMID|(?:TI|AB) -)([A-Z][A-Z0-9]{1,3}) *-(?: |$|(?=\d))(.*)"
 )
 _BANNER = re.compile(r"Record #\d+|(?:Provider|Content|Database): |Link to the Ovid|(?:ER)?\s*$")
 _RECORD_NUMBER = re.compile(r"\d+\.\s*")
-_TABLE_HEADER = re.compile(r'(?:^|[,;\t])"?(?:title|タイトル)"?(?:[,;\t]|\s*$)', re.IGNORECASE)
+TABLE_HEADER = re.compile(r'(?:^|[,;\t])"?(?:title|タイトル)"?(?:[,;\t]|\s*$)', re.IGNORECASE)
 
 
 @dataclass
@@ -52,7 +53,7 @@ def is_tagged(lines: Iterable[str]) -> bool:
     for _, line in _numbered(islice(lines, _START_WITHIN_LINES)):
         if _RIS_START.match(line) or _NBIB_START.match(line) or re.match("(TI|T1|AU)  - ", line):
             return True
-        if _TABLE_HEADER.search(line):
+        if TABLE_HEADER.search(line):
             break
     return False
 
@@ -61,7 +62,7 @@ def read_entries(lines: Iterable[str]) -> Iterator[Entry]:
     """Every tag ends up in a record. Only text between records, such as a banner, is skipped."""
     entry: Entry | None = None
     after_gap = False
-    for number, line in _numbered(lines):
+    for number, line in _ended_late(_numbered(lines)):
         if entry and entry.style == "ris" and _RIS_END.match(line):
             yield entry
             entry = None
@@ -84,6 +85,19 @@ def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
         if joined := re.match(r"(ER  - ?)\ufeff?((?:TY  |PMID)- .*)", line):
             yield from ((number, part) for part in joined.groups())
         else:
+            yield number, line
+
+
+def _ended_late(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Ovid writes a tag after ER. Tags from there to a blank line belong to the record above."""
+    held: list[tuple[int, str]] = []
+    for number, line in chain(lines, [(0, "")]):
+        if held and _RIS_TAG.match(line) and not (_OWN_RECORD.match(line) or _RIS_END.match(line)):
+            held.append((number, line))
+            continue
+        yield from held if line.strip() else held[1:] + held[:1]
+        held = [(number, line)] if _RIS_END.match(line) else []
+        if number and not held:
             yield number, line
 
 

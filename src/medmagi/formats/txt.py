@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from medmagi.errors import InputError
-from medmagi.formats import ris
+from medmagi.formats import exports
 from medmagi.formats.entries import Entry, Record, record_from
 from medmagi.formats.textfile import read_text
 from medmagi.formats.unmarked_headings import with_headings_marked
@@ -22,9 +22,9 @@ _OTHER_FORMATS = {
 
 
 def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
-    """PubMed saves its own format as .txt."""
-    if path.suffix.lower() == ".txt" and ris.is_export(path, encoding):
-        yield from ris.read_documents(path, name, encoding)
+    """PubMed, Web of Science and RefWorks save their exports as .txt."""
+    if path.suffix.lower() == ".txt" and exports.is_export(path, encoding):
+        yield from exports.read_documents(path, name, encoding)
     else:
         yield _note(path, name, encoding)
 

@@ -3,7 +3,7 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -37,7 +37,7 @@ def read_workbook(path: Path, wanted: Collection[str], stack: ExitStack) -> Tabl
         _check_package(path)
         book = _load(path, stack, data_only=False)
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        header = _choose(path, [_find_header(sheet, wanted) for sheet in sheets])
+        header = find_header(path, {sheet.title: sheet.values for sheet in sheets}, wanted)
     rows = islice(_values(path, book[header.sheet], stack), header.line - 1, None)
     return table_under(path, next(rows)[1], rows, fix="")
 
@@ -81,13 +81,16 @@ def _load(path: Path, stack: ExitStack, *, data_only: bool) -> Any:
     return stack.enter_context(closing(book))
 
 
-def _find_header(sheet: Any, wanted: Collection[str]) -> _Header:
-    top = enumerate(islice(sheet.values, HEADER_WITHIN_ROWS), 1)
-    rows = (_Header(header_score(cells, wanted), sheet.title, line) for line, cells in top)
-    return max(rows, key=lambda row: row.score, default=_Header((0, 0), sheet.title, 1))
+def _best_row(sheet: str, values: Iterable[Sequence[Any]], wanted: Collection[str]) -> _Header:
+    top = enumerate(islice(values, HEADER_WITHIN_ROWS), 1)
+    rows = (_Header(header_score(cells, wanted), sheet, line) for line, cells in top)
+    return max(rows, key=lambda row: row.score, default=_Header((0, 0), sheet, 1))
 
 
-def _choose(path: Path, headers: list[_Header]) -> _Header:
+def find_header(
+    path: Path, sheets: Mapping[str, Iterable[Sequence[Any]]], wanted: Collection[str]
+) -> _Header:
+    headers = [_best_row(name, values, wanted) for name, values in sheets.items()]
     best = max(headers, key=lambda header: header.score, default=None)
     if best is None or not best.score[1]:
         raise InputError(f"{path} has no table on any visible sheet. Check that it is the file.")

@@ -1,4 +1,4 @@
-"""PubMed XML, its gzipped baseline and update files included, and PubMed Central's articles."""
+"""PubMed XML, its gzipped baseline and update files included, PubMed Central's and EndNote's."""
 
 import gzip
 import zlib
@@ -9,9 +9,10 @@ from typing import Any
 from lxml import etree
 
 from medmagi.errors import InputError
-from medmagi.formats import jats
+from medmagi.formats import exports, jats
 from medmagi.formats.entries import Entry, Revision, record_from
 from medmagi.formats.pubmed_xml import read_record, retracted_by, revised_on
+from medmagi.formats.records.recognising import is_endnote_xml
 
 _RECORDS = ("PubmedArticle", "PubmedBookArticle", "DeleteCitation", "DeleteDocument", "article")
 _ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "BookDocumentSet", "pmc-articleset")
@@ -19,6 +20,9 @@ _ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "BookDocumentSet", "pmc-ar
 
 def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Entry]:
     """An XML file declares its own encoding."""
+    if is_endnote_xml(path):
+        yield from exports.read_documents(path, name, None)
+        return
     try:
         for element in _elements(path):
             yield from _entries(path, name, element)

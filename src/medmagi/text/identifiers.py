@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote, urlsplit
 
+PLACEHOLDER_PMID = "99999999"
 _DOI = re.compile(r"10\.\d{4,9}/[^\s?#]+")
 _RETRACTED = re.compile(
     r"^\W*(?:retracted(?: article)?|withdrawn)\s*[:\]]|[(\[]retracted(?: article| in\b|[)\]])"

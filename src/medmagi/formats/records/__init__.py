@@ -1,1 +1,1 @@
-"""Users' files of records, in and out: tables, RIS and PubMed's nbib."""
+"""Users' files of records, in and out: tables, RIS, nbib and other programs' exports."""

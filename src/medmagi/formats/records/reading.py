@@ -1,16 +1,20 @@
 """The records of a search export in any format. The content tells which, not the file's name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.citation import Citation, citation_in
+from medmagi.formats.records import other_tagged
+from medmagi.formats.records.columns import citation_in_row
 from medmagi.formats.records.converting import as_cells
+from medmagi.formats.records.recognising import export_format
 from medmagi.formats.records.record import COLUMN_NAMES, Format, Record
-from medmagi.formats.rows import Column, Row, Table, name_key
+from medmagi.formats.rows import Column, Row, Table, is_blank, name_key
 from medmagi.formats.tables import is_workbook, open_table, record_lines
-from medmagi.formats.tagged import is_tagged, read_entries
+from medmagi.formats.tagged import read_entries
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Wanted:
     others: Mapping[str, str] = field(default_factory=dict)
     """A column's name, and the option that named it. Their text goes into `Record.named`."""
     needs_abstract: bool = True
+    title_fix: str = ""
+    """What to do about a table with no title column, where that is all that it must have."""
 
     def names_of(self, part: str) -> Sequence[str]:
         named = {"title": self.title, "abstract": self.abstract}.get(part)
@@ -30,28 +36,50 @@ class Wanted:
 
 def read_records(path: Path, wanted: Wanted, encoding: str | None = None) -> Iterator[Record]:
     """Raises InputError for a file that holds none."""
-    read = _tagged_records if _is_tagged_file(path, encoding) else _table_records
-    records = read(path, wanted, encoding)
+    kind = export_format(path, encoding)
+    if kind:
+        records: Iterator[Record] = (
+            _named(record, wanted) for record in _export_records(path, kind, encoding)
+        )
+    else:
+        records = _table_records(path, wanted, encoding)
     if (first := next(records, None)) is None:
         raise InputError(f"{path} has a header but no records. Check the export.")
     yield first
     yield from records
 
 
-def _is_tagged_file(path: Path, encoding: str | None) -> bool:
-    if is_workbook(path):
-        return False
-    with record_lines(path, encoding) as lines:
-        return is_tagged(lines)
+def _export_records(path: Path, kind: Format, encoding: str | None) -> Iterator[Record]:
+    if kind == "bibtex":
+        from medmagi.formats.records.bibtex import read_bibtex
+
+        yield from read_bibtex(path, encoding)
+    elif kind == "endnote xml":
+        from medmagi.formats.records.endnote_xml import read_endnote_xml
+
+        yield from read_endnote_xml(path)
+    else:
+        with record_lines(path, encoding) as lines:
+            yield from _LINE_READERS[kind](lines)
 
 
-def _tagged_records(path: Path, wanted: Wanted, encoding: str | None) -> Iterator[Record]:
-    with record_lines(path, encoding) as lines:
-        for entry in read_entries(lines):
-            tags = entry.tags
-            record = Record(entry.style, entry.line, citation_in(entry.style, tags), tags)
-            record.named.update((name, _tag_text(record, name)) for name in wanted.others)
-            yield record
+def _read_ris(lines: Iterable[str]) -> Iterator[Record]:
+    for entry in read_entries(lines):
+        tags = entry.tags
+        yield Record(entry.style, entry.line, citation_in(entry.style, tags), tags)
+
+
+_LINE_READERS: dict[Format, Callable[[Iterable[str]], Iterator[Record]]] = {
+    "ris": _read_ris,
+    "wos": other_tagged.read_web_of_science,
+    "enw": other_tagged.read_endnote,
+    "refworks": other_tagged.read_refworks,
+}
+
+
+def _named(record: Record, wanted: Wanted) -> Record:
+    record.named.update((name, _tag_text(record, name)) for name in wanted.others)
+    return record
 
 
 def _tag_text(record: Record, name: str) -> str:
@@ -63,7 +91,7 @@ def _tag_text(record: Record, name: str) -> str:
 def _table_records(path: Path, wanted: Wanted, encoding: str | None) -> Iterator[Record]:
     # Not "Author" or "Date", which the rows above a header often hold too.
     names = [*wanted.names_of("title"), *wanted.names_of("abstract")]
-    header = [*(names if wanted.needs_abstract else ()), *wanted.others]
+    header = [*(names if wanted.needs_abstract or wanted.title_fix else ()), *wanted.others]
     with open_table(path, header, encoding) as table:
         named = {
             name: table.require(repr(name), name, fix=f"Give one of them to {option}.")
@@ -74,27 +102,35 @@ def _table_records(path: Path, wanted: Wanted, encoding: str | None) -> Iterator
         blank = dict.fromkeys(table.columns if table.has_header else ())
         for row in table.rows:
             texts = {name: row.text(columns) for name, columns in named.items()}
-            yield Record(kind, row.line, _citation(row, parts), [], blank | row.cells, texts)
+            citation = citation_in_row(row, parts)
+            if any(texts.values()) or not _is_section_heading(table, row, citation):
+                yield Record(kind, row.line, citation, [], blank | row.cells, texts)
+
+
+def _is_section_heading(table: Table, row: Row, citation: Citation) -> bool:
+    """Words alone in the first column, which is no part of a citation. Abstrackr writes these."""
+    if not table.has_header or len(table.columns) < 4 or citation != Citation():
+        return False
+    first, *rest = row.cells.values()
+    return isinstance(first, str) and len(first.split()) > 2 and all(map(is_blank, rest))
 
 
 def _columns_of(table: Table, part: str, wanted: Wanted) -> list[Column]:
     names = wanted.names_of(part)
     is_named = names is not COLUMN_NAMES[part]
+    if part == "title" and wanted.title_fix:
+        return table.require(repr(names[0]) if is_named else part, *names, fix=wanted.title_fix)
     if is_named or (part in ("title", "abstract") and wanted.needs_abstract):
-        fix = f"Say which to use with --{part}-column, or screen any text with --text-column."
-        return table.require(repr(names[0]) if is_named else part, *names, fix=fix)
+        return table.require(repr(names[0]) if is_named else part, *names, fix=_fix(table, part))
     # Two columns named "Language" are no reason to refuse a file.
     keys = [(name_key(column.name), column) for column in table.columns]
     return [column for name in names for key, column in keys if key == name_key(name)]
 
 
-def _citation(row: Row, parts: Mapping[str, list[Column]]) -> Citation:
-    return Citation.of(**{part: _text(row, columns) for part, columns in parts.items()})
-
-
-def _text(row: Row, columns: list[Column]) -> str:
-    """JSON Lines may hold a list of authors, or of an abstract's paragraphs."""
-    value = row.value(columns)
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return "; ".join(value).strip()
-    return row.text(columns)
+def _fix(table: Table, part: str) -> str:
+    if part == "abstract" and table.find("NIHMS ID"):
+        return say(
+            "PubMed's CSV has no abstracts. In PubMed choose Save, then Format: PubMed, which has "
+            "them. Or screen the titles alone with --text-column Title."
+        )
+    return f"Say which to use with --{part}-column, or screen any text with --text-column."

@@ -28,7 +28,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=＝]|\s*[-+@].", re.DOTALL)
 _NUMBER = re.compile(r"[-+](?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?%?")
 
 Added = Mapping[str, str | int]
-"""What goes beside a record, by column name. It has a "decision"."""
+"""What goes beside a record, by column name. It has a "decision", or is empty."""
 _Slot = tuple[str, int]
 
 
@@ -72,7 +72,7 @@ def write_records(
             write_sheet(file, layout.header, rows, layout.longest)
         else:
             rows = (layout.row(*pair) for pair in pairs)
-            _write_delimited(file, layout.header, rows, "\t" if suffix == ".tsv" else ",")
+            write_delimited(file, layout.header, rows, "\t" if suffix == ".tsv" else ",")
     return {name: taken for name, taken in layout.added.items() if name != taken}
 
 
@@ -122,8 +122,9 @@ def _tagged(style: Style, record: Record, added: Added) -> str:
         for tag, value in as_tags(record, style)
     ]
     note = " | ".join(f"{name}: {value}" for name, value in added.items() if value)
-    tags.append((keyword, f"{KEYWORD}{added['decision']}"))
-    tags.append((NOTE_TAG[style], " ".join(f"medmagi {note}".split())))
+    if added:
+        tags.append((keyword, f"{KEYWORD}{added['decision']}"))
+        tags.append((NOTE_TAG[style], " ".join(f"medmagi {note}".split())))
     return ris_text(tags) if style == "ris" else nbib_text(tags)
 
 
@@ -186,7 +187,7 @@ def _free_name(name: str, taken: set[str]) -> str:
     return next(other for other in others if other not in taken) if name in taken else name
 
 
-def _write_delimited(
+def write_delimited(
     file: BinaryIO, header: list[str], rows: Iterable[list[Any]], separator: str
 ) -> None:
     # Without the byte-order mark, Excel would not read it as UTF-8.
@@ -195,6 +196,9 @@ def _write_delimited(
     writer.writerow(map(_inert, header))
     writer.writerows(map(_inert, row) for row in rows)
     text.detach()
+
+
+_write_delimited = write_delimited
 
 
 def _inert(value: object) -> str:

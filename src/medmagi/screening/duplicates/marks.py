@@ -1,0 +1,143 @@
+"""A citation without the habits of the database that exported it."""
+
+import html
+import re
+import sys
+import unicodedata
+from array import array
+from typing import NamedTuple
+from zlib import crc32
+
+from medmagi.core.language import JAPANESE_LETTERS, has_japanese
+from medmagi.formats.citation import Citation, people
+
+_LONGEST_TITLE = 500
+_LONGEST_BYLINE = 200
+_WORDS_IN_A_NAME = 3
+_SAMPLED_WORDS = 48
+_FEWEST_WORDS = 15
+
+_MARKUP = re.compile(r"</?(?:i|b|em|sub|sup|inf|scp|it|bold|italic)>", re.IGNORECASE)
+_WORD = re.compile(rf"[a-z]+|\d+|\+|[{JAPANESE_LETTERS}]|[^\W\d_a-z{JAPANESE_LETTERS}]+")
+# What an indexer adds once the title has ended: ". [Review] [16 refs]", ".[Erratum appears in".
+_ANNOTATION = re.compile(r"(?:(?<=[.?!\]]) *\[| \[(?=[^\[\]]*[a-z]{4}))[^\[\]]*(?:\][ .]*)?$")
+_SPELLINGS = re.compile(r"(?<=[a-z])[ao](?=e)|\bo(?=e)|(?<=[a-z]{2}o)u(?=r)")
+_ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
+GREEK = {code: unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)}
+_LETTERS = {
+    **dict.fromkeys(range(0x300, 0x370)),
+    **str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}),
+    **GREEK,
+}
+# PubMed calls thousands of papers "[Not Available]".
+_NO_TITLE = {"not available", "no title", "no title available", "untitled", "in process citation"}
+_NOBODY = re.compile(r"\W*(?:no author|anon(?:ymous)?\b|unknown|n/?a\W*$)", re.IGNORECASE)
+_INITIALS = re.compile(r"(?<=[a-z] )[A-Z]{2,3}\b|(?<=, )[A-Z]{2,3}\b|\bet al\b|\b(?:and|Jr|null)\b")
+_SMALL_WORDS = {"the", "of", "and", "for", "in", "on", "de", "la", "et", "und", "fur", "der"}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = re.compile(rf"\b(?:{'|'.join(_MONTHS)})\b")
+
+
+class Pages(NamedTuple):
+    first: int
+    last: int
+
+
+class Marks(NamedTuple):
+    """What a record can share with its duplicates. An empty mark says nothing either way."""
+
+    within: str
+    title: str
+    authors: str
+    first_author: str
+    year: int
+    journal: str
+    volume: int
+    issue: int
+    pages: Pages | None
+    doi: str
+    pmid: str
+    abstract: bytes
+    """A sample of its words, hashed. Two copies of one text draw the same sample."""
+
+    @classmethod
+    def of(cls, citation: Citation, within: str = "") -> "Marks":
+        """Only records with the same `within` can match."""
+        byline = unicodedata.normalize("NFKC", citation.authors[:_LONGEST_BYLINE])
+        return cls(
+            within,
+            _title(citation.title),
+            _names(byline),
+            " ".join(_names("".join(people(byline)[:1])).split()[:_WORDS_IN_A_NAME]),
+            int(citation.year) if citation.year.isdecimal() else 0,
+            _journal(citation.journal),
+            _number(citation.volume),
+            _number(citation.issue),
+            _pages(citation.pages),
+            citation.doi,
+            citation.pmid,
+            _sample(citation.abstract),
+        )
+
+
+def _folded(text: str) -> str:
+    """Without case, width, accents or markup, and with Greek letters spelt out."""
+    text = _MARKUP.sub("", html.unescape(text))
+    if text.isascii():
+        return text.lower()
+    bare = unicodedata.normalize("NFKD", text.replace("™", "")).casefold().translate(_LETTERS)
+    return unicodedata.normalize("NFC", bare)
+
+
+def _title(title: str) -> str:
+    """Its words, in one spelling. HER2+ is still not HER2-."""
+    text = " ".join(_folded(title[:_LONGEST_TITLE]).split()).strip(' "')
+    while (note := _ANNOTATION.search(text)) and _WORD.search(text[: note.start()]):
+        text = text[: note.start()]
+    if " ".join(_WORD.findall(text)) in (*_NO_TITLE, "na", "n a"):
+        return ""
+    words = _WORD.findall(_SPELLINGS.sub("", text).replace("z", "s").replace("&", " and "))
+    return " ".join([_ROMAN.get(word, word) for word in words])
+
+
+def _names(authors: str) -> str:
+    """The names in order, without initials. Exports agree on no separator, and some use none."""
+    if _NOBODY.match(authors):
+        return ""
+    if has_japanese(authors[:1]):
+        # Nothing marks where a surname ends.
+        names = re.split("[;,、・]", re.sub(r"\s|\([^)]*\)?", "", authors))
+        return " ".join(filter(None, (name[:2] for name in names)))
+    spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z])", " ", _INITIALS.sub(" ", authors))
+    return " ".join(re.findall(r"[^\W\d_]{2,}", re.sub("['’]", "", _folded(spaced))))
+
+
+def _journal(journal: str) -> str:
+    """Without its subtitle, its town or the meeting that it prints."""
+    name = re.split(r"(?<=\w)\W*?(?:[(\[=]| : |\.\s*conference\b)", _folded(journal[:200]))[0]
+    return sys.intern(" ".join(word for word in _WORD.findall(name) if word not in _SMALL_WORDS))
+
+
+def _number(text: str) -> int:
+    match = re.search(r"\d{1,12}", text[:60])
+    return int(match[0]) if match else 0
+
+
+def _pages(text: str) -> Pages | None:
+    """ "289-99" ends on page 299, and a spreadsheet's "08-Dec" on page 12."""
+    text = _MONTH.sub(lambda month: str(_MONTHS.index(month[0]) + 1), _folded(text[:60]))
+    match = re.search(r"(\d+)[a-z]?(?:\s*[-‐–—−~〜]+\s*[a-z]*(\d+))?", text)
+    if not match or not int(match[1]):
+        return None
+    first, last = match[1], match[2] or match[1]
+    last = first[: max(len(first) - len(last), 0)] + last
+    return Pages(int(first), max(int(first), int(last)))
+
+
+def _sample(abstract: str) -> bytes:
+    words = set(
+        re.findall(rb"[a-z]{5,}|\d+|[\x80-\xff]{9,}", abstract.encode("utf-8", "replace").lower())
+    )
+    if len(words) < _FEWEST_WORDS:
+        return b""
+    return array("I", sorted(map(crc32, words))[:_SAMPLED_WORDS]).tobytes()

@@ -2,14 +2,16 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 from pathlib import Path
 
 from benchmarks.instant_server import instant_server
 from benchmarks.measure import MEDMAGI, Row, run
+from benchmarks.paired import TURNS, Ratio
 
-QUESTIONS, AT_ONCE, TURNS = 2000, 32, 5
+QUESTIONS, AT_ONCE = 2000, 32
 PEERS = Path(__file__).parent / "peers"
 INSPECT = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "medmagi-ci/inspect"
 
@@ -39,8 +41,9 @@ def inspect_python():
     return INSPECT / "bin/python"
 
 
-def _median(runs):
-    return sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
+def _right(used):
+    is_ours = used.output.startswith(b"{")
+    return json.loads(used.output)["correct"] if is_ours else int(used.output.split()[-1])
 
 
 def rows(_data):
@@ -49,36 +52,31 @@ def rows(_data):
     with instant_server() as url:
         flags = ["-m", f"openai:m@{url}", "--concurrency", AT_ONCE, "--json"]
         commands = [
-            [*MEDMAGI, "bench", "run", questions, *flags],
-            [sys.executable, PEERS / "bare_loop.py", questions, url, AT_ONCE],
             [sys.executable, PEERS / "direct_loop.py", questions, url, AT_ONCE],
+            [sys.executable, PEERS / "bare_loop.py", questions, url, AT_ONCE],
+            [*MEDMAGI, "bench", "run", questions, *flags],
+            [inspect_python(), PEERS / "inspect_eval.py", questions, url, AT_ONCE, home],
         ]
-        # They take turns, and each has a new home, so that no reply comes from the cache.
+        # Each turn has a new home, so that no reply comes from the cache.
         turns = [
             [run(each, env=os.environ | {"MEDMAGI_HOME": str(home / str(n))}) for each in commands]
             for n in range(TURNS)
         ]
-        ours, bare, floor = map(_median, zip(*turns, strict=True))
-        peer = run([inspect_python(), PEERS / "inspect_eval.py", questions, url, AT_ONCE, home])
-    right = [json.loads(ours.output)["correct"]]
-    right += [int(other.output.split()[-1]) for other in (bare, floor, peer)]
-    assert right == [QUESTIONS // 5] * 4, right
-
-    def rates(other):
-        ours_rate, other_rate = QUESTIONS / ours.seconds, QUESTIONS / other.seconds
-        return f"{ours_rate / other_rate:.2f} × ({ours_rate:.0f} against {other_rate:.0f} a second)"
-
+    assert {_right(used) for turn in turns for used in turn} == {QUESTIONS // 5}
+    floor, bare, ours, peer = zip(*turns, strict=True)
     work = f"{QUESTIONS:,} exam questions, {AT_ONCE} at once, stored, whole process"
-    yield Row(work, "inspect-ai's rate", rates(peer), "≥ 8 ×", peer.seconds >= 8 * ours.seconds)
-    memory = f"{ours.megabytes:.0f} MB against {peer.megabytes:.0f} MB"
-    yield Row(
-        "the same", "inspect-ai's memory", memory, "no more", ours.megabytes <= peer.megabytes
-    )
-    yield Row(
-        "the same",
-        "a bare `openai` loop's rate",
-        rates(bare),
-        "≥ 0.5 ×",
-        ours.seconds <= 2 * bare.seconds,
-    )
-    yield Row("the same", "a bare `pydantic_ai.direct` loop's rate", rates(floor))
+
+    def rate(name, other, target=None):
+        wall = Ratio.of((u.seconds for u in other), (u.seconds for u in ours))
+        cpu = Ratio.of((u.cpu_seconds for u in other), (u.cpu_seconds for u in ours))
+        a, b = (QUESTIONS / statistics.median(u.seconds for u in runs) for runs in (ours, other))
+        measured = f"{wall}; {a:.0f} against {b:.0f} a second; by CPU time {cpu}"
+        verdict = (f"≥ {target} ×", wall.median >= target) if target else ()
+        return Row(work, name, measured, *verdict)
+
+    yield rate("inspect-ai's rate", peer, 8)
+    yield rate("a bare `openai` loop's rate", bare, 0.5)
+    yield rate("a bare `pydantic_ai.direct` loop's rate", floor)
+    own, other = (statistics.median(u.megabytes for u in runs) for runs in (ours, peer))
+    memory = f"{own:.0f} MB against {other:.0f} MB"
+    yield Row("the same", "inspect-ai's memory", memory, "no more", own <= other)

@@ -10,6 +10,7 @@ from medmagi.bench.points import points_of
 from tests.support.batch_service import BatchService
 from tests.support.exams import (
     CHOICES,
+    example_setups,
     is_debate,
     number_in,
     replaying,
@@ -18,8 +19,6 @@ from tests.support.exams import (
     write_suite,
 )
 from tests.support.servers import refusal
-
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("debate-*.toml"))
 
 
 def debaters(request):
@@ -115,18 +114,14 @@ def test_the_interval_of_points_covers_the_truth_about_95_times_in_100():
 
 def test_the_published_set_ups_over_five_years(bench, serve_model, igakuqa):
     server = serve_model(replaying(igakuqa, lambda model: "gpt4" if "gpt" in model else "chatgpt"))
-    for example in EXAMPLES:
-        served = re.sub(
-            r'model = "([^@"]+)[^"]*"', rf'model = "\1@{server.url}/v1"', example.read_text()
-        )
-        Path(example.name).write_text(served)
-    result = bench("table", igakuqa, *(e.name for e in EXAMPLES), "--limit", 20, "--json").json
+    setups = example_setups(Path(), server)
+    result = bench("table", igakuqa, *setups, "--limit", 20, "--json").json
     assert result["years"] == ["2018", "2019", "2020", "2021", "2022"]
     recorded = bench("score", igakuqa, "--recorded", "gpt4", "--limit", 20, "--json").json
     points = points_in(result)
     assert points["gpt-5.6-sol alone"] == [year["points"] for year in recorded["groups"]]
     # Replayed answers never change, so each split goes to the fallback seat.
-    assert all(points[e.stem] == points["Qwen/Qwen2.5-72B-Instruct alone"] for e in EXAMPLES)
+    assert all(points[e.stem] == points["Qwen/Qwen2.5-72B-Instruct alone"] for e in setups)
     debating = {request.model for request in server.requests if is_debate(request)}
     assert len(debating) == 3 and all("答え: " in request.prompt for request in server.requests)
 

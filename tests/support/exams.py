@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 from medmagi.bench.question_set import QuestionSet, Selection
 from medmagi.bench.suites import open_suite
@@ -73,6 +74,16 @@ def replaying(igakuqa, stand_in):
         return f"答え: {known[''.join(asked.split())][stand_in(request.model)]}"
 
     return script
+
+
+def example_setups(folder, server):
+    """The example debates, with every model at this server."""
+    paths = []
+    for example in sorted((Path(__file__).parents[2] / "examples").glob("debate-*.toml")):
+        served = rf'model = "\1@{server.url}/v1"'
+        paths.append(folder / example.name)
+        paths[-1].write_text(re.sub(r'model = "([^@"]+)[^"]*"', served, example.read_text()))
+    return paths
 
 
 def run_command(arguments, environment, output):

@@ -115,7 +115,8 @@ class Batch(Generic[R]):
         self.items.open(self._name, self._plan)
         for _, saved in self.items.all(only_done=True):
             run.count(self._type.model_validate_json(saved), done=True)
-        waiting = (pair for pair in items if not self.is_done(pair[0]))
+        resumed = run.done > 0
+        waiting = (pair for pair in items if not (resumed and self.is_done(pair[0])))
         if self._files:
             await self._through_files(Folder(self._files, self._name[:8]), waiting, run)
         else:

@@ -70,7 +70,8 @@ class Exam(ABC):
         return score.backed_by(self.sittings)
 
     def _left(self) -> Iterator[Problem]:
-        return (problem for key, problem in self._questions if not self._batch.is_done(key))
+        resumed, is_done = self._batch.count_done() > 0, self._batch.is_done
+        return (problem for key, problem in self._questions if not (resumed and is_done(key)))
 
     async def _work(self) -> Score:
         progress = await self._batch.process(

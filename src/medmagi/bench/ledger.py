@@ -69,7 +69,8 @@ class Ledger:
 
         def note(call: _Call) -> None:
             self.costs[slot] = call.cost
-            self._items.put_call(key, call.model_dump_json(exclude_defaults=True))
+            if call.failure or call.cost is not None:
+                self._items.put_call(key, call.model_dump_json(exclude_defaults=True))
 
         def read_and_note(text: str) -> T:
             # Before the reply is cached, so that no kill can leave a reply without its cost.

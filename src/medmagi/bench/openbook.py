@@ -1,38 +1,24 @@
 """Evidence for an exam question, without the paper that the question was made from."""
 
 import asyncio
-from collections.abc import Sequence
 
 from medmagi.answer.plan import plan
 from medmagi.answer.roles import Roles
 from medmagi.answer.search import Searcher
+from medmagi.bench.book import Book
 from medmagi.bench.problems import Problem
 from medmagi.errors import SourceError
-from medmagi.evidence import prompting
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.evidence.source import Query
 from medmagi.formats.rows import letters_of
 from medmagi.job import Job
-from medmagi.results import Frozen, Reference
+from medmagi.results import Reference
 from medmagi.store.relayed import Relayed
 
 _SETTINGS = {"library", "limit", "since", "types", "trusted_domains", "blocked_domains"}
 _TOKENS_A_DOCUMENT = 400
 _SHORTEST_PMID = 6
 _TELLING_LETTERS = 25
-
-
-class Book(Frozen):
-    references: Sequence[Reference] = ()
-    sources_failed: tuple[str, ...] = ()
-
-    @property
-    def passages(self) -> tuple[str, ...]:
-        return tuple(prompting.for_panel(self.references).values())
-
-    @property
-    def titles(self) -> list[str]:
-        return [f"[{r.number}] {r.title} {r.url or r.id}" for r in self.references]
 
 
 class OpenBook:

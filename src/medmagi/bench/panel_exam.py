@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from medmagi.answer.search import numbered
-from medmagi.answer.weigh import weigh
 from medmagi.batch import Estimate, estimate, panel_plan
+from medmagi.bench.book import Book
 from medmagi.bench.exam import Exam, Running
 from medmagi.bench.first_round import FirstRound
 from medmagi.bench.ledger import Ledger
 from medmagi.bench.marking import Marker, total_cost
-from medmagi.bench.openbook import Book, OpenBook
 from medmagi.bench.opening import opening_of
 from medmagi.bench.problems import Problem
 from medmagi.bench.question_set import QuestionSet
@@ -20,7 +18,8 @@ from medmagi.core.language import say
 from medmagi.errors import InputError, SourceError
 from medmagi.job import Job
 from medmagi.models import Failover, estimate_tokens
-from medmagi.panel import DebateBrief, Rules, deliberate, seat_panel, tally
+from medmagi.panel import DebateBrief, Rules, seat_panel, tally
+from medmagi.panel.engine import hold_rounds
 from medmagi.results import Ballot
 
 _TOKENS_OF_INSTRUCTIONS = 120
@@ -39,7 +38,12 @@ class PanelExam(Exam):
         self._members = seat_panel(job.caller)
         self._rules = Rules.of(job.settings, self._members, default_rounds=1)
         self._recorded = FirstRound(job.settings, questions.suite, self._members, first_round)
-        self._open_book = OpenBook(job) if evidence else None
+        self._open_book = None
+        if evidence:
+            # Searching is a tenth of a second of imports that a closed-book exam can do without.
+            from medmagi.bench.openbook import OpenBook
+
+            self._open_book = OpenBook(job)
         self._opening = opening_of(job.settings, questions)
         plan = {
             **panel_plan(job.caller, self._members, self._rules),
@@ -58,7 +62,7 @@ class PanelExam(Exam):
         for problem in self._left():
             ballots = self._recorded.ballots(problem)
             recorded.update(ballots.keys())
-            left, split = left + 1, split + self._goes_to_debate(ballots)
+            left, split = left + 1, split + (bool(ballots) and self._goes_to_debate(ballots))
             tokens += estimate_tokens(" ".join([problem.question.text, *problem.choices.values()]))
             tokens += sum(
                 estimate_tokens(each.text) for each in problem.sources if not self._open_book
@@ -96,9 +100,12 @@ class PanelExam(Exam):
         return not tally.is_unanimous(first) and self._rules.goes_on(ballots, recorded)
 
     async def _answer(self, part: Job, ledger: Ledger, problem: Problem) -> Sitting:
-        given = Book(references=numbered(problem.sources))
         try:
-            book = await self._open_book.look_up(part, problem) if self._open_book else given
+            book = (
+                await self._open_book.look_up(part, problem)
+                if self._open_book
+                else Book.given(problem)
+            )
         except SourceError as error:
             unasked = [
                 Ballot(seat=m.name, model=m.model, error=str(error), failure=error.failure)
@@ -107,18 +114,20 @@ class PanelExam(Exam):
             return Sitting(problem=problem, rounds=[unasked])
         certainty = None
         if problem.certainty and book.references:
+            from medmagi.answer.weigh import weigh
+
             judge = Failover(part.caller, [member.model for member in self._members])
             certainty = await weigh(judge, problem.text, book.references, ())
             part.stop.check()
         search_cost = total_cost(ledger.costs.values())
         brief = DebateBrief(problem.question, book.passages, self._opening)
         recorded = self._recorded.ballots(problem)
-        decision = await deliberate(part.caller, brief, self._members, self._rules, recorded)
+        rounds = await hold_rounds(part.caller, brief, self._members, self._rules, recorded)
         return Sitting(
             problem=problem,
             rounds=[
                 [_priced(ballot, number, ledger) for ballot in ballots]
-                for number, ballots in enumerate(decision.rounds, 1)
+                for number, ballots in enumerate(rounds, 1)
             ],
             evidence=book.titles,
             certainty=certainty and certainty.level,

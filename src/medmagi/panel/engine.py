@@ -70,17 +70,28 @@ async def deliberate(
     recorded: Mapping[str, Ballot] | None = None,
 ) -> Decision:
     """Put a brief to the panel. `recorded` holds first-round ballots, by seat, to use unasked."""
-    sitting = _Sitting(caller, brief, members, rules, recorded or {})
-    await sitting.blind_round()
-    while sitting.must_debate():
-        await sitting.debate_round()
-    decision = decide(sitting.rounds, members, rules)
+    decision = decide(await hold_rounds(caller, brief, members, rules, recorded), members, rules)
     if decision.outcome == "cascade":
         for caveat in cascade.caveats(members, rules.rounds):
             caller.note(caveat)
     return decision.model_copy(
         update={"question": brief.question.text, "choices": brief.question.choices}
     )
+
+
+async def hold_rounds(
+    caller: Caller,
+    brief: Brief,
+    members: Sequence[Member],
+    rules: Rules,
+    recorded: Mapping[str, Ballot] | None = None,
+) -> list[list[Ballot]]:
+    """The ballots alone, for a job that counts them later."""
+    sitting = _Sitting(caller, brief, members, rules, recorded or {})
+    await sitting.blind_round()
+    while sitting.must_debate():
+        await sitting.debate_round()
+    return sitting.rounds
 
 
 def decide(rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules) -> Decision:

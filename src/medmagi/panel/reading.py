@@ -61,6 +61,8 @@ _WORDS = {
     "no": r"no\b(?!-| +(?!(?:because|since|as|it|the|there|this|i)\b)[a-z])|いいえ|反対|ノー",
 }
 _BOTH_WORDS = re.compile(r" *(?:and|,|\|) *(?:yes|no)\b *(?:[^\w\s-]|$)", re.I)
+# A choice may begin with a bracket or a point of its own.
+_BEFORE_CHOICE_TEXT = [re.compile(each) for each in (r"[).:\]]? *[(「]?", r"[).:\]]? *", "")]
 _LONGEST_ANSWER = 400
 
 
@@ -175,10 +177,11 @@ def _number(line: str) -> str | None:
 
 def _choices(text: str, question: Question) -> str | None:
     line = text.partition("\n")[0]
-    spelt_out = [key for key, choice in question.choices.items() if _bare(choice) == _bare(line)]
-    if len(spelt_out) == 1 and len(_bare(line)) > 1 and not _is_letter_list(line, question):
-        return spelt_out[0]
-    if re.fullmatch(r"[a-z]{2,5}", run := _bare(line)) and _is_letter_run(run, line, question):
+    if len(run := _bare(line)) > 1 and not _is_letter_list(line, question):
+        spelt_out = [key for key, choice in question.choices.items() if _bare(choice) == run]
+        if len(spelt_out) == 1:
+            return spelt_out[0]
+    if re.fullmatch(r"[a-z]{2,5}", run) and _is_letter_run(run, line, question):
         return ",".join(run)
     if _ARTICLE.match(line) and not _bare(line[1:]).startswith(_bare(question.choices["a"])):
         return None
@@ -220,9 +223,13 @@ def _past_choice_text(text: str, position: int, choice: str) -> int:
     """Step over "b) Naloxone" or "b (Naloxone)" to whatever follows it."""
     if gloss := _GLOSS.match(text, position):
         return gloss.end()
-    words = re.escape(_plain(choice).rstrip(".。"))
-    match = re.compile(rf"[).:\]]? *[(「]?{words}[)」]?", re.I).match(text, position)
-    return match.end() if choice and match else position
+    # No pattern is made of the choice: compiling one for each question would cost more than a call.
+    words = _plain(choice).rstrip(".。")
+    for lead in _BEFORE_CHOICE_TEXT:
+        start = match.end() if (match := lead.match(text, position)) else position
+        if words and text[start : (end := start + len(words))].lower() == words.lower():
+            return end + text.startswith((")", "」"), end)
+    return position
 
 
 def _continues_list(text: str, joiner: re.Match[str], question: Question) -> bool:

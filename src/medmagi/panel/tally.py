@@ -3,10 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 from medmagi.results import Ballot, Change, Dissent, Outcome
 
 Weights = Mapping[str, float]
+
+
+@lru_cache(maxsize=256)
+def _exact(weight: float) -> Fraction:
+    return Fraction(str(weight))
 
 
 class Count:
@@ -17,7 +23,7 @@ class Count:
         self.totals: dict[str, Fraction] = {}
         self.asked = Fraction()
         for answer, weight in votes:
-            self.asked += (exact := Fraction(str(weight)))
+            self.asked += (exact := _exact(weight))
             if answer is not None:
                 self.totals[answer] = self.totals.get(answer, 0) + exact
 

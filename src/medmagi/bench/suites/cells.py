@@ -3,6 +3,8 @@
 import ast
 import re
 from collections.abc import Sequence
+from functools import cache
+from itertools import takewhile
 from string import ascii_lowercase
 from typing import Literal
 
@@ -83,6 +85,7 @@ def _by_label(choices: dict[object, object]) -> tuple[list[str], bool]:
     raise Fault("the choices are not labelled a, b, c in turn. Label them so")
 
 
+@cache
 def _label(label: str) -> str:
     wide = chr(ord(label) + 0xFEE0)
     return _LABEL.format(f"[{label}{wide}]")
@@ -107,8 +110,8 @@ def without_labels(texts: list[str]) -> tuple[list[str], bool]:
     """Drop "A." and "B." when every choice has its own. "C. difficile" alone keeps its C."""
     for labels in (ascii_lowercase, "123456789"):
         pairs = zip(labels, texts, strict=False)
-        found = [re.match(_label(label), text, re.IGNORECASE) for label, text in pairs]
-        if len(texts) > 1 and len(found) == len(texts) and all(found):
+        found = list(takewhile(bool, (re.match(_label(x), text, re.I) for x, text in pairs)))
+        if len(texts) > 1 and len(found) == len(texts):
             return [m.string[m.end() :] for m in found if m], labels != ascii_lowercase
     return texts, False
 
@@ -128,7 +131,8 @@ def without_ticks(choices: dict[str, str], gold: Sequence[str]) -> dict[str, str
 
 def alternatives(key: str, choices: Sequence[str]) -> list[str]:
     """ "a or d" accepts either."""
-    return [key] if _same(key) in map(_same, choices) else _ALTERNATIVES.split(key)
+    parts = _ALTERNATIVES.split(key)
+    return [key] if len(parts) > 1 and _same(key) in map(_same, choices) else parts
 
 
 def key_readings(key: str, choices: Sequence[str], *, numbered: bool) -> dict[Style, str]:
@@ -152,7 +156,7 @@ def key_readings(key: str, choices: Sequence[str], *, numbered: bool) -> dict[St
 
 
 def _lettered(key: str, words: list[str], texts: list[str]) -> list[int]:
-    for place, text in enumerate(texts):
+    for place, text in enumerate(texts if len(key) > 1 else ()):
         label = re.match(f"{_label(ascii_lowercase[place])}|{ascii_lowercase[place]} (?:- )?", key)
         if label and key[label.end() :].strip("()") == text.strip("()"):
             return [place]
@@ -163,7 +167,8 @@ def _lettered(key: str, words: list[str], texts: list[str]) -> list[int]:
 
 
 def _spelt_out(key: str, texts: list[str]) -> list[int]:
-    for parts in ([key], re.split(r"[;|\n]", key), re.split("[,、]", key)):
+    splits = ([key], re.split(r"[;|\n]", key), re.split("[,、]", key))
+    for parts in dict.fromkeys(map(tuple, splits)):
         wanted = [_same(part) for part in parts]
         if all(texts.count(part) == 1 for part in wanted):
             return [texts.index(part) for part in wanted]
@@ -176,7 +181,8 @@ def _same(text: str) -> str:
 
 
 def key_word(key: str) -> str | None:
-    return next((word for word, forms in _WORDS.items() if _same(key) in forms), None)
+    spelt = _same(key)
+    return next((word for word, forms in _WORDS.items() if spelt in forms), None)
 
 
 def key_number(key: str) -> str | None:

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from medmagi.formats import openai_batch
 from medmagi.store import Store
-from tests.support.batch_service import BatchService, calls_in
+from tests.support.batch_service import ERRORS, BatchService, calls_in
 from tests.support.exams import (
     SLOW_IMPORTS,
     number_in,
@@ -213,3 +213,20 @@ def test_what_cannot_work_is_refused(bench, tmp_path, more, message):
     FOLDER.touch()
     ran = bench("run", write_suite(tmp_path / "s", 1), *ELSEWHERE, "--batch", FOLDER, *more)
     assert ran.code == 2 and message in ran.err
+
+
+def test_a_thought_is_no_vote_and_an_old_outage_hides_no_refusal(bench, tmp_path):
+    command = ["run", write_suite(tmp_path / "s", 3), *ELSEWHERE, "--batch", FOLDER, "--json"]
+    bench(*command)
+    ids = [call["custom_id"] for call in calls_in(FOLDER)]
+    replies = [completion("Answer: a"), completion(None), refusal(400, "x", code="content_filter")]
+    replies[0].body["choices"][0]["message"]["reasoning"] = "Answer: b"
+    replies[1].body["choices"][0]["message"]["reasoning_content"] = "So be it.\nAnswer: a"
+    lines = (
+        {"custom_id": name, "response": {"status_code": reply.status, "body": reply.body}}
+        for name, reply in zip(ids, replies, strict=True)
+    )
+    write_lines(FOLDER / "results" / "new", lines)
+    write_lines(FOLDER / "results" / "old", ({"custom_id": name} | ERRORS[0] for name in ids))
+    score = bench(*command).json
+    assert score["complete"] and (score["correct"], score["counts"]["failed"]) == (2, 1)

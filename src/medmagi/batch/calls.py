@@ -1,19 +1,19 @@
 """Calls that another service makes: each is written to a file, and answered from its result."""
 
 import asyncio
-from dataclasses import asdict
 from typing import Any
 
 from medmagi.batch.folder import Folder
 from medmagi.batch.plan import digest
 from medmagi.batch.requests import completion_in, request_body
 from medmagi.core.language import say
-from medmagi.errors import SETTLED, InputError
+from medmagi.errors import PASSING, SETTLED, InputError, ModelError
+from medmagi.formats.openai_batch import Returned
 from medmagi.job import Job
 from medmagi.models import Model, Prompt, dialect, estimate_tokens, failures
 from medmagi.models.dialect import Completion
 from medmagi.models.spend import Meter, price_of
-from medmagi.store.relayed import Relayed
+from medmagi.store.relayed import Relayed, Write
 
 _FORMS = "forms"
 
@@ -47,11 +47,8 @@ class FileRelay:
                 run, form, call = [*result.custom_id.split("-", 2), "", ""][:3]
                 if run != job.run_id or form not in self._forms:
                     others.add(run if run.isascii() and len(others) < 100 else "")
-                elif (completion := completion_in(result)) is None:
-                    error = {"form": form, "status": result.status, "body": result.body}
-                    write(f"{call} error", error, True)
-                elif write(call, asdict(completion), False):
-                    _count(job.models.model(self._forms[form][0]), completion, 0, job.meter)
+                else:
+                    self._take(result, form, call, write)
                 if number % 1000 == 0:
                     await asyncio.sleep(0)  # for Ctrl-C to be heard
                 if job.stop.pressed:
@@ -59,14 +56,23 @@ class FileRelay:
         if not all(self._stored.is_a_run(run) for run in others):
             job.note(say("Some results answer calls that no saved run wrote, and were left out."))
 
+    def _take(self, result: Returned, form: str, call: str, write: Write) -> None:
+        model = self._job.models.model(self._forms[form][0])
+        if completion := completion_in(result):
+            if write(call, vars(completion), False):
+                _count(model, completion, 0, self._job.meter)
+            return
+        # Old files are read again, so an outage must not hide a refusal that has a cure.
+        refusal = {"status": result.status, "body": result.body}
+        write(f"{call} {form}", refusal, _error(model, refusal).failure not in PASSING)
+
     def complete(self, model: Model, prompt: Prompt, slot: str, meter: Meter) -> Completion:
         call = digest([[slot, model.spec, prompt.system, prompt.user, prompt.schema]])
         if saved := self._stored.get(call):
             completion = Completion(**saved)
             _count(model, completion, prompt.tokens, meter)
             return completion
-        if saved := self._stored.get(f"{call} error"):
-            self._learn_from(saved, model, prompt)
+        self._learn_from_errors(call, model, prompt)
         dropped = self._dropped.get(model.spec, frozenset())
         custom_id = f"{self._job.run_id}-{self._form(model, dropped)}-{call}"
         self._folder.write(model, custom_id, request_body(model, prompt, dropped))
@@ -86,16 +92,19 @@ class FileRelay:
         )
         return [*refused, *([errors] if self._errors else [])]
 
-    def _learn_from(self, saved: dict[str, Any], model: Model, prompt: Prompt) -> None:
-        """Raises the error if it is what the model made of this request, and so a result."""
-        error = failures.from_http(model, saved["status"], saved["body"], {})
-        if error.failure in SETTLED:
-            raise error
-        left_out = frozenset(self._forms[saved["form"]][1])
-        if feature := dialect.feature_refused(error, model, prompt, left_out):
-            self._dropped[model.spec] = self._dropped.get(model.spec, left_out) | {feature}
-        self._errors += 1
-        self._first_error = self._first_error or str(error)
+    def _learn_from_errors(self, call: str, model: Model, prompt: Prompt) -> None:
+        """Raises one that is what the model made of this request, and so a result."""
+        latest = None
+        for form, (spec, names) in self._forms.items():
+            if spec == model.spec and (refusal := self._stored.get(f"{call} {form}")):
+                latest, left_out = _error(model, refusal), frozenset(names)
+                if latest.failure in SETTLED:
+                    raise latest
+                if feature := dialect.feature_refused(latest, model, prompt, left_out):
+                    self._dropped[spec] = self._dropped.get(spec, left_out) | {feature}
+        if latest:
+            self._errors += 1
+            self._first_error = self._first_error or str(latest)
 
     def _form(self, model: Model, dropped: frozenset[str]) -> str:
         if (model.spec, dropped) not in self._form_ids:
@@ -118,8 +127,17 @@ def check_settings(job: Job) -> None:
         )
 
 
+def _error(model: Model, refusal: dict[str, Any]) -> ModelError:
+    match refusal:
+        case {"status": 200, "body": {"error": inner}}:
+            return failures.inside_a_success(model, inner)
+        case {"status": 200}:
+            return failures.failed(model, "server", say("the reply was not a chat completion"))
+    return failures.from_http(model, refusal["status"], refusal["body"], {})
+
+
 def _count(model: Model, completion: Completion, prompt_tokens: int, meter: Meter) -> None:
     read = completion.input_tokens or prompt_tokens
-    written = completion.output_tokens or estimate_tokens(completion.text)
+    written = completion.output_tokens or estimate_tokens(completion.text + completion.reasoning)
     meter.add(calls=1, input_tokens=read, output_tokens=written)
     meter.add_cost(price_of(model, read, written))

@@ -10,17 +10,12 @@ from medmagi.models.dialect import Completion
 
 def request_body(model: Model, prompt: Prompt, dropped: frozenset[str]) -> dict[str, Any]:
     """What the client would send, as a test holds it to."""
-    said = {"system": prompt.system, "user": prompt.user}
-    if dialect.SYSTEM_ROLE in dropped or not prompt.system:
-        said = {"user": f"{prompt.system}\n\n{prompt.user}".strip()}
-    messages = [{"role": role, "content": text} for role, text in said.items()]
+    messages = [{"role": role, "content": text} for role, text in dialect.turns(prompt, dropped)]
     body: dict[str, Any] = {"model": model.name, "messages": messages}
     if model.options.temperature is not None and dialect.TEMPERATURE not in dropped:
         body["temperature"] = model.options.temperature
     if longest := model.options.max_output_tokens:
-        is_openais = model.provider in ("openai", "azure") and model.on_providers_own_service
-        takes_new_name = is_openais and dialect.NEW_OUTPUT_CAP not in dropped
-        body[dialect.NEW_OUTPUT_CAP if takes_new_name else "max_tokens"] = longest
+        body[dialect.limit_name(model, dropped)] = longest
     if prompt.schema and dialect.SCHEMA not in dropped:
         schema = {"name": "reply", "schema": prompt.schema, "strict": True}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -28,12 +23,17 @@ def request_body(model: Model, prompt: Prompt, dropped: frozenset[str]) -> dict[
 
 
 def completion_in(result: Returned) -> Completion | None:
-    """None where the call failed. Reasoning that comes in a field of its own is no answer."""
+    """None where the call failed."""
     match result.status, result.body:
         case 200, {"choices": [{"message": dict(message)} as choice, *_]}:
             finish = "content_filter" if message.get("refusal") else choice.get("finish_reason")
-            text = whole_characters(_text(message.get("content")))
-            return Completion(text, *_tokens(result.body.get("usage")), finish and str(finish))
+            thoughts = message.get("reasoning") or message.get("reasoning_content")
+            return Completion(
+                _text(message.get("content")),
+                *_tokens(result.body.get("usage")),
+                finish=str(finish) if finish else None,
+                reasoning=_text(thoughts),
+            )
     return None
 
 
@@ -42,7 +42,7 @@ def _text(content: object) -> str:
         case list(parts):
             return "".join(map(_text, parts))
         case str(text) | {"type": "text", "text": str(text)}:
-            return text
+            return whole_characters(text)
     return ""
 
 

@@ -11,7 +11,7 @@ from medmagi.bench.turns import turn_of
 from medmagi.core.language import say
 from medmagi.core.redaction import redact
 from medmagi.errors import InputError
-from medmagi.formats.records.writing import _write_delimited, replacing
+from medmagi.formats.records.writing import replacing, write_delimited
 from medmagi.panel import tally
 
 COLUMNS = (
@@ -69,7 +69,7 @@ def is_an_export(start: bytes) -> bool:
 def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> None:
     with replacing(path) as file:
         if separator := _SEPARATORS[path.suffix.lower()]:
-            _write_delimited(file, list(COLUMNS), (list(row.values()) for row in rows), separator)
+            write_delimited(file, list(COLUMNS), (list(row.values()) for row in rows), separator)
         else:
             lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
             file.writelines(line.encode(errors="backslashreplace") for line in lines)

@@ -1,5 +1,6 @@
 """`bench table`: several set-ups sit one exam in turn, under one set of caps."""
 
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -47,6 +48,7 @@ class Experiment:
     async def run(self, lead: Job) -> PointsTable:
         """`lead` lends its listener and its stop switch, and counts what all the runs spend."""
         tabulator, language = Tabulator(self._questions.suite.name), lead.settings.language or "en"
+        started = time.monotonic()
         ending: dict[str, object] = {}
         complete = True
         with speaking(language):
@@ -60,7 +62,11 @@ class Experiment:
                     ending = _stopped_at(name, score)
                     break
                 tabulator.add(name, score, exam.sittings())
-            whole = {"language": language, "usage": lead.meter.usage(), "complete": complete}
+            whole = {
+                "language": language,
+                "usage": lead.meter.usage(time.monotonic() - started),
+                "complete": complete,
+            }
             return tabulator.table().model_copy(update=whole | ending)
 
     def _exam(self, name: str, job: Job) -> PanelExam:

@@ -19,7 +19,10 @@ _PROSE_MARKER = (
     r"\b(?:answers?|correct (?:choice|option)s?|best (?:choice|option)) (?:is|are|would be)\b"
     r"|\bi (?:would |will |must )?(?:vote|choose)\b|(?:答え|回答|解答|正解|正答)は"
 )
-_MARKER = re.compile(f"(?P<firm>{_FIRM_MARKER})|{_PROSE_MARKER}", re.I | re.M)
+# No marker starts inside an English word, and saying so first spares most of the search.
+_MARKER = re.compile(
+    f"(?!(?<=[a-z])[a-z ])(?:(?P<firm>{_FIRM_MARKER})|{_PROSE_MARKER})", re.I | re.M
+)
 # What comes before a marker, in its sentence, when the answer is another's or a supposed one.
 _NOT_ITS_OWN = re.compile(
     r"(?:\b(?:if|unless|had|were)\b.*|\bAI-\d.{0,12}|\b(?:incorrect|wrong|other|their|previous"

@@ -8,6 +8,8 @@ from typing import Any
 from medmagi.core.redaction import redact
 from medmagi.store.runs import Store
 
+Write = Callable[[str, dict[str, Any], bool], bool]
+
 _VERSION = 1
 _ROWS_A_COMMIT = 5000
 
@@ -26,7 +28,7 @@ class Relayed:
             write(name, value, True)
 
     @contextmanager
-    def in_bulk(self) -> Iterator[Callable[[str, dict[str, Any], bool], bool]]:
+    def in_bulk(self) -> Iterator[Write]:
         """Gives `write(name, value, replace)`, which says whether it wrote."""
         with self._store.transaction() as db:
 

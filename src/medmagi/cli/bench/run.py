@@ -56,5 +56,5 @@ def command(
     announce(invocation, exam.estimate(), only=estimate)
     score = running.run(invocation, job, lambda _: exam.sit())
     shared.show(invocation, score, outputs)
-    shared.show_spending(score)
+    shared.show_spending(score, through_files=bool(batch))
     running.leave(job, failed=score.failed)

@@ -85,8 +85,9 @@ def show(invocation: Invocation, report: Report, outputs: Outputs) -> None:
             print(f"Wrote {path}", file=sys.stderr)
 
 
-def show_spending(report: Report) -> None:
+def show_spending(report: Report, *, through_files: bool) -> None:
     """This command's own spending is no part of the report, which resuming must not change."""
     with speaking(report.language):
-        said = words.spending(report.usage), words.audience(report.usage.hosts)
-        print(*said, sep=" · ", file=sys.stderr)
+        usage = report.usage
+        seen = [words.audience(usage.hosts)] if usage.hosts or not through_files else []
+        print(words.spending(usage), *seen, sep=" · ", file=sys.stderr)

@@ -67,5 +67,5 @@ def command(
         raise typer.Exit
     table = running.run(invocation, lead, experiment.run)
     shared.show(invocation, table, outputs)
-    shared.show_spending(table)
+    shared.show_spending(table, through_files=bool(batch))
     running.leave(lead, failed=table.failed)

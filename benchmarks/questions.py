@@ -14,6 +14,7 @@ from pathlib import Path
 
 import medmagi
 from benchmarks.retrieval import write_library
+from medmagi.text.sentences import plain
 from tests.support.boolean_pubmed import boolean_pubmed
 from tests.support.roles import playing, reading
 from tests.support.servers import ModelServer, Server
@@ -25,6 +26,10 @@ def rows_of(path):
 
 def squeezed(text):
     return "".join(text.split())
+
+
+def letters(text):
+    return "".join(filter(str.isalnum, plain(text)))
 
 
 class Trial:
@@ -76,6 +81,25 @@ class Trial:
                 unanswerable.append(bool(answer.summary))
         return [(sum(e), len(e)) for e in (among_three, quoted_right, quoted_wrong, unanswerable)]
 
+    async def found_first(self, **options):
+        cases = [case for case in self.cases if case["pmid"] and case["kind"] != "japanese"]
+        options |= {**self.options, "library": self.library, "sources": "library", "models": []}
+        found = [await medmagi.search_async(case["question"], **options) for case in cases]
+        firsts = [[each.id for each in search.documents[:1]] for search in found]
+        return sum([c["pmid"]] == first for c, first in zip(cases, firsts, strict=True)), len(cases)
+
+    async def in_long_papers(self):
+        folder, reached = self.shared / "data/evidence", []
+        for case in rows_of(folder / "findings.jsonl"):
+            options = {"library": folder / "papers", "refine": False}
+            shown = letters(await self.shown_to_a_model(case["question"], **options))
+            # The marks on a passage may cut a word, and keep pointers to the reference list.
+            middles = (letters(text)[3:-3] for text in case["passages"])
+            reached.append(
+                any(each[:60] in shown or each[-60:] in shown for each in middles if each)
+            )
+        return sum(reached), len(reached)
+
     async def on_medevidence(self):
         folder, reached, unread = self.shared / "data/evidence", [], []
         texts = {row["id"]: squeezed(row["text"]) for row in rows_of(folder / "library.jsonl")}
@@ -99,6 +123,9 @@ async def measure(trial):
     reached, unread = await trial.on_medevidence()
     yield "MedEvidence, no plan: pooled studies that reach a model", reached
     yield "MedEvidence, no plan: questions declined unread", unread
+    yield "long papers, no plan: a marked passage reaches a model", await trial.in_long_papers()
+    yield "no model: right paper first by words", await trial.found_first()
+    yield "the same with --embedder local", await trial.found_first(embedder="local")
 
 
 async def main(shared):

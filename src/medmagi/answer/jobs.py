@@ -37,7 +37,8 @@ from medmagi.text.citations import renumbered
 async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
     """`earlier` is the answer that this question follows up."""
     question = checked_text(question, "question")
-    return await job.run("ask", question, lambda: _answer(job, question, earlier))
+    follows = earlier.run_id if earlier else None
+    return await job.run("ask", question, lambda: _answer(job, question, earlier), follows=follows)
 
 
 def earlier_answer(job: Job, follows: str | Answer | None) -> Answer | None:
@@ -81,7 +82,7 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
         decision = with_doses_marked(decision, references, f"{topic}\n{yes}\n{no}")
         return decision.model_copy(update={"references": references, "sources": found.reports})
 
-    return await job.run("vote", topic, work)
+    return await job.run("vote", topic, work, yes=yes, no=no, with_evidence=with_evidence)
 
 
 async def look_up(job: Job, text: str) -> Hits:

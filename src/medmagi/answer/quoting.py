@@ -9,6 +9,7 @@ from medmagi.answer.search import Hit
 from medmagi.answer.write import Draft
 from medmagi.checking.quotes import SourceText, disowns, source_text
 from medmagi.core.language import say
+from medmagi.evidence.prompting import SUPERSEDED
 from medmagi.evidence.source import Query
 from medmagi.results import Document, Reference, Sentence
 from medmagi.text.passages import passages
@@ -19,6 +20,7 @@ from medmagi.text.terms import search_words
 _MOST_DOCUMENTS = 3
 _FROM_THE_BEST, _FROM_THE_OTHERS = 2, 1
 _LONGEST_LIST = 12
+_AS_CLOSE = 0.8
 _LONGEST_QUOTE, _CLIP_CHARS = 700, 300
 _BARE_PHRASE = re.compile(r"(?:[A-Za-z-]+ ){0,3}[A-Za-z-]+")
 _BULLETS = ("- ", "* ", "• ")
@@ -51,6 +53,8 @@ def quote(query: Query, on_subject: Sequence[Reference]) -> Draft:
     """The best sentences of the best references."""
     coverage = _coverage(query)
     quoted: dict[str, Sentence] = {}
+    current = [each for each in on_subject if SUPERSEDED not in each.notices]
+    on_subject = current or on_subject
     for rank, reference in enumerate(on_subject[:_MOST_DOCUMENTS]):
         most = _FROM_THE_OTHERS if rank else _FROM_THE_BEST
         for span in _with_their_lists(_best(reference, coverage), most, reference.text):
@@ -73,7 +77,8 @@ def _with_their_lists(ranked: list[Span], most: int, text: str) -> list[Span]:
         return chosen
     for is_a_list, run in groupby(split_sentences(text), lambda span: _is_listed(span, text)):
         items = [span for span in run if not span.names_columns]
-        if is_a_list and chosen[0] in items and len(items) <= _LONGEST_LIST:
+        is_picked = chosen[0].text.startswith("|") and not {*items} <= {*ranked}
+        if is_a_list and chosen[0] in items and len(items) <= _LONGEST_LIST and not is_picked:
             return items + chosen
     return chosen
 
@@ -96,10 +101,18 @@ def _best(reference: Document, coverage: Coverage) -> list[Span]:
     scores = {}
     for place, span in enumerate(spans):
         covered = coverage.of(_in_context(span, source))
+        is_placed = has_sections or span.text.startswith("|")
         if covered or _CONCLUSION.search(span.section):
-            scores[span] = covered + _standing(span, 0 if has_sections else len(spans) - place)
-    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+            scores[span] = covered + _standing(span, 0 if is_placed else len(spans) - place)
+    ranked = _without_other_rows(sorted(scores, key=scores.__getitem__, reverse=True), coverage)
     return [span for span in ranked if scores[span] > 0] or ranked[:1] or spans[-1:]
+
+
+def _without_other_rows(ranked: list[Span], coverage: Coverage) -> list[Span]:
+    """A question that names one row of a table is not answered by the next."""
+    rows = {span: coverage.of(span.text) for span in ranked if span.text.startswith("|")}
+    best = max(rows.values(), default=0)
+    return [span for span in ranked if rows.get(span, best) >= _AS_CLOSE * best]
 
 
 def _in_context(span: Span, source: SourceText) -> str:

@@ -88,6 +88,20 @@ def wrong_doses(text: str, cited: Cited, question: str) -> list[str]:
     return list(dict.fromkeys(doubt.text for doubt in source.wrong_doses(text)))
 
 
+def not_from_doubtful_text(sentence: Sentence, cited: Cited) -> Sentence:
+    """No seat can vouch for a dose in a text that may not be what its page prints."""
+    numbers = [sentence.passage_in, *(each.reference for each in sentence.more_passages)]
+    doubt = next(filter(None, (cited.references[n].doubt for n in numbers if n)), None)
+    if not doubt or not sentence.basis or sentence.support not in ("supported", "unchecked"):
+        return sentence
+    if "\ufffd" not in (sentence.passage or "") and not any(
+        each.is_dose for each in figures_in(sentence.text)
+    ):
+        return sentence
+    doubts = [*sentence.doubts, say(doubt)]
+    return judged(sentence, "unchecked", say(doubt), basis=None, certified_by=[], doubts=doubts)
+
+
 def quotes_another_dose(claim: Claim, passages: Sequence[Passage]) -> bool:
     """As when a seat approves "25 mg", which the source has elsewhere, by quoting "2.5 mg"."""
     source = _Source(claim.parts, "")

@@ -9,8 +9,11 @@ from medmagi.results import Document, Reference, Study
 
 D = TypeVar("D", bound=Document)
 
+SUPERSEDED = "later edition in the library"
+"""The notice on an edition that another replaces."""
 # What a model might not infer from the bare label.
 _EXPLAINED: dict[str | None, str] = {
+    SUPERSEDED: "an older edition: where they differ, the later one holds",
     "preprint": "preprint, not peer reviewed",
     "trial registration": "trial registration: a plan, not a result, unless it gives posted results",
 }
@@ -21,7 +24,7 @@ def passage(document: Document, number: int, text: str | None = None, label: str
     labels = [
         str(document.date or document.year or ""),
         _EXPLAINED.get(document.design, document.design),
-        *document.notices,
+        *(_EXPLAINED.get(notice, notice) for notice in document.notices),
         "figures may be misread" if document.doubt else "",
         f"page {document.page}" if document.page else "",
         label,

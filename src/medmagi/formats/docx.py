@@ -9,21 +9,23 @@ from pathlib import Path
 import mammoth  # type: ignore[import-untyped]
 
 from medmagi.errors import InputError
-from medmagi.formats.docx_markup import simplified
-from medmagi.formats.entries import Record
+from medmagi.formats.docx_markup import Styles, simplified
+from medmagi.formats.entries import Entry, Gap
 from medmagi.formats.html import page_record
 from medmagi.formats.textfile import check_size
 
 # Of its XML once unpacked, pictures aside: some thousands of pages.
 _LARGEST_BYTES = 60_000_000
 _STYLES = "p[style-name='Title'] => h1:fresh\nu => u"
+_HOLDS_STYLES = re.compile(r"word/styles\d*\.xml")
 _HOLDS_TEXT = re.compile(r"word/(?:document|footnotes|endnotes)\d*\.xml")
 
 
-def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Record]:
+def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Entry]:
+    unread: list[str] = []
     try:
         converted = mammoth.convert_to_html(
-            _repacked(path),
+            _repacked(path, unread),
             style_map=_STYLES,
             include_embedded_style_map=False,
             convert_image=lambda _: [],
@@ -34,18 +36,23 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Rec
         raise InputError(
             f"{path} is damaged, has a password, or is an old .doc. Save it again as .docx."
         ) from None
+    if unread:
+        yield Gap(f"{path} has an embedded part that is unread. Open it in Word and save it again.")
     yield page_record(path, name, converted.value)
 
 
-def _repacked(path: Path) -> io.BytesIO:
-    """Its XML alone, simplified."""
+def _repacked(path: Path, unread: list[str]) -> io.BytesIO:
+    """Its XML alone, simplified. Parts in other formats are added to `unread`."""
     packed = io.BytesIO()
     with zipfile.ZipFile(path) as package, zipfile.ZipFile(packed, "w") as copy:
         parts = [part for part in package.infolist() if part.filename.endswith((".xml", "rels"))]
         check_size(path, _LARGEST_BYTES, sum(part.file_size for part in parts))
+        sheets = (package.read(part) for part in parts if _HOLDS_STYLES.match(part.filename))
+        styles = Styles(next(sheets, b"<none/>"))
         for part in parts:
             xml = package.read(part)
-            copy.writestr(
-                part.filename, simplified(xml) if _HOLDS_TEXT.match(part.filename) else xml
-            )
+            if _HOLDS_TEXT.match(part.filename):
+                unread += [part.filename] * (b":altChunk " in xml)
+                xml = simplified(xml, styles)
+            copy.writestr(part.filename, xml)
     return packed

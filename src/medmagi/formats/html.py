@@ -8,10 +8,10 @@ import webencodings
 from lxml import etree
 
 from medmagi.errors import InputError
-from medmagi.formats.entries import Record, record_from
+from medmagi.formats.entries import Record
 from medmagi.formats.layout import prose_of
 from medmagi.formats.textfile import read_bytes, read_text
-from medmagi.formats.unmarked_headings import with_headings_marked
+from medmagi.formats.written import written_record
 
 # A page saved as one file carries its pictures inside it.
 LARGEST_BYTES = 100_000_000
@@ -47,9 +47,7 @@ def page_record(path: Path, name: str, markup: str) -> Record:
         for meta in root.iter("meta")
         if (field := _FROM_META.get((meta.get("name") or meta.get("property") or "").lower()))
     }
-    return record_from(
-        {"title": title, **described, "id": name, "text": with_headings_marked(text)}
-    )
+    return written_record({"title": title, **described, "id": name, "text": text})
 
 
 def declared_charset(page: bytes) -> str | None:

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from xml.etree.ElementTree import Element
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -17,6 +18,13 @@ _SYMBOL_CODES = {
     0xF000 + code: chr(_SYMBOL_FONT.get(code, code))
     for code in (*_SYMBOL_FONT, *range(32, 63), 177)
 }
+_RADICALS = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0x2E80, 0x2FD6)}
+# Unicode gives no normal form for these.
+_RADICALS |= zip(
+    map(ord, "⺠⺼⻁⻄⻑⻘⻝⻣⻤⻨⻩⻫⻭⻯⻲⺒⻊⻗⻆"),
+    "民月虎西長青食骨鬼麦黄斉歯竜亀巳足雨角",
+    strict=True,
+)
 _SCRIPT = re.compile(r"<(sup|sub)>([^<>]{0,100})</\1>", re.I)
 _TAG = r"</?(?:[biup]|br|em|strong|italic|bold|underline|sc|span|div|sec|title|a|ext-link|mml:\w+)"
 _FORMATTING = re.compile(rf"""{_TAG}(?: [\w:-]+=(?:"[^"<>]*"|'[^'<>]*'))* ?/?>""", re.I)
@@ -28,6 +36,11 @@ def from_symbol_font(text: str) -> str:
 
 def from_symbol_codes(text: str) -> str:
     return text.translate(_SYMBOL_CODES)
+
+
+def with_ordinary_kanji(text: str) -> str:
+    """A font that draws a radical and a kanji alike often has the radical stored for both."""
+    return text.translate(_RADICALS)
 
 
 def without_tags(text: str) -> str:

@@ -22,6 +22,10 @@ _STOP = re.compile(r"[.!?。][\"”)）\]]?$")
 _OPENS_PROSE = re.compile(
     rf"[A-Z\d].{{59}}|[{JAPANESE_LETTERS}].{{24}}|[A-Z\d{JAPANESE_LETTERS}].*[.:。]"
 )
+_PART = re.compile(
+    rf"(?im)^#{{{LOOSE}}} (?:[\dIVX]{{1,3}}\.? )?((?:introduction|background|(?:\w+ and )?methods?"
+    r"|results(?: and discussion)?|discussion|conclusions?))$"
+)
 # More short lines in a row than this are a list.
 _MOST_IN_A_ROW = 2
 
@@ -44,7 +48,13 @@ def with_headings_marked(text: str) -> str:
         for n in run:
             level = 1 if n == 0 and _is_a_title(shown[0], len(run) > 1) else LOOSE
             lines[filled[n]] = f"{'#' * level} {shown[n]}"
-    return "\n".join(lines)
+    return _with_a_papers_parts("\n".join(lines))
+
+
+def _with_a_papers_parts(text: str) -> str:
+    """In a paper, Methods, Results and the like stand over the other headings."""
+    names = {name.lower()[:6] for name in _PART.findall(text)}
+    return _PART.sub(r"## \1", text) if "result" in names and len(names) > 2 else text
 
 
 def ends_with_a_heading(paragraph: str) -> bool:

@@ -1,11 +1,14 @@
 """A long text as passages, each short enough to rank, to cite and to show to a model."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from medmagi.text.sentences import split_sentences
 
 # Enough of what follows to tell a full stop from an abbreviation.
 _LOOKAHEAD = 200
+_ROW = re.compile(r"\|.*\|")
 
 
 def passages(text: str, size: int) -> Iterator[str]:
@@ -29,3 +32,16 @@ def _last_sentence_end(window: str, size: int) -> int:
 def _last_gap(window: str) -> int:
     gaps = (window.rfind(gap, len(window) // 2) + 1 for gap in "\n、 ")
     return next(filter(None, gaps), len(window))
+
+
+def under_their_columns(parts: Iterable[str]) -> Iterator[str]:
+    """A part that begins in the middle of a table begins with that table's headings."""
+    headings = ""
+    for part in parts:
+        if headings and part.startswith("|"):
+            part = headings + part
+        lines = filter(None, reversed(part.split("\n"))) if part.endswith("|") else ()
+        first, second, *_ = [*reversed([*takewhile(_ROW.fullmatch, lines)]), "", ""]
+        is_a_rule = second.startswith(("| -", "|-", "|:", "| :")) and not second.strip("|-: ")
+        headings = first and f"{first}\n" + f"{second}\n" * is_a_rule
+        yield part

@@ -12,6 +12,7 @@ import sentencex
 _NUMBERED = r"\d{1,2}(?:[.)]|(?:\.\d{1,2}){2,3})"
 _BLOCK_START = rf"[ \t]*(?:(?:[-*•・+]|{_NUMBERED}|#{{1,6}})[ \t]|\||[A-Z][A-Z /&,()-]{{2,60}}: )"
 _ROW = re.compile(r"\s*(\|.{1,1000}\|)\s*")
+_HOLDS_DATA = re.compile(r"\|[^\w|]*\d|[.。] ?\||\d ?(?:[mµμ]?g|mcg|IU|units?)\b")
 # Older abstracts run a label on without a space: "…is unclear.METHODS: We".
 _RUN_ON_LABEL = r"\.(?=[A-Z][A-Z &]{5,40}[:/] )"
 _BLOCK_BREAK = re.compile(
@@ -127,7 +128,7 @@ def _add_row(spans: list[Span], row: re.Match[str], section: str) -> None:
     elif last:
         spans.append(Span(text, *row.span(1), section, columns=last.columns))
     else:
-        columns = "" if re.search(r"[\d.。]", text) else text.strip("| ")
+        columns = "" if _HOLDS_DATA.search(text) else text.strip("| ")
         spans.append(Span(text, *row.span(1), section, columns=columns))
 
 

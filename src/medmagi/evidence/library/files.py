@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medmagi.formats.documents import takes_encoding
+from medmagi.formats.doubts import can_read_pictures
 
 # What operating systems, Office and NLM's download site leave beside documents.
 _LITTER_STARTS = (".", "~$", "~WRL", "__MACOSX")
@@ -72,6 +73,8 @@ def _names_in(folder: str) -> list[str]:
 
 
 def _stamp(name: str, status: os.stat_result, encoding: str | None) -> str:
-    if encoding and not takes_encoding(name):
+    if name[-4:].lower() == ".pdf":
+        encoding = "ocr" * can_read_pictures()
+    elif encoding and not takes_encoding(name):
         encoding = None
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {encoding or ''}"

@@ -33,6 +33,8 @@ class Contents:
     snapshot: Snapshot
     skipped: list[str]
     """One reason for each file that could not be read."""
+    folder: Path
+    was_damaged: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class LibraryIndex:
         self._folder = home / "libraries" / f"v{VERSION}-{digest[:16]}"
         self._manifest_path = self._folder / "files.json"
         self._loaded: _Loaded | None = None
+        self._was_damaged = False
         self._failures: dict[File, tuple[float, str]] = {}
         self._latest: tuple[float, str | None, Contents] | None = None
         self.worker = ThreadPoolExecutor(1, "medmagi-library")
@@ -67,8 +70,15 @@ class LibraryIndex:
             files = {f.key: f for f in find_files(self._roots, encoding, self._home)}
             self._update(files, encoding, watch)
             skipped = [self._failures[f][1] for f in files.values() if f in self._failures]
-            self._latest = began, encoding, Contents(self._load().snapshot, skipped)
-        return self._latest[2]
+            contents = Contents(self._load().snapshot, skipped, self._folder, self._was_damaged)
+            self._latest, self._was_damaged = (began, encoding, contents), False
+        return contents
+
+    def discard(self, damaged: Contents, watch: Watcher) -> None:
+        """For damage that shows only when a hit is fetched. The next `refresh` begins again."""
+        with self._locked(watch):
+            if self._loaded and self._loaded.snapshot is damaged.snapshot:
+                self._begin_again()
 
     def _update(self, files: dict[str, File], encoding: str | None, watch: Watcher) -> None:
         loaded, now = self._load(), time.monotonic()
@@ -84,14 +94,17 @@ class LibraryIndex:
         """A damaged index is only a damaged copy, so it is begun again."""
         try:
             return self._open()
-        except (FileNotFoundError, ValueError, TypeError, AttributeError) as error:
-            if _SYSTEM_FAULT.search(str(error)):
+        except BaseException as error:
+            if not is_damage(error):
                 raise
-            self._loaded = None
-            shutil.rmtree(self._folder, ignore_errors=True)
-            self._folder.mkdir(mode=0o700)
-            save_manifest(self._manifest_path, {})
+            self._begin_again()
             return self._open()
+
+    def _begin_again(self) -> None:
+        self._loaded, self._latest, self._was_damaged = None, None, self._folder.exists()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._folder.mkdir(mode=0o700)
+        save_manifest(self._manifest_path, {})
 
     def _open(self) -> _Loaded:
         saved = self._manifest_path.read_bytes()
@@ -121,6 +134,14 @@ class LibraryIndex:
             yield
         finally:
             lock.release()
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether this, raised by tantivy, is the index's fault and not the machine's."""
+    # Its panics come as an exception that cannot be imported.
+    is_a_panic = type(error).__name__ == "PanicException"
+    kinds = (FileNotFoundError, ValueError, TypeError, AttributeError, LookupError)
+    return (is_a_panic or isinstance(error, kinds)) and not _SYSTEM_FAULT.search(str(error))
 
 
 def index_of(home: Path, roots: list[Path]) -> LibraryIndex:

@@ -1,5 +1,6 @@
 """What the tantivy index holds: an entry for each passage, and for each PubMed deletion."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,12 +11,12 @@ from medmagi.core.language import has_japanese
 from medmagi.formats.entries import Record, Revision
 from medmagi.text import terms
 from medmagi.text.headings import under_their_headings
-from medmagi.text.passages import passages
+from medmagi.text.passages import passages, under_their_columns
 from medmagi.text.relevance import gives_an_amount
 
 # Part of the folder's name. An index is only a copy of the files, so a new layout, or a
 # reader that gives other text, just rebuilds.
-VERSION = 3
+VERSION = 4
 UNDATED = 0
 # An abstract stays whole; a longer text is indexed, and cited, in passages.
 _WHOLE_CHARS, _PASSAGE_CHARS = 5000, 2000
@@ -33,6 +34,8 @@ def open_index(folder: Path) -> tantivy.Index:
     # The record's number in its file, and the passage's in its record.
     builder.add_integer_field("place", stored=True)
     builder.add_integer_field("part", stored=True)
+    # Of its words, which its vector is kept by.
+    builder.add_integer_field("digest", stored=True, indexed=True)
     # Only on PubMed's records and deletions: the date of the revision.
     builder.add_bytes_field("revised", stored=True)
     builder.add_bytes_field("record", stored=True)
@@ -45,7 +48,8 @@ def open_index(folder: Path) -> tantivy.Index:
 def entries_for(item: Record | Revision, file: str, place: int) -> Iterator[tantivy.Document]:
     if not isinstance(item, Revision):
         size = _PASSAGE_CHARS if len(item["text"]) > _WHOLE_CHARS else _WHOLE_CHARS
-        for part, passage in enumerate(under_their_headings(passages(item["text"], size))):
+        parts = under_their_columns(passages(item["text"], size))
+        for part, passage in enumerate(under_their_headings(parts)):
             yield _entry(item | {"text": passage}, file, place, part)
         return
     entry = _entry(item.record, file, place, 0)
@@ -63,6 +67,8 @@ def _entry(record: Record | None, file: str, place: int, part: int) -> tantivy.D
     entry.add_integer("part", part)
     if record:
         text = f"{record['title']}\n{record['text']}"
+        digest = hashlib.blake2b(_valid(text), digest_size=8).digest()
+        entry.add_integer("digest", int.from_bytes(digest, signed=True))
         if gives_an_amount(text):
             text += " 用量" if has_japanese(text) else " dose"
         words = terms.searchable(text)

@@ -1,10 +1,12 @@
 """Searching an index as it stood at one moment."""
 
+import hashlib
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import tantivy
 from tantivy import Occur, Query
@@ -19,6 +21,8 @@ _PASSAGES_PER_DOCUMENT = 3
 # A document's further passages must score this share of its best.
 _NEARLY_AS_GOOD = 0.5
 _MINOR_WEIGHT = 0.3
+# The share of meaning in a score, where each of the two is divided by its best.
+_MEANING = 0.7
 _UNMOVED, _FEEDBACK_HITS, _FEEDBACK_WORDS = 6, 3, 10
 
 
@@ -31,6 +35,8 @@ class Wanted:
     """For each concept, the tokens of each of its terms."""
     minor: Sequence[str] = ()
     """Words that count a little: those that any question might hold, or that a plan replaced."""
+    near: Mapping[int, float] = field(default_factory=dict)
+    """By its digest, the cosine of each passage that is close in meaning."""
 
 
 @dataclass
@@ -42,6 +48,7 @@ class Hit:
     record: Record
     score: float
     passages: dict[int, str] = field(default_factory=dict)
+    digests: list[int] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -56,6 +63,7 @@ class Snapshot:
         index.reload()
         self._schema, self._searcher = index.schema, index.searcher()
         self._file_ranks = revisions.file_ranks(manifest)
+        self._manifest = manifest
         self.files = len(manifest)
         self.documents = sum(file.documents for file in manifest.values())
         self.gaps = sorted(gap for file in manifest.values() for gap in file.gaps)
@@ -67,7 +75,7 @@ class Snapshot:
     def search(
         self, wanted: Wanted, limit: int, since: int | None = None, types: Sequence[str] = ()
     ) -> list[Hit]:
-        """Best first by BM25. A text that holds none of the tokens is never a hit."""
+        """Best first by BM25. A text with none of the tokens is a hit only by its meaning."""
         words, filters = self._wanted(wanted), self._filters(since, types)
         return self._hits(words.and_must_match(*filters) if filters else words, limit)
 
@@ -113,9 +121,24 @@ class Snapshot:
                     taken.append(score)
                     hit = hits.setdefault(key, Hit(key, self._with_retraction(record), score))
                     hit.passages[entry["part"][0]] = record["text"]
+                    hit.digests.append(entry["digest"][0])
             if len(hits) == limit:
                 break
         return list(hits.values())
+
+    @cached_property
+    def edition(self) -> str:
+        """Differs whenever the passages may."""
+        stamps = sorted((key, file.stamp or "") for key, file in self._manifest.items())
+        return hashlib.sha256(json.dumps(stamps).encode()).hexdigest()
+
+    def passages(self) -> Iterator[tuple[int, str]]:
+        """Each one's digest and words."""
+        count = max(1, self._searcher.num_docs)
+        for _, address in self._searcher.search(Query.all_query(), count, count=False).hits:
+            if (entry := self._searcher.doc(address))["record"]:
+                record = json.loads(entry["record"][0])
+                yield entry["digest"][0], f"{record['title']}\n{record['text']}"
 
     def holds_japanese(self) -> bool:
         query = Query.regex_query(self._schema, "words", "[ぁ-んァ-ン一-龥].*")
@@ -131,7 +154,16 @@ class Snapshot:
         # A concept counts once, by its best term, however many synonyms it has.
         concepts = (Query.disjunction_max_query([*map(self._words, c)]) for c in wanted.concepts)
         minor = Query.boost_query(self._words(wanted.minor), _MINOR_WEIGHT)
-        return _any(self._words(wanted.tokens), *concepts, minor)
+        words = _any(self._words(wanted.tokens), *concepts, minor)
+        if not wanted.near:
+            return words
+        best = next(iter(self._searcher.search(words, 1, count=False).hits), (1.0,))[0]
+        scale = best * _MEANING / (1 - _MEANING) / max(wanted.near.values())
+        near = (
+            Query.const_score_query(self._term("digest", digest), scale * cosine)
+            for digest, cosine in wanted.near.items()
+        )
+        return _any(words, *near)
 
     def _filters(self, since: int | None, types: Sequence[str]) -> list[Query]:
         filters = [_any(*(self._term("design", name) for name in types))] if types else []
@@ -145,7 +177,7 @@ class Snapshot:
     def _years(self, first: int, last: int) -> Query:
         return Query.range_query(self._schema, "year", tantivy.FieldType.Integer, first, last)
 
-    def _term(self, name: str, value: str) -> Query:
+    def _term(self, name: str, value: str | int) -> Query:
         return Query.term_query(self._schema, name, value, "basic")
 
     def _batches(self, query: Query, size: int) -> Iterator[list[tuple[float, tantivy.Document]]]:

@@ -4,20 +4,29 @@ import asyncio
 import contextvars
 import os
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from medmagi.core.language import say
 from medmagi.core.redaction import log
 from medmagi.errors import InputError, SourceError, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.evidence.boolean import needs_english
-from medmagi.evidence.library.index import Contents, index_of
+from medmagi.evidence.library.editions import with_later_editions_first
+from medmagi.evidence.library.index import Contents, index_of, is_damage
 from medmagi.evidence.library.searching import Hit, Snapshot, Wanted
-from medmagi.evidence.library.writing import Progress
+from medmagi.evidence.library.writing import Progress, Watcher
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.results import Document
 from medmagi.text.relevance import RELEVANT, Coverage
 from medmagi.text.terms import search_words, tokens
+
+if TYPE_CHECKING:
+    from medmagi.evidence.library.embedders import Embedder
+
+T = TypeVar("T")
 
 _FILES_NAMED = 20
 _SECONDS_BETWEEN_EVENTS = 0.1
@@ -34,26 +43,51 @@ class Library:
             if not os.path.exists(root):  # noqa: PTH110 - Path.exists raises at a long name
                 raise InputError(f"There is no library at {root}. Check the path.")
         self._contents: Contents | None = None
+        self._index = index_of(job.settings.home, job.settings.library)
+        self._embedder: Embedder | None = None
+        if job.settings.embedder:
+            from medmagi.evidence.library.embedders import embedder_named
+
+            self._embedder = embedder_named(job.settings.embedder, job)
 
     async def open(self) -> Contents:
         """Bring the index up to date. A library with nothing readable is bad input."""
         if not self._contents:
-            contents = await self._refresh()
+            now, encoding = time.perf_counter(), self._job.settings.encoding
+            contents = await self._in_worker(partial(self._index.refresh, now, encoding))
             if not contents.snapshot.documents:
                 raise InputError(self._why_empty(contents.skipped))
             self._contents = contents
         return self._contents
 
     async def search(self, query: Query, limit: int) -> Found:
-        contents, settings = await self.open(), self._job.settings
-        snapshot = contents.snapshot
+        contents = await self.open()
+        try:
+            return await self._search(contents, query, limit)
+        except BaseException as error:
+            if not is_damage(error):
+                raise
+        await self._in_worker(partial(self._index.discard, contents))
+        self._contents = None
+        return await self._search(await self.open(), query, limit)
+
+    async def _search(self, contents: Contents, query: Query, limit: int) -> Found:
+        snapshot, settings = contents.snapshot, self._job.settings
         wanted, shown = _wanted(query)
-        hits = await asyncio.to_thread(
-            snapshot.widened, wanted, limit, settings.since, settings.types
+        notes = [*_file_notes(contents), *_retraction_notes(snapshot)]
+        notes += [say("The library's index was damaged, and was rebuilt.")] * contents.was_damaged
+        wanted = replace(wanted, near=await self._near(contents, query, notes))
+        hits = with_later_editions_first(
+            await asyncio.to_thread(snapshot.widened, wanted, limit, settings.since, settings.types)
         )
         coverage = Coverage(search_words(query.standalone or query.text), snapshot.rarity)
-        relevance = [_relevance(hit, coverage) for hit in hits]
-        notes = [*_file_notes(contents), *_retraction_notes(snapshot)]
+        sure = {
+            d for d, cos in wanted.near.items() if self._embedder and cos >= self._embedder.sure
+        }
+        relevance = [
+            max(_relevance(hit, coverage), RELEVANT * bool(sure.intersection(hit.digests)))
+            for hit in hits
+        ]
         is_weak = max(relevance, default=0) < RELEVANT
         if is_weak and query.is_untranslated and not snapshot.holds_japanese():
             # The Japanese files may be the very ones that were skipped.
@@ -69,24 +103,40 @@ class Library:
             scores=[hit.score for hit in hits],
         )
 
-    async def _refresh(self) -> Contents:
-        settings, reporter = self._job.settings, _Reporter(self._job)
-        index = index_of(settings.home, settings.library)
-        work = partial(index.refresh, time.perf_counter(), settings.encoding, reporter.watch)
+    async def _near(self, contents: Contents, query: Query, notes: list[str]) -> dict[int, float]:
+        """With no embedder, or one that fails, the words alone decide."""
+        text = query.standalone or query.text
+        if not self._embedder or not self._embedder.reads(text):
+            return {}
+        from medmagi.evidence.library.meaning import Meaning
+
+        def progress(done: int, total: int) -> None:
+            self._job.emit(ProgressEvent(say("Embedding"), done, total, ""))
+
+        meaning = Meaning(contents.folder, contents.snapshot, self._embedder)
+        try:
+            await meaning.update(progress)
+            return await meaning.nearest(text)
+        except SourceError as error:
+            notes.append(say("The library was searched by words alone. {why}", why=error))
+            return {}
+
+    async def _in_worker(self, work: Callable[[Watcher], T]) -> T:
+        reporter = _Reporter(self._job)
         try:
             async with self._job.stop.guard():
-                contents = await asyncio.wrap_future(
-                    index.worker.submit(contextvars.copy_context().run, work)
+                done = await asyncio.wrap_future(
+                    self._index.worker.submit(contextvars.copy_context().run, work, reporter.watch)
                 )
         except (OSError, ValueError) as error:
             raise InputError(
-                f"Cannot index the library: {error}. Check that {settings.home} is writable and "
-                "has free space, or delete its libraries folder to rebuild the index."
+                f"Cannot index the library: {error}. Check that {self._job.settings.home} is "
+                "writable and has free space, or delete its libraries folder to rebuild the index."
             ) from None
         finally:
             reporter.is_wanted = False
         reporter.finish()
-        return contents
+        return done
 
     def _why_empty(self, skipped: list[str]) -> str:
         paths = ", ".join(map(str, self._job.settings.library))

@@ -13,8 +13,8 @@ import tantivy
 from medmagi.errors import InputError
 from medmagi.evidence.library.files import File
 from medmagi.evidence.library.manifest import Indexed, Manifest, save_manifest
+from medmagi.evidence.library.reading import Reader
 from medmagi.evidence.library.schema import entries_for
-from medmagi.formats.documents import read_entries
 from medmagi.formats.entries import Gap, Revision, record_of
 
 # Large, so that a million abstracts make a few segments and need no merging.
@@ -54,10 +54,11 @@ class Update:
         try:
             for key in stale:
                 self._writing().delete_documents_by_term("file", key)
-            for file in due:
-                self._add(file, encoding)
-                if self._uncommitted >= _ENTRIES_PER_COMMIT:
-                    self._commit()
+            with Reader(due, encoding) as reader:
+                for file in due:
+                    self._add(file, reader)
+                    if self._uncommitted >= _ENTRIES_PER_COMMIT:
+                        self._commit()
             self._touched = set()
         finally:
             if self._writer:
@@ -86,11 +87,13 @@ class Update:
         unfinished = dict.fromkeys(self._touched, Indexed())
         save_manifest(self._manifest_path, self._manifest | unfinished | self._finished)
 
-    def _add(self, file: File, encoding: str | None) -> None:
+    def _add(self, file: File, reader: Reader) -> None:
         start, before = self._progress.read_bytes, self._uncommitted
         self._watch(self._progress)
+        while not reader.is_ready(file):
+            self._watch(self._progress)
         try:
-            indexed = self._read(file, encoding)
+            indexed = self._read(file, reader)
             self._writing()
             self._finished[file.key] = indexed
         except InputError as error:
@@ -99,10 +102,10 @@ class Update:
                 self._writing().delete_documents_by_term("file", file.key)
         self._progress.read_bytes = start + file.size
 
-    def _read(self, file: File, encoding: str | None) -> Indexed:
+    def _read(self, file: File, reader: Reader) -> Indexed:
         indexed, key = Indexed(file.stamp, file.name), file.key
         progress, end = self._progress, self._progress.read_bytes + file.size
-        for place, item in enumerate(read_entries(Path(file.path), file.name, encoding)):
+        for place, item in enumerate(reader.entries(file)):
             if isinstance(item, Gap):
                 indexed.gaps.append(item.message.replace(file.path, file.name, 1))
                 continue

@@ -5,13 +5,16 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
+from medmagi.formats.bibliography import without_reference_lists
+from medmagi.formats.tickboxes import as_ticked
 from medmagi.formats.unmarked_headings import PAGE_BREAK, ends_with_a_heading, with_headings_marked
-from medmagi.text.headings import under_their_headings
+from medmagi.text.headings import LOOSE, under_their_headings
 
 # The most lines that a running head or a footer has.
 _EDGE = 3
 # Heads alternate between left and right pages, and a first page may have none.
 _SHARE_OF_PAGES = 0.3
+_MARK = f"{'#' * LOOSE} "
 
 
 @dataclass
@@ -19,6 +22,10 @@ class _Page:
     head: str
     paragraphs: list[str]
     foot: str
+
+    @property
+    def is_bare(self) -> bool:
+        return not any(self.paragraphs)
 
 
 def with_breaks_marked(texts: list[str]) -> list[str]:
@@ -30,10 +37,11 @@ def with_breaks_marked(texts: list[str]) -> list[str]:
         _mark(before.paragraphs, after.paragraphs)
     joint = f"\n\n{PAGE_BREAK}\n\n"
     whole = joint.join("\n\n".join(page.paragraphs).replace(PAGE_BREAK, "") for page in pages)
-    bodies = under_their_headings(with_headings_marked(whole).split(joint))
+    kept = with_headings_marked(without_reference_lists(as_ticked(whole)))
+    bodies = under_their_headings(body.strip() for body in kept.split(PAGE_BREAK))
     return [
-        "\n\n".join(filter(None, [page.head, _without_last_headings(body), page.foot]))
-        for page, body in zip(pages, bodies, strict=False)
+        "\n\n".join(filter(None, [page.head, body, page.foot])) if body or page.is_bare else ""
+        for page, body in zip(pages, map(_without_last_headings, bodies), strict=False)
     ]
 
 
@@ -59,14 +67,14 @@ def _running(pages: list[list[str]]) -> list[int]:
 def _edge(lines: list[str]) -> dict[tuple[int, str], int]:
     """The first few lines that are no sentences: each one's rank and form, and where it ends."""
     filled = ((end, line.strip()) for end, line in enumerate(lines, 1) if line.strip())
-    opening = takewhile(lambda each: not each[1].endswith((".", "。")), islice(filled, _EDGE))
-    return {(rank, re.sub(r"[\d\s]", "", line)): end for rank, (end, line) in enumerate(opening)}
+    opening = takewhile(lambda each: not each[1].endswith((".", "。", "|")), islice(filled, _EDGE))
+    return {(rank, re.sub(r"[\d\s#]", "", line)): end for rank, (end, line) in enumerate(opening)}
 
 
 def _page(lines: list[str], head: int, foot: int) -> _Page:
     end = max(head, len(lines) - foot)
     top, body, bottom = ("".join(p).strip() for p in (lines[:head], lines[head:end], lines[end:]))
-    return _Page(top, body.split("\n\n"), bottom)
+    return _Page(top.replace(_MARK, ""), body.split("\n\n"), bottom.replace(_MARK, ""))
 
 
 def _mark(before: list[str], after: list[str]) -> None:
@@ -77,7 +85,7 @@ def _mark(before: list[str], after: list[str]) -> None:
     if (
         start is None
         and end == len(before) - 1
-        and after[0]
+        and after[0][:1] not in ("", "|", "#")
         and not ends_with_a_heading(before[-1])
     ):
         start = 0
@@ -88,4 +96,5 @@ def _mark(before: list[str], after: list[str]) -> None:
 
 
 def _breaks_off(paragraph: str) -> bool:
-    return len(paragraph) > 20 and bool(re.match(r"[\w,、%-]", paragraph[-1]))
+    is_prose = len(paragraph) > 20 and not paragraph.startswith("#")
+    return is_prose and bool(re.match(r"[\w,、%-]", paragraph[-1]))

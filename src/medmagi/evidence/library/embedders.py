@@ -1,0 +1,161 @@
+"""What turns a text into a vector: a small model on this machine, or an embeddings endpoint."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medmagi.core.language import has_japanese, say
+from medmagi.core.paths import from_home
+from medmagi.errors import InputError
+from medmagi.evidence.service import Service
+from medmagi.evidence.source import Context
+from medmagi.models import Model, model_named
+from medmagi.models.naming import PROVIDERS
+
+Vectors = NDArray[np.float32]
+
+LOCAL = "local"
+_LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
+# Of that model: a cosine that a hit which does not answer seldom reaches.
+_LOCAL_SURE = 0.55
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_MOST_TOKENS = 256
+# Two thousand tokens of English: what small servers take.
+_MOST_CHARS = 6000
+
+
+class Embedder(Protocol):
+    identity: str
+    """Vectors of one identity can be compared."""
+    sure: float
+    """The cosine from which a hit counts as a close match."""
+
+    def reads(self, text: str) -> bool: ...
+
+    async def embed(self, texts: Sequence[str]) -> Vectors: ...
+
+
+def is_an_endpoint(name: str) -> bool:
+    return ":" in name and name.partition(":")[0].lower() in PROVIDERS
+
+
+def embedder_named(name: str, job: Context) -> Embedder:
+    if is_an_endpoint(name):
+        return _Endpoint(model_named(name, job.settings), job)
+    if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
+        raise InputError(
+            say(
+                "A local embedder needs an extra. Run pip install '.[meaning]' in medmagi's folder."
+            )
+        )
+    return _Local(_LOCAL_MODEL if name.lower() == LOCAL else name)
+
+
+class _Endpoint:
+    sure = float("inf")
+
+    def __init__(self, model: Model, job: Context) -> None:
+        if model.provider not in ("openai", "ollama"):
+            raise InputError(
+                say("Name an embeddings endpoint as ollama:NAME, openai:NAME or openai:NAME@URL.")
+            )
+        caps = (job.settings.max_cost, job.settings.max_tokens)
+        if model.on_providers_own_service and caps != (None, None):
+            raise InputError(
+                say("A cap cannot cover a paid embedder. Use the local one, or drop the cap.")
+            )
+        self.identity, self._model = f"{model.name}@{model.url}", model
+        self._service = Service(job, model.name, model.url)
+
+    def reads(self, text: str) -> bool:
+        return True
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        def read(body: bytes) -> Vectors:
+            rows = sorted(json.loads(body)["data"], key=lambda row: row["index"])
+            vectors = np.array([row["embedding"] for row in rows], np.float32)
+            if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+                raise ValueError("not one vector for each text")
+            return _of_length_one(vectors)
+
+        key = self._model.key
+        return await self._service.fetch(
+            "/embeddings",
+            read,
+            "POST",
+            json={"model": self._model.name, "input": [text[:_MOST_CHARS] for text in texts]},
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+        )
+
+
+class _Local:
+    def __init__(self, name: str) -> None:
+        folder = from_home(Path(name))
+        self.identity = str(folder.resolve()) if folder.is_dir() else name
+        self._is_the_usual = name == _LOCAL_MODEL
+        self.sure = _LOCAL_SURE if self._is_the_usual else float("inf")
+
+    def reads(self, text: str) -> bool:
+        return not (self._is_the_usual and has_japanese(text))
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        vectors = await asyncio.to_thread(lambda: [self._vector(text) for text in texts])
+        return _of_length_one(np.array(vectors, np.float32))
+
+    def _vector(self, text: str) -> Any:
+        """One at a time, since a quantised model's numbers depend on the rest of its batch."""
+        tokenizer, session = _loaded(self.identity)
+        ids = np.array([tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
+        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        states = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})
+        return states[0].reshape(-1, states[0].shape[-1]).mean(axis=0)
+
+
+@cache
+def _loaded(name: str) -> tuple[Any, Any]:
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    try:
+        tokenizer = Tokenizer.from_file(_file(name, ["tokenizer.json"]))
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        session = onnxruntime.InferenceSession(_file(name, _WEIGHTS), options)
+    except Exception:  # The hub, the tokenizer and the runtime share no kind of error.
+        raise InputError(
+            say(
+                "The embedder {name} could not be loaded. Check the name and the connection, or "
+                "give a folder that holds tokenizer.json and model.onnx.",
+                name=name,
+            )
+        ) from None
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(_MOST_TOKENS)
+    return tokenizer, session
+
+
+def _file(name: str, choices: Sequence[str]) -> str:
+    """From the folder of that name, or from the hub, which is asked only the first time."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError
+
+    if Path(name).is_dir():
+        return next(str(path) for each in choices if (path := Path(name, each)).is_file())
+    for choice in choices:
+        if isinstance(kept := try_to_load_from_cache(name, choice), str):
+            return kept
+    try:
+        return hf_hub_download(name, choices[0])
+    except EntryNotFoundError:
+        return _file(name, choices[1:])
+
+
+def _of_length_one(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9))

@@ -1,0 +1,86 @@
+"""One page, from its text layer or its picture to paragraphs and tables."""
+
+import re
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
+
+import pypdfium2 as pdfium
+
+from medmagi.formats.doubts import can_read_pictures
+from medmagi.formats.pdf import ocr
+from medmagi.formats.pdf.annotations import annotate, with_texts
+from medmagi.formats.pdf.asides import without_asides
+from medmagi.formats.pdf.drawing import Drawing, drawing_of
+from medmagi.formats.pdf.glyphs import Glyphs
+from medmagi.formats.pdf.pieces import pieces_of
+from medmagi.formats.pdf.prose import finished, line_pitch, paragraphs
+from medmagi.formats.pdf.regions import blocks_of
+from medmagi.formats.pdf.rules import Rules
+from medmagi.formats.pdf.tables import Table
+from medmagi.formats.pdf.visible import shown
+from medmagi.formats.pdf.words import UNKNOWN, Box, TextLayer, Word
+
+_UNKNOWN_IN_A_VALUE = re.compile(rf"\d ?{UNKNOWN}|(?<=\S ){UNKNOWN} ?\d|\S{UNKNOWN} ?\d")
+# A scanner stamps a page number or a date on its picture of the page, and a library its name.
+_STAMP_CHARS, _MARGIN = 100, 0.12
+
+
+@dataclass
+class Page:
+    blocks: list[str | Table] = field(default_factory=list)
+    source: Literal["text", "picture", "unread"] = "text"
+
+    @property
+    def text(self) -> str:
+        return finished("\n\n".join(map(str, self.blocks)))
+
+
+def has_a_doubtful_value(text: str) -> bool:
+    return UNKNOWN in text and _UNKNOWN_IN_A_VALUE.search(text) is not None
+
+
+def read_page(page: pdfium.PdfPage, glyphs: Glyphs) -> Page:
+    with closing(page), closing(page.get_textpage()) as characters:
+        layer, drawing = TextLayer(characters), drawing_of(page)
+        added = annotate(page, drawing)
+        words = shown(layer.words(), page, layer, drawing)
+        if not glyphs.are_scrambled(words, layer):
+            glyphs.mend(words, layer, partial(ocr.character, page))
+            if _is_readable(words, drawing, Box(*page.get_bbox())):
+                return Page(_blocks(with_texts(words, added), drawing.rules))
+        if not can_read_pictures():
+            return Page(source="unread")
+        return Page(_blocks(ocr.page_words(page), []), "picture")
+
+
+def _is_readable(words: list[Word], drawing: Drawing, frame: Box) -> bool:
+    """False for a page that shows something which its text layer does not give."""
+    if not words:
+        return drawing.objects == len(drawing.text_order) + len(drawing.rules)
+    text = " ".join(word.text for word in words)
+    if text.count(UNKNOWN) > len(text) / 5:
+        return False
+    if sum(box.width * box.height for box in drawing.pictures) < 0.7 * frame.width * frame.height:
+        return True
+    across, up = _MARGIN * frame.width, _MARGIN * frame.height
+    body = Box(frame.left + across, frame.bottom + up, frame.right - across, frame.top - up)
+    inside = " ".join(word.text for word in words if body.holds_middle_of(word.on_page))
+    return len(inside) >= _STAMP_CHARS or inside.endswith((".", "。"))
+
+
+def _blocks(words: list[Word], ruled: list[Box]) -> list[str | Table]:
+    """Text that runs another way, such as a turned table, comes after the rest."""
+    by_angle = defaultdict(list)
+    for word in words:
+        # Slanted text is a watermark, or the labels of a chart.
+        if not word.run.angle % 90 and word.text:
+            by_angle[word.run.angle].append(word)
+    blocks: list[str | Table] = []
+    for angle, own in sorted(by_angle.items(), key=lambda pair: -len(pair[1])):
+        rules = Rules([rule.turned(angle) for rule in ruled])
+        pieces = pieces_of(without_asides(own), rules.walls)
+        blocks += paragraphs(blocks_of(pieces, rules), line_pitch(pieces))
+    return blocks

@@ -1,0 +1,35 @@
+"""The ruled lines of a page, as they part its text."""
+
+from bisect import bisect_left, bisect_right
+
+from medmagi.formats.pdf.pieces import Piece
+from medmagi.formats.pdf.words import Box
+
+_TALLEST_CELL = 300
+
+
+class Rules:
+    def __init__(self, rules: list[Box]) -> None:
+        self.walls = [rule for rule in rules if rule.height > max(rule.width, 6)]
+        self._floors = sorted((r for r in rules if r.width > r.height), key=lambda r: r.bottom)
+        self._levels = [floor.bottom for floor in self._floors]
+
+    def floors(self, low: float, high: float, left: float, right: float) -> list[Box]:
+        """The level rules between two heights that reach into this width."""
+        level = self._floors[bisect_left(self._levels, low) : bisect_right(self._levels, high)]
+        return [floor for floor in level if floor.left < right and left < floor.right]
+
+    def walls_beside(self, piece: Piece) -> list[float]:
+        """Left to right. A double line counts once."""
+        level = piece.baseline + piece.size / 3
+        xs = sorted(wall.left for wall in self.walls if wall.bottom <= level <= wall.top)
+        return [x for n, x in enumerate(xs) if not n or x - xs[n - 1] > 5]
+
+    def is_in_a_grid(self, piece: Piece) -> bool:
+        xs = self.walls_beside(piece) if self.walls else []
+        if len(xs) < 3 or not xs[0] <= piece.left + 1 < xs[-1]:
+            return False
+        level, across = piece.baseline, (piece.left, piece.right)
+        above = self.floors(level, level + _TALLEST_CELL, *across)
+        below = self.floors(level - _TALLEST_CELL, level, *across)
+        return bool(above and below) and above[0].bottom - below[-1].bottom < _TALLEST_CELL

@@ -1,0 +1,206 @@
+"""A page's text layer as placed words. Asking PDFium about every character is five times slower."""
+
+import ctypes
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import pypdfium2 as pdfium
+
+raw = pdfium.raw
+
+LINE_HYPHEN = "\x02"
+"""How PDFium writes a hyphen at the end of a line."""
+UNKNOWN = "\ufffd"
+_SPACES = r" \t\r\n\xa0\u2000-\u200a\u3000"
+_WORD = re.compile(rf"([{_SPACES}]*)([^{_SPACES}{LINE_HYPHEN}]+{LINE_HYPHEN}?)")
+# As shares of the type's size, above and below the baseline.
+_ASCENT, _DESCENT = 0.8, 0.2
+
+
+class Box(NamedTuple):
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.top - self.bottom
+
+    def meets(self, other: "Box") -> bool:
+        return (
+            self.left < other.right
+            and other.left < self.right
+            and self.bottom < other.top
+            and other.bottom < self.top
+        )
+
+    def holds_middle_of(self, other: "Box") -> bool:
+        x, y = (other.left + other.right) / 2, (other.bottom + other.top) / 2
+        return self.left <= x <= self.right and self.bottom <= y <= self.top
+
+    def turned(self, degrees: int) -> "Box":
+        """As seen by a reader of text that runs at this angle."""
+        box = self
+        for _ in range(degrees % 360 // 90):
+            box = Box(box.bottom, -box.right, box.top, -box.left)
+        return box
+
+
+def bounds(handle: Any) -> Box:
+    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
+    raw.FPDFPageObj_GetBounds(handle, left, bottom, right, top)
+    return Box(left.value, bottom.value, right.value, top.value)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Run:
+    """What one text-drawing operation gives all its words."""
+
+    size: float
+    angle: int = 0
+    font: str = ""
+    handle: Any = None
+    """None for text that is not in the text layer."""
+
+
+@dataclass(slots=True, eq=False)
+class Word:
+    """Measured along its own direction, so that a turned table reads like any other."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    run: Run
+    space: str = " "
+    """What PDFium takes to stand before it: nothing, a space or a line break."""
+    start: int = -1
+    """The index of its first character in the text layer."""
+
+    @property
+    def box(self) -> Box:
+        low, high = (self.baseline + self.run.size * share for share in (-_DESCENT, _ASCENT))
+        return Box(self.left, low, self.right, high)
+
+    @property
+    def on_page(self) -> Box:
+        return self.box.turned(-self.run.angle) if self.run.angle else self.box
+
+
+class TextLayer:
+    def __init__(self, characters: pdfium.PdfTextPage) -> None:
+        self._characters, self._handle = characters, characters.raw
+        self._rect, self._x, self._y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+        self._runs: dict[bytes, tuple[Run, float]] = {}
+        self._fonts: dict[bytes, str] = {}
+
+    def words(self) -> list[Word]:
+        """In stored order. A word that changes its font or height is several, with no space."""
+        words: list[Word] = []
+        for found in _WORD.finditer(self._text()):
+            start, end = found.span(2)
+            words += self._pieces(found[2], start, end - 1, found[1])
+        return words
+
+    def letters(self, word: Word) -> list[Word]:
+        if not word.run.handle:
+            return [word]
+        places = enumerate(word.text, word.start)
+        letters = [self._word(text, n, n, self._object(n), "") for n, text in places]
+        return [replace(letters[0], space=word.space), *letters[1:]]
+
+    def ink(self, index: int) -> Box:
+        """The box around what a character draws."""
+        return Box(*self._characters.get_charbox(index))
+
+    def extent(self, word: Word) -> Box:
+        """The box around all of its run, which may lie in a group that is moved and scaled."""
+        own, placed = raw.FS_MATRIX(), raw.FS_MATRIX()
+        raw.FPDFPageObj_GetMatrix(word.run.handle, own)
+        raw.FPDFText_GetMatrix(self._handle, word.start, placed)
+        scale = math.hypot(placed.a, placed.b) / (math.hypot(own.a, own.b) or 1)
+        turn = math.degrees(math.atan2(own.b, own.a) - math.atan2(placed.b, placed.a))
+        left, low, right, high = bounds(word.run.handle)
+        box = Box(left - own.e, low - own.f, right - own.e, high - own.f).turned(round(turn))
+        return Box(*(at + n * scale for at, n in zip([placed.e, placed.f] * 2, box, strict=True)))
+
+    def _text(self) -> str:
+        count = self._characters.count_chars()
+        buffer = (ctypes.c_ushort * (2 * count + 1))()
+        length = raw.FPDFText_GetText(self._handle, 0, count, buffer) - 1
+        text = bytes(buffer)[: 2 * max(0, length)].decode("utf-16-le", "replace")
+        if len(text) != count or UNKNOWN in text:
+            # PDFium left out what it has no meaning for, so the places no longer match.
+            codes = (raw.FPDFText_GetUnicode(self._handle, n) for n in range(count))
+            text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        return re.sub("[\x02\ufffe]", self._hyphen, text)
+
+    def _hyphen(self, found: re.Match[str]) -> str:
+        return LINE_HYPHEN if raw.FPDFText_IsHyphen(self._handle, found.start()) else "\0"
+
+    def _object(self, index: int) -> bytes:
+        return bytes(raw.FPDFText_GetTextObject(self._handle, index))
+
+    def _pieces(self, text: str, first: int, last: int, space: str) -> Iterator[Word]:
+        own = self._object(first)
+        if first == last or own == self._object(last):
+            word = self._word(text, first, last, own, space)
+            # Two cells can be stored with no space between them.
+            if word.right - word.left < 1.3 * word.run.size * len(text) or first == last:
+                yield word
+            else:
+                yield from self.letters(word)
+            return
+        start = first
+        for index in range(first + 1, last + 2):
+            if (following := index <= last and self._object(index)) != own:
+                yield self._word(text[start - first : index - first], start, index - 1, own, space)
+                start, own, space = index, following or b"", ""
+
+    def _word(self, text: str, first: int, last: int, key: bytes, space: str) -> Word:
+        run, baseline = self._runs.get(key) or self._runs.setdefault(key, self._run(first))
+        rect = self._rect
+        raw.FPDFText_GetLooseCharBox(self._handle, first, rect)
+        if not run.angle:
+            left = rect.left
+            raw.FPDFText_GetLooseCharBox(self._handle, last, rect)
+            return Word(text, left, max(left, rect.right), baseline, run, space, first)
+        left = Box(rect.left, rect.bottom, rect.right, rect.top).turned(run.angle).left
+        raw.FPDFText_GetLooseCharBox(self._handle, last, rect)
+        right = Box(rect.left, rect.bottom, rect.right, rect.top).turned(run.angle).right
+        return Word(text, left, max(left, right), baseline, run, space, first)
+
+    def _run(self, index: int) -> tuple[Run, float]:
+        handle, matrix = raw.FPDFText_GetTextObject(self._handle, index), raw.FS_MATRIX()
+        raw.FPDFText_GetMatrix(self._handle, index, matrix)
+        size = raw.FPDFText_GetFontSize(self._handle, index)
+        exact = math.degrees(math.atan2(matrix.b * size, matrix.a * size))
+        square = 90 * round(exact / 90)
+        # A scan's text layer leans a little with its page.
+        angle = (square if abs(exact - square) < 8 else round(exact)) % 360
+        size = abs(size) * math.hypot(matrix.c, matrix.d)
+        if size < 2:  # a font of pictures has a scale of its own
+            size = self._loose(index).turned(angle).height
+        raw.FPDFText_GetCharOrigin(self._handle, index, self._x, self._y)
+        x, y = self._x.value, self._y.value
+        run = Run(size, angle, self._font(handle) if handle else "", handle or None)
+        return run, Box(x, y, x, y).turned(angle).bottom if angle else y
+
+    def _loose(self, index: int) -> Box:
+        return Box(*self._characters.get_charbox(index, loose=True))
+
+    def _font(self, handle: Any) -> str:
+        font = raw.FPDFTextObj_GetFont(handle)
+        if (key := bytes(font)) not in self._fonts:
+            name = ctypes.create_string_buffer(128)
+            raw.FPDFFont_GetBaseFontName(font, name, len(name))
+            self._fonts[key] = name.value.decode("latin-1")
+        return self._fonts[key]

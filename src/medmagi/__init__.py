@@ -8,6 +8,17 @@ from medmagi.core.moved import MovedModules
 
 if TYPE_CHECKING:
     from medmagi.api.ask import ask, ask_async, search, search_async
+    from medmagi.api.bench import (
+        bench_advise,
+        bench_compare,
+        bench_estimate,
+        bench_fetch,
+        bench_run,
+        bench_run_async,
+        bench_score,
+        bench_table,
+        bench_table_async,
+    )
     from medmagi.api.check import check, check_async
     from medmagi.api.panel import debate, debate_async, vote, vote_async
     from medmagi.api.screen import screen, screen_async
@@ -28,6 +39,15 @@ __all__ = [
     "Sentence",
     "ask",
     "ask_async",
+    "bench_advise",
+    "bench_compare",
+    "bench_estimate",
+    "bench_fetch",
+    "bench_run",
+    "bench_run_async",
+    "bench_score",
+    "bench_table",
+    "bench_table_async",
     "check",
     "check_async",
     "debate",
@@ -43,6 +63,7 @@ __all__ = [
 _HOMES = {
     "ask": "api.ask",
     "search": "api.ask",
+    "bench": "api.bench",
     "check": "api.check",
     "vote": "api.panel",
     "debate": "api.panel",
@@ -58,7 +79,7 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `medmagi --help` imports none of it.
     if name not in __all__:
         raise AttributeError(f"module 'medmagi' has no attribute {name!r}")
-    home = _HOMES.get(name.removesuffix("_async"), "results")
+    home = _HOMES.get(name.partition("_")[0], "results")
     return getattr(import_module(f"medmagi.{home}"), name)
 
 

@@ -1,6 +1,7 @@
 """What jobs return. Python, --json, the HTTP API, MCP and the store all carry these models."""
 
-from typing import Literal
+from importlib import import_module
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
@@ -63,6 +64,11 @@ class Result(Frozen):
     def failed(self) -> bool:
         """True when no result could be had: the command line then exits with 1."""
         return False
+
+    def _repr_html_(self) -> str | None:
+        """How a notebook shows it. By name, since the modules that lay results out import this."""
+        html: str | None = import_module("medmagi.report.notebook").html_of(self)
+        return html
 
 
 class Document(Frozen):
@@ -207,6 +213,10 @@ class Decision(Result):
     @property
     def failed(self) -> bool:
         return self.answer is None
+
+    def to_pandas(self) -> Any:
+        """A row for each round and seat."""
+        return import_module("medmagi.panel.rows").decision_frame(self)
 
 
 class Passage(Frozen):

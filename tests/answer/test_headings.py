@@ -154,6 +154,8 @@ def test_a_table_is_quoted_by_rows_under_its_columns(tmp_path):
     ]
     text = "\n".join(["# Zelvatrin", "| Group | Advice |", "|---|---|", *rows])
     _, found = quoted(tmp_path, "What is the zelvatrin dose for children?", text)
+    assert found == [(rows[1], "Group | Advice", "supported")]
+    _, found = quoted(tmp_path, "What is the zelvatrin dose?", text)
     assert found == [(row, "Group | Advice", "supported") for row in rows]
     assert medmagi.check("The dose is 1 g daily.", text).support == "unchecked"
     assert medmagi.check("The dose is 3 g daily.", text).support == "unsupported"

@@ -45,7 +45,7 @@ def is_strong(query: Query, hit: Hit) -> bool:
 
 
 def closest(query: Query, document: Document) -> str | None:
-    best = _best(document, _coverage(query)) if document.usable else []
+    best = _ranked(document, query) if document.usable else []
     return " ".join(best[0].text.split()) if best else None
 
 
@@ -57,13 +57,24 @@ def quote(query: Query, on_subject: Sequence[Reference]) -> Draft:
     on_subject = current or on_subject
     for rank, reference in enumerate(on_subject[:_MOST_DOCUMENTS]):
         most = _FROM_THE_OTHERS if rank else _FROM_THE_BEST
-        for span in _with_their_lists(_best(reference, coverage), most, reference.text):
+        spans = _ranked(reference, query)
+        if "labels" not in reference.found_in:
+            spans = _with_their_lists(spans, most, reference.text)
+        for span in spans:
             sentence = Sentence(text=" ".join(span.text.split()), citations=[reference.number])
             quoted.setdefault(comparable(span.text), sentence)
     read = "\n".join(f"{r.title}\n{r.text}" for r in on_subject[:_MOST_DOCUMENTS])
     missing = ", ".join(coverage.missing_from(read)) if quoted and not query.verbatim else ""
     caution = say("Take care: the quoted sources never mention {words}.", words=missing)
     return Draft(list(quoted.values()), notes=(caution,) if missing else ())
+
+
+def _ranked(document: Document, query: Query) -> list[Span]:
+    if "labels" in document.found_in:
+        from medmagi.evidence.drugs.quoting import closest_in_label
+
+        return closest_in_label(document, query)
+    return _best(document, _coverage(query))
 
 
 def _coverage(query: Query) -> Coverage:

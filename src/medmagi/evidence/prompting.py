@@ -15,7 +15,7 @@ SUPERSEDED = "later edition in the library"
 _EXPLAINED: dict[str | None, str] = {
     SUPERSEDED: "an older edition: where they differ, the later one holds",
     "preprint": "preprint, not peer reviewed",
-    "trial registration": "trial registration: a plan, not a result, unless it gives posted results",
+    "trial registration": "trial registration: a plan, not a result, unless it posts results",
 }
 _INDIRECT = "bears on the question only indirectly"
 

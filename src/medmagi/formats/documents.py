@@ -21,7 +21,8 @@ _SAME_AS = {
     **dict.fromkeys(("htm", "xhtml"), "html"),
     **dict.fromkeys(("nxml", "xml.gz"), "xml"),
     "mht": "mhtml",
-    "nbib": "ris",
+    **dict.fromkeys(("ris", "nbib", "ciw", "enw", "bib", "bibtex"), "exports"),
+    **dict.fromkeys(("csv", "tsv", "xls", "xlsx"), "exports"),
     "docm": "docx",
 }
 # These say their own encoding, so --encoding changes nothing in them.
@@ -55,7 +56,7 @@ def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]
         if not (read := _reader(_format_of(path.name))):
             raise InputError(
                 f"{path} is of a type that is not read. "
-                "Save it as .txt, .md, .pdf, .docx, .html, .jsonl, .ris or PubMed XML."
+                "Save it as .txt, .md, .pdf, .docx, .html, .jsonl, .csv, .ris or PubMed XML."
             )
         try:
             yield from read(path, whole_characters(name), encoding)

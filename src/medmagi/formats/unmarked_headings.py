@@ -33,6 +33,9 @@ _MOST_IN_A_ROW = 2
 def with_headings_marked(text: str) -> str:
     """Their rank is unknown, so all but the title are given the lowest."""
     lines = text.split("\n")
+    if (first := lines[0].removeprefix(f"{'#' * LOOSE} ")) != lines[0]:
+        is_over_a_heading = text[len(lines[0]) :].lstrip().startswith("#")
+        lines[0] = f"# {first}" if _is_a_title(first, is_over_a_heading) else lines[0]
     filled = [place for place, line in enumerate(lines) if line.strip(f" \t\u3000{PAGE_BREAK}")]
     shown = [lines[place].strip() for place in filled]
     touches_next = [b == a + 1 for a, b in zip(filled, [*filled[1:], -1], strict=False)]

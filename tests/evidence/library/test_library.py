@@ -34,7 +34,7 @@ def test_own_documents_are_never_silently_missing(folder, cli):
         summary, broken, scan = run.json["sources"][0]["notes"]
         assert "2 indexed, 2 skipped" in summary
         assert broken.startswith("broken.pdf is broken")
-        assert scan.startswith("scan.pdf has no text") and "OCR" in scan
+        assert scan.startswith("scan.pdf has no text") and "scans" in scan
         assert [found["text"] for found in run.json["documents"]] == [NOTE]
     answer = cli("ask", "Does zelvatrin ease migraine?", "--library", folder)
     assert FINDING in answer.out and "page 2" in answer.out

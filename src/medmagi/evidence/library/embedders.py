@@ -51,9 +51,7 @@ def embedder_named(name: str, job: Context) -> Embedder:
         return _Endpoint(model_named(name, job.settings), job)
     if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
         raise InputError(
-            say(
-                "A local embedder needs an extra. Run pip install '.[meaning]' in medmagi's folder."
-            )
+            say("This embedder needs an extra. Run pip install '.[meaning]' in medmagi's folder.")
         )
     return _Local(_LOCAL_MODEL if name.lower() == LOCAL else name)
 

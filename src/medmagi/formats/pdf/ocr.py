@@ -25,8 +25,10 @@ def page_words(page: pdfium.PdfPage) -> list[Word]:
         height = float(np.linalg.norm(corners[3] - corners[0])) / picture.scale
         baseline = page.get_height() - float(ys.mean()) - 0.25 * height
         words.append(Word(text, float(xs.min()), float(xs.max()), baseline, Run(0.8 * height)))
+    if not any(sum(map(str.isalnum, word.text)) > 2 for word in words):
+        return []  # a photograph, in which some shape passed for a letter
     # The boxes of one size of type differ a little, which would pass for a change of size.
-    usual = float(np.median([word.run.size for word in words] or [0]))
+    usual = float(np.median([word.run.size for word in words]))
     for word in words:
         word.run = Run(usual) if 0.7 * usual < word.run.size < 1.3 * usual else word.run
     return words

@@ -15,6 +15,7 @@ from medmagi.formats.pdf.annotations import annotate, with_texts
 from medmagi.formats.pdf.asides import without_asides
 from medmagi.formats.pdf.drawing import Drawing, drawing_of
 from medmagi.formats.pdf.glyphs import Glyphs
+from medmagi.formats.pdf.picture import Picture
 from medmagi.formats.pdf.pieces import pieces_of
 from medmagi.formats.pdf.prose import finished, line_pitch, paragraphs
 from medmagi.formats.pdf.regions import blocks_of
@@ -26,6 +27,7 @@ from medmagi.formats.pdf.words import UNKNOWN, Box, TextLayer, Word
 _UNKNOWN_IN_A_VALUE = re.compile(rf"\d ?{UNKNOWN}|(?<=\S ){UNKNOWN} ?\d|\S{UNKNOWN} ?\d")
 # A scanner stamps a page number or a date on its picture of the page, and a library its name.
 _STAMP_CHARS, _MARGIN = 100, 0.12
+_LEAST_INK = 0.0001
 
 
 @dataclass
@@ -51,9 +53,14 @@ def read_page(page: pdfium.PdfPage, glyphs: Glyphs) -> Page:
             glyphs.mend(words, layer, partial(ocr.character, page))
             if _is_readable(words, drawing, Box(*page.get_bbox())):
                 return Page(_blocks(with_texts(words, added), drawing.rules))
-        if not can_read_pictures():
-            return Page(source="unread")
-        return Page(_blocks(ocr.page_words(page), []), "picture")
+        if can_read_pictures() and (words := ocr.page_words(page)):
+            return Page(_blocks(words, []), "picture")
+        return Page(source="text" if _is_blank(page) else "unread")
+
+
+def _is_blank(page: pdfium.PdfPage) -> bool:
+    """As the back of a scanned sheet is, but for specks."""
+    return bool((Picture(page, 1).pixels < 200).mean() < _LEAST_INK)
 
 
 def _is_readable(words: list[Word], drawing: Drawing, frame: Box) -> bool:

@@ -65,11 +65,18 @@ def _with_headings(units: list[list[Piece] | Block]) -> list[str | Block]:
         text, (_, size) = _text(unit), _type_of(unit[0])
         stands_out = size >= body[1] and all(_type_of(line) != body for line in unit)
         if is_over_text and stands_out and _HEADING.fullmatch(text) and not gives_an_amount(text):
-            text = f"{'#' * LOOSE} {' '.join(text.split())}"
+            text = "\n\n".join(f"{'#' * LOOSE} {each}" for each in _headings(unit))
         else:
             is_over_text = _type_of(unit[0]) == body and not text[:1].islower()
         blocks.append(text)
     return blocks[::-1]
+
+
+def _headings(lines: list[Piece]) -> Iterator[str]:
+    """The lines of one heading stand close. With more space between them, they are two."""
+    pairs = enumerate(pairwise(lines), 1)
+    starts = [0, *(n for n, (a, b) in pairs if a.baseline - b.baseline > 1.45 * a.size)]
+    return (" ".join(_text(lines[a:b]).split()) for a, b in pairwise([*starts, len(lines)]))
 
 
 def on_one_line(texts: list[str]) -> str:

@@ -1,4 +1,3 @@
-import csv
 import json
 import re
 import signal
@@ -11,63 +10,17 @@ from pathlib import Path
 import pytest
 
 import medmagi
-from medmagi import report
 from medmagi.errors import InputError
 from medmagi.formats.records.reading import Wanted, read_records
 from medmagi.formats.ris_writing import nbib_text
 from medmagi.store import Store
 from medmagi.store.items import Items
 from tests.support.hosting import eventually
+from tests.support.screening import as_told, model_flags, numbered, save, shown, written
 from tests.support.servers import DROP, HANG, completion, in_turn, refusal
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "screening.csv"
-CRITERIA = {"include": "Adults; trials", "exclude": "Animal studies"}
 FLAGS = ["--include", "Adults", "--out", "out.csv"]
-
-
-def as_told(request):
-    """Each abstract lists the votes of the models a, b and c."""
-    votes = re.search(r"votes ([a-z ]+)", request.prompt)[1].split()
-    vote = votes["abc".index(request.model) % len(votes)]
-    if vote == "fail":
-        return refusal(500, "down")
-    return {"reason": f"{request.model} says {vote}.", "criterion": "animal studies", "vote": vote}
-
-
-@pytest.fixture
-def panel(serve_model):
-    return serve_model(as_told)
-
-
-@pytest.fixture
-def screen(panel):
-    def run(files="in.csv", **options):
-        usual = {"out": "out.csv", "models": panel.models("a", "b", "c"), "retries": 0}
-        return medmagi.screen(files, **{**CRITERIA, **usual, **options})
-
-    return run
-
-
-def save(rows, header=("Title", "Abstract", "DOI"), name="in.csv"):
-    with Path(name).open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
-
-
-def numbered(count, votes="no"):
-    return [(f"Paper {number}", f"votes {votes}") for number in range(count)]
-
-
-def written(column=None):
-    with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
-        return [row[column] if column else row for row in csv.DictReader(file)]
-
-
-def shown(result):
-    return "\n".join(line.text for line in report.outline("screen", result))
-
-
-def model_flags(server):
-    return [part for model in server.models("a", "b") for part in ("-m", model)]
 
 
 def test_no_study_is_lost(screen, panel):
@@ -87,7 +40,8 @@ def test_no_study_is_lost(screen, panel):
     assert rows[0]["votes"] == "a: yes; b: no; c: unsure"
     assert (rows[4]["criterion"], rows[4]["record_number"]) == ("Animal studies", "5")
     assert "a says no." in rows[4]["reasons"]
-    assert (rows[5]["duplicate_of"], rows[5]["reasons"]) == ("5", "Same DOI as record 5 (exclude)")
+    assert rows[5]["duplicate_of"] == "5"
+    assert re.fullmatch(r"Duplicate of record 5.* \(exclude\)", rows[5]["reasons"])
     assert len(panel.requests) == 9
     counts = {"read": 6, "duplicates": 1, "included": 0, "excluded": 1, "review": 4}
     assert result.counts.model_dump() == counts
@@ -106,14 +60,13 @@ def test_an_inclusion_criterion_that_excludes_is_shown_as_not_met(screen):
 
 
 def test_across_files_the_copy_with_an_abstract_is_voted_on(screen):
-    save([("A paper", "", "10.5555/1"), ("A poster", "", "10.5555/1")])
+    save([("A paper", "", "10.5555/1"), ("A Paper.", "", "10.5555/1")])
     Path("in.ris").write_text("TY  - JOUR\nTI  - A paper\nDO  - 10.5555/1\nAB  - votes yes\nER  -")
     result = screen(["in.csv", Path("in.ris")])
     assert written("decision") == ["duplicate", "duplicate", "include"]
-    assert written("Title") == ["A paper", "A poster", "A paper"]
+    assert written("Title") == ["A paper", "A Paper.", "A paper"]
     assert written("source_file") == ["in.csv", "in.csv", "in.ris"]
-    assert written("reasons")[1].endswith("The titles differ")
-    assert "share an identifier but not a title: 1" in shown(result)
+    assert result.flow.databases == {"in.csv": 2, "in.ris": 1}
 
 
 def test_one_model_excludes_only_when_told_and_that_costs_no_calls(screen, panel):
@@ -248,6 +201,15 @@ def test_japanese_criteria_give_a_japanese_run(screen, panel):
         ({"labels": "DOI", "text_column": "doi"}, "would read the labels"),
         ({"files": ["in.csv", "./in.csv"]}, "named twice"),
         ({"files": ["in.csv", "gone.ris"]}, "Cannot read gone.ris"),
+        ({"only": "kept"}, "--only takes"),
+        ({"prisma": "flow.png"}, "End its name in .svg"),
+        ({"prisma": "gone/flow.svg"}, "no folder gone"),
+        ({"prisma": "flow.svg", "sample": 1}, "pilot has no PRISMA"),
+        ({"known": "Another paper"}, "None of the known includes"),
+        ({"known": "gone.txt"}, "Cannot read gone.txt"),
+        ({"likely": -1}, "--likely"),
+        ({"decisions": "in.csv"}, "no decision column"),
+        ({"files": [3]}, "Pass the names of files"),
         ({"models": []}, "No model is set"),
     ],
 )
@@ -365,10 +327,12 @@ def test_a_killed_run_with_half_a_line_of_output_does_only_the_rest(screen, pane
     panel.script = as_told
     panel.requests.clear()
     same = {"include": "Adults", "exclude": None, "cache": False}
-    second, third = (screen(models=panel.model("a"), **same) for _ in range(2))
+    second = screen(models=panel.model("a"), **same)
     assert len({request.prompt for request in panel.requests}) == len(panel.requests) == 60
     assert written("record_number") == [str(number) for number in range(1, 101)]
+    third = screen(models=panel.model("a"), **same)
     assert (third.counts, third.methods) == (second.counts, second.methods)
+    assert (len(panel.requests), third.run_id != second.run_id) == (160, True)
     with pytest.raises(InputError, match="seats"):
         screen(models=panel.model("b"), **same)
 
@@ -393,3 +357,11 @@ def test_counts_are_printed_and_p32_any_locale_keeps_the_text(cli, panel):
     assert re.search(r"pubmed.txt\D+1\b", run.out) and re.search(r"\.csv\D+2\b", run.out), run.out
     assert written("title") == ["≥5 µg 投与", "心房細動", "表"]
     assert written("abstract")[0] == "It wraps, and votes yes"
+
+
+def test_a_quotation_is_kept_only_if_the_record_has_it(screen, panel):
+    save([("A trial", "We gave 0.5 mg to ADULTS, twice. votes yes")])
+    quotes = {"a": "gave 0.5 mg to adults twice", "b": "gave 5 mg to adults", "c": None}
+    panel.script = lambda request: as_told(request) | {"quote": quotes[request.model]}
+    screen()
+    assert re.findall("“(.*?)”", written("reasons")[0]) == ["gave 0.5 mg to ADULTS, twice"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from medmagi.core.language import say
 from medmagi.report import parts
 from medmagi.report.lines import Line
-from medmagi.screening.summary import Pilot, Screening, Share
+from medmagi.screening.summary import Agreement, Human, Pilot, Screening, Share
 from medmagi.screening.verdicts import doubt_in_words
 
 RESULT = Screening
@@ -24,16 +24,40 @@ def outline(result: Screening) -> Iterator[Line]:
     if result.progress.stopped:
         yield Line("warning", say("The run is unfinished, so these numbers are not final."))
     if result.out:
-        yield Line("text", say("Written to {path}", path=result.out))
+        yield Line("text", _written(result))
+    if result.prisma:
+        yield Line("text", say("PRISMA diagram: {path}", path=result.prisma))
+    if result.possible_duplicates:
+        warning = say(
+            "Possible duplicates, kept for you to check: {n:,}. See the column "
+            "possible_duplicate_of, and answer duplicate or distinct with --decisions.",
+            n=result.possible_duplicates,
+        )
+        yield Line("warning", warning)
     yield from _flow(result)
+    if result.human:
+        yield Line("heading", say("A person's decisions"))
+        yield from human_lines(result.human)
     if result.pilot:
-        yield from _pilot(result.pilot)
+        yield Line("heading", say("Pilot, with 95% intervals"))
+        yield from pilot_lines(result.pilot)
     yield Line("heading", say("Methods"))
     yield Line("text", result.methods)
     if not (result.pilot and result.pilot.recall):
-        advice = say("Accuracy on your topic is unmeasured. Pilot with --sample and --labels.")
+        advice = say("Accuracy on your topic is unmeasured. Pilot with --sample and --known.")
         yield Line("warning", advice)
     yield from parts.footer(result)
+
+
+def _written(result: Screening) -> str:
+    if result.written in (None, result.counts.read):
+        return say("Written to {path}", path=result.out)
+    return say(
+        "Written to {path}: {n:,} of the {read:,} records",
+        path=result.out,
+        n=result.written,
+        read=result.counts.read,
+    )
 
 
 def _flow(result: Screening) -> Iterator[Line]:
@@ -46,11 +70,15 @@ def _flow(result: Screening) -> Iterator[Line]:
         yield _count(say("Duplicates"), counts.duplicates)
         yield _count(say("Left after duplicates"), counts.read - counts.duplicates)
     else:
-        yield _count(say("Drawn at random"), result.sample)
+        known, likely = (result.pilot.known, result.pilot.likely) if result.pilot else (0, 0)
+        yield _count(say("Drawn at random"), result.sample - known - likely)
+        yield from [_count(say("Known includes"), known)] * bool(known)
+        yield from [_count(say("Likely includes"), likely)] * bool(likely)
     yield _count(say("Included"), counts.included)
     yield _count(say("Excluded"), counts.excluded)
     for criterion, number in result.excluded_by.items():
-        yield _count(criterion or say("Other reasons"), number, nested=True)
+        other = say("By a person, or for other reasons") if result.human else say("Other reasons")
+        yield _count(criterion or other, number, nested=True)
     yield _count(say("For a person to review"), counts.review)
     for doubt, number in result.review_because.items():
         yield _count(doubt_in_words(doubt), number, nested=True)
@@ -60,8 +88,41 @@ def _count(what: str, number: int, *, nested: bool = False) -> Line:
     return Line("detail" if nested else "item", f"{what}: {number:,}")
 
 
-def _pilot(pilot: Pilot) -> Iterator[Line]:
-    yield Line("heading", say("Pilot, with 95% intervals"))
+def human_lines(human: Human) -> Iterator[Line]:
+    numbers = {
+        say("Included"): human.included,
+        say("Excluded"): human.excluded,
+        say("Unsure"): human.unsure,
+        say("The panel overruled"): human.overruled,
+        say("Merged as duplicates"): human.merged,
+        say("Kept as distinct"): human.unmerged,
+    }
+    yield from (_count(what, number) for what, number in numbers.items() if number)
+    if human.agreement:
+        yield from _agreement(human.agreement)
+
+
+def _agreement(agreement: Agreement) -> Iterator[Line]:
+    kappa = "" if agreement.kappa is None else f", κ = {agreement.kappa:.2f}"
+    name = say("Agreement where both included or excluded")
+    yield Line("item", f"{name}: {_share(agreement.share)}{kappa}")
+    cells = {
+        say("Both included"): agreement.both_include,
+        say("Both excluded"): agreement.both_exclude,
+        say("Only the person included"): agreement.only_person_includes,
+        say("Only the panel included"): agreement.only_panel_includes,
+        say("Decided with the votes hidden"): agreement.blind,
+    }
+    yield from (_count(what, number, nested=True) for what, number in cells.items())
+    if agreement.blind < agreement.share.total:
+        caution = say(
+            "This covers only the records that you marked, and seeing the votes can sway a person. "
+            "It is not the panel's accuracy."
+        )
+        yield Line("quiet", caution)
+
+
+def pilot_lines(pilot: Pilot) -> Iterator[Line]:
     scores = {
         say("Recall (your includes that were not excluded)"): pilot.recall,
         say("Precision (your includes among the records kept)"): pilot.precision,
@@ -77,6 +138,15 @@ def _pilot(pilot: Pilot) -> Iterator[Line]:
             enough=_ENOUGH_INCLUDES,
         )
         yield Line("warning", warning)
+    if pilot.recall and (pilot.known or pilot.likely):
+        caution = say(
+            "Known and likely includes are the easier ones to recognise, so recall on the whole "
+            "file may be lower. Reading saved comes from the random records alone."
+        )
+        yield Line("quiet", caution)
+    if pilot.not_found:
+        yield Line("heading", say("Known includes that are not among the records"))
+        yield from (Line("item", name) for name in pilot.not_found)
     if pilot.missed:
         yield Line("heading", say("Missed: you included these and the panel excluded them"))
     for missed in pilot.missed:

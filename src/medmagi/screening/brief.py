@@ -8,19 +8,24 @@ from functools import cached_property
 from typing import Self
 
 from medmagi.core import limits
-from medmagi.core.language import say
+from medmagi.core.language import JAPANESE_LETTERS, say
 from medmagi.core.prompts import quoted
 from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
-from medmagi.panel import Member, Question, Reading, seat_panel
+from medmagi.panel import Member, Question, Reading, Rules, seat_panel
 from medmagi.panel.briefs import TEXT, read_ballot
 from medmagi.panel.reading import ANSWER_KEYS
 from medmagi.results import Ballot
 
-_SCHEMA = object_schema(reason=TEXT, criterion=TEXT, vote={**TEXT, "enum": ["yes", "no", "maybe"]})
+# Whatever medmagi.toml says of rounds or a cascade: debate would talk away the very splits that
+# a person should see, and every seat must be asked for a vote to be unanimous.
+RULES = Rules(rounds=1)
+_VOTE = {**TEXT, "enum": ["yes", "no", "maybe"]}
+_SCHEMA = object_schema(quote=TEXT, reason=TEXT, criterion=TEXT, vote=_VOTE)
 # Asked about a review, models often vote in a review's own words.
 _REVIEW_WORDS = {"include": "yes", "exclude": "no", "採用": "yes", "除外": "no"}
 _REVIEW_VOTE = re.compile(r"\W*(include|exclude|採用|除外)d?\W*")
 _LONGEST_CRITERION = 300
+_WORD = re.compile(rf"[{JAPANESE_LETTERS}]|[^\W{JAPANESE_LETTERS}]+")
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,20 @@ class ScreenBrief:
                 raise
             reading = Reading(_REVIEW_WORDS[word[1]], str(fields.get("reason") or "").strip())
         criterion = self.criteria.named(str(fields.get("criterion") or ""))
-        return replace(reading, details={"criterion": criterion})
+        found = locate(str(fields.get("quote") or ""), self.text)
+        quote = self.text[slice(*found)] if found else None
+        return replace(reading, quote=quote, details={"criterion": criterion})
+
+
+def locate(quotation: str, text: str) -> tuple[int, int] | None:
+    """Where the text has these very words in a row, whatever their case and punctuation."""
+    words = _WORD.findall(quotation.casefold())
+    found = list(_WORD.finditer(text)) if words else []
+    own = [word[0].casefold() for word in found]
+    for at, word in enumerate(own):
+        if word == words[0] and own[at : at + len(words)] == words:
+            return found[at].start(), found[at + len(words) - 1].end()
+    return None
 
 
 def seat_reviewers(caller: Caller) -> list[Member]:

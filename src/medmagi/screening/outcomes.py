@@ -1,127 +1,84 @@
-"""Goes through the records once the votes are in: what to write beside each, and the totals."""
+"""Writes the records with what was decided about each."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 
 from medmagi.core.language import say
-from medmagi.formats.records.writing import Added
+from medmagi.formats.records.writing import Added, write_records
 from medmagi.results import Ballot
-from medmagi.screening.brief import Criteria
-from medmagi.screening.record_store import Card, RecordStore
-from medmagi.screening.summary import Counts
-from medmagi.screening.verdicts import (
-    Decided,
-    Doubt,
-    Policy,
-    Verdict,
-    Votes,
-    criterion_of,
-    doubt_in_words,
-    verdict_of,
-)
+from medmagi.screening.review import Review
+from medmagi.screening.verdicts import criterion_of, doubt_in_words
 
-_COLUMNS = ("decision", "votes", "criterion", "reasons", "record_number", "duplicate_of")
+_COLUMNS = (
+    "decision", "votes", "criterion", "reasons", "record_number", "duplicate_of", "source_file",
+    "possible_duplicate_of", "not_duplicate_of", "rank", "panel_decision", "decided_by",
+    "human_decision", "human_note",
+)  # fmt: skip
 _VOTE_WORDS = {"yes": "yes", "no": "no", "maybe": "unsure", None: "failed"}
 _LONGEST_REASON = 900  # so that the most seats allowed still fit one spreadsheet cell
 
 
-@dataclass
-class Ledger:
-    stored: RecordStore
-    criteria: Criteria
-    policy: Policy
-    votes_on: Callable[[str], Votes | None]
-    verdicts: dict[int, Verdict] = field(default_factory=dict)
-    dates: set[str] = field(default_factory=set)
-    voted: int = 0
-    first_error: str | None = None
-    retitled: int = 0
-    """Duplicates whose title is not their original's."""
+def selected(
+    review: Review, chosen: Iterable[int], only: Collection[str], order: Mapping[int, int] | None
+) -> list[int]:
+    """In the files' own order, or by rank with the duplicates last."""
+    indexes = [index for index in chosen if not only or review.final(index).decision in only]
+    return sorted(indexes, key=lambda index: order.get(index, math.inf)) if order else indexes
 
-    @property
-    def columns(self) -> Sequence[str]:
-        return (*_COLUMNS, "source_file") if len(self.stored.files) > 1 else _COLUMNS
 
-    def enter(self, chosen: Sequence[int]) -> None:
-        for index in chosen:
-            card = self.stored.cards[index]
-            if card.original != index:
-                self.verdicts[index] = Verdict("duplicate")
-                self.retitled += self._is_retitled(card)
-            elif not card.tokens:
-                self.verdicts[index] = Verdict("review", "no_abstract")
-            elif votes := self.votes_on(str(index)):
-                self.verdicts[index] = verdict_of(votes.ballots, self.policy)
-                self.dates.add(votes.date)
-                self.voted += any(ballot.answer for ballot in votes.ballots)
-                errors = (ballot.error for ballot in votes.ballots if ballot.error)
-                self.first_error = self.first_error or next(errors, None)
-            else:
-                self.verdicts[index] = Verdict("review", "not_reached")
+def write_outcomes(
+    out: Path, review: Review, indexes: Sequence[int], ranks: Mapping[int, int]
+) -> dict[str, str]:
+    """Returns the added columns that had to take another name."""
+    has_several_files = len(review.stored.files) > 1
+    columns = [name for name in _COLUMNS if has_several_files or name != "source_file"]
+    rows = (_row(review, index, ranks) for index in indexes)
+    return write_records(
+        out,
+        lambda: map(review.stored.record, indexes),
+        ({name: row[name] for name in columns} for row in rows),
+        columns,
+    )
 
-    def counts(self) -> Counts:
-        each: Counter[Decided] = Counter(verdict.decision for verdict in self.verdicts.values())
-        return Counts(
-            read=len(self.verdicts),
-            duplicates=each["duplicate"],
-            included=each["include"],
-            excluded=each["exclude"],
-            review=each["review"],
-        )
 
-    def doubts(self) -> dict[Doubt, int]:
-        return dict(Counter(v.doubt for v in self.verdicts.values() if v.doubt).most_common())
+def _row(review: Review, index: int, ranks: Mapping[int, int]) -> Added:
+    panel, final, choice = review.panel(index), review.final(index), review.choice(index)
+    merged, possible = review.duplicates.merged.get(index), review.duplicates.possible.get(index)
+    undone = review.found.merged.get(index) or review.found.possible.get(index)
+    ballots = [] if merged else review.ballots(index)
+    voted_no = final.decision == "exclude" or final.doubt == "one_model"
+    grounds = review.criteria.grounds if voted_no else {}
+    is_a_persons = bool(choice.duplicate_of if merged else choice.decision)
+    return {
+        "decision": final.decision,
+        "votes": "; ".join(f"{b.seat}: {_VOTE_WORDS[b.answer]}" for b in ballots),
+        "criterion": grounds.get(final.criterion, final.criterion),
+        "reasons": reasons_of(review, index, ballots),
+        "record_number": index + 1,
+        "duplicate_of": merged.other + 1 if merged else "",
+        "source_file": review.stored.files[review.stored.cards[index].file].path,
+        "possible_duplicate_of": possible.other + 1 if possible else "",
+        "not_duplicate_of": undone.other + 1 if undone and choice.distinct and not merged else "",
+        "rank": ranks.get(index, ""),
+        "panel_decision": panel.decision,
+        "decided_by": "person" if is_a_persons else "",
+        "human_decision": final.decision if is_a_persons else "",
+        "human_note": choice.note,
+    }
 
-    def exclusions(self) -> dict[str, int]:
-        named = (v.criterion for v in self.verdicts.values() if v.decision == "exclude")
-        return dict(Counter(self.criteria.grounds.get(name, "") for name in named).most_common())
 
-    def row(self, index: int) -> Added:
-        card, verdict = self.stored.cards[index], self.verdicts[index]
-        is_duplicate = verdict.decision == "duplicate"
-        votes = None if is_duplicate else self.votes_on(str(index))
-        ballots = votes.ballots if votes else []
-        reasons = [doubt_in_words(verdict.doubt)] if verdict.doubt else []
-        reasons += [self._link(card)] if is_duplicate else map(_reason, ballots)
-        voted_no = verdict.decision == "exclude" or verdict.doubt == "one_model"
-        grounds = self.criteria.grounds if voted_no else {}
-        row: Added = {
-            "decision": verdict.decision,
-            "votes": "; ".join(f"{b.seat}: {_VOTE_WORDS[b.answer]}" for b in ballots),
-            "criterion": grounds.get(verdict.criterion, verdict.criterion),
-            "reasons": " | ".join(reasons),
-            "record_number": index + 1,
-            "duplicate_of": card.original + 1 if is_duplicate else "",
-            "source_file": self.stored.files[card.file].path,
-        }
-        return {name: row[name] for name in self.columns}
-
-    def _link(self, card: Card) -> str:
-        own, other = card.marks, self.stored.cards[card.original].marks
-        if own.doi and own.doi == other.doi:
-            shared = "DOI"
-        elif own.pmid and own.pmid == other.pmid:
-            shared = "PMID"
-        elif own[2:] == other[2:]:
-            shared = say("title, year and first author")
-        else:
-            shared = say("paper, by way of a third copy,")
-        link = say(
-            "Same {shared} as record {number} ({decision})",
-            shared=shared,
-            number=card.original + 1,
-            decision=self.verdicts[card.original].decision,
-        )
-        return f"{link} | {say('The titles differ')}" if self._is_retitled(card) else link
-
-    def _is_retitled(self, card: Card) -> bool:
-        own, other = card.marks.title, self.stored.cards[card.original].marks.title
-        return own not in other and other not in own
+def reasons_of(review: Review, index: int, ballots: Sequence[Ballot]) -> str:
+    if merged := review.duplicates.merged.get(index):
+        return f"{merged.reason} ({review.final(merged.other).decision})"
+    doubt, possible = review.panel(index).doubt, review.duplicates.possible.get(index)
+    doubts = [doubt and doubt_in_words(doubt), possible and possible.reason]
+    return " | ".join([*(text for text in doubts if text), *map(_reason, ballots)])
 
 
 def _reason(ballot: Ballot) -> str:
-    text = " ".join((ballot.error or ballot.reason or say("No reason given")).split())
+    text = ballot.error or ballot.reason or say("No reason given")
+    text = " ".join((f"{text} “{ballot.quote}”" if ballot.quote else text).split())
     text = text if len(text) <= _LONGEST_REASON else f"{text[: _LONGEST_REASON - 1]}…"
     criterion = criterion_of(ballot)
     return f"{ballot.seat}: {text}" + (f" [{criterion}]" if criterion else "")

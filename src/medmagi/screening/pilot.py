@@ -1,42 +1,53 @@
-"""How a trial run did against the user's own labels."""
+"""How a trial run did against what the user knows: labels, known includes and decisions."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from medmagi.batch.estimate import Estimate
-from medmagi.formats.rows import whole_characters
-from medmagi.screening.outcomes import Ledger
+from medmagi.screening.outcomes import reasons_of
+from medmagi.screening.review import Review
+from medmagi.screening.sampling import Draw, labels_of
 from medmagi.screening.summary import Missed, Pilot, Share
 
-_LONGEST_TITLE = 300
 
-
-def pilot_of(ledger: Ledger, whole_file: Estimate, tokens: int) -> Pilot:
+def pilot_of(
+    review: Review, chosen: Collection[int], drawn: Draw, whole_file: Estimate, tokens: int
+) -> Pilot:
     """Records that a seat never judged are left out: counted as kept, they would flatter recall."""
     judged = {
         index: verdict.decision
-        for index, verdict in ledger.verdicts.items()
-        if verdict.decision != "duplicate" and verdict.doubt not in ("not_reached", "failed")
+        for index in chosen
+        if (verdict := review.panel(index)).decision != "duplicate"
+        and verdict.doubt not in ("not_reached", "failed")
     }
     excluded = {index for index, decision in judged.items() if decision == "exclude"}
-    saved = Share.of(len(excluded), len(judged))
-    pilot = Pilot(reading_saved=saved, whole_file=whole_file, whole_file_tokens=tokens)
-    cards = ledger.stored.cards
-    if all(card.label is None for card in cards):
+    # Only the random records stand for the whole file.
+    typical = judged.keys() & drawn.at_random if drawn.is_pilot else judged.keys()
+    pilot = Pilot(
+        reading_saved=Share.of(len(excluded & typical), len(typical)),
+        whole_file=whole_file,
+        whole_file_tokens=tokens,
+        known=len(drawn.known),
+        likely=len(drawn.likely),
+        not_found=tuple(drawn.not_found),
+    )
+    labels = labels_of(review) | dict.fromkeys(drawn.known, True)
+    said = {index: review.choice(index).decision for index in judged}
+    labels |= {i: word == "include" for i, word in said.items() if word in ("include", "exclude")}
+    if not labels:
         return pilot
-    labelled = {index for index in judged if cards[index].label is not None}
-    wanted = {index for index in labelled if cards[index].label}
+    labelled = judged.keys() & labels.keys()
+    wanted = {index for index in labelled if labels[index]}
     included = {index for index in labelled if judged[index] == "include"}
-    scores = {
+    scores: dict[str, object] = {
         "recall": Share.of(len(wanted - excluded), len(wanted)),
-        "precision": Share.of(len(wanted - excluded), len(labelled - excluded)),
-        "include_precision": Share.of(len(wanted & included), len(included)),
-        "missed": tuple(_missed(ledger, wanted & excluded)),
+        "missed": tuple(_missed(review, index) for index in sorted(wanted & excluded)),
     }
+    if review.request.labels or labelled - wanted:  # among includes alone it is always 100%
+        scores["precision"] = Share.of(len(wanted - excluded), len(labelled - excluded))
+        scores["include_precision"] = Share.of(len(wanted & included), len(included))
     return pilot.model_copy(update=scores)
 
 
-def _missed(ledger: Ledger, indexes: Collection[int]) -> Iterator[Missed]:
-    for index, record in ledger.stored.records(indexes):
-        title = whole_characters(record.citation.title) or ledger.stored.text_of(record)
-        reasons = str(ledger.row(index)["reasons"])
-        yield Missed(record=index + 1, title=title[:_LONGEST_TITLE], reasons=reasons)
+def _missed(review: Review, index: int) -> Missed:
+    reasons = reasons_of(review, index, review.ballots(index))
+    return Missed(record=index + 1, title=review.stored.title_of(index), reasons=reasons)

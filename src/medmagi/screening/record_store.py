@@ -1,13 +1,14 @@
-"""Every record of the user's files: read once, kept on disk, and sorted into duplicates.
+"""Every record of the user's files: read once, and kept on disk.
 
 A run may take all night. It works from this copy, so memory stays small and nothing is mixed up
 if a file is changed meanwhile.
 """
 
 import pickle
-import random
 import tempfile
-from collections.abc import Collection, Iterator
+import threading
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +17,17 @@ from medmagi.batch.plan import digest
 from medmagi.errors import InputError
 from medmagi.formats.records.reading import read_records
 from medmagi.formats.records.record import Record
-from medmagi.formats.rows import whole_characters
+from medmagi.formats.rows import letters_of, whole_characters
+from medmagi.formats.search_stamp import SearchStamp, stamp_of
 from medmagi.models.prompt import estimate_tokens
-from medmagi.screening.duplicates import Marks, find_groups
+from medmagi.screening.duplicates import Marks
 from medmagi.screening.labels import read_label
 from medmagi.screening.request import Request
 from medmagi.screening.summary import FileRead
 
 RECORDS = 500_000
+_LONGEST_TITLE = 300
+_ABSTRACT_IN_A_KEY = 300
 _SHOWN = {
     "title": "Title",
     "year": "Year",
@@ -43,36 +47,42 @@ class Card:
     tokens: int
     """Of the text that the seats read; 0 when there is none."""
     label: bool | None
-    original: int = 0
-    """The index of the record that is voted on in its place: its own, unless it is a duplicate."""
+    key: str
+    """Names the record by its content, wherever it stands in whichever file."""
+    position: int
 
 
 class RecordStore:
     def __init__(self, request: Request, encoding: str | None) -> None:
         self._request = request
         self._disk = tempfile.TemporaryFile()  # noqa: SIM115  (it lives until `close`)
+        self._reading = threading.Lock()
+        self._copies: Counter[str] = Counter()
         self.cards: list[Card] = []
         self.files: list[FileRead] = []
+        self.databases: Counter[str] = Counter()
+        self.searches: dict[SearchStamp, None] = {}
         try:
             self.fingerprint = digest(t for p in request.files for t in self._load(p, encoding))
-            self._link_duplicates()
             self._check_named_columns()
         except BaseException:
             self.close()
             raise
+        self._copies.clear()
 
     def close(self) -> None:
         with suppress(OSError):  # closing tries again what a full disk refused
             self._disk.close()
 
-    def records(self, chosen: Collection[int]) -> Iterator[tuple[int, Record]]:
-        position = 0
-        for index in range(len(self.cards)):
-            self._disk.seek(position)  # another pass may be under way
-            record = pickle.load(self._disk)
-            position = self._disk.tell()
-            if index in chosen:
-                yield index, record
+    def record(self, index: int) -> Record:
+        with self._reading:
+            self._disk.seek(self.cards[index].position)
+            record: Record = pickle.load(self._disk)
+        return record
+
+    def title_of(self, index: int) -> str:
+        record = self.record(index)
+        return (whole_characters(record.citation.title) or self.text_of(record))[:_LONGEST_TITLE]
 
     def text_of(self, record: Record) -> str:
         """All that a seat sees of a record, which never includes a label or an author."""
@@ -85,16 +95,6 @@ class RecordStore:
         text = "\n".join(f"{label}: {value}" for label, value in parts.items() if value)
         return whole_characters(text)
 
-    def originals(self) -> list[int]:
-        return [index for index, card in enumerate(self.cards) if card.original == index]
-
-    def sample(self, size: int, seed: int) -> list[int]:
-        """A larger sample with the same seed holds the smaller one, whose votes are cached."""
-        labelled = self._request.labels
-        drawn = [i for i in self.originals() if not labelled or self.cards[i].label is not None]
-        random.Random(seed).shuffle(drawn)
-        return sorted(drawn[:size])
-
     def _load(self, path: Path, encoding: str | None) -> Iterator[str]:
         before, formats = len(self.cards), {}
         for record in read_records(path, self._request.wanted, encoding):
@@ -104,9 +104,13 @@ class RecordStore:
             text = self.text_of(record)
             self.cards.append(self._card(path, record, text))
             self._keep(record)
+            if stamp := stamp_of(record):
+                self.searches[stamp] = None
+            self.databases[stamp.database if stamp else record.citation.database or path.name] += 1
             yield text
         count = len(self.cards) - before
-        self.files.append(FileRead(path=str(path), format="+".join(formats), records=count))
+        name = self._request.shown(path)
+        self.files.append(FileRead(path=name, format="+".join(formats), records=count))
 
     def _card(self, path: Path, record: Record, text: str) -> Card:
         column = self._request.labels
@@ -114,7 +118,12 @@ class RecordStore:
         # In a table of the user's own making, two rows about one paper may say different things.
         within = digest([text.casefold()]) if self._request.text_columns else ""
         tokens = estimate_tokens(text) + 1 if text else 0
-        return Card(len(self.files), Marks.of(record.citation, within), tokens, label)
+        cited = record.citation
+        words = letters_of(cited.title), letters_of(cited.abstract[:_ABSTRACT_IN_A_KEY])
+        content = digest([[*words, cited.year, cited.doi, cited.pmid, within]])
+        self._copies[content] += 1
+        key = f"{content}-{self._copies[content]}"
+        return Card(len(self.files), Marks.of(cited, within), tokens, label, key, self._disk.tell())
 
     def _keep(self, record: Record) -> None:
         try:
@@ -125,19 +134,6 @@ class RecordStore:
                 f"Cannot keep a working copy in {tempfile.gettempdir()}: {error.strerror}. "
                 "Make room there, or set TMPDIR to another folder."
             ) from None
-
-    def _link_duplicates(self) -> None:
-        """The first copy that has an abstract stands for its group, with the kindest label."""
-        groups = find_groups([card.marks for card in self.cards])
-        voted: dict[int, int] = {}
-        for index, group in enumerate(groups):
-            if self.cards[index].tokens:
-                voted.setdefault(group, index)
-        for card, group in zip(self.cards, groups, strict=True):
-            card.original = voted.get(group, group)
-            original = self.cards[card.original]
-            if card.label or original.label is None:
-                original.label = card.label
 
     def _check_named_columns(self) -> None:
         request = self._request

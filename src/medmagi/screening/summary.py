@@ -1,11 +1,18 @@
 """What a screening returns. The decision on each record is in the file that it wrote."""
 
-from typing import Self
+from typing import Any, Self
+
+from pydantic import PrivateAttr
 
 from medmagi.batch.estimate import Estimate
 from medmagi.batch.intervals import wilson
 from medmagi.batch.runner import Progress
+from medmagi.core.language import say, speaking
+from medmagi.errors import InputError
+from medmagi.formats.search_stamp import SearchStamp
 from medmagi.results import Frozen, Result
+from medmagi.screening.prisma import Flow, drawing_of
+from medmagi.screening.table import Table
 from medmagi.screening.verdicts import Doubt
 
 
@@ -16,7 +23,7 @@ class FileRead(Frozen):
 
 
 class Counts(Frozen):
-    """read = duplicates + included + excluded + review."""
+    """read = duplicates + included + excluded + review. A person's decisions are counted in."""
 
     read: int
     duplicates: int
@@ -61,6 +68,46 @@ class Pilot(Frozen):
     missed: tuple[Missed, ...] = ()
     whole_file: Estimate
     whole_file_tokens: int
+    known: int = 0
+    """The known includes that were added to the sample."""
+    likely: int = 0
+    """The records added for their likeness to the criteria and the known includes."""
+    not_found: tuple[str, ...] = ()
+    """Known includes that are in none of the files: the search missed them."""
+
+
+class Agreement(Frozen):
+    """Between a person and the panel, on the records that both included or excluded."""
+
+    both_include: int
+    both_exclude: int
+    only_person_includes: int
+    only_panel_includes: int
+    share: Share
+    kappa: float | None
+    """Cohen's. Null when both always gave one and the same decision."""
+    blind: int
+    """Those that the person decided before being shown the votes. That first decision counts."""
+
+
+class Human(Frozen):
+    """What a person decided."""
+
+    included: int
+    excluded: int
+    unsure: int
+    overruled: int
+    """Includes and excludes of the panel's that the person changed."""
+    merged: int
+    unmerged: int
+    """Duplicates and possible duplicates that the person kept as records of their own."""
+    agreement: Agreement | None
+    dates: tuple[str, str]
+    """Of the first decision and the last."""
+
+    @property
+    def decided(self) -> int:
+        return self.included + self.excluded + self.unsure
 
 
 class Screening(Result):
@@ -74,13 +121,44 @@ class Screening(Result):
     """Each seat's model."""
     counts: Counts
     excluded_by: dict[str, int]
-    """Exclusions for each of the user's criteria. Those under "" named none of them."""
+    """Exclusions for each of the user's criteria. Those under "" named none, or are a person's."""
     review_because: dict[Doubt, int]
     progress: Progress
     voted: int
     """The records on which any seat gave a vote."""
     methods: str
     pilot: Pilot | None = None
+    human: Human | None = None
+    possible_duplicates: int = 0
+    """Records that were kept and screened, and that a person should compare with another."""
+    searches: tuple[SearchStamp, ...] = ()
+    """The searches that `medmagi search --out` recorded in the files."""
+    flow: Flow | None = None
+    """The numbers of the PRISMA diagram. Null for a sample."""
+    written: int | None = None
+    """How many records `out` holds."""
+    prisma: str | None = None
+    _table: Table | None = PrivateAttr(None)
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Each record with what was decided about it, as `out` has them."""
+        return self._records().rows()
+
+    def to_pandas(self) -> Any:
+        """The same as a DataFrame, with the index of the one that was screened."""
+        return self._records().frame()
+
+    def to_svg(self) -> str:
+        """The PRISMA 2020 flow diagram."""
+        if self.flow is None:
+            raise InputError(say("This run has no PRISMA diagram. Screen the whole file."))
+        with speaking(self.language):
+            return drawing_of(self.flow)
+
+    def _records(self) -> Table:
+        if self._table is None:
+            raise InputError(say("A saved run holds no records. Call medmagi.screen again."))
+        return self._table
 
     @property
     def failed(self) -> bool:

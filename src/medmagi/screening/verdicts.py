@@ -11,7 +11,7 @@ from medmagi.panel.seating import distinct_models
 from medmagi.results import Ballot, Frozen, Usage
 
 Decided = Literal["include", "exclude", "review", "duplicate"]
-Doubt = Literal["split", "unsure", "one_model", "failed", "no_abstract", "not_reached"]
+Doubt = Literal["split", "unsure", "one_model", "failed", "no_abstract", "not_reached", "person"]
 
 
 class Votes(Frozen):
@@ -29,7 +29,7 @@ class Policy:
     one_model_excludes: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Verdict:
     decision: Decided
     doubt: Doubt | None = None
@@ -54,6 +54,11 @@ def verdict_of(ballots: Sequence[Ballot], policy: Policy) -> Verdict:
     return Verdict("exclude", criterion=criterion)
 
 
+def support_in(ballots: Sequence[Ballot]) -> float:
+    """The share of seats in favour. One that is unsure, or gave no vote, counts as half."""
+    return sum({"yes": 1, "no": 0}.get(b.answer or "", 0.5) for b in ballots) / len(ballots)
+
+
 def criterion_of(ballot: Ballot) -> str:
     return str(ballot.details.get("criterion") or "")
 
@@ -66,4 +71,5 @@ def doubt_in_words(doubt: Doubt) -> str:
         "failed": say("A seat gave no vote"),
         "no_abstract": say("No abstract or text to judge"),
         "not_reached": say("Not screened yet"),
+        "person": say("A person was unsure"),
     }[doubt]

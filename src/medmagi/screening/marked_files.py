@@ -1,0 +1,82 @@
+"""The rows of a file that a person has marked: our own output, or a table of their making."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from medmagi.core.language import say
+from medmagi.formats.citation import Citation, unwrapped
+from medmagi.formats.records.reading import Wanted, read_records
+from medmagi.formats.records.record import COLUMN_NAMES, Record
+from medmagi.formats.records.writing import KEYWORD
+from medmagi.formats.tables import Column, Table, name_key, open_table
+
+_FIELDS = {
+    "decision": ("decision", "label", "included", "include", "asreview label", "判定", "採否"),
+    "human_decision": ("human_decision", "my decision"),
+    "human_note": ("human_note",),
+    "panel_decision": ("panel_decision",),
+    "decided_by": ("decided_by",),
+    "record_number": ("record_number", "レコード番号"),
+    "duplicate_of": ("duplicate_of",),
+    "not_duplicate_of": ("not_duplicate_of",),
+    "possible_duplicate_of": ("possible_duplicate_of",),
+    "votes": ("votes",),
+    "reasons": ("reasons",),
+}
+_CITED = ("title", "year", "doi", "pmid")
+
+
+class Marked(NamedTuple):
+    line: int
+    cited: Citation
+    fields: dict[str, str]
+    """By the names of our own columns. One that the file lacks is left out."""
+
+
+def marked_rows(path: Path, encoding: str | None) -> Iterator[Marked]:
+    records = read_records(path, Wanted(needs_abstract=False), encoding)
+    with closing(cast(Any, records)):
+        if (first := next(records)).tags:
+            yield _tagged(first)
+            yield from map(_tagged, records)
+            return
+    names = [name for usual in _FIELDS.values() for name in usual]
+    with open_table(path, [*names, *_CITED], encoding) as table:
+        columns = {field: found for field in _FIELDS if (found := _columns(table, field))}
+        if not columns.keys() & {"decision", "human_decision"}:
+            table.require("decision", fix=say("Name the one with your decisions “decision”."))
+        cited = {part: _named(table, COLUMN_NAMES[part]) for part in _CITED}
+        for row in table.rows:
+            citation = Citation.of(**{part: row.text(found) for part, found in cited.items()})
+            yield Marked(row.line, citation, {f: row.text(found) for f, found in columns.items()})
+
+
+def _columns(table: Table, field: str) -> list[Column]:
+    """Where the input had such a column, ours is the last of medmagi_NAME, medmagi_NAME_2..."""
+    ours = re.compile(rf"medmagi{name_key(field)}\d*")
+    prefixed = [column for column in table.columns if ours.fullmatch(name_key(column.name))]
+    return prefixed[-1:] or next(filter(None, map(table.find, _FIELDS[field])), [])
+
+
+def _named(table: Table, names: tuple[str, ...]) -> list[Column]:
+    return [c for name in names for c in table.columns if name_key(c.name) == name_key(name)]
+
+
+def _tagged(record: Record) -> Marked:
+    """The note says what we wrote, and the keyword is what a reference manager lets one edit."""
+    notes = [unwrapped(value) for _, value in record.tags if value.startswith("medmagi decision:")]
+    # A seat's reason may imitate a field, but ours come after the reasons.
+    fields = dict(re.findall(r"(?:^medmagi|\|) (\w+): ([^|]*?)(?= \||$)", "".join(notes[-1:])))
+    keywords = [
+        word.strip().removeprefix(KEYWORD)
+        for _, value in record.tags
+        for word in re.split(r"[;,\n]", value)
+        if word.strip().startswith(KEYWORD)
+    ]
+    added = [word for word in keywords if word != fields.get("decision")]
+    return Marked(
+        record.line, record.citation, fields | {"decision": (added or keywords or [""])[0]}
+    )

@@ -2,4 +2,9 @@
 
 from fastapi import APIRouter
 
-router = APIRouter()
+from medmagi.servers.web.screening import downloads, overview, records, uploading
+from medmagi.servers.web.screening.workspaces import lifespan
+
+router = APIRouter(lifespan=lifespan)
+for pages in (uploading, overview, records, downloads):
+    router.include_router(pages.router)

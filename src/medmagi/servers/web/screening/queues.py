@@ -1,0 +1,70 @@
+"""The lists of records that a person works through, and their order."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple, get_args
+
+from medmagi.core.language import say
+from medmagi.screening.review import Review
+from medmagi.servers.web.screening.workspace import Workspace
+
+Queue = Literal["all", "review", "possible", "include", "exclude", "duplicate", "mine"]
+# To find a record in one of these is to know how the panel voted.
+_TELLING: set[Queue] = {"review", "include", "exclude"}
+
+
+class Size(NamedTuple):
+    queue: Queue
+    name: str
+    records: int
+
+
+def name_of(queue: Queue) -> str:
+    return {
+        "all": say("All records"),
+        "review": say("For a person to review"),
+        "possible": say("Possible duplicates"),
+        "include": say("Included"),
+        "exclude": say("Excluded"),
+        "duplicate": say("Duplicates"),
+        "mine": say("Decided by you"),
+    }[queue]
+
+
+def allowed(workspace: Workspace, queue: Queue) -> Queue:
+    return "all" if workspace.setup.blind and queue in _TELLING else queue
+
+
+def sizes(workspace: Workspace) -> list[Size]:
+    review = workspace.review
+    return [
+        Size(queue, name_of(queue), sum(map(_test(review, queue), review.everything)))
+        for queue in get_args(Queue)
+        if allowed(workspace, queue) == queue
+    ]
+
+
+def in_order(
+    workspace: Workspace, queue: Queue, ranks: Mapping[int, int], also: int | None = None
+) -> list[int]:
+    """The doubtful first, then the likeliest. `also` keeps its place once off the list."""
+    review, is_in = workspace.review, _test(workspace.review, queue)
+
+    def place(index: int) -> tuple[int, int, int]:
+        panel = review.panel(index)
+        is_doubtful = panel.decision == "review" or index in review.found.possible
+        stage = 2 if panel.doubt == "not_reached" else 0 if is_doubtful else 1
+        # With the votes hidden, the likeliest first would give them away.
+        return stage, 0 if workspace.setup.blind else ranks.get(index, len(ranks)), index
+
+    return sorted((i for i in review.everything if i == also or is_in(i)), key=place)
+
+
+def _test(review: Review, queue: Queue) -> Callable[[int], bool]:
+    match queue:
+        case "all":
+            return lambda index: index not in review.duplicates.merged
+        case "possible":
+            return review.duplicates.possible.__contains__
+        case "mine":
+            return lambda index: review.choice(index).says_something
+    return lambda index: review.final(index).decision == queue

@@ -1,0 +1,205 @@
+"""The page on which a person decides one record, and the lists that lead to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, cast, get_args
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from medmagi.core.language import say
+from medmagi.errors import InputError
+from medmagi.formats.citation import Citation
+from medmagi.results import Ballot
+from medmagi.screening.brief import locate
+from medmagi.screening.choices import LONGEST_NOTE, Choice, Said
+from medmagi.screening.duplicates import Link
+from medmagi.screening.verdicts import Verdict, criterion_of, doubt_in_words
+from medmagi.servers.web.rendering import page
+from medmagi.servers.web.screening import controls, queues
+from medmagi.servers.web.screening.queues import Queue
+from medmagi.servers.web.screening.workspace import Workspace
+from medmagi.servers.web.screening.workspaces import TheWorkspace
+from medmagi.servers.web.state import TheForm
+
+router = APIRouter(prefix="/screen/{screening_id}")
+_PAGE = 50
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A record as a page may show it. Hidden votes are not in the page at all."""
+
+    workspace: Workspace
+    index: int
+
+    @property
+    def number(self) -> int:
+        return self.index + 1
+
+    @property
+    def citation(self) -> Citation:
+        return self.workspace.review.stored.record(self.index).citation
+
+    @property
+    def file(self) -> str:
+        stored = self.workspace.review.stored
+        return stored.files[stored.cards[self.index].file].path
+
+    @property
+    def choice(self) -> Choice:
+        return self.workspace.review.choice(self.index)
+
+    @property
+    def is_merged(self) -> bool:
+        return self.index in self.workspace.review.duplicates.merged
+
+    @property
+    def link(self) -> Link | None:
+        duplicates = self.workspace.review.duplicates
+        return duplicates.merged.get(self.index) or duplicates.possible.get(self.index)
+
+    @property
+    def twin(self) -> "Shown | None":
+        return Shown(self.workspace, self.link.other) if self.link else None
+
+    @property
+    def panel(self) -> Verdict | None:
+        is_hidden = self.workspace.setup.blind and not (self.choice.decision or self.is_merged)
+        return None if is_hidden else self.workspace.review.panel(self.index)
+
+    @property
+    def ballots(self) -> list[Ballot]:
+        return self.workspace.review.ballots(self.index) if self.panel else []
+
+    @property
+    def mine(self) -> str | None:
+        choice = self.choice
+        other = "duplicate" if choice.duplicate_of else "distinct" if choice.distinct else None
+        return choice.decision or other
+
+    def marked(self, text: str) -> Iterator[tuple[str, bool]]:
+        """The text in pieces, each with whether a seat quoted it."""
+        found = (locate(ballot.quote, text) for ballot in self.ballots if ballot.quote)
+        at = 0
+        for start, end in sorted(filter(None, found)):
+            if end > at:
+                yield text[at : max(at, start)], False
+                yield text[max(at, start) : end], True
+                at = end
+        yield text[at:], False
+
+
+def in_words(decision: str | None) -> str:
+    return {
+        "include": say("Include"),
+        "yes": say("Include"),
+        "exclude": say("Exclude"),
+        "no": say("Exclude"),
+        "review": say("Unsure"),
+        "maybe": say("Unsure"),
+        "duplicate": say("Duplicate"),
+        "distinct": say("Not a duplicate"),
+        None: say("No vote"),
+    }[decision]
+
+
+@router.get("/records")
+async def list_page(
+    request: Request,
+    workspace: TheWorkspace,
+    queue: Queue = "all",
+    start: Annotated[int, Query(ge=0)] = 0,
+    find: str = "",
+) -> Response:
+    queue = queues.allowed(workspace, queue)
+    order = queues.in_order(workspace, queue, await workspace.ranks())
+    if find.strip():
+        order = await workspace.matching(order, find)
+    return page(
+        request,
+        "screening/list",
+        workspace=workspace,
+        queue=queue,
+        queue_name=queues.name_of(queue),
+        lists=queues.sizes(workspace),
+        records=[Shown(workspace, index) for index in order[start : start + _PAGE]],
+        start=start,
+        size=_PAGE,
+        total=len(order),
+        find=find,
+        in_words=in_words,
+    )
+
+
+@router.get("/next")
+async def first_undecided(workspace: TheWorkspace, queue: Queue = "all") -> Response:
+    queue = queues.allowed(workspace, queue)
+    order = queues.in_order(workspace, queue, await workspace.ranks())
+    return _on_to(workspace, queue, order)
+
+
+@router.get("/records/{number}")
+async def record_page(
+    request: Request, workspace: TheWorkspace, number: int, queue: Queue = "all", last: int = 0
+) -> Response:
+    index, queue = _index(workspace, number), queues.allowed(workspace, queue)
+    order = queues.in_order(workspace, queue, await workspace.ranks(), also=index)
+    place, review = order.index(index), workspace.review
+    return page(
+        request,
+        "screening/record",
+        workspace=workspace,
+        record=Shown(workspace, index),
+        last=Shown(workspace, last - 1) if last - 1 in review.everything else None,
+        queue=queue,
+        queue_name=queues.name_of(queue),
+        before=order[place - 1] + 1 if place else None,
+        after=order[place + 1] + 1 if place + 1 < len(order) else None,
+        undecided=sum(_is_open(workspace, queue, each) for each in order),
+        doubtful=sum(map(workspace.is_doubtful, review.everything)),
+        longest_note=LONGEST_NOTE,
+        in_words=in_words,
+        doubt_in_words=doubt_in_words,
+        criterion_of=criterion_of,
+    )
+
+
+@router.post("/records/{number}")
+async def decide(
+    form: TheForm, workspace: TheWorkspace, number: int, queue: Queue = "all"
+) -> Response:
+    """Sent twice, it is still one decision. The reply comes only once it is on the disk."""
+    index, queue = _index(workspace, number), queues.allowed(workspace, queue)
+    if (said := controls.typed(form, "said")) not in get_args(Said):
+        raise InputError(say("Press Include, Exclude or Unsure."))
+    order = queues.in_order(workspace, queue, await workspace.ranks(), also=index)
+    # The page says whether it hid the votes: the setting may have changed since it was drawn.
+    blind = workspace.setup.blind and "blind" in form
+    note = controls.typed(form, "note")
+    choice = workspace.review.choice_for(index, cast(Said, said), note=note, blind=blind)
+    await workspace.decide({index: choice})
+    if said in ("undo", "distinct"):  # the record itself is still to be decided
+        return RedirectResponse(f"/screen/{workspace.id}/records/{number}?queue={queue}", 303)
+    place = order.index(index)
+    return _on_to(workspace, queue, order[place + 1 :] + order[:place], number)
+
+
+def _index(workspace: Workspace, number: int) -> int:
+    if number - 1 not in workspace.review.everything:
+        raise HTTPException(404)
+    return number - 1
+
+
+def _is_open(workspace: Workspace, queue: Queue, index: int) -> bool:
+    choice = workspace.review.choice(index)
+    return queue == "mine" or not (choice.decision or choice.duplicate_of)
+
+
+def _on_to(workspace: Workspace, queue: Queue, order: Sequence[int], last: int = 0) -> Response:
+    """To the first that is undecided. With none left, the last one stays on show."""
+    index = next((each for each in order if _is_open(workspace, queue, each)), last - 1)
+    if index < 0:
+        return RedirectResponse(f"/screen/{workspace.id}/records?queue={queue}", 303)
+    query = f"queue={queue}&last={last}" if last else f"queue={queue}"
+    return RedirectResponse(f"/screen/{workspace.id}/records/{index + 1}?{query}", 303)

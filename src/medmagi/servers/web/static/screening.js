@@ -1,0 +1,89 @@
+// The screening pages work without this. It adds the keys, and spares a reload between records.
+
+const main = document.querySelector("main");
+const KEYS_OFF = "medmagi-keys-off";
+let isBusy = false;
+
+const hasKeys = () => !localStorage.getItem(KEYS_OFF);
+
+function showKeys() {
+  main.classList.toggle("no-keys", !hasKeys());
+  for (const box of main.querySelectorAll("[data-keys]")) box.checked = hasKeys();
+}
+
+function showUnsaved(message) {
+  const notice = main.querySelector("[data-unsaved]");
+  notice.textContent = message || notice.dataset.unsaved;
+  notice.hidden = false;
+}
+
+// A key that is pressed before the next record is on show must decide neither of them.
+async function go(address, options) {
+  if (isBusy) return;
+  isBusy = true;
+  try {
+    const reply = await fetch(address, options);
+    const next = new DOMParser().parseFromString(await reply.text(), "text/html");
+    if (!reply.ok) return showUnsaved(next.querySelector("[role=alert]")?.textContent);
+    main.replaceChildren(...next.querySelector("main").childNodes);
+    document.title = next.title;
+    document.querySelector(".language").href = next.querySelector(".language").getAttribute("href");
+    history.pushState(null, "", reply.url);
+    showKeys();
+    scrollTo(0, 0);
+    main.querySelector("h1").focus({ preventScroll: true });
+  } catch {
+    if (options) showUnsaved();
+    else location.assign(address);
+  } finally {
+    isBusy = false;
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.matches("[data-decide]")) {
+    event.preventDefault();
+    go(form.action, { method: "POST", body: new URLSearchParams(new FormData(form, event.submitter)) });
+  } else if (form.matches("[data-once]")) {
+    // A second click must not upload the files again.
+    if (form.ariaBusy) event.preventDefault();
+    form.ariaBusy = "true";
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
+  // Enter leaves the note, so that the next key decides.
+  if (event.target.name === "note" && event.key === "Enter" && !event.isComposing && event.keyCode !== 229) {
+    return main.querySelector("h1").focus({ preventScroll: true });
+  }
+  const isChord = event.ctrlKey || event.metaKey || event.altKey;
+  if (isTyping || isChord || event.repeat || !hasKeys() || !/^[a-z]$/i.test(event.key)) return;
+  const control = main.querySelector(`[aria-keyshortcuts="${event.key.toUpperCase()}"]`);
+  if (!control) return;
+  event.preventDefault();
+  if (control.href) go(control.href);
+  else control.click();
+});
+
+document.addEventListener("change", (event) => {
+  if (!event.target.matches("[data-keys]")) return;
+  if (event.target.checked) localStorage.removeItem(KEYS_OFF);
+  else localStorage.setItem(KEYS_OFF, "1");
+  showKeys();
+});
+
+addEventListener("popstate", () => location.hash || location.reload());
+addEventListener("pageshow", () => document.querySelectorAll("[data-once]").forEach((form) => (form.ariaBusy = null)));
+
+async function follow(progress) {
+  const reply = await fetch(progress.dataset.progress).catch(() => null);
+  document.querySelector("[data-away]").hidden = reply !== null;
+  if (reply && reply.status !== 200) return location.reload();
+  if (reply) progress.innerHTML = await reply.text().catch(() => progress.innerHTML);
+  setTimeout(follow, 1000, progress);
+}
+
+showKeys();
+document.querySelectorAll("[data-progress]").forEach(follow);

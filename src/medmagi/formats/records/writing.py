@@ -198,9 +198,6 @@ def write_delimited(
     text.detach()
 
 
-_write_delimited = write_delimited
-
-
 def _inert(value: object) -> str:
     """A spreadsheet would run "=2+3", and show "-80 °C storage" as an error."""
     text = cell_text(value)

@@ -154,6 +154,7 @@ def test_a_cited_papers_doi_is_not_the_records(saved):
         "<xml><records><record><titles><title><style>O</style><style>ne</style></title></titles>"
         "<abstract>First&#xD;CT scans.</abstract></record>"
         "<record><titles><title>Two</title></titles></record></records></xml>",
+        "<1>\nUI  - 1\nTI  - One\nAB  - First CT scans.\n\n<2>\nUI  - 2\nTI  - Two\n",
         "title,abstract,year,doi\nOne,First CT scans.,,\nTwo,,,\n",
     ],
 )
@@ -201,6 +202,7 @@ def test_a_broken_export_is_refused_and_not_read_in_part(saved, text, cause):
         "Inv Med (2004) 102:4 (253-258). Date of Publication: 25 Aug 2004",
         "Inv Med. 2004 Aug;102(4):253-258. doi: 10.5555/a",
         "Inv Med. 102(4):253-258, 2004 Aug.",
+        "Inv Med. 102(4) (pp 253-258), 2004. Date of Publication: 2004.",
     ],
 )
 def test_a_source_column_that_holds_the_whole_citation(saved, source):
@@ -214,6 +216,18 @@ def test_a_source_column_that_names_a_database_or_anything_else_is_no_journal(sa
         ("", "Scopus"),
         ("", ""),
     ]
+
+
+def test_numbers_as_a_spreadsheet_saves_them(saved):
+    [record] = read(saved("Title;Year;Volume;Issue;Pages\nOne;2.016;1.2E+01;3.0;４５\n"))
+    assert cited(record) == ["One", "", "2016", "", "", "", "12", "3", "45"]
+
+
+def test_quotes_in_web_of_sciences_tabs_are_text(real):
+    lines = (real / "wos_tabs.txt").read_text("utf-8-sig").splitlines()
+    given = [dict(zip(lines[0].split("\t"), line.split("\t"), strict=False)) for line in lines[1:]]
+    found = [(r.citation.title, r.citation.abstract) for r in read(real / "wos_tabs.txt")]
+    assert found == [(row["TI"], row["AB"]) for row in given]
 
 
 def test_nbib_gives_and_takes_a_doi_under_either_tag(saved, tmp_path):

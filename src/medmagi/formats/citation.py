@@ -75,14 +75,14 @@ class Citation:
     @classmethod
     def of(cls, **parts: str) -> "Citation":
         """Keep an identifier only if it is one: "N/A" or 1.23E+07 would make false duplicates."""
-        year = re.search(
-            r"(?<!\d)(?:1[6-9]|20)\d\d(?=\d{4}\b|\D|$)", _narrow(parts.get("year", ""))
-        )
+        date = _whole(parts.get("year", ""))
+        year = re.search(r"(?<!\d)(?:1[6-9]|20)\d\d(?=\d{4}\b|\D|$)", date)
         tidy = {
             "abstract": "" if _is_placeholder(parts.get("abstract", "")) else parts["abstract"],
             "year": year[0] if year else "",
             "doi": _doi_in(parts.get("doi", "")),
             "pmid": _pmid_in(parts.get("pmid", "")),
+            **{part: _whole(parts.get(part, "")) for part in ("volume", "issue", "pages")},
         }
         return cls(**{**parts, **tidy})
 
@@ -122,6 +122,7 @@ def _ris_parts(values: _Values) -> dict[str, str]:
 
 
 def page_range(first: str, last: str) -> str:
+    first, last = _whole(first), _whole(last)
     return f"{first}-{last}" if first and last and "-" not in first else first or last
 
 
@@ -197,6 +198,12 @@ def _is_placeholder(abstract: str) -> bool:
     """Such as Scopus's "[No abstract available]", a spreadsheet's "#N/A", or only a copyright."""
     words = " ".join(re.findall(r"\w+", _narrow(abstract[:100]).lower()))
     return len(abstract) < 100 and bool(_NO_ABSTRACT.fullmatch(words) or _COPYRIGHT.match(abstract))
+
+
+def _whole(text: str) -> str:
+    """A spreadsheet may write 1200 as 1,200 or 1200.0 or 1.2E+03."""
+    text = re.sub(r"^(\d\d?)[,. '](?=\d{3}$)", r"\1", _narrow(text))
+    return f"{float(text):.0f}" if re.fullmatch(r"\d{1,9}\.0+|\d\.\d+E\+0\d", text) else text
 
 
 def _narrow(text: str) -> str:

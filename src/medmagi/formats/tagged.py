@@ -63,7 +63,7 @@ def read_entries(lines: Iterable[str]) -> Iterator[Entry]:
     entry: Entry | None = None
     after_gap = False
     for number, line in _ended_late(_numbered(lines)):
-        if entry and entry.style == "ris" and _RIS_END.match(line):
+        if entry and entry.style == "ris" and _ends(entry, line):
             yield entry
             entry = None
         elif entry and _starts_another(entry, line, after_gap):
@@ -114,6 +114,11 @@ def _begun(number: int, line: str) -> Entry | None:
     if _RIS_START.match(line):
         return Entry("ris", number, loose=not line.startswith("TY  -"))
     return Entry("ris", number) if _RIS_TAG.match(line) and not _RIS_END.match(line) else None
+
+
+def _ends(entry: Entry, line: str) -> bool:
+    """Ovid's Reprint format has neither TY nor ER, and puts <2> above the second record."""
+    return bool(_RIS_END.match(line) or (not entry.typed and re.fullmatch(r"<\d+>\s*", line)))
 
 
 def _starts_another(entry: Entry, line: str, after_gap: bool) -> bool:

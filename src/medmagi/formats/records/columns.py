@@ -7,7 +7,7 @@ from medmagi.formats.citation import Citation, database_of, page_range
 from medmagi.formats.rows import Column, Row
 
 # Embase: "Cancer (2004) 102:4 (253-258)." PubMed: "Cancer. 2004 Aug;102(4):253-8."
-# Ovid: "Cancer. 102(4):253-8, 2004 Aug."
+# Ovid: "Cancer. 102(4):253-8, 2004 Aug." or, from Embase, "Cancer. 102(4) (pp 253-258), 2004."
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _VOLUME_AND_PAGES = r"(?P<volume>\d+)(?:\((?P<issue>[^)]*)\))?:(?P<pages>[\w-]+)"
 _SOURCES = (
@@ -15,6 +15,8 @@ _SOURCES = (
     r"(?:[^(]*\((?P<pages>[\w-]+)\))?",
     rf"(?P<journal>.+?)\. {_YEAR}\b(?:[^;.]*;{_VOLUME_AND_PAGES})?",
     rf"(?P<journal>.+?)\. {_VOLUME_AND_PAGES}, {_YEAR}",
+    r"(?P<journal>.+?)\. (?P<volume>\d+)(?: ?\((?P<issue>[^)]*)\))? "
+    rf"\(pp (?P<pages>[\w-]+)\), {_YEAR}",
     r"(?P<journal>.+)",
 )
 _DATABASE = re.compile(

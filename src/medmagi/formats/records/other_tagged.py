@@ -10,14 +10,15 @@ _Fields = list[tuple[str, list[str]]]
 _Starts = Callable[[str, _Fields, bool], bool]
 """Whether a tag starts a record, given the fields so far and whether a blank line came before."""
 
-_WOS_TAG = re.compile(r"([A-Z][A-Z0-9])(?: |$)(.*)")
+_WOS_TAG = re.compile(r"([A-Z][A-Z0-9])(?:\s|$)(.*)")
 _WOS_FRAME = ("FN", "VR", "ER", "EF")
 _WOS_A_LINE_EACH = ("AU", "AF", "CA", "BE", "BA", "BF", "C1", "CR")
 _ENDNOTE_TAG = re.compile(r"(%\S)(?:\s|$)(.*)")
 # Only its own tags, since a line of an abstract may begin "CT scans".
 _REFWORKS_TAG = re.compile(
-    r"(RT(?= [A-Z][\w ,/]{2,40}$)|A[1-6BDNV]|T[1-3]|U\d\d?|S[FLNPRT]|I[DPS]|J[FO]|YR|FD|VO|O[LPT]"
-    r"|K1|NO|ED|P[BP]|L[AKL]|C[LNR]|D[BOS]|RD|UL|W[PTV]|PMC?ID)(?: |$)(.*)"
+    r"(RT(?=\s[A-Z][\w\s,/]{2,40}$)"
+    r"|A[1-6BDNV]|T[1-3]|U\d\d?|S[FLNPRT]|I[DPS]|J[FO]|YR|FD|VO|O[LPT]"
+    r"|K1|NO|ED|P[BP]|L[AKL]|C[LNR]|D[BOS]|RD|UL|W[PTV]|PMC?ID)(?:\s|$)(.*)"
 )
 
 

@@ -38,7 +38,9 @@ def export_format(path: Path, encoding: str | None) -> Format | None:
 def opening_format(top: list[str], banner_lines: int) -> Format | None:
     """Of the formats other than RIS and nbib, the one that starts after at most so many lines."""
     is_comment = re.compile(r"%(?!\S )|@comment|@preamble", re.IGNORECASE).match
-    lines = [line.strip() for line in top if line.strip() and not is_comment(line)]
+    lines = [
+        line.strip().replace("\xa0", " ") for line in top if line.strip() and not is_comment(line)
+    ]
     for start, line in enumerate(lines[: banner_lines + 1]):
         text = "\n".join(lines[start : start + 3])
         if found := next((name for name, mark in _OPENINGS.items() if re.match(mark, text)), None):

@@ -30,7 +30,9 @@ class Finding(IntEnum):
 def finding(a: Marks, b: Marks, like: Likeness) -> Finding:
     length = min(_length(a.title), _length(b.title))
     if like.pmid != DIFFERENT:
-        if _identified(like) or _in_one_place(like, length, _span_one_paper(a, b)):
+        if _identified(like, _is_blank(a) or _is_blank(b)) or _in_one_place(
+            like, length, _span_one_paper(a, b)
+        ):
             return Finding.CONFIRMED
         if _uncontradicted(like, length, in_press=_is_in_press(a) or _is_in_press(b)):
             return Finding.UNCONTRADICTED
@@ -58,7 +60,11 @@ def _is_in_press(marks: Marks) -> bool:
     return not (marks.volume or marks.issue)
 
 
-def _identified(like: Likeness) -> bool:
+def _is_blank(marks: Marks) -> bool:
+    return not (marks.title or marks.authors or marks.abstract)
+
+
+def _identified(like: Likeness, one_is_blank: bool) -> bool:
     if like.pmid == SAME:
         return like.title != DIFFERENT or SAME in (like.authors, like.abstract)
     if like.doi != SAME:
@@ -67,7 +73,13 @@ def _identified(like: Likeness) -> bool:
         return like.authors != DIFFERENT or like.abstract == SAME
     if like.authors == DIFFERENT or (like.pages == DIFFERENT and like.abstract != SAME):
         return False
-    return _is_reworded(like) or (like.title == UNKNOWN and like.abstract in (SAME, UNKNOWN))
+    if like.title == UNKNOWN:
+        return (
+            one_is_blank
+            or like.abstract == SAME
+            or (like.authors, like.abstract) == (SAME, UNKNOWN)
+        )
+    return _is_reworded(like)
 
 
 def _is_reworded(like: Likeness) -> bool:
@@ -153,8 +165,8 @@ def _doubtful(like: Likeness, length: int) -> bool:
     if like.year == DIFFERENT or like.pmid == like.doi == DIFFERENT:
         return False
     if SIMILAR <= like.title < SAME:
-        venue = (like.journal, like.volume, like.pages, like.doi)
-        return like.authors == SAME and DIFFERENT not in venue
+        venue = (like.journal, like.volume, like.pages, like.doi, like.pmid)
+        return like.abstract != DIFFERENT and like.authors == SAME and DIFFERENT not in venue
     if DIFFERENT in (like.journal, like.volume) and DIFFERENT in (like.pages, like.doi):
         return False
     shortest = _GENERIC_TITLE if like.authors >= SIMILAR else _TELLING_TITLE

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from medmagi.errors import InputError
 from medmagi.formats import exports
-from medmagi.formats.entries import Entry, Record, record_from
+from medmagi.formats.entries import Entry, Record
 from medmagi.formats.textfile import read_text
-from medmagi.formats.unmarked_headings import with_headings_marked
+from medmagi.formats.written import written_record
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:[\w-]+ ?:.*\n|[ \t#-].*\n|\n)+?)---[ \t]*\n")
 _UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))(\w[^\n|]{0,80})(?<![.。])\n([=-])\2{2,}[ \t]*$", re.M)
@@ -47,8 +47,8 @@ def _note(path: Path, name: str, encoding: str | None) -> Record:
         text = re.sub(r"<!--(?:[^<]|<(?!!--))*?-->|~~\S[^~\n]*~~", "", text)
         text = re.sub(r"\*\*(?=\S)([^*\n]+)(?<=\S)\*\*", r"\1", text)
         text = re.sub(r"(?<!!)\[([^\[\]\n]+)\]\([^\s()]+\)|\[\^\w{1,20}\](?!:)", r"\1", text)
-    text = with_headings_marked(_UNDERLINED.sub(_as_heading, text))
-    return record_from({"title": path.stem, **fields, "id": name, "text": text})
+    text = _UNDERLINED.sub(_as_heading, text)
+    return written_record({"title": path.stem, **fields, "id": name, "text": text})
 
 
 def _as_heading(underlined: re.Match[str]) -> str:

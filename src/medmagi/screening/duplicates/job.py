@@ -1,0 +1,161 @@
+"""`dedupe`: search exports in, and one file out in which every duplicate points to its copy."""
+
+import pickle
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from medmagi.core.language import current_language, say
+from medmagi.errors import InputError
+from medmagi.formats.citation import Citation, people
+from medmagi.formats.records.reading import Wanted, read_records
+from medmagi.formats.records.record import Record
+from medmagi.formats.records.writing import Added, check_destination, write_records
+from medmagi.formats.rows import whole_characters
+from medmagi.screening.duplicates.grouping import Duplicates, Link, find_duplicates
+from medmagi.screening.duplicates.marks import Marks
+from medmagi.screening.duplicates.rulings import (
+    DISTINCT,
+    DUPLICATE,
+    POSSIBLE,
+    UNIQUE,
+    is_earlier_output,
+    read_rulings,
+)
+from medmagi.screening.duplicates.summary import Deduplication, Pair
+from medmagi.screening.record_store import RECORDS
+
+_COLUMNS = (
+    "decision", "reasons", "record_number", "duplicate_of", "possible_duplicate_of",
+    "human_decision", "source_file",
+)  # fmt: skip
+
+_Rulings = Mapping[int, int | None]
+
+
+@dataclass(frozen=True)
+class Request:
+    files: Sequence[Path]
+    out: Path
+    decisions: Path | None = None
+    drop: bool = False
+    title_column: str | None = None
+    abstract_column: str | None = None
+    encoding: str | None = None
+
+
+class _Card(NamedTuple):
+    """The little about a record that stays in memory."""
+
+    file: Path
+    database: str
+    title: str
+    byline: str
+    marks: Marks
+    has_abstract: bool
+
+
+def dedupe(request: Request) -> Deduplication:
+    if not request.files:
+        raise InputError(say("There is no file to read. Name a search export."))
+    check_destination(request.out, request.files)
+    with tempfile.TemporaryFile() as disk:
+        cards = list(_read(request, disk))
+        rulings = _rulings(request, [card.title for card in cards])
+        preferred = {index for index, card in enumerate(cards) if card.has_abstract}
+        marks = [card.marks for card in cards]
+        found = find_duplicates(marks, preferred=preferred, rulings=rulings)
+        written = [i for i in range(len(cards)) if not (request.drop and i in found.merged)]
+        rows = (_row(index, cards[index], found, rulings) for index in written)
+        renamed = write_records(request.out, lambda: _stored(disk, written), rows, _COLUMNS)
+    return Deduplication(
+        language=current_language(),
+        notes=[
+            say("Your column {name} is kept. Ours is called {ours}.", name=name, ours=ours)
+            for name, ours in renamed.items()
+        ],
+        out=str(request.out),
+        read=len(cards),
+        kept=len(cards) - len(found.merged),
+        databases=Counter(card.database or card.file.name for card in cards),
+        duplicates=[_pair(index, link, cards) for index, link in found.merged.items()],
+        possible=[_pair(index, link, cards) for index, link in found.possible.items()],
+        decided=len(rulings),
+        dropped=request.drop,
+    )
+
+
+def _read(request: Request, disk: BinaryIO) -> Iterator[_Card]:
+    if len({path.resolve() for path in request.files}) < len(request.files):
+        raise InputError(say("A file is named twice, which would spoil the counts. Name it once."))
+    fix = say("Say which to use with --title-column.")
+    wanted = Wanted(request.title_column, request.abstract_column, {}, False, fix)
+    records = ((p, r) for p in request.files for r in read_records(p, wanted, request.encoding))
+    for count, (path, record) in enumerate(records, 1):
+        if count > RECORDS:
+            raise InputError(say("There are over {most:,} records. Split them.", most=RECORDS))
+        pickle.dump(record, disk)
+        cited = record.citation
+        title, byline = whole_characters(cited.title), whole_characters(_byline(cited))
+        database = whole_characters(cited.database)
+        yield _Card(path, database, title, byline, Marks.of(cited), bool(cited.abstract))
+
+
+def _stored(disk: BinaryIO, indexes: Sequence[int]) -> Iterator[Record]:
+    chosen, position = set(indexes), 0
+    for index in range(indexes[-1] + 1):
+        disk.seek(position)  # another pass may be under way
+        record, position = pickle.load(disk), disk.tell()
+        if index in chosen:
+            yield record
+
+
+def _rulings(request: Request, titles: Sequence[str]) -> _Rulings:
+    """What a person typed into the file that is about to be replaced is not lost with it."""
+    is_ours = request.out.exists() and is_earlier_output(request.out)
+    typed = read_rulings(request.out, titles, None) if is_ours else {}
+    given = read_rulings(request.decisions, titles, request.encoding) if request.decisions else {}
+    is_elsewhere = request.decisions and request.decisions.resolve() != request.out.resolve()
+    unsaved = (o for index, o in typed.items() if not (is_elsewhere and index in given))
+    if request.drop and any(other is not None for other in unsaved):
+        raise InputError(
+            say(
+                "--drop would remove your own decisions from {path}. "
+                "Give that file to --decisions, and choose another --out.",
+                path=request.out,
+            )
+        )
+    return typed | given
+
+
+def _row(index: int, card: _Card, found: Duplicates, rulings: _Rulings) -> Added:
+    merged, possible = found.merged.get(index), found.possible.get(index)
+    link = merged or possible
+    ruled = DISTINCT if rulings.get(index) is None else DUPLICATE
+    # Of two records that a person called duplicates of each other, one is kept.
+    is_ruled = index in rulings and (ruled == DISTINCT or merged)
+    return {
+        "decision": DUPLICATE if merged else POSSIBLE if possible else UNIQUE,
+        "reasons": link.reason if link else "",
+        "record_number": index + 1,
+        "duplicate_of": merged.other + 1 if merged else "",
+        "possible_duplicate_of": possible.other + 1 if possible else "",
+        "human_decision": ruled if is_ruled else "",
+        "source_file": str(card.file),
+    }
+
+
+def _byline(cited: Citation) -> str:
+    place = ":".join(filter(None, (cited.volume, cited.pages)))
+    return " ".join(filter(None, (*people(cited.authors)[:1], cited.year, cited.journal, place)))
+
+
+def _pair(index: int, link: Link, cards: Sequence[_Card]) -> Pair:
+    one, other = (
+        " ".join(" — ".join(filter(None, (card.title, card.byline))).split())
+        for card in (cards[index], cards[link.other])
+    )
+    return Pair(record=index + 1, of=link.other + 1, reason=link.reason, citations=(one, other))

@@ -5,6 +5,7 @@ import json
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -224,3 +225,10 @@ def test_an_open_book_run_opens_its_library_once(bench, serve_model, tmp_path, m
     )
     bench("run", suite, *seated(server, "x"), "--library", "l.jsonl", "--no-refine")
     assert len(opened) == 1 and sum("helps" in r.prompt for r in server.requests) == 30
+
+
+def test_choices_may_be_arrays_as_parquet_gives_them():
+    frame = pd.DataFrame({"input": ["So?"], "choices": [np.array(["x", "y"])], "target": ["B"]})
+    assert keys_of(frame) == keys_of(frame.to_dict("records")) == ["b"]
+    with pytest.raises(medmagi.InputError, match=r"^DataFrame has no year 2020"):
+        questions_of(frame, years=["2020"])

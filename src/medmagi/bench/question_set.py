@@ -112,7 +112,7 @@ class QuestionSet:
                 self._left_out["fault"] += 1
 
     def _refuse_if_empty(self, count: int) -> None:
-        path = self.suite.path
+        path = self.suite.path if self.suite.path.exists() else self.suite.name
         if not self._groups:
             raise InputError(_listed(self._faults) or f"{path} holds no questions. Add some.")
         if missing := sorted(_years(self.selection.years) - self._groups.keys()):

@@ -21,7 +21,7 @@ def is_frame(value: object) -> bool:
 def rows_of(frame: Any) -> list[dict[str, Any]]:
     """As JSON would hold them, with no NaN and no numpy. A named index is a column."""
     if isinstance(frame, list | tuple):
-        return [{str(name): value for name, value in row.items()} for row in frame]
+        return [{str(name): _plain(value) for name, value in row.items()} for row in frame]
     if not frame.columns.is_unique:
         raise InputError(say("Two columns of the DataFrame share a name. Rename one."))
     if all(name and name not in frame.columns for name in frame.index.names):
@@ -31,6 +31,11 @@ def rows_of(frame: Any) -> list[dict[str, Any]]:
     )
     rows: list[dict[str, Any]] = json.loads(text)
     return rows
+
+
+def _plain(value: Any) -> Any:
+    """Rows that came out of a DataFrame may still hold numpy's arrays and numbers."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def table_of(frame: Any, name: str = "DataFrame") -> Table:

@@ -12,15 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import medmagi
-from medmagi.api import bench as api
 from medmagi.bench.marking import Marker
 from medmagi.bench.problems import Problem
 from medmagi.bench.results import Sitting
 from medmagi.bench.scoring import score_of
 from medmagi.evidence.library.index import LibraryIndex
 from medmagi.panel import Member, Rules
-from medmagi.panel.rows import decision_frame
-from medmagi.report.notebook import html_of
 from tests.support.exams import is_debate, number_in, questions_of, seated, write_lines, write_suite
 
 # For each question: x and y in round 1, then in round 2. The key is a, and ? is unreadable.
@@ -41,7 +38,7 @@ def panel(serve_model, tmp_path):
 
 def test_changes_of_mind_are_kept_apart_from_failed_seats(panel, bench):
     suite, options, _ = panel
-    score = api.bench_run(suite, **options)
+    score = medmagi.bench_run(suite, **options)
     (turns,) = score.turns
     counts = {"unchanged": 4, "wrong_to_right": 1, "right_to_wrong": 1, "failed_seat_gain": 1}
     assert {turn: n for turn, n in turns.counts.items() if n} == counts
@@ -50,7 +47,7 @@ def test_changes_of_mind_are_kept_apart_from_failed_seats(panel, bench):
     assert {row.name: row.correct for row in score.rows}["After round 1"] == 4
     said = bench("score", score.run_id).out
     assert "held no answer: 3. The fallback seat decided 1" in said and "starting point" in said
-    assert api.bench_compare(score, f"{score.run_id}:y").turns[0].counts == turns.counts
+    assert medmagi.bench_compare(score, f"{score.run_id}:y").turns[0].counts == turns.counts
 
 
 @given(
@@ -81,15 +78,15 @@ def test_the_turns_add_up_to_the_change_in_score(questions, fallback):
 
 def test_only_the_questions_that_debate_changed(panel, bench):
     suite, options, _ = panel
-    run_id = api.bench_run(suite, **options).run_id
+    run_id = medmagi.bench_run(suite, **options).run_id
     ran = bench("score", run_id, "--changed", "--html", "c.html")
     assert "q2: right to wrong" in ran.out and "y, round 2: b" in ran.out and "q3" not in ran.out
     assert "McNemar" not in ran.out and Path("c.html").read_text().count("<details") == 3
-    changed = api.bench_score(run_id, changed=True)
+    changed = medmagi.bench_score(run_id, changed=True)
     assert [sitting.problem.id for sitting in changed.transcripts] == ["q1", "q2", "q6"]
-    ran = bench("score", api.bench_run(suite, **options, limit=1, seed=3).run_id, "--changed")
+    ran = bench("score", medmagi.bench_run(suite, **options, limit=1, seed=3).run_id, "--changed")
     assert ran.code == 0
-    blind = api.bench_run(suite, **options | {"rounds": 1}).run_id
+    blind = medmagi.bench_run(suite, **options | {"rounds": 1}).run_id
     assert "Nothing was debated" in bench("score", blind, "--changed").err
 
 
@@ -113,19 +110,19 @@ def test_a_data_frame_in_and_data_frames_out(panel):
     _, options, server = panel
     frame = pd.DataFrame({"stem": [f"Item {n}?" for n in range(4)], "cop": 0, "note": None})
     frame = frame.assign(opa="1", opb="0").set_axis(pd.Index(list("wxyz"), name="id"))
-    assert api.bench_estimate(frame, key_base=0, **options).least_calls == 8
-    score = api.bench_run(frame, key_base=0, **options)
+    assert medmagi.bench_estimate(frame, key_base=0, **options).least_calls == 8
+    score = medmagi.bench_run(frame, key_base=0, **options)
     ballots = score.to_pandas()
     assert ballots.groupby("question_id")["panel_right"].first().to_dict() == {
         "w": True, "x": True, "y": False, "z": True,
     }  # fmt: skip
     assert score.to_pandas(summary=True).set_index("name")["correct"]["The panel"] == 3
     asked = len(server.requests)
-    assert api.bench_run(frame.copy(), key_base=0, **options).run_id == score.run_id
+    assert medmagi.bench_run(frame.copy(), key_base=0, **options).run_id == score.run_id
     assert len(server.requests) == asked and pickle.loads(pickle.dumps(score)) == score
-    unsaved = api.bench_run(frame.to_dict("records"), key_base=0, save=False, **options)
+    unsaved = medmagi.bench_run(frame.to_dict("records"), key_base=0, save=False, **options)
     assert len(unsaved.to_pandas()) == len(ballots) == 14
-    table = api.bench_table(
+    table = medmagi.bench_table(
         frame, {"pair": options, "one": {"models": options["models"][0]}}, key_base=0
     )
     assert list(table.to_pandas().query("year == 'mean'")["points"]) == [3, 3, 3, 2, 4]
@@ -134,32 +131,32 @@ def test_a_data_frame_in_and_data_frames_out(panel):
 def test_a_notebook_shows_text_as_text(panel):
     suite, options, _ = panel
     decision = medmagi.debate("Item 1? <img src=x>", choices=["A", "B"], **options)
-    assert list(decision_frame(decision)["changed"]) == [False, False, True, False]
-    changed = api.bench_score(api.bench_run(suite, **options), changed=True)
-    for html in map(html_of, (decision, changed)):
+    assert list(decision.to_pandas()["changed"]) == [False, False, True, False]
+    changed = medmagi.bench_score(medmagi.bench_run(suite, **options), changed=True)
+    for html in (decision._repr_html_(), changed._repr_html_()):
         assert "&lt;b&gt;x" in html and "<img" not in html and "<html" not in html
 
 
 def test_recorded_answers_from_python(tmp_path):
     models = {name: lambda n, k=k: "ab"[n % 5 == k] for k, name in enumerate("xyz")}
     suite = write_suite(tmp_path / "s", 20, **models)
-    assert api.bench_score(suite, recorded="x", export="x.csv").correct == 16
-    assert list(api.bench_compare("x", "y", suite=suite).to_pandas()["correct"]) == [16, 16]
-    assert api.bench_advise(suite, out="a.toml").config == Path("a.toml").read_text()
+    assert medmagi.bench_score(suite, recorded="x", export="x.csv").correct == 16
+    assert list(medmagi.bench_compare("x", "y", suite=suite).to_pandas()["correct"]) == [16, 16]
+    assert medmagi.bench_advise(suite, out="a.toml").config == Path("a.toml").read_text()
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        lambda s: api.bench_run(42),
-        lambda s: api.bench_run(s, limit=0),
-        lambda s: api.bench_run(s, modles="ollama:x"),
-        lambda s: api.bench_run(s, columns=["question"]),
-        lambda s: api.bench_run(s, key_base=2),
-        lambda s: api.bench_run(pd.DataFrame()),
-        lambda s: api.bench_table(s, []),
-        lambda s: api.bench_compare(),
-        lambda s: api.bench_fetch("nothing"),
+        lambda s: medmagi.bench_run(42),
+        lambda s: medmagi.bench_run(s, limit=0),
+        lambda s: medmagi.bench_run(s, modles="ollama:x"),
+        lambda s: medmagi.bench_run(s, columns=["question"]),
+        lambda s: medmagi.bench_run(s, key_base=2),
+        lambda s: medmagi.bench_run(pd.DataFrame()),
+        lambda s: medmagi.bench_table(s, []),
+        lambda s: medmagi.bench_compare(),
+        lambda s: medmagi.bench_fetch("nothing"),
     ],
 )
 def test_a_bad_argument_is_an_input_error(tmp_path, call):

@@ -307,6 +307,7 @@ def test_a_real_search_goes_from_file_to_prisma_through_a_kill(shared, serve_mod
     assert flow["By automation tools alone"] == each["exclude"] - flow["By a person"]
     assert flow["Awaiting a person's decision"] == each["review"]
     assert flow["Reports sought for retrieval"] == each["include"]
-    assert "assessed 22 of the records" in methods and "overruled the models on 6" in methods
+    against = sum({row["decision"], row["panel_decision"]} == {"include", "exclude"} for row in rows)
+    assert "assessed 22 of the records" in methods and f"the models on {against}." in methods
     # Only the calls that the kill cut off were made twice.
     assert len(panel.requests) < 2 * sum(bool(row["votes"]) for row in rows) + 100

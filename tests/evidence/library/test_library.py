@@ -165,6 +165,19 @@ def test_a_damaged_index_is_rebuilt(folder, home, ids, damaged, harm):
     assert ids("zelvatrin") == ["a.txt"]
 
 
+@pytest.mark.parametrize("ending", ["store", "idx", "term", "fieldnorm"])
+@pytest.mark.parametrize("filler", [b"\xff", b"\x00", b"x"])
+def test_damage_that_shows_only_in_a_search_is_mended_too(folder, home, search, ending, filler):
+    (folder / "a.txt").write_text(FINDING)
+    search("zelvatrin")
+    index._shared.cache_clear()
+    with next(home.glob(f"libraries/*/*.{ending}")).open("r+b") as file:
+        file.write(filler * 20)
+    found = search("zelvatrin")
+    assert [each.text for each in found.documents] == [FINDING]
+    assert found.sources[0].notes == ["The library's index was damaged, and was rebuilt."]
+
+
 def test_a_hundred_jobs_at_once_share_the_work(folder, monkeypatch, files_read):
     (folder / "a.txt").write_text(FINDING)
     (folder / "b.pdf").write_text("broken")

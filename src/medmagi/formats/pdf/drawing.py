@@ -31,8 +31,8 @@ class Cover:
 class Drawing:
     rules: list[Box] = field(default_factory=list)
     covers: list[Cover] = field(default_factory=list)
-    text_order: dict[bytes, int] = field(default_factory=dict)
-    """By the address of each text object."""
+    texts: dict[bytes, tuple[int, Any]] = field(default_factory=dict)
+    """By its address, each text object's place in the order, and its handle."""
     objects: int = 0
 
     @property
@@ -46,7 +46,7 @@ def drawing_of(page: pdfium.PdfPage) -> Drawing:
     for handle, kind, matrix in _objects(top, None, 0):
         drawing.objects += 1
         if kind == raw.FPDF_PAGEOBJ_TEXT:
-            drawing.text_order[bytes(handle)] = drawing.objects
+            drawing.texts[bytes(handle)] = drawing.objects, handle
         elif kind == raw.FPDF_PAGEOBJ_IMAGE:
             drawing.covers.append(Cover(_placed(bounds(handle), matrix), drawing.objects))
         elif kind == raw.FPDF_PAGEOBJ_PATH and (paths := paths + 1) <= _MOST_PATHS:

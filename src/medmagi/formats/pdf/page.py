@@ -66,7 +66,7 @@ def _is_blank(page: pdfium.PdfPage) -> bool:
 def _is_readable(words: list[Word], drawing: Drawing, frame: Box) -> bool:
     """False for a page that shows something which its text layer does not give."""
     if not words:
-        return drawing.objects == len(drawing.text_order) + len(drawing.rules)
+        return drawing.objects == len(drawing.texts) + len(drawing.rules)
     text = " ".join(word.text for word in words)
     if text.count(UNKNOWN) > len(text) / 5:
         return False

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -26,7 +27,9 @@ def shown(
     frame = Box(*page.get_bbox())
     words = [word for word in words if frame.holds_middle_of(word.on_page)]
     if suspects := set(_suspects(words, drawing, frame)):
-        is_unseen = _unseen_test(page, suspects)
+        is_unseen = _unseen_test(
+            page, [*(run.handle for run in suspects), *_copies(words, drawing)]
+        )
         words = _without(words, layer, lambda word: word.run in suspects, is_unseen)
     return _unstruck(words, layer, drawing.rules)
 
@@ -45,7 +48,7 @@ def _suspects(words: list[Word], drawing: Drawing, frame: Box) -> Iterator[Run]:
         near = (
             [covers[n] for n in np.flatnonzero((edges < _reversed(box)).all(1))] if covers else []
         )
-        order, colour = drawing.text_order.get(bytes(run.handle), 0), fill_colour(run.handle)
+        order, colour = drawing.texts.get(bytes(run.handle), (0,))[0], fill_colour(run.handle)
         mode = raw.FPDFTextObj_GetTextRenderMode(run.handle)
         is_unpainted = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or not colour[3]
         # A scan's text layer lies unpainted on its picture, or under it.
@@ -76,14 +79,20 @@ def _is_on_a_layer(run: Run) -> bool:
     return False
 
 
-def _unseen_test(page: pdfium.PdfPage, suspects: set[Run]) -> Callable[[Word], bool]:
+def _copies(words: list[Word], drawing: Drawing) -> list[Any]:
+    """Text may be drawn twice to make it bold, and the text layer then has it once."""
+    in_the_layer = {bytes(word.run.handle) for word in words if word.run.handle}
+    return [handle for key, (_, handle) in drawing.texts.items() if key not in in_the_layer]
+
+
+def _unseen_test(page: pdfium.PdfPage, suspects: list[Any]) -> Callable[[Word], bool]:
     """Text is unseen if the page looks the same without it."""
     whole = Picture(page, _SCALE)
-    for run in suspects:
-        raw.FPDFPageObj_SetIsActive(run.handle, False)
+    for handle in suspects:
+        raw.FPDFPageObj_SetIsActive(handle, False)
     bare = Picture(page, _SCALE)
-    for run in suspects:
-        raw.FPDFPageObj_SetIsActive(run.handle, True)
+    for handle in suspects:
+        raw.FPDFPageObj_SetIsActive(handle, True)
 
     def is_unseen(word: Word) -> bool:
         box = word.box
@@ -103,7 +112,9 @@ def _unstruck(words: list[Word], layer: TextLayer, rules: list[Box]) -> list[Wor
     def through(word: Word) -> list[Box]:
         low, high = (word.baseline + share * word.run.size for share in _STRIKE)
         near = [] if word.run.angle else flat[bisect_left(levels, low) : bisect_right(levels, high)]
-        return [rule for rule in near if rule.left < word.right and word.left < rule.right]
+        # A letter that is drawn as shapes over its text has bars of its own.
+        long = (rule for rule in near if rule.width > 0.48 * word.run.size)
+        return [rule for rule in long if rule.left < word.right and word.left < rule.right]
 
     def is_struck(word: Word) -> bool:
         slack = 0.3 * min(word.run.size, word.right - word.left)

@@ -1,0 +1,98 @@
+"""Search by meaning, editions, and PDFs read on several cores."""
+
+import os
+import sys
+
+import pytest
+
+import medmagi
+from medmagi.evidence.library import reading
+from tests.support.documents import write_pdf, write_rows
+from tests.support.servers import Response
+
+NOTES = {
+    "heart": "Orvane lowered mortality after myocardial infarction.",
+    "knee": "Peltrix did not ease osteoarthritis of the knee.",
+}
+LAY = "heart attack deaths"
+
+
+@pytest.fixture
+def endpoint(serve, folder):
+    def script(request):
+        texts = request.json["input"]
+        near = [("infarction" in text or "heart" in text, "knee" in text) for text in texts]
+        rows = [{"index": n, "embedding": [*map(float, v), 0.1]} for n, v in enumerate(near)]
+        return {"data": rows[::-1]}
+
+    write_rows(folder / "a.jsonl", *({"id": n, "text": text} for n, text in NOTES.items()))
+    return serve(script)
+
+
+def test_a_text_is_found_by_meaning_and_embedded_once(endpoint, folder, ids, search):
+    embedder = f"openai:small@{endpoint.url}/v1"
+    assert ids(LAY) == []
+    assert ids(LAY, embedder=embedder)[0] == "heart"
+    rows = [{"id": n, "text": text} for n, text in NOTES.items()]
+    write_rows(folder / "a.jsonl", {"id": "new", "text": "Keep it dry."}, rows[1])
+    found = search("knee pain", embedder=embedder)
+    assert found.documents[0].id == "knee" and found.usage.hosts
+    assert "heart" not in ids(LAY, embedder=embedder)
+    sent = [text.strip() for request in endpoint.requests for text in request.json["input"]]
+    assert sorted(sent) == sorted([*NOTES.values(), "Keep it dry.", LAY, LAY, "knee pain"])
+
+
+@pytest.mark.parametrize("reply", [Response(status=500), {"data": []}, "<html>"])
+def test_a_failed_embedder_is_named_and_the_words_still_find(serve, folder, search, reply):
+    (folder / "a.txt").write_text(NOTES["knee"])
+    found = search("knee", embedder=f"openai:small@{serve(lambda _: reply).url}/v1", retries=0)
+    assert len(found.documents) == 1 and "by words alone" in found.sources[0].notes[0]
+
+
+def test_the_local_model_knows_lay_words(folder, ids):
+    from huggingface_hub import try_to_load_from_cache
+
+    kept = try_to_load_from_cache("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
+    if not kept and not os.environ.get("FAIL_ON_SKIP"):
+        pytest.skip("needs the embedding model, which `--embedder local` fetches once")
+    write_rows(folder / "a.jsonl", *({"id": n, "text": text} for n, text in NOTES.items()))
+    assert ids(LAY, embedder="local")[0] == "heart"
+    assert ids("worn joints in the leg", embedder="local")[0] == "knee"
+
+
+def test_a_missing_extra_or_model_names_the_next_step(folder, search, monkeypatch):
+    (folder / "a.txt").write_text(NOTES["knee"])
+    with pytest.raises(medmagi.InputError, match=r"tokenizer\.json and model\.onnx"):
+        search("knee", embedder=str(folder))
+    monkeypatch.setitem(sys.modules, "tokenizers", None)
+    with pytest.raises(medmagi.InputError, match=r"pip install '\.\[meaning\]'"):
+        search("knee", embedder="local")
+
+
+def test_the_later_edition_is_quoted_and_both_show_their_dates(folder):
+    old = "The orvane dose in gout is 80 mg daily. Orvane in gout needs no other dose."
+    (folder / "a.md").write_text(f"# Gout guideline, 1st edition\n\nMay 2016\n\n{old}")
+    new = "The orvane dose in gout is 20 mg daily."
+    (folder / "b.md").write_text(f"# Gout guideline, 2nd edition\n\nJune 2023\n\n{new}")
+    (folder / "c.md").write_text("# Gout clinic minutes 2012\n\nThe orvane dose was discussed.")
+    found = medmagi.search("orvane dose in gout", library=folder).documents
+    assert {each.id: (each.date, each.notices) for each in found} == {
+        "a.md": ("2016-05", ["later edition in the library"]),
+        "b.md": ("2023-06", []),
+        "c.md": ("2012", []),
+    }
+    answer = medmagi.ask("What is the orvane dose in gout?", library=folder)
+    assert answer.summary[0].text == new and "80 mg" not in str(answer.summary)
+
+
+def test_pdfs_read_in_other_processes_keep_their_order_and_their_faults(
+    folder, monkeypatch, search
+):
+    monkeypatch.setattr(reading, "_FEWEST_BYTES", 0)
+    for n in range(9):
+        write_pdf(folder / f"{n}.pdf", f"Orvane trial number {n} found nothing.")
+    (folder / "4.pdf").write_bytes(b"%PDF-1.4 and then nothing")
+    found = search("orvane", limit=20)
+    expected = {f"{n}.pdf": f"Orvane trial number {n} found nothing." for n in range(9) if n != 4}
+    assert {each.id: each.text for each in found.documents} == expected
+    assert found.sources[0].notes[1].startswith("4.pdf is broken")

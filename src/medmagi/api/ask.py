@@ -1,6 +1,8 @@
+from pathlib import Path
 from typing import Any
 
 from medmagi.answer import jobs
+from medmagi.answer.search_to_file import search_to_file
 from medmagi.api.blocking import blocking
 from medmagi.api.options import job_for
 from medmagi.results import Answer, Search
@@ -17,8 +19,16 @@ async def ask_async(
     return await jobs.ask(job, question, jobs.earlier_answer(job, follows))
 
 
-async def search_async(query: str, **options: Any) -> Search:
-    """Search the sources, and return what each of them found."""
+async def search_async(
+    query: str, *, all: bool = False, out: str | Path | None = None, **options: Any
+) -> Search:
+    """Search the sources, and return what each of them found.
+
+    With `out`, the query runs exactly as given and the hits go to that file: with `all`, every one.
+    """
+    if all or out:
+        path = Path(out).expanduser() if out else None
+        return await search_to_file(job_for(options), query, path, every_hit=all)
     return await jobs.search(job_for(options), query)
 
 

@@ -91,12 +91,16 @@ async def search_documents(
     notes = []
     # It would search for the letters of [tiab], and find nothing.
     if query.verbatim and _PUBMED_TAG.search(query.text):
-        query = replace(query, text=_PUBMED_TAG.sub("", query.text))
+        query = replace(query, text=without_pubmed_tags(query.text))
         notes.append(say("PubMed's field tags mean nothing here, so they were left out."))
     searched = await search(query, source, run, _quoted_marks)
     documents = in_turn((hits.items for hits in searched.hits.values()), lambda each: each.id)
     found = searched.found(documents[:limit], searched.first.count, narrowed)
     return replace(found, notes=found.notes + notes)
+
+
+def without_pubmed_tags(text: str) -> str:
+    return _PUBMED_TAG.sub("", text)
 
 
 def in_turn(lists: Iterable[Sequence[T]], key: Callable[[T], Hashable]) -> list[T]:

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.core.network import checked_url, host_of, retry_after, with_retries
 from medmagi.core.redaction import log, redact
-from medmagi.core.routes import obstacle
+from medmagi.core.routes import obstacle, tls_context
 from medmagi.errors import Failure, SourceError
 from medmagi.evidence.pacing import wait_turn
 from medmagi.evidence.source import Context
@@ -22,6 +23,13 @@ _SECONDS_FOR_AN_EXTRA = 3.0
 def base_url(job: Context, source: str, default: str) -> str:
     variable = f"MEDMAGI_{source.upper()}_URL"
     return checked_url(job.settings.variable(variable) or default, variable)
+
+
+@cache
+def _load_the_transport() -> None:
+    import httpx2
+
+    httpx2.AsyncHTTPTransport(verify=tls_context())
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,7 @@ class Service:
         # Making the client is slow. Done after the wait for a turn, it would bunch the requests.
         self.job.http()
         if self.seconds_apart:
+            _load_the_transport()
             await wait_turn(self.job.settings.home, self.url, self.seconds_apart, self.burst)
         log.info("Asking %s at %s", self.label, url)
         log.debug("Request to %s: %s", self.label, request)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from medmagi.core.language import say
-from medmagi.report import parts
+from medmagi.report import parts, words
 from medmagi.report.lines import Line
 from medmagi.results import Search
 
@@ -13,6 +13,9 @@ _PREVIEW_CHARS = 220
 
 def outline(search: Search) -> Iterator[Line]:
     yield Line("title", search.query)
+    if search.out:
+        yield from _saved(search)
+        return
     if search.failed:
         yield Line("finding", say("No source could be searched."))
     else:
@@ -23,4 +26,27 @@ def outline(search: Search) -> Iterator[Line]:
         yield Line("detail", found.text[:_PREVIEW_CHARS] + more)
     yield from parts.references([], search.related)
     yield from parts.source_statuses(search.sources)
+    yield from parts.footer(search)
+
+
+def _saved(search: Search) -> Iterator[Line]:
+    saved = sum(report.saved or 0 for report in search.sources)
+    if search.failed and not saved:
+        yield Line("finding", say("The search failed, and nothing was written."))
+    else:
+        yield Line("finding", say("Records saved to {out}: {n}", out=search.out, n=f"{saved:,}"))
+    if search.failed and saved:
+        yield Line("warning", say("The file is incomplete. Run the same command again."))
+    for report in search.sources:
+        yield Line("heading", words.source_name(report.source))
+        if report.count is not None:
+            numbers = {"count": f"{report.count:,}", "saved": f"{report.saved:,}"}
+            if (report.saved or 0) < report.count:
+                yield Line(
+                    "warning", say("Only {saved} of its {count} hits were saved.", **numbers)
+                )
+            else:
+                yield Line("text", say("Hits: {count}. Saved: {saved}.", **numbers))
+        yield from parts.searched(report)
+        yield Line("quiet", say("Searched at {time}.", time=report.searched_at))
     yield from parts.footer(search)

@@ -230,7 +230,7 @@ def test_the_extra_search_and_the_full_text_may_fail_and_are_named(
     assert (result.documents[0].text, result.sources[0].status) == (FINDING, "ok")
     overviews, full_text = result.sources[0].notes
     assert (
-        "Guidelines and reviews" in overviews and "Only the abstract was read of PMC7" in full_text
+        "guidelines and reviews" in overviews and "Only the abstract was read of PMC7" in full_text
     )
     assert len(list(filter(is_extra, server.requests))) <= 2
 

@@ -3,30 +3,37 @@
 import asyncio
 import json
 import re
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from medmagi.core.language import say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
 from medmagi.evidence.fulltext import with_best_passages
+from medmagi.evidence.paging import RECORDS_A_PAGE, Page
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.formats.designs import any_of_types, design_of
+from medmagi.formats.found_records import FoundRecord
 from medmagi.formats.jats import read_paragraphs
 from medmagi.formats.markup import text_of_fragment
 from medmagi.formats.pubmed_xml import notices_for
 from medmagi.results import Document
 from medmagi.text.identifiers import titled_retracted
 
+T = TypeVar("T")
+
 _LABEL = "Europe PMC"
 _SECONDS_APART = 0.11
 _MOST_FULL_TEXTS = 6
+_LONGEST_GET = 1500
 
 
 class EuropePMC:
     name = "europepmc"
+    database = _LABEL
 
     def __init__(self, job: Context) -> None:
         self._settings = job.settings
@@ -40,9 +47,7 @@ class EuropePMC:
             return self._narrowed(text if query.verbatim else f"TITLE_ABS:({text})")
 
         async def run(text: str) -> boolean.Hits[Document]:
-            form = {"format": "json", "resultType": "core", "pageSize": limit, "cursorMark": "*"}
-            parameters = {"query": narrowed(text), **form}
-            return await self._service.fetch("/search", self._read, params=parameters)
+            return await self._search(narrowed(text), limit, "*", self._read)
 
         return await boolean.search_documents(query, limit, _LABEL, run, narrowed)
 
@@ -65,6 +70,31 @@ class EuropePMC:
             return None
         return with_best_passages(document, paragraphs, query) if paragraphs else None
 
+    def exact_query(self, text: str) -> str:
+        return self._narrowed(boolean.without_pubmed_tags(text))
+
+    async def pages(self, exact_query: str) -> AsyncIterator[Page]:
+        cursor, last = "*", None
+        while cursor and cursor != last:
+            page, following = await self._search(exact_query, RECORDS_A_PAGE, cursor, self._page)
+            yield page
+            cursor, last = following if page.records else "", cursor
+
+    async def _search(self, text: str, size: int, cursor: str, read: Callable[[bytes], T]) -> T:
+        form = {"format": "json", "resultType": "core", "pageSize": size, "cursorMark": cursor}
+        if len(text) > _LONGEST_GET:
+            return await self._service.fetch(
+                "/searchPOST", read, "POST", data={"query": text, **form}
+            )
+        return await self._service.fetch("/search", read, params={"query": text, **form})
+
+    def _page(self, body: bytes) -> tuple[Page, str]:
+        """With the cursor of the next."""
+        reply = self._reply(body)
+        count = int(reply["hitCount"])
+        records = list(map(_record, reply["resultList"]["result"] if count else []))
+        return Page(count, records), reply.get("nextCursorMark", "")
+
     def _narrowed(self, text: str) -> str:
         since, types = self._settings.since, self._settings.types
         filters = [
@@ -73,12 +103,16 @@ class EuropePMC:
         ]
         return " AND ".join([f"({text})", *filter(None, filters)]) if any(filters) else text
 
-    def _read(self, body: bytes) -> boolean.Hits[Document]:
+    def _reply(self, body: bytes) -> Any:
         if problem := re.search(rb"<errMsg>([^<]*)", body[:1000]):
             raise self._service.error("rejected", problem[1].decode(errors="replace"))
         reply = json.loads(body, strict=False)
         if "errMsg" in reply:
             raise self._service.error("rejected", str(reply["errMsg"]))
+        return reply
+
+    def _read(self, body: bytes) -> boolean.Hits[Document]:
+        reply = self._reply(body)
         count = int(reply["hitCount"])
         results = reply["resultList"]["result"] if count else []
         if count and not results:
@@ -115,6 +149,24 @@ def _document(hit: dict[str, Any]) -> Document:
         retracted=retracted or (False if hit["source"] == "MED" else None),
         notices=notices if text else [*notices, "title only"],
     )
+
+
+def _record(hit: dict[str, Any]) -> FoundRecord:
+    issue = hit.get("journalInfo", {})
+    journal = issue.get("journal", {})
+    headings = [each.get("descriptorName") for each in _listed(hit, "meshHeadingList")]
+    details = {
+        "journal": [journal.get("title") or _venue(hit)],
+        "journal abbreviation": [journal.get("isoabbreviation")],
+        "volume": [issue.get("volume")],
+        "issue": [issue.get("issue")],
+        "pages": [hit.get("pageInfo")],
+        "issn": [journal.get("issn")],
+        "publication type": _listed(hit, "pubTypeList"),
+        "language": [hit.get("language")],
+        "keywords": [*headings, *_listed(hit, "keywordList")],
+    }
+    return FoundRecord(_document(hit), details)
 
 
 def _listed(hit: dict[str, Any], name: str) -> list[Any]:

@@ -1,79 +1,49 @@
-"""PubMed, through NCBI's E-utilities."""
+"""PubMed: abstracts, with the best passages of the full text that PubMed Central has."""
 
 import asyncio
-import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TypeVar
-from xml.etree.ElementTree import Element
-
-from defusedxml.ElementTree import fromstring
+from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from medmagi.core.language import has_japanese, say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
+from medmagi.evidence.eutils import EUtils, Hits
 from medmagi.evidence.fulltext import with_best_passages
-from medmagi.evidence.service import Service, base_url
+from medmagi.evidence.paging import RECORDS_A_PAGE, Page
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.formats.designs import any_of_types
-from medmagi.formats.jats import read_paragraphs_by_pmid
-from medmagi.formats.pubmed_xml import read_record
-from medmagi.results import Document
 from medmagi.text.terms import tokens
 
-T = TypeVar("T")
-
-# NCBI allows 3 requests a second, or 10 with a key, and refuses some even at that pace.
-_SECONDS_APART, _SECONDS_APART_WITH_KEY = 0.4, 0.12
-# A question's three searches, which then wait for nothing.
-_BURST = 3
-_LONGEST_GET = 1000
 # PubMed types a new record late, so a guideline is also known by its title.
 _OVERVIEWS = "(systematic[sb] OR meta-analysis[pt] OR guideline[pt] OR guideline*[ti])"
 _HITS_FOR_EACH_OVERVIEW = 6
 _MOST_FULL_TEXTS = 3
-
-
-@dataclass(frozen=True)
-class _Hits(boolean.Hits[str]):
-    translation: str | None
-    not_found: list[str]
-    """Terms that PubMed left out of the search without failing it."""
-    ignored: list[str]
+_MOST_LISTED = 9999
 
 
 class PubMed:
     name = "pubmed"
+    database = "PubMed"
 
     def __init__(self, job: Context) -> None:
         self._is_quick = job.settings.quick
         self._since = job.settings.since
         self._types = any_of_types(job.settings.types, '"{}"[pt]', '"{}"[mh]')
-        key = job.settings.key("NCBI_API_KEY")
-        identity = {"tool": "medmagi", "email": job.settings.variable("NCBI_EMAIL"), "api_key": key}
-        self._identity = {name: value for name, value in identity.items() if value}
-        self._service = Service(
-            job,
-            "PubMed",
-            base_url(job, self.name, "https://eutils.ncbi.nlm.nih.gov/entrez/eutils"),
-            _SECONDS_APART_WITH_KEY if key else _SECONDS_APART,
-            {400: say("check the query and NCBI_API_KEY")},
-            _BURST,
-        )
+        self._ncbi = EUtils(job)
 
     async def search(self, query: Query, limit: int) -> Found:
-        form: dict[str, object] = {"retmode": "json", "retmax": limit, "sort": "relevance"}
+        form: dict[str, object] = {"retmax": limit}
         if self._since:
             form |= {"datetype": "pdat", "mindate": self._since, "maxdate": 3000}
 
-        async def run(text: str) -> _Hits:
-            return await self._get("esearch", self._read_hits, term=self._narrowed(text), **form)
+        async def run(text: str) -> Hits:
+            return await self._ncbi.search(self._narrowed(text), form)
 
-        wanted = form | {"retmax": max(2, limit // _HITS_FOR_EACH_OVERVIEW)}
-        beside = asyncio.create_task(self._overviews(query, wanted))
+        fewer = form | {"retmax": max(2, limit // _HITS_FOR_EACH_OVERVIEW)}
+        beside = asyncio.create_task(self._overviews(query, fewer))
         try:
-            searched = await boolean.search(query, "PubMed", run)
+            searched = await boolean.search(query, self.database, run)
             overviews = await beside
         finally:
             beside.cancel()
@@ -85,7 +55,7 @@ class PubMed:
         ids = boolean.in_turn((each.items for each in every), str)[:limit]
         if ids and not lost:
             ids = boolean.in_turn([ids, *(each.items for each in overviews.hits.values())], str)
-        documents = await self._records(ids)
+        documents = [record.document for record in await self._ncbi.records(ids)]
         notes = [*searched.notes, *_warnings(hits, lost), *overviews.notes]
         if missing := len(ids) - len(documents):
             notes.append(say("PubMed did not send {n} of the records that it found.", n=missing))
@@ -93,40 +63,60 @@ class PubMed:
         queries = [*found.queries, *overviews.tried]
         return replace(found, notes=notes, translation=hits.translation, queries=queries)
 
-    async def _overviews(self, query: Query, form: dict[str, object]) -> boolean.Searched[_Hits]:
+    async def _overviews(self, query: Query, form: dict[str, object]) -> boolean.Searched[Hits]:
         """Guidelines and systematic reviews, which thousands of single studies can bury."""
         if self._is_quick or self._types or query.verbatim or query.is_untranslated:
             return boolean.Searched([], {}, [])
         text = f"({boolean.expression(query.key_concepts)}) AND {_OVERVIEWS}"
         try:
-            hits = await self._get("esearch", self._read_hits, is_an_extra=True, term=text, **form)
+            hits = await self._ncbi.search(text, form, is_extra=True)
         except SourceError as error:
-            note = say("Guidelines and reviews were not searched for apart. {error}", error=error)
+            note = say("The search for guidelines and reviews failed. {error}", error=error)
             return boolean.Searched([text], {}, [note])
-        return boolean.Searched(
-            [text], {} if _lost_key_term(query, hits.not_found) else {text: hits}, []
-        )
+        is_on_anything = _lost_key_term(query, hits.not_found)
+        return boolean.Searched([text], {} if is_on_anything else {text: hits}, [])
 
     async def deepen(self, query: Query, found: Found) -> Found:
-        """PubMed Central's full text, in one request, for the first chosen hits that have it."""
-        open_hits = [d for d in found.documents if d.pmcid and not d.retracted][:_MOST_FULL_TEXTS]
-        if self._is_quick or not open_hits:
+        """Full text is fetched in one request, for the first chosen hits that have it."""
+        in_pmc = [(d.id, d.pmcid) for d in found.documents if d.pmcid and not d.retracted]
+        if self._is_quick or not (wanted := dict(in_pmc[:_MOST_FULL_TEXTS])):
             return found
-        ids = ",".join((each.pmcid or "").removeprefix("PMC") for each in open_hits)
-        read, cause = read_paragraphs_by_pmid, ""
         try:
-            articles = await self._get("efetch", read, is_an_extra=True, db="pmc", id=ids)
+            articles, cause = await self._ncbi.full_texts(list(wanted.values())), ""
         except SourceError as error:
             articles, cause = {}, f" {error}"
         documents = [
             with_best_passages(each, articles[each.id], query) if articles.get(each.id) else each
             for each in found.documents
         ]
-        missed = ", ".join(each.pmcid or "" for each in open_hits if not articles.get(each.id))
+        missed = ", ".join(pmcid for pmid, pmcid in wanted.items() if not articles.get(pmid))
         note = say("Only the abstract was read of {ids}: the full text did not come.", ids=missed)
-        return replace(
-            found, documents=documents, notes=found.notes + [note + cause] * bool(missed)
+        notes = found.notes + [note + cause] * bool(missed)
+        return replace(found, documents=documents, notes=notes)
+
+    def exact_query(self, text: str) -> str:
+        filters = [*filter(None, [self._types, self._since and f"{self._since}:3000[dp]"])]
+        return " AND ".join([f"({text})", *filters]) if filters else text
+
+    async def pages(self, exact_query: str) -> AsyncIterator[Page]:
+        """All the PMIDs are listed first, so that a record added meanwhile displaces none."""
+        hits = await self._ncbi.search(exact_query, {"retmax": _MOST_LISTED})
+        count, ids = hits.count or 0, list(hits.items)
+        capped = say(
+            "PubMed caps a search at its first 9,999 hits. For the rest, split the query by "
+            "years, as in AND 2020:2024[dp], and save each part."
         )
+        notes = _warnings(hits, lost=False) + [capped] * (count > _MOST_LISTED)
+        yield Page(count, [], notes, hits.translation)
+        while left := max(0, min(count, _MOST_LISTED) - len(ids)):
+            more = await self._ncbi.search(exact_query, {"retstart": len(ids), "retmax": left})
+            ids += more.items or [""] * left
+        ids = list(dict.fromkeys(filter(None, ids)))
+        for start in range(0, len(ids), RECORDS_A_PAGE):
+            records = await self._ncbi.records(wanted := ids[start : start + RECORDS_A_PAGE])
+            missing = ", ".join(sorted({*wanted} - {record.document.id for record in records}))
+            note = say("PubMed did not send these records: {pmids}.", pmids=missing)
+            yield Page(count, records, [note] * bool(missing))
 
     def _narrowed(self, text: str) -> str:
         return f"({text}) AND {self._types}" if self._types else text
@@ -134,71 +124,6 @@ class PubMed:
     def _is_type(self, term: str) -> bool:
         name = _untagged(term).strip('" ').lower()
         return f'"{name}"' in self._types
-
-    async def _records(self, ids: list[str]) -> list[Document]:
-        """In the order of `ids`, which efetch does not keep."""
-        if not ids:
-            return []
-        by_id = await self._get("efetch", self._read_records, id=",".join(ids), retmode="xml")
-        if not by_id.keys() & set(ids):
-            raise self._service.error("server", say("it found records but did not send them"))
-        return [by_id[pmid] for pmid in ids if pmid in by_id]
-
-    async def _get(
-        self,
-        utility: str,
-        read: Callable[[bytes], T],
-        is_an_extra: object = False,
-        **parameters: object,
-    ) -> T:
-        fields = {"db": "pubmed", **parameters, **self._identity}
-        label = "PubMed Central" if fields["db"] == "pmc" else None
-        service = self._service.for_extras(label) if is_an_extra else self._service
-        if len(str(fields)) > _LONGEST_GET:
-            return await service.fetch(f"/{utility}.fcgi", read, "POST", data=fields)
-        return await service.fetch(f"/{utility}.fcgi", read, params=fields)
-
-    def _read_hits(self, body: bytes) -> _Hits:
-        if body.lstrip().startswith(b"<"):
-            return _hits_from_xml(self._xml(body, "eSearchResult"))
-        # An error message in this JSON can hold a raw newline.
-        reply = json.loads(body, strict=False)
-        if problem := reply.get("error") or reply["esearchresult"].get("ERROR"):
-            raise self._service.error("server", str(problem))
-        result = reply["esearchresult"]
-        errors, warnings = result.get("errorlist", {}), result.get("warninglist", {})
-        return _Hits(
-            int(result["count"]),
-            [str(pmid) for pmid in result["idlist"]],
-            result.get("querytranslation"),
-            [
-                *errors.get("phrasesnotfound", ()),
-                *errors.get("fieldsnotfound", ()),
-                *warnings.get("quotedphrasesnotfound", ()),
-            ],
-            list(warnings.get("phrasesignored", ())),
-        )
-
-    def _read_records(self, body: bytes) -> dict[str, Document]:
-        records = map(read_record, self._xml(body, "PubmedArticleSet"))
-        return {record.id: record for record in records if record}
-
-    def _xml(self, body: bytes, root_name: str) -> Element:
-        root: Element = fromstring(body)
-        if problem := (root.findtext("ERROR") or "").strip():
-            raise self._service.error("server", problem)
-        if root.tag != root_name:
-            raise ValueError(root.tag)
-        return root
-
-
-def _hits_from_xml(root: Element) -> _Hits:
-    def texts(*paths: str) -> list[str]:
-        return [element.text or "" for path in paths for element in root.findall(path)]
-
-    not_found = texts("ErrorList/*", "WarningList/QuotedPhraseNotFound")
-    count, ignored = int(root.findtext("Count", "")), texts("WarningList/PhraseIgnored")
-    return _Hits(count, texts("IdList/Id"), root.findtext("QueryTranslation"), not_found, ignored)
 
 
 def _lost_key_term(query: Query, not_found: list[str]) -> bool:
@@ -225,7 +150,7 @@ def _untagged(text: str) -> str:
     return re.sub(r"\[[^\]\[]*\]", " ", text)
 
 
-def _warnings(hits: _Hits, lost: bool) -> list[str]:
+def _warnings(hits: Hits, lost: bool) -> list[str]:
     notes = []
     if hits.not_found:
         notes.append(say("Not found in PubMed: {words}.", words=", ".join(hits.not_found)))

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,10 +12,12 @@ from urllib.parse import quote
 from medmagi.core.language import say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean, posted_results
+from medmagi.evidence.paging import RECORDS_A_PAGE, Page
 from medmagi.evidence.posted_results import unescaped
 from medmagi.evidence.service import base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.evidence.urllib_service import UrllibService
+from medmagi.formats.found_records import FoundRecord
 from medmagi.results import Document
 from medmagi.text.relevance import Coverage
 from medmagi.text.terms import search_words, tokens
@@ -39,22 +42,40 @@ _RESULTS = {
 
 class Trials:
     name = "trials"
+    database = _LABEL
 
     def __init__(self, job: Context) -> None:
-        self._since = job.settings.since
+        since = job.settings.since
+        self._started = f"AREA[StartDate]RANGE[{since}-01-01,MAX]" if since else ""
         url = base_url(job, self.name, "https://clinicaltrials.gov/api/v2").removesuffix("/studies")
         advice = {400: say("check the query"), 403: say("the source refused the request")}
         self._service = UrllibService(job, _LABEL, url, _SECONDS_APART, advice, _BURST)
 
     async def search(self, query: Query, limit: int) -> Found:
         form = {"pageSize": limit, "sort": "@relevance", "countTotal": "true", "fields": _FIELDS}
-        if self._since:
-            form["filter.advanced"] = f"AREA[StartDate]RANGE[{self._since}-01-01,MAX]"
+        if self._started:
+            form["filter.advanced"] = self._started
 
         async def run(text: str) -> boolean.Hits[Document]:
             return await self._service.fetch("/studies", _read, params={"query.term": text, **form})
 
         return await boolean.search_documents(query, limit, _LABEL, run)
+
+    def exact_query(self, text: str) -> str:
+        text = boolean.without_pubmed_tags(text)
+        return f"({text}) AND {self._started}" if self._started else text
+
+    async def pages(self, exact_query: str) -> AsyncIterator[Page]:
+        form = {"query.term": exact_query, "pageSize": RECORDS_A_PAGE, "fields": _FIELDS}
+        page, token = await self._service.fetch(
+            "/studies", _page, params={**form, "countTotal": "true"}
+        )
+        yield page
+        while token and page.records:
+            page, token = await self._service.fetch(
+                "/studies", _page, params={**form, "pageToken": token}
+            )
+            yield page
 
     async def deepen(self, query: Query, found: Found) -> Found:
         """Results are fetched only for the first of the hits that were chosen."""
@@ -98,6 +119,13 @@ def _with_results(trial: Document, query: Query, body: bytes) -> Document:
 def _read(body: bytes) -> boolean.Hits[Document]:
     reply = json.loads(body, strict=False)
     return boolean.Hits(reply.get("totalCount"), list(map(_document, reply["studies"])))
+
+
+def _page(body: bytes) -> tuple[Page, str | None]:
+    """Only the first has the count. Also returns the token of the next."""
+    reply = json.loads(body, strict=False)
+    records = [FoundRecord(_document(study)) for study in reply["studies"]]
+    return Page(int(reply.get("totalCount", len(records))), records), reply.get("nextPageToken")
 
 
 def _document(study: dict[str, Any]) -> Document:

@@ -1,0 +1,145 @@
+"""Search to file: every hit of one exact query, as the start of a systematic review."""
+
+import asyncio
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from medmagi.core.language import say
+from medmagi.core.limits import checked_text
+from medmagi.errors import CallError, InputError
+from medmagi.events import ProgressEvent
+from medmagi.evidence.paging import Page, Paging
+from medmagi.evidence.registry import open_source, source_names
+from medmagi.formats.found_records import Spool, spool_beside
+from medmagi.formats.records.writing import check_destination
+from medmagi.formats.search_stamp import SearchStamp
+from medmagi.job import Job
+from medmagi.results import Document, Search, SourceReport
+
+MOST_RECORDS = 200_000
+
+
+async def search_to_file(job: Job, query: str, out: Path | None, *, every_hit: bool) -> Search:
+    """No model plans it. Without `every_hit`, it is each source's first `limit` hits."""
+    query = " ".join(checked_text(query, "query").split())
+
+    async def work() -> Search:
+        if out is None:
+            raise InputError(say("--all writes to a file. Name one, as in --out hits.ris."))
+        most = MOST_RECORDS if every_hit else job.settings.limit
+        downloads = [_Download(job, n, s, s.exact_query(query), most) for n, s in _sources(job)]
+        for each in downloads:
+            if query not in each.query:
+                each.notes.append(
+                    say("PubMed's field tags mean nothing here, so they were left out.")
+                )
+        check_destination(out, [])
+        with spool_beside(out) as spool:
+            await asyncio.gather(*(each.run(spool) for each in downloads))
+            written = _destination(job, out, downloads)
+            if written:
+                spool.write(written, {each.source.database: each.stamp for each in downloads})
+        return Search(
+            query=query,
+            documents=[document for each in downloads for document in each.first],
+            sources=[each.report for each in downloads],
+            out=str(written or out),
+        )
+
+    return await job.run("search", query, work)
+
+
+def _sources(job: Job) -> list[tuple[str, Paging]]:
+    is_chosen = job.settings.sources or job.settings.library
+    sources = []
+    for name in source_names(job.settings) if is_chosen else ["pubmed"]:
+        if not isinstance(source := open_source(job, name), Paging):
+            message = say(
+                "{source} cannot list its hits for a file. Use --source pubmed, europepmc or trials.",
+                source=name,
+            )
+            raise InputError(message)
+        sources.append((name, source))
+    return sources
+
+
+@dataclass
+class _Download:
+    job: Job
+    name: str
+    source: Paging
+    query: str
+    most: int
+    count: int | None = None
+    translation: str | None = None
+    error: str | None = None
+    notes: list[str] = field(default_factory=list)
+    first: list[Document] = field(default_factory=list)
+    seen: set[str] = field(default_factory=set)
+    started: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    async def run(self, spool: Spool) -> None:
+        try:
+            async with self.job.stop.guard():
+                async for page in self.source.pages(self.query):
+                    # A service that gives one page over and over would never end.
+                    if not self._keep(page, spool) or len(self.seen) >= self.most:
+                        break
+        except CallError as error:
+            self.error = str(error)
+
+    def _keep(self, page: Page, spool: Spool) -> bool:
+        if self.count is None:
+            self.count, self.translation = page.count, page.translation
+        self.notes += page.notes
+        by_id = {each.document.id: each for each in page.records}
+        new = [each for id_, each in by_id.items() if id_ not in self.seen]
+        new = new[: self.most - len(self.seen)]
+        spool.add(self.source.database, new)
+        self.seen.update(each.document.id for each in new)
+        self.first += [each.document for each in new[: self.job.settings.limit - len(self.first)]]
+        self.job.emit(
+            ProgressEvent(self.source.database, len(self.seen), min(self.count, self.most))
+        )
+        return bool(new) or not page.records
+
+    @property
+    def stamp(self) -> SearchStamp:
+        day = self.started.astimezone().date().isoformat()
+        return SearchStamp(self.source.database, self.query, day, self.count or 0, len(self.seen))
+
+    @property
+    def report(self) -> SourceReport:
+        notes = list(dict.fromkeys(self.notes))
+        if (self.count or 0) > len(self.seen) == MOST_RECORDS:
+            limit = f"{MOST_RECORDS:,}"
+            notes.append(say("At most {n} records are saved. Narrow the query.", n=limit))
+        elif (self.count or 0) > len(self.seen) == self.most:
+            notes.append(say("Add --all to save every hit."))
+        return SourceReport(
+            source=self.name,
+            status="error" if self.error else "ok" if self.seen else "empty",
+            error=self.error,
+            query=self.query,
+            queries=[self.query],
+            translation=self.translation,
+            count=self.count,
+            saved=len(self.seen),
+            searched_at=self.started.isoformat(timespec="seconds"),
+            notes=notes,
+        )
+
+
+def _destination(job: Job, out: Path, downloads: list[_Download]) -> Path | None:
+    """What came before a failure is kept, but never in place of an earlier search."""
+    if not any(each.error for each in downloads):
+        return out
+    if not any(each.seen for each in downloads):
+        return None
+    if not out.exists():
+        return out
+    job.note(say("The search did not finish, so {out} was left as it was.", out=out))
+    names = (out.with_stem(f"{out.stem}.partial{n or ''}") for n in count())
+    return next(name for name in names if not name.exists())

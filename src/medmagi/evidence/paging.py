@@ -1,0 +1,30 @@
+"""What a source gives when it is asked for every hit."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
+
+from medmagi.formats.found_records import FoundRecord
+
+RECORDS_A_PAGE = 200
+
+
+@dataclass(frozen=True)
+class Page:
+    count: int
+    """Of all the hits, on every page."""
+    records: list[FoundRecord]
+    notes: list[str] = field(default_factory=list)
+    translation: str | None = None
+
+
+@runtime_checkable
+class Paging(Protocol):
+    database: str
+    """Its name in a review's methods."""
+
+    def exact_query(self, text: str) -> str:
+        """What is sent for the user's query: with their filters, so that it can be run again."""
+
+    def pages(self, exact_query: str) -> AsyncIterator[Page]:
+        """At least one. Nothing is loosened, ranked or left out."""

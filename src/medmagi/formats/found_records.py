@@ -1,0 +1,133 @@
+"""A database's hits as records of a file, for a reference manager or for `screen`."""
+
+import pickle
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import repeat
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+from medmagi.core.language import say
+from medmagi.errors import InputError
+from medmagi.formats.citation import Citation, citation_in
+from medmagi.formats.records.record import Record
+from medmagi.formats.records.writing import write_records
+from medmagi.formats.rows import Column
+from medmagi.formats.search_stamp import SearchStamp
+from medmagi.formats.tagged import Style
+from medmagi.results import Document
+
+# Each column, with its tag in RIS and in nbib. A record of nbib begins at its PMID.
+_TAGS = {
+    "pmid": ("AN", "PMID"),
+    "title": ("TI", "TI"),
+    "abstract": ("AB", "AB"),
+    "authors": ("AU", "FAU"),
+    "year": ("PY", "DP"),
+    "journal": ("T2", "JT"),
+    "journal abbreviation": ("J2", "TA"),
+    "volume": ("VL", "VI"),
+    "issue": ("IS", "IP"),
+    "pages": ("SP", "PG"),
+    "issn": ("SN", "IS"),
+    "doi": ("DO", "LID"),
+    "pmcid": ("C2", "PMC"),
+    "url": ("UR", "GN"),
+    "publication type": ("M3", "PT"),
+    "language": ("LA", "LA"),
+    "keywords": ("KW", "OT"),
+    "registrations": ("C3", "SI"),
+    "notices": ("N1", "GN"),
+    "database": ("DB", "GN"),
+}
+
+
+@dataclass(frozen=True)
+class FoundRecord:
+    document: Document
+    details: Mapping[str, Iterable[str | None]] = field(default_factory=dict)
+    """What an answer has no use for, by the columns above: "volume", "keywords"."""
+
+    def fields(self, database: str) -> dict[str, list[str]]:
+        found = self.document
+        is_retracted = ["Retracted Publication"] * bool(found.retracted)
+        fields: dict[str, Iterable[str | None]] = {
+            **{name: [getattr(found, name)] for name in ("pmid", "title", "doi", "pmcid", "url")},
+            **{name: getattr(found, name) for name in ("authors", "registrations", "notices")},
+            "abstract": [found.text],
+            "year": [str(found.year or "")],
+            "journal": [found.venue],
+            "database": [database],
+            **self.details,
+        }
+        fields["publication type"] = [
+            *fields.get("publication type", [found.design]),
+            *is_retracted,
+        ]
+        lists = {name: [each for each in fields.get(name, ()) if each] for name in _TAGS}
+        return {k: v if k == "authors" else list(dict.fromkeys(v)) for k, v in lists.items()}
+
+
+class Spool:
+    """Records wait on the disk until their number is known, as each is stamped with it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def add(self, database: str, records: Iterable[FoundRecord]) -> None:
+        pickle.dump([record.fields(database) for record in records], self._file)
+
+    def write(self, out: Path, stamps: Mapping[str, SearchStamp]) -> None:
+        """`stamps` has one for each database."""
+        end = self._file.seek(0, 2)
+
+        def records() -> Iterator[Record]:
+            place = 0
+            while place < end:
+                self._file.seek(place)
+                page, place = pickle.load(self._file), self._file.tell()
+                yield from (_record(each, stamps[each["database"][0]], out) for each in page)
+
+        write_records(out, records, repeat({}, sum(each.saved for each in stamps.values())), [])
+
+
+@contextmanager
+def spool_beside(out: Path) -> Iterator[Spool]:
+    try:
+        with TemporaryFile(dir=out.resolve().parent) as file:
+            yield Spool(file)
+    except OSError as error:
+        message = say(
+            "Cannot write beside {out}: {cause}. Make room, and run the command again.",
+            out=out,
+            cause=error.strerror,
+        )
+        raise InputError(message) from None
+
+
+def _record(fields: dict[str, list[str]], stamp: SearchStamp, out: Path) -> Record:
+    if out.suffix.lower() not in (".ris", ".nbib"):
+        cells = {name: "; ".join(values) for name, values in fields.items()} | stamp.as_cells()
+        return Record("jsonl", 0, Citation(), [], {Column(k): v for k, v in cells.items()})
+    style: Style = "ris" if out.suffix.lower() == ".ris" else "nbib"
+    if style == "nbib":
+        fields |= {"pmid": fields["pmid"] or [""], "doi": [f"{d} [doi]" for d in fields["doi"]]}
+    tags = [(_TAGS[name][style == "nbib"], each) for name in _TAGS for each in fields[name]]
+    if style == "ris":
+        # A reference manager wants the last page by itself, and the surname before a comma.
+        tags = [part for tag, value in tags for part in _for_ris(tag, value)]
+        tags.append(("Y2", stamp.date.replace("-", "/")))
+    tags.append((_TAGS["notices"][style == "nbib"], stamp.as_note()))
+    return Record(style, 0, citation_in(style, tags), tags)
+
+
+def _for_ris(tag: str, value: str) -> list[tuple[str, str]]:
+    if tag == "SP" and (pages := re.fullmatch(r"(\w+)-(\w+)", value)):
+        first, last = pages.groups()
+        return [("SP", first), ("EP", first[: max(0, len(first) - len(last))] + last)]
+    if tag == "AU" and (name := re.fullmatch(r"([^,]+) ([A-Z]{1,3})", value)):
+        return [(tag, f"{name[1]}, {'.'.join(name[2])}.")]
+    return [(tag, value)]

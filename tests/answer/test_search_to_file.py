@@ -1,0 +1,139 @@
+"""`search --all --out`: every hit of an exact query, with that query, its date and its count."""
+
+import json
+import tracemalloc
+from datetime import date
+
+import pytest
+
+import medmagi
+from medmagi.evidence import eutils
+from medmagi.evidence.sources import trials
+from medmagi.formats.records.reading import Wanted, read_records
+from medmagi.formats.search_stamp import SearchStamp, stamp_of
+from tests.support.servers import Response, in_turn
+from tests.support.sources import article, hits, pubmed
+
+QUERY = '("gout"[mh] OR 痛風) AND zelvatrin*[tiab]'
+
+
+@pytest.fixture(autouse=True)
+def unpaced(monkeypatch):
+    monkeypatch.setattr(eutils, "_SECONDS_APART", 0)
+    monkeypatch.setattr(trials, "_SECONDS_APART", 0)
+
+
+def pubmed_of(count, *, fails_at=None, withheld=(), text="It helped."):
+    """Lists 5,000 PMIDs at a time, and none past the 9,999th."""
+
+    def script(request):
+        asked = request.params
+        if "term" in asked:
+            start = int(asked.get("retstart", 0))
+            end = min(count, 9999, start + min(5000, int(asked["retmax"])))
+            return hits(*range(start + 1, end + 1), count=str(count))
+        if fails_at in (ids := list(map(int, asked["id"].split(",")))):
+            return Response("", 502)
+        records = (article(n, text, f"Study {n}") for n in ids if n not in withheld)
+        return f"<PubmedArticleSet>{''.join(records)}</PubmedArticleSet>"
+
+    return script
+
+
+def records_in(path):
+    return list(read_records(path, Wanted()))
+
+
+@pytest.mark.parametrize("suffix", ["ris", "nbib", "csv", "tsv", "xlsx", "jsonl"])
+def test_every_hit_is_saved_with_its_search(serve_source, serve_model, tmp_path, suffix):
+    server, model = serve_source("pubmed", pubmed_of(450)), serve_model(lambda _: "other terms")
+    out = tmp_path / f"hits.{suffix}"
+    result = medmagi.search(QUERY, all=True, out=out, since=2015, models=model.model())
+    sent, records = f"({QUERY}) AND 2015:3000[dp]", records_in(out)
+    assert (server.requests[0].params["term"], model.requests) == (sent, [])
+    assert [record.citation.pmid for record in records] == [str(n) for n in range(1, 451)]
+    stamp = SearchStamp("PubMed", sent, date.today().isoformat(), 450, 450)
+    assert set(map(stamp_of, records)) == {stamp}
+    assert (result.sources[0].saved, result.failed) == (450, False)
+
+
+def test_a_recorded_paper_keeps_what_tells_it_from_another(shared, serve_source, tmp_path):
+    whole = (shared / "recorded/pubmed/retracted_9500320.xml").read_bytes()
+    serve_source("pubmed", lambda request: hits(9500320) if "term" in request.params else whole)
+    medmagi.search("mmr", all=True, out=tmp_path / "hits.ris")
+    lines = (tmp_path / "hits.ris").read_text("utf-8").splitlines()
+    wanted = ["AU  - Wakefield, A.J.", "VL  - 351", "SP  - 637", "EP  - 641", "DB  - PubMed"]
+    assert {*wanted, "M3  - Retracted Publication"} <= set(lines)
+
+
+def test_a_cap_is_said_plainly_and_memory_stays_small(serve_source, tmp_path):
+    serve_source("pubmed", pubmed_of(12_000, text="word" * 1000))
+    medmagi.search("gout", out=tmp_path / "first.ris")
+    tracemalloc.start()
+    [report] = medmagi.search("gout", all=True, out=tmp_path / "hits.ris").sources
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (report.count, report.saved, "caps a search" in report.notes[0]) == (12_000, 9999, True)
+    assert peak < (tmp_path / "hits.ris").stat().st_size / 2
+
+
+def test_a_failure_keeps_what_came_and_never_replaces_an_earlier_file(serve_source, cli, tmp_path):
+    serve_source("pubmed", pubmed_of(450, fails_at=401))
+    finished = cli("search", "gout", "--all", "--out", "hits.ris", "--retries", 0)
+    assert finished.code == 1 and "Only 400 of its 450 hits were saved" in finished.out
+    earlier = (tmp_path / "hits.ris").read_bytes()
+    serve_source("pubmed", pubmed_of(450, fails_at=201))
+    assert medmagi.search("gout", all=True, out="hits.ris", retries=0).out == "hits.partial.ris"
+    assert (tmp_path / "hits.ris").read_bytes() == earlier
+    assert stamp_of(records_in(tmp_path / "hits.partial.ris")[-1]).saved == 200
+
+
+def test_an_outage_writes_nothing_and_no_hits_are_not_loosened(serve_source, tmp_path):
+    serve_source("pubmed", lambda _: Response("", 503))
+    assert medmagi.search("gout", all=True, out="hits.ris", retries=0).failed
+    assert not (tmp_path / "hits.ris").exists()
+    server = serve_source("pubmed", pubmed({}))
+    result = medmagi.search("Does zelvatrin help gout?", all=True, out="hits.ris")
+    assert (result.failed, result.sources[0].count, len(server.requests)) == (False, 0, 1)
+
+
+def test_a_record_that_did_not_come_is_named(serve_source):
+    serve_source("pubmed", pubmed_of(5, withheld=[3]))
+    [report] = medmagi.search("gout", all=True, out="hits.csv").sources
+    assert (report.saved, report.notes) == (4, ["PubMed did not send these records: 3."])
+
+
+def test_recorded_pages_of_two_databases_share_a_file(shared, serve_source, tmp_path):
+    def replies(*names):
+        return [json.loads((shared / f"recorded/{name}.json").read_bytes()) for name in names]
+
+    papers = replies("europepmc/search_core", "europepmc/search_last_page")
+    studies = replies("clinicaltrials/search_page1", "clinicaltrials/search_page2")
+    europe = serve_source("europepmc", in_turn(*papers))
+    # The second page comes again and again.
+    registry = serve_source("trials", in_turn(*studies))
+    result = medmagi.search("a[tiab]", all=True, out="hits.csv", sources=["europepmc", "trials"])
+    assert europe.requests[1].params["cursorMark"] == papers[0]["nextCursorMark"]
+    assert registry.requests[1].params["pageToken"] == studies[0]["nextPageToken"]
+    stamps = set(map(stamp_of, records_in(tmp_path / "hits.csv")))
+    assert {(each.database, each.query, each.count, each.saved) for each in stamps} == {
+        ("Europe PMC", "a", 5059039, 31),
+        ("ClinicalTrials.gov", "a", 21, 10),
+    }
+    assert all("field tags" in report.notes[0] for report in result.sources)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "--out"),
+        ({"out": "hits.docx"}, "End its name in"),
+        ({"out": "absent/hits.ris"}, "Cannot write"),
+        ({"out": "hits.ris", "sources": "web"}, "web cannot list"),
+    ],
+)
+def test_what_could_not_be_saved_is_refused_before_any_search(serve_source, options, cause):
+    server = serve_source("pubmed", pubmed_of(1))
+    with pytest.raises(medmagi.InputError, match=cause):
+        medmagi.search("gout", all=True, **options)
+    assert server.requests == []

@@ -57,7 +57,8 @@ def _sources(job: Job) -> list[tuple[str, Paging]]:
     for name in source_names(job.settings) if is_chosen else ["pubmed"]:
         if not isinstance(source := open_source(job, name), Paging):
             message = say(
-                "{source} cannot list its hits for a file. Use --source pubmed, europepmc or trials.",
+                "{source} cannot list its hits for a file. "
+                "Use --source pubmed, europepmc or trials.",
                 source=name,
             )
             raise InputError(message)

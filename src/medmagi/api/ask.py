@@ -5,6 +5,7 @@ from medmagi.answer import jobs
 from medmagi.answer.search_to_file import search_to_file
 from medmagi.api.blocking import blocking
 from medmagi.api.options import job_for
+from medmagi.core.paths import from_home
 from medmagi.results import Answer, Search
 
 
@@ -27,7 +28,7 @@ async def search_async(
     With `out`, the query runs exactly as given and the hits go to that file: with `all`, every one.
     """
     if all or out:
-        path = Path(out).expanduser() if out else None
+        path = from_home(out) if out else None
         return await search_to_file(job_for(options), query, path, every_hit=all)
     return await jobs.search(job_for(options), query)
 

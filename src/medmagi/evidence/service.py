@@ -27,9 +27,12 @@ def base_url(job: Context, source: str, default: str) -> str:
 
 @cache
 def _load_the_transport() -> None:
+    """And what it imports at its first request."""
+    import anyio
     import httpx2
 
     httpx2.AsyncHTTPTransport(verify=tls_context())
+    anyio.current_time()
 
 
 @dataclass(frozen=True)

@@ -33,11 +33,19 @@ _OWN_TITLE = re.compile(
     r"(?: (?:AND|&|USAGE|ADMINISTRATION|PRECAUTIONS|INTERACTIONS|IN SPECIFIC POPULATIONS|REACTIONS"
     r"|FORMS|STRENGTHS))*:? |(?:Directions|Uses|Warnings) "
 )
-# After "( 2.1 )", which ends each line of the Highlights, and before "2.1 Recommended Dosage".
-_BREAK = re.compile(r"(?<=\d \)) (?=[A-Z•])|(?<=[.)\]]) (?=\d{1,2}\.\d{1,2} [A-Z][A-Za-z]{2})|\s*•")
+# Each line of the Highlights ends in "( 2.1 )". The full text then begins "2.1 Recommended Dosage".
+_HIGHLIGHTS = re.compile(
+    r"(?:(?! \d\d?\.1 [A-Z]).)*?\( ?\d[\d., ]*\)\.? (?=\d{1,2}\.1 [A-Z][A-Za-z]{2})"
+)
+_SUBSECTION = re.compile(r"(?<=[.)\]]) (?=\d{1,2}\.\d{1,2} [A-Z][A-Za-z]{2})")
+_SMALL = "the|an?|in|for|of|with|and|or|to|on|from|if|not?|do|when|it"
+_SMALL_WORDS = re.compile(_SMALL, re.I)
+# A list's last item has no full stop, and runs into the next heading.
+_AFTER_A_LIST = re.compile(
+    rf"(?<=[^.] )(?:\d\.\d\d? )?[A-Z][a-z]+ (?:(?:[A-Z][\w-]*|{_SMALL}) )*(?:The|In|For) [a-z]"
+)
 _JOINT = r"(?:(?<=[a-z\d])[A-Z][a-z]{3}|(?<=[a-z]{4})\d\d)"
 _RUN_TOGETHER = re.compile(rf"{_JOINT}(?:.{{0,60}}?{_JOINT}){{3,}}.*?(?= [A-Z]|$)")
-_SMALL_WORDS = re.compile(r"(?i:the|an?|in|for|of|with|and|or|to|on|from|if|not?|do|when|it)")
 _ANCHOR = 24
 
 
@@ -86,13 +94,15 @@ def _blocks(fields: dict[str, Any]) -> list[Block]:
 
 
 def _section(kind: str, title: str, text: str, tables: list[str]) -> Iterator[Block]:
-    parts, apart = [text[own.end() :] if (own := _OWN_TITLE.match(text)) else text], []
+    """Without the Highlights, which shorten each dose's conditions."""
+    start = lead.end() if (lead := _HIGHLIGHTS.match(text) or _OWN_TITLE.match(text)) else 0
+    parts, apart = [text[start:]], []
     for xml in tables:
         with suppress(SyntaxError):
             flat, rows = spl.read_table(xml)
             if found := _place_of(flat, parts[-1]):
                 parts[-1:] = [parts[-1][: found[0]], rows, parts[-1][found[1] :]]
-            else:
+            elif not _place_of(flat, text[:start]):
                 apart.append(rows)
     under: tuple[str, ...] = ()
     for place, part in enumerate(parts):
@@ -135,14 +145,21 @@ def _mended(text: str) -> str:
 
 def _paragraphs(text: str, *, has_headings: bool) -> Iterator[tuple[str, str]]:
     """Each with the heading that it opens, or ""."""
-    for piece in filter(None, map(str.strip, _BREAK.sub("\n", text).split("\n"))):
+    first, *items = text.split("•")
+    items = [_AFTER_A_LIST.sub(r"\n\g<0>", item.strip(), count=1) for item in items]
+    for piece in _SUBSECTION.sub("\n", " •".join([first, *items])).split("\n"):
         starts = [0, *(span.start for span in split_sentences(piece)[1:])] if has_headings else []
         heading, begun = "", 0
         for start in starts:
-            if found := _run_in_heading(piece[start : start + 400]):
-                yield heading, piece[begun:start].strip()
-                heading, begun = found[0], start + found[1]
-        yield heading, piece[begun:].strip()
+            opening = piece[start : start + 400].partition("•")[0].strip()
+            if found := _run_in_heading(opening):
+                yield heading, _listed(piece[begun:start])
+                heading, begun = found[0], piece.index(opening, start) + found[1]
+        yield heading, _listed(piece[begun:])
+
+
+def _listed(text: str) -> str:
+    return re.sub(r"\s*•\s*", "\n- ", text.rstrip("• ")).strip()
 
 
 def _run_in_heading(text: str) -> tuple[str, int] | None:
@@ -162,7 +179,9 @@ def _run_in_heading(text: str) -> tuple[str, int] | None:
     else:
         # Nothing but a heading, as above a table.
         if words and words[0].istitle() and not text.endswith("."):
-            return text[skipped:], len(text)
+            return text[skipped:].rstrip(" :"), len(text)
+    if (lead := " ".join(words).partition(":"))[1] and words[0].istitle():
+        return lead[0].strip(), skipped
     for place in range(len(words) - 1, 0, -1):
         word, before = words[place], words[place - 1]
         if not word[:1].isupper() or _SMALL_WORDS.fullmatch(before) or before.endswith(","):

@@ -155,14 +155,19 @@ def _paragraphs(element: Any) -> Iterator[str]:
 
 def _flatten_headings(table: Any) -> None:
     """Marks the rows that name columns, and puts the notes after the rows that they explain."""
-    rows = table.findall("thead/tr") or [
-        row for row in table.findall(".//tr")[:1] if row.find("td") is None
-    ]
+    every = table.findall("tr") + table.findall("tbody/tr")
+    rows = table.findall("thead/tr") or [row for row in every[:1] if _names_columns(row, every)]
     if rows:
         rule = etree.Element("tr")
         etree.SubElement(rule, "td").text = "-:-"
         rows[-1].addnext(rule)
     table.extend(table.findall("tfoot"))
+
+
+def _names_columns(row: Any, rows: list[Any]) -> bool:
+    """Many labels mark no header. Its only figures are in its units: "(mL/min/1.73 m2)"."""
+    words = re.sub(r"\(.*?\)", "", "".join(row.itertext()))
+    return row.find("td") is None or (len(rows) > 2 and not re.search(r"\d", words))
 
 
 def _ruled(text: str) -> str:

@@ -69,8 +69,8 @@ class Asked:
 
 
 def _holds(text: str, word: str) -> bool:
-    """A heading may spell out what the question abbreviates."""
-    initials = "".join(re.findall(r"\b[A-Z](?=[a-z])", text))
-    return set(tokens(word, in_query=True)) <= set(tokens(text)) or (
-        word[1:] != "" and word in initials
-    )
+    """A label may spell out what the question abbreviates."""
+    spelt_out = "[ -]".join(rf"\b{re.escape(letter)}[a-z]{{3,}}" for letter in word)
+    if word[1:] and word.isupper() and re.search(spelt_out, text, re.I):
+        return True
+    return set(tokens(word, in_query=True)) <= set(tokens(text))

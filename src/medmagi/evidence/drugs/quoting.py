@@ -1,7 +1,6 @@
 """With no model: the sentences of a drug label to quote. Its headings say whom each dose is for."""
 
 import re
-from collections.abc import Iterator
 from itertools import groupby
 
 from medmagi.evidence.drugs.asking import Asked, groups_in
@@ -55,33 +54,35 @@ def closest_in_label(label: Document, query: Query) -> list[Span]:
         # Two contraindications out of three would mislead.
         listed = (own[:1] if over[1:] else own for over, own in parts if CONTRAINDICATIONS in over)
         return [span for own in listed for span in own]
-    return _from_one_part(best[1], asked.besides(" ".join(best[0])), wants_a_dose=wants_a_dose)
+    units = _with_their_lists(best[1], label.text)
+    return _from_one_part(units, asked.besides(" ".join(best[0])), wants_a_dose=wants_a_dose)
 
 
-def _from_one_part(spans: list[Span], asked: Asked, *, wants_a_dose: bool) -> list[Span]:
-    def fit(span: Span) -> float:
-        inside = {_holds(plain(span.text), number) for number in asked.numbers}
-        in_range = 1.5 if True in inside else -0.5 if False in inside else 0
-        return asked.found_in(span.text, general=0.1) + in_range
+def _from_one_part(units: list[list[Span]], asked: Asked, *, wants_a_dose: bool) -> list[Span]:
+    def fit(unit: list[Span]) -> float:
+        inside = [{_holds(plain(span.text), number) for number in asked.numbers} for span in unit]
+        in_range = max(1.5 if True in each else -0.5 * (False in each) for each in inside)
+        return asked.found_in(" ".join(span.text for span in unit), general=0.1) + in_range
 
-    spans = [span for span in spans if not span.names_columns] or spans
     # "Not for children under 3" answers a question of dose as well as any amount does.
-    doses = [span for span in spans if _gives_a_dose(span) or _is_a_row(span) or fit(span) >= 1]
-    ranked = sorted((wants_a_dose and doses) or spans, key=fit, reverse=True)
-    if _is_a_row(ranked[0]):
-        return [span for span in ranked if _is_a_row(span)][:_MOST_ROWS]
-    return list(_with_lists(ranked[: _MOST_DOSES if wants_a_dose else _MOST_OTHERS], spans))
+    doses = [u for u in units if any(map(_gives_a_dose, u)) or _is_a_row(u[0]) or fit(u) >= 1]
+    ranked = sorted((wants_a_dose and doses) or units, key=fit, reverse=True)
+    if _is_a_row(ranked[0][0]):
+        return [unit[0] for unit in ranked if _is_a_row(unit[0])][:_MOST_ROWS]
+    return [
+        span for unit in ranked[: _MOST_DOSES if wants_a_dose else _MOST_OTHERS] for span in unit
+    ]
 
 
-def _with_lists(chosen: list[Span], spans: list[Span]) -> Iterator[Span]:
+def _with_their_lists(spans: list[Span], text: str) -> list[list[Span]]:
     """A dose for "patients with any two of these:" says nothing without its list."""
-    for span in chosen:
-        yield span
-        if span.text.endswith(":"):
-            for item in spans[spans.index(span) + 1 :][:_MOST_ROWS]:
-                yield item
-                if item.text.endswith("."):
-                    break
+    units: list[list[Span]] = []
+    for span in [span for span in spans if not span.names_columns] or spans:
+        if units and units[-1][0].text.endswith(":") and text.endswith("- ", 0, span.start):
+            units[-1].append(span)
+        else:
+            units.append([span])
+    return units
 
 
 def _is_a_row(span: Span) -> bool:
@@ -94,6 +95,7 @@ def _gives_a_dose(span: Span) -> bool:
 
 def _holds(text: str, number: float) -> bool | None:
     """Whether an age, a weight or a clearance lies in its range. None if it gives no range."""
+    text = text.replace("greater than or equal to", "≥").replace("less than or equal to", "≤")
     if between := _BETWEEN.search(text):
         low, high = float(between[1]), float(between[3])
         return low <= number < high or (number == high and not between[2])

@@ -1,5 +1,7 @@
 """Saved runs: private, erasable, and safe from other versions and other processes."""
 
+import asyncio
+import re
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +11,10 @@ import pytest
 
 import medmagi
 from medmagi.samples import LIBRARY
+from medmagi.store import Store
+from medmagi.store.migrations import MIGRATIONS
+from tests.support.hosting import eventually
+from tests.support.servers import HANG
 
 PRIVATE = "Zyxwv"
 TOPIC = f"Should patient {PRIVATE} stop warfarin?"
@@ -84,3 +90,52 @@ def test_several_processes_can_start_one_store_together(cli):
         runs = list(pool.map(lambda _: cli("demo", "--json"), range(4)))
     saved = {run["id"] for run in cli("runs", "list", "--json").json}
     assert saved == {run.json["run_id"] for run in runs} and len(saved) == 4
+
+
+def test_a_run_keeps_its_request_but_no_password(home, model):
+    unused = "openai:s@http://me:hunter2@127.0.0.1:9/v1?key=hunter2"
+    chosen = {"personas": ["Nurse: works nights"], "rounds": 2}
+    decision = medmagi.vote(TOPIC, yes="he bleeds", models=model, summarizer=unused, **chosen)
+    request = Store(home).request(decision.run_id)
+    assert request.settings.items() >= (chosen | {"models": [model]}).items()
+    assert (request.version, request.inputs["yes"]) == (1, "he bleeds")
+    assert not files_holding(home, "hunter2")
+
+
+def test_a_run_is_running_only_while_it_is_held_and_cannot_be_deleted_then(cli, home):
+    store = Store(home)
+    store.begin("dead", "ask", "Killed?")
+    with store.running("live"):
+        store.begin("live", "ask", "Going?")
+        assert re.findall(r"\((\w+)\)", cli("runs", "list").out) == ["running", "crashed"]
+        refused = cli("runs", "delete", "--all")
+        assert (refused.code, "under way in another process" in refused.err) == (2, True)
+    assert [(run.id, run.state) for run in store.runs()] == [("live", "crashed")]
+
+
+def test_a_cancelled_task_is_a_cancelled_run(home, serve_model):
+    silent = serve_model(lambda _: HANG)
+
+    async def give_up():
+        task = asyncio.create_task(medmagi.vote_async(TOPIC, models=silent.model()))
+        await asyncio.to_thread(eventually, lambda: silent.requests)
+        task.cancel()
+        await asyncio.wait([task])
+
+    asyncio.run(give_up())
+    assert [run.state for run in Store(home).runs()] == ["cancelled"]
+
+
+def test_the_first_format_is_migrated_with_its_cancelled_runs_told_apart(home):
+    home.mkdir()
+    results = {"done": "{}", "cut": '{"error":"Stopped on request."}', "killed": None}
+    with closing(sqlite3.connect(home / "medmagi.db")) as db:
+        db.executescript(";".join([*MIGRATIONS[0], "PRAGMA user_version = 1"]))
+        db.executemany(
+            "INSERT INTO runs VALUES (?, 'vote', '', '', NULL, NULL, ?)", results.items()
+        )
+        db.commit()
+    store = Store(home)
+    assert [store.find(each).state for each in results] == ["finished", "cancelled", "crashed"]
+    assert {each: store.result_json(each) for each in results} == results
+    assert store.request("done") is None

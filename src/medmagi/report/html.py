@@ -1,4 +1,4 @@
-"""An outline as one HTML page that loads nothing. The web app borrows its table and plot."""
+"""An outline as one HTML page that loads nothing. The web app borrows its plot."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -23,10 +23,14 @@ _TAGS = {"title": "h1", "heading": "h2"}
 
 def to_html(lines: Sequence[Line], language: Language) -> str:
     style = Markup("".join(sheet.read_text("utf-8") for sheet in sorted(STYLES.glob("*.css"))))
-    body = Markup("\n").join(_line(line) for line in lines if not line.is_empty)
+    body = fragment(lines)
     return str(
         _PAGE.format(language=language, title=one_line(lines[0].text), style=style, body=body)
     )
+
+
+def fragment(lines: Sequence[Line]) -> Markup:
+    return Markup("\n").join(_line(line) for line in lines if not line.is_empty)
 
 
 def table(rows: Sequence[Sequence[str]]) -> Markup:

@@ -1,7 +1,7 @@
 """A result in a notebook: the same outline as the terminal's, with no style of the whole page."""
 
 from medmagi import report
-from medmagi.report.html import _line
+from medmagi.report.html import fragment
 from medmagi.results import Result
 
 _KINDS = {"Answer": "ask", "Decision": "debate", "Screening": "screen", "Report": "bench"}
@@ -23,7 +23,7 @@ def html_of(result: Result) -> str | None:
     kinds = (_KINDS.get(base.__name__) for base in type(result).__mro__)
     if not (kind := next(filter(None, kinds), None)):
         return None
-    body = "\n".join(_line(line) for line in report.outline(kind, result) if not line.is_empty)
+    body = fragment(report.outline(kind, result))
     # A notebook would set the text between two dollar signs as a formula.
     classes = "medmagi tex2jax_ignore mathjax_ignore"
     return f'<style>{_STYLE}</style><div class="{classes}" lang="{result.language}">{body}</div>'

@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from medmagi.formats.config import load_settings
 from medmagi.servers.core.run_registry import RunRegistry
 from medmagi.servers.web import web_app
+from tests.servers.web.browsing import PHONE
 from tests.support.hosting import hosted
 from tests.support.panels import FINDING, HOPE, panel_script
 from tests.support.sources import write_library
@@ -67,6 +68,11 @@ def browser():
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
         yield browser
         browser.close()
+
+
+@pytest.fixture(params=[{}, PHONE], ids=["desktop", "phone"])
+def screen(request):
+    return request.param
 
 
 @pytest.fixture

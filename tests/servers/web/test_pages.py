@@ -4,31 +4,16 @@ import json
 import re
 from pathlib import Path
 
-import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from medmagi.store import Store
+from tests.servers.web.browsing import PHONE, assert_accessible, send
 from tests.support.exams import number_in, write_suite
 from tests.support.hosting import eventually
 from tests.support.panels import FINDING, HOPE, NO, QUESTION, YES, Held
 from tests.support.roles import judging, playing, reading
 from tests.support.servers import HANG, refusal
 from tests.support.sources import article, pubmed, write_library
-
-PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
-
-
-def send(page, text):
-    page.locator(".main textarea").fill(text)
-    page.locator("button.primary").click()
-
-
-def assert_accessible(page):
-    """axe-core objects to nothing at any level, and nothing is wider than the screen."""
-    results = Axe().run(page)
-    assert results.violations_count == 0, results.generate_report()
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_a_first_visit_with_no_model_answers_a_sample_question(site, visit):
@@ -47,7 +32,6 @@ def test_a_first_visit_with_no_model_answers_a_sample_question(site, visit):
     assert_accessible(page)
 
 
-@pytest.mark.parametrize("screen", [{}, PHONE], ids=["desktop", "phone"])
 def test_an_answer_leads_with_its_bottom_line_and_draws_its_studies(
     site, serve_model, visit, tmp_path, screen
 ):

@@ -95,7 +95,9 @@ def live_stages(events: Sequence[Event]) -> list[tuple[str, str]]:
     """The state and the wording of each stage, in the order that they began."""
     stages: dict[object, tuple[str, str]] = {}
     for event in events:
-        if isinstance(event, StageEvent):
+        if isinstance(event, StageEvent) and event.stage == "wait" and event.state == "ok":
+            stages.pop((event.stage, event.source), None)
+        elif isinstance(event, StageEvent):
             stages[event.stage, event.source] = event.state, in_page_words(describe(event))
         elif isinstance(event, ProgressEvent):
             stages[event.label] = "ok" if event.done >= event.total else "running", describe(event)

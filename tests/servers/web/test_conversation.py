@@ -1,0 +1,288 @@
+"""A day's use, in Chromium: threads, asking again, going back, and what History says."""
+
+import io
+import itertools
+import re
+import subprocess
+import sys
+
+import pypdfium2
+import pytest
+from playwright.sync_api import expect
+
+from medmagi.store import Store
+from tests.servers.web import conference
+from tests.servers.web.browsing import assert_accessible, send, tab_to, values
+from tests.servers.web.conference import FOLLOW_UP, QUESTION, STANDALONE
+from tests.support.documents import write_pdf
+from tests.support.hosting import eventually
+from tests.support.panels import FINDING, HOPE, NO, YES
+from tests.support.servers import HANG
+from tests.support.sources import pubmed
+
+TOKEN = "TESTTOKEN-0123456789"
+
+
+@pytest.fixture
+def trials(site, serve_model, tmp_path):
+    """Starts the app on three trials and three models, and starts it again when called again."""
+    models, library = serve_model(conference.script), conference.write_trials(tmp_path / "t.jsonl")
+
+    def start(**settings):
+        return site(models=models.models("a", "b", "c"), library=library, **settings)
+
+    start.models = models
+    return start
+
+
+def tops(page, *selectors):
+    return [page.locator(each).first.bounding_box()["y"] for each in selectors]
+
+
+def test_a_follow_up_after_a_restart_keeps_the_thread_and_the_request(
+    trials, serve_source, visit, screen, home
+):
+    source = serve_source("pubmed", pubmed({}))
+    page = visit(trials(sources=["pubmed"]), **screen)
+    page.get_by_label("c", exact=True).uncheck()
+    page.get_by_label("PubMed").uncheck()
+    page.get_by_text("More options").click()
+    page.get_by_label("Published since").fill("２０２０")
+    page.get_by_label("Documents per source").fill("4")
+    send(page, QUESTION)
+    expect(page.locator(".bottom-line")).to_contain_text("Probably yes")
+
+    page = visit(trials(sources=["pubmed"]), page.evaluate("location.pathname"), **screen)
+    assert values(page, ".follow-up [name=models]:checked") == ["a", "b"]
+    send(page, FOLLOW_UP)
+    expect(page.locator(".read-as")).to_have_text(f"Searched as: {STANDALONE}")
+    expect(page.locator("h1")).to_be_in_viewport()
+    expect(page.locator(".thread")).to_contain_text(re.compile(r"(?s)worth trying.*Probably yes"))
+    assert_accessible(page)
+    second, first = Store(home).runs()
+    assert Store(home).request(second.id) == Store(home).request(first.id)
+    assert Store(home).request(second.id).settings["since"] == 2020
+    assert ({r.model for r in trials.models.requests}, source.requests) == ({"a", "b"}, [])
+    page.locator(".thread .cite").first.click()
+    expect(page.locator("dialog h1")).to_contain_text("Zelvatrin")
+    page.keyboard.press("Escape")
+
+    page.get_by_role("link", name="History").click()
+    expect(page.locator(".history > li")).to_have_count(1)
+    expect(page.locator(".history .title")).to_have_text([QUESTION, FOLLOW_UP])
+    expect(page.locator(".entry").last).to_contain_text(
+        re.compile(f"(?s){re.escape(STANDALONE)}.*Probably yes.*Certainty: moderate")
+    )
+    page.get_by_role("link", name=QUESTION).click()
+    expect(page.locator(".later a")).to_have_text(FOLLOW_UP)
+
+
+def test_the_answer_comes_first_prints_on_a_page_and_is_copied_with_its_references(
+    trials, visit, screen
+):
+    client = trials()
+    for question, copy in (
+        (QUESTION, "Copy with references"),
+        (conference.JAPANESE, "文献付きでコピー"),
+    ):
+        run_id = client.post("/api/v1/ask", json={"question": question}).json()["run_id"]
+        clipboard = ["clipboard-read", "clipboard-write"]
+        page = visit(client, f"/runs/{run_id}", permissions=clipboard, **screen)
+        order = tops(page, ".bottom-line", ".status", ".why", ".studies", ".plot", ".verdict")
+        assert order == sorted(order)
+        expect(page.locator(".status")).to_be_in_viewport()
+        with pypdfium2.PdfDocument(io.BytesIO(page.pdf(format="A4"))) as printed:
+            [text] = [each.get_textpage().get_text_range() for each in printed]
+        page.get_by_role("button", name=copy).click()
+        note = eventually(lambda page=page: page.evaluate("navigator.clipboard.readText()"))
+        assert note.startswith(question) and "[1][2]" in note
+        for title, year, *_ in conference.TRIALS:
+            assert title in text and re.search(rf"\[\d\] {title}\. {year}", note)
+    assert_accessible(page)
+
+
+def test_back_and_ask_again_give_each_run_its_own_seats_and_fallback(panel_site, visit, screen):
+    client = panel_site({"a": YES, "b": YES, "c": NO}, fallback="c")
+    page = visit(client, "/council", **screen)
+    page.get_by_label("Seat name").last.fill("Chair")
+    page.get_by_label("Vote Yes if").fill("tests pass")
+    send(page, "Ship on Friday?")
+    expect(page.locator(".headline")).to_contain_text(re.compile("No .*the fallback seat decided"))
+
+    page.get_by_role("link", name="Ask again").click()
+    assert values(page, "[name=seat_name]") == ["a", "b", "Chair"]
+    expect(page.get_by_label("Vote Yes if")).to_have_value("tests pass")
+    expect(page.get_by_label("Decides a lasting split").last).to_be_checked()
+    page.get_by_role("button", name="Remove this seat").first.click()
+    for name in ("Nurse", "Resident"):
+        page.get_by_role("button", name="Add a seat").click()
+        page.keyboard.type(name)
+    page.get_by_label("Persona").last.fill("You work nights.")
+    page.get_by_label("Decides a lasting split").last.check()
+    assert_accessible(page)
+    send(page, "Ship on Monday?")
+    expect(page.locator(".headline")).to_contain_text(re.compile("Yes .*the fallback seat decided"))
+
+    page.go_back()
+    expect(page.get_by_label("Topic")).to_have_value("Ship on Monday?")
+    assert values(page, "[name=seat_name]") == ["b", "Chair", "Nurse", "Resident"]
+    assert values(page, "[name=seat_model]") == ["b", "c", "a", "a"]
+    assert values(page, "li:has([name=fallback]:checked) textarea") == ["You work nights."]
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_label("Topic")).to_have_value("Ship on Friday?")
+    assert values(page, "[name=seat_name]") == ["a", "b", "Chair"]
+    assert values(page, "li:has([name=fallback]:checked) [name=seat_name]") == ["Chair"]
+
+
+def test_history_tells_how_each_run_ended(panel_site, serve_model, visit, screen):
+    votes, silent = {"a": YES, "b": YES, "c": NO}, serve_model(lambda request: HANG)
+    client = panel_site(votes)
+    seats = [{"model": "a"}, {"model": "b"}, {"model": "c", "weight": 3}]
+    client.post("/api/v1/vote", json={"topic": "Weighted?", "seats": seats})
+    client.post("/api/v1/vote", json={"topic": "Private?", "save": False})
+    votes["c"] = HANG
+    cancelled = client.post("/api/v1/vote?wait=false", json={"topic": "Cancelled?"}).json()
+    client.post(f"{cancelled['result']}/cancel")
+    client.post("/api/v1/vote?wait=false", json={"topic": "Going?"})
+    command = [sys.executable, "-m", "medmagi", "vote", "Terminal?", "-m", silent.model()]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as terminal:
+        try:
+            eventually(lambda: silent.requests)
+            page = visit(panel_site(votes), "/history", **screen)
+            states = ["Running in another process"] * 2 + ["Cancelled", "Finished"]
+            expect(page.locator(".state")).to_have_text(states)
+            expect(page.get_by_role("button", name="Delete")).to_have_count(2)
+            expect(page.locator(".gist").last).to_contain_text(re.compile("No — 3 of 5.*weight"))
+            assert_accessible(page)
+            here = client.get("/history").text
+            assert "Private?" not in here and here.count("Running in another process") == 1
+            page.get_by_role("link", name="Terminal?").click()
+            expect(page.locator("main")).to_contain_text("can be stopped only there")
+            assert client.post(f"{page.url}/delete").status_code == 409
+        finally:
+            terminal.kill()
+    expect(page.locator("main .eyebrow")).to_contain_text("Crashed")
+    page.get_by_role("link", name="Ask again").click()
+    expect(page.get_by_label("Topic")).to_have_value("Terminal?")
+    expect(page.locator("form .notice")).to_contain_text("does not offer")
+
+
+def test_long_rounds_stand_apart_and_the_number_to_pick_is_held(panel_site, visit, screen):
+    def draft(request):
+        picks = {"a": "a, b", "b": "a, c", "c": "a"}[request.model]
+        return f"It begins so. {'And it goes on at length. ' * 60}\nAnswer: {picks}"
+
+    page = visit(panel_site({"a": NO, "b": NO, "c": NO}, draft), "/debate", **screen)
+    page.get_by_label("Choices, one a line").fill(f"{'A very long choice ' * 9}\nSecond\nThird")
+    page.get_by_text("More options").click()
+    page.get_by_label("Choices to pick").fill("3")
+    send(page, "Which two?")
+    expect(page.get_by_role("alert")).to_have_text(
+        "Give “Choices to pick” as a number from 1 to 2."
+    )
+    page.reload()
+    expect(page.get_by_label("Choices to pick")).to_have_value("3")
+    page.get_by_label("Choices to pick").fill("2")
+    page.get_by_role("button", name="Start the debate").click()
+    expect(page.locator(".headline")).to_contain_text("1 failed")
+    expect(page.locator(".turn .opening").first).to_contain_text("It begins so.")
+    page.get_by_text("Whole reasoning").first.click()
+    boxes = page.locator(".turn").evaluate_all("all => all.map(it => it.getBoundingClientRect())")
+    assert len(boxes) > 9
+    for one, other in itertools.permutations(boxes, 2):
+        apart = one["right"] <= other["left"] or other["right"] <= one["left"]
+        assert apart or one["bottom"] <= other["top"] or other["bottom"] <= one["top"]
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.get_by_role("link", name="Ask again").click()
+    expect(page.get_by_label("Choices to pick")).to_have_value("2")
+
+
+def test_enter_leaves_a_form_to_be_filled_in(panel_site, visit, screen):
+    page = visit(panel_site({"a": YES, "b": YES}), "/council", has_touch=bool(screen), **screen)
+    count = "window.sent = 0; onsubmit = (event) => { sent++; event.preventDefault() }; 0"
+    page.evaluate(count)
+    page.get_by_label("Topic").fill("Ship?")
+    for label in ("Topic", "Seat name", "Weight", "Library: notes"):
+        page.get_by_label(label).first.press("Enter")
+    assert page.evaluate("sent") == 0
+    page.get_by_label("Seat name").first.press("Control+Enter")
+    assert page.evaluate("sent") == 1
+    page.goto("/")
+    page.evaluate(count)
+    page.get_by_role("textbox", name="Question").fill("Ship?")
+    page.keyboard.press("Enter")
+    assert page.evaluate("sent") == (0 if screen else 1)
+
+
+def test_a_japanese_page_names_its_controls_in_japanese(panel_site, visit, screen):
+    page = visit(panel_site({"a": HANG, "b": HANG}, timeout=0.2), "/council", **screen)
+    send(page, "Ship?")
+    expect(page.locator(".remarks")).to_contain_text("the server's “timeout” setting")
+    page.get_by_role("link", name="日本語").click()
+    expect(page.locator(".remarks")).to_contain_text("サーバーの設定「timeout」")
+    expect(page.locator("main")).not_to_contain_text(re.compile("--|reply"))
+    page.get_by_role("link", name="討論").click()
+    page.get_by_label("b", exact=True).uncheck()
+    send(page, "Which?")
+    expect(page.get_by_role("alert")).to_contain_text("「モデル」で選んでください")
+
+
+def test_the_keyboard_alone_signs_in_asks_reads_deletes_and_signs_out(trials, visit, screen):
+    page = visit(trials(token=TOKEN), **screen)
+
+    def press(name, key="Enter"):
+        tab_to(page, name)
+        page.keyboard.press(key)
+
+    def arrive(heading):
+        expect(page.locator("main h1")).to_have_text(heading)
+        page.wait_for_load_state()
+
+    expect(page.get_by_label("Access token")).to_be_focused()
+    page.keyboard.type(f"{TOKEN}\n")
+    arrive("Ask a medical question")
+    tab_to(page, "Question")
+    page.keyboard.insert_text(QUESTION)
+    press("Quick answer", "Space")
+    press("Get the answer")
+    expect(page.locator(".answer")).to_be_visible()
+    page.wait_for_load_state()
+    press("Export")
+    tab_to(page, "JSON")
+    press("Reference 1")
+    expect(page.locator("dialog h1")).to_be_visible()
+    expect(page.locator(".menu")).not_to_have_attribute("open", "")
+    page.keyboard.press("Escape")
+    press("Council")
+    arrive("Put a motion to the council")
+    press("Remove this seat")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Seat name").last).to_be_focused()
+    press("Debate")
+    arrive("Have the models debate")
+    press("More options")
+    tab_to(page, "Seat that decides")
+    press("History")
+    arrive("History")
+    page.on("dialog", lambda dialog: dialog.accept())
+    press("Delete")
+    expect(page.locator(".empty")).to_be_visible()
+    press("Sign out")
+    arrive("Sign in")
+    page.go_back()
+    arrive("Sign in")
+    assert page.request.get("/api/v1/runs").status == 401
+
+
+def test_a_pdf_citation_opens_the_printed_page(site, visit, screen, tmp_path):
+    (papers := tmp_path / "papers").mkdir()
+    write_pdf(papers / "trial.pdf", "This page is of other things.", f"{FINDING}\n{HOPE}")
+    page = visit(client := site(library=papers), **screen)
+    send(page, "Does zelvatrin reduce stroke in smokers?")
+    page.locator(".answer .cite").first.click()
+    image = page.get_by_role("img", name="Page 2 as printed")
+    eventually(lambda: image.evaluate("it => it.naturalWidth"))
+    assert_accessible(page)
+    marked = image.get_attribute("src")
+    assert client.get(marked).content != client.get(marked.partition("?")[0]).content

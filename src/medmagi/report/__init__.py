@@ -46,4 +46,9 @@ def load_result(store: Store, run: Run) -> Result:
             say("Run {id} has not finished. Run its command again to finish it.", id=run.id)
         )
     result_class: type[Result] = _module(run.kind).RESULT
-    return result_class.model_validate_json(saved)
+    try:
+        return result_class.model_validate_json(saved)
+    except ValueError:
+        raise InputError(
+            say("The result of run {id} is damaged. Delete it, and run it again.", id=run.id)
+        ) from None

@@ -57,7 +57,7 @@ def test_a_follow_up_after_a_restart_keeps_the_thread_and_the_request(
     send(page, FOLLOW_UP)
     expect(page.locator(".read-as")).to_have_text(f"Searched as: {STANDALONE}")
     expect(page.locator("h1")).to_be_in_viewport()
-    expect(page.locator(".thread")).to_contain_text(re.compile(r"(?s)worth trying.*Probably yes"))
+    expect(page.locator(".thread")).to_contain_text(re.compile("worth trying.*Probably yes", re.S))
     assert_accessible(page)
     second, first = Store(home).runs()
     assert Store(home).request(second.id) == Store(home).request(first.id)
@@ -71,7 +71,7 @@ def test_a_follow_up_after_a_restart_keeps_the_thread_and_the_request(
     expect(page.locator(".history > li")).to_have_count(1)
     expect(page.locator(".history .title")).to_have_text([QUESTION, FOLLOW_UP])
     expect(page.locator(".entry").last).to_contain_text(
-        re.compile(f"(?s){re.escape(STANDALONE)}.*Probably yes.*Certainty: moderate")
+        re.compile("prevent migraine in older.*Probably yes.*Certainty: moderate", re.S)
     )
     page.get_by_role("link", name=QUESTION).click()
     expect(page.locator(".later a")).to_have_text(FOLLOW_UP)

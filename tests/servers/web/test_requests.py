@@ -73,6 +73,26 @@ def test_a_role_that_the_server_gained_is_not_given_an_earlier_thread(
     assert writer.requests == []
 
 
+def test_a_follow_up_through_the_api_keeps_what_it_does_not_name(
+    panel_site, site, serve_source, home
+):
+    source = serve_source("pubmed", pubmed({}))
+    client = panel_site({"a": NO, "b": NO}, sources=["pubmed"])
+    chosen = {"question": QUESTION, "models": ["b"], "libraries": ["notes"], "limit": 2}
+    body = {"question": "And?", "follows": client.post("/api/v1/ask", json=chosen).json()["run_id"]}
+    second = client.post("/api/v1/ask", json=body | {"limit": 3}).json()["run_id"]
+    assert Store(home).request(second).settings["limit"] == 3
+    assert "No source is chosen" in site().post("/api/v1/ask", json=body).json()["detail"]
+    assert ({request.model for request in client.models.requests}, source.requests) == ({"b"}, [])
+
+
+def test_a_damaged_run_leaves_the_history_in_use(site, home):
+    Store(home).begin("torn", "ask", QUESTION)
+    Store(home).finish("torn", '{"question": "Does')
+    page = site().get("/history").text
+    assert "is damaged" in page and "/runs/torn/delete" in page
+
+
 def test_a_model_taken_off_the_council_does_not_plan_its_search(panel_site):
     client = panel_site({"a": NO, "b": NO}, refine=True)
     sent(client, "vote", topic=QUESTION, seat_model="b", libraries="notes")

@@ -42,7 +42,7 @@ class Catalog:
         self.usual_sources = [name for name, source in self.sources.items() if source in usual]
         own = _by_name((path.resolve().stem or "library", path) for path in settings.library)
         self.libraries = _by_name([*own.items(), (SAMPLE, samples.LIBRARY)])
-        self.usual_libraries = list(own)
+        self.usual_libraries = self._own_libraries = list(own)
         self.sample_library = list(self.libraries)[-1]
         self.left_out: list[str] = []
         """What an earlier run used that is not on offer."""
@@ -112,7 +112,9 @@ class Catalog:
     def _panel(self, request: WithPanel) -> dict[str, Any]:
         changes: dict[str, Any] = {}
         if request.seats:
-            names = list(self.models) if request.models is None else request.models
+            names = request.models
+            if names is None:
+                names = self.usual_models or list(self.models)
             seats = [self._seat(choice, next(iter(names), None)) for choice in request.seats]
             changes = {"seats": seats, "personas": [], **_OF_ANOTHER_PANEL}
         return changes | ({"fallback": request.fallback} if request.fallback else {})
@@ -123,13 +125,14 @@ class Catalog:
         return Seat(model=model, name=choice.name, persona=choice.persona, weight=choice.weight)
 
     def _evidence(self, request: WithEvidence) -> dict[str, Any]:
-        if request.sources is None and request.libraries is None:
+        is_as_usual = request.sources is None and request.libraries is None
+        if is_as_usual and (self.usual_sources or self.usual_libraries):
             return {}
-        asked = request.sources or []
+        asked, usual = request.sources or [], self.usual_libraries or self._own_libraries
         sources = _picked(
             [name for name in asked if name != "library"], self.sources, say("source")
         )
-        names = request.libraries or (self.usual_libraries if "library" in asked else [])
+        names = request.libraries or (usual if "library" in asked else [])
         libraries = _picked(names, self.libraries, say("library"))
         if "library" in asked and not libraries:
             raise InputError("This server has no library of yours. Start it with --library PATH.")

@@ -148,7 +148,7 @@ class AskRequest(WithEvidence, WithPanel, WritingOptions):  # type: ignore[misc]
     question: Text
     """In English or Japanese."""
     follows: Name | None = None
-    """The id of an earlier ask, which this question follows up."""
+    """The id of an earlier ask, which this question follows up with the same choices."""
 
     async def run(self, job: Job, recall: Recall) -> Answer:
         earlier = recall(self.follows) if self.follows else None

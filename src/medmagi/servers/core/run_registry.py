@@ -36,10 +36,13 @@ class RunRegistry:
     async def start(self, request: JobRequest, basis: Catalog | None = None) -> LiveRun:
         """Start a job, and return once it is past refusing its input.
 
-        What the request leaves unsaid comes from `basis`, or else from the server's settings.
+        What the request leaves unsaid comes from `basis`. With none, it comes from the run that
+        is followed up, or else from the server's settings.
         """
-        earlier = self.live(request.follows or "") if isinstance(request, AskRequest) else None
-        if earlier and not earlier.request.save:
+        follows = request.follows if isinstance(request, AskRequest) else None
+        if follows and not basis and (before := self.request(follows)):
+            basis = self.catalog.starting_from(before)
+        if (earlier := self.live(follows or "")) and not earlier.request.save:
             # A follow-up repeats the question that was to be kept out of the store.
             request = request.model_copy(update={"save": False})
         settings = (basis or self.catalog).settings_for(request)

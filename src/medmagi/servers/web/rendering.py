@@ -59,7 +59,9 @@ def fragment(name: str, /, **values: Any) -> str:
 def page(request: Request, name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     query = request.scope["query_string"].decode(errors="replace")
     address = request.scope["path"] + (f"?{query}" if query else "")
-    signed_in = status != 401 and bool(request.cookies.get(SESSION_COOKIE))
+    # A request that the guard refuses has not reached the app.
+    has_a_token = "app" in request.scope and request.app.state.token
+    signed_in = bool(has_a_token and status != 401 and request.cookies.get(SESSION_COOKIE))
     frame = {"address": address, "signed_in": signed_in}
     return HTMLResponse(fragment(name, **frame | values), status)
 

@@ -118,8 +118,9 @@ def _form(
     values = form_values(kind, fields, basis, registry)
     if error:
         # Where this form can be fetched again, which the address that it was posted to is not.
-        again = f"/runs/{fields['like']}/again"
-        values["address"] = again if fields["like"] else forms.ADDRESSES[kind]
+        like = fields["like"]
+        again = f"/runs/{like}" if like == fields["follows"] else f"/runs/{like}/again"
+        values["address"] = again if like else forms.ADDRESSES[kind]
     return page(
         request,
         kind,

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from medmagi import report
+from medmagi.errors import InputError
 from medmagi.servers.core.run_registry import RunRegistry
 from medmagi.servers.web.forms import Fields
 from medmagi.servers.web.rendering import page
@@ -50,8 +51,11 @@ def _threads(newest_first: list[Run], registry: RunRegistry) -> list[list[Run]]:
 
 
 def _entry(run: Run, registry: RunRegistry) -> Fields:
-    result = registry.result(run.id) if run.finished else None
-    gist = report.gist(run.kind, result) if result else []
+    try:
+        result = registry.result(run.id) if run.finished else None
+        gist = report.gist(run.kind, result) if result else []
+    except InputError as error:  # one damaged run must not hide the others, or its Delete button
+        result, gist = None, [report.Line("warning", str(error))]
     return {
         "run": run,
         "read_as": getattr(result, "read_as", None),

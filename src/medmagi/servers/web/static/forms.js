@@ -20,8 +20,11 @@ function restore(kept) {
   const left = {};
   for (const field of all("[name]:not([data-as-served])", form)) {
     const values = (left[field.name] ??= kept.getAll(field.name));
-    if (field.type === "checkbox") field.checked = values.includes(field.value);
-    else field.value = values.shift() ?? "";
+    const key = field.type === "checkbox" ? "checked" : "value";
+    const value = key === "checked" ? values.includes(field.value) : (values.shift() ?? "");
+    if (field[key] === value) continue;
+    field[key] = value;
+    field.closest("details")?.setAttribute("open", "");
   }
 }
 
@@ -46,7 +49,7 @@ if (form) {
   const served = `${fieldsOf()}`;
   if (history.state?.fields) restore(new URLSearchParams(history.state.fields));
   if (`${fieldsOf()}` !== served) showAudience();
-  keep();
+  if (document.querySelector("[role=alert]")) keep();
   // Not at every key: Safari refuses a page that writes to its history too often.
   let pause;
   form.addEventListener("input", () => {

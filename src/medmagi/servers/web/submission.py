@@ -60,7 +60,7 @@ def _panel(kind: str, fields: Fields, basis: Catalog) -> Fields:
         raise InputError(
             say("Two seats are named {name}. Change one “Seat name”.", name=repeated[0])
         )
-    if all(seat["weight"] != 1 and not seat["weight"].strip("0.") for seat in seats):
+    if not any(str(seat["weight"]).strip("0.") for seat in seats):
         raise InputError(say("Every “Weight” is 0, so no vote could count. Raise one."))
     # Only the seats' models, so that one taken off the council does not plan its search either.
     models = dict.fromkeys(filter(None, (row["model"] for row in rows)))

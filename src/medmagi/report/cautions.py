@@ -26,7 +26,7 @@ def on_citations(numbers: Iterable[int], references: Sequence[Reference]) -> lis
         Line("warning", say("Reference {n}: {caution}", n=reference.number, caution=text))
         for reference in references
         if reference.number in cited
-        for text in _cautions(reference, in_full=False)
+        if (text := " · ".join(_cautions(reference, in_full=False)))
     ]
 
 

@@ -80,9 +80,10 @@ for (const elsewhere of all("[data-elsewhere]")) {
 // A conversation opens at its latest question, with the earlier ones above it.
 if (document.querySelector(".thread") && !location.hash) {
   const [{ type }] = performance.getEntriesByType("navigation");
-  if (type !== "back_forward") {
+  const latest = document.querySelector("[data-latest]");
+  if (type !== "back_forward" && latest.offsetTop > innerHeight / 2.5) {
     history.scrollRestoration = "manual";
-    document.querySelector("[data-latest]").scrollIntoView();
+    latest.scrollIntoView();
     addEventListener("pagehide", () => (history.scrollRestoration = "auto"));
   }
 }

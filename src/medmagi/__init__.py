@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         bench_table_async,
     )
     from medmagi.api.check import check, check_async
+    from medmagi.api.dedupe import dedupe, dedupe_async
     from medmagi.api.panel import debate, debate_async, vote, vote_async
     from medmagi.api.screen import screen, screen_async
     from medmagi.core.settings import Seat
@@ -52,6 +53,8 @@ __all__ = [
     "check_async",
     "debate",
     "debate_async",
+    "dedupe",
+    "dedupe_async",
     "screen",
     "screen_async",
     "search",
@@ -67,6 +70,7 @@ _HOMES = {
     "check": "api.check",
     "vote": "api.panel",
     "debate": "api.panel",
+    "dedupe": "api.dedupe",
     "screen": "api.screen",
     "InputError": "errors",
     "MedmagiError": "errors",

@@ -18,6 +18,7 @@ COMMANDS = {
     "check": "Check any text, sentence by sentence, against your files.",
     "vote": "Put a Yes/No motion to the panel.",
     "debate": "Have models debate a question until they agree.",
+    "dedupe": "Find the duplicates in search exports.",
     "screen": "Screen every record in a file against your criteria.",
     "bench": "Sit exams, and learn which panel is worth paying for.",
     "serve": "Start the web app and the HTTP API.",

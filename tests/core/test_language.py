@@ -11,6 +11,10 @@ import medmagi
 from medmagi.core.language import japanese_messages, language_of
 
 PACKAGE = Path(medmagi.__file__).parent
+REFUSAL = re.compile(
+    "(Medmagi|Input|Store|Source|Model)Error|BadArgument|Stopped|Fault|Gap|_TooMuch"
+    "|checked_text|checked_url"
+)
 
 
 def placeholders(template):
@@ -65,3 +69,65 @@ def test_every_prompt_exists_in_both_languages_with_the_same_placeholders():
 )
 def test_language_of(text, language):
     assert language_of(text) == language
+
+
+def refusals_in_english(source):
+    """Words that reach one of our errors, directly or through a name, without passing `say`."""
+    tree = ast.parse(source)
+    constants = assignments(tree.body)
+    return {
+        words
+        for function in ast.walk(tree)
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef)
+        for call in ast.walk(function)
+        if REFUSAL.fullmatch(called(call))
+        for argument in call.args
+        for words in unsaid(argument, constants | assignments(ast.walk(function)))
+    }
+
+
+def unsaid(node, names):
+    if isinstance(node, ast.Constant) and re.search(r"[a-z]{2} |\b [a-z]{2}", str(node.value)):
+        yield node.lineno, node.value
+    parts = [] if isinstance(node, ast.Call | ast.Subscript) else ast.iter_child_nodes(node)
+    if isinstance(node, ast.Name):
+        parts = names.pop(node.id, [])
+    elif called(node) == "say":
+        parts = [keyword.value for keyword in node.keywords]
+    for part in parts:
+        yield from unsaid(part, names)
+
+
+def called(node):
+    return getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
+
+
+def assignments(nodes):
+    values = {}
+    for node in nodes:
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            values.setdefault(node.targets[0].id, []).append(node.value)
+    return values
+
+
+def test_every_refusal_goes_through_say():
+    found = {
+        f"{path.relative_to(PACKAGE)}:{line}": text
+        for path in PACKAGE.rglob("*.py")
+        for line, text in refusals_in_english(path.read_bytes())
+    }
+    assert found == {}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "raise InputError('It is bad.')",
+        "raise StoreError(f'{path} is bad.')",
+        "message = 'It is bad.' if path else ''; raise InputError(message)",
+        "raise InputError(say('Bad.') + FIX)",
+        "raise InputError(say('Bad: {why}', why='it is empty'))",
+    ],
+)
+def test_a_refusal_in_english_alone_is_noticed(body):
+    assert refusals_in_english(f"FIX = 'Mend it now.'\ndef read(path): {body}")

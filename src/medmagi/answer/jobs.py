@@ -36,7 +36,7 @@ from medmagi.text.citations import renumbered
 
 async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
     """`earlier` is the answer that this question follows up."""
-    question = checked_text(question, "question")
+    question = checked_text(question, say("question"))
     follows = earlier.run_id if earlier else None
     return await job.run("ask", question, lambda: _answer(job, question, earlier), follows=follows)
 
@@ -45,14 +45,14 @@ def earlier_answer(job: Job, follows: str | Answer | None) -> Answer | None:
     """From the answer itself, or from the id of its run."""
     if follows is None or isinstance(follows, Answer):
         return follows
-    run = job.store.find(checked_text(follows, "run to follow"))
+    run = job.store.find(checked_text(follows, say("run to follow")))
     if run.kind != "ask" or not (saved := job.store.result_json(run.id)):
-        raise InputError(f"Run {run.id} is not a finished ask. Follow up an answer.")
+        raise InputError(say("Run {id} is not a finished ask. Follow up an answer.", id=run.id))
     return Answer.model_validate_json(saved)
 
 
 async def search(job: Job, query: str) -> Search:
-    query = checked_text(query, "query")
+    query = checked_text(query, say("query"))
 
     async def work() -> Search:
         found = await look_up(job, query)
@@ -65,8 +65,8 @@ async def search(job: Job, query: str) -> Search:
 
 
 async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) -> Decision:
-    topic = checked_text(topic, "topic")
-    yes, no = (checked_text(text, "criterion", required=False) for text in (yes, no))
+    topic = checked_text(topic, say("topic"))
+    yes, no = (checked_text(text, say("criterion"), required=False) for text in (yes, no))
 
     async def work() -> Decision:
         members = seat_panel(job.caller, MAGI)

@@ -40,7 +40,7 @@ class Roles:
             (settings.summarizer or next(iter(models), None)) if settings.summarize else None
         )
         if settings.summarize and not summarizer:
-            raise InputError("Summarising needs a model. Add --summarizer MODEL, or -m MODEL.")
+            raise InputError(say("Summarising needs a model. Add --summarizer MODEL, or -m MODEL."))
         for model in [*planners, *writers]:
             caller.models.model(model)
         if summarizer:

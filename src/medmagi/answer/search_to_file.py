@@ -23,7 +23,7 @@ MOST_RECORDS = 200_000
 
 async def search_to_file(job: Job, query: str, out: Path | None, *, every_hit: bool) -> Search:
     """No model plans it. Without `every_hit`, it is each source's first `limit` hits."""
-    query = " ".join(checked_text(query, "query").split())
+    query = " ".join(checked_text(query, say("query")).split())
 
     async def work() -> Search:
         if out is None:

@@ -1,4 +1,4 @@
-"""Names the argument of the wrong type, when one has made a job fail."""
+"""A job's refusals in Python: in the user's language, and naming an argument of the wrong type."""
 
 import functools
 import inspect
@@ -7,7 +7,9 @@ from typing import Any, ParamSpec, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from medmagi.errors import BadArgument
+from medmagi.core.language import say, speaking
+from medmagi.errors import BadArgument, InputError
+from medmagi.formats.config import users_language
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -18,13 +20,14 @@ def explaining(function: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any
 
     @functools.wraps(function)
     async def explained(*args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            return await function(*args, **kwargs)
-        except BadArgument:
-            raise
-        except (TypeError, AttributeError, ValueError):
-            _refuse_a_misfit(function, args, kwargs)
-            raise
+        with speaking(users_language(kwargs.get("config"), kwargs.get("language"), args)):
+            try:
+                return await function(*args, **kwargs)
+            except InputError:
+                raise
+            except (TypeError, AttributeError, ValueError):
+                _refuse_a_misfit(function, args, kwargs)
+                raise
 
     return explained
 
@@ -34,7 +37,9 @@ def _refuse_a_misfit(function: Any, args: tuple[object, ...], kwargs: dict[str, 
     try:
         given = signature.bind(*args, **kwargs).arguments
     except TypeError as error:
-        raise BadArgument(f"{job}() was called wrongly: {error}. See help({job}).") from None
+        raise BadArgument(
+            say("{job}() was called wrongly: {error}. See help({job}).", job=job, error=error)
+        ) from None
     for name, value in given.items():
         parameter = signature.parameters[name]
         if parameter.kind is not parameter.VAR_KEYWORD and not _fits(value, parameter.annotation):
@@ -55,4 +60,11 @@ def _fits(value: object, kind: Any) -> bool:
 
 def wrong_type(name: str, value: object, wanted: str) -> BadArgument:
     kind = type(value).__name__
-    return BadArgument(f"The {kind} given as '{name}' cannot be used. Pass: {wanted}")
+    return BadArgument(
+        say(
+            "The {kind} given as '{name}' cannot be used. Pass: {wanted}",
+            kind=kind,
+            name=name,
+            wanted=wanted,
+        )
+    )

@@ -3,12 +3,14 @@ from typing import Any
 
 from medmagi.answer import jobs
 from medmagi.answer.search_to_file import search_to_file
+from medmagi.api.arguments import explaining
 from medmagi.api.blocking import blocking
 from medmagi.api.options import job_for
 from medmagi.core.paths import from_home
 from medmagi.results import Answer, Search
 
 
+@explaining
 async def ask_async(
     question: str, *, follows: str | Answer | None = None, **options: Any
 ) -> Answer:
@@ -20,6 +22,7 @@ async def ask_async(
     return await jobs.ask(job, question, jobs.earlier_answer(job, follows))
 
 
+@explaining
 async def search_async(
     query: str, *, all: bool = False, out: str | Path | None = None, **options: Any
 ) -> Search:

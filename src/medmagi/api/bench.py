@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from medmagi.api.arguments import explaining
 from medmagi.api.blocking import blocking
 from medmagi.api.options import job_for
 from medmagi.batch import Estimate
@@ -30,6 +31,7 @@ Source = str | Path | Score
 """Of answers: a recorded model's name, a file, RUN, RUN:SEAT or the result of a run."""
 
 
+@explaining
 async def bench_run_async(
     suite: Any, *, html: File | None = None, export: File | None = None, **options: Any
 ) -> Score:
@@ -50,6 +52,7 @@ def bench_estimate(suite: Any, **options: Any) -> Estimate:
     return _checked_exam(suite, options)[1]
 
 
+@explaining
 async def bench_table_async(
     suite: Any,
     setups: Sequence[File] | Mapping[str, File | Mapping[str, Any]],

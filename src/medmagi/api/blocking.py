@@ -6,8 +6,6 @@ from typing import ParamSpec, TypeVar
 
 from anyio.from_thread import start_blocking_portal
 
-from medmagi.api.arguments import explaining
-
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -17,7 +15,7 @@ def blocking(function: Callable[P, Awaitable[T]]) -> Callable[P, T]:
     def plain(*args: P.args, **kwargs: P.kwargs) -> T:
         # The portal runs its own loop in a thread, and cancels the job on Ctrl-C.
         with start_blocking_portal() as portal:
-            return portal.call(functools.partial(explaining(function), *args, **kwargs))
+            return portal.call(functools.partial(function, *args, **kwargs))
 
     plain.__name__ = plain.__qualname__ = function.__name__.removesuffix("_async")
     return plain

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from medmagi.api.arguments import explaining
 from medmagi.api.blocking import blocking
 from medmagi.api.options import job_for
 from medmagi.checking import job as checking
@@ -11,6 +12,7 @@ from medmagi.results import Check
 _LONGEST_PATH = 1000
 
 
+@explaining
 async def check_async(
     claim: str,
     against: str | Path | Sequence[str | Path],

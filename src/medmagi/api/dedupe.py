@@ -3,6 +3,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from medmagi.api.arguments import explaining
 from medmagi.api.blocking import blocking
 from medmagi.core.language import say, speaking
 from medmagi.core.paths import from_home
@@ -12,6 +13,7 @@ from medmagi.screening.duplicates import job
 from medmagi.screening.duplicates.summary import Deduplication
 
 
+@explaining
 async def dedupe_async(
     files: str | Path | Sequence[str | Path],
     *,

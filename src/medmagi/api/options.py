@@ -24,4 +24,4 @@ def job_for(options: dict[str, Any]) -> Job:
     if listener is not None and not callable(listener):
         raise wrong_type("on_event", listener, "Callable[[Event], None]")
     flags = {name: value for name, value in options.items() if name not in ("config", "on_event")}
-    return Job(load_settings(config and Path(config), **flags), listener)
+    return Job(load_settings(Path(config) if config else None, **flags), listener)

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from medmagi.api.arguments import explaining
 from medmagi.api.blocking import blocking
 from medmagi.api.options import job_for
 from medmagi.core.language import say, speaking
@@ -23,6 +24,7 @@ Rows = Iterable[Mapping[str, Any]]
 """Dicts, or a pandas DataFrame."""
 
 
+@explaining
 async def screen_async(
     files: str | Path | Sequence[str | Path] | Rows,
     *,

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.textfile import read_bytes
 from medmagi.models import Caller
@@ -58,9 +59,13 @@ def run_to_resume(store: Store, name: str, plan: str, is_over: Callable[[str], b
     for run_id, earlier, _ in [run for run in runs if run[2]][:1]:
         if not is_over(run_id):
             raise InputError(
-                f"Run {run_id} holds results from before a change of {_changes(earlier, plan)}, "
-                "and the two cannot be mixed. Undo the change to resume it, or add --restart to "
-                "begin a new run."
+                say(
+                    "Run {run_id} holds results from before a change of {changes}, and the two "
+                    "cannot be mixed. Undo the change to resume it, or add --restart to begin a "
+                    "new run.",
+                    run_id=run_id,
+                    changes=_changes(earlier, plan),
+                )
             )
     return None
 
@@ -68,4 +73,4 @@ def run_to_resume(store: Store, name: str, plan: str, is_over: Callable[[str], b
 def _changes(earlier: str, now: str) -> str:
     before, after = json.loads(earlier)["parts"], json.loads(now)["parts"]
     changed = [part for part in {**before, **after} if before.get(part) != after.get(part)]
-    return " and ".join(changed) or "medmagi's version"
+    return say(" and ").join(changed) or say("medmagi's version")

@@ -37,11 +37,16 @@ def candidates(settings: Settings, suite: Suite, seats: Sequence[str]) -> list[A
     ]
     if not found:
         raise InputError(
-            f"{suite.name} has no recorded answers of models. Make some with `bench run`, "
-            "and name that run with --seat RUN."
+            say(
+                "{name} has no recorded answers of models. Make some with `bench run`, and name "
+                "that run with --seat RUN.",
+                name=suite.name,
+            )
         )
     if len(found) > limits.SEATS:
-        raise InputError(f"The limit is {limits.SEATS} candidates. Choose some with --seat.")
+        raise InputError(
+            say("The limit is {most} candidates. Choose some with --seat.", most=limits.SEATS)
+        )
     recorded_answers.distinctly_named(found)
     # The order of the flags must not change the advice.
     return sorted(found, key=lambda answer_set: answer_set.name)
@@ -53,7 +58,9 @@ def _answers_of(settings: Settings, suite: Suite, seat: str) -> list[AnswerSet]:
         source, model = split_spec(seat)[1], seat
     found = recorded_answers.open_answer_sets(settings, suite, source)
     if model and len(found) > 1:
-        raise InputError(f"Run {source} has several seats. Name one, as RUN:SEAT=MODEL.")
+        raise InputError(
+            say("Run {source} has several seats. Name one, as RUN:SEAT=MODEL.", source=source)
+        )
     if model:
         split_spec(model)
         found[0].model = model
@@ -68,8 +75,12 @@ def advise(questions: QuestionSet, models: Sequence[AnswerSet], seed: int = 0) -
     total = len(trial.sittings)
     if total < FOLDS:
         raise InputError(
-            f"Advice needs {FOLDS} questions that every model answered, and there are {total}. "
-            "Use more: a few hundred, to tell good models apart."
+            say(
+                "Advice needs {least} questions that every model answered, and there are {total}. "
+                "Use more: a few hundred, to tell good models apart.",
+                least=FOLDS,
+                total=total,
+            )
         )
     if total < _FEW_QUESTIONS:
         warnings.append(say("With only {n} questions, this advice is mostly chance.", n=total))

@@ -109,8 +109,15 @@ def _source(
         return recorded_answers.saved_run(settings, target)
     suite = open_suite(settings, target, paper.naming)
     if not recorded:
-        known = f"one of {', '.join(suite.recordings)}, or " if suite.recordings else ""
-        raise InputError(f"Say whose answers to score with --recorded: {known}a file of answers.")
+        if known := ", ".join(suite.recordings):
+            raise InputError(
+                say(
+                    "Say whose answers to score with --recorded: one of {known}, or a file of "
+                    "answers.",
+                    known=known,
+                )
+            )
+        raise InputError(say("Say whose answers to score with --recorded: a file of answers."))
     if len(recorded) == 1 and recorded_answers.names_a_whole_run(suite, recorded[0]):
         return _source(settings, replace(paper, suite=recorded[0]), [])
     found = [

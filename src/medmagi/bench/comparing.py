@@ -36,8 +36,10 @@ def compare(
     """Each source is RUN or RUN:SEAT, or with `questions`, the name of a recorded model."""
     if len(sources) < 2 or len(set(sources)) < len(sources):
         raise InputError(
-            "Name two or more different things to compare. A run's own report already sets "
-            "the panel against each of its seats: medmagi bench score RUN"
+            say(
+                "Name two or more different things to compare. A run's own report already sets "
+                "the panel against each of its seats: medmagi bench score RUN"
+            )
         )
     sides = [_side(settings, source, questions) for source in sources]
     ids = _shared_questions(sides, questions)
@@ -63,7 +65,10 @@ def _side(settings: Settings, source: str, questions: QuestionSet | None) -> _Si
         return _recorded_side(questions, found[0])
     if not reference:
         raise InputError(
-            f"{source!r} is no run's id. For recorded models, name their suite with --suite."
+            say(
+                "{source!r} is no run's id. For recorded models, name their suite with --suite.",
+                source=source,
+            )
         )
     return _run_side(recorded_answers.saved_run(settings, reference[0]), reference[1])
 
@@ -97,7 +102,7 @@ def _shared_questions(sides: Sequence[_Side], questions: QuestionSet | None) -> 
     ids = [i for i in chosen if all(i in side.marks for side in sides)]
     same = [i for i in ids if len({side.fingerprints[i] for side in sides}) == 1]
     if not same:
-        raise InputError("These have no question in common. Compare runs of the same suite.")
+        raise InputError(say("These have no question in common. Compare runs of the same suite."))
     return same
 
 

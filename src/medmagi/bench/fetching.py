@@ -9,6 +9,7 @@ from typing import Any
 from medmagi.batch import digest
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import fetched_to, open_suite
+from medmagi.core.language import say
 from medmagi.core.network import checked_url, host_of
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError, SourceError
@@ -59,7 +60,13 @@ class Fetched(Frozen):
 
 def upstream_of(name: str) -> Upstream:
     if name.lower() not in UPSTREAMS:
-        raise InputError(f"{name!r} cannot be fetched. Choose from: {', '.join(UPSTREAMS)}.")
+        raise InputError(
+            say(
+                "{name!r} cannot be fetched. Choose from: {names}.",
+                name=name,
+                names=", ".join(UPSTREAMS),
+            )
+        )
     return UPSTREAMS[name.lower()]
 
 
@@ -124,15 +131,23 @@ def _download(url: str, checksum: str | None, target: Path) -> None:
         if error.filename:
             raise
         status = getattr(getattr(error, "response", None), "status_code", None)
-        cause = f"HTTP {status}" if status else f"no reply from {host_of(url)}"
+        cause = f"HTTP {status}" if status else say("no reply from {host}", host=host_of(url))
         raise SourceError(
-            "unreachable", f"Cannot download {url}: {cause}. Run the command again to go on."
+            "unreachable",
+            say(
+                "Cannot download {url}: {cause}. Run the command again to go on.",
+                url=url,
+                cause=cause,
+            ),
         ) from None
 
 
 def _altered(url: str) -> SourceError:
     return SourceError(
         "rejected",
-        f"{url} failed its checksum, so it was not kept. Check for a proxy or a login page, "
-        "and try again.",
+        say(
+            "{url} failed its checksum, so it was not kept. Check for a proxy or a login page, "
+            "and try again.",
+            url=url,
+        ),
     )

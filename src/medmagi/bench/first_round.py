@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from medmagi.bench.problems import Problem
 from medmagi.bench.recorded_answers import AnswerSet, open_answer_sets
 from medmagi.bench.suites import Suite
+from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import SETTLED, InputError
 from medmagi.models.naming import split_spec
@@ -23,17 +24,31 @@ class FirstRound:
             seat, _, source = text.rpartition("=")
             found = open_answer_sets(settings, suite, source)
             if seat and len(found) > 1:
-                raise InputError(f"Run {source} has several seats. Name one: {seat}={source}:SEAT")
+                raise InputError(
+                    say(
+                        "Run {source} has several seats. Name one: {seat}={source}:SEAT",
+                        source=source,
+                        seat=seat,
+                    )
+                )
             pairs = [(name, s) for s in found if (name := _seat_for(seat or s.name, s, members))]
             if not pairs:
                 names = [member.name for member in members]
                 raise InputError(
-                    f"--first-round {text} matches no seat. The seats are {', '.join(names)}. "
-                    f"Say which it is for, as in: --first-round {names[0]}={source}"
+                    say(
+                        "--first-round {text} matches no seat. The seats are {names}. Say which "
+                        "it is for, as in: --first-round {seat}={source}",
+                        text=text,
+                        names=", ".join(names),
+                        seat=names[0],
+                        source=source,
+                    )
                 )
             for name, answer_set in pairs:
                 if self.answer_sets.setdefault(name, answer_set) is not answer_set:
-                    raise InputError(f"The seat {name!r} is given two first rounds. Keep one.")
+                    raise InputError(
+                        say("The seat {name!r} is given two first rounds. Keep one.", name=name)
+                    )
 
     def ballots(self, problem: Problem) -> dict[str, Ballot]:
         """A seat whose answer is missing, or whose call had failed, is left to be asked."""

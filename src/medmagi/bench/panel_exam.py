@@ -90,8 +90,11 @@ class PanelExam(Exam):
         for seat, answer_set in self._recorded.answer_sets.items():
             if left == len(self._questions) and not recorded[seat]:
                 raise InputError(
-                    f"None of these questions has an answer in {answer_set.origin}. "
-                    "Check --first-round, and use the same years, limit and seed."
+                    say(
+                        "None of these questions has an answer in {origin}. Check --first-round, "
+                        "and use the same years, limit and seed.",
+                        origin=answer_set.origin,
+                    )
                 )
 
     def _goes_to_debate(self, recorded: dict[str, Ballot]) -> bool:

@@ -101,7 +101,13 @@ class QuestionSet:
         seen: set[str] = set()
         for number, row in enumerate(self.suite.entries(), 1):
             if number > QUESTIONS:
-                raise InputError(f"{self.suite.path} has over {QUESTIONS:,} questions. Split it.")
+                raise InputError(
+                    say(
+                        "{path} has over {most:,} questions. Split it.",
+                        path=self.suite.path,
+                        most=QUESTIONS,
+                    )
+                )
             entry = _vetted(row, seen)
             if entry.fault:
                 self._faults.append(f"{entry.where}: {entry.fault}.")
@@ -114,32 +120,51 @@ class QuestionSet:
     def _refuse_if_empty(self, count: int) -> None:
         path = self.suite.path if self.suite.path.exists() else self.suite.name
         if not self._groups:
-            raise InputError(_listed(self._faults) or f"{path} holds no questions. Add some.")
+            raise InputError(
+                _listed(self._faults) or say("{path} holds no questions. Add some.", path=path)
+            )
         if missing := sorted(_years(self.selection.years) - self._groups.keys()):
             known = ", ".join(list(self._groups)[:20])
-            raise InputError(f"{path} has no year {missing[0]}. Choose from: {known}.")
+            raise InputError(
+                say(
+                    "{path} has no year {missing}. Choose from: {known}.",
+                    path=path,
+                    missing=missing[0],
+                    known=known,
+                )
+            )
         if not count:
-            raise InputError(f"Every question chosen from {path} has an image. Drop --text-only.")
+            raise InputError(
+                say("Every question chosen from {path} has an image. Drop --text-only.", path=path)
+            )
 
 
 def _vetted(entry: Entry, seen: set[str]) -> Entry:
     if not (problem := entry.problem):
         return entry
     if problem.id in seen:
-        return Entry(entry.where, None, f"the id {problem.id!r} was used before. Give each its own")
+        return Entry(
+            entry.where,
+            None,
+            say("the id {id!r} was used before. Give each its own", id=problem.id),
+        )
     try:
         problem.model_dump_json()
     except ValueError:
-        return Entry(entry.where, None, "it holds half of a character. Type that text again")
+        return Entry(entry.where, None, say("it holds half of a character. Type that text again"))
     size = sum(map(len, [problem.text, problem.context, *problem.choices.values()]))
     if size > (most := 5 * limits.QUESTION_CHARS):
-        return Entry(entry.where, problem, f"it is over the limit of {most:,} characters")
+        return Entry(
+            entry.where, problem, say("it is over the limit of {most:,} characters", most=most)
+        )
     return entry
 
 
 def _listed(faults: list[str]) -> str:
     more = len(faults) - _FAULTS_SHOWN
-    return "\n".join([*faults[:_FAULTS_SHOWN], *([f"And {more:,} more."] if more > 0 else [])])
+    return "\n".join(
+        [*faults[:_FAULTS_SHOWN], *([say("And {more:,} more.", more=more)] if more > 0 else [])]
+    )
 
 
 def _years(given: Sequence[str]) -> set[str]:

@@ -36,7 +36,14 @@ class SavedRun:
         """The seat of that name, or with no name, every seat."""
         if not (found := [member for member in self.score.seats if seat in (None, member.name)]):
             names = ", ".join(member.name for member in self.score.seats)
-            raise InputError(f"Run {self.score.run_id} has no seat {seat!r}. Choose from: {names}.")
+            raise InputError(
+                say(
+                    "Run {run_id} has no seat {seat!r}. Choose from: {names}.",
+                    run_id=self.score.run_id,
+                    seat=seat,
+                    names=names,
+                )
+            )
         return found
 
 
@@ -48,9 +55,13 @@ def saved_run(settings: Settings, id_start: str) -> SavedRun:
     store = Store(settings.home)
     run = store.find(id_start)
     if run.kind != KIND:
-        raise InputError(f"Run {run.id} is a {run.kind} run. Name one made by `bench run`.")
+        raise InputError(
+            say("Run {id} is a {kind} run. Name one made by `bench run`.", id=run.id, kind=run.kind)
+        )
     if (saved := store.result_json(run.id)) is None:
-        raise InputError(f"Run {run.id} has not finished. Run its command again to finish it.")
+        raise InputError(
+            say("Run {id} has not finished. Run its command again to finish it.", id=run.id)
+        )
     return SavedRun(Score.model_validate_json(saved), Items(store, run.id))
 
 
@@ -92,8 +103,11 @@ class AnswerSet:
         line = _Line.model_validate_json(saved)
         if line.fingerprint not in (None, problem.fingerprint):
             raise InputError(
-                f"Question {problem.id} is another question in {self.origin}. "
-                "Use a run of this same suite."
+                say(
+                    "Question {id} is another question in {origin}. Use a run of this same suite.",
+                    id=problem.id,
+                    origin=self.origin,
+                )
             )
         ballot = line.ballot
         written = ballot.details.get("written")
@@ -120,10 +134,18 @@ def open_answer_sets(settings: Settings, suite: Suite, source: str) -> list[Answ
         run = saved_run(settings, reference[0])
         return [_blind_set(run, member) for member in run.members(reference[1])]
     names = ", ".join(suite.recordings)
-    known = f"Choose from: {names}; or give" if names else "Give"
+    fix = (
+        say("Choose from: {names}; or give a run's id or a file of answers.", names=names)
+        if names
+        else say("Give a run's id or a file of answers.")
+    )
     raise InputError(
-        f"{suite.name} has no recorded answers named {source!r}. "
-        f"{known} a run's id or a file of answers."
+        say(
+            "{name} has no recorded answers named {source!r}. {fix}",
+            name=suite.name,
+            source=source,
+            fix=fix,
+        )
     )
 
 
@@ -144,7 +166,13 @@ def _recorded_set(name: str, rows: Iterator[Recorded]) -> AnswerSet:
     seen: dict[str, str] = {}
     for row in rows:
         if seen.setdefault(row.id, row.answer) != row.answer:
-            raise InputError(f"{row.where}: a second, different answer to {row.id!r}. Keep one.")
+            raise InputError(
+                say(
+                    "{where}: a second, different answer to {id!r}. Keep one.",
+                    where=row.where,
+                    id=row.id,
+                )
+            )
         ballot = Ballot(
             seat=name,
             model=name,
@@ -169,4 +197,9 @@ def _blind_set(run: SavedRun, member: Member) -> AnswerSet:
 def distinctly_named(answer_sets: Sequence[AnswerSet]) -> None:
     names = [answer_set.name for answer_set in answer_sets]
     if repeated := next((name for name in names if names.count(name) > 1), None):
-        raise InputError(f"The answers of {repeated!r} are given twice. Name each model once.")
+        raise InputError(
+            say(
+                "The answers of {repeated!r} are given twice. Name each model once.",
+                repeated=repeated,
+            )
+        )

@@ -41,7 +41,10 @@ class Recording:
             missing = gaps[answer_set.name]
             if missing == len(self.questions):
                 raise InputError(
-                    f"No id in {answer_set.origin} is that of a chosen question. Check the ids."
+                    say(
+                        "No id in {origin} is that of a chosen question. Check the ids.",
+                        origin=answer_set.origin,
+                    )
                 )
             if missing:
                 text = say(
@@ -77,7 +80,9 @@ class Rescoring:
 
     def score(self) -> Score:
         if self.strict and self.reparse:
-            raise InputError("--strict and --reparse are two ways to read answers. Choose one.")
+            raise InputError(
+                say("--strict and --reparse are two ways to read answers. Choose one.")
+            )
         self._changed = self._unread = 0
         source = self.source
         if self.only_changed and not (isinstance(source, SavedRun) and source.score.rounds > 1):

@@ -28,7 +28,7 @@ def read_references(
 ) -> list[Reference]:
     """A str is text, and a Path a file or folder. `note` is told of files that were skipped."""
     if not isinstance(against, list | tuple) or not all(isinstance(a, str | Path) for a in against):
-        raise InputError("What to check against must be text, a Path, or a list of them.")
+        raise InputError(say("What to check against must be text, a Path, or a list of them."))
     documents = _Documents(settings, note)
     for place, item in enumerate(dict.fromkeys(against), 1):
         if isinstance(item, str):
@@ -43,7 +43,7 @@ def read_references(
     ]
     if not any(character.isalnum() for reference in references for character in reference.text):
         raise InputError(
-            "There is no text to check against. Give some, or in a terminal --against FILE."
+            say("There is no text to check against. Give some, or in a terminal --against FILE.")
         )
     return references
 
@@ -88,9 +88,12 @@ class _Documents:
             chars += len(record["text"]) if (record := record_of(entry)) else 0
             if chars > MOST_CHARS or len(self.entries) + len(read) > MOST_DOCUMENTS:
                 raise _TooMuch(
-                    f"There is too much to check against: the limit is {MOST_DOCUMENTS:,} "
-                    f"documents and {MOST_CHARS:,} characters. "
-                    "Name only the files that the text rests on."
+                    say(
+                        "There is too much to check against: the limit is {documents:,} documents and "
+                        "{characters:,} characters. Name only the files that the text rests on.",
+                        documents=MOST_DOCUMENTS,
+                        characters=MOST_CHARS,
+                    )
                 )
         self.entries += read
         self._chars = chars

@@ -31,8 +31,8 @@ async def check(
     question: str | None = None,
 ) -> Check:
     """In `against`, a str is text and a Path is a file or folder."""
-    claim = checked_text(claim, "claim")
-    asked = checked_text(question or "", "question", required=False)
+    claim = checked_text(claim, say("claim"))
+    asked = checked_text(question or "", say("question"), required=False)
     return await job.run(
         "check", claim, lambda: check_item(job.caller, claim, against, written_by, asked)
     )
@@ -72,11 +72,14 @@ def _statements(caller: Caller, claim: str) -> list[str]:
         caller.note(say("The text's own list of references was not checked."))
     spans = [s for s in split(prose) if any(map(str.isalnum, without_markers(s.text)))]
     if not spans:
-        raise InputError("The claim holds no sentence. Give the text that is to be checked.")
+        raise InputError(say("The claim holds no sentence. Give the text that is to be checked."))
     if len(spans) > _MOST_SENTENCES:
         raise InputError(
-            f"The text has {len(spans):,} sentences and the limit is {_MOST_SENTENCES}. "
-            "Check it in parts."
+            say(
+                "The text has {n:,} sentences and the limit is {most}. Check it in parts.",
+                n=len(spans),
+                most=_MOST_SENTENCES,
+            )
         )
     return [span.with_label for span in [s for s in spans if not names_a_topic(s)] or spans]
 

@@ -9,6 +9,7 @@ from importlib import import_module
 
 import typer
 
+from medmagi.core.language import say
 from medmagi.errors import MedmagiError
 
 # Each name is a module here whose `command` is a function, or a Typer with subcommands.
@@ -68,7 +69,13 @@ def main() -> None:
         place = f" ({error.filename})" if error.filename else ""
         # Python would try the failed write again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        _refuse(f"{error.strerror or error}{place}. Check the path, its permissions and the disk.")
+        _refuse(
+            say(
+                "{cause}{place}. Check the path, its permissions and the disk.",
+                cause=error.strerror or error,
+                place=place,
+            )
+        )
     finally:
         # Otherwise Python spends half a second collecting what it is about to abandon.
         gc.freeze()

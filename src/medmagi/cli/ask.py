@@ -11,6 +11,7 @@ from medmagi.batch.runner import work_through
 from medmagi.cli import running
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, WRITING, Invocation, with_options
 from medmagi.core import limits
+from medmagi.core.language import say
 from medmagi.core.paths import names_a_file
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError, Stopped
@@ -34,14 +35,19 @@ def command(
 ) -> None:
     """Answer a medical question from cited, checked evidence."""
     if question and names_a_file(question):
-        raise InputError(f"That is the name of a file. To ask its lines, use --file {question}.")
+        raise InputError(
+            say(
+                "That is the name of a file. To ask its lines, use --file {question}.",
+                question=question,
+            )
+        )
     if file is None:
         running.run_and_show(
             invocation, "ask", partial(_ask, question=question or "", follow=follow)
         )
         return
     if question is not None:
-        raise InputError("A question and --file were both given. Give one or the other.")
+        raise InputError(say("A question and --file were both given. Give one or the other."))
     settings = invocation.settings()
     _ask_each(invocation, settings, _questions_in(file, settings.encoding), follow)
 
@@ -54,15 +60,20 @@ def _questions_in(path: Path, encoding: str | None) -> list[str]:
     """One a line. Blank lines, rules and # comments are skipped, and list marks dropped."""
     questions = [
         limits.checked_text(
-            _LIST_MARK.sub("", line.strip()), f"question on line {number} of {path}"
+            _LIST_MARK.sub("", line.strip()),
+            say("question on line {number} of {path}", number=number, path=path),
         )
         for number, line in enumerate(read_text(path, encoding).split("\n"), 1)
         if any(map(str.isalnum, line)) and not line.lstrip().startswith("#")
     ]
     if not 0 < len(questions) <= limits.QUESTIONS_PER_FILE:
         raise InputError(
-            f"{path} holds {len(questions):,} questions. "
-            f"Give it from 1 to {limits.QUESTIONS_PER_FILE:,}, one a line."
+            say(
+                "{path} holds {n:,} questions. Give it from 1 to {most:,}, one a line.",
+                path=path,
+                n=len(questions),
+                most=limits.QUESTIONS_PER_FILE,
+            )
         )
     return questions
 
@@ -75,7 +86,7 @@ def _ask_each(
 
     async def answer(question: str) -> None:
         if job.models.shut_out:
-            raise Stopped("A model refuses every call.")
+            raise Stopped(say("A model refuses every call."))
         answers.append(await _ask(job.child(), question, follow))
         if not invocation.json:
             running.show(invocation, "ask", answers[-1])
@@ -89,7 +100,8 @@ def _ask_each(
 
     running.run(invocation, job, work)
     if left := len(questions) - len(answers):
-        print(f"Stopped early, with {left} of the questions not asked.", file=sys.stderr)
+        note = say("Stopped early, with {n} of the questions not asked.", n=left)
+        print(note, file=sys.stderr)
     if invocation.json:
         running.print_json([answer.model_dump(mode="json") for answer in answers])
     running.leave(job, failed=bool(left) or any(answer.failed for answer in answers))

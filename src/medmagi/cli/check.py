@@ -6,6 +6,7 @@ import typer
 from medmagi.checking.job import check
 from medmagi.cli import running
 from medmagi.cli.options import MODELS, PANEL, RUN, Invocation, with_options
+from medmagi.core.language import say
 from medmagi.core.paths import names_a_file
 from medmagi.errors import InputError
 from medmagi.formats.textfile import read_text
@@ -32,9 +33,14 @@ def command(
 ) -> None:
     """Check any text, sentence by sentence, against your files."""
     if claim is not None and file is not None:
-        raise InputError("A claim and --file were both given. Give one or the other.")
+        raise InputError(say("A claim and --file were both given. Give one or the other."))
     if claim and names_a_file(claim):
-        raise InputError(f"The claim is the name of a file. To check its text, use --file {claim}.")
+        raise InputError(
+            say(
+                "The claim is the name of a file. To check its text, use --file {claim}.",
+                claim=claim,
+            )
+        )
     settings = invocation.settings()
     text = read_text(file, settings.encoding) if file else claim or ""
     running.run_and_show(

@@ -5,6 +5,7 @@ import typer
 from medmagi import report
 from medmagi.cli.options import MODELS, PANEL, RUN, Invocation, with_options
 from medmagi.cli.running import run_and_show
+from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.panel.debate import debate
@@ -39,7 +40,10 @@ def _first_round(
     asked = [text.strip() for text in (question, *choices)]
     if not isinstance(earlier, Decision) or [earlier.question, *earlier.choices.values()] != asked:
         raise InputError(
-            f"Run {run_id} did not debate this question with these choices. "
-            f"See what it asked with: medmagi runs show {run_id}"
+            say(
+                "Run {run_id} did not debate this question with these choices. See what it asked "
+                "with: medmagi runs show {run_id}",
+                run_id=run_id,
+            )
         )
     return {ballot.seat: ballot.reply for ballot in earlier.rounds[0] if ballot.answer}

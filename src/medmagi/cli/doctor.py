@@ -3,6 +3,7 @@ from dataclasses import asdict
 from medmagi.api.diagnosis import diagnose
 from medmagi.cli import running
 from medmagi.cli.options import BASIC, EVIDENCE, MODELS, RUN, Invocation, with_options
+from medmagi.core.language import say
 from medmagi.job import Job
 from medmagi.report.lines import one_line
 
@@ -25,5 +26,5 @@ def command(invocation: Invocation) -> None:
         for finding in findings:
             print(one_line(f"{'✓' if finding.ok else '✗'} {finding.name}: {finding.detail}"))
         if not settings.models and not settings.seats:
-            print("– No model is set, so `ask` quotes its sources. To find one: medmagi init")
+            print(say("– No model is set, so `ask` quotes its sources. To find one: medmagi init"))
     running.leave(job, failed=not all(finding.ok for finding in findings))

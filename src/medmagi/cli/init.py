@@ -7,6 +7,7 @@ import typer
 
 from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.cli.running import print_json
+from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.formats.config import CONFIG_NAME, read_environment
@@ -25,7 +26,9 @@ def command(
     """Find your keys and a local Ollama, and write medmagi.toml here. No model is called."""
     path = Path(CONFIG_NAME)
     if path.exists() and not force:
-        raise InputError(f"{path} already exists. Edit it, or replace it with --force.")
+        raise InputError(
+            say("{path} already exists. Edit it, or replace it with --force.", path=path)
+        )
     settings = Settings(environment=read_environment())
     local, hosted = asyncio.run(available_models(settings))
     # With a local model at hand, sending questions to a provider stays the user's decision.
@@ -35,11 +38,24 @@ def command(
     if invocation.json:
         print_json({"path": str(path), "models": chosen, "also_found": others})
     elif chosen:
-        print(printable(f"Wrote {path}. Your questions will go to: {', '.join(chosen)}"))
-        print("Edit the file to choose other models, and try them with: medmagi doctor")
+        print(
+            printable(
+                say(
+                    "Wrote {path}. Your questions will go to: {names}",
+                    path=path,
+                    names=", ".join(chosen),
+                )
+            )
+        )
+        print(say("Edit the file to choose other models, and try them with: medmagi doctor"))
     else:
-        print(f"Wrote {path}, but found no key and no Ollama. `medmagi ask` works without one.")
-        print(NO_MODEL.splitlines()[1])
+        print(
+            say(
+                "Wrote {path}, but found no key and no Ollama. `medmagi ask` works without one.",
+                path=path,
+            )
+        )
+        print(say(NO_MODEL).splitlines()[1])
 
 
 def _config(version: int, models: list[str], others: list[str]) -> str:

@@ -7,6 +7,7 @@ import typer
 
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, WRITING, Invocation, with_options
 from medmagi.cli.serve import LOOPBACK, SERVED, Host, MaxJobs, Port
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.servers.core.limits import JOBS_AT_ONCE
 
@@ -37,7 +38,7 @@ def command(
         registry = RunRegistry(settings, max_jobs)
         listen(http_app(registry, token), host, port, "The MCP server is at {}/mcp", registry.close)
     elif (host, port) != (LOOPBACK, _USUAL_PORT):
-        raise InputError("--host and --port are for HTTP. Add --transport streamable-http.")
+        raise InputError(say("--host and --port are for HTTP. Add --transport streamable-http."))
     else:
         with suppress(KeyboardInterrupt):
             asyncio.run(serve_stdio(RunRegistry(settings, max_jobs)))

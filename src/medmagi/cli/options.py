@@ -11,10 +11,11 @@ from typing import Annotated, Any
 
 import typer
 
+from medmagi.core.language import speak
 from medmagi.core.redaction import log
 from medmagi.core.settings import Settings, options
 from medmagi.core.settings.options import Option
-from medmagi.formats.config import load_settings
+from medmagi.formats.config import load_settings, users_language
 from medmagi.report.lines import printable
 
 Group = dict[str, Any]
@@ -80,6 +81,7 @@ def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[...
             own = {n: flags.pop(n) for n in ("config", "json", "markdown", "verbose") if n in flags}
             invocation = Invocation(flags, **own)
             _start_logging(invocation.verbose)
+            speak(users_language(invocation.config, flags.get("language"), given.values()))
             command(invocation, **given)
 
         parameters = list(inspect.signature(command).parameters.values())[1:]

@@ -8,6 +8,7 @@ import typer
 from medmagi import report
 from medmagi.cli import running
 from medmagi.cli.options import BASIC, Invocation, with_options
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.report.exports import Format, exported
 from medmagi.report.lines import one_line
@@ -62,9 +63,16 @@ def export(
         running.show(replace(invocation, markdown=True), run.kind, result)
         return
     if out.exists():
-        raise InputError(f"{out} already exists. Choose another name, or delete it first.")
+        raise InputError(
+            say("{out} already exists. Choose another name, or delete it first.", out=out)
+        )
     if not (format := "json" if invocation.json else _FORMATS.get(out.suffix.lower())):
-        raise InputError(f"A run cannot be written as {out.suffix}. Use .md, .html, .json or .ris.")
+        raise InputError(
+            say(
+                "A run cannot be written as {suffix}. Use .md, .html, .json or .ris.",
+                suffix=out.suffix,
+            )
+        )
     out.write_bytes(exported(run.kind, result, format).encode())
 
 
@@ -77,7 +85,9 @@ def delete(
 ) -> None:
     """Erase runs, with the cached model replies that they used."""
     if bool(run_ids) == everything:
-        raise InputError("Name the runs to delete, or pass --all. See them with: medmagi runs list")
+        raise InputError(
+            say("Name the runs to delete, or pass --all. See them with: medmagi runs list")
+        )
     store = Store(invocation.settings().home)
     runs = store.runs() if everything else [store.find(run_id) for run_id in run_ids or []]
     going = [run for run in runs if run.state == "running"]

@@ -6,6 +6,7 @@ import typer
 from medmagi.answer import jobs
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, Invocation, with_options
 from medmagi.cli.running import run_and_show
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.panel.seating import NO_MODEL
 
@@ -21,7 +22,7 @@ def command(
     settings = invocation.settings()
     if topic is None and sys.stdin.isatty():
         if not settings.models and not settings.seats:
-            raise InputError(NO_MODEL)
+            raise InputError(say(NO_MODEL))
         topic = typer.prompt("Topic", err=True)
         yes = yes or typer.prompt("Vote Yes if (optional)", "", show_default=False, err=True)
         no = no or typer.prompt("Vote No if (optional)", "", show_default=False, err=True)

@@ -29,6 +29,11 @@ def current_language() -> Language:
     return _current.get()
 
 
+def speak(language: Language) -> None:
+    """Set the language for the rest of a process that does one job."""
+    _current.set(language)
+
+
 @contextmanager
 def speaking(language: Language) -> Iterator[None]:
     """Set the language of `say` and of prompts, for this task and those it starts."""

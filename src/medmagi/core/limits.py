@@ -1,5 +1,6 @@
 """The limits on input that every job shares. docs/reference.md lists them for users."""
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 
 QUESTION_CHARS = 20_000
@@ -15,19 +16,33 @@ SOURCE_REPLY_BYTES = 50_000_000
 def checked_text(text: str, what: str, *, required: bool = True) -> str:
     """Return what a user typed, trimmed, or refuse it if it is empty or too long."""
     if not isinstance(text, str):
-        raise InputError(f"The {what} must be text, not {type(text).__name__}. Pass a string.")
+        raise InputError(
+            say(
+                "The {what} must be text, not {kind}. Pass a string.",
+                what=what,
+                kind=type(text).__name__,
+            )
+        )
     text = text.strip()
     if required and not any(character.isalnum() for character in text):
-        raise InputError(f"The {what} is empty. Type it in words, inside quotes.")
+        raise InputError(say("The {what} is empty. Type it in words, inside quotes.", what=what))
     if len(text) > QUESTION_CHARS:
         raise InputError(
-            f"The {what} has {len(text):,} characters and the limit is {QUESTION_CHARS:,}. "
-            "Shorten it."
+            say(
+                "The {what} has {n:,} characters and the limit is {most:,}. Shorten it.",
+                what=what,
+                n=len(text),
+                most=QUESTION_CHARS,
+            )
         )
     try:
         text.encode()
     except UnicodeEncodeError:
         raise InputError(
-            f"The {what} holds bytes that are not text. Set your terminal to UTF-8 and try again."
+            say(
+                "The {what} holds bytes that are not text. Set your terminal to UTF-8 and try "
+                "again.",
+                what=what,
+            )
         ) from None
     return text

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import tenacity
 
+from medmagi.core.language import say
 from medmagi.core.redaction import log
 from medmagi.errors import PASSING, CallError, InputError
 
@@ -62,11 +63,16 @@ def checked_url(url: str, what: str) -> str:
     except ValueError:
         valid = False
     if not valid or not url.isprintable() or " " in url:
-        raise InputError(f"{what} is not a web address. Write it like http://127.0.0.1:8080.")
+        raise InputError(
+            say("{what} is not a web address. Write it like http://127.0.0.1:8080.", what=what)
+        )
     if parts.username or parts.password or parts.query:
         raise InputError(
-            f"{what} holds a password or a query string, which would be saved with every run. "
-            "Give the plain address, and put the key in an environment variable."
+            say(
+                "{what} holds a password or a query string, which would be saved with every run. "
+                "Give the plain address, and put the key in an environment variable.",
+                what=what,
+            )
         )
     return url.rstrip("/")
 

@@ -3,6 +3,7 @@
 from pkgutil import iter_modules, resolve_name
 from typing import Any
 
+from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.evidence import sources
@@ -46,7 +47,11 @@ def _plugin(name: str) -> Any:
     if name not in plugins.names:
         known = ", ".join([*BUILT_IN, *plugins.names])
         raise InputError(
-            f"Unknown source {name!r}. Use {known}, "
-            "a tool server's URL, or --library for your own files."
+            say(
+                "Unknown source {name!r}. Use {known}, a tool server's URL, or --library for your "
+                "own files.",
+                name=name,
+                known=known,
+            )
         )
     return plugins[name].load()

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from medmagi.core import limits
-from medmagi.core.language import current_language, has_japanese
+from medmagi.core.language import current_language, has_japanese, say
 from medmagi.core.network import checked_url, host_of
 from medmagi.core.settings import Settings
 from medmagi.errors import SourceError
@@ -49,7 +49,7 @@ class Hints(BaseModel):
 
 class ToolServer:
     def __init__(self, job: Context, url: str) -> None:
-        address = checked_url(url, "The tool server's address").removesuffix("/execute")
+        address = checked_url(url, say("The tool server's address")).removesuffix("/execute")
         self.name = url
         self._job = job
         self._token = job.settings.key("MEDMAGI_TOOLSERVER_TOKEN")

@@ -3,6 +3,8 @@
 import io
 import os
 import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -10,10 +12,12 @@ import platformdirs
 from dotenv import dotenv_values
 
 from medmagi.core import routes
+from medmagi.core.language import current_language, language_of, say
 from medmagi.core.paths import from_home
 from medmagi.core.settings.schema import CONFIG_VERSION, Settings
 from medmagi.errors import InputError
 from medmagi.formats.textfile import read_text
+from medmagi.results import Language
 
 CONFIG_NAME = "medmagi.toml"
 _FILE_ONLY = {"version", "seats", "personas", "model_options", "reliability", "environment"}
@@ -38,6 +42,19 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
     return Settings.checked(values, {k: v for k, v in origins.items() if k not in given})
 
 
+def _chosen_language(config: object, flag: object) -> Language | None:
+    """The language that is set, even where other settings are at fault and must be refused."""
+    with suppress(InputError, OSError):
+        if not flag:
+            environment = read_environment()
+            flag = environment.get("MEDMAGI_LANGUAGE")
+            path = _config_path(config if isinstance(config, str | Path) else None, environment)
+            # A pipe can be read only once.
+            flag = flag or (path and path.is_file() and _read_config(path).get("language"))
+        return Settings.checked({"language": flag or None}, {}).language
+    return None
+
+
 def read_environment() -> dict[str, str]:
     dotenv = Path(".env")
     saved = dotenv_values(stream=io.StringIO(read_text(dotenv))) if dotenv.is_file() else {}
@@ -46,6 +63,13 @@ def read_environment() -> dict[str, str]:
         if value and name.upper() in routes.VARIABLES and name.swapcase() not in os.environ:
             os.environ.setdefault(name, value)
     return {name: value for name, value in [*saved.items(), *os.environ.items()] if value}
+
+
+def users_language(config: object, flag: object, arguments: Iterable[object]) -> Language:
+    """The language that is set, or else that of the first text among a job's arguments."""
+    typed = next((each for each in arguments if each and isinstance(each, str)), "")
+    usual: Language = "ja" if language_of(typed) == "ja" else current_language()
+    return _chosen_language(config, flag) or usual
 
 
 def _config_path(given: str | Path | None, environment: dict[str, str]) -> Path | None:
@@ -60,11 +84,18 @@ def _read_config(path: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+        raise InputError(
+            say("{path} is not valid TOML: {error}. Correct that line.", path=path, error=error)
+        ) from None
     if values.get("version", CONFIG_VERSION) != CONFIG_VERSION:
         raise InputError(
-            f"{path} has version {values['version']!r}, and this medmagi reads version "
-            f"{CONFIG_VERSION}. Upgrade medmagi."
+            say(
+                "{path} has version {version!r}, and this medmagi reads version {known}. Upgrade "
+                "medmagi.",
+                path=path,
+                version=values["version"],
+                known=CONFIG_VERSION,
+            )
         )
     for name in values.keys() & {"library", "prompts", "home", "first_prompt", "examples"}:
         values[name] = _beside(path, values[name])
@@ -81,7 +112,7 @@ def _beside(config: Path, value: object) -> object:
 def _settings_in(environment: dict[str, str]) -> dict[str, Any]:
     for slip in ("MEDMAGI_MODEL", "MEDMAGI_SOURCE"):
         if slip in environment and f"{slip}S" not in environment:
-            raise InputError(f"Unknown setting {slip}. Did you mean {slip}S?")
+            raise InputError(say("Unknown setting {slip}. Did you mean {slip}S?", slip=slip))
     values: dict[str, Any] = {}
     for name, field in Settings.model_fields.items():
         if name not in _FILE_ONLY and (text := environment.get(f"MEDMAGI_{name.upper()}")):

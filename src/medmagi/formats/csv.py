@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.rows import HEADER_WITHIN_ROWS, Cells, Table, header_score, table_under
 
@@ -14,7 +15,6 @@ CELL_CHARS = 1_000_000
 _SEPARATORS = ",\t;|"
 _HEADER_CHARS = 100_000
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_TOO_WIDE = "A cell that holds the separator needs double quotes round it. Add them."
 
 
 def read_delimited(path: Path, lines: Iterator[str], wanted: Collection[str]) -> Table:
@@ -24,7 +24,8 @@ def read_delimited(path: Path, lines: Iterator[str], wanted: Collection[str]) ->
     # In "a, b" typed by hand the spaces belong to the separator.
     spaced = f"{separator} " in top[start] and separator != "\t"
     rows = _split(path, chain(top[start:], lines), start, separator, spaced)
-    return table_under(path, next(rows)[1], rows, _TOO_WIDE)
+    if_too_wide = say("A cell that holds the separator needs double quotes round it. Add them.")
+    return table_under(path, next(rows)[1], rows, if_too_wide)
 
 
 def _find_header(top: list[str], wanted: Collection[str]) -> tuple[int, str]:
@@ -106,10 +107,19 @@ def _quotes_are_text(cells: list[str], width: int) -> bool:
 def _refusal(path: Path, line: int, error: csv.Error) -> InputError:
     if "field limit" in str(error):
         return InputError(
-            f"{path}, line {line}: a cell runs past the limit of {CELL_CHARS:,} characters. "
-            "Look there for a quote that is not closed."
+            say(
+                "{path}, line {line}: a cell runs past the limit of {most:,} characters. Look "
+                "there for a quote that is not closed.",
+                path=path,
+                line=line,
+                most=CELL_CHARS,
+            )
         )
     return InputError(
-        f"{path}, line {line}: a quote opened in this row is not closed where its cell ends. "
-        'Close it, and write a quote inside a cell twice ("").'
+        say(
+            "{path}, line {line}: a quote opened in this row is not closed where its cell ends. "
+            'Close it, and write a quote inside a cell twice ("").',
+            path=path,
+            line=line,
+        )
     )

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.entries import Entry
 from medmagi.formats.rows import whole_characters
@@ -52,14 +53,19 @@ def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]
     """`name` is the id of a document that has none of its own."""
     with refusing_unreadable(path):
         if not stat.S_ISREG(path.stat().st_mode):
-            raise InputError(f"{path} is not a file that can be read. Check the path.")
+            raise InputError(
+                say("{path} is not a file that can be read. Check the path.", path=path)
+            )
         if not (read := _reader(_format_of(path.name))):
             raise InputError(
-                f"{path} is of a type that is not read. "
-                "Save it as .txt, .md, .pdf, .docx, .html, .jsonl, .csv, .ris or PubMed XML."
+                say(
+                    "{path} is of a type that is not read. Save it as .txt, .md, .pdf, .docx, "
+                    ".html, .jsonl, .csv, .ris or PubMed XML.",
+                    path=path,
+                )
             )
         try:
             yield from read(path, whole_characters(name), encoding)
         except RecursionError:
-            message = f"{path} nests its markup too deeply to read. Save it as text."
+            message = say("{path} nests its markup too deeply to read. Save it as text.", path=path)
             raise InputError(message) from None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import mammoth  # type: ignore[import-untyped]
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.docx_markup import Styles, simplified
 from medmagi.formats.entries import Entry, Gap
@@ -34,10 +35,18 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
         raise
     except Exception:  # The converter has no error of its own for a damaged file.
         raise InputError(
-            f"{path} is damaged, has a password, or is an old .doc. Save it again as .docx."
+            say(
+                "{path} is damaged, has a password, or is an old .doc. Save it again as .docx.",
+                path=path,
+            )
         ) from None
     if unread:
-        yield Gap(f"{path} has an embedded part that is unread. Open it in Word and save it again.")
+        yield Gap(
+            say(
+                "{path} has an embedded part that is unread. Open it in Word and save it again.",
+                path=path,
+            )
+        )
     yield page_record(path, name, converted.value)
 
 

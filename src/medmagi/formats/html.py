@@ -7,6 +7,7 @@ from pathlib import Path
 import webencodings
 from lxml import etree
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.entries import Record
 from medmagi.formats.layout import prose_of
@@ -32,14 +33,18 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Reco
     declared = declared_charset(read_bytes(path, _HEAD_BYTES))
     markup = read_text(path, declared or encoding, max_bytes=LARGEST_BYTES)
     if "\0" in markup:
-        raise InputError(f"{path} is not text. If it is UTF-16, pass --encoding utf-16-le.")
+        raise InputError(
+            say("{path} is not text. If it is UTF-16, pass --encoding utf-16-le.", path=path)
+        )
     yield page_record(path, name, markup)
 
 
 def page_record(path: Path, name: str, markup: str) -> Record:
     root = _parsed(path, markup)
     if not (text := prose_of(root)):
-        raise InputError(f"{path} holds no text, only pictures or scripts. Save it with its text.")
+        raise InputError(
+            say("{path} holds no text, only pictures or scripts. Save it with its text.", path=path)
+        )
     heading = re.match(r"#+ (.+)", text)
     title = root.findtext("head/title", "").strip() or (heading[1] if heading else path.stem)
     described = {
@@ -67,5 +72,7 @@ def _parsed(path: Path, markup: str) -> etree._Element:
     whole = re.sub(r"(?i)</(?:body|html)\s*>", "", markup)
     root = etree.fromstring(f"{whole}<p></p>".encode(errors="replace"), parser)
     if root is None or any(each.level_name == "FATAL" for each in parser.error_log):
-        raise InputError(f"{path} is broken, or nested too deeply. Print it to PDF, and add that.")
+        raise InputError(
+            say("{path} is broken, or nested too deeply. Print it to PDF, and add that.", path=path)
+        )
     return root

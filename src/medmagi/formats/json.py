@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.entries import Record, record_from
 from medmagi.formats.rows import COLUMNS, Column, Row, Table, whole_characters
@@ -15,10 +16,9 @@ from medmagi.text.sentences import plain
 
 COMMENT_MARKS = ("#", "//")
 _NESTING = 100
-_TOO_DEEP = f"nested over {_NESTING} deep"
 _LARGEST_LIST_BYTES = 200_000_000
 _TEXT_KEYS = ("text", "abstract", "content", "body")
-_FORM = 'Each line needs the form {"id": ..., "title": ..., "text": ...}.'
+_FORM = '{"id": ..., "title": ..., "text": ...}'
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -26,7 +26,9 @@ def read_json(path: Path, encoding: str | None, fix: str) -> Any:
     try:
         return json.loads(read_text(path, encoding))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}. {fix}") from None
+        raise InputError(
+            say("{path} is not valid JSON: {error}. {fix}", path=path, error=error, fix=fix)
+        ) from None
 
 
 def read_json_lines(path: Path, lines: Callable[[], Iterator[str]]) -> Table:
@@ -35,7 +37,11 @@ def read_json_lines(path: Path, lines: Callable[[], Iterator[str]]) -> Table:
     for _, fields in _objects(path, lines()):
         columns.update((key, Column(key)) for key in fields if key not in columns)
         if len(columns) > COLUMNS:
-            raise InputError(f"{path} has over {COLUMNS:,} different keys. Remove some.")
+            raise InputError(
+                say(
+                    "{path} has over {most:,} different keys. Remove some.", path=path, most=COLUMNS
+                )
+            )
     rows = (
         Row(line, {columns.get(key) or Column(key): value for key, value in fields.items()})
         for line, fields in _objects(path, lines())
@@ -53,12 +59,25 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Reco
             try:
                 fields = _fields(value)
             except ValueError as error:
-                raise InputError(f"{path}, {unit} {number} {error}. {_FORM}") from None
+                raise InputError(
+                    say(
+                        "{path}, {unit} {number} {error}. Each line needs the form {form}.",
+                        path=path,
+                        unit=unit,
+                        number=number,
+                        error=error,
+                        form=_FORM,
+                    )
+                ) from None
             if fields.get("id") in (None, ""):
                 fields["id"] = fields.get("_id") or fields.get("pmid") or f"{name}:{number}"
             yield record_from(fields)
     if not number:
-        raise InputError(f"{path} holds no documents. {_FORM}")
+        raise InputError(
+            say(
+                "{path} holds no documents. Each line needs the form {form}.", path=path, form=_FORM
+            )
+        )
 
 
 def _data(lines: Iterator[str], *not_data: str) -> Iterator[tuple[int, str]]:
@@ -72,15 +91,25 @@ def _objects(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, 
     for number, text in _data(lines, *COMMENT_MARKS):
         try:
             if not isinstance(fields := _decode(text), dict):
-                raise ValueError("it does not start with {")
+                raise ValueError(say("it does not start with {{"))
             _check_depth(fields)
         except (ValueError, RecursionError) as error:
-            cause = _TOO_DEEP if isinstance(error, RecursionError) else getattr(error, "msg", error)
+            is_deep = isinstance(error, RecursionError)
+            cause = _too_deep() if is_deep else getattr(error, "msg", error)
             raise InputError(
-                f"{path}, line {number}: not a JSON object that can be read ({cause}). "
-                "JSON Lines needs one whole {...} on each line."
+                say(
+                    "{path}, line {number}: not a JSON object that can be read ({cause}). JSON "
+                    "Lines needs one whole {{...}} on each line.",
+                    path=path,
+                    number=number,
+                    cause=cause,
+                )
             ) from None
         yield number, fields
+
+
+def _too_deep() -> str:
+    return say("nested over {n} deep", n=_NESTING)
 
 
 def _check_depth(fields: dict[str, Any]) -> None:
@@ -89,19 +118,20 @@ def _check_depth(fields: dict[str, Any]) -> None:
         inner = (v for item in level for v in (item.values() if isinstance(item, dict) else item))
         if not (level := [value for value in inner if isinstance(value, dict | list)]):
             return
-    raise ValueError(_TOO_DEEP)
+    raise ValueError(_too_deep())
 
 
 def _values(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, str, Any]]:
+    line = say("line")
     # A chatbot puts a fence around its reply.
     for place, (number, text) in enumerate(_data(lines, *COMMENT_MARKS, "```")):
         if place == 0 and (text.startswith("[") or text == "{"):
             check_size(path, _LARGEST_LIST_BYTES)
             whole = _parsed("".join(chain([text, "\n"], lines)), path, number)
             items = whole if isinstance(whole, list) else [whole]
-            yield from ((count, "item", item) for count, item in enumerate(items, 1))
+            yield from ((count, say("item"), item) for count, item in enumerate(items, 1))
         else:
-            yield number, "line", _parsed(text, path, number)
+            yield number, line, _parsed(text, path, number)
 
 
 def _parsed(text: str, path: Path, line: int) -> Any:
@@ -111,18 +141,25 @@ def _parsed(text: str, path: Path, line: int) -> Any:
             value = _decode(whole_characters(json.dumps(value, ensure_ascii=False)))
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
-        raise InputError(f"{path}, line {line} is not valid JSON. {_FORM}") from None
+        raise InputError(
+            say(
+                "{path}, line {line} is not valid JSON. Each line needs the form {form}.",
+                path=path,
+                line=line,
+                form=_FORM,
+            )
+        ) from None
     return value
 
 
 def _fields(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise ValueError("is not a JSON object")
+        raise ValueError(say("is not a JSON object"))
     fields = {plain(key).strip().lower(): item for key, item in value.items()}
     texts = [fields[key] for key in _TEXT_KEYS if key in fields]
     text = next(filter(None, texts), "")
     if isinstance(text, list) and all(isinstance(part, str) for part in text):
         text = "\n\n".join(text)
     if not texts or not isinstance(text, str):
-        raise ValueError('has no "text" string')
+        raise ValueError(say('has no "text" string'))
     return fields | {"text": text}

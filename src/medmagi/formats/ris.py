@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats import tagged
 from medmagi.formats.citation import Citation, by_tag, citation_in, people
@@ -46,7 +47,9 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entr
                 is_pubmeds = entry.style == "nbib" and "pmid" in record
                 yield _revision(record, values) if is_pubmeds else record
     if is_empty:
-        raise InputError(f"{path} holds no RIS or MEDLINE record with a title. Export it again.")
+        raise InputError(
+            say("{path} holds no RIS or MEDLINE record with a title. Export it again.", path=path)
+        )
 
 
 def document_of(citation: Citation, values: dict[str, list[str]], place: str) -> Record:

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 
 HEADER_WITHIN_ROWS = 200
@@ -54,20 +55,38 @@ class Table:
         """The columns with these names, best name first, whatever their case, width or spacing."""
         return [column for name in names for column in self._named(name)]
 
-    def require(self, what: str, *names: str, fix: str = "Rename its header.") -> list[Column]:
+    def require(self, what: str, *names: str, fix: str = "") -> list[Column]:
         if not (found := self.find(*names)):
             listed = listing(column.name for column in self.columns)
+            fix = fix or say("Rename its header.")
             if self.has_header and len(self.columns) == 1:  # a title, more likely than a header
-                fix = f"A header must be within the first {HEADER_WITHIN_ROWS} rows. {fix}"
-            raise InputError(f"{self.path} has no {what} column. Its columns are: {listed}. {fix}")
+                fix = say(
+                    "A header must be within the first {most} rows. {fix}",
+                    most=HEADER_WITHIN_ROWS,
+                    fix=fix,
+                )
+            raise InputError(
+                say(
+                    "{path} has no {what} column. Its columns are: {listed}. {fix}",
+                    path=self.path,
+                    what=what,
+                    listed=listed,
+                    fix=fix,
+                )
+            )
         return found
 
     def _named(self, name: str) -> list[Column]:
         found = [column for column in self.columns if name_key(column.name) == name_key(name)]
         if self.has_header and len(found) > 1:
             raise InputError(
-                f"{self.path} has {len(found)} columns named {found[0].name.strip()!r}, "
-                "and either could be meant. Rename or remove all but one."
+                say(
+                    "{path} has {n} columns named {name!r}, and either could be meant. Rename or "
+                    "remove all but one.",
+                    path=self.path,
+                    n=len(found),
+                    name=found[0].name.strip(),
+                )
             )
         return found
 
@@ -132,7 +151,13 @@ def table_under(path: Path, header: Sequence[Any], body: Iterator[Cells], fix: s
     """`fix` is the advice for a row wider than the header; with none, such rows are kept."""
     names = [cell_text(cell) for cell in header]
     if len(names) > COLUMNS:
-        raise InputError(f"{path} has over {COLUMNS:,} columns, which is the limit. Remove some.")
+        raise InputError(
+            say(
+                "{path} has over {most:,} columns, which is the limit. Remove some.",
+                path=path,
+                most=COLUMNS,
+            )
+        )
     seen: Counter[str] = Counter()
     columns = []
     for name in names:
@@ -151,7 +176,14 @@ def _rows(path: Path, columns: list[Column], body: Iterator[Cells], fix: str) ->
             yield Row(line, dict(zip(columns, cells, strict=False)))
         elif fix:
             raise InputError(
-                f"{path}, line {line}: {len(cells)} cells under a header of {width}. {fix}"
+                say(
+                    "{path}, line {line}: {n} cells under a header of {width}. {fix}",
+                    path=path,
+                    line=line,
+                    n=len(cells),
+                    width=width,
+                    fix=fix,
+                )
             )
         else:
             wider = [*columns, *(Column("", place) for place in range(width, len(cells)))]

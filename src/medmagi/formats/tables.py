@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.csv import read_delimited
 from medmagi.formats.json import COMMENT_MARKS, read_json_lines
@@ -26,14 +27,18 @@ FILE_BYTES = 1_000_000_000
 _FENCE = re.compile(r"```\w*\s*")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _OTHER_BINARY = {
-    b"%PDF": "a PDF. Export the data itself, as CSV for example",
-    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    b"%PDF": "{path} is a PDF. Export the data itself, as CSV for example.",
+    b"\x1f\x8b": "{path} is compressed with gzip. Unpack it first.",
 }
 _OTHER_TEXT = {
-    r"<(\?xml|!doctype|html|xml|table)": "XML or a web page. Export it again, as CSV for example",
-    r"\[\s*(\{|$)": "a JSON array. Write one object a line instead: jq -c '.[]' does that",
-    r"\{\\rtf": "rich text. Save it as plain text",
-    r"(?s).*\x00": "not plain text. If it is UTF-16, add --encoding utf-16-le",
+    r"<(\?xml|!doctype|html|xml|table)": (
+        "{path} is XML or a web page. Export it again, as CSV for example."
+    ),
+    r"\[\s*(\{|$)": (
+        "{path} is a JSON array. Write one object a line instead: jq -c '.[]' does that."
+    ),
+    r"\{\\rtf": "{path} is rich text. Save it as plain text.",
+    r"(?s).*\x00": "{path} is not plain text. If it is UTF-16, add --encoding utf-16-le.",
 }
 
 
@@ -63,12 +68,12 @@ def is_workbook(path: Path) -> bool:
     """Also refuses a path that is missing, too large, or of a binary kind that is not read."""
     with refusing_unreadable(path):
         if path.exists() and not path.is_file():
-            raise InputError(f"{path} is a folder or a pipe. Name a file.")
+            raise InputError(say("{path} is a folder or a pipe. Name a file.", path=path))
         check_size(path, FILE_BYTES)
         start = read_bytes(path, 4)
-    for mark, kind in _OTHER_BINARY.items():
+    for mark, refusal in _OTHER_BINARY.items():
         if start.startswith(mark):
-            raise InputError(f"{path} is {kind}.")
+            raise InputError(say(refusal, path=path))
     return start in (b"PK\x03\x04", _OLD_WORKBOOK)
 
 
@@ -80,7 +85,11 @@ def record_lines(path: Path, encoding: str | None) -> Iterator[Iterator[str]]:
             yield lines
     except MemoryError:
         raise InputError(
-            f"{path} has a line or record too long to hold in memory. Check that it is the export."
+            say(
+                "{path} has a line or record too long to hold in memory. Check that it is the "
+                "export.",
+                path=path,
+            )
         ) from None
 
 
@@ -98,9 +107,9 @@ def _first_line(path: Path, lines: Iterator[str]) -> str:
     """The first that is not a comment, where there is one."""
     top = list(islice(filter(None, (line[:1000].strip() for line in lines)), HEADER_WITHIN_ROWS))
     if not top:
-        raise InputError(f"{path} is empty. Check that it was saved.")
+        raise InputError(say("{path} is empty. Check that it was saved.", path=path))
     first = next((line for line in top if not line.startswith(COMMENT_MARKS)), top[0])
-    for pattern, kind in _OTHER_TEXT.items():
+    for pattern, refusal in _OTHER_TEXT.items():
         if re.match(pattern, first, re.IGNORECASE):
-            raise InputError(f"{path} is {kind}.")
+            raise InputError(say(refusal, path=path))
     return first

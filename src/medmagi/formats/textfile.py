@@ -10,6 +10,7 @@ from pathlib import Path
 import webencodings
 
 from medmagi.core import limits
+from medmagi.core.language import say
 from medmagi.errors import InputError
 
 
@@ -18,12 +19,20 @@ def refusing_unreadable(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise InputError(
+            say("Cannot read {path}: {cause}. Check the path.", path=path, cause=error.strerror)
+        ) from None
 
 
 def check_size(path: Path, limit: int, unpacked: int | None = None) -> None:
     if (path.stat().st_size if unpacked is None else unpacked) > limit:
-        raise InputError(f"{path} is over the limit of {limit // 10**6:,} MB. Split it.")
+        raise InputError(
+            say(
+                "{path} is over the limit of {megabytes:,} MB. Split it.",
+                path=path,
+                megabytes=limit // 10**6,
+            )
+        )
 
 
 @contextmanager
@@ -42,13 +51,17 @@ def open_lines(path: Path, encoding: str | None = None) -> Iterator[Iterator[str
 
 def _not_in(encoding: str | None, path: Path) -> str:
     if encoding and codecs.lookup(encoding).name != "utf-8":
-        return (
-            f"{path} is not {encoding} text, and --encoding holds for every file with no "
-            "byte-order mark. Save them all in one encoding, or name the right one."
+        return say(
+            "{path} is not {encoding} text, and --encoding holds for every file with no "
+            "byte-order mark. Save them all in one encoding, or name the right one.",
+            path=path,
+            encoding=encoding,
         )
-    return (
-        f"{path} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding "
-        "(cp932 for Japanese Windows, cp1252 for Western Windows)."
+    return say(
+        "{path} is not {encoding} text. Name its encoding with --encoding (cp932 for Japanese "
+        "Windows, cp1252 for Western Windows).",
+        path=path,
+        encoding=encoding or "UTF-8",
     )
 
 

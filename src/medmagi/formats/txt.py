@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats import exports
 from medmagi.formats.entries import Entry, Record
@@ -14,10 +15,12 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:[\w-]+ ?:.*\n|[ \t#-].*\n|\n)+?)---[
 _UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))(\w[^\n|]{0,80})(?<![.。])\n([=-])\2{2,}[ \t]*$", re.M)
 # Read as one note, these would be quoted as markup.
 _OTHER_FORMATS = {
-    r"\{\\rtf": "is Rich Text. Save it as plain text or .docx.",
-    r"%PDF-": "is a PDF. Rename it to end in .pdf.",
-    r"(?:<\?xml.*\s*)?<(?:!DOCTYPE )?PubmedArticleSet": "is XML. Rename it to end in .xml.",
-    r"(?i:<!doctype html|<html)": "is a web page. Rename it to end in .html.",
+    r"\{\\rtf": "{path} is Rich Text. Save it as plain text or .docx.",
+    r"%PDF-": "{path} is a PDF. Rename it to end in .pdf.",
+    r"(?:<\?xml.*\s*)?<(?:!DOCTYPE )?PubmedArticleSet": (
+        "{path} is XML. Rename it to end in .xml."
+    ),
+    r"(?i:<!doctype html|<html)": "{path} is a web page. Rename it to end in .html.",
 }
 
 
@@ -41,7 +44,7 @@ def _note(path: Path, name: str, encoding: str | None) -> Record:
     if heading := re.match(r"#{1,6}[ \t\u3000]+(.+)|(.+)\n={3,}[ \t]*\n", text):
         fields.setdefault("title", heading[1] or heading[2])
     if not text:
-        raise InputError(f"{path} is empty. Add text to it, or remove it.")
+        raise InputError(say("{path} is empty. Add text to it, or remove it.", path=path))
     if path.suffix.lower() in (".md", ".markdown"):
         # Text that is struck out or commented out was withdrawn by its writer.
         text = re.sub(r"<!--(?:[^<]|<(?!!--))*?-->|~~\S[^~\n]*~~", "", text)
@@ -57,7 +60,9 @@ def _as_heading(underlined: re.Match[str]) -> str:
 
 def _check_is_prose(path: Path, text: str) -> None:
     if "\0" in text:
-        raise InputError(f"{path} is not text. If it is UTF-16, pass --encoding utf-16-le.")
-    for pattern, advice in _OTHER_FORMATS.items():
+        raise InputError(
+            say("{path} is not text. If it is UTF-16, pass --encoding utf-16-le.", path=path)
+        )
+    for pattern, refusal in _OTHER_FORMATS.items():
         if re.match(pattern, text[:1000]):
-            raise InputError(f"{path} {advice}")
+            raise InputError(say(refusal, path=path))

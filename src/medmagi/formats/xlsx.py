@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.rows import (
     HEADER_WITHIN_ROWS,
@@ -51,8 +52,12 @@ def _readable(path: Path) -> Iterator[None]:
     # A damaged package fails in zipfile, zlib, the XML parser or any of openpyxl's descriptors.
     except Exception as error:
         raise InputError(
-            f"{path} is a damaged or incomplete workbook ({type(error).__name__}). "
-            "Open it in a spreadsheet and save it again as .xlsx or CSV."
+            say(
+                "{path} is a damaged or incomplete workbook ({kind}). Open it in a spreadsheet "
+                "and save it again as .xlsx or CSV.",
+                path=path,
+                kind=type(error).__name__,
+            )
         ) from None
 
 
@@ -61,11 +66,20 @@ def _check_package(path: Path) -> None:
         parts = package.infolist()
     if not any(re.fullmatch(r"xl/workbook\d*\.xml", part.filename) for part in parts):
         raise InputError(
-            f"{path} is a zip archive or a document other than an .xlsx workbook. "
-            "Unpack it, or save it as .xlsx or CSV."
+            say(
+                "{path} is a zip archive or a document other than an .xlsx workbook. Unpack it, "
+                "or save it as .xlsx or CSV.",
+                path=path,
+            )
         )
     if sum(part.file_size for part in parts) > UNPACKED_BYTES:
-        raise InputError(f"{path} unpacks to over {UNPACKED_BYTES // 10**6:,} MB. Split it.")
+        raise InputError(
+            say(
+                "{path} unpacks to over {megabytes:,} MB. Split it.",
+                path=path,
+                megabytes=UNPACKED_BYTES // 10**6,
+            )
+        )
 
 
 def _load(path: Path, stack: ExitStack, *, data_only: bool) -> Any:
@@ -93,12 +107,18 @@ def find_header(
     headers = [_best_row(name, values, wanted) for name, values in sheets.items()]
     best = max(headers, key=lambda header: header.score, default=None)
     if best is None or not best.score[1]:
-        raise InputError(f"{path} has no table on any visible sheet. Check that it is the file.")
+        raise InputError(
+            say("{path} has no table on any visible sheet. Check that it is the file.", path=path)
+        )
     rivals = [header.sheet for header in headers if header.score[0] >= min(best.score[0], 2)]
     if best.score[0] and len(rivals) > 1:
         raise InputError(
-            f"{path} has a table on several sheets ({listing(rivals)}). "
-            "Hide all but one, or save each as a file of its own."
+            say(
+                "{path} has a table on several sheets ({names}). Hide all but one, or save each "
+                "as a file of its own.",
+                path=path,
+                names=listing(rivals),
+            )
         )
     return best
 
@@ -109,7 +129,9 @@ def _values(path: Path, sheet: Any, stack: ExitStack) -> Iterator[Cells]:
     with _readable(path):
         for line, cells in enumerate(sheet.iter_rows(), 1):
             if line > _LAST_ROW:
-                raise InputError(f"{path} has more rows than a workbook can. Save it as CSV.")
+                raise InputError(
+                    say("{path} has more rows than a workbook can. Save it as CSV.", path=path)
+                )
             values = [cell.value for cell in cells]
             if any(cell.data_type == "f" for cell in cells):
                 # Results take a second pass over the file, which most files never need.

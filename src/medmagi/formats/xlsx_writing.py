@@ -9,6 +9,7 @@ from tempfile import gettempdir
 from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.rows import COLUMNS, Percentage, cell_text
 
@@ -38,8 +39,11 @@ def write_sheet(
     more = [f"{header[at]} (part {start // CELL_CHARS + 1})" for at, start in spills]
     if len(header + more) > COLUMNS:
         raise InputError(
-            f"With the decisions there are over {COLUMNS:,} columns, which no workbook holds. "
-            "End --out in .csv instead."
+            say(
+                "With the decisions there are over {most:,} columns, which no workbook holds. End "
+                "--out in .csv instead.",
+                most=COLUMNS,
+            )
         )
     with _only_sheet(file) as sheet:
         sheet.freeze_panes = "A2"
@@ -67,7 +71,9 @@ def _only_sheet(file: BinaryIO) -> Iterator[Any]:
             ExcelWriter(book, package).write_data()
     except SerialisationError as error:
         # The rows wait in a temporary file, whose faults lxml reports in its own way.
-        raise OSError(0, f"no room for its rows in {gettempdir()} ({error})") from None
+        raise OSError(
+            0, say("no room for its rows in {folder} ({error})", folder=gettempdir(), error=error)
+        ) from None
     finally:
         with suppress(Exception):
             sheet.close()

@@ -8,6 +8,7 @@ from typing import Any
 
 from lxml import etree
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats import exports, jats
 from medmagi.formats.entries import Entry, Revision, record_from
@@ -27,9 +28,13 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
         for element in _elements(path):
             yield from _entries(path, name, element)
     except etree.XMLSyntaxError as error:
-        raise InputError(f"{path} is not valid XML ({error.msg}). Download it again.") from None
+        raise InputError(
+            say("{path} is not valid XML ({cause}). Download it again.", path=path, cause=error.msg)
+        ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{path} is cut short or damaged. Download it again.") from None
+        raise InputError(
+            say("{path} is cut short or damaged. Download it again.", path=path)
+        ) from None
 
 
 def _elements(path: Path) -> Iterator[Any]:
@@ -53,7 +58,9 @@ def _elements(path: Path) -> Iterator[Any]:
 
 
 def _not_pubmeds(path: Path) -> InputError:
-    return InputError(f"{path} is XML, but not PubMed's. Save it as text, HTML or PDF.")
+    return InputError(
+        say("{path} is XML, but not PubMed's. Save it as text, HTML or PDF.", path=path)
+    )
 
 
 def _entries(path: Path, name: str, element: Any) -> Iterator[Entry]:
@@ -68,4 +75,10 @@ def _entries(path: Path, name: str, element: Any) -> Iterator[Entry]:
         record = document.model_dump(exclude={"found_in"}, exclude_defaults=True)
         yield Revision(document.id, record, revised_on(element), retracted_by(element))
     else:
-        raise InputError(f"{path}, line {element.sourceline} has no PMID. Download it again.")
+        raise InputError(
+            say(
+                "{path}, line {line} has no PMID. Download it again.",
+                path=path,
+                line=element.sourceline,
+            )
+        )

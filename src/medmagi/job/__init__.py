@@ -37,7 +37,12 @@ class Job:
         self, settings: Settings, emit: Listener | None = None, run_id: str | None = None
     ) -> None:
         if settings.prompts and not settings.prompts.is_dir():
-            raise InputError(f"There is no prompts folder {settings.prompts}. Check the path.")
+            raise InputError(
+                say(
+                    "There is no prompts folder {prompts}. Check the path.",
+                    prompts=settings.prompts,
+                )
+            )
         self.settings = settings
         self.emit = emit or ignore
         self.run_id = run_id or new_run_id()

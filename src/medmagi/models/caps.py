@@ -52,8 +52,12 @@ class Caps:
     def require_price(self, model: Model) -> None:
         if self._settings.max_cost is not None and price_of(model, 0, 0) is None:
             raise InputError(
-                f"The price of {model.name} is unknown, so a cost cap cannot hold. Set its "
-                "input_price and output_price in medmagi.toml, or use --max-calls or --max-tokens."
+                say(
+                    "The price of {name} is unknown, so a cost cap cannot hold. Set its "
+                    "input_price and output_price in medmagi.toml, or use --max-calls or "
+                    "--max-tokens.",
+                    name=model.name,
+                )
             )
 
     def notes(self) -> list[str]:

@@ -66,7 +66,9 @@ class Gateway:
             self._by_spec[spec] = Connection(model, self._settings, self._caps, self._connections)
         model = self._by_spec[spec].model
         if must_chat and model.only_summarises:
-            raise InputError(f"{model.name} can only summarise. Give it to --summarizer instead.")
+            raise InputError(
+                say("{name} can only summarise. Give it to --summarizer instead.", name=model.name)
+            )
         return model
 
     @property

@@ -69,15 +69,22 @@ def split_spec(spec: str) -> tuple[str, str, str | None]:
     match = _SPEC.fullmatch(spec.strip())
     if not match or match["name"].startswith("@"):
         raise InputError(
-            f"{spec!r} is not a model. Write PROVIDER:NAME, such as ollama:qwen3, "
-            "or openai:NAME@http://127.0.0.1:8080/v1 for your own server."
+            say(
+                "{spec!r} is not a model. Write PROVIDER:NAME, such as ollama:qwen3, or "
+                "openai:NAME@http://127.0.0.1:8080/v1 for your own server.",
+                spec=spec,
+            )
         )
     if "," in match["name"]:
-        raise InputError(f"{spec!r} names several models. Give each its own -m.")
+        raise InputError(say("{spec!r} names several models. Give each its own -m.", spec=spec))
     if (provider := match["provider"].lower()) not in PROVIDERS:
         raise InputError(
-            f"Unknown provider {match['provider']!r}. Use one of {', '.join(PROVIDERS)}, "
-            "or openai:NAME@URL for any compatible server."
+            say(
+                "Unknown provider {provider!r}. Use one of {names}, or openai:NAME@URL for any "
+                "compatible server.",
+                provider=match["provider"],
+                names=", ".join(PROVIDERS),
+            )
         )
     return provider, match["name"], match["url"]
 
@@ -95,9 +102,14 @@ def model_named(spec: str, settings: Settings) -> Model:
     key = settings.key(*variables)
     if variables and not key and (options.key_env or PROVIDERS[provider].url in (url, None)):
         # What stands in key_env may be the key itself, pasted by mistake.
-        shown = variables[0] if variables[0].isupper() else "the variable that key_env names"
+        shown = variables[0] if variables[0].isupper() else say("the variable that key_env names")
         raise InputError(
-            f"{provider}:{name} needs a key. Set {shown} in the environment or in .env."
+            say(
+                "{provider}:{name} needs a key. Set {shown} in the environment or in .env.",
+                provider=provider,
+                name=name,
+                shown=shown,
+            )
         )
     key_variable = variables[0] if variables else None
     return Model(spec.strip(), provider, name, url, options, key_variable, key, version)
@@ -111,7 +123,12 @@ def _address(
     url = own_url or settings.variable(known.url_variable or "") or known.url
     if url is None:
         raise InputError(
-            f"{provider}:{name} needs an endpoint. Set {known.url_variable}, or add @URL."
+            say(
+                "{provider}:{name} needs an endpoint. Set {url_variable}, or add @URL.",
+                provider=provider,
+                name=name,
+                url_variable=known.url_variable,
+            )
         )
     url, version = azure.split_version(url) if provider == "azure" else (url, None)
     url = _ROUTE.sub(

@@ -56,13 +56,21 @@ def _recorded_ballots(
     for seat, reply in replies.items():
         if seat not in models:
             raise InputError(
-                f"The recorded reply of {seat!r} has no seat. The seats are: {', '.join(models)}."
+                say(
+                    "The recorded reply of {seat!r} has no seat. The seats are: {names}.",
+                    seat=seat,
+                    names=", ".join(models),
+                )
             )
         try:
             reading = brief.read(without_thinking(reply))
         except Unreadable:
             raise InputError(
-                f"The recorded reply of {seat!r} holds no answer. End it with a line like Answer: a"
+                say(
+                    "The recorded reply of {seat!r} holds no answer. End it with a line like "
+                    "Answer: a",
+                    seat=seat,
+                )
             ) from None
         ballots[seat] = Ballot(seat=seat, model=models[seat], reply=reply, **vars(reading))
     return ballots

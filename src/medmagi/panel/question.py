@@ -32,7 +32,7 @@ class Question:
 
 def typed_question(text: str, choices: Sequence[str] = (), select: int | None = None) -> Question:
     """Build a question from what a user gave, or say what is wrong with it."""
-    text = limits.checked_text(text, "question")
+    text = limits.checked_text(text, say("question"))
     if isinstance(choices, str) or len(choices) == 1:
         raise InputError(
             say("One choice is no choice. Give two or more, or none for a yes/no question.")
@@ -53,7 +53,7 @@ def typed_question(text: str, choices: Sequence[str] = (), select: int | None = 
                 n=len(choices),
             )
         )
-    texts = [limits.checked_text(choice, "choice", required=False) for choice in choices]
+    texts = [limits.checked_text(choice, say("choice"), required=False) for choice in choices]
     if not all(texts):
         raise InputError(say("A choice is empty. Give each one some text."))
     lettered = dict(zip(ascii_lowercase, texts, strict=False))

@@ -93,7 +93,7 @@ def _seats_for_models(settings: Settings, defaults: list[Seat]) -> list[Seat]:
 
 def _persona_seat(text: str, model: str, number: int) -> Seat:
     """ "Nurse: works nights" names the seat Nurse."""
-    text = limits.checked_text(text, "persona")
+    text = limits.checked_text(text, say("persona"))
     named = re.match(r"([^:：.。,\n]{1,24})[:：]\s*\S", text)
     return Seat(model=model, persona=text, name=named[1].strip() if named else f"Seat {number}")
 

@@ -26,8 +26,8 @@ def _stage(event: StageEvent) -> str:
     if event.stage == "estimate":
         return event.detail
     if event.stage == "wait":
-        outcome = {"ok": say("it replied"), "error": say("no reply")}.get(event.state, event.detail)
-        return say("Waiting for {model}: {outcome}", model=event.source, outcome=outcome)
+        news = {"ok": say("it replied"), "error": say("no reply")}.get(event.state, event.detail)
+        return say("Waiting for {model}: {outcome}", model=event.source, outcome=news)
     stage = {
         "refine": say("Planning the search"),
         "index": say("Indexing"),

@@ -40,8 +40,8 @@ class Criteria:
             return limits.checked_text("\n".join(lines), what, required=required)
 
         return cls(
-            joined(include, "text of --include", required=True),
-            joined(exclude, "text of --exclude", required=False),
+            joined(include, say("text of --include"), required=True),
+            joined(exclude, say("text of --exclude"), required=False),
         )
 
     @cached_property

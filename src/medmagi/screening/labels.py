@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 
 _MEANINGS = {
@@ -22,6 +23,10 @@ def read_label(text: str, where: str) -> bool | None:
         if re.fullmatch(pattern, word):
             return meaning
     raise InputError(
-        f"{where}: the label {text[:40]!r} could mean either. Write 1 or include, 0 or exclude, "
-        "or leave it empty."
+        say(
+            "{where}: the label {text!r} could mean either. Write 1 or include, 0 or exclude, or "
+            "leave it empty.",
+            where=where,
+            text=text[:40],
+        )
     )

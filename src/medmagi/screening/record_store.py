@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medmagi.batch.plan import digest
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.records.reading import read_records
 from medmagi.formats.records.record import Record
@@ -99,7 +100,9 @@ class RecordStore:
         before, formats = len(self.cards), {}
         for record in read_records(path, self._request.wanted, encoding):
             if len(self.cards) == RECORDS:
-                raise InputError(f"There are over {RECORDS:,} records. Screen them in parts.")
+                raise InputError(
+                    say("There are over {most:,} records. Screen them in parts.", most=RECORDS)
+                )
             formats[record.format] = True
             text = self.text_of(record)
             self.cards.append(self._card(path, record, text))
@@ -114,7 +117,13 @@ class RecordStore:
 
     def _card(self, path: Path, record: Record, text: str) -> Card:
         column = self._request.labels
-        label = read_label(record.named[column], f"{path}, line {record.line}") if column else None
+        label = (
+            read_label(
+                record.named[column], say("{path}, line {line}", path=path, line=record.line)
+            )
+            if column
+            else None
+        )
         # In a table of the user's own making, two rows about one paper may say different things.
         within = digest([text.casefold()]) if self._request.text_columns else ""
         tokens = estimate_tokens(text) + 1 if text else 0
@@ -131,16 +140,23 @@ class RecordStore:
             self._disk.flush()
         except OSError as error:
             raise InputError(
-                f"Cannot keep a working copy in {tempfile.gettempdir()}: {error.strerror}. "
-                "Make room there, or set TMPDIR to another folder."
+                say(
+                    "Cannot keep a working copy in {folder}: {cause}. Make room there, or set "
+                    "TMPDIR to another folder.",
+                    folder=tempfile.gettempdir(),
+                    cause=error.strerror,
+                )
             ) from None
 
     def _check_named_columns(self) -> None:
         request = self._request
         if request.labels and all(card.label is None for card in self.cards):
             raise InputError(
-                f"No record has a label under {request.labels!r}. Mark some 1 to include or 0 to "
-                "exclude, or give --labels another column."
+                say(
+                    "No record has a label under {labels!r}. Mark some 1 to include or 0 to "
+                    "exclude, or give --labels another column.",
+                    labels=request.labels,
+                )
             )
         if request.text_columns and not any(card.tokens for card in self.cards):
-            raise InputError("No record has any text under --text-column. Check the name.")
+            raise InputError(say("No record has any text under --text-column. Check the name."))

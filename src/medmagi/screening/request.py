@@ -42,17 +42,27 @@ class Request:
 
     def __post_init__(self) -> None:
         if not self.files:
-            raise InputError("There is no file to screen. Name a search export.")
+            raise InputError(say("There is no file to screen. Name a search export."))
         if len({path.resolve() for path in self.files}) < len(self.files):
-            raise InputError("A file is named twice, which would spoil the counts. Name it once.")
+            raise InputError(
+                say("A file is named twice, which would spoil the counts. Name it once.")
+            )
         if self.sample is not None and (not isinstance(self.sample, int) or self.sample < 1):
-            raise InputError(f"Cannot sample {self.sample!r} records. Give --sample 1 or more.")
+            raise InputError(
+                say(
+                    "Cannot sample {sample!r} records. Give --sample 1 or more.", sample=self.sample
+                )
+            )
         if self.likely is not None and (not isinstance(self.likely, int) or self.likely < 0):
             raise InputError(say("Give --likely a whole number, 0 or more."))
         if self.text_columns and self.abstract_column:
-            raise InputError("--text-column takes the place of --abstract-column. Give only one.")
+            raise InputError(
+                say("--text-column takes the place of --abstract-column. Give only one.")
+            )
         if self.labels and name_key(self.labels) in map(name_key, self.text_columns):
-            raise InputError("The seats would read the labels. Take that column off --text-column.")
+            raise InputError(
+                say("The seats would read the labels. Take that column off --text-column.")
+            )
         if not set(self.kept) <= set(get_args(Decided)):
             raise InputError(say("--only takes include, exclude, review or duplicate."))
         if self.prisma and self.is_pilot:
@@ -78,7 +88,9 @@ class Request:
     def require_out(self) -> None:
         """A pilot is run for its figures, and a diagram for itself."""
         if not self.out and (self.only or not (self.is_pilot or self.labels or self.prisma)):
-            raise InputError("The decisions need a file to go to. Add --out screened.xlsx, say.")
+            raise InputError(
+                say("The decisions need a file to go to. Add --out screened.xlsx, say.")
+            )
 
     def check_destinations(self) -> None:
         """The output may be its own decisions file, as long as it keeps every record."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from medmagi.core.language import say
 from medmagi.errors import StoreError
 from medmagi.store.migrations import MIGRATIONS
 
@@ -28,8 +29,12 @@ class Database:
                 yield self._connection
         except (sqlite3.Error, OSError) as error:
             raise StoreError(
-                f"Cannot use {self.path}: {error}. Check the free space and permissions there, "
-                "or set MEDMAGI_HOME to another folder."
+                say(
+                    "Cannot use {path}: {error}. Check the free space and permissions there, or "
+                    "set MEDMAGI_HOME to another folder.",
+                    path=self.path,
+                    error=error,
+                )
             ) from None
 
     def execute(self, statement: str, *parameters: object) -> list[Any]:
@@ -62,8 +67,13 @@ class Database:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
         if version > len(MIGRATIONS):
             raise StoreError(
-                f"{self.path} was written by a newer medmagi (format {version}; this one reads up "
-                f"to {len(MIGRATIONS)}). Upgrade medmagi, or set MEDMAGI_HOME to another folder."
+                say(
+                    "{path} was written by a newer medmagi (format {version}; this one reads up "
+                    "to {n}). Upgrade medmagi, or set MEDMAGI_HOME to another folder.",
+                    path=self.path,
+                    version=version,
+                    n=len(MIGRATIONS),
+                )
             )
         return version
 

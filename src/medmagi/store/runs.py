@@ -104,8 +104,20 @@ class Store(Database):
         rows = self.execute(query, id_start)
         if id_start and rows and (len(rows) == 1 or rows[0][0] == id_start):
             return self._run(rows[0])
-        problem = "More than one run starts with" if id_start and rows else "No run has the id"
-        raise InputError(f"{problem} {id_start!r}. See the ids with: medmagi runs list")
+        if id_start and rows:
+            raise InputError(
+                say(
+                    "More than one run starts with {id_start!r}. See the ids with: medmagi runs "
+                    "list",
+                    id_start=id_start,
+                )
+            )
+        raise InputError(
+            say(
+                "No run has the id {id_start!r}. See the ids with: medmagi runs list",
+                id_start=id_start,
+            )
+        )
 
     def follow_ups(self, run_id: str) -> list[Run]:
         query = f"SELECT {_RUN_COLUMNS} FROM runs WHERE follows = ? ORDER BY rowid"

@@ -41,16 +41,24 @@ def open_suite(settings: Settings, given: object, naming: Naming | None = None) 
         raise InputError(say("A suite is a path, a fetched name, a DataFrame or a list of dicts."))
     if not (path := suite_path(settings, given)):
         raise InputError(
-            f"There is no file or folder {given}. Check the path, or download a suite with: "
-            "medmagi bench fetch igakuqa|pubmedqa|medqa"
+            say(
+                "There is no file or folder {given}. Check the path, or download a suite with: "
+                "medmagi bench fetch igakuqa|pubmedqa|medqa",
+                given=given,
+            )
         )
     own = partial(tabular.recognise, naming=naming)
     for recognise in (*_LAYOUTS, own) if naming == Naming() else (own,):
         if suite := recognise(path, settings.encoding):
             return suite
     if path == fetched_to(settings, str(given)):
-        raise InputError(f"{given} was not fetched whole. Run: medmagi bench fetch {given}")
+        raise InputError(
+            say("{given} was not fetched whole. Run: medmagi bench fetch {given}", given=given)
+        )
     raise InputError(
-        f"{path} holds no suite: no questions.jsonl, IgakuQA or PubMedQA files. "
-        "Name the file of questions itself."
+        say(
+            "{path} holds no suite: no questions.jsonl, IgakuQA or PubMedQA files. Name the file "
+            "of questions itself.",
+            path=path,
+        )
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from medmagi.bench.suites.base import Recorded
 from medmagi.bench.suites.columns import ID
+from medmagi.core.language import say
 from medmagi.formats.tables import cell_text, open_table
 
 _ANSWER = ("answer", "prediction", "回答", "解答")
@@ -19,7 +20,7 @@ def read_answers(path: Path, encoding: str | None) -> Iterator[Recorded]:
         for row in table.rows:
             answer = row.value(answers)
             yield Recorded(
-                where=f"{path}, line {row.line}",
+                where=say("{path}, line {line}", path=path, line=row.line),
                 id=row.text(ids),
                 answer=",".join(map(cell_text, answer if isinstance(answer, list) else [answer])),
                 reply=row.text(replies),

@@ -8,6 +8,7 @@ from itertools import takewhile
 from string import ascii_lowercase
 from typing import Literal
 
+from medmagi.core.language import say
 from medmagi.formats.tables import cell_text, name_key
 from medmagi.text.sentences import plain
 
@@ -52,7 +53,7 @@ def question_text(cell: object) -> str:
     match [each for each in messages if each.get("role") != "system"]:
         case [{"content": str(text)}] | [{"content": [{"type": "text", "text": str(text)}]}]:
             return text.strip()
-    raise Fault("the question is a conversation, or more than text. Give it as one text")
+    raise Fault(say("the question is a conversation, or more than text. Give it as one text"))
 
 
 def split_choices(cell: object) -> tuple[list[str], bool]:
@@ -62,7 +63,7 @@ def split_choices(cell: object) -> tuple[list[str], bool]:
         return _by_label(value)
     if isinstance(value, list):
         if any(isinstance(item, dict | list) for item in value):
-            raise Fault("the choices are nested. List them as plain text")
+            raise Fault(say("the choices are nested. List them as plain text"))
         return without_labels([cell_text(item).strip() for item in value])
     if not (text := cell_text(value).strip()):
         return [], False
@@ -71,7 +72,9 @@ def split_choices(cell: object) -> tuple[list[str], bool]:
             return parts[1:], labels != ascii_lowercase
     separator = next((mark for mark in ("\n", "|", ";", "；") if mark in text), None)
     if separator is None:
-        raise Fault("the choices cannot be told apart. Put | between them, or give each a column")
+        raise Fault(
+            say("the choices cannot be told apart. Put | between them, or give each a column")
+        )
     return without_labels([part.strip() for part in text.strip(separator).split(separator)])
 
 
@@ -82,7 +85,7 @@ def _by_label(choices: dict[object, object]) -> tuple[list[str], bool]:
     for labels in (list(ascii_lowercase[:count]), numbers[1:], numbers[:-1]):
         if texts.keys() == set(labels):
             return [texts[label] for label in labels], labels == numbers[1:]
-    raise Fault("the choices are not labelled a, b, c in turn. Label them so")
+    raise Fault(say("the choices are not labelled a, b, c in turn. Label them so"))
 
 
 @cache
@@ -191,7 +194,9 @@ def key_number(key: str) -> str | None:
         return None
     number = match[1]
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", number):
-        raise Fault(f"the comma in the key {key!r} could mark thousands or decimals. Drop it")
+        raise Fault(
+            say("the comma in the key {key!r} could mark thousands or decimals. Drop it", key=key)
+        )
     if re.fullmatch(r"[-+]?\d+,\d+", number):
         return number.replace(",", ".")
     valid = re.fullmatch(r"[-+]?(\d+|\d{1,3}(,\d{3})+|(?=\.\d))(\.\d+)?(e.*)?", number)

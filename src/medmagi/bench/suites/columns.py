@@ -2,6 +2,7 @@
 
 import re
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.tables import Column, Table, name_key
 
@@ -47,14 +48,24 @@ def choice_columns(table: Table, taken: list[Column]) -> tuple[list[list[Column]
     runs = {family: names for family, names in families.items() if {1, 2} <= names.keys()}
     if len(runs) > 1:
         firsts = " and ".join(repr(names[1]) for names in runs.values())
-        raise InputError(f"{table.path} has choices under both {firsts}. Keep one set.")
+        raise InputError(
+            say(
+                "{path} has choices under both {firsts}. Keep one set.",
+                path=table.path,
+                firsts=firsts,
+            )
+        )
     for (_, numbered), names in runs.items():
         first = 0 if 0 in names else 1
         places = next(place for place in range(first, 101) if place not in names)
         if places + 1 in names:
             raise InputError(
-                f"{table.path} has no choice between {names[places - 1]!r} and "
-                f"{names[places + 1]!r}. Check the headers."
+                say(
+                    "{path} has no choice between {before!r} and {after!r}. Check the headers.",
+                    path=table.path,
+                    before=names[places - 1],
+                    after=names[places + 1],
+                )
             )
         return [table.find(names[place]) for place in range(first, places)], numbered and first == 1
     return [], False

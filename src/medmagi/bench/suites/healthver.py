@@ -8,6 +8,7 @@ from medmagi.bench.problems import Problem
 from medmagi.bench.suites import columns
 from medmagi.bench.suites.base import Entry, Suite
 from medmagi.core import limits
+from medmagi.core.language import say
 from medmagi.formats.tables import open_table
 
 _COLUMNS = ("claim", "evidence", "label")
@@ -36,7 +37,10 @@ def _entries(file: Path, encoding: str | None) -> Iterator[Entry]:
     with open_table(file, _COLUMNS, encoding) as table:
         ids, found = table.find("id"), [table.find(name) for name in _COLUMNS]
         for number, row in enumerate(table.rows, 1):
-            where, (claim, passage, label) = f"{file}, line {row.line}", map(row.text, found)
+            where, (claim, passage, label) = (
+                say("{path}, line {line}", path=file, line=row.line),
+                map(row.text, found),
+            )
             if fault := _fault(claim, passage, label):
                 yield Entry(where, None, fault)
                 continue
@@ -52,9 +56,9 @@ def _entries(file: Path, encoding: str | None) -> Iterator[Entry]:
 
 def _fault(claim: str, passage: str, label: str) -> str | None:
     if not all(any(map(str.isalpha, text)) for text in (claim, passage)):
-        return "the claim or its evidence is empty. Fill it in, or delete the row"
+        return say("the claim or its evidence is empty. Fill it in, or delete the row")
     if len(claim) > limits.QUESTION_CHARS:
-        return f"the claim is over the limit of {limits.QUESTION_CHARS:,} characters"
+        return say("the claim is over the limit of {most:,} characters", most=limits.QUESTION_CHARS)
     if label.lower() not in _LETTERS:
-        return f"the label is {label[:30]!r}. Make it Supports, Refutes or Neutral"
+        return say("the label is {label!r}. Make it Supports, Refutes or Neutral", label=label[:30])
     return None

@@ -14,6 +14,7 @@ from medmagi.bench.problems import Problem
 from medmagi.bench.suites import licensing
 from medmagi.bench.suites.answers import read_answers
 from medmagi.bench.suites.base import Entry, Recorded, Suite
+from medmagi.core.language import say
 from medmagi.formats.tables import open_table
 from medmagi.text.sentences import plain
 
@@ -66,7 +67,7 @@ def _entries(blocks: Sequence[Path], encoding: str | None) -> Iterator[Entry]:
         rows = _objects(beside, encoding) if beside.is_file() else ()
         metadata = {str(fields.get("problem_id")): fields for _, fields in rows}
         for line, fields in _objects(block, encoding):
-            yield _entry(f"{block}, line {line}", fields, metadata)
+            yield _entry(say("{path}, line {line}", path=block, line=line), fields, metadata)
 
 
 def _objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -79,7 +80,9 @@ def _entry(where: str, fields: dict[str, Any], metadata: dict[str, dict[str, Any
     try:
         row = _Row.model_validate(fields)
     except ValidationError as error:
-        return Entry(where, None, f"{error.errors()[0]['loc'][0]!r} is missing or malformed")
+        return Entry(
+            where, None, say("{name!r} is missing or malformed", name=error.errors()[0]["loc"][0])
+        )
     choices = dict(zip(ascii_lowercase, row.choices, strict=False))
     keys = ",".join(sorted(row.answer)).split(" or ")
     is_number = not choices and re.fullmatch(r"\d{1,20}(\.\d{1,20})?", keys[0], re.ASCII)
@@ -100,7 +103,9 @@ def _entry(where: str, fields: dict[str, Any], metadata: dict[str, dict[str, Any
     )
     if is_number or set(",".join(keys).split(",")) <= choices.keys():
         return Entry(where, problem)
-    return Entry(where, problem, f"the key {' or '.join(keys)!r} is not among the choices")
+    return Entry(
+        where, problem, say("the key {key!r} is not among the choices", key=" or ".join(keys))
+    )
 
 
 def _annotations(fields: dict[str, Any] | None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites.base import Entry, Suite
+from medmagi.core.language import say
 from medmagi.formats.tables import open_table
 from medmagi.results import Document, Level
 
@@ -39,17 +40,23 @@ def _entries(file: Path, encoding: str | None) -> Iterator[Entry]:
         names = (*_COLUMNS, "question_id", "fulltext_required")
         columns = [table.find(name) for name in names]
         for number, row in enumerate(table.rows, 1):
-            where = f"{file}, line {row.line}"
+            where = say("{path}, line {line}", path=file, line=row.line)
             question, answer, certainty, sources, own_id, needs = map(row.text, columns)
             level: Any = certainty.lower() or None
             if answer.lower() not in _LETTERS:
-                yield Entry(where, None, f"the answer is not one of: {', '.join(_LETTERS)}")
+                yield Entry(
+                    where, None, say("the answer is not one of: {names}", names=", ".join(_LETTERS))
+                )
             elif level not in (None, *get_args(Level)):
                 yield Entry(
-                    where, None, f"the certainty is not one of: {', '.join(get_args(Level))}"
+                    where,
+                    None,
+                    say("the certainty is not one of: {names}", names=", ".join(get_args(Level))),
                 )
             elif not question or (documents := _documents(sources)) is None:
-                yield Entry(where, None, "it needs a question, and sources with title and content")
+                yield Entry(
+                    where, None, say("it needs a question, and sources with title and content")
+                )
             else:
                 problem = Problem(
                     id=own_id or str(number),

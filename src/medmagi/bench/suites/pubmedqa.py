@@ -7,6 +7,7 @@ from typing import Any
 
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites.base import Entry, Recorded, Suite
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.json import read_json
 
@@ -29,8 +30,8 @@ def recognise(path: Path, encoding: str | None) -> Suite | None:
 
 
 def _object_in(file: Path, encoding: str | None) -> dict[str, Any]:
-    if not isinstance(found := read_json(file, encoding, fix="Fetch it again."), dict):
-        raise InputError(f"{file} does not map PMIDs to questions. Fetch it again.")
+    if not isinstance(found := read_json(file, encoding, fix=say("Fetch it again.")), dict):
+        raise InputError(say("{file} does not map PMIDs to questions. Fetch it again.", file=file))
     return found
 
 
@@ -45,9 +46,11 @@ def _entries(file: Path, records: dict[str, Any]) -> Iterator[Entry]:
                     id=pmid, text=text, context=context, form="yes_no_maybe", gold=[key]
                 )
                 known = key in ("yes", "no", "maybe")
-                yield Entry(where, problem, None if known else f"the key {key!r} is no label")
+                yield Entry(
+                    where, problem, None if known else say("the key {key!r} is no label", key=key)
+                )
             case _:
-                yield Entry(where, None, "QUESTION, CONTEXTS or final_decision is missing")
+                yield Entry(where, None, say("QUESTION, CONTEXTS or final_decision is missing"))
 
 
 def _annotated(file: Path, records: dict[str, Any], annotator: str) -> Iterator[Recorded]:

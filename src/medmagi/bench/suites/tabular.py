@@ -17,6 +17,7 @@ from medmagi.bench.suites.base import Entry, Suite
 from medmagi.bench.suites.cells import Fault, Style
 from medmagi.bench.suites.naming import ROLES, Naming
 from medmagi.core import limits
+from medmagi.core.language import say
 from medmagi.formats import frames
 from medmagi.formats.tables import Column, Row, Table, cell_text, name_key, open_table
 from medmagi.text.sentences import plain
@@ -59,10 +60,12 @@ class _Layout:
         self.text = find("question", *columns.TEXT) or table.require(
             "question",
             *columns.TEXT_AT_A_PINCH,
-            fix="Name that column question, or add --column question=NAME.",
+            fix=say("Name that column question, or add --column question=NAME."),
         )
         self.key = named["answer"] or table.require(
-            "answer", *columns.KEY, fix="Name the key's column answer, or add --column answer=NAME."
+            "answer",
+            *columns.KEY,
+            fix=say("Name the key's column answer, or add --column answer=NAME."),
         )
         if table.has_header:
             # A blank key must not be filled from another column, such as a student's answer.
@@ -142,16 +145,22 @@ class _File:
         if not written.choices:
             return self._open_key(written)
         if len(written.choices) == 1 or not all(written.choices):
-            raise Fault("a choice is missing. Give two or more, with no gap among them")
+            raise Fault(say("a choice is missing. Give two or more, with no gap among them"))
         gold = [self._letters(written, key) for key in written.keys]
         picked = len(gold[0].split(","))
         if select not in (None, picked):
-            raise Fault(f"select is {select}, but the key names {picked}. Correct one of them")
+            raise Fault(
+                say(
+                    "select is {select}, but the key names {picked}. Correct one of them",
+                    select=select,
+                    picked=picked,
+                )
+            )
         return {"gold": gold, "select": picked}
 
     def _letters(self, written: _Written, key: str) -> str:
         if not (readings := written.readings(key)):
-            raise Fault(f"the key {key!r} is not among the choices. Give its letter")
+            raise Fault(say("the key {key!r} is not among the choices. Give its letter", key=key))
         is_plain = (
             written.numbered
             or written.key_base is not None
@@ -161,9 +170,12 @@ class _File:
             readings = {style: r for style, r in readings.items() if style in self._styles}
         if len(set(readings.values())) != 1:
             raise Fault(
-                f"the key {key!r} could mean more than one choice (its letter or its text, or "
-                "counted from 0 or 1). Give it as a letter with its text, like: b. Naloxone; "
-                "or for numbered keys, add --key-base 0 or 1"
+                say(
+                    "the key {key!r} could mean more than one choice (its letter or its text, or "
+                    "counted from 0 or 1). Give it as a letter with its text, like: b. Naloxone; "
+                    "or for numbered keys, add --key-base 0 or 1",
+                    key=key,
+                )
             )
         return next(iter(readings.values()))
 
@@ -174,15 +186,21 @@ class _File:
         numbers = [number for key in written.keys if (number := cells.key_number(key))]
         if len(numbers) < len(written.keys):
             raise Fault(
-                f"there are no choices, and the key {written.keys[0][:60]!r} is not yes, no, maybe "
-                "or a number. Add the choices in columns A, B, C and so on"
+                say(
+                    "there are no choices, and the key {key!r} is not yes, no, maybe or a "
+                    "number. Add the choices in columns A, B, C and so on",
+                    key=written.keys[0][:60],
+                )
             )
         if numbers[0] in ("0", "1") and self._keys == {"0", "1"}:
-            raise Fault("every key is 0 or 1, which may mean no and yes. Write the words")
+            raise Fault(say("every key is 0 or 1, which may mean no and yes. Write the words"))
         if _DOTTED_THOUSANDS.match(plain(written.keys[0])) and self._has_decimal_commas:
             raise Fault(
-                f"other keys have decimal commas, so the dot in {written.keys[0]!r} could mark "
-                "thousands or decimals. Write every key with a decimal point alone"
+                say(
+                    "other keys have decimal commas, so the dot in {key!r} could mark thousands "
+                    "or decimals. Write every key with a decimal point alone",
+                    key=written.keys[0],
+                )
             )
         gold = [meant for n in numbers for meant in licensing.numbers_meant(n, written.text)]
         return {"gold": gold, "written_keys": numbers, "form": "number"}
@@ -214,16 +232,18 @@ class _File:
 
 def _written(layout: _Layout, row: Row) -> _Written:
     if not (text := cells.question_text(row.value(layout.text))):
-        raise Fault("the question is empty. Fill it in, or delete the row")
+        raise Fault(say("the question is empty. Fill it in, or delete the row"))
     column = next((c for c in layout.key if row.value([c]) is not None), None)
     if column is None:
-        raise Fault("the answer is empty. Fill it in, or delete the row")
+        raise Fault(say("the answer is empty. Fill it in, or delete the row"))
     choices, numbered = _choices(layout, row)
     if not choices and "\n" in text and (parts := cells.split_at_labels(text)) and parts[0]:
         text, *choices = parts
     choices[-1:] = map(cells.without_key_line, choices[-1:])
     if len(choices) > limits.CHOICES:
-        raise Fault(f"it has {len(choices)} choices and the limit is {limits.CHOICES}")
+        raise Fault(
+            say("it has {n} choices and the limit is {most}", n=len(choices), most=limits.CHOICES)
+        )
     is_gold = name_key(column.name) == columns.GOLD
     are_letters = is_gold and isinstance(row.cells[column], list)
     keys = _keys(row.cells[column], choices, is_gold)
@@ -273,7 +293,7 @@ def _paragraphs(value: object) -> str:
     if isinstance(parts := cells.structured(value), dict) and "contexts" in parts:
         value = parts["contexts"]
     elif isinstance(value, str) and "reasoning_free_pred" in value:
-        raise Fault("the context holds annotators' answers. Keep only its paragraphs")
+        raise Fault(say("the context holds annotators' answers. Keep only its paragraphs"))
     return "\n".join(map(cell_text, value if isinstance(value, list) else [value])).strip()
 
 
@@ -286,5 +306,5 @@ def _whole_number(row: Row, column: list[Column], name: str) -> int | None:
     if not (text := plain(row.text(column))):
         return None
     if not (match := re.fullmatch(r"(\d{1,6})(?:[.,]00?)?", text)):
-        raise Fault(f"{name} is {text[:20]!r}. Make it a whole number")
+        raise Fault(say("{name} is {text!r}. Make it a whole number", name=name, text=text[:20]))
     return int(match[1])

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
 
-from medmagi.core.language import japanese_messages
+from medmagi.core.language import japanese_messages, say
 from medmagi.results import Design
 
 _OTHER_NAMES = {
@@ -29,7 +29,7 @@ def _year(value: object) -> int:
     # Many records give no month, so a later day of the year could not be honoured.
     match = re.fullmatch(r"(\d{4})(?:年|(?:[-/.]0?1){0,2})", text)
     if not match or not 1700 <= int(match[1]) <= date.today().year + 1:
-        raise ValueError("give a past year in four digits, such as 2020")
+        raise ValueError(say("give a past year in four digits, such as 2020"))
     return int(match[1])
 
 
@@ -48,7 +48,13 @@ def _designs_by_key() -> dict[str, Design]:
 def _design(value: object) -> Design:
     if design := study_type(str(value)):
         return design
-    raise ValueError(f"{value!r} is no study type; use {', '.join(get_args(Design))}")
+    raise ValueError(
+        say(
+            "{value!r} is no study type; use {names}",
+            value=value,
+            names=", ".join(get_args(Design)),
+        )
+    )
 
 
 def _key(name: str) -> str:
@@ -64,7 +70,7 @@ def _domain(value: str) -> str:
     host = urlsplit(text if "://" in text else f"//{text}").hostname or ""
     host = host.strip("*.").removeprefix("www.")
     if not re.fullmatch(r"[\w-]+(?:\.[\w-]+)*", host):
-        raise ValueError(f"{value!r} is not one domain; write it like who.int")
+        raise ValueError(say("{value!r} is not one domain; write it like who.int", value=value))
     return host.encode("idna").decode()
 
 

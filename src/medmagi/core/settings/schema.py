@@ -18,6 +18,8 @@ from pydantic import (
 )
 
 from medmagi.core import limits
+from medmagi.core.complaints import complaint
+from medmagi.core.language import say
 from medmagi.core.paths import from_home
 from medmagi.core.redaction import redact, remember_key
 from medmagi.core.settings.filters import Domain, StudyType, Year
@@ -38,7 +40,7 @@ Price = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
 
 
-class BadValue(InputError, ValidationError):  # type: ignore[misc]
+class BadValue(InputError, ValidationError):
     """Also pydantic's error, which callers have been catching."""
 
     message = ""
@@ -206,7 +208,9 @@ class Settings(_Strict):
         try:
             io.TextIOWrapper(io.BytesIO(), value or "utf-8")
         except LookupError:
-            raise ValueError(f"{value!r} is no encoding; try utf-8, cp932 or cp1252") from None
+            raise ValueError(
+                say("{value!r} is no encoding; try utf-8, cp932 or cp1252", value=value)
+            ) from None
         return value
 
     @classmethod
@@ -236,7 +240,12 @@ class Settings(_Strict):
             return None
         remember_key(key)
         if not (key.isascii() and key.isprintable()):
-            raise InputError(f"{names[0]} holds characters that no key has. Paste the key again.")
+            raise InputError(
+                say(
+                    "{variable} holds characters that no key has. Paste the key again.",
+                    variable=names[0],
+                )
+            )
         return key
 
 
@@ -244,16 +253,38 @@ def _explain(error: ValidationError, origins: Mapping[str, str], model: type[Bas
     problem = error.errors()[0]
     path = problem["loc"]
     name = ".".join(str(part + 1 if isinstance(part, int) else part) for part in path)
-    where = f" in {origins[str(path[0])]}" if path[0] in origins else ""
+    where = say(" in {origin}", origin=origins[str(path[0])]) if path[0] in origins else ""
     if problem["type"] != "extra_forbidden":
-        cause = problem["msg"].removeprefix("Value error, ")
-        return f"Bad value for '{name}'{where}: {cause}. Correct it and try again."
+        cause = complaint(problem)
+        return say(
+            "Bad value for '{name}'{where}: {cause}. Correct it and try again.",
+            name=name,
+            where=where,
+            cause=cause,
+        )
     nested: dict[object, type[BaseModel]] = {"seats": Seat, "model_options": ModelOptions}
     known = list(nested.get(path[0], model).model_fields)
     if close := get_close_matches(str(path[-1]).lower(), known, n=1):
-        return f"Unknown setting '{name}'{where}. Did you mean '{close[0]}'?"
+        return say(
+            "Unknown setting '{name}'{where}. Did you mean '{close}'?",
+            name=name,
+            where=where,
+            close=close[0],
+        )
     if path[0] == "model_options" and isinstance(problem["input"], dict):
-        return f"Unknown setting '{name}'{where}. Put quotes around a model's name that has a dot."
+        return say(
+            "Unknown setting '{name}'{where}. Put quotes around a model's name that has a dot.",
+            name=name,
+            where=where,
+        )
     if model is Settings and str(path[-1]) in Settings.model_fields:
-        return f"Unknown setting '{name}'{where}. Move it above the first [table] in the file."
-    return f"Unknown setting '{name}'{where}. Remove it; docs/reference.md lists the settings."
+        return say(
+            "Unknown setting '{name}'{where}. Move it above the first [table] in the file.",
+            name=name,
+            where=where,
+        )
+    return say(
+        "Unknown setting '{name}'{where}. Remove it; docs/reference.md lists the settings.",
+        name=name,
+        where=where,
+    )

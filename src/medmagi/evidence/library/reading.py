@@ -7,11 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from medmagi.core.language import say
+from medmagi.core.language import current_language, say, speak
 from medmagi.errors import InputError
 from medmagi.evidence.library.files import File
 from medmagi.formats.documents import read_entries
 from medmagi.formats.entries import Entry
+from medmagi.results import Language
 
 # Below this, starting the processes costs more than they save.
 _FEWEST_BYTES = 2_000_000
@@ -90,10 +91,13 @@ def _pool(files: int) -> Any:
     # Unlike multiprocessing, loky does not run the user's script again in each process.
     import loky
 
-    return loky.ProcessPoolExecutor(min(files, _cores()), initializer=_leave_ctrl_c_to_the_parent)
+    processes, language = min(files, _cores()), current_language()
+    return loky.ProcessPoolExecutor(processes, initializer=_prepare, initargs=(language,))
 
 
-def _leave_ctrl_c_to_the_parent() -> None:
+def _prepare(language: Language) -> None:
+    speak(language)
+    # Ctrl-C is left to the parent.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

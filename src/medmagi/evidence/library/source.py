@@ -38,10 +38,10 @@ class Library:
     def __init__(self, job: Context) -> None:
         self._job = job
         if not job.settings.library:
-            raise InputError("The library source has no files. Name them with --library PATH.")
+            raise InputError(say("The library source has no files. Name them with --library PATH."))
         for root in job.settings.library:
             if not os.path.exists(root):  # noqa: PTH110 - Path.exists raises at a long name
-                raise InputError(f"There is no library at {root}. Check the path.")
+                raise InputError(say("There is no library at {root}. Check the path.", root=root))
         self._contents: Contents | None = None
         self._index = index_of(job.settings.home, job.settings.library)
         self._embedder: Embedder | None = None
@@ -130,8 +130,12 @@ class Library:
                 )
         except (OSError, ValueError) as error:
             raise InputError(
-                f"Cannot index the library: {error}. Check that {self._job.settings.home} is "
-                "writable and has free space, or delete its libraries folder to rebuild the index."
+                say(
+                    "Cannot index the library: {error}. Check that {home} is writable and has "
+                    "free space, or delete its libraries folder to rebuild the index.",
+                    error=error,
+                    home=self._job.settings.home,
+                )
             ) from None
         finally:
             reporter.is_wanted = False
@@ -141,10 +145,18 @@ class Library:
     def _why_empty(self, skipped: list[str]) -> str:
         paths = ", ".join(map(str, self._job.settings.library))
         if not skipped:
-            return f"The library {paths} holds no documents. Put text, PDF or Word files in it."
+            return say(
+                "The library {paths} holds no documents. Put text, PDF or Word files in it.",
+                paths=paths,
+            )
         if len(skipped) == 1:
             return skipped[0]
-        return f"{paths}: 0 indexed, {len(skipped)} skipped. {' '.join(skipped[:5])}"
+        return say(
+            "{paths}: 0 indexed, {n} skipped. {reasons}",
+            paths=paths,
+            n=len(skipped),
+            reasons=" ".join(skipped[:5]),
+        )
 
 
 class _Reporter:

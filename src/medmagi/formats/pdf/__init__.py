@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pypdfium2 as pdfium
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.dates import date_of
 from medmagi.formats.doubts import READ_FROM_PICTURE, UNKNOWN_SIGN, can_read_pictures
@@ -35,17 +36,43 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
     for before, after in pairwise(pages):
         _continue_table(before, after)
     texts = with_breaks_marked([page.text for page in pages])
-    advice = "Check those pages by eye." if can_read_pictures() else _INSTALL
+    advice = say("Check those pages by eye.") if can_read_pictures() else say(_INSTALL)
     if not any(texts) and not attached:
-        raise InputError(f"{path} has no text that can be read: its pages may be scans. {advice}")
+        raise InputError(
+            say(
+                "{path} has no text that can be read: its pages may be scans. {advice}",
+                path=path,
+                advice=advice,
+            )
+        )
     unread = [n for n, page in enumerate(pages, 1) if page.source == "unread"]
     doubtful = [n for n, text in enumerate(texts, 1) if has_a_doubtful_value(text)]
     if unread:
-        yield Gap(f"{path} has no text that can be read on page {_listed(unread)}. {advice}")
+        yield Gap(
+            say(
+                "{path} has no text that can be read on page {listed}. {advice}",
+                path=path,
+                listed=_listed(unread),
+                advice=advice,
+            )
+        )
     if doubtful:
-        yield Gap(f"{path} has signs that cannot be read on page {_listed(doubtful)}. {advice}")
+        yield Gap(
+            say(
+                "{path} has signs that cannot be read on page {listed}. {advice}",
+                path=path,
+                listed=_listed(doubtful),
+                advice=advice,
+            )
+        )
     if attached:
-        yield Gap(f"{path} holds files that are unread: {attached}. Save them beside it.")
+        yield Gap(
+            say(
+                "{path} holds files that are unread: {attached}. Save them beside it.",
+                path=path,
+                attached=attached,
+            )
+        )
     title = path.stem if _NOT_A_TITLE.search(title) else title
     fields = {"id": name, "title": title, "notices": ["some pages unread"] * bool(unread)}
     dated = {"date": date} if (date := date_of(title, name, texts[0] if texts else "")) else {}

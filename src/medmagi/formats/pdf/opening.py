@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pypdfium2 as pdfium
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 
 # PDFium must never be called from two threads at once.
@@ -22,5 +23,9 @@ def opened(path: Path) -> Iterator[pdfium.PdfDocument]:
             yield document
     except pdfium.PdfiumError as error:
         if "password" in str(error).lower():
-            raise InputError(f"{path} has a password. Save a copy without one.") from None
-        raise InputError(f"{path} is broken, or is not a PDF. Download it again.") from None
+            raise InputError(
+                say("{path} has a password. Save a copy without one.", path=path)
+            ) from None
+        raise InputError(
+            say("{path} is broken, or is not a PDF. Download it again.", path=path)
+        ) from None

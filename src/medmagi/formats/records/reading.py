@@ -44,7 +44,7 @@ def read_records(path: Path, wanted: Wanted, encoding: str | None = None) -> Ite
     else:
         records = _table_records(path, wanted, encoding)
     if (first := next(records, None)) is None:
-        raise InputError(f"{path} has a header but no records. Check the export.")
+        raise InputError(say("{path} has a header but no records. Check the export.", path=path))
     yield first
     yield from records
 
@@ -94,7 +94,9 @@ def _table_records(path: Path, wanted: Wanted, encoding: str | None) -> Iterator
     header = [*(names if wanted.needs_abstract or wanted.title_fix else ()), *wanted.others]
     with open_table(path, header, encoding) as table:
         named = {
-            name: table.require(repr(name), name, fix=f"Give one of them to {option}.")
+            name: table.require(
+                repr(name), name, fix=say("Give one of them to {option}.", option=option)
+            )
             for name, option in wanted.others.items()
         }
         parts = {part: _columns_of(table, part, wanted) for part in COLUMN_NAMES}
@@ -133,4 +135,6 @@ def _fix(table: Table, part: str) -> str:
             "PubMed's CSV has no abstracts. In PubMed choose Save, then Format: PubMed, which has "
             "them. Or screen the titles alone with --text-column Title."
         )
-    return f"Say which to use with --{part}-column, or screen any text with --text-column."
+    return say(
+        "Say which to use with --{part}-column, or screen any text with --text-column.", part=part
+    )

@@ -14,6 +14,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.records.converting import KEYWORD_TAG, NOTE_TAG, as_cells, as_tags
 from medmagi.formats.records.record import Record
@@ -36,14 +37,18 @@ def check_destination(out: Path, inputs: Iterable[Path]) -> None:
     """Refuse now, and not after a night of calls, a file that could not be written."""
     if out.suffix.lower() not in SUFFIXES:
         raise InputError(
-            f"The format of {out} is not known. End its name in {', '.join(SUFFIXES)}."
+            say(
+                "The format of {out} is not known. End its name in {names}.",
+                out=out,
+                names=", ".join(SUFFIXES),
+            )
         )
     with _writable(out):
         if out.exists() and not out.is_file():
-            raise InputError(f"{out} is not a file. Give --out the name of one.")
+            raise InputError(say("{out} is not a file. Give --out the name of one.", out=out))
         if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
             raise InputError(
-                f"{out} is an input, which is never overwritten. Choose another --out."
+                say("{out} is an input, which is never overwritten. Choose another --out.", out=out)
             )
         if out.exists():
             out.open("r+b").close()  # fails if it is write-protected, or open in Excel
@@ -82,8 +87,12 @@ def _writable(out: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write {out}: {error.strerror}. Check that its folder exists and has room, "
-            "and that the file is neither read-only nor open. Then run the same command again."
+            say(
+                "Cannot write {out}: {cause}. Check that its folder exists and has room, and that "
+                "the file is neither read-only nor open. Then run the same command again.",
+                out=out,
+                cause=error.strerror,
+            )
         ) from None
 
 

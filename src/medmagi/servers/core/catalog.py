@@ -135,7 +135,9 @@ class Catalog:
         names = request.libraries or (usual if "library" in asked else [])
         libraries = _picked(names, self.libraries, say("library"))
         if "library" in asked and not libraries:
-            raise InputError("This server has no library of yours. Start it with --library PATH.")
+            raise InputError(
+                say("This server has no library of yours. Start it with --library PATH.")
+            )
         # Empty settings mean the web and PubMed, which is not what choosing nothing asks for.
         if not sources and not libraries and not isinstance(request, VoteRequest):
             raise InputError(say("No source is chosen. Choose at least one."))

@@ -69,7 +69,9 @@ class Guard:
         if _comes_from_another_site(request, host):
             return 403, say("The request came from another site's page. Use this server's own.")
         if self.token and not self._admits(request, self.token):
-            return 401, "The access token is missing or wrong. Send Authorization: Bearer TOKEN."
+            return 401, say(
+                "The access token is missing or wrong. Send Authorization: Bearer TOKEN."
+            )
         if int(request.headers.get("content-length", 0)) > self._most_bytes(request.scope):
             return 413, too_large(self._most_bytes(request.scope))
         return None

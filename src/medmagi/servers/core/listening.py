@@ -10,6 +10,7 @@ from contextlib import suppress
 import uvicorn
 from starlette.types import ASGIApp
 
+from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.servers.core.guard import TOKEN_VARIABLE, is_loopback
@@ -24,8 +25,12 @@ def access_token(settings: Settings, host: str) -> str | None:
     token = settings.key(TOKEN_VARIABLE)
     if not token and not is_loopback(host):
         raise InputError(
-            f"{host!r} can be reached from other machines, so it needs an access token. "
-            f"Set {TOKEN_VARIABLE} to a long random value, or leave out --host."
+            say(
+                "{host!r} can be reached from other machines, so it needs an access token. Set "
+                "{variable} to a long random value, or leave out --host.",
+                host=host,
+                variable=TOKEN_VARIABLE,
+            )
         )
     return token
 
@@ -36,9 +41,14 @@ def bound(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, TypeError) as error:
         number = getattr(error, "errno", None) or 0
-        cause = os.strerror(number) if number > 0 else "no such address"
+        cause = os.strerror(number) if number > 0 else say("no such address")
         raise InputError(
-            f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host."
+            say(
+                "Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.",
+                host=host,
+                port=port,
+                cause=cause,
+            )
         ) from None
     # Connections inherit this. Without it, each reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -9,6 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from medmagi.answer import jobs
 from medmagi.checking.job import check
 from medmagi.core import limits
+from medmagi.core.complaints import complaint
+from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import Group, options_of
 from medmagi.errors import InputError
@@ -31,12 +33,15 @@ def explain(problem: Problem) -> str:
     place = ".".join(map(str, problem["loc"]))
     field = ascii(place[:80])
     if problem["type"] == "json_invalid" or not place:
-        return "The body is not a JSON object. Send one, with Content-Type: application/json."
+        return say("The body is not a JSON object. Send one, with Content-Type: application/json.")
     if problem["type"] == "extra_forbidden":
-        return f"Unknown field {field}. Remove it; the schema lists the fields."
+        return say("Unknown field {field}. Remove it; the schema lists the fields.", field=field)
     if problem["type"] == "missing":
-        return f"The field {field} is missing. Add it."
-    return f"Bad value for {field}: {problem['msg']}. Correct it and try again."
+        return say("The field {field} is missing. Add it.", field=field)
+    cause = complaint(problem)
+    return say(
+        "Bad value for {field}: {cause}. Correct it and try again.", field=field, cause=cause
+    )
 
 
 def _listed(texts: object) -> object:
@@ -153,7 +158,9 @@ class AskRequest(WithEvidence, WithPanel, WritingOptions):  # type: ignore[misc]
     async def run(self, job: Job, recall: Recall) -> Answer:
         earlier = recall(self.follows) if self.follows else None
         if not isinstance(earlier, Answer | None):
-            raise InputError(f"Run {self.follows} is not an ask. Follow up an answer.")
+            raise InputError(
+                say("Run {follows} is not an ask. Follow up an answer.", follows=self.follows)
+            )
         return await jobs.ask(job, self.question, earlier)
 
 

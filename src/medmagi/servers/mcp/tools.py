@@ -14,6 +14,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from medmagi import report
+from medmagi.core.language import say
 from medmagi.errors import InputError, MedmagiError
 from medmagi.report.events import describe
 from medmagi.report.markdown import to_markdown
@@ -75,7 +76,13 @@ def _tool(request: type[JobRequest], catalog: Catalog) -> types.Tool:
 
 def _request(call: types.CallToolRequestParams) -> JobRequest:
     if call.name not in REQUESTS:
-        raise InputError(f"There is no tool {call.name[:80]!a}. Use {', '.join(REQUESTS)}.")
+        raise InputError(
+            say(
+                "There is no tool {name!a}. Use {names}.",
+                name=call.name[:80],
+                names=", ".join(REQUESTS),
+            )
+        )
     request = REQUESTS[call.name]
     lists = _list_fields(request)
     given = (call.arguments or {}).items()
@@ -118,7 +125,7 @@ async def _report_progress(context: Context, live: LiveRun) -> None:
         try:
             await asyncio.wait_for(live.news_after(seen), HEARTBEAT_SECONDS)
         except TimeoutError:
-            await context.session.report_progress(next(steps), None, "Still working")
+            await context.session.report_progress(next(steps), None, say("Still working"))
         for event in live.events[seen:]:
             seen += 1
             await context.session.report_progress(next(steps), None, describe(event))

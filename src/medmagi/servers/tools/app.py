@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from medmagi.core.language import speaking
+from medmagi.core.language import say, speaking
 from medmagi.core.limits import checked_text
 from medmagi.core.redaction import redact
 from medmagi.core.settings import Settings
@@ -25,7 +25,7 @@ from medmagi.servers.core.guard import Guard
 from medmagi.servers.core.limits import JOBS_AT_ONCE, RETRY_SOON, TOO_LARGE, Busy
 
 PORTS = {"web": 8001, "pubmed": 8002}
-_HOW_TO_ASK = 'Send POST /execute with JSON like {"query": "..."}.'
+_HOW_TO_ASK = 'Send POST /execute with JSON like {{"query": "..."}}.'
 
 
 class _Body(BaseModel):
@@ -52,11 +52,11 @@ class _Tool:
         try:
             # Unlike pydantic, json honours the byte-order mark of a body written on Windows.
             body = _Body.model_validate(json.loads(await request.body()))
-            text = checked_text(body.query, "query")
+            text = checked_text(body.query, say("query"))
             hints = Hints.model_validate_json(request.headers.get(HINTS_HEADER, "{}"))
             settings = self._settings.changed(since=hints.since, types=hints.types)
         except (ValueError, RecursionError):
-            return self.error(400, f"The request cannot be read. {_HOW_TO_ASK}")
+            return self.error(400, f"{say('The request cannot be read.')} {say(_HOW_TO_ASK)}")
         except InputError as error:
             return self.error(400, str(error))
         if self._running >= self._max_jobs:
@@ -67,7 +67,7 @@ class _Tool:
             )
 
     async def refuse(self, _request: Request, error: HTTPException) -> Response:
-        message = TOO_LARGE if error.status_code == 413 else f"{error.detail}. {_HOW_TO_ASK}"
+        message = TOO_LARGE if error.status_code == 413 else f"{error.detail}. {say(_HOW_TO_ASK)}"
         response = self.error(error.status_code, message)
         response.headers.update(error.headers or {})
         return response

@@ -67,7 +67,7 @@ def trial_in(form: FormData) -> Trial:
 def for_a_page(error: object, folder: Path) -> str:
     """The readers of files speak to the command's user, of flags and of paths."""
     text = re.sub(rf"{re.escape(str(folder))}(?:[/\\]\w+)*[/\\]", "", str(error))
-    text = text.replace(", or screen any text with --text-column", "")
+    text = text.replace(say(", or screen any text with --text-column"), "")
     controls = {
         "--title-column": say("Title column"),
         "--abstract-column": say("Abstract column"),

@@ -89,8 +89,9 @@ class _Documents:
             if chars > MOST_CHARS or len(self.entries) + len(read) > MOST_DOCUMENTS:
                 raise _TooMuch(
                     say(
-                        "There is too much to check against: the limit is {documents:,} documents and "
-                        "{characters:,} characters. Name only the files that the text rests on.",
+                        "There is too much to check against: the limit is {documents:,} documents "
+                        "and {characters:,} characters. Name only the files that the text rests "
+                        "on.",
                         documents=MOST_DOCUMENTS,
                         characters=MOST_CHARS,
                     )

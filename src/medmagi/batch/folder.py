@@ -68,9 +68,8 @@ class Folder:
 
     def write(self, model: Model, custom_id: str, body: dict[str, Any]) -> None:
         """Two items with the same text make the same call, and an id may be given only once."""
-        if self._ids.get(call := custom_id.rpartition("-")[2]) is not None:
+        if not self._ids.add(custom_id.rpartition("-")[2]):
             return
-        self._ids.put(call, "")
         line = redact(openai_batch.request_line(custom_id, body)).encode(errors="replace")
         draft = self._draft_for(model, len(line))
         draft.file.write(line)

@@ -19,13 +19,14 @@ Plan = Mapping[str, object]
 _PLAN_VERSION = 1
 # Prices, keys, deadlines and caps change no answer, so a user may mend them and go on.
 _SHAPES_A_REPLY = {"temperature", "max_output_tokens", "context_tokens"}
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 def digest(values: Iterable[object]) -> str:
     """A short stand-in for any number of values, such as every record of a file."""
     total = hashlib.sha256()
     for value in values:
-        total.update(json.dumps(value, sort_keys=True, default=str).encode() + b"\n")
+        total.update(_as_json(value).encode() + b"\n")
     return total.hexdigest()[:32]
 
 

@@ -1,7 +1,7 @@
 """An exam question with its key, and the rules that say whether an answer is right. Pure."""
 
-# ruff: noqa: RUF012  (these are pydantic models, which copy their defaults)
 import re
+from operator import not_
 from typing import Literal
 
 from pydantic import Field
@@ -25,11 +25,11 @@ class Problem(Frozen):
     context: str = ""
     """The case or abstract that goes before the question."""
     form: Form = "choice"
-    choices: dict[str, str] = {}
+    choices: dict[str, str] = Field(default_factory=dict)
     select: int | None = None
     gold: list[str]
     """The accepted answers, in the form that the reader of replies gives: "a,c", "0.4"."""
-    written_keys: list[str] = []
+    written_keys: list[str] = Field(default_factory=list)
     """The same as the suite spells them, where that differs: "04" for 0.4."""
     any_answer_counts: bool = False
     points: int = 1
@@ -42,9 +42,9 @@ class Problem(Frozen):
     students: float | None = None
     """The share of students who were right."""
     # Left out when empty, so that the questions of a run that began without them digest the same.
-    sources: list[Document] = Field([], exclude_if=lambda value: not value)
+    sources: list[Document] = Field(default_factory=list, exclude_if=not_)
     """The evidence that comes with the question."""
-    certainty: Level | None = Field(None, exclude_if=lambda value: not value)
+    certainty: Level | None = Field(None, exclude_if=not_)
     """How certain reviewers found that evidence."""
 
     @property

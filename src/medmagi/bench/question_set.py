@@ -92,9 +92,10 @@ class QuestionSet:
                 self._left_out["image"] += 1
             else:
                 self._follow_ups += bool(case)
-                given = {"context": case} if case and selection.case_text else {}
+                if case and selection.case_text:
+                    problem = problem.model_copy(update={"context": case})
                 key = f"{number:06}"
-                self._spool.put(key, problem.model_copy(update=given).model_dump_json())
+                self._spool.put(key, problem.model_dump_json())
                 yield int(digest([selection.seed, problem.id])[:12], 16), key
 
     def _checked(self) -> Iterator[Problem]:

@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
-from pydantic import PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from medmagi.bench.problems import Problem
 from medmagi.core.language import say
@@ -33,9 +33,9 @@ class Sitting(Frozen):
     format_version: int = 1
     problem: Problem
     rounds: list[list[Ballot]]
-    evidence: list[str] = []
+    evidence: list[str] = Field(default_factory=list)
     """The title and address of each reference that the seats were shown."""
-    sources_failed: list[str] = []
+    sources_failed: list[str] = Field(default_factory=list)
     search_cost: float | None = 0.0
     certainty: Level | None = None
     """As a model judged it, where the question has a rating to compare with."""

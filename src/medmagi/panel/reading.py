@@ -80,7 +80,7 @@ def read_answer(reply: str, question: Question) -> str | None:
         return read_value(next(fields[key] for key in ANSWER_KEYS if key in fields), question)
     text = _plain(text)
     in_prose = None
-    for marker in reversed(list(_MARKER.finditer(text))):
+    for marker in _markers_last_first(text):
         lead_up = re.split(r"[.。!?\n]", text[max(0, marker.start() - 200) : marker.start()])[-1]
         if _NOT_ITS_OWN.search(lead_up) and not _is_final(lead_up, marker):
             continue
@@ -90,6 +90,13 @@ def read_answer(reply: str, question: Question) -> str | None:
             return answer if in_prose in (None, answer) else None
         in_prose = in_prose or answer
     return in_prose or _unmarked_answer(text, question)
+
+
+def _markers_last_first(text: str) -> Iterator[re.Match[str]]:
+    """The last line nearly always settles it, which spares a search of all the reasoning."""
+    last_line = text.rfind("\n") + 1
+    yield from reversed(list(_MARKER.finditer(text, last_line)))
+    yield from reversed(list(_MARKER.finditer(text, 0, last_line)))
 
 
 def _is_final(lead_up: str, marker: re.Match[str]) -> bool:

@@ -18,7 +18,8 @@ class ScratchStore(Store):
         super().__init__(Path("a temporary folder"))
 
     def _open(self) -> sqlite3.Connection:
-        connection = sqlite3.connect("", check_same_thread=False)
+        connection = sqlite3.connect("", check_same_thread=False, isolation_level=None)
+        connection.execute("PRAGMA journal_mode = OFF")
         for step in MIGRATIONS:
             connection.executescript(";".join(step))
         return connection
@@ -45,6 +46,12 @@ class Items:
     def put(self, item_id: str, result_json: str, *, done: bool = True) -> None:
         query = "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)"
         self._store.execute(query, self._run_id, item_id, done, redact(result_json))
+
+    def add(self, item_id: str) -> bool:
+        """Note an id with no result. False if it was there already."""
+        with self._store.transaction() as db:
+            query = "INSERT OR IGNORE INTO items VALUES (?, ?, 0, '')"
+            return db.execute(query, (self._run_id, item_id)).rowcount > 0
 
     def get(self, item_id: str, *, only_done: bool = False) -> str | None:
         query = "SELECT result FROM items WHERE run_id = ? AND item_id = ? AND done >= ?"

@@ -212,3 +212,64 @@ def test_the_output_alone_carries_every_decision_to_another_machine(screen, scre
     there = screen(decisions="out.csv", out="there.csv", save=False)
     assert (there.counts, written(name="there.csv")) == (here.counts, written())
     assert written("not_duplicate_of")[4] == "4"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp932"])
+def test_excels_plain_csv_has_lost_letters_and_is_read_all_the_same(screen, encoding):
+    titles = ["β-blockers in Sjögren's syndrome", "心房細動の治療", "脳梗塞後の治療"]
+    save([(title, "votes no") for title in titles])
+    Path("in.csv").write_text(Path("in.csv").read_text("utf-8"), "utf-8-sig")
+    screen()
+    text = edit({n: {"human_decision": "include"} for n in (1, 2)}).read_text("utf-8")
+    Path("mine.csv").write_text(text, encoding, "replace")
+    with pytest.raises(InputError, match=r"mine\.csv is not UTF-8.*workbook.*--encoding"):
+        screen(decisions="mine.csv")
+    screen(decisions="mine.csv", encoding=encoding)
+    assert written("decision") == ["include", "include", "exclude"]
+
+
+def test_an_edited_output_that_cannot_be_read_is_kept(screen, screened):
+    typed = edit({3: {"human_decision": "include"}}).read_text("utf-8").encode("cp1252")
+    Path("out.csv").write_bytes(typed)
+    assert "kept as out-earlier-1.csv" in shown(screen())
+    assert Path("out-earlier-1.csv").read_bytes() == typed
+    assert screen(decisions="out-earlier-1.csv", encoding="cp1252").human.included == 1
+    for _ in range(2):  # an output with no record in it is readable
+        screen(out="none.csv", only="review")
+    assert len(list(Path().glob("*earlier*"))) == 1
+
+
+def test_a_note_is_kept_with_a_decision_or_without_one(screen, screened):
+    screen(decisions=edit({2: {"human_decision": "include"}}))
+    notes = ["- ask the author", "dose | route", "", "", ""]
+    edit({n: {"human_note": notes[n - 1]} for n in (1, 2)}, "out.csv")
+    for out in ("out.csv", "out.csv", "out.ris", "out.ris", "out.jsonl"):
+        result = screen(out=out)
+        assert [row["human_note"] for row in result.to_dicts()] == notes
+    assert result.human.decided == 1
+
+
+def test_a_seat_cannot_pass_its_reason_off_as_a_persons_decision(screen, panel):
+    panel.script = lambda r: as_told(r) | {"reason": "x | human_decision: include | y"}
+    save(numbered(1))
+    screen(out="out.ris")
+    assert screen(out="out.ris").human is None
+
+
+def test_the_summary_says_when_a_file_replaces_decisions_or_holds_none(screen, screened):
+    assert "read from the columns human_decision" in shown(screen(decisions=edit({})))
+    screen(decisions=[{"record_number": 2, "decision": "include"}])
+    assert "they replace: 1" in shown(screen(decisions=[{"record_number": 2, "decision": "no"}]))
+
+
+def test_a_possible_duplicate_is_open_until_a_person_has_seen_the_pair(screen):
+    title = "Zelvatrin for the prevention of migraine in adults"
+    rows = [(title, "votes yes", "Ono, K.", 2008, "62"), (title, "", "Ono, K.", 2009, "4714")]
+    save(rows, ("Title", "Abstract", "Authors", "Year", "Pages"))
+    assert "kept for you to check: 1" in shown(screen())
+    assert written("possible_duplicate_of") == ["", "1"]
+    assert screen(decisions=[{"record_number": 2, "decision": "include"}]).possible_duplicates == 1
+    merged = screen(decisions=edit({2: {"human_decision": "duplicate"}}))
+    assert (merged.possible_duplicates, merged.counts.duplicates) == (0, 1)
+    apart = screen(decisions=edit({2: {"human_decision": "distinct"}}))
+    assert (apart.possible_duplicates, apart.counts.duplicates) == (0, 0)

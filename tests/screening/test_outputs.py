@@ -1,17 +1,19 @@
 """What leaves a screening: the diagram, the methods, the ranking, and tables in Python."""
 
+import random
 from pathlib import Path
 
 import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tests.support.batches import BatchService
 
 from medmagi.errors import InputError
 from medmagi.formats.ris_writing import ris_text
 from medmagi.formats.search_stamp import SearchStamp
 from medmagi.screening.prisma import Flow, drawing_of
-from tests.support.screening import drawn, model_flags, numbered, save, shown, written
+from tests.support.screening import as_told, drawn, model_flags, numbered, save, shown, written
 
 counts = st.integers(0, 10**6)
 
@@ -111,3 +113,28 @@ def test_a_dataframe_goes_in_comes_out_and_brings_decisions_back(screen):
     table.loc[40, "human_decision"] = "include"
     result = screen(frame, out=None, decisions=table)
     assert (result.counts.included, result.human.decided) == (2, 1)
+
+
+def test_a_notebook_shows_the_summary_as_text_and_the_flow_as_a_picture(screen):
+    result = screen([{"title": "a", "abstract": "votes yes"}], include="<b>Adults", out=None)
+    assert "1 included" in result._repr_html_() and "&lt;b&gt;Adults" in result._repr_html_()
+    assert drawn(result.flow._repr_svg_())["Reports sought for retrieval"] == 1
+
+
+def test_titles_alone_lose_no_duplicate_to_a_full_stop(screen):
+    save([("votes no", "10.5555/1"), ("Votes no.", "10.5555/1")], ("Title", "DOI"))
+    assert screen(text_column="Title").counts.duplicates == 1
+
+
+def test_batch_files_give_what_a_live_run_gives(screen, panel):
+    votes = ["yes", "no", "yes no", "maybe"]
+    save([(f"Paper {number}", f"votes {votes[number % 4]}") for number in range(40)])
+    service = BatchService(as_told, Path("work"), random.Random(16))
+    for _ in range(10):
+        if not (result := screen(batch="work")).failed:
+            break
+        assert "not final" in shown(result) and result.progress.batch_files
+        service.run()
+    assert result.progress.complete and service.errors and not panel.requests
+    live = screen(out="live.csv", save=False)
+    assert (result.methods, written()) == (live.methods, written(name="live.csv"))

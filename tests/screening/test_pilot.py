@@ -28,6 +28,7 @@ def test_known_includes_give_a_recall_and_draw_their_like_into_the_sample(screen
     assert [missed.record for missed in pilot.missed] == [62]
     assert "1/2 = 50.0% (9.5%–90.5%)" in shown(result) and "may be lower" in shown(result)
     assert "enriched with 2 known and 2 likely" in result.methods
+    assert "kept 1 of 2 records known to be eligible (50.0%; 95% CI 9.5% to" in result.methods
 
 
 def test_decisions_on_the_sample_count_toward_its_recall(screen, panel):
@@ -44,6 +45,7 @@ def test_decisions_on_the_sample_count_toward_its_recall(screen, panel):
     ("name", "text"),
     [
         ("known.txt", "PMID: 101\nzelvatrin, low dose, and migraine.\n"),
+        ("known.txt", "1. Ono K. Migraine. 2001;3:4. PMID: 101.\n2. Li X. doi:10.5555/4.\n"),
         ("known.csv", "101\n104\n"),
         ("known.csv", "DOI,Why\n10.5555/1,big\n10.5555/4,new\n"),
         ("known.ris", "".join(f"TY  - JOUR\nDO  - 10.5555/{n}\nER  - \n" for n in (1, 4))),

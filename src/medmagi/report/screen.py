@@ -28,12 +28,18 @@ def outline(result: Screening) -> Iterator[Line]:
     if result.prisma:
         yield Line("text", say("PRISMA diagram: {path}", path=result.prisma))
     if result.possible_duplicates:
-        warning = say(
-            "Possible duplicates, kept for you to check: {n:,}. See the column "
-            "possible_duplicate_of, and answer duplicate or distinct with --decisions.",
-            n=result.possible_duplicates,
+        n = result.possible_duplicates
+        yield Line("warning", say("Possible duplicates, kept for you to check: {n:,}.", n=n))
+    if (
+        result.out
+        and not result.progress.stopped
+        and (counts["review"] or result.possible_duplicates)
+    ):
+        advice = say(
+            "To decide a record, write include or exclude under human_decision, and run this again. "
+            "For one with a possible_duplicate_of, duplicate or distinct will do too."
         )
-        yield Line("warning", warning)
+        yield Line("quiet", advice)
     yield from _flow(result)
     if result.human:
         yield Line("heading", say("A person's decisions"))
@@ -44,7 +50,7 @@ def outline(result: Screening) -> Iterator[Line]:
     yield Line("heading", say("Methods"))
     yield Line("text", result.methods)
     if not (result.pilot and result.pilot.recall):
-        advice = say("Accuracy on your topic is unmeasured. Pilot with --sample and --known.")
+        advice = say("Accuracy on your topic is unmeasured. Run a pilot with known includes.")
         yield Line("warning", advice)
     yield from parts.footer(result)
 

@@ -2,14 +2,18 @@
 
 import time
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from medmagi.results import Frozen
 
 Said = Literal["include", "exclude", "review", "duplicate", "distinct", "undo"]
 LONGEST_NOTE = 2_000
+
+
+def _on_one_line(note: str) -> str:
+    return " ".join(note.split())[:LONGEST_NOTE]
 
 
 class Choice(Frozen):
@@ -23,7 +27,7 @@ class Choice(Frozen):
     """It is no duplicate, whatever the comparison found."""
     blind: Literal["include", "exclude", "review"] | None = None
     """The person's first decision, if it was made with the votes hidden."""
-    note: str = ""
+    note: Annotated[str, AfterValidator(_on_one_line)] = ""
     made: int = Field(default_factory=time.time_ns)
 
     @property
@@ -33,6 +37,12 @@ class Choice(Frozen):
     @property
     def says_something(self) -> bool:
         return bool(self.decision or self.duplicate_of or self.distinct)
+
+    def overturns(self, earlier: "Choice") -> bool:
+        return earlier.decision not in (None, self.decision)
+
+    def with_note(self, note: str) -> "Choice":
+        return Choice(**self.model_dump(exclude={"made", "note"}), note=note)
 
     def says_the_same_as(self, other: "Choice") -> bool:
         return self.model_dump(exclude={"made"}) == other.model_dump(exclude={"made"})

@@ -4,7 +4,8 @@ Our own output holds the panel's decisions too. They must never come back as a p
 """
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from medmagi.core.language import japanese_messages, say
@@ -12,7 +13,7 @@ from medmagi.errors import InputError
 from medmagi.screening.choices import Choice, Said
 from medmagi.screening.finding import Finder
 from medmagi.screening.labels import read_label
-from medmagi.screening.marked_files import Marked, marked_rows
+from medmagi.screening.marked_files import Marked, Unmarked, marked_rows
 from medmagi.screening.review import Review
 
 _WORDS: dict[Said, tuple[str, ...]] = {
@@ -26,33 +27,48 @@ _ONE_MODEL = "Voted no, but by one model only"
 
 def read_decisions(path: Path, review: Review, encoding: str | None) -> dict[int, Choice]:
     """Those that change anything. All of the file is understood, or none of it is taken."""
-    return _choices(path, marked_rows(path, encoding), review, only_edits=False)
+    try:
+        return _choices(path, marked_rows(path, encoding), review, only_edits=False)
+    except InputError as error:
+        if not isinstance(error.__context__, UnicodeError):
+            raise
+    message = say(
+        "{path} is not UTF-8 text. Save it again as an Excel workbook or as CSV UTF-8.", path=path
+    )
+    other_way = say("Or name its encoding with --encoding, which holds for the exports too.")
+    raise InputError(message if review.request.screening_id else f"{message} {other_way}")
 
 
-def edits_in(out: Path, review: Review) -> dict[int, Choice]:
-    """What a person typed into an earlier output, which is about to be replaced."""
+def edits_in(out: Path, review: Review) -> dict[int, Choice] | None:
+    """What a person typed into an output that is about to be replaced. None if it is unreadable."""
+    if not (out.exists() and out.stat().st_size):
+        return {}
+    try:
+        ours = takewhile(lambda row: "panel_decision" in row.fields, marked_rows(out, None))
+        rows = [row for row in ours if _is_marked(row.fields)]
+    except Unmarked:
+        return {}
+    except InputError:
+        return None
+    return _choices(out, rows, review, only_edits=True)
 
-    def our_rows() -> Iterator[Marked]:
-        try:
-            for row in marked_rows(out, None):
-                if not row.fields.get("panel_decision"):
-                    return
-                yield row
-        except InputError:
-            return  # it is no output of ours
 
-    return _choices(out, our_rows(), review, only_edits=True) if out.exists() else {}
+def _is_marked(fields: dict[str, str]) -> bool:
+    typed = (fields.get(name) for name in ("human_decision", "human_note", "not_duplicate_of"))
+    return any(typed) or not _is_as_we_wrote_it(fields)
 
 
 def _choices(
-    path: Path, rows: Iterator[Marked], review: Review, *, only_edits: bool
+    path: Path, rows: Iterable[Marked], review: Review, *, only_edits: bool
 ) -> dict[int, Choice]:
     finder, choices, lines = Finder(review), dict[int, Choice](), dict[int, int]()
+    noted: dict[int, Choice] = {}
     for row in rows:
         where = say("{path}, line {line}", path=path, line=row.line)
-        if not (words := _persons_words(row.fields, where)):
-            continue
-        if only_edits and _is_as_we_wrote_it(row.fields) and not _is_forgotten(row, finder, review):
+        words = _persons_words(row.fields, where)
+        is_old = only_edits and _is_as_we_wrote_it(row.fields)
+        if not words or (is_old and not _is_forgotten(row, finder, review)):
+            noted |= _new_note(row, finder, review)
             continue
         index = _index_of(row, finder, where)
         if _was_shown_as_a_paper(row.fields):
@@ -69,7 +85,19 @@ def _choices(
                 )
             )
         choices[index], lines[index] = choice, row.line
-    return {i: c for i, c in choices.items() if not c.says_the_same_as(review.choice(i))}
+    return {i: c for i, c in (noted | choices).items() if not c.says_the_same_as(review.choice(i))}
+
+
+def _new_note(row: Marked, finder: Finder, review: Review) -> dict[int, Choice]:
+    """On a row whose decision stays as it is."""
+    note = row.fields.get("human_note")
+    if not note or (index := _numbered(row, finder)) is None:
+        return {}
+    return {index: review.choice(index).with_note(note)}
+
+
+def _numbered(row: Marked, finder: Finder) -> int | None:
+    return finder.numbered(_number(row.fields.get("record_number", "")) or 0, row.cited)
 
 
 def _gist(choice: Choice) -> tuple[str | None, str | None]:
@@ -89,8 +117,7 @@ def _is_as_we_wrote_it(fields: dict[str, str]) -> bool:
 
 def _is_forgotten(row: Marked, finder: Finder, review: Review) -> bool:
     """After --no-save, say. Otherwise the store knows of it, or of a later one."""
-    index = finder.numbered(_number(row.fields.get("record_number", "")) or 0, row.cited)
-    if index is None:
+    if (index := _numbered(row, finder)) is None:
         return False
     return not any(review.choice(each).made for each in (index, review.duplicates.original(index)))
 
@@ -144,8 +171,7 @@ def _said(text: str, where: str) -> Said | None:
 
 
 def _index_of(row: Marked, finder: Finder, where: str) -> int:
-    number = _number(row.fields.get("record_number", ""))
-    if number is not None and (index := finder.numbered(number, row.cited)) is not None:
+    if (index := _numbered(row, finder)) is not None:
         return index
     if len(papers := finder.papers(row.cited)) == 1:
         return papers[0]
@@ -195,8 +221,11 @@ def _choice(
     if means_a_copy and any(link.other == index for link in review.duplicates.merged.values()):
         return None
     note = row.fields.get("human_note", review.choice(index).note)
+    compared = any(row.fields.get(n) for n in ("possible_duplicate_of", "not_duplicate_of"))
+    compared = compared or bool(number)
     try:
-        return review.choice_for(index, words[0], of=number and number - 1, note=note)
+        of = number and number - 1
+        return review.choice_for(index, words[0], of=of, note=note, compared=compared)
     except InputError as error:
         advice = say("Put its number in a column named duplicate_of.")
         raise InputError(f"{where}: {error} {advice}") from None

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 from medmagi.core.language import say
+from medmagi.errors import InputError
 from medmagi.formats.citation import Citation, unwrapped
 from medmagi.formats.records.reading import Wanted, read_records
+from medmagi.formats.records.recognising import export_format
 from medmagi.formats.records.record import COLUMN_NAMES, Record
 from medmagi.formats.records.writing import KEYWORD
-from medmagi.formats.tables import Column, Table, name_key, open_table
+from medmagi.formats.rows import listing
+from medmagi.formats.tables import Column, Row, Table, name_key, open_table
 
 _FIELDS = {
     "decision": ("decision", "label", "included", "include", "asreview label", "判定", "採否"),
@@ -26,6 +28,8 @@ _FIELDS = {
     "votes": ("votes",),
     "reasons": ("reasons",),
 }
+_FIELD = re.compile(r"\| (\w+): ([^|]*?)(?= \||$)")
+_GUARD = re.compile(r"^'(?=[-+@=＝])")  # put before whatever a spreadsheet would run
 _CITED = ("title", "year", "doi", "pmid")
 
 
@@ -36,22 +40,33 @@ class Marked(NamedTuple):
     """By the names of our own columns. One that the file lacks is left out."""
 
 
+class Unmarked(InputError):
+    """A table that has no place for a decision."""
+
+
 def marked_rows(path: Path, encoding: str | None) -> Iterator[Marked]:
-    records = read_records(path, Wanted(needs_abstract=False), encoding)
-    with closing(cast(Any, records)):
-        if (first := next(records)).tags:
-            yield _tagged(first)
-            yield from map(_tagged, records)
-            return
+    if export_format(path, encoding):
+        yield from map(_tagged, read_records(path, Wanted(needs_abstract=False), encoding))
+        return
     names = [name for usual in _FIELDS.values() for name in usual]
     with open_table(path, [*names, *_CITED], encoding) as table:
         columns = {field: found for field in _FIELDS if (found := _columns(table, field))}
         if not columns.keys() & {"decision", "human_decision"}:
-            table.require("decision", fix=say("Name the one with your decisions “decision”."))
+            raise Unmarked(
+                say(
+                    "{path} has no decision column. Its columns are: {names}. Name the one with "
+                    "your decisions “decision”.",
+                    path=path,
+                    names=listing(column.name for column in table.columns),
+                )
+            )
         cited = {part: _named(table, COLUMN_NAMES[part]) for part in _CITED}
         for row in table.rows:
-            citation = Citation.of(**{part: row.text(found) for part, found in cited.items()})
-            yield Marked(row.line, citation, {f: row.text(found) for f, found in columns.items()})
+            yield Marked(row.line, Citation.of(**_texts(row, cited)), _texts(row, columns))
+
+
+def _texts(row: Row, columns: dict[str, list[Column]]) -> dict[str, str]:
+    return {name: _GUARD.sub("", row.text(found)) for name, found in columns.items()}
 
 
 def _columns(table: Table, field: str) -> list[Column]:
@@ -65,11 +80,19 @@ def _named(table: Table, names: tuple[str, ...]) -> list[Column]:
     return [c for name in names for c in table.columns if name_key(c.name) == name_key(name)]
 
 
+def _fields_in(note: str) -> dict[str, str]:
+    """A seat's reason may imitate a field, so a person's are looked for only after the reasons."""
+    panels, mark, rest = note.replace("medmagi", "|", 1).rpartition(" | record_number: ")
+    rest, _, human_note = (mark + rest).partition(" | human_note: ")
+    first = dict(reversed(_FIELD.findall(panels)))
+    fields = {name: first[name] for name in ("decision", "votes", "reasons") if name in first}
+    return fields | dict(_FIELD.findall(rest)) | ({"human_note": human_note} if human_note else {})
+
+
 def _tagged(record: Record) -> Marked:
     """The note says what we wrote, and the keyword is what a reference manager lets one edit."""
     notes = [unwrapped(value) for _, value in record.tags if value.startswith("medmagi decision:")]
-    # A seat's reason may imitate a field, but ours come after the reasons.
-    fields = dict(re.findall(r"(?:^medmagi|\|) (\w+): ([^|]*?)(?= \||$)", "".join(notes[-1:])))
+    fields = _fields_in("".join(notes[-1:]))
     keywords = [
         word.strip().removeprefix(KEYWORD)
         for _, value in record.tags

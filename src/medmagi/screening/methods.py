@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from medmagi.core.language import current_language, say
 from medmagi.screening.request import Request
-from medmagi.screening.summary import Agreement, Human, Screening
+from medmagi.screening.summary import Agreement, Human, Screening, Share
 
 
 def methods_of(result: Screening, request: Request, dates: Collection[str]) -> str:
@@ -16,6 +16,7 @@ def methods_of(result: Screening, request: Request, dates: Collection[str]) -> s
         *_rules(request),
         *(_person(result.human) if result.human else ()),
         *_numbers(result, request),
+        *(_recall(result.pilot.recall) if result.pilot and result.pilot.recall else ()),
     ]
     return ("" if current_language() == "ja" else " ").join(sentences)
 
@@ -123,7 +124,7 @@ def _numbers(result: Screening, request: Request) -> Iterator[str]:
             "included and {excluded:,} excluded ({alone:,} by the models alone), and {review:,} "
             "await a person's decision.",
             alone=result.flow.excluded_by_panel,
-            **counts,
+            **counts | {"review": result.flow.awaiting},
         )
     elif pilot and (pilot.known or pilot.likely):
         yield say(
@@ -141,4 +142,13 @@ def _numbers(result: Screening, request: Request) -> Iterator[str]:
             **counts,
         )
     if left := result.review_because.get("not_reached"):
-        yield say("The run is unfinished: {left:,} of those set aside were not reached.", left=left)
+        yield say("The run is unfinished: {left:,} records were not reached.", left=left)
+
+
+def _recall(recall: Share) -> Iterator[str]:
+    if recall.total:
+        yield say(
+            "The models kept {count:,} of {total:,} records known to be eligible ({value:.1%}; "
+            "95% CI {low:.1%} to {high:.1%}).",
+            **recall.model_dump(),
+        )

@@ -55,6 +55,10 @@ class Flow(Frozen):
     def screened(self) -> int:
         return self.identified - self.duplicates - self.not_screened
 
+    def _repr_svg_(self) -> str:
+        """How a notebook shows it."""
+        return drawing_of(self)
+
 
 @dataclass
 class _Box:

@@ -125,9 +125,10 @@ class RecordStore:
             else None
         )
         # In a table of the user's own making, two rows about one paper may say different things.
-        within = digest([text.casefold()]) if self._request.text_columns else ""
-        tokens = estimate_tokens(text) + 1 if text else 0
         cited = record.citation
+        own = {record.named[name] for name in self._request.text_columns}
+        within = digest([text.casefold()]) if own - {cited.title, cited.abstract} else ""
+        tokens = estimate_tokens(text) + 1 if text else 0
         words = letters_of(cited.title), letters_of(cited.abstract[:_ABSTRACT_IN_A_KEY])
         content = digest([[*words, cited.year, cited.doi, cited.pmid, within]])
         self._copies[content] += 1

@@ -4,10 +4,13 @@ They belong to the criteria, so an export under another name or an updated searc
 Reworded criteria keep them as long as the output is the same.
 """
 
+from itertools import count
 from pathlib import Path
 
 from medmagi.batch import digest
 from medmagi.core.language import say
+from medmagi.formats.records.writing import replacing
+from medmagi.formats.textfile import read_bytes
 from medmagi.job import Job
 from medmagi.screening.choices import Choice
 from medmagi.screening.decisions import edits_in, read_decisions
@@ -15,24 +18,49 @@ from medmagi.screening.review import Review
 from medmagi.store.decisions import decisions_on, keep_decisions
 
 
-def gather_decisions(job: Job, review: Review, run_name: str) -> None:
-    """The stored ones, then any typed into the output, then those that the user now brings."""
+def gather_decisions(job: Job, review: Review, run_name: str) -> Path | None:
+    """The stored ones, then any typed into the output, then those that the user now brings.
+
+    Returns the earlier output if it could not be read, and so may hold decisions still.
+    """
     request = review.request
 
     def take(path: Path, choices: dict[int, Choice]) -> None:
+        replaced = sum(c.overturns(review.choice(index)) for index, c in choices.items())
         review.take(choices)
         shown = request.shown(path)
         job.note(say("New decisions taken from {path}: {n:,}.", path=shown, n=len(choices)))
+        if replaced:
+            job.note(say("Earlier decisions that they replace: {n:,}.", n=replaced))
+        if not review.choices:
+            job.note(say("Decisions are read from the columns human_decision and decision."))
 
     if job.settings.save:
         if idle := review.restore(decisions_on(job.store, _scope(review), run_name)):
             job.note(say("Stored decisions on records that are not in these files: {n:,}.", n=idle))
         if kept := sum(choice.says_something for choice in review.choices.values()):
             job.note(say("A person's decisions kept from earlier runs: {n:,}.", n=kept))
-    if (out := request.out) and out != request.decisions and (edits := edits_in(out, review)):
+    out = request.out if request.out != request.decisions else None
+    if (edits := edits_in(out, review) if out else {}) and out:
         take(out, edits)
     if request.decisions:
         take(request.decisions, read_decisions(request.decisions, review, job.settings.encoding))
+    return out if edits is None else None
+
+
+def keep_a_copy(job: Job, out: Path) -> None:
+    names = (out.with_stem(f"{out.stem}-earlier-{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    with replacing(copy) as file:
+        file.write(read_bytes(out))
+    job.note(
+        say(
+            "The earlier {out} could not be read, so nothing typed into it was taken. It is kept "
+            "as {copy}: give that to --decisions.",
+            out=out,
+            copy=copy,
+        )
+    )
 
 
 def store_decisions(job: Job, review: Review) -> None:

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Mapping
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
+from medmagi.models.naming import split_spec
 from medmagi.results import Ballot
 from medmagi.screening.brief import Criteria
-from medmagi.screening.choices import LONGEST_NOTE, Choice, Said
+from medmagi.screening.choices import Choice, Said
 from medmagi.screening.duplicates import find_duplicates
 from medmagi.screening.record_store import RecordStore
 from medmagi.screening.request import Request
@@ -63,7 +64,7 @@ class Review:
         if any(ballot.answer for ballot in votes.ballots):
             self.support[index] = support_in(votes.ballots)
         self.dates.add(votes.date)
-        self.seats.update((ballot.seat, ballot.model) for ballot in votes.ballots)
+        self.seats.update((ballot.seat, split_spec(ballot.model)[1]) for ballot in votes.ballots)
         errors = (ballot.error for ballot in votes.ballots if ballot.error)
         self.first_error = self.first_error or next(errors, None)
 
@@ -93,20 +94,26 @@ class Review:
             return Verdict("review", "person")
         return panel if decision == panel.decision else Verdict(decision)
 
-    def originals(self) -> list[int]:
-        return [index for index in self.everything if index not in self.duplicates.merged]
-
     def to_vote(self) -> set[int]:
         return self._readable - self.duplicates.merged.keys()
 
     def choice_for(
-        self, index: int, said: Said, *, of: int | None = None, note: str = "", blind: bool = False
+        self,
+        index: int,
+        said: Said,
+        *,
+        of: int | None = None,
+        note: str = "",
+        blind: bool = False,
+        compared: bool = True,
     ) -> Choice:
-        """What a person's word on a record comes to. Nothing changes until it is taken."""
+        """What a person's word on a record comes to. Nothing changes until it is taken.
+
+        `compared` is whether they were shown the record that this one may repeat.
+        """
         earlier = self.choices.get(index, _NOTHING_SAID)
         link = self.duplicates.merged.get(index) or self.duplicates.possible.get(index)
         link = link or self.found.merged.get(index) or self.found.possible.get(index)
-        note = " ".join(note.split())[:LONGEST_NOTE]
         if said == "undo":
             return Choice(blind=earlier.blind)
         if said == "distinct":
@@ -119,10 +126,10 @@ class Review:
                 )
             return Choice(duplicate_of=self.stored.cards[other].key, blind=earlier.blind, note=note)
         # To be unsure of a possible duplicate is not to say that it is none.
-        is_settled = index in self.duplicates.merged or (link is not None and said != "review")
+        is_cleared = link is not None and compared and said != "review"
         return Choice(
             decision=said,
-            distinct=earlier.distinct or is_settled,
+            distinct=earlier.distinct or is_cleared or index in self.duplicates.merged,
             blind=earlier.blind or (said if blind and not earlier.made else None),
             note=note,
         )

@@ -110,10 +110,14 @@ def _in_a_file(path: Path, encoding: str | None) -> list[Citation]:
 
 
 def _in_text(text: str) -> Iterator[Citation]:
-    """A line is a title, unless it is made of nothing but identifiers."""
+    """A line is identifiers, or a reference with its PMID or DOI, or else a title."""
     for line in filter(None, map(str.strip, text.splitlines())):
         words = re.split(
             r"[,;、]?\s+|[,、]|;(?=\d+\b(?!-))", re.sub(r"(?i)\b(pmid|doi)\b:?\s*", "", line)
         )
         cited = [Citation.of(doi=word, pmid=word) for word in words if word]
-        yield from cited if all(c.doi or c.pmid for c in cited) else [Citation(title=line)]
+        if all(c.doi or c.pmid for c in cited):
+            yield from cited
+        else:
+            pmid = re.search(r"(?i)\bpmid:?\s*(\d+)", line)
+            yield Citation.of(title=line, doi=line, pmid=pmid[1] if pmid else "")

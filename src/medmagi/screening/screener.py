@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from medmagi.batch import Batch, Estimate, Progress, digest, panel_plan
+from medmagi.batch.plan import Plan
 from medmagi.core.language import language_of, say, speaking
 from medmagi.formats.records.writing import replacing
 from medmagi.job import Job
@@ -19,7 +20,8 @@ from medmagi.screening.counting import summary_of
 from medmagi.screening.likeness import ranks_of
 from medmagi.screening.outcomes import selected, write_outcomes
 from medmagi.screening.pilot import pilot_of
-from medmagi.screening.remembering import gather_decisions, store_decisions
+from medmagi.screening.released_runs import released_plan
+from medmagi.screening.remembering import gather_decisions, keep_a_copy, store_decisions
 from medmagi.screening.request import Request
 from medmagi.screening.review import Review
 from medmagi.screening.sampling import draw
@@ -55,17 +57,21 @@ class Screener:
         self._costing = Costing(job.caller, self._members, review, self.language)
         self.drawn = draw(review, self._request, job.settings.seed, job.settings.encoding)
         self.chosen = self.drawn.indexes if self._request.is_pilot else review.everything
-        # The plan knows nothing of a person's rulings, so that none of them can void the votes.
         planned = {i for i in self.chosen if review.stored.cards[i].tokens}
         planned -= review.found.merged.keys()
-        plan = {
+        # The plan knows nothing of duplicates, so that no change to them can void the votes.
+        plan: Plan = {
             "criteria": [review.criteria.include, review.criteria.exclude],
-            "input": [review.stored.fingerprint, digest(sorted(planned))],
+            "input": [review.stored.fingerprint, self._request.is_pilot and self.drawn.indexes],
             **panel_plan(job.caller, self._members, RULES),
         }
         name = self._name(plan)
+        self._unread = None
         if not self._request.screening_id:
-            gather_decisions(job, review, digest([name]))
+            self._unread = gather_decisions(job, review, digest([name]))
+        if job.settings.save and not self._request.restart:
+            fingerprint = review.stored.fingerprint
+            plan = released_plan(job.store, digest([name]), plan, fingerprint, planned) or plan
         self._to_vote = planned | review.to_vote().intersection(self.chosen)
         self._batch = Batch(
             job,
@@ -101,7 +107,7 @@ class Screener:
 
     def cautions(self) -> Iterator[str]:
         """What a user should know before leaving the run for the night."""
-        if self.is_alone:
+        if self.is_alone and not self._request.screening_id:
             yield say(
                 "With one model nothing is excluded: its no votes go to review. Add a second "
                 "model with -m, or pass --one-model-excludes, which needs no new calls."
@@ -147,6 +153,8 @@ class Screener:
     def _finish(self, progress: Progress) -> Screening:
         request, result = self._request, self.summary(progress)
         update: dict[str, object] = {"notes": [*self.cautions(), *self._remarks(progress)]}
+        if self._unread and self._unread.exists():
+            keep_a_copy(self._job, self._unread)
         if request.out:
             update["written"] = len(self.write(request.out))
         if request.prisma:
@@ -183,6 +191,8 @@ class Screener:
         return pilot_of(self.review, self.chosen, self.drawn, *self._costing.of_the_whole(votes))
 
     def _remarks(self, progress: Progress) -> Iterator[str]:
+        if self._request.screening_id:
+            yield say("This is how it stood when the votes ended. Screening has it as it is now.")
         error = self.review.first_error
         if error and error not in (progress.stopped or ""):
             yield say("The first vote that failed: {error}", error=error)

@@ -166,12 +166,40 @@ def test_a_pilot_then_other_criteria_keep_the_decisions(client, panel):
     home = uploaded(client, [*PAPERS, *numbered(20)])
     voted(client, home, pilot="on", sample="３", likely="0", known="10.5555/1\nVelotrex in gout")
     assert len(panel.requests) <= 10 and "1/2 = 50.0%" in client.get(home).text
+    in_the_pilot = client.get(f"{home}/records?queue=pilot").text
+    assert in_the_pilot.count("Panel: ") + in_the_pilot.count("disagree") == len(panel.requests) / 2
     client.post(f"{home}/records/2", data={"said": "include"})
     client.post(f"{home}/criteria", data={"include": "Gout", "models": ["a", "b"]})
     assert "voted on 0 of 24" in client.get(home).text
     voted(client, home)
     assert "Gout" in panel.requests[-1].prompt
     assert [row["record_number"] for row in downloaded(client, home, only="include")] == ["1", "2"]
+
+
+def test_no_page_credits_the_panel_with_a_vote_that_it_never_cast(client):
+    home = uploaded(client, [("Bare", "", "10.5555/9"), PAPERS[0]])
+    assert "Zelvatrin" not in client.get(f"{home}/records?queue=review").text
+    listed = client.get(f"{voted(client, home)}/records?queue=review").text
+    assert "No abstract" in listed and "Panel: " not in listed
+    assert 'href="https://doi.org/10.5555/9"' in client.get(f"{home}/records/1").text
+    assert "(n = 2; a, b)" in client.get(f"{home}/methods.txt").text
+
+
+def test_the_records_that_a_person_was_unsure_of_come_round_again(client):
+    home = voted(client, uploaded(client, numbered(2, "maybe")))
+    for number in (1, 2):
+        client.post(f"{home}/records/{number}", data={"said": "review"})
+    assert "/records/1?" in client.get(f"{home}/next").headers["location"]
+    reply = client.post(f"{home}/records/1?queue=review", data={"said": "include"})
+    assert "/records/2?" in reply.headers["location"]
+
+
+def test_titles_alone_can_be_screened(client):
+    data = {"include": "Adults", "models": ["a", "b"]}
+    files = {"files": ("pubmed.csv", b"PMID,Title,NIHMS ID\n1,votes yes,\n")}
+    assert "“Screen titles alone”" in client.post("/screen/upload", data=data, files=files).text
+    reply = client.post("/screen/upload", data=data | {"titles_alone": "on"}, files=files)
+    assert downloaded(client, voted(client, reply.headers["location"]))[0]["decision"] == "include"
 
 
 def test_a_download_comes_back_with_decisions_in_it(client):
@@ -307,7 +335,9 @@ def test_a_real_search_goes_from_file_to_prisma_through_a_kill(shared, serve_mod
     assert flow["By automation tools alone"] == each["exclude"] - flow["By a person"]
     assert flow["Awaiting a person's decision"] == each["review"]
     assert flow["Reports sought for retrieval"] == each["include"]
-    against = sum({row["decision"], row["panel_decision"]} == {"include", "exclude"} for row in rows)
+    against = sum(
+        {row["decision"], row["panel_decision"]} == {"include", "exclude"} for row in rows
+    )
     assert "assessed 22 of the records" in methods and f"the models on {against}." in methods
     # Only the calls that the kill cut off were made twice.
     assert len(panel.requests) < 2 * sum(bool(row["votes"]) for row in rows) + 100

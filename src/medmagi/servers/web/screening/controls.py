@@ -12,6 +12,7 @@ from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.servers.core.catalog import Catalog
 from medmagi.servers.web.screening.setup import Setup, Trial
+from medmagi.servers.web.wording import refusal_in_page_words
 
 MOST_FILES = 200
 
@@ -69,6 +70,8 @@ def for_a_page(error: object, folder: Path) -> str:
     text = re.sub(rf"{re.escape(str(folder))}(?:[/\\]\w+)*[/\\]", "", str(error))
     text = text.replace(say(", or screen any text with --text-column"), "")
     controls = {
+        "--text-column Title": say("Screen titles alone"),
+        "--text-column": say("Title column"),
         "--title-column": say("Title column"),
         "--abstract-column": say("Abstract column"),
         "--encoding": say("Text encoding"),
@@ -77,4 +80,4 @@ def for_a_page(error: object, folder: Path) -> str:
     }
     for flag, label in controls.items():
         text = text.replace(flag, f"“{label}”")
-    return text
+    return refusal_in_page_words(text)

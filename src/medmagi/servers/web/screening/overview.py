@@ -80,7 +80,9 @@ async def take_decisions(request: Request, workspace: TheWorkspace) -> Response:
                 if not (uploads := controls.uploads_in(form)):
                     raise InputError(say("Choose a file under “Decisions from a file”."))
                 path = await asyncio.to_thread(keep_upload, uploads[0], Path(folder))
-                choices = await asyncio.to_thread(read_decisions, path, workspace.review, None)
+                choices = await asyncio.to_thread(
+                    read_decisions, path, workspace.review, workspace.setup.encoding or None
+                )
             except InputError as error:
                 return await _page(
                     request, workspace, InputError(controls.for_a_page(error, Path(folder)))
@@ -122,6 +124,7 @@ def _standing(workspace: Workspace) -> dict[str, Any]:
         "progress": result.progress,
         "diagram": in_words(result.flow),
         "human": list(human_lines(result.human)) if result.human else [],
+        "unreadable": result.review_because.get("no_abstract", 0),
         "lists": queues.sizes(workspace),
         "problem": workspace.problem,
         "forecast": None,
@@ -136,4 +139,5 @@ def _standing(workspace: Workspace) -> dict[str, Any]:
         except InputError as error:
             values["problem"] = str(error)
         values["problem"] = values["problem"] or workspace.review.first_error or ""
+    values["problem"] = controls.for_a_page(values["problem"], workspace.folder)
     return values

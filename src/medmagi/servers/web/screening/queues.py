@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, get_args
 
 from medmagi.core.language import say
-from medmagi.screening.review import Review
 from medmagi.servers.web.screening.workspace import Workspace
 
-Queue = Literal["all", "review", "possible", "include", "exclude", "duplicate", "mine"]
+Queue = Literal[
+    "all", "pilot", "waiting", "review", "possible", "include", "exclude", "duplicate", "mine"
+]
+_ALWAYS_LISTED: set[Queue] = {"all", "review", "include", "exclude", "mine"}
 # To find a record in one of these is to know how the panel voted.
 _TELLING: set[Queue] = {"review", "include", "exclude"}
 
@@ -21,6 +23,8 @@ class Size(NamedTuple):
 def name_of(queue: Queue) -> str:
     return {
         "all": say("All records"),
+        "pilot": say("In the pilot"),
+        "waiting": say("Not screened yet"),
         "review": say("For a person to review"),
         "possible": say("Possible duplicates"),
         "include": say("Included"),
@@ -35,19 +39,19 @@ def allowed(workspace: Workspace, queue: Queue) -> Queue:
 
 
 def sizes(workspace: Workspace) -> list[Size]:
-    review = workspace.review
-    return [
-        Size(queue, name_of(queue), sum(map(_test(review, queue), review.everything)))
+    found = (
+        Size(queue, name_of(queue), sum(map(_test(workspace, queue), workspace.review.everything)))
         for queue in get_args(Queue)
         if allowed(workspace, queue) == queue
-    ]
+    )
+    return [size for size in found if size.records or size.queue in _ALWAYS_LISTED]
 
 
 def in_order(
     workspace: Workspace, queue: Queue, ranks: Mapping[int, int], also: int | None = None
 ) -> list[int]:
     """The doubtful first, then the likeliest. `also` keeps its place once off the list."""
-    review, is_in = workspace.review, _test(workspace.review, queue)
+    review, is_in = workspace.review, _test(workspace, queue)
 
     def place(index: int) -> tuple[int, int, int]:
         panel = review.panel(index)
@@ -59,8 +63,16 @@ def in_order(
     return sorted((i for i in review.everything if i == also or is_in(i)), key=place)
 
 
-def _test(review: Review, queue: Queue) -> Callable[[int], bool]:
+def _test(workspace: Workspace, queue: Queue) -> Callable[[int], bool]:
+    review = workspace.review
     match queue:
+        case "pilot":
+            voted = review.verdicts if workspace.setup.trial else {}
+            return lambda index: index in voted and index not in review.duplicates.merged
+        case "waiting":
+            return lambda index: review.final(index).doubt == "not_reached"
+        case "review":
+            return lambda index: review.final(index).doubt not in (None, "not_reached")
         case "all":
             return lambda index: index not in review.duplicates.merged
         case "possible":

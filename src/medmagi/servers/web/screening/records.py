@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, cast, get_args
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -21,6 +22,7 @@ from medmagi.servers.web.screening.queues import Queue
 from medmagi.servers.web.screening.workspace import Workspace
 from medmagi.servers.web.screening.workspaces import TheWorkspace
 from medmagi.servers.web.state import TheForm
+from medmagi.servers.web.wording import in_page_words
 
 router = APIRouter(prefix="/screen/{screening_id}")
 _PAGE = 50
@@ -55,6 +57,10 @@ class Shown:
         return self.index in self.workspace.review.duplicates.merged
 
     @property
+    def is_for_the_panel(self) -> bool:
+        return bool(self.workspace.review.stored.cards[self.index].tokens)
+
+    @property
     def link(self) -> Link | None:
         duplicates = self.workspace.review.duplicates
         return duplicates.merged.get(self.index) or duplicates.possible.get(self.index)
@@ -67,6 +73,15 @@ class Shown:
     def panel(self) -> Verdict | None:
         is_hidden = self.workspace.setup.blind and not (self.choice.decision or self.is_merged)
         return None if is_hidden else self.workspace.review.panel(self.index)
+
+    @property
+    def panels_word(self) -> str:
+        """Empty while there is none to show."""
+        if not (panel := self.panel) or self.is_merged or panel.doubt == "not_reached":
+            return ""
+        if panel.doubt:
+            return doubt_in_words(panel.doubt)
+        return say("Panel: {decision}", decision=in_words(panel.decision))
 
     @property
     def ballots(self) -> list[Ballot]:
@@ -156,11 +171,10 @@ async def record_page(
         queue_name=queues.name_of(queue),
         before=order[place - 1] + 1 if place else None,
         after=order[place + 1] + 1 if place + 1 < len(order) else None,
-        undecided=sum(_is_open(workspace, queue, each) for each in order),
         doubtful=sum(map(workspace.is_doubtful, review.everything)),
         longest_note=LONGEST_NOTE,
         in_words=in_words,
-        doubt_in_words=doubt_in_words,
+        in_page_words=in_page_words,
         criterion_of=criterion_of,
     )
 
@@ -182,7 +196,7 @@ async def decide(
     if said in ("undo", "distinct"):  # the record itself is still to be decided
         return RedirectResponse(f"/screen/{workspace.id}/records/{number}?queue={queue}", 303)
     place = order.index(index)
-    return _on_to(workspace, queue, order[place + 1 :] + order[:place], number)
+    return _on_to(workspace, queue, order[place + 1 :], order[:place], number)
 
 
 def _index(workspace: Workspace, number: int) -> int:
@@ -191,14 +205,16 @@ def _index(workspace: Workspace, number: int) -> int:
     return number - 1
 
 
-def _is_open(workspace: Workspace, queue: Queue, index: int) -> bool:
-    choice = workspace.review.choice(index)
-    return queue == "mine" or not (choice.decision or choice.duplicate_of)
-
-
-def _on_to(workspace: Workspace, queue: Queue, order: Sequence[int], last: int = 0) -> Response:
-    """To the first that is undecided. With none left, the last one stays on show."""
-    index = next((each for each in order if _is_open(workspace, queue, each)), last - 1)
+def _on_to(
+    workspace: Workspace, queue: Queue, ahead: list[int], behind: Sequence[int] = (), last: int = 0
+) -> Response:
+    """To the next that is undecided, then to a second look. With none, the last stays on show."""
+    choice = workspace.review.choice
+    undecided = (
+        i for i in chain(ahead, behind) if not (choice(i).decision or choice(i).duplicate_of)
+    )
+    again = (i for i in ahead if queue == "mine" or choice(i).decision == "review")
+    index = next(chain(undecided, again), last - 1)
     if index < 0:
         return RedirectResponse(f"/screen/{workspace.id}/records?queue={queue}", 303)
     query = f"queue={queue}&last={last}" if last else f"queue={queue}"

@@ -35,6 +35,7 @@ class Setup(Frozen):
     majority: bool = False
     one_model_excludes: bool = False
     blind: bool = False
+    titles_alone: bool = False
     title_column: str = ""
     abstract_column: str = ""
     encoding: str = ""
@@ -70,7 +71,8 @@ class Setup(Frozen):
             out=None,
             policy=Policy(self.majority, self.one_model_excludes),
             title_column=self.title_column or None,
-            abstract_column=self.abstract_column or None,
+            abstract_column=None if self.titles_alone else self.abstract_column or None,
+            text_columns=[self.title_column or "title"] if self.titles_alone else [],
             sample=(trial.sample or None) if trial else None,
             likely=trial.likely if trial else None,
             known=[trial.known] if trial and trial.known else [],

@@ -31,7 +31,8 @@ async def upload(request: Request, workspaces: TheWorkspaces) -> Response:
         reading = {
             n: controls.typed(form, n) for n in ("title_column", "abstract_column", "encoding")
         }
-        setup = controls.with_panel(Setup(blind="blind" in form).model_copy(update=reading), form)
+        ticks = {name: name in form for name in ("blind", "titles_alone")}
+        setup = controls.with_panel(Setup.model_validate(reading | ticks), form)
         try:
             if not workspaces.catalog.settings.save:
                 raise InputError(

@@ -194,7 +194,7 @@ class Workspace:
             self.problem = str(error)
         except Exception:
             log.error("Screening %s failed\n%s", self.id, traceback.format_exc())
-            self.problem = "medmagi failed unexpectedly. The server's log says where."
+            self.problem = say("medmagi failed unexpectedly. The server's log says where.")
         self._ranks = None
 
     def _load_votes(self) -> None:

@@ -7,12 +7,12 @@ import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.support.batches import BatchService
 
 from medmagi.errors import InputError
 from medmagi.formats.ris_writing import ris_text
 from medmagi.formats.search_stamp import SearchStamp
 from medmagi.screening.prisma import Flow, drawing_of
+from tests.support.batch_service import BatchService
 from tests.support.screening import as_told, drawn, model_flags, numbered, save, shown, written
 
 counts = st.integers(0, 10**6)

@@ -36,8 +36,8 @@ def outline(result: Screening) -> Iterator[Line]:
         and (counts["review"] or result.possible_duplicates)
     ):
         advice = say(
-            "To decide a record, write include or exclude under human_decision, and run this again. "
-            "For one with a possible_duplicate_of, duplicate or distinct will do too."
+            "To decide a record, write include or exclude under human_decision, and run this "
+            "again. For one with a possible_duplicate_of, duplicate or distinct will do too."
         )
         yield Line("quiet", advice)
     yield from _flow(result)

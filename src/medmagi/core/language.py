@@ -21,6 +21,8 @@ def has_japanese(text: str) -> bool:
 
 def language_of(text: str) -> Language:
     """Japanese prose is "ja"; an English sentence that names 葛根湯 is still "en"."""
+    if not has_japanese(text):
+        return "en"
     letters = len(_JAPANESE_LETTER.findall(text))
     return "ja" if letters > len(re.findall("[A-Za-z]+", text)) else "en"
 

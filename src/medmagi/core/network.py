@@ -94,6 +94,11 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 async def with_retries(call: Callable[[], Awaitable[T]], retries: int) -> T:
     """Make a call, and repeat it up to `retries` times while its failure may pass."""
+    # Nearly every call succeeds, and setting tenacity up for it would be 3% of its CPU time.
+    try:
+        return await call()
+    except CallError as error:
+        first_failure = [error]
 
     def exhausted(state: tenacity.RetryCallState) -> bool:
         if _error_of(state).failure == "loading":
@@ -113,6 +118,8 @@ async def with_retries(call: Callable[[], Awaitable[T]], retries: int) -> T:
     )
 
     async def attempt() -> T:
+        if first_failure:
+            raise first_failure.pop()
         return await call()
 
     return await retrying(attempt)

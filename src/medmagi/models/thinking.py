@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 
 # How each family opens a thought, and what stands between the thought and the answer.
 _MARKERS = [
@@ -50,6 +51,7 @@ def ends_mid_thought(text: str) -> bool:
     return _split(text)[1]
 
 
+@lru_cache(maxsize=2)  # a reply is split three times on its way to being read
 def _split(text: str) -> tuple[str, bool]:
     """Some servers omit a thought's opening marker, and a cut reply omits the closing one."""
     is_cut = False

@@ -1,6 +1,7 @@
 """Search to file: every hit of one exact query, as the start of a systematic review."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import count
@@ -8,11 +9,13 @@ from pathlib import Path
 
 from medmagi.core.language import say
 from medmagi.core.limits import checked_text
-from medmagi.errors import CallError, InputError
+from medmagi.errors import CallError, InputError, Stopped
 from medmagi.events import ProgressEvent
+from medmagi.evidence import mesh
+from medmagi.evidence.boolean import without_pubmed_tags
 from medmagi.evidence.paging import Page, Paging
 from medmagi.evidence.registry import open_source, source_names
-from medmagi.formats.found_records import Spool, spool_beside
+from medmagi.formats.found_records import FoundRecord, Spool, spool_beside
 from medmagi.formats.records.writing import check_destination
 from medmagi.formats.search_stamp import SearchStamp
 from medmagi.job import Job
@@ -30,17 +33,13 @@ async def search_to_file(job: Job, query: str, out: Path | None, *, every_hit: b
             raise InputError(say("--all writes to a file. Name one, as in --out hits.ris."))
         most = MOST_RECORDS if every_hit else job.settings.limit
         downloads = [_Download(job, n, s, s.exact_query(query), most) for n, s in _sources(job)]
-        for each in downloads:
-            if query not in each.query:
-                each.notes.append(
-                    say("PubMed's field tags mean nothing here, so they were left out.")
-                )
         check_destination(out, [])
         with spool_beside(out) as spool:
             await asyncio.gather(*(each.run(spool) for each in downloads))
             written = _destination(job, out, downloads)
             if written:
-                spool.write(written, {each.source.database: each.stamp for each in downloads})
+                spool.write(written, [each.stamp for each in downloads])
+        await _explain_lost_tags(job, query, downloads)
         return Search(
             query=query,
             documents=[document for each in downloads for document in each.first],
@@ -51,6 +50,16 @@ async def search_to_file(job: Job, query: str, out: Path | None, *, every_hit: b
     return await job.run("search", query, work)
 
 
+async def _explain_lost_tags(job: Job, query: str, downloads: "list[_Download]") -> None:
+    has_tags = without_pubmed_tags(query) != query
+    if untagged := [each for each in downloads if has_tags and query not in each.query]:
+        for each in untagged:
+            each.notes.append(say("PubMed's field tags mean nothing here, so they were left out."))
+        with suppress(Stopped):
+            async with job.stop.guard():
+                untagged[0].notes += await mesh.suggestions(job, query)
+
+
 def _sources(job: Job) -> list[tuple[str, Paging]]:
     is_chosen = job.settings.sources or job.settings.library
     sources = []
@@ -58,7 +67,7 @@ def _sources(job: Job) -> list[tuple[str, Paging]]:
         if not isinstance(source := open_source(job, name), Paging):
             message = say(
                 "{source} cannot list its hits for a file. "
-                "Use --source pubmed, europepmc or trials.",
+                "Use --source pubmed, europepmc, openalex or trials.",
                 source=name,
             )
             raise InputError(message)
@@ -76,6 +85,8 @@ class _Download:
     count: int | None = None
     translation: str | None = None
     error: str | None = None
+    is_explained: bool = False
+    """Whether its notes say why some hits are missing."""
     notes: list[str] = field(default_factory=list)
     first: list[Document] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)
@@ -95,11 +106,12 @@ class _Download:
         if self.count is None:
             self.count, self.translation = page.count, page.translation
         self.notes += page.notes
-        by_id = {each.document.id: each for each in page.records}
-        new = [each for id_, each in by_id.items() if id_ not in self.seen]
-        new = new[: self.most - len(self.seen)]
+        self.is_explained |= page.falls_short
+        # Europe PMC's ids are unique only within each of its collections.
+        unseen = {key: each for each in page.records if (key := _key(each)) not in self.seen}
+        new = list(unseen.values())[: self.most - len(self.seen)]
         spool.add(self.source.database, new)
-        self.seen.update(each.document.id for each in new)
+        self.seen.update(map(_key, new))
         self.first += [each.document for each in new[: self.job.settings.limit - len(self.first)]]
         self.job.emit(
             ProgressEvent(self.source.database, len(self.seen), min(self.count, self.most))
@@ -119,6 +131,8 @@ class _Download:
             notes.append(say("At most {n} records are saved. Narrow the query.", n=limit))
         elif (self.count or 0) > len(self.seen) == self.most:
             notes.append(say("Add --all to save every hit."))
+        elif (self.count or 0) > len(self.seen) and not (self.error or self.is_explained):
+            notes.append(say("It stopped before its last hit. Try again, or split the query."))
         return SourceReport(
             source=self.name,
             status="error" if self.error else "ok" if self.seen else "empty",
@@ -131,6 +145,10 @@ class _Download:
             searched_at=self.started.isoformat(timespec="seconds"),
             notes=notes,
         )
+
+
+def _key(record: FoundRecord) -> str:
+    return record.document.url or record.document.id
 
 
 def _destination(job: Job, out: Path, downloads: list[_Download]) -> Path | None:

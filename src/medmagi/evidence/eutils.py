@@ -83,6 +83,21 @@ class EUtils:
         service = self._service.for_extras("PubMed Central")
         return await self._get(service, "efetch", read_paragraphs_by_pmid, {"db": "pmc", "id": ids})
 
+    async def entry_terms(self, heading: str) -> list[str]:
+        """A MeSH heading and its other names. None if there is no such heading."""
+        service = self._service.for_extras("MeSH")
+        form: dict[str, object] = {"db": "mesh", "retmode": "json"}
+        term = f'"{heading}"[MeSH Terms]'
+        ids = (await self._get(service, "esearch", self._read_hits, form | {"term": term})).items
+
+        def read(body: bytes) -> list[str]:
+            # A qualifier, such as "nursing", can have a heading's name.
+            records = map(json.loads(body, strict=False)["result"].__getitem__, ids)
+            own = (each["ds_meshterms"] for each in records if each["ds_recordtype"] != "qualifier")
+            return list(next(own, []))
+
+        return ids and await self._get(service, "esummary", read, form | {"id": ",".join(ids)})
+
     async def _get(
         self, service: Service, utility: str, read: Callable[[bytes], T], fields: dict[str, object]
     ) -> T:

@@ -16,6 +16,8 @@ class Page:
     records: list[FoundRecord]
     notes: list[str] = field(default_factory=list)
     translation: str | None = None
+    falls_short: bool = False
+    """Some hits will never come, for a reason that is in the notes."""
 
 
 @runtime_checkable

@@ -24,7 +24,7 @@ def passage(document: Document, number: int, text: str | None = None, label: str
     labels = [
         str(document.date or document.year or ""),
         _EXPLAINED.get(document.design, document.design),
-        *(_EXPLAINED.get(notice, notice) for notice in document.notices),
+        *(_EXPLAINED.get(notice, notice.partition(":")[0]) for notice in document.notices),
         "figures may be misread" if document.doubt else "",
         f"page {document.page}" if document.page else "",
         label,

@@ -1,6 +1,7 @@
 """Calls to a source's web service: paced, bounded, retried, and with every failure explained."""
 
 import asyncio
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -51,11 +52,11 @@ class Service:
     advice: Mapping[int, str] = field(default_factory=dict)
     """What to tell the user, for the statuses that have a known cause here."""
     burst: int = 1
-    is_an_extra: bool = False
+    patience: float | None = None
+    """The seconds given to the one try at something that an answer can do without."""
 
-    def for_extras(self, label: str | None = None) -> Self:
-        """For what an answer can do without: it gets one try, and little time."""
-        return replace(self, label=label or self.label, is_an_extra=True)
+    def for_extras(self, label: str | None = None, seconds: float | None = None) -> Self:
+        return replace(self, label=label or self.label, patience=seconds or _SECONDS_FOR_AN_EXTRA)
 
     async def fetch(
         self, path: str, read: Callable[[bytes], T], method: str = "GET", **request: Any
@@ -78,7 +79,7 @@ class Service:
                 cause = say("its reply was not search results; check its address")
                 raise self.error("rejected", cause) from None
 
-        return await with_retries(attempt, 0 if self.is_an_extra else self.job.settings.retries)
+        return await with_retries(attempt, 0 if self.patience else self.job.settings.retries)
 
     def error(self, failure: Failure, cause: str, pause: float | None = None) -> SourceError:
         cause = " ".join(redact(cause).split())[:300].rstrip(".")
@@ -86,8 +87,7 @@ class Service:
         return SourceError(failure, message, pause)
 
     async def _body(self, method: str, url: str, request: dict[str, Any]) -> bytes:
-        seconds = self.job.settings.source_timeout
-        seconds = min(seconds, _SECONDS_FOR_AN_EXTRA) if self.is_an_extra else seconds
+        seconds = min(self.job.settings.source_timeout, self.patience or math.inf)
         # Making the client is slow. Done after the wait for a turn, it would bunch the requests.
         self.job.http()
         if self.seconds_apart:

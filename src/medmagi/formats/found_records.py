@@ -2,7 +2,8 @@
 
 import pickle
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import repeat
@@ -76,22 +77,22 @@ class Spool:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
+        self._pages: defaultdict[str, list[int]] = defaultdict(list)
 
     def add(self, database: str, records: Iterable[FoundRecord]) -> None:
+        self._pages[database].append(self._file.tell())
         pickle.dump([record.fields(database) for record in records], self._file)
 
-    def write(self, out: Path, stamps: Mapping[str, SearchStamp]) -> None:
-        """`stamps` has one for each database."""
-        end = self._file.seek(0, 2)
+    def write(self, out: Path, stamps: Sequence[SearchStamp]) -> None:
+        """Database by database, whichever answered first."""
 
         def records() -> Iterator[Record]:
-            place = 0
-            while place < end:
-                self._file.seek(place)
-                page, place = pickle.load(self._file), self._file.tell()
-                yield from (_record(each, stamps[each["database"][0]], out) for each in page)
+            for stamp in stamps:
+                for place in self._pages[stamp.database]:
+                    self._file.seek(place)
+                    yield from (_record(each, stamp, out) for each in pickle.load(self._file))
 
-        write_records(out, records, repeat({}, sum(each.saved for each in stamps.values())), [])
+        write_records(out, records, repeat({}, sum(each.saved for each in stamps)), [])
 
 
 @contextmanager
@@ -113,12 +114,13 @@ def _record(fields: dict[str, list[str]], stamp: SearchStamp, out: Path) -> Reco
         cells = {name: "; ".join(values) for name, values in fields.items()} | stamp.as_cells()
         return Record("jsonl", 0, Citation(), [], {Column(k): v for k, v in cells.items()})
     style: Style = "ris" if out.suffix.lower() == ".ris" else "nbib"
+    fields = fields | {"abstract": [" ".join(each.split()) for each in fields["abstract"]]}
     if style == "nbib":
-        fields |= {"pmid": fields["pmid"] or [""], "doi": [f"{d} [doi]" for d in fields["doi"]]}
+        fields["pmid"] = fields["pmid"] or [""]
+    split = _for_ris if style == "ris" else _for_nbib
     tags = [(_TAGS[name][style == "nbib"], each) for name in _TAGS for each in fields[name]]
+    tags = [part for tag, value in tags for part in split(tag, value)]
     if style == "ris":
-        # A reference manager wants the last page by itself, and the surname before a comma.
-        tags = [part for tag, value in tags for part in _for_ris(tag, value)]
         tags.append(("Y2", stamp.date.replace("-", "/")))
     tags.append((_TAGS["notices"][style == "nbib"], stamp.as_note()))
     return Record(style, 0, citation_in(style, tags), tags)
@@ -128,6 +130,17 @@ def _for_ris(tag: str, value: str) -> list[tuple[str, str]]:
     if tag == "SP" and (pages := re.fullmatch(r"(\w+)-(\w+)", value)):
         first, last = pages.groups()
         return [("SP", first), ("EP", first[: max(0, len(first) - len(last))] + last)]
-    if tag == "AU" and (name := re.fullmatch(r"([^,]+) ([A-Z]{1,3})", value)):
-        return [(tag, f"{name[1]}, {'.'.join(name[2])}.")]
-    return [(tag, value)]
+    return [(tag, _surname_first(value) if tag == "AU" else value)]
+
+
+def _for_nbib(tag: str, value: str) -> list[tuple[str, str]]:
+    """PubMed gives these under two tags each, and programs differ in which they read."""
+    if tag == "FAU":
+        return [("FAU", _surname_first(value)), ("AU", value)]
+    return [(each, f"{value} [doi]") for each in ("LID", "AID")] if tag == "LID" else [(tag, value)]
+
+
+def _surname_first(author: str) -> str:
+    """With no comma, a reference manager would take the initials for the surname."""
+    name = re.fullmatch(r"([^,]+) ([A-Z]{1,3})", author)
+    return f"{name[1]}, {'.'.join(name[2])}." if name else author

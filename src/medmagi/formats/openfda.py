@@ -46,6 +46,8 @@ _AFTER_A_LIST = re.compile(
 )
 _JOINT = r"(?:(?<=[a-z\d])[A-Z][a-z]{3}|(?<=[a-z]{4})\d\d)"
 _RUN_TOGETHER = re.compile(rf"{_JOINT}(?:.{{0,60}}?{_JOINT}){{3,}}.*?(?= [A-Z]|$)")
+# A name such as OxyContin has a joint too, but only a table runs its figures into words.
+_RUN_IN = re.compile(r"\d[A-Z][a-z]{3}|[a-z]{4}\d\d")
 _ANCHOR = 24
 
 
@@ -73,7 +75,7 @@ def read_label(fields: dict[str, Any]) -> Label:
         is_repackaged=first("is_original_packager") != "True",
         sold_for=start_of("indications_and_usage") if "OTC" in first("product_type") else "",
         date=spl.day_of(str(fields.get("effective_time"))),
-        version=str(fields.get("version", "")),
+        version=spl.version_of(fields.get("version")),
     )
 
 
@@ -135,10 +137,9 @@ def _mended(text: str) -> str:
     """Exponents come apart from their numbers, and older records lost cell borders and ≤ and ≥."""
     text = re.sub(r"(?<=[/ ]m) 2\b(?!\.\d) ?(?=/?)", "² ", text).replace("² /", "²/")
     text = re.sub(r"(?<=[x×] 10) (?=\d\b)|(?<=[x×]10) (?=\d\b)", "^", text)
-    while table := _RUN_TOGETHER.search(text):
-        start = max(
-            (end.end() for end in re.finditer(r"\.(?!\d)", text[: table.start()])), default=0
-        )
+    while table := next((t for t in _RUN_TOGETHER.finditer(text) if _RUN_IN.search(t[0])), None):
+        stops = re.finditer(r"\.(?!\d)", text[: table.start()])
+        start = max((stop.end() for stop in stops), default=0)
         text = f"{text[:start]}\n{TABLE_LOST}\n{text[table.end() :]}"
     return re.sub(r"(?:(?<=[a-z]{6})|(?<=/min))(?=\d[\d.]* [A-Za-z])", f" {SIGN_LOST} ", text)
 

@@ -53,12 +53,16 @@ class Label:
     sold_for: str = ""
     """What an over-the-counter product says that it treats."""
     date: str | None = None
-    version: str = ""
+    version: int = 0
     is_only_a_title: bool = False
 
 
 def day_of(digits: str) -> str | None:
     return "-".join(day.groups()) if (day := re.match(r"(\d{4})(\d\d)(\d\d)", digits)) else None
+
+
+def version_of(value: object) -> int:
+    return int(str(value)) if str(value).isdecimal() else 0
 
 
 def release_in(text: str) -> str:
@@ -97,7 +101,7 @@ def read_label(body: bytes) -> Label:
         maker=first("author/assignedEntity/representedOrganization/name"),
         application=first(f"{product}/approval/id", "extension"),
         date=day_of(first("effectiveTime")),
-        version=first("versionNumber"),
+        version=version_of(first("versionNumber")),
     )
 
 
@@ -190,6 +194,9 @@ def _rows(rows: list[list[str]]) -> Iterator[str]:
         names = [", ".join(dict.fromkeys(filter(None, each))) for each in zip(*head, strict=True)]
         yield from (" ".join(dict.fromkeys(row)) for row in rows[:rule] if row not in head)
         yield from (f"| {' | '.join(names)} |", f"|{' --- |' * len(names)}")
+    else:
+        # Markdown's table with no header. The first dose would be taken for the columns' names.
+        yield f"|{' --- |' * len(rows[0])}"
     body, group = rows[rule + 1 :], ""
     is_across = [len(row) > 1 and len(set(row)) == 1 for row in body]
     for place, row in enumerate(body):

@@ -9,16 +9,20 @@ from medmagi.text.terms import is_general, search_words, tokens
 
 # The regulations fix a label's word for each group of patients. People use others.
 _GROUPS = {
-    "pediatric": r"pa?ediatric|child|infant|adolescen|neonat|newborn|bab(?:y|ies)|\bkids?\b",
-    "geriatric": r"geriatric|elderly",
-    "renal": r"\brenal|kidney|dialysis|creatinine|\b(?:e?gfr|crcl|ckd)\b",
-    "hepatic": r"hepatic|\bliver|cirrho",
-    "pregnancy": r"pregnan",
-    "lactation": r"lactati|breast.?fe|nursing",
+    "pediatric": r"pa?ediatric|child|infant|adolescen|neonat|newborn|bab(?:y|ies)|\bkids?\b|児|子供",
+    "geriatric": r"geriatric|elderly|高齢",
+    "renal": r"\brenal|kidney|dialysis|creatinine|\b(?:e?gfr|crcl|ckd)\b|腎|透析",
+    "hepatic": r"hepatic|\bliver|cirrho|肝",
+    "pregnancy": r"pregnan|妊",
+    "lactation": r"lactati|breast.?fe|nursing|授乳",
 }
 # And its name for each section.
-_SECTIONS = {"adverse": r"side.effects?", "indications": r"used (?:for|to treat)"}
-DOSE = re.compile(r"\bdos(?:e|es|ed|age|ing)\b|\bhow (?:much|many|often)\b|\bmg\b", re.I)
+_SECTIONS = {
+    "adverse": r"side.effects?|副作用",
+    "indications": r"used (?:for|to treat)|適応|効能",
+    "contraindications": "禁忌",
+}
+DOSE = re.compile(r"\bdos(?:e|es|ed|age|ing)\b|\bhow (?:much|many|often)\b|\bmg\b|[用与]量", re.I)
 _FIGURE = re.compile(
     r"(?:(<|under|below|less than) ?|(>|over|above|more than) ?|(?<![\w.]))(\d+(?:\.\d+)?)", re.I
 )
@@ -43,7 +47,7 @@ class Asked:
         terms = (term for concept in query.concepts for term in concept if query.standalone)
         text = plain(" ".join([query.text, query.standalone, *terms]))
         for name, words in _SECTIONS.items():
-            text = re.sub(words, name, text, flags=re.I)
+            text = re.sub(words, f" {name} ", text, flags=re.I)
         own = set(tokens(product))
         rest = [
             word
@@ -58,19 +62,22 @@ class Asked:
 
     def besides(self, headings: str) -> "Asked":
         """What is left to choose among the sentences under them."""
-        words = tuple(word for word in self.words if not _holds(headings, word))
+        words = tuple(word for word in self.words if word not in self._held_by(headings))
         return replace(self, groups=self.groups - groups_in(headings), words=words)
 
     def found_in(self, text: str, *, general: float = 0.0) -> float:
         """How many of the groups and words it has. One such as "start" counts as `general`."""
-        held = (word for word in self.words if _holds(text, word))
-        words = sum(general if is_general(word) else 1 for word in held)
+        words = sum(general if is_general(word) else 1 for word in self._held_by(text))
         return len(self.groups & groups_in(text)) + words
 
+    def _held_by(self, text: str) -> set[str]:
+        """A label may spell out what the question abbreviates, or the other way round."""
+        own, short = set(tokens(text)), set(re.findall(r"\b[A-Z]{2,4}\b", text))
+        held = {w for w in self.words if own >= {*tokens(w, in_query=True)} or _spelt_out(w, text)}
+        runs = (self.words[n : n + size] for size in (2, 3, 4) for n in range(len(self.words)))
+        return held.union(*(run for run in runs if "".join(w[0] for w in run).upper() in short))
 
-def _holds(text: str, word: str) -> bool:
-    """A label may spell out what the question abbreviates."""
-    spelt_out = "[ -]".join(rf"\b{re.escape(letter)}[a-z]{{3,}}" for letter in word)
-    if word[1:] and word.isupper() and re.search(spelt_out, text, re.I):
-        return True
-    return set(tokens(word, in_query=True)) <= set(tokens(text))
+
+def _spelt_out(word: str, text: str) -> bool:
+    words = "[ -]".join(rf"\b{re.escape(letter)}[a-z]{{3,}}" for letter in word)
+    return bool(word[1:] and word.isupper() and re.search(words, text, re.I))

@@ -1,12 +1,13 @@
 """The parts of a drug label to read for a question. A whole one would fill a model's context."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
 from medmagi.evidence.drugs.asking import Asked
+from medmagi.evidence.drugs.products import name_of
 from medmagi.formats import spl
-from medmagi.formats.spl import Block
+from medmagi.formats.spl import Block, Label
 from medmagi.text.passages import passages
 
 # In characters. Together they fit the 4,096 tokens that Ollama gives by default.
@@ -14,11 +15,13 @@ _ROOM = {spl.BOXED: 1200, spl.USES: 700, spl.DOSAGE: 6000, spl.CONTRAINDICATIONS
 _ROOM_FOR_THE_REST = 2400
 _PASSAGE_CHARS, _TABLE_CHARS = 600, 2400
 _NEARLY_AS_GOOD = 0.6
+# With a line above it, the product's name is no mere title, and goes with every citation.
+_OPENING = "[Parts of the label; the rest is left out.]"
 
 
-def excerpt(title: str, blocks: Sequence[Block], asked: Asked) -> str:
+def excerpt(label: Label, asked: Asked) -> str:
     """The warning, uses, doses and contraindications always; the rest where it has the words."""
-    pieces = [replace(block, text=text) for block in blocks for text in _cut(block.text)]
+    pieces = [replace(block, text=text) for block in label.blocks() for text in _cut(block.text)]
     scores = [_score(piece, asked) for piece in pieces]
     floor = _NEARLY_AS_GOOD * max(scores, default=0)
     room, chosen = {**_ROOM, spl.OTHER: _ROOM_FOR_THE_REST}, set()
@@ -35,7 +38,8 @@ def excerpt(title: str, blocks: Sequence[Block], asked: Asked) -> str:
         if room[piece.kind] > 0 and (piece.kind != spl.OTHER or scores[place] > floor):
             room[piece.kind] -= len(piece.text)
             chosen.add(place)
-    return "\n\n".join(_under_headings(title, pieces, sorted(chosen)))
+    parts = list(_under_headings(name_of(label, in_full=False), pieces, sorted(chosen)))
+    return "\n\n".join([_OPENING, *parts]) if parts else ""
 
 
 def _score(piece: Block, asked: Asked) -> float:

@@ -1,7 +1,7 @@
 """From a question to the labels of the drugs that it names."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import TypeVar
@@ -49,23 +49,17 @@ class Finding:
 
     async def drugs(self) -> list[list[Label]]:
         """For each drug that is named, all the labels that came."""
-        lookups = {w: asyncio.create_task(self._ingredients(w)) for w in self.words}
-        try:
-            await asyncio.gather(*map(self._look_up, self.words))
-            await self._narrow(word for word in self.words if self._has_a_label(word))
-            # RxNorm is waited for only if it may have something to add.
-            unknown = [word for word in self.words if not self._is_settled(word)]
-            known = {word: names for word in unknown if (names := await lookups[word])}
-        finally:
-            for lookup in lookups.values():
-                lookup.cancel()
-        by_ingredients = await asyncio.gather(*(self._resolved(*each) for each in known.items()))
-        drugs = self._named(self.typed) + list(filter(None, by_ingredients))
-        drugs += self._as_planned(drugs)
+        known = await self._look_up_everywhere()
+        await asyncio.gather(*(self._look_up_ingredients(*each) for each in known.items()))
+        missing = [word for word in known if not self._by_ingredients(word, known[word])]
+        if not (self._named(self.typed) or self._named(self._planned) or known):
+            missing = self.words
+        await self._look_up_titles([*missing, *self._failures])
+        drugs = self._chosen(known)
         if not drugs and self._failures:
             raise next(iter(self._failures.values()))
         if not drugs:
-            drugs = await self._last_resort([word for word in self.words if word not in known])
+            await self._suggest_spellings(word for word in self.words if word not in known)
         self.notes += map(str, self._failures.values())
         if self._unasked:
             self.notes.append(
@@ -73,15 +67,28 @@ class Finding:
             )
         return drugs
 
-    async def extra(self, call: Awaitable[list[T]]) -> list[T]:
+    async def _look_up_everywhere(self) -> dict[str, list[str]]:
+        """Returns the ingredients of each word that RxNorm knows, and openFDA has no label of."""
+        lookups = {
+            word: asyncio.create_task(self._extra(self.rxnorm.ingredients, word))
+            for word in self.words
+        }
         try:
-            return await call
+            await asyncio.gather(*map(self._look_up, self.words))
+            await self._narrow(word for word in self.words if self._has_a_label(word))
+            # RxNorm is waited for only if it may have something to add.
+            unknown = [word for word in self.words if not self._is_settled(word)]
+            return {word: names for word in unknown if (names := await lookups[word])}
+        finally:
+            for lookup in lookups.values():
+                lookup.cancel()
+
+    async def _extra(self, call: Callable[[str], Awaitable[list[T]]], word: str) -> list[T]:
+        try:
+            return await call(word)
         except SourceError as error:
             self.notes.append(str(error))
             return []
-
-    async def _ingredients(self, word: str) -> list[str]:
-        return await self.extra(self.rxnorm.ingredients(word))
 
     async def _look_up(self, word: str, query: str = "") -> None:
         try:
@@ -127,59 +134,77 @@ class Finding:
             drugs.setdefault(tuple(sorted(each.places)), []).append(each.label)
         return [drugs[places] for places in sorted(drugs)]
 
-    async def _resolved(self, word: str, ingredients: list[str]) -> list[Label]:
+    async def _look_up_ingredients(self, word: str, ingredients: list[str]) -> None:
         """For a brand that has no label of its own, or a name as other countries spell it."""
         first, *others = (words_of(name)[0] for name in ingredients)
-        if first == word:
-            return []
-        if not products.made_of(ingredients, self.seen.values()):
+        if not (first == word or self._failures or self._by_ingredients(word, ingredients)):
             await self._look_up(first)
             await self._narrow([first], next(iter(others), None))
-        labels = products.made_of(ingredients, self.seen.values())
-        if own := [label for label in labels if word in words_of(label.brand)]:
-            return own
-        note = say(
-            "No label was found under the name {name}. RxNorm gives it as {ingredients}; "
-            "another product of that may differ in form and dose.",
-            name=word,
-            ingredients=" + ".join(ingredients),
-        )
-        self.notes.append(note)
-        return labels
 
-    def _as_planned(self, typed: list[list[Label]]) -> list[list[Label]]:
+    async def _look_up_titles(self, words: list[str]) -> None:
+        """openFDA can find only a part of its labels by name."""
+        if self.dailymed:
+            searches = (self._extra(self.dailymed.search, word) for word in dict.fromkeys(words))
+            listed = await asyncio.gather(*searches)
+            self.seen = {label.set_id: label for each in listed for label in each} | self.seen
+
+    def _by_ingredients(self, word: str, ingredients: list[str]) -> list[Label]:
+        """None for "metoprolol" of "metoprolol succinate", which must not bring the tartrate."""
+        if words_of(ingredients[0])[0] == word:
+            return []
+        labels = products.made_of(ingredients, self.seen.values())
+        return [label for label in labels if word in words_of(label.brand)] or labels
+
+    def _chosen(self, known: dict[str, list[str]]) -> list[list[Label]]:
         """A model may translate a name, or give a brand's ingredient. It may not guess a name."""
-        known = {name for labels in typed for name in products.moieties(labels[0])}
-        drugs = []
-        for labels in self._named(self._planned if self.query.standalone else []):
-            names = products.moieties(labels[0])
-            # The question's own "metoprolol succinate" is not the plan's "metoprolol".
-            if known & names or all(set(name) <= set(self.typed) for name in names):
-                continue
-            name = " + ".join(sorted(" ".join(each) for each in names))
-            spelt = [*name.split(), labels[0].brand.lower()]
-            if slips := [w for w in self.typed if w not in spelt and _near(w, spelt)]:
-                self._suggest(slips[0], _near(slips[0], spelt))
-                continue
-            note = say("The model that planned the search took the drug to be {name}.", name=name)
-            self.notes.append(note)
-            drugs.append(labels)
+        left = {word: names for word, names in known.items() if not self._is_settled(word)}
+        drugs = self._named(self.typed)
+        drugs += filter(None, (self._resolved(w, left[w]) for w in left if w in self.typed))
+        if not self.query.standalone:
+            return drugs
+        planned = [([], labels) for labels in self._named(self._planned)]
+        planned += [([w], self._resolved(w, left[w])) for w in left if w not in self.typed]
+        for words, labels in planned:
+            if labels and self._is_another_drug(labels[0], drugs):
+                name = " + ".join(sorted(map(" ".join, products.moieties(labels[0]))))
+                if not self._is_a_guess([*words, *name.split(), labels[0].brand.lower()], known):
+                    self.notes.append(_taken_to_be(name))
+                    drugs.append(labels)
         return drugs
 
-    async def _last_resort(self, unknown: list[str]) -> list[list[Label]]:
-        """openFDA can find only a part of its labels by name."""
+    def _resolved(self, word: str, ingredients: list[str]) -> list[Label]:
+        labels = self._by_ingredients(word, ingredients)
+        if not labels:
+            self.notes.append(say("No label was found for {name}.", name=word))
+        elif word not in words_of(labels[0].brand):
+            note = say(
+                "No label was found under the name {name}. RxNorm gives it as {ingredients}; "
+                "another product of that may differ in form and dose.",
+                name=word,
+                ingredients=" + ".join(ingredients),
+            )
+            self.notes.append(note)
+        return labels
+
+    def _is_another_drug(self, label: Label, drugs: list[list[Label]]) -> bool:
+        """The question's own "metoprolol succinate" is not the plan's "metoprolol"."""
+        names = products.moieties(label)
+        is_typed = all(set(name) <= set(self.typed) for name in names)
+        return not (is_typed or any(names & products.moieties(each[0]) for each in drugs))
+
+    def _is_a_guess(self, names: list[str], known: dict[str, list[str]]) -> bool:
+        """Whether the plan's name is nearly one that was typed: its correction, or a look-alike."""
+        slips = [word for word in self.typed if word not in names and _near(word, names)]
+        for word in slips:
+            if word not in known and not self._is_settled(word):
+                self._suggest(word, _near(word, names))
+        return bool(slips)
+
+    async def _suggest_spellings(self, unknown: Iterable[str]) -> None:
         typed = [word for word in unknown if word in self.typed]
-        searches = [self.dailymed.search(word) for word in self.words] if self.dailymed else []
-        spellings, listed = await asyncio.gather(
-            asyncio.gather(*(self.extra(self.rxnorm.spellings(word)) for word in typed)),
-            asyncio.gather(*map(self.extra, searches)),
-        )
-        self.seen |= {label.set_id: label for labels in listed for label in labels}
-        if drugs := self._named(self.typed) or self._as_planned([]):
-            return drugs
+        spellings = await asyncio.gather(*(self._extra(self.rxnorm.spellings, w) for w in typed))
         for word, names in zip(typed, spellings, strict=True):
             self._suggest(word, _near(word, [name for name in names if name != word]))
-        return []
 
     def _suggest(self, word: str, names: list[str]) -> None:
         if names:
@@ -189,6 +214,10 @@ class Finding:
                 names=" / ".join(names),
             )
             self.notes.append(note)
+
+
+def _taken_to_be(name: str) -> str:
+    return say("The model that planned the search took the drug to be {name}.", name=name)
 
 
 def _may_be_a_drug(word: str) -> bool:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from medmagi.core.language import say
 from medmagi.evidence.boolean import Hits
+from medmagi.evidence.registry import source_names
 from medmagi.evidence.service import Reply, Service, base_url
 from medmagi.evidence.source import Context
 from medmagi.formats.openfda import read_label
@@ -15,6 +16,7 @@ from medmagi.formats.spl import Label
 _SECONDS_APART, _BURST = 0.25, 12
 # A label can run to several hundred kilobytes, and no field can be left out.
 _LABELS_A_REQUEST = 20
+_SECONDS_BESIDE_OTHERS = 6.0
 
 
 class _Service(Service):
@@ -38,6 +40,8 @@ class OpenFDA:
         }
         url += "" if urlsplit(url).path else "/drug"
         self._service: Service = _Service(job, "openFDA", url, _SECONDS_APART, advice, _BURST)
+        if len(source_names(job.settings)) > 1:
+            self._service = self._service.for_extras(seconds=_SECONDS_BESIDE_OTHERS)
         key = job.settings.key("OPENFDA_API_KEY")
         self._form = {"limit": _LABELS_A_REQUEST, "sort": "effective_time:desc"}
         self._form |= {"api_key": key} if key else {}

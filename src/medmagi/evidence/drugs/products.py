@@ -1,9 +1,9 @@
 """Which labels are of the product that a question names. A look-alike has another dose."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from medmagi.formats.spl import Label
 from medmagi.text.sentences import plain
@@ -19,6 +19,9 @@ _SALTS = frozenset(
     tromethamine valerate xinafoate""".split()  # noqa: SIM905
 )
 _SHORT_FORMS = {"hcl": "hydrochloride", "sulphate": "sulfate"}
+# After a drug's name. Elsewhere, ER and CR are a receptor and a remission.
+_MODIFIED = frozenset(("er", "xr", "xl", "sr", "cr", "la", "cd", "dr"))
+_RELEASES = ("immediate", "extended", "sustained", "prolonged", "modified", "controlled", "delayed")
 _MOST_PRODUCTS = 3
 
 
@@ -58,7 +61,9 @@ def moieties(label: Label) -> set[tuple[str, ...]]:
     return {_moiety(name) for name in label.ingredients}
 
 
-def best_of(labels: Iterable[Label], words: Sequence[str]) -> tuple[list[Label], list[Label]]:
+def best_of(
+    labels: Iterable[Label], words: Sequence[str], fit: Callable[[Label], float]
+) -> tuple[list[Label], list[Label]]:
     """One label for each product of a drug, the likeliest first; and the products left over.
 
     Every maker and repackager files its own copy. The originator's stands for them all.
@@ -75,18 +80,33 @@ def best_of(labels: Iterable[Label], words: Sequence[str]) -> tuple[list[Label],
         products += brands.values() or ranked[:1]
 
     def asked_for(label: Label) -> int:
-        return len({*words_of(" ".join([*label.routes, label.release]))} & {*words})
+        return len({*words_of(" ".join(label.routes))} & {*words})
 
     products.sort(key=_standing, reverse=True)
-    products.sort(key=lambda label: (-asked_for(label), bool(label.release)))
-    kept = [each for each in products if asked_for(each) == asked_for(products[0])]
-    return kept[:_MOST_PRODUCTS], [each for each in products if each not in kept[:_MOST_PRODUCTS]]
+    kept = [each for each in products if _has_the_release_asked_for(each, words)]
+    most = max(map(asked_for, kept), default=0)
+    kept = [each for each in kept if asked_for(each) == most]
+    kept = sorted(kept, key=lambda label: (-fit(label), bool(label.release)))[:_MOST_PRODUCTS]
+    return kept, [each for each in products if each not in kept]
 
 
-def name_of(label: Label) -> str:
-    generic = label.generic.lower() if label.generic.lower() != label.brand.lower() else ""
-    about = ", ".join(filter(None, [generic, label.release, *map(str.lower, label.routes)]))
-    return f"{label.brand} ({about})" if label.brand and about else label.brand or about
+def name_of(label: Label, *, in_full: bool = True) -> str:
+    is_told = (in_full or not label.brand) and label.generic.lower() != label.brand.lower()
+    about = [label.generic * is_told, label.release, *label.routes]
+    said = ", ".join(filter(None, about)).lower()
+    return f"{label.brand} ({said})" if label.brand and said else label.brand or said
+
+
+def _has_the_release_asked_for(label: Label, words: Sequence[str]) -> bool:
+    """Adderall's doses are not those of Adderall XR, and the other way round."""
+    own = words_of(f"{label.brand} {label.generic}")
+    is_modified = bool(label.release or _MODIFIED.intersection(own))
+    for before, word in pairwise(words):
+        if before in own and word in _MODIFIED:
+            return is_modified
+        if word == "release" and before in _RELEASES:
+            return is_modified != (before == "immediate")
+    return True
 
 
 def _standing(label: Label) -> tuple[bool, bool, str]:
@@ -95,7 +115,8 @@ def _standing(label: Label) -> tuple[bool, bool, str]:
 
 def _is_originators(label: Label) -> bool:
     is_branded = words_of(label.brand)[:1] != words_of(label.generic)[:1]
-    return is_branded and not label.is_repackaged and label.application.startswith(("NDA", "BLA"))
+    is_new = label.is_only_a_title or label.application.startswith(("NDA", "BLA"))
+    return is_branded and is_new and not label.is_repackaged
 
 
 def _moiety(ingredient: str) -> tuple[str, ...]:

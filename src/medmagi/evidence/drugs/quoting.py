@@ -1,6 +1,7 @@
 """With no model: the sentences of a drug label to quote. Its headings say whom each dose is for."""
 
 import re
+from dataclasses import dataclass
 from itertools import groupby
 
 from medmagi.evidence.drugs.asking import Asked, groups_in
@@ -12,7 +13,7 @@ from medmagi.text.headings import Outline
 from medmagi.text.sentences import Span, plain, split_sentences
 from medmagi.text.terms import is_general
 
-_MOST_DOSES, _MOST_OTHERS, _MOST_ROWS = 4, 2, 12
+_MOST_DOSES, _MOST_ALTERNATIVES, _MOST_OTHERS, _MOST_ROWS = 4, 4, 2, 12
 _AN_AMOUNT = re.compile(r"\d ?(?:[mμ]?g|mcg|mL|IU|mEq|[Uu]nits?|tablets?)\b(?!/(?:min|[dm]?L))")
 _NUMBER = r"(\d+(?:\.\d+)?)(?![\d.]| ?(?:[mμ]?g|mcg)\b)"
 _BETWEEN = re.compile(rf"{_NUMBER}(?: kg)? ?(?:to|-) ?(<|less than)? ?{_NUMBER}")
@@ -24,41 +25,64 @@ _ABOVE = re.compile(
 )
 
 
-def closest_in_label(label: Document, query: Query) -> list[Span]:
-    """From the one subsection that fits best, best first. Of equals the first is the usual dose."""
-    asked, outline = Asked.of(query, label.title), Outline(label.text)
-    spans = [s for s in split_sentences(label.text) if not s.is_heading and s.is_whole]
-    spans = [s for s in spans if s.text not in TABLE_LOST and not s.text.endswith("?")]
-    parts = [
-        ([heading.text for heading in trail[1:]], list(own))
-        for trail, own in groupby(spans, lambda span: outline.over(span.start))
-    ]
-    dosage = [part for part in parts if DOSAGE in part[0]]
-    wants_a_dose = asked.is_of_a_dose or not (asked.words or asked.groups)
-    if not (parts := dosage if wants_a_dose and dosage else parts):
-        return []
+@dataclass(frozen=True)
+class _Part:
+    headings: list[str]
+    spans: list[Span]
 
+    @property
+    def heading(self) -> str:
+        return " ".join(self.headings)
+
+
+def closest_in_label(label: Document, query: Query) -> list[Span]:
+    """From the subsection that fits best. Wording cannot choose among doses that fit alike, such
+    as those that prevent and that treat a thrombosis, so one of each follows."""
+    asked = Asked.of(query, label.title)
+    parts = _subsections(label.text)
+    wants_a_dose = asked.is_of_a_dose or not (asked.words or asked.groups)
+    parts = [part for part in parts if wants_a_dose and DOSAGE in part.headings] or parts
     has_no_key_word = not wants_a_dose and all(map(is_general, asked.words))
 
-    def fit(part: tuple[list[str], list[Span]]) -> tuple[float, bool]:
-        headings, text = " ".join(part[0]), " ".join(span.text for span in part[1])
-        named = asked.found_in(headings, general=0.5 * has_no_key_word)
-        for_others = len(groups_in(headings) - asked.groups)
-        score = named + asked.found_in(f"{headings} {text}") - 1.5 * for_others
-        return score, wants_a_dose and any(map(_gives_a_dose, part[1]))
+    def fit(part: _Part) -> tuple[float, bool]:
+        named = asked.found_in(part.heading, general=0.5 * has_no_key_word)
+        for_others = len(groups_in(part.heading) - asked.groups)
+        text = " ".join([part.heading, *(span.text for span in part.spans)])
+        gives_a_dose = wants_a_dose and any(map(_gives_a_dose, part.spans))
+        return named + asked.found_in(text) - 1.5 * for_others, gives_a_dose
 
-    best = max(parts, key=fit)
-    if not wants_a_dose and not fit(best)[0] > 0:
+    def ranked(part: _Part) -> list[list[Span]]:
+        units = _with_their_lists(part.spans, label.text)
+        return _best_units(units, asked.besides(part.heading), wants_a_dose=wants_a_dose)
+
+    fits = list(map(fit, parts))
+    if not parts or not (wants_a_dose or max(fits)[0] > 0):
         return []
-    if best[0][:1] == [CONTRAINDICATIONS] and asked.found_in(CONTRAINDICATIONS):
+    alike = [part for part, each in zip(parts, fits, strict=True) if each == max(fits)]
+    if wants_a_dose and asked.found_in(alike[0].heading):
+        alike.sort(key=lambda part: len(part.heading.split()))
+    best, *others = alike
+    if CONTRAINDICATIONS in best.headings and asked.found_in(CONTRAINDICATIONS):
         # Two contraindications out of three would mislead.
-        listed = (own[:1] if over[1:] else own for over, own in parts if CONTRAINDICATIONS in over)
-        return [span for own in listed for span in own]
-    units = _with_their_lists(best[1], label.text)
-    return _from_one_part(units, asked.besides(" ".join(best[0])), wants_a_dose=wants_a_dose)
+        listed = (part for part in parts if CONTRAINDICATIONS in part.headings)
+        return [span for part in listed for span in part.spans[: 1 if part.headings[1:] else None]]
+    others = others[:_MOST_ALTERNATIVES] if max(fits)[1] else []
+    units = [*ranked(best), *(ranked(part)[0] for part in others)]
+    return [span for unit in units for span in unit]
 
 
-def _from_one_part(units: list[list[Span]], asked: Asked, *, wants_a_dose: bool) -> list[Span]:
+def _subsections(text: str) -> list[_Part]:
+    outline = Outline(text)
+    spans = [s for s in split_sentences(text) if not s.is_heading and s.is_whole]
+    spans = [s for s in spans if s.text not in TABLE_LOST and not s.text.endswith("?")]
+    return [
+        _Part([heading.text for heading in trail[1:]], list(own))
+        for trail, own in groupby(spans, lambda span: outline.over(span.start))
+        if trail
+    ]
+
+
+def _best_units(units: list[list[Span]], asked: Asked, *, wants_a_dose: bool) -> list[list[Span]]:
     def fit(unit: list[Span]) -> float:
         inside = [{_holds(plain(span.text), number) for number in asked.numbers} for span in unit]
         in_range = max(1.5 if True in each else -0.5 * (False in each) for each in inside)
@@ -68,10 +92,8 @@ def _from_one_part(units: list[list[Span]], asked: Asked, *, wants_a_dose: bool)
     doses = [u for u in units if any(map(_gives_a_dose, u)) or _is_a_row(u[0]) or fit(u) >= 1]
     ranked = sorted((wants_a_dose and doses) or units, key=fit, reverse=True)
     if _is_a_row(ranked[0][0]):
-        return [unit[0] for unit in ranked if _is_a_row(unit[0])][:_MOST_ROWS]
-    return [
-        span for unit in ranked[: _MOST_DOSES if wants_a_dose else _MOST_OTHERS] for span in unit
-    ]
+        return [unit for unit in ranked if _is_a_row(unit[0])][:_MOST_ROWS]
+    return ranked[: _MOST_DOSES if wants_a_dose else _MOST_OTHERS]
 
 
 def _with_their_lists(spans: list[Span], text: str) -> list[list[Span]]:

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
 from textwrap import shorten
 
 from medmagi.core.language import say
@@ -16,7 +18,7 @@ from medmagi.evidence.drugs.openfda import OpenFDA
 from medmagi.evidence.drugs.rxnorm import RxNorm
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.formats.openfda import SIGN_LOST, TABLE_LOST
-from medmagi.formats.spl import BOXED, Label
+from medmagi.formats.spl import BOXED, DOSAGE, USES, Label
 from medmagi.results import Document
 from medmagi.text.relevance import RELEVANT
 
@@ -33,12 +35,15 @@ class Labels:
 
     async def search(self, query: Query, limit: int) -> Found:
         finding = Finding(query, self._fda, self._rxnorm, self._dailymed)
-        drugs = [products.best_of(labels, finding.typed) for labels in await finding.drugs()]
+        # The plan spells out "IV", and translates 徐放.
+        words = products.words_of(" ; ".join([query.text, query.standalone, *query.terms]))
+        fit = cache(partial(_fit, query))
+        drugs = [products.best_of(labels, words, fit) for labels in await finding.drugs()]
         if not drugs and query.is_untranslated:
             raise boolean.needs_english("openFDA")
+        drugs.sort(key=lambda drug: -max(map(fit, drug[0]), default=0))
         chosen = boolean.in_turn((kept for kept, _ in drugs), lambda label: label.set_id)
-        chosen = chosen[: min(limit, _MOST_LABELS)]
-        labels = await asyncio.gather(*(self._fullest(label, finding.notes) for label in chosen))
+        labels = await self._read(chosen[: min(limit, _MOST_LABELS)], finding.notes)
         documents = [_document(label, query) for label in labels]
         notes = [*_cautions(labels, documents), *finding.notes, *_choices(drugs, finding)]
         # The product is the one that was named, whatever other words the question has.
@@ -51,21 +56,59 @@ class Labels:
             scores=relevance,
         )
 
-    async def _fullest(self, label: Label, notes: list[str]) -> Label:
+    async def _read(self, chosen: list[Label], notes: list[str]) -> list[Label]:
         """DailyMed's copy says which heading each dose stands under. openFDA's leaves a guess."""
-        try:
-            return await self._dailymed.label(label.set_id) if self._dailymed else label
-        except SourceError as error:
-            if label.is_only_a_title:
-                raise
-            notes.append(say("openFDA's copy of the label was read. {error}", error=error))
-            return label
+        if not (dailymed := self._dailymed):
+            return chosen
+        failures: list[SourceError] = []
+
+        async def fullest(label: Label) -> Label | None:
+            warning = asyncio.create_task(_if_outdated(label, dailymed))
+            try:
+                return await dailymed.label(label)
+            except SourceError as error:
+                failures.append(error)
+                if label.is_only_a_title:
+                    name = products.name_of(label)
+                    notes.append(say("{name} was not read. {error}", name=name, error=error))
+                    return None
+                notes.append(say("openFDA's copy of the label was read. {error}", error=error))
+                notes.extend(await warning)
+                return label
+            finally:
+                warning.cancel()
+
+        labels = list(filter(None, await asyncio.gather(*map(fullest, chosen))))
+        if failures and not labels:
+            raise failures[0]
+        return labels
+
+
+async def _if_outdated(label: Label, dailymed: DailyMed) -> list[str]:
+    """A label's short history may come where its megabytes do not."""
+    with suppress(SourceError):
+        if label.version and (latest := await dailymed.latest(label)).version > label.version:
+            note = say(
+                "This is version {old} of {name}. DailyMed has version {new}, of {date}: "
+                "read it at the label's link.",
+                old=label.version,
+                name=label.brand,
+                new=latest.version,
+                date=latest.published,
+            )
+            return [note]
+    return []
+
+
+def _fit(query: Query, label: Label) -> float:
+    """Semaglutide "for obesity" is Wegovy, and a dose "with clarithromycin" is the other drug's."""
+    said = (" ".join([*b.headings, b.text]) for b in label.blocks() if b.kind in (USES, DOSAGE))
+    return Asked.of(query, products.name_of(label)).found_in(" ".join(said))
 
 
 def _document(label: Label, query: Query) -> Document:
     name = products.name_of(label)
-    text = excerpt(name, label.blocks(), Asked.of(query, name))
-    is_boxed = any(block.kind == BOXED for block in label.blocks())
+    text = excerpt(label, Asked.of(query, name))
     return Document(
         id=label.set_id,
         found_in=[Labels.name],
@@ -75,16 +118,18 @@ def _document(label: Label, query: Query) -> Document:
         year=int(label.date[:4]) if label.date else None,
         date=label.date,
         venue=label.maker or None,
-        notices=["US drug label", *["boxed warning"] * is_boxed, *["title only"] * (not text)],
+        notices=["US drug label", *_boxed_warning(label), *["title only"] * (not text)],
     )
+
+
+def _boxed_warning(label: Label) -> Iterator[str]:
+    if boxed := [block for block in label.blocks() if block.kind == BOXED]:
+        whole = " ".join([*boxed[0].headings[1:], *(block.text for block in boxed)])
+        yield f"boxed warning: {shorten(whole, _WARNING_CHARS, placeholder='…')}"
 
 
 def _cautions(labels: list[Label], documents: list[Document]) -> Iterator[str]:
     for label, document in zip(labels, documents, strict=True):
-        if boxed := [block for block in label.blocks() if block.kind == BOXED]:
-            whole = " ".join([*boxed[0].headings[1:], *(block.text for block in boxed)])
-            warning = shorten(whole, _WARNING_CHARS, placeholder="…")
-            yield say("Boxed warning of {name}: {warning}", name=label.brand, warning=warning)
         if TABLE_LOST in document.text or SIGN_LOST in document.text:
             yield say(
                 "In openFDA's copy of {name}, a table or a sign such as ≤ is garbled, "
@@ -100,7 +145,12 @@ def _cautions(labels: list[Label], documents: list[Document]) -> Iterator[str]:
 
 def _choices(drugs: list[tuple[list[Label], list[Label]]], finding: Finding) -> Iterator[str]:
     for kept, others in drugs:
-        if len(kept + others) > 1:
+        if not kept:
+            yield say(
+                "No label has the release that was asked for. These were not used: {names}.",
+                names=_names(others),
+            )
+        elif len(kept + others) > 1:
             yield say(
                 "Several products fit, and their doses may differ: {names}. "
                 "Name one to read it alone.",

@@ -107,7 +107,7 @@ class PubMed:
             "years, as in AND 2020:2024[dp], and save each part."
         )
         notes = _warnings(hits, lost=False) + [capped] * (count > _MOST_LISTED)
-        yield Page(count, [], notes, hits.translation)
+        yield Page(count, [], notes, hits.translation, falls_short=count > _MOST_LISTED)
         while left := max(0, min(count, _MOST_LISTED) - len(ids)):
             more = await self._ncbi.search(exact_query, {"retstart": len(ids), "retmax": left})
             ids += more.items or [""] * left
@@ -116,7 +116,7 @@ class PubMed:
             records = await self._ncbi.records(wanted := ids[start : start + RECORDS_A_PAGE])
             missing = ", ".join(sorted({*wanted} - {record.document.id for record in records}))
             note = say("PubMed did not send these records: {pmids}.", pmids=missing)
-            yield Page(count, records, [note] * bool(missing))
+            yield Page(count, records, [note] * bool(missing), falls_short=bool(missing))
 
     def _narrowed(self, text: str) -> str:
         return f"({text}) AND {self._types}" if self._types else text

@@ -1,0 +1,120 @@
+"""OpenAlex: papers from beyond PubMed, and those that cite a paper or that it cites."""
+
+import json
+import re
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Any
+
+from medmagi.core.language import say
+from medmagi.evidence import boolean
+from medmagi.evidence.paging import Page
+from medmagi.evidence.service import Service, base_url
+from medmagi.evidence.source import Context, Found, Query
+from medmagi.formats.found_records import FoundRecord
+from medmagi.formats.markup import text_of_fragment
+from medmagi.results import Document
+from medmagi.text.identifiers import titled_retracted
+
+_SECONDS_APART = 0.11
+_LARGEST_PAGE = 100
+_FIELDS = (
+    "id,doi,ids,title,publication_year,type,language,biblio,is_retracted,authorships,"
+    "primary_location,abstract_inverted_index"
+)
+_FILTER = re.compile(r"(?:cites|cited_by|doi|pmid|[a-z_.]+\.search):\S")
+
+
+class OpenAlex:
+    name = "openalex"
+    database = "OpenAlex"
+
+    def __init__(self, job: Context) -> None:
+        self._since = job.settings.since
+        key = job.settings.key("OPENALEX_API_KEY")
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+        advice = {
+            400: say("check the query"),
+            429: say("the day's free searches may be spent; a free OPENALEX_API_KEY gives more"),
+        }
+        url = base_url(job, self.name, "https://api.openalex.org").removesuffix("/works")
+        self._service = Service(job, self.database, url, _SECONDS_APART, advice, burst=2)
+
+    async def search(self, query: Query, limit: int) -> Found:
+        async def run(text: str) -> boolean.Hits[Document]:
+            page, _ = await self._works(self.exact_query(text), limit, "*")
+            return boolean.Hits(page.count, [record.document for record in page.records])
+
+        query = replace(query, verbatim=True) if _FILTER.match(query.text) else query
+        return await boolean.search_documents(query, limit, self.database, run, self.exact_query)
+
+    def exact_query(self, text: str) -> str:
+        """A filter, whose parts are separated by commas."""
+        if not _FILTER.match(text):
+            words = boolean.without_pubmed_tags(text).replace(",", " ")
+            text = f"title_and_abstract.search:{words}"
+        return f"{text},from_publication_date:{self._since}-01-01" if self._since else text
+
+    async def pages(self, exact_query: str) -> AsyncIterator[Page]:
+        cursor: str | None = "*"
+        while cursor:
+            page, following = await self._works(exact_query, _LARGEST_PAGE, cursor)
+            yield page
+            cursor = following if page.records else None
+
+    async def _works(self, text: str, size: int, cursor: str) -> tuple[Page, str | None]:
+        size = min(size, _LARGEST_PAGE)
+        form = {"filter": text, "per_page": size, "cursor": cursor, "select": _FIELDS}
+        if ".search:" in text:
+            form["sort"] = "relevance_score:desc"
+        return await self._service.fetch("/works", _read, params=form, headers=self._headers)
+
+
+def _read(body: bytes) -> tuple[Page, str | None]:
+    """With the next page's cursor. The rest of `meta` is left: it has orders for AI agents."""
+    reply = json.loads(body, strict=False)
+    count, cursor = int(reply["meta"]["count"]), reply["meta"].get("next_cursor")
+    return Page(count, list(map(_record, reply["results"]))), cursor
+
+
+def _record(work: dict[str, Any]) -> FoundRecord:
+    name = work["id"].rpartition("/")[2]
+    title, text = text_of_fragment(work.get("title") or ""), _abstract(work)
+    venue = (work.get("primary_location") or {}).get("source") or {}
+    people = ((each.get("author") or {}) for each in work.get("authorships") or ())
+    document = Document(
+        id=name,
+        found_in=[OpenAlex.name],
+        title=title,
+        text=text,
+        url=f"https://openalex.org/{name}",
+        doi=(work.get("doi") or "").removeprefix("https://doi.org/") or None,
+        pmid=((work.get("ids") or {}).get("pmid") or "").rpartition("/")[2] or None,
+        year=work.get("publication_year"),
+        authors=list(filter(None, (person.get("display_name") for person in people))),
+        venue=venue.get("display_name"),
+        design="preprint" if work.get("type") == "preprint" else None,
+        # Its "false" means only that no retraction is known.
+        retracted=work.get("is_retracted") or titled_retracted(title) or None,
+        notices=[] if text else ["title only"],
+    )
+    place = work.get("biblio") or {}
+    pages = dict.fromkeys(filter(None, (place.get("first_page"), place.get("last_page"))))
+    details = {
+        "volume": [place.get("volume")],
+        "issue": [place.get("issue")],
+        "pages": ["-".join(pages)],
+        "issn": [venue.get("issn_l")],
+        "publication type": [work.get("type")],
+        "language": [work.get("language")],
+    }
+    return FoundRecord(document, details)
+
+
+def _abstract(work: dict[str, Any]) -> str:
+    index = work.get("abstract_inverted_index") or {}
+    placed = sorted((place, word) for word, places in index.items() for place in places)
+    return text_of_fragment(" ".join(word for _, word in placed))
+
+
+SOURCE = OpenAlex

@@ -54,7 +54,8 @@ def test_a_design_comes_from_metadata(types, headings, design):
 def test_more_is_fetched_than_fits_and_the_strongest_is_kept(serve_papers):
     server = serve_papers(*[(CASE, 2020)] * 4, (RCT, 2020), ("Meta-Analysis", 2020))
     assert search(limit=2)[0] == ["6", "5"]
-    assert (server.requests[0].params["retmax"], len(server.requests)) == ("6", 2)
+    # The plain search, the one for reviews, and one request for the records of both.
+    assert sorted(each.params.get("retmax", "") for each in server.requests) == ["", "2", "6"]
 
 
 def test_the_rank_is_kept_within_a_design_and_year(serve_papers):

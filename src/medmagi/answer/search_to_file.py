@@ -62,7 +62,7 @@ async def _explain_lost_tags(job: Job, query: str, downloads: "list[_Download]")
 
 def _sources(job: Job) -> list[tuple[str, Paging]]:
     is_chosen = job.settings.sources or job.settings.library
-    sources = []
+    sources: list[tuple[str, Paging]] = []
     for name in source_names(job.settings) if is_chosen else ["pubmed"]:
         if not isinstance(source := open_source(job, name), Paging):
             message = say(

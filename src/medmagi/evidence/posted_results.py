@@ -41,8 +41,12 @@ def _outcome(nct: str, outcome: Fields) -> _Result:
     groups = {group["id"]: _phrase(group.get("title")) for group in outcome.get("groups", ())}
     kind = f"{outcome.get('type', 'other')} outcome".lower().replace("_", " ")
     statistic = str(outcome.get("paramType", "")).lower().replace("_", " ")
-    about = [outcome.get("timeFrame"), statistic != "number" and statistic]
-    about = [_phrase(each) for each in (*about, outcome.get("unitOfMeasure")) if each]
+    said = (
+        outcome.get("timeFrame"),
+        statistic * (statistic != "number"),
+        outcome.get("unitOfMeasure"),
+    )
+    about = map(_phrase, filter(None, said))
     title = _phrase(outcome.get("title"))
     lead = f"{nct} posted for its {kind}, {title} ({'; '.join(about)})"
     rows = []

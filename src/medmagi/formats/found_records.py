@@ -92,7 +92,8 @@ class Spool:
                     self._file.seek(place)
                     yield from (_record(each, stamp, out) for each in pickle.load(self._file))
 
-        write_records(out, records, repeat({}, sum(each.saved for each in stamps)), [])
+        saved = sum(each.saved for each in stamps)
+        write_records(out, records, repeat({}, saved), [] if saved else list(_TAGS))
 
 
 @contextmanager
@@ -121,6 +122,9 @@ def _record(fields: dict[str, list[str]], stamp: SearchStamp, out: Path) -> Reco
     tags = [(_TAGS[name][style == "nbib"], each) for name in _TAGS for each in fields[name]]
     tags = [part for tag, value in tags for part in split(tag, value)]
     if style == "ris":
+        # AN is any database's own number. The link says that this one is a PMID.
+        links = (f"https://pubmed.ncbi.nlm.nih.gov/{pmid}/" for pmid in fields["pmid"])
+        tags += [("UR", link) for link in links if link not in fields["url"]]
         tags.append(("Y2", stamp.date.replace("-", "/")))
     tags.append((_TAGS["notices"][style == "nbib"], stamp.as_note()))
     return Record(style, 0, citation_in(style, tags), tags)

@@ -6,10 +6,12 @@ import pytest
 
 import medmagi
 from medmagi.evidence import service
+from medmagi.evidence.drugs import openfda as fda
 from medmagi.evidence.drugs.dailymed import read_titles
 from tests.support.labels import label, openfda, rxnorm
-from tests.support.roles import judging, playing
+from tests.support.roles import asked, judging, playing
 from tests.support.servers import HANG, Response
+from tests.support.sources import article, pubmed
 
 LIPITOR = "c6e131fe-e7df-4876-83f7-9156fc4e8228"
 TABLE = """<table><caption>Table 1: Dosage in renal impairment</caption>
@@ -67,14 +69,12 @@ def notes(result):
 
 
 def test_recorded_label_with_a_boxed_warning_in_three_parts(real_shelf):
-    result = search("Does Adderall have a boxed warning?")
-    [found] = result.documents
+    [found] = search("Does Adderall have a boxed warning?").documents
     assert (found.date, found.venue) == ("2013-12-18", "Barr Laboratories Inc.")
-    assert found.notices == ["US drug label", "boxed warning"]
+    assert found.notices[1].startswith("boxed warning: AMPHETAMINES HAVE A HIGH POTENTIAL")
     assert "dextroamphetamine saccharate, amphetamine aspartate" in found.title
     for part in ("POTENTIAL FOR ABUSE", "Heart-Related Problems", "federally controlled"):
         assert part in found.text.partition("## Indications")[0]
-    assert "Boxed warning of Adderall: AMPHETAMINES HAVE A HIGH POTENTIAL" in notes(result)
 
 
 def test_recorded_dose_table_keeps_each_dose_in_its_row(real_shelf):
@@ -131,14 +131,9 @@ def test_recorded_ingredient_brings_none_of_its_combinations(recorded, shelf, se
     assert "RxNorm gives it as metformin" in notes(result)
 
 
-def test_recorded_dailymed_label_stands_in_for_one_that_openfda_lacks(
-    recorded, shelf, serve_source
-):
+def test_recorded_dailymed_label_stands_in_for_one_that_openfda_lacks(shelf, lipitor_in_dailymed):
     shelf()
-    title = "LIPITOR (ATORVASTATIN CALCIUM) TABLET [PARKE-DAVIS]"
-    listed = f"<spls><spl><setid>{LIPITOR}</setid><title>{title}</title></spl></spls>"
-    whole = recorded("dailymed/spl_lipitor.xml")
-    serve_source("dailymed", lambda request: whole if LIPITOR in request.path else listed)
+    lipitor_in_dailymed()
     [found] = search("atorvastatin dose with clarithromycin").documents
     assert (found.date, found.notices) == ("2014-01-13", ["US drug label"])
     assert "### Heterozygous Familial Hypercholesterolemia in Pediatric Patients" in found.text
@@ -166,13 +161,19 @@ def test_recorded_dailymed_list(recorded):
         ("Can I take Lopressor with amoxicillin?", ["LOPRESSOR", "AMOXIL"]),
         ("topical tacrolimus dose", ["PROTOPIC"]),
         ("ＯＺＥＭＰＩＣの用量は？", ["OZEMPIC"]),
+        ("semaglutide dose for obesity", ["WEGOVY", "OZEMPIC"]),
+        ("Lopressor XL dose", []),
+        ("tacrolimus ER dose", ["ASTAGRAF"]),
+        ("immediate-release oral tacrolimus dose", ["PROGRAF"]),
+        ("Lopressor dose in the ER", ["LOPRESSOR"]),
     ],
 )
 def test_the_product_that_was_named(shelf, question, wanted):
     sold = {"product_type": ["HUMAN OTC DRUG"]}
     shelf(
         label("OZEMPIC", "semaglutide", day="20250101"),
-        label("WEGOVY", "semaglutide"),
+        label("WEGOVY", "semaglutide", indications_and_usage="It is indicated in obesity."),
+        label("ASTAGRAF", "tacrolimus", dosage_forms_and_strengths="Extended-release capsules"),
         label("ENHERTU", "trastuzumab deruxtecan"),
         label("LOPRESSOR", "metoprolol tartrate"),
         label("AMOXIL", "amoxicillin"),
@@ -218,18 +219,127 @@ def test_a_table_replaces_its_flattened_copy(shelf):
         ("50 mg once daily", "unsupported"),
     ],
 )
-def test_seats_that_approve_anything_pass_only_the_labels_dose(
-    shelf, serve_model, cli, dose, support
-):
+def test_seats_that_approve_anything_pass_only_the_labels_dose(shelf, serve_model, dose, support):
     shelf(ZELVA)
     claim = f"Below a clearance of 30 mL/min the dose is {dose} [1]."
     plan = {"standalone": IN_RENAL_FAILURE, "closed": False, "concepts": [["zelvatrin", "Zelva"]]}
     server = serve_model(playing(plan=plan, write=claim, check=judging("supported", ROW)))
-    flags = [part for model in server.models(*"abc") for part in ("-m", model)]
-    [sentence] = cli("ask", IN_RENAL_FAILURE, "--source", "labels", "--json", *flags).json[
-        "summary"
-    ]
-    assert sentence["support"].replace("contradicted", "unsupported") == support
+    answer = medmagi.ask(IN_RENAL_FAILURE, sources="labels", models=server.models(*"abc"))
+    assert answer.summary[0].support.replace("contradicted", "unsupported") == support
+    assert "boxed warning)" in asked(server, "read")[0].prompt
+
+
+def quoted(question):
+    return medmagi.ask(question, sources="labels").summary
+
+
+CLOTS = (
+    "2 DOSAGE AND ADMINISTRATION 2.1 Atrial Fibrillation The dose is 5 mg twice daily. "
+    "2.2 Prophylaxis of Deep Vein Thrombosis After Surgery The dose is 2.5 mg twice daily. "
+    "2.3 Treatment of DVT and PE The dose is 10 mg twice daily."
+)
+
+
+@pytest.mark.parametrize(
+    ("question", "doses"),
+    [
+        ("Zelva dose after surgery", ["2.5"]),
+        ("Zelva dose for pulmonary embolism", ["10"]),
+        ("Zelva dose for DVT", ["10", "2.5"]),
+        ("Zelva dose", ["5", "2.5", "10"]),
+    ],
+)
+def test_with_no_model_every_dose_that_fits_is_quoted_under_its_product(shelf, question, doses):
+    shelf(label("ZELVA", "zelvatrin", CLOTS))
+    sentences = quoted(question)
+    assert [each.text.split()[3] for each in sentences] == doses
+    assert all(each.heading.startswith("ZELVA (oral) › Dosage") for each in sentences)
+
+
+def test_the_drug_whose_dose_is_asked_for_comes_first(shelf):
+    shelf(label("ZELVA", "zelvatrin", "With orbamycin, take 2 mg."), label("ORBA", "orbamycin"))
+    assert quoted("On orbamycin, what is the dose of Zelva?")[0].text.endswith("take 2 mg.")
+
+
+def test_a_name_with_a_capital_inside_is_no_broken_table(shelf):
+    said = "Start ZelvaContin at 10 mg. ZelvaContin 60 mg and ZelvaContin 80 mg follow ZelvaContin."
+    shelf(label("ZelvaContin", "zelvatrin", said))
+    assert said in search("ZelvaContin dose").documents[0].text
+
+
+@pytest.mark.parametrize("form", ["terminal", "markdown", "html"])
+def test_the_date_and_the_boxed_warning_are_on_show(shelf, cli, tmp_path, form):
+    shelf(ZELVA)
+    if form == "html":
+        cli("runs", "export", medmagi.ask("Zelva dose", sources="labels").run_id, "--out", "a.html")
+        shown = (tmp_path / "a.html").read_text("utf-8")
+    else:
+        shown = cli(
+            "ask", "Zelva dose", "--source", "labels", *["--markdown"] * (form == "markdown")
+        ).out
+    assert "2024-03-01" in shown and "Boxed warning: WARNING: LIVER FAILURE Zelvatrin" in shown
+
+
+@pytest.mark.parametrize(
+    ("question", "planned", "wanted", "suggests"),
+    [
+        ("prednisone dose", "prednisolone", ["Prednisone"], False),
+        ("Zelvva dose", "Zelva", [], True),
+        ("Orbarin dose", "Orbaren", [], True),
+    ],
+)
+def test_a_models_look_alike_is_not_used(shelf, serve_model, question, planned, wanted, suggests):
+    steroids = (label(name, name) for name in ("Prednisone", "Prednisolone"))
+    shelf(ZELVA, *steroids, orbaren=["zelvatrin"])
+    model = serve_model(lambda _: {"standalone": f"{planned}?", "concepts": [[planned]]})
+    result = search(question, models=model.model())
+    assert [found.title.partition(" (")[0] for found in result.documents] == wanted
+    assert (f"If you meant {planned.lower()}" in notes(result)) == suggests
+
+
+def test_a_second_drug_with_no_label_is_named(shelf):
+    shelf(ZELVA, orbamycin=["orbamycin"])
+    assert "No label was found for orbamycin." in notes(search("Zelva with orbamycin"))
+
+
+@pytest.fixture
+def lipitor_in_dailymed(recorded, serve_source):
+    title = "LIPITOR (ATORVASTATIN CALCIUM) TABLET [PARKE-DAVIS]"
+    listed = f"<spls><spl><setid>{LIPITOR}</setid><title>{title}</title></spl></spls>"
+    whole = recorded("dailymed/spl_lipitor.xml")
+    return lambda: serve_source("dailymed", lambda r: whole if LIPITOR in r.path else listed)
+
+
+def test_dailymed_gives_the_second_drug_that_openfda_lacks(shelf, lipitor_in_dailymed):
+    shelf(ZELVA, atorvastatin=["atorvastatin"])
+    lipitor_in_dailymed()
+    assert sorted(brands("Zelva with atorvastatin")) == ["Lipitor", "ZELVA"]
+
+
+def test_dailymed_answers_when_openfda_refuses(shelf, serve_source, lipitor_in_dailymed):
+    shelf()
+    lipitor_in_dailymed()
+    serve_source("labels", lambda _: Response("", 429))
+    result = search("Lipitor dose")
+    assert "10 to 80 mg" in result.documents[0].text and "OPENFDA_API_KEY" in notes(result)
+
+
+def test_recorded_history_shows_that_the_copy_read_is_outdated(recorded, shelf, serve_source):
+    shelf(label("VITRAKVI", "larotrectinib") | {"version": "1"})
+    history = recorded("dailymed/history.json")
+    serve_source("dailymed", lambda r: history if "history" in r.path else Response("", 503))
+    said = "This is version 1 of VITRAKVI. DailyMed has version 3, of May 02, 2019"
+    assert said in notes(search("Vitrakvi dose"))
+
+
+def test_beside_another_source_a_silent_openfda_is_asked_once(shelf, serve_source, monkeypatch):
+    shelf()
+    monkeypatch.setattr(fda, "_SECONDS_BESIDE_OTHERS", 0.5)
+    serve_source("labels", lambda _: HANG)
+    serve_source("pubmed", pubmed({1: article(1, "Zelvatrin is taken daily.")}))
+    answer = medmagi.ask("zelvatrin", sources=["pubmed", "labels"], source_timeout=600, retries=9)
+    assert answer.summary[0].text == "Zelvatrin is taken daily."
+    assert "openFDA could not be searched: timeout after 0.5 s" in answer.sections[1].error
 
 
 @pytest.mark.parametrize("reply", [HANG, Response("", 503), "<html>Sign in</html>"])

@@ -86,3 +86,11 @@ def test_ddgs_cannot_tell_empty_from_blocked_so_it_is_an_error(ddgs, error):
     ddgs(error)
     [report] = search().sources
     assert (report.status, "no results or was blocked" in report.error) == ("error", True)
+
+
+def test_ddgs_takes_the_networks_proxy_and_names_an_untrusted_certificate(ddgs, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://127.0.0.1:9")
+    monkeypatch.setenv("no_proxy", "")
+    calls = ddgs(DDGSException(DDGSException("ConnectError: invalid peer certificate")))
+    assert "set SSL_CERT_FILE to its root certificate" in search().sources[0].error
+    assert calls[0][1]["proxy"] == "http://127.0.0.1:9"

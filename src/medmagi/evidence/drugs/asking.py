@@ -9,7 +9,7 @@ from medmagi.text.terms import is_general, search_words, tokens
 
 # The regulations fix a label's word for each group of patients. People use others.
 _GROUPS = {
-    "pediatric": r"pa?ediatric|child|infant|adolescen|neonat|newborn|bab(?:y|ies)|\bkids?\b|児|子供",
+    "pediatric": r"pa?ediatric|child|infant|adolescen|neonat|newborn|bab(?:y|ies)|\bkids?\b|児",
     "geriatric": r"geriatric|elderly|高齢",
     "renal": r"\brenal|kidney|dialysis|creatinine|\b(?:e?gfr|crcl|ckd)\b|腎|透析",
     "hepatic": r"hepatic|\bliver|cirrho|肝",

@@ -55,7 +55,8 @@ def _cut(text: str) -> Iterator[str]:
         return
     lines = text.split("\n")
     rule = next((n for n, line in enumerate(lines) if line.startswith("| --- ")), 0)
-    head, part = lines[: rule + 1], []
+    head = lines[: rule + 1]
+    part: list[str] = []
     for line in lines[rule + 1 :]:
         if sum(map(len, part)) > _TABLE_CHARS:
             yield "\n".join([*head, *part])

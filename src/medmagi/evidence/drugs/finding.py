@@ -162,12 +162,12 @@ class Finding:
         drugs += filter(None, (self._resolved(w, left[w]) for w in left if w in self.typed))
         if not self.query.standalone:
             return drugs
-        planned = [([], labels) for labels in self._named(self._planned)]
-        planned += [([w], self._resolved(w, left[w])) for w in left if w not in self.typed]
-        for words, labels in planned:
+        planned = [("", labels) for labels in self._named(self._planned)]
+        planned += [(w, self._resolved(w, left[w])) for w in left if w not in self.typed]
+        for word, labels in planned:
             if labels and self._is_another_drug(labels[0], drugs):
                 name = " + ".join(sorted(map(" ".join, products.moieties(labels[0]))))
-                if not self._is_a_guess([*words, *name.split(), labels[0].brand.lower()], known):
+                if not self._is_a_guess([word, *name.split(), labels[0].brand.lower()], known):
                     self.notes.append(_taken_to_be(name))
                     drugs.append(labels)
         return drugs

@@ -100,7 +100,7 @@ def _record(work: dict[str, Any]) -> FoundRecord:
     )
     place = work.get("biblio") or {}
     pages = dict.fromkeys(filter(None, (place.get("first_page"), place.get("last_page"))))
-    details = {
+    details: dict[str, list[str | None]] = {
         "volume": [place.get("volume")],
         "issue": [place.get("issue")],
         "pages": ["-".join(pages)],

@@ -95,7 +95,7 @@ class PubMed:
         return replace(found, documents=documents, notes=notes)
 
     def exact_query(self, text: str) -> str:
-        filters = [*filter(None, [self._types, self._since and f"{self._since}:3000[dp]"])]
+        filters = [*filter(None, [self._types, f"{self._since}:3000[dp]" if self._since else ""])]
         return " AND ".join([f"({text})", *filters]) if filters else text
 
     async def pages(self, exact_query: str) -> AsyncIterator[Page]:

@@ -193,9 +193,12 @@ def _index_of(row: Marked, finder: Finder, where: str) -> int:
 
 
 def _number(text: str) -> int | None:
-    digits = unicodedata.normalize("NFKC", text).removesuffix(".0").removesuffix(".00")
-    digits = digits.replace(",", "").strip("#' ")
-    return int(digits) if digits.isdecimal() and len(digits) < 10 else None
+    """As a spreadsheet may show it: 1200, 1,200, 1200.0 or 1.2E+03."""
+    try:
+        number = float(unicodedata.normalize("NFKC", text).replace(",", "").strip("#' "))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() else None
 
 
 def _choice(

@@ -176,6 +176,12 @@ def test_a_pilot_then_other_criteria_keep_the_decisions(client, panel):
     assert [row["record_number"] for row in downloaded(client, home, only="include")] == ["1", "2"]
 
 
+def test_a_pilot_that_reaches_every_record_still_reports_and_leads_on(client, panel):
+    home = voted(client, uploaded(client), pilot="on", sample="50", known="10.5555/1")
+    assert "1/1 = 100.0%" in client.get(home).text and "Screen all" in client.get(home).text
+    assert "not final" not in client.get(voted(client, home)).text and len(panel.requests) == 8
+
+
 def test_no_page_credits_the_panel_with_a_vote_that_it_never_cast(client):
     home = uploaded(client, [("Bare", "", "10.5555/9"), PAPERS[0]])
     assert "Zelvatrin" not in client.get(f"{home}/records?queue=review").text

@@ -131,7 +131,8 @@ def _standing(workspace: Workspace) -> dict[str, Any]:
         "pilot": [],
         "taken": None,
     }
-    if not (is_running or result.progress.complete):
+    # A pilot may have reached every record of a small file.
+    if not is_running and (setup.trial or not result.progress.complete):
         try:
             values["forecast"] = workspace.forecast()
             if (trial := workspace.trial()) and (pilot := trial.pilot()):

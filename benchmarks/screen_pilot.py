@@ -1,0 +1,58 @@
+"""How many includes a pilot's sample holds, and how well wording alone ranks them. No model is used.
+
+Ten draws on the 1,915 records of Chou 2003, each with three of its 48 includes as the known ones.
+
+    python -m benchmarks.screen_pilot ../shared/data/screening/opioids.csv
+"""
+
+import csv
+import random
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from medmagi.screening import Request
+from medmagi.screening.likeness import ranks_of
+from medmagi.screening.review import Review
+from medmagi.screening.sampling import draw
+from medmagi.screening.verdicts import Policy
+
+CRITERIA = (
+    "A systematic review, a randomised trial, or an observational study of adverse events, of a "
+    "long-acting opioid in adults with chronic non-cancer pain"
+)
+DRAWS, KNOWN, SAMPLE = 10, 3, 50
+
+
+def one_draw(review, pmids, seed):
+    known = random.Random(seed).sample(sorted(pmids), KNOWN)
+    request = replace(review.request, sample=SAMPLE, known=[pmids[index] for index in known])
+    drawn = draw(review, request, seed, None)
+    others = pmids.keys() - known
+    ranks = ranks_of(review, review.everything, drawn.known)
+    places = [ranks[review.duplicates.original(index)] / len(ranks) for index in others]
+    return {
+        f"{SAMPLE} at random": len(others.intersection(drawn.at_random)),
+        f"{SAMPLE} likely ones": len(others.intersection(drawn.likely)),
+        "the first 10% by rank": sum(place <= 0.1 for place in places),
+        "the first 20% by rank": sum(place <= 0.2 for place in places),
+    }
+
+
+def main(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = enumerate(csv.DictReader(file))
+        pmids = {index: row["pmid"] for index, row in rows if row["label_abstract"] == "1"}
+    review = Review(Request([path], [CRITERIA], [], None, Policy()), None)
+    with closing(review.stored):
+        draws = [one_draw(review, pmids, seed) for seed in range(DRAWS)]
+    print(f"Of the other {len(pmids) - KNOWN} includes, the median and range found in")
+    for name in draws[0]:
+        found = [each[name] for each in draws]
+        print(f"  {name}: {median(found):g} ({min(found)}-{max(found)})")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -2,16 +2,18 @@
 
 import pytest
 
+from medmagi.formats.doubts import UNKNOWN_SIGN
 from medmagi.report import outline
 from medmagi.report.exports import exported
 from medmagi.report.note import to_note
 from medmagi.results import Answer, Ballot, Certainty, Decision, Reference, Sentence, Study
 
-DOUBT = "A symbol on this page may be misread."
+DOUBT = UNKNOWN_SIGN
+WARNING = f"Fatal liver failure. {'Measure transaminases monthly. ' * 9}Stop at jaundice."
 SOUND = Reference(number=1, id="a", found_in=["library"], title="Sound", text="So.", year=2019)
 DOUBTED = SOUND.model_copy(
     update={"number": 2, "title": "Label", "date": "2019-03", "doubt": DOUBT}
-    | {"notices": ["boxed warning", "corrected"]}
+    | {"notices": [f"boxed warning: {WARNING}", "corrected"]}
 )
 ANSWER = Answer(
     question="How much?",
@@ -24,18 +26,24 @@ ANSWER = Answer(
 
 
 @pytest.mark.parametrize("format", ["md", "html"])
-def test_a_doubt_and_a_boxed_warning_follow_each_citation_and_the_reference(format):
+def test_a_doubt_follows_each_citation_and_a_boxed_warning_the_first(format):
     text = exported("ask", ANSWER, format)
     assert (text.count(f"Reference 2: {DOUBT}"), text.count(DOUBT)) == (3, 4)
-    assert text.count("Boxed warning") == 4 and "Reference 1:" not in text
+    assert (text.count("Boxed warning: Fatal liver"), text.count("Stop at jaundice")) == (2, 1)
+    assert "Reference 1:" not in text
     assert text.index(DOUBT) < text.index("Second.") and "2019-03 · corrected" in text
+
+
+def test_a_japanese_report_gives_them_in_japanese():
+    text = exported("ask", ANSWER.model_copy(update={"language": "ja"}), "md")
+    assert "読み取れない記号" in text and "枠組み警告あり: Fatal" in text and DOUBT not in text
 
 
 def test_a_seats_citation_brings_the_warning_too():
     ballot = Ballot(seat="a", model="a", answer="yes", citations=[2])
     vote = {"answer": "yes", "outcome": "unanimous", "counts": {"yes": 1}, "rounds": [[ballot]]}
     lines = outline("vote", Decision(**vote, references=[DOUBTED]))
-    assert f"Reference 2: {DOUBT}" in [line.text for line in lines if line.kind == "warning"]
+    assert any(line.text.startswith(f"Reference 2: {DOUBT} · Boxed") for line in lines)
 
 
 def test_a_note_keeps_the_warnings_and_spells_out_a_failed_check():

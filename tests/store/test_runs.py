@@ -113,6 +113,16 @@ def test_a_run_is_running_only_while_it_is_held_and_cannot_be_deleted_then(cli, 
     assert [(run.id, run.state) for run in store.runs()] == [("live", "crashed")]
 
 
+def test_a_resumed_run_is_running_and_keeps_its_last_end_if_it_is_killed(home):
+    store = Store(home)
+    store.begin("exam", "bench", "Exam")
+    store.finish("exam", "{}", cancelled=True)
+    with store.running("exam"):
+        store.begin("exam", "bench", "Exam")
+        assert Store(home).find("exam").state == "running"
+    assert store.find("exam").state == "cancelled"
+
+
 def test_a_cancelled_task_is_a_cancelled_run(home, serve_model):
     silent = serve_model(lambda _: HANG)
 

@@ -1,6 +1,7 @@
-"""What a reader must know before relying on a reference, said at it and wherever it is cited."""
+"""What a reader must know before relying on a reference, said at it and where it is cited."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from textwrap import shorten
 
 from medmagi.core.language import say
 from medmagi.report import words
@@ -8,6 +9,8 @@ from medmagi.report.lines import Line
 from medmagi.results import Document, Reference
 
 _GRAVE_NOTICES = ("boxed warning", "later edition", "expression of concern")
+# Enough for what a boxed warning is of. Its reference has the rest.
+_CHARS_AT_A_CITATION = 160
 
 
 def plain_labels(document: Document) -> list[str]:
@@ -17,35 +20,47 @@ def plain_labels(document: Document) -> list[str]:
 
 
 def on_reference(document: Document) -> Iterator[Line]:
-    return (Line("warning", text) for text in _cautions(document, in_full=True))
+    return (Line("warning", text) for text in [*_doubt(document), *_grave_notices(document)])
 
 
-def on_citations(numbers: Iterable[int], references: Sequence[Reference]) -> list[Line]:
+def on_citations(
+    numbers: Iterable[int], references: Sequence[Reference], cited_before: Collection[int] = ()
+) -> Iterator[Line]:
+    """A doubt is of the words cited, so every citation has it. A notice is given at the first."""
     cited = set(numbers)
-    return [
-        Line("warning", say("Reference {n}: {caution}", n=reference.number, caution=text))
-        for reference in references
-        if reference.number in cited
-        if (text := " · ".join(_cautions(reference, in_full=False)))
-    ]
+    for reference in (each for each in references if each.number in cited):
+        notices = () if reference.number in cited_before else _grave_notices(reference)
+        openings = (shorten(each, _CHARS_AT_A_CITATION, placeholder="…") for each in notices)
+        if text := " · ".join([*_doubt(reference), *openings]):
+            yield Line("warning", say("Reference {n}: {caution}", n=reference.number, caution=text))
 
 
-def after_citations(lines: Iterable[Line], references: Sequence[Reference]) -> Iterator[Line]:
+def after_citations(
+    lines: Iterable[Line], references: Sequence[Reference], cited_before: Collection[int] = ()
+) -> Iterator[Line]:
     """An outline with its warnings added. A detail only repeats its item's citations."""
+    cited = set(cited_before)
     for line in lines:
         yield line
         if line.citations and line.kind != "detail":
-            yield from on_citations(line.citations, references)
+            yield from on_citations(line.citations, references, cited)
+            cited.update(line.citations)
 
 
 def _is_grave(notice: str) -> bool:
     return notice.lower().startswith(_GRAVE_NOTICES)
 
 
-def _cautions(document: Document, *, in_full: bool) -> Iterator[str]:
-    if document.doubt:
-        yield document.doubt
+def _doubt(document: Document) -> list[str]:
+    return [_translated(document.doubt)] if document.doubt else []
+
+
+def _grave_notices(document: Document) -> Iterator[str]:
     for notice in filter(_is_grave, document.notices):
         term, colon, rest = notice.partition(":")
-        said = say(term.replace("{", "{{").replace("}", "}}"))
-        yield said[:1].upper() + said[1:] + (colon + rest if in_full else "")
+        said = _translated(term)
+        yield said[:1].upper() + said[1:] + colon + rest
+
+
+def _translated(term: str) -> str:
+    return say(term.replace("{", "{{").replace("}", "}}"))

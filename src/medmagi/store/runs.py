@@ -81,7 +81,8 @@ class Store(Database):
                 (run_id, kind, redact(title), created, follows),
             )
             db.execute(
-                "UPDATE runs SET request = ?, cancelled = 0 WHERE id = ?",
+                "UPDATE runs SET request = ?, cancelled = cancelled AND result IS NOT NULL "
+                "WHERE id = ?",
                 (request and redact(request.to_json()), run_id),
             )
         return cursor.rowcount == 1
@@ -154,13 +155,13 @@ class Store(Database):
     def _run(self, row: tuple[Any, ...]) -> Run:
         run_id, kind, title, created, has_result, cancelled, follows = row
         state: State = "cancelled" if cancelled else "finished"
-        if not (has_result or cancelled):
-            if self._is_running(run_id):
-                state = "running"
-            else:
-                # It may have ended since the row was read.
-                has_result = self.result_json(run_id) is not None
-                state = "finished" if has_result else "crashed"
+        # A resumed screening or exam still has the result of its last sitting.
+        if self._is_running(run_id):
+            state = "running"
+        elif not (has_result or cancelled):
+            # It may have ended since the row was read.
+            has_result = self.result_json(run_id) is not None
+            state = "finished" if has_result else "crashed"
         return Run(run_id, kind, title, created, bool(has_result), state, follows)
 
     def _lock_path(self, run_id: str) -> Path:

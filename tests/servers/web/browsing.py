@@ -2,6 +2,14 @@
 
 from axe_playwright_python.sync_playwright import Axe
 
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 
 

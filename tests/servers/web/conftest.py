@@ -8,19 +8,11 @@ from playwright.sync_api import expect, sync_playwright
 from medmagi.formats.config import load_settings
 from medmagi.servers.core.run_registry import RunRegistry
 from medmagi.servers.web import web_app
-from tests.servers.web.browsing import PHONE
+from tests.servers.web.browsing import PHONE, QUIET
 from tests.support.hosting import hosted
 from tests.support.panels import FINDING, HOPE, panel_script
 from tests.support.sources import write_library
 
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 PATIENCE_MS = 60_000
 
 

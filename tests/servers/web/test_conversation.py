@@ -14,9 +14,8 @@ from medmagi.store import Store
 from tests.servers.web import conference
 from tests.servers.web.browsing import assert_accessible, send, tab_to, values
 from tests.servers.web.conference import FOLLOW_UP, QUESTION, STANDALONE
-from tests.support.documents import write_pdf
 from tests.support.hosting import eventually
-from tests.support.panels import FINDING, HOPE, NO, YES
+from tests.support.panels import NO, YES
 from tests.support.servers import HANG
 from tests.support.sources import pubmed
 
@@ -33,6 +32,11 @@ def trials(site, serve_model, tmp_path):
 
     start.models = models
     return start
+
+
+def ask_again(page):
+    page.get_by_role("link", name="Ask again").click()
+    page.wait_for_url("**/again")
 
 
 def tops(page, *selectors):
@@ -81,9 +85,9 @@ def test_the_answer_comes_first_prints_on_a_page_and_is_copied_with_its_referenc
     trials, visit, screen
 ):
     client = trials()
-    for question, copy in (
-        (QUESTION, "Copy with references"),
-        (conference.JAPANESE, "文献付きでコピー"),
+    for question, copy, copied in (
+        (QUESTION, "Copy with references", "Copied"),
+        (conference.JAPANESE, "文献付きでコピー", "コピーしました"),
     ):
         run_id = client.post("/api/v1/ask", json={"question": question}).json()["run_id"]
         clipboard = ["clipboard-read", "clipboard-write"]
@@ -94,7 +98,8 @@ def test_the_answer_comes_first_prints_on_a_page_and_is_copied_with_its_referenc
         with pypdfium2.PdfDocument(io.BytesIO(page.pdf(format="A4"))) as printed:
             [text] = [each.get_textpage().get_text_range() for each in printed]
         page.get_by_role("button", name=copy).click()
-        note = eventually(lambda page=page: page.evaluate("navigator.clipboard.readText()"))
+        expect(page.get_by_role("button", name=copied)).to_be_visible()
+        note = page.evaluate("navigator.clipboard.readText()")
         assert note.startswith(question) and "[1][2]" in note
         for title, year, *_ in conference.TRIALS:
             assert title in text and re.search(rf"\[\d\] {title}\. {year}", note)
@@ -109,7 +114,7 @@ def test_back_and_ask_again_give_each_run_its_own_seats_and_fallback(panel_site,
     send(page, "Ship on Friday?")
     expect(page.locator(".headline")).to_contain_text(re.compile("No .*the fallback seat decided"))
 
-    page.get_by_role("link", name="Ask again").click()
+    ask_again(page)
     assert values(page, "[name=seat_name]") == ["a", "b", "Chair"]
     expect(page.get_by_label("Vote Yes if")).to_have_value("tests pass")
     expect(page.get_by_label("Decides a lasting split").last).to_be_checked()
@@ -135,6 +140,14 @@ def test_back_and_ask_again_give_each_run_its_own_seats_and_fallback(panel_site,
     assert values(page, "li:has([name=fallback]:checked) [name=seat_name]") == ["Chair"]
 
 
+def test_the_headline_gives_the_weighted_count_that_decided(panel_site, visit, screen):
+    page = visit(panel_site({"a": YES, "b": YES, "c": NO}), "/council", **screen)
+    page.get_by_label("Weight").last.fill("3")
+    send(page, "Ship?")
+    expect(page.locator(".headline")).to_have_text("✕ No 3 of 5 by weight (1 of 3 seats)")
+    expect(page.locator(".request")).to_contain_text("c ×3")
+
+
 def test_history_tells_how_each_run_ended(panel_site, serve_model, visit, screen):
     votes, silent = {"a": YES, "b": YES, "c": NO}, serve_model(lambda request: HANG)
     client = panel_site(votes)
@@ -144,7 +157,7 @@ def test_history_tells_how_each_run_ended(panel_site, serve_model, visit, screen
     votes["c"] = HANG
     cancelled = client.post("/api/v1/vote?wait=false", json={"topic": "Cancelled?"}).json()
     client.post(f"{cancelled['result']}/cancel")
-    client.post("/api/v1/vote?wait=false", json={"topic": "Going?"})
+    going = client.post("/api/v1/vote?wait=false", json={"topic": "Going?"}).json()
     command = [sys.executable, "-m", "medmagi", "vote", "Terminal?", "-m", silent.model()]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as terminal:
         try:
@@ -157,13 +170,16 @@ def test_history_tells_how_each_run_ended(panel_site, serve_model, visit, screen
             assert_accessible(page)
             here = client.get("/history").text
             assert "Private?" not in here and here.count("Running in another process") == 1
+            client.post(f"{going['result']}/cancel")
+            states[1] = "Cancelled"
+            expect(page.locator(".state")).to_have_text(states)
             page.get_by_role("link", name="Terminal?").click()
             expect(page.locator("main")).to_contain_text("can be stopped only there")
             assert client.post(f"{page.url}/delete").status_code == 409
         finally:
             terminal.kill()
     expect(page.locator("main .eyebrow")).to_contain_text("Crashed")
-    page.get_by_role("link", name="Ask again").click()
+    ask_again(page)
     expect(page.get_by_label("Topic")).to_have_value("Terminal?")
     expect(page.locator("form .notice")).to_contain_text("does not offer")
 
@@ -194,7 +210,7 @@ def test_long_rounds_stand_apart_and_the_number_to_pick_is_held(panel_site, visi
         apart = one["right"] <= other["left"] or other["right"] <= one["left"]
         assert apart or one["bottom"] <= other["top"] or other["bottom"] <= one["top"]
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    page.get_by_role("link", name="Ask again").click()
+    ask_again(page)
     expect(page.get_by_label("Choices to pick")).to_have_value("2")
 
 
@@ -273,16 +289,3 @@ def test_the_keyboard_alone_signs_in_asks_reads_deletes_and_signs_out(trials, vi
     page.go_back()
     arrive("Sign in")
     assert page.request.get("/api/v1/runs").status == 401
-
-
-def test_a_pdf_citation_opens_the_printed_page(site, visit, screen, tmp_path):
-    (papers := tmp_path / "papers").mkdir()
-    write_pdf(papers / "trial.pdf", "This page is of other things.", f"{FINDING}\n{HOPE}")
-    page = visit(client := site(library=papers), **screen)
-    send(page, "Does zelvatrin reduce stroke in smokers?")
-    page.locator(".answer .cite").first.click()
-    image = page.get_by_role("img", name="Page 2 as printed")
-    eventually(lambda: image.evaluate("it => it.naturalWidth"))
-    assert_accessible(page)
-    marked = image.get_attribute("src")
-    assert client.get(marked).content != client.get(marked.partition("?")[0]).content

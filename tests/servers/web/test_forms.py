@@ -5,12 +5,10 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import medmagi.web
 from medmagi.core.language import japanese_messages
-from medmagi.servers.web.views import highlighted
+from medmagi.evidence.registry import BUILT_IN
 from medmagi.store import Store
 from tests.support.panels import FINDING, HOPE, NO, QUESTION, YES, panel_script
 
@@ -49,6 +47,20 @@ def test_the_notice_names_the_hosts_of_roles_and_of_a_debate_model(site, serve_m
     assert hosts("a") == {seat.url}
 
 
+def test_the_notice_names_every_service_of_a_source_and_a_librarys_embedder(
+    site, library, monkeypatch
+):
+    for port, name in enumerate([*BUILT_IN, "rxnorm", "dailymed"], 1):
+        monkeypatch.setenv(f"MEDMAGI_{name.upper()}_URL", f"http://127.0.0.1:{port}")
+    client = site(sources=BUILT_IN, library=library, embedder="openai:e@http://127.0.0.1:99/v1")
+
+    def hosts(**form):
+        return set(re.findall(r'"host">(.*?)<', client.post("/audience/ask", data=form).text))
+
+    assert hosts(sources=BUILT_IN) == {f"127.0.0.1:{n}" for n in range(1, port + 1)}
+    assert hosts(libraries="notes") == {"127.0.0.1:99"}
+
+
 def test_history_has_pages_and_a_crashed_run_says_so(site, home):
     for number in range(51):
         Store(home).begin(f"run{number}", "ask", f"{QUESTION} {number}")
@@ -57,14 +69,6 @@ def test_history_has_pages_and_a_crashed_run_says_so(site, home):
     assert [page.count("Crashed") for page in pages] == [50, 1]
     assert "has not finished" in client.get("/runs/run0").text
     assert client.get("/runs/run").status_code == 404
-
-
-@given(st.text(max_size=20), st.lists(st.tuples(st.integers(-3, 25), st.integers(-3, 25))))
-def test_highlighting_marks_the_spans_and_keeps_every_character(text, spans):
-    pieces = highlighted(text, spans)
-    assert "".join(piece for piece, _ in pieces) == text
-    marks = [marked for piece, marked in pieces for _ in piece]
-    assert marks == [any(start <= n < end for start, end in spans) for n in range(len(text))]
 
 
 def test_a_certified_sentence_opens_every_passage_that_it_rests_on(panel_site):

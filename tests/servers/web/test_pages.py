@@ -202,9 +202,9 @@ def test_a_deadline_ends_the_wait(panel_site, visit):
     expect(page.locator(".headline")).to_contain_text("2 failed (timeout)")
 
 
-def test_enter_that_confirms_japanese_input_does_not_send(site, visit, tmp_path):
+def test_enter_that_confirms_japanese_input_does_not_send(site, visit, tmp_path, screen):
     note = "高齢者ではゼルバトリンを≥5 µg 減量する。"
-    page = visit(site(library=write_library(tmp_path / "l.jsonl", note)), **PHONE)
+    page = visit(site(library=write_library(tmp_path / "l.jsonl", note)), **screen)
     field, ime = page.get_by_role("textbox", name="Question"), page.context.new_cdp_session(page)
     page.evaluate("addEventListener('submit', () => sessionStorage.sent = 1)")
     field.fill("ゼルバトリンの")

@@ -86,6 +86,16 @@ def test_a_follow_up_through_the_api_keeps_what_it_does_not_name(
     assert ({request.model for request in client.models.requests}, source.requests) == ({"b"}, [])
 
 
+def test_a_follow_up_through_the_api_names_what_the_server_lacks(site, serve_model, library):
+    model = serve_model(panel_script({"a": NO}, f"{FINDING} [1]")).model("a")
+    body = {
+        "question": "And?",
+        "follows": medmagi.ask(QUESTION, models=model, library=library).run_id,
+    }
+    notes = site(library=library).post("/api/v1/ask", json=body).json()["notes"]
+    assert any("does not offer these, which the earlier run used: a (127" in each for each in notes)
+
+
 def test_a_damaged_run_leaves_the_history_in_use(site, home):
     Store(home).begin("torn", "ask", QUESTION)
     Store(home).finish("torn", '{"question": "Does')

@@ -8,8 +8,6 @@ import pytest
 from medmagi.core.language import japanese_messages
 from medmagi.errors import Failure
 from medmagi.samples import QUESTIONS
-from medmagi.store import Store
-from tests.report.test_cautions import ANSWER, DOUBT
 from tests.support.panels import FINDING, NO, QUESTION, YES
 from tests.support.servers import in_turn, refusal
 from tests.support.sources import article, pubmed
@@ -59,14 +57,3 @@ def test_a_search_marks_a_retraction_as_an_answer_does(site, serve_source):
     serve_source("pubmed", pubmed({"1": article("1", FINDING, types=["Retracted Publication"])}))
     page, _ = page_of(site(), "search", query="zelvatrin")
     assert '"tag retracted">RETRACTED' in page and "Web: failed" in page
-
-
-def test_a_doubt_is_shown_at_each_citation_and_at_the_reference(site, home):
-    Store(home).begin("run", "ask", ANSWER.question)
-    Store(home).finish("run", ANSWER.model_dump_json())
-    client = site()
-    page, reference = (client.get(f"/runs/run{path}").text for path in ("", "/references/2"))
-    assert (page.count('class="cite wary"'), page.count('class="cite"')) == (3, 1)
-    assert len(re.findall(f'notice">[^<]*{DOUBT}', page)) == 4
-    assert all(text in reference for text in (DOUBT, "Boxed warning", "<dd>2019-03</dd>"))
-    assert DOUBT in client.get("/history").text

@@ -1,5 +1,7 @@
 """Who would see a question, worked out before it is sent."""
 
+from collections.abc import Iterator
+
 from medmagi.answer.roles import Roles, Seats, expected_calls, in_words
 from medmagi.core.language import say
 from medmagi.core.network import host_of
@@ -39,7 +41,7 @@ def calls_expected(request: JobRequest, settings: Settings) -> str | None:
 
 
 def _hosts(source: Source) -> list[str]:
-    hosts = [host_of(part.url) for part in vars(source).values() if isinstance(part, Service)]
+    hosts = [host_of(service.url) for service in _services(source)]
     if isinstance(source, ToolServer):
         return [say("{host} and the services behind it", host=hosts[0])]
     if hosts or isinstance(source, Library):
@@ -47,3 +49,12 @@ def _hosts(source: Source) -> list[str]:
     if isinstance(source, Web):
         return list(ENGINES.values())
     return [say("whatever the source {name} contacts", name=source.name)]
+
+
+def _services(holder: object, depth: int = 2) -> Iterator[Service]:
+    """A source's own, and those of its clients and its embedder."""
+    for part in getattr(holder, "__dict__", {}).values():
+        if isinstance(part, Service):
+            yield part
+        elif depth > 1:
+            yield from _services(part, depth - 1)

@@ -51,6 +51,16 @@ class Catalog:
     def usual_models(self) -> list[str]:
         return [name for name, spec in self.models.items() if spec in models_in(self.settings)]
 
+    @property
+    def on_what_is_left_out(self) -> str | None:
+        if not self.left_out:
+            return None
+        return say(
+            "This server does not offer these, which the earlier run used: {names}. "
+            "Nothing takes their place.",
+            names=", ".join(self.left_out),
+        )
+
     def starting_from(self, request: Request) -> Self:
         """The same offer, with an earlier run's choices in place of the server's usual ones."""
         server, asked = self.settings, request.as_settings()

@@ -22,7 +22,9 @@ _SECONDS_TO_BEGIN = 2
 
 
 class LiveRun:
-    def __init__(self, request: JobRequest, settings: Settings, recall: Recall) -> None:
+    def __init__(
+        self, request: JobRequest, settings: Settings, recall: Recall, note: str | None = None
+    ) -> None:
         self.request = request
         self.kept = Request.from_json(redact(Request.of(settings, **request.inputs).to_json()))
         """As the store keeps it, for a run that the store does not get."""
@@ -33,6 +35,8 @@ class LiveRun:
         self._news = asyncio.Event()
         self._job = Job(settings, self._heard)
         self.id = self._job.run_id
+        if note:
+            self._job.note(note)
         self._task = asyncio.create_task(self._work(recall))
 
     @property

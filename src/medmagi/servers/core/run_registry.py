@@ -40,8 +40,10 @@ class RunRegistry:
         is followed up, or else from the server's settings.
         """
         follows = request.follows if isinstance(request, AskRequest) else None
+        left_out = None
         if follows and not basis and (before := self.request(follows)):
             basis = self.catalog.starting_from(before)
+            left_out = basis.on_what_is_left_out
         if (earlier := self.live(follows or "")) and not earlier.request.save:
             # A follow-up repeats the question that was to be kept out of the store.
             request = request.model_copy(update={"save": False})
@@ -50,7 +52,7 @@ class RunRegistry:
             raise Busy(self._max_jobs)
         for old in [each for each in self._live.values() if each.ended][:-ENDED_RUNS_IN_MEMORY]:
             del self._live[old.id]
-        live = LiveRun(request, settings, self.result)
+        live = LiveRun(request, settings, self.result, left_out)
         self._live[live.id] = live
         try:
             await live.begun()

@@ -128,14 +128,14 @@ def _query(spans: Sequence[tuple[int | None, int | None]]) -> str:
     return f"?{'&'.join(pairs)}" if pairs else ""
 
 
-def highlighted(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[str, bool]]:
-    """The whole text in pieces, each with whether it is marked. Spans may overlap."""
-    pieces, done = [], 0
-    for start, end in sorted(spans):
-        start = max(start, done)
-        pieces += [(text[done:start], False), (text[start : max(start, end)], True)]
-        done = max(start, end)
-    return [piece for piece in [*pieces, (text[done:], False)] if piece[0]]
+def cited_in(sentences: Iterable[Sentence]) -> set[int]:
+    return {number for sentence in sentences for number in sentence.citations}
+
+
+def opening(text: str, most: int) -> str:
+    """Cut between words, unless the text has none, as Japanese may not."""
+    cut = text[:most]
+    return f"{cut[: cut.rfind(' ', most - 30)]} …"
 
 
 def state_name(state: str) -> str:

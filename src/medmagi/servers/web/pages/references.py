@@ -14,8 +14,8 @@ from medmagi.results import Document, Result
 from medmagi.servers.core.run_registry import RunRegistry
 from medmagi.servers.web.forms import request_of
 from medmagi.servers.web.rendering import language_for, page
+from medmagi.servers.web.source_text import blocks, highlighted
 from medmagi.servers.web.state import TheRegistry
-from medmagi.servers.web.views import highlighted
 from medmagi.servers.web.wording import result_in_page_words
 from medmagi.store import Run
 
@@ -42,7 +42,8 @@ async def reference_page(
             run=run,
             number=number,
             document=document,
-            pieces=highlighted(document.text, zip(start, end, strict=False)),
+            blocks=blocks(document.text, list(zip(start, end, strict=False))),
+            is_at_a_passage=bool(start),
             is_a_pdf=_is_a_pdf(document),
             image=file and f"{request.url.path}/page.png?{request.url.query}",
             has_changed=file and file.stat().st_mtime > _moment(run) + 1,

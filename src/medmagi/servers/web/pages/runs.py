@@ -33,7 +33,7 @@ _REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-
 @router.get("")
 async def run_page(run_id: str, request: Request, registry: TheRegistry) -> Response:
     run, live = registry.find(run_id), registry.live(run_id)
-    if not run.finished:
+    if not run.finished or run.state == "running":
         with speaking(_language_of(live) if live else language_for(language_of(run.title))):
             values = _setting(run, registry)
             if live and not live.ended:
@@ -65,7 +65,7 @@ async def frames(run_id: str, registry: TheRegistry) -> AsyncIterator[ServerSent
 
 @router.get("/state")
 async def state(run_id: str, registry: TheRegistry) -> Response:
-    """For the page of a run in another process, which sends no frames."""
+    """For History, and the page of a run in another process, which get no frames."""
     return PlainTextResponse(registry.find(run_id).state)
 
 

@@ -1,32 +1,11 @@
 // What the pages need beyond HTML. Every fragment that it inserts was escaped by the server.
 import { all, on } from "./events.js";
 import "./forms.js";
+import "./sources.js";
 
 on("submit", "[data-confirm]", (form, event) => {
   if (!confirm(form.dataset.confirm)) event.preventDefault();
 });
-
-on("click", "[data-source]", async (link, event) => {
-  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  const html = await (await fetch(link.href)).text();
-  const source = new DOMParser().parseFromString(html, "text/html").querySelector(".reference");
-  if (!source) return location.assign(link.href);
-  const dialog = document.querySelector("#source");
-  dialog.lastElementChild.replaceChildren(source);
-  dialog.showModal();
-  // A warning, or the printed page, comes before the passage in the text.
-  if (!source.querySelector(".notice, .printed")) {
-    source.querySelector("mark")?.scrollIntoView({ block: "center" });
-  }
-});
-
-function missing(image) {
-  const caption = image.closest("figure").querySelector("figcaption");
-  caption.textContent = caption.dataset.ifMissing;
-  image.parentElement.remove();
-}
-on("error", ".printed img", missing, { capture: true });
 
 on("click", "[data-print]", () => print());
 
@@ -41,14 +20,15 @@ on("keydown", ".menu", (menu, event) => {
   menu.querySelector("summary").focus();
 });
 
-on("click", "#source", (dialog, event) => event.target === dialog && dialog.close());
-
 on("click", "[data-copy]", async (button) => {
   const label = button.textContent;
   try {
-    const reply = await fetch(button.dataset.copy);
-    if (!reply.ok) return location.reload();
-    await navigator.clipboard.writeText(await reply.text());
+    const text = fetch(button.dataset.copy).then(async (reply) => {
+      if (!reply.ok) throw new Error(reply.statusText);
+      return new Blob([await reply.text()], { type: "text/plain" });
+    });
+    // Safari gives the clipboard only during the click itself, so it is handed a promise.
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
   } catch {
     // Browsers keep the clipboard from plain HTTP on a network, so the file is the next best.
     return location.assign(button.dataset.copy);
@@ -70,9 +50,9 @@ for (const progress of all("[data-live]")) {
   });
 }
 
-for (const elsewhere of all("[data-elsewhere]")) {
+for (const running of all("[data-state-at]")) {
   setInterval(async () => {
-    const reply = await fetch(elsewhere.dataset.elsewhere).catch(() => null);
+    const reply = await fetch(running.dataset.stateAt).catch(() => null);
     if (reply && (await reply.text()) !== "running") location.reload();
   }, 2000);
 }

@@ -1,0 +1,65 @@
+"""A document's text as headings, tables and prose, with the cited passages marked in it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+Span = tuple[int, int]
+Pieces = list[tuple[str, bool]]
+"""A text in order, each piece with whether it is marked."""
+
+_LINE = re.compile(r"^(?:#{1,6} +(?P<heading>\S.*)|(?P<table>\|.+\|) *|.*\S.*)$", re.M)
+_CELL = re.compile(r"(?<=\|)(?:\\.|[^|\\])*+(?=\|)")
+_RULE_UNDER_NAMES = re.compile(r"(?:\| *:?-{3,}:? *)+\| *")
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[Pieces]
+    is_of_names: bool
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Literal["heading", "table", "prose"]
+    pieces: Pieces
+    rows: Sequence[Row] = ()
+
+
+def blocks(text: str, spans: Sequence[Span]) -> Iterator[Block]:
+    """The spans count from the start of the text, with its Markdown signs."""
+
+    def marked(start: int, end: int) -> Pieces:
+        return highlighted(text[start:end], [(a - start, b - start) for a, b in spans])
+
+    for (kind, _), group in groupby(_LINE.finditer(text), _shape):
+        lines = list(group)
+        if kind == "heading":
+            yield from (Block("heading", marked(*line.span("heading"))) for line in lines)
+        elif kind == "table":
+            is_a_rule = [bool(_RULE_UNDER_NAMES.fullmatch(line[0])) for line in lines]
+            rows = [
+                Row([marked(*cell.span()) for cell in _CELL.finditer(text, *line.span())], above)
+                for line, own, above in zip(lines, is_a_rule, [*is_a_rule[1:], False], strict=True)
+                if not own
+            ]
+            yield Block("table", [], rows)
+        else:
+            yield Block("prose", marked(lines[0].start(), lines[-1].end()))
+
+
+def _shape(line: re.Match[str]) -> tuple[str | None, int]:
+    """A row of another width belongs to another table, and must not stand under these names."""
+    return line.lastgroup, len(_CELL.findall(line["table"] or ""))
+
+
+def highlighted(text: str, spans: Iterable[Span]) -> Pieces:
+    """Spans may overlap, and reach past the text."""
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        start = max(start, done)
+        pieces += [(text[done:start], False), (text[start : max(start, end)], True)]
+        done = max(start, end)
+    return [piece for piece in [*pieces, (text[done:], False)] if piece[0]]

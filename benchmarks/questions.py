@@ -89,16 +89,17 @@ class Trial:
         return sum([c["pmid"]] == first for c, first in zip(cases, firsts, strict=True)), len(cases)
 
     async def in_long_papers(self):
-        folder, reached = self.shared / "data/evidence", []
+        """On the papers whose number is even, which chose the constants, and on the others."""
+        folder, halves = self.shared / "data/evidence", ([], [])
         for case in rows_of(folder / "findings.jsonl"):
             options = {"library": folder / "papers", "refine": False}
             shown = letters(await self.shown_to_a_model(case["question"], **options))
             # The marks on a passage may cut a word, and keep pointers to the reference list.
             middles = (letters(text)[3:-3] for text in case["passages"])
-            reached.append(
+            halves[int(case["paper"][-1]) % 2].append(
                 any(each[:60] in shown or each[-60:] in shown for each in middles if each)
             )
-        return sum(reached), len(reached)
+        return [(sum(reached), len(reached)) for reached in halves]
 
     async def on_medevidence(self):
         folder, reached, unread = self.shared / "data/evidence", [], []
@@ -123,7 +124,9 @@ async def measure(trial):
     reached, unread = await trial.on_medevidence()
     yield "MedEvidence, no plan: pooled studies that reach a model", reached
     yield "MedEvidence, no plan: questions declined unread", unread
-    yield "long papers, no plan: a marked passage reaches a model", await trial.in_long_papers()
+    tuned, unseen = await trial.in_long_papers()
+    yield "long papers, no plan: a marked passage reaches a model", tuned
+    yield "the same, on papers that chose no constant", unseen
     yield "no model: right paper first by words", await trial.found_first()
     yield "the same with --embedder local", await trial.found_first(embedder="local")
 

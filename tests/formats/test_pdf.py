@@ -149,7 +149,7 @@ def test_text_shows_through_a_highlight_though_it_is_drawn_twice(tmp_path):
 def test_a_filled_form_states_only_what_was_typed_and_ticked(tmp_path):
     def draw(canvas):
         canvas.drawString(72, 740, "Weight:")
-        canvas.acroForm.textfield("w", x=150, y=735, height=18, value="61 kg")
+        canvas.acroForm.textfield(name="w", x=150, y=735, height=18, value="61 kg")
         for y, line in ((700, OLD), (670, NEW)):
             canvas.acroForm.checkbox(name=line, x=72, y=y - 3, size=14, checked=line == NEW)
             canvas.drawString(95, y, line)

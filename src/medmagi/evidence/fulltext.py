@@ -1,6 +1,5 @@
 """Choosing the few passages of a whole article that bear on the question."""
 
-import re
 from collections.abc import Sequence
 from itertools import chain
 
@@ -9,18 +8,12 @@ from medmagi.formats.jats import Paragraph
 from medmagi.results import Document
 from medmagi.text.passages import passages
 from medmagi.text.relevance import Coverage
+from medmagi.text.sections import section_weight
 from medmagi.text.terms import search_words
 
 _MOST_PASSAGES = 3
 _PASSAGE_CHARS = 1200
 _NEARLY_AS_GOOD = 0.5
-# An introduction reports other papers' claims, which would be cited as this paper's.
-_SECTION_WEIGHTS = {
-    r"result|finding|conclu|recommend": 1.3,
-    r"intro|background": 0.5,
-    r"method|material": 0.8,
-    r"acknowl|funding|conflict|competing|contribution|supporting|supplement|abbrev": 0.0,
-}
 
 
 def with_best_passages(document: Document, article: Sequence[Paragraph], query: Query) -> Document:
@@ -40,10 +33,6 @@ def _best(article: Sequence[Paragraph], coverage: Coverage) -> list[Paragraph]:
         for paragraph in article
         for text in passages(paragraph.text, _PASSAGE_CHARS)
     ]
-    scores = {piece: coverage.of(piece.text) * _weight(piece.section) for piece in pieces}
+    scores = {piece: coverage.of(piece.text) * section_weight(piece.section) for piece in pieces}
     top = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_PASSAGES]
     return [p for p in scores if p in top and scores[p] > _NEARLY_AS_GOOD * scores[top[0]]]
-
-
-def _weight(section: str) -> float:
-    return next((w for words, w in _SECTION_WEIGHTS.items() if re.search(words, section, re.I)), 1)

@@ -89,7 +89,8 @@ def _role(element: Any, classes: dict[str, str]) -> str:
     tag = element.tag.rpartition("}")[2] if isinstance(element.tag, str) else "script"
     parent = element.getparent()
     if tag == "title" and parent is not None and parent.tag in ("sec", "abstract", "caption"):
-        return "h2" if parent.tag != "caption" else "p"
+        depth = sum(1 for _ in parent.iterancestors("sec"))
+        return f"h{min(2 + depth, 5)}" if parent.tag != "caption" else "p"
     if not element.attrib or tag == "script":
         return tag
     style = element.get("style", "")
@@ -122,7 +123,10 @@ def _shaped(element: Any, role: str, text: str, cells: dict[Any, str]) -> str:
         return f"{_BREAK}{'#' * int(role[1])} {text.replace(_BREAK, ' ')}{_BREAK}"
     if role in _ITEMS:
         return f"{_BREAK}- {text.strip().lstrip(_BREAK)}{_BREAK}"
-    return f"{_BREAK}{text}{_BREAK}" if role in _BLOCKS else _inline(element, role, text)
+    if role in _BLOCKS:
+        # A table's footnote may begin with #, and is no heading.
+        return f"{_BREAK}{re.sub('^ *#(?= |$)', '♯', text)}{_BREAK}"
+    return _inline(element, role, text)
 
 
 def _inline(element: Any, role: str, text: str) -> str:

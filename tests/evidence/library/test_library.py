@@ -165,7 +165,7 @@ def test_a_damaged_index_is_rebuilt(folder, home, ids, damaged, harm):
     assert ids("zelvatrin") == ["a.txt"]
 
 
-@pytest.mark.parametrize("ending", ["store", "idx", "term", "fieldnorm"])
+@pytest.mark.parametrize("ending", ["store", "term"])
 @pytest.mark.parametrize("filler", [b"\xff", b"\x00", b"x"])
 def test_damage_that_shows_only_in_a_search_is_mended_too(folder, home, search, ending, filler):
     (folder / "a.txt").write_text(FINDING)

@@ -40,7 +40,7 @@ def sentences(text):
 def test_a_note_reads_the_same_however_it_was_saved(read, saved_as, newline):
     text = f"---\nTitle: Doses\n\ndate: 2021-04-01\n---\n{DOSE}\n".replace("\n", newline)
     [note] = read("a.md", text.encode(saved_as))
-    assert note == {"id": "a.md", "title": "Doses", "text": DOSE, "year": 2021}
+    assert note == {"id": "a.md", "title": "Doses", "text": DOSE, "year": 2021, "date": "2021-04"}
 
 
 def test_markdown_keeps_exponents_and_drops_what_was_struck_out(read):

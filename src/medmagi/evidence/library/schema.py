@@ -16,10 +16,10 @@ from medmagi.text.relevance import gives_an_amount
 
 # Part of the folder's name. An index is only a copy of the files, so a new layout, or a
 # reader that gives other text, just rebuilds.
-VERSION = 4
+VERSION = 5
 UNDATED = 0
 # An abstract stays whole; a longer text is indexed, and cited, in passages.
-_WHOLE_CHARS, _PASSAGE_CHARS = 5000, 2000
+_WHOLE_CHARS, _PASSAGE_CHARS = 5000, 1200
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -34,6 +34,8 @@ def open_index(folder: Path) -> tantivy.Index:
     # The record's number in its file, and the passage's in its record.
     builder.add_integer_field("place", stored=True)
     builder.add_integer_field("part", stored=True)
+    # The same on all the passages of a long text, or the pages of a PDF.
+    builder.add_integer_field("whole", stored=True, indexed=True)
     # Of its words, which its vector is kept by.
     builder.add_integer_field("digest", stored=True, indexed=True)
     # Only on PubMed's records and deletions: the date of the revision.
@@ -47,10 +49,13 @@ def open_index(folder: Path) -> tantivy.Index:
 
 def entries_for(item: Record | Revision, file: str, place: int) -> Iterator[tantivy.Document]:
     if not isinstance(item, Revision):
-        size = _PASSAGE_CHARS if len(item["text"]) > _WHOLE_CHARS else _WHOLE_CHARS
-        parts = under_their_columns(passages(item["text"], size))
-        for part, passage in enumerate(under_their_headings(parts)):
-            yield _entry(item | {"text": passage}, file, place, part)
+        is_long = len(item["text"]) > _WHOLE_CHARS
+        parts = passages(item["text"], _PASSAGE_CHARS if is_long else _WHOLE_CHARS)
+        for part, passage in enumerate(under_their_headings(under_their_columns(parts))):
+            entry = _entry(item | {"text": passage}, file, place, part)
+            if is_long or "page" in item:
+                entry.add_integer("whole", _digest(file if "page" in item else f"{file} {place}"))
+            yield entry
         return
     entry = _entry(item.record, file, place, 0)
     entry.add_text("revises", item.pmid)
@@ -67,8 +72,7 @@ def _entry(record: Record | None, file: str, place: int, part: int) -> tantivy.D
     entry.add_integer("part", part)
     if record:
         text = f"{record['title']}\n{record['text']}"
-        digest = hashlib.blake2b(_valid(text), digest_size=8).digest()
-        entry.add_integer("digest", int.from_bytes(digest, signed=True))
+        entry.add_integer("digest", _digest(text))
         if gives_an_amount(text):
             text += " 用量" if has_japanese(text) else " dose"
         words = terms.searchable(text)
@@ -78,6 +82,10 @@ def _entry(record: Record | None, file: str, place: int, part: int) -> tantivy.D
         if design := record.get("design"):
             entry.add_text("design", design)
     return entry
+
+
+def _digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(_valid(text), digest_size=8).digest(), signed=True)
 
 
 def _valid(text: str) -> bytes:

@@ -2,10 +2,9 @@
 
 import hashlib
 import json
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import tantivy
@@ -13,30 +12,19 @@ from tantivy import Occur, Query
 
 from medmagi.evidence.library import revisions
 from medmagi.evidence.library.manifest import Manifest
-from medmagi.evidence.library.schema import UNDATED
+from medmagi.evidence.library.queries import Queries, Wanted
 from medmagi.formats.entries import Record, as_retracted
+from medmagi.text.sections import passage_weight
 from medmagi.text.terms import tokens
 
-_PASSAGES_PER_DOCUMENT = 3
-# A document's further passages must score this share of its best.
-_NEARLY_AS_GOOD = 0.5
-_MINOR_WEIGHT = 0.3
-# The share of meaning in a score, where each of the two is divided by its best.
-_MEANING = 0.7
+# What a long document gives: the most if it is the best hit, and less as its score falls.
+_MOST_CHARS, _LEAST_CHARS, _MOST_PAGES = 8000, 2000, 3
+_PASSAGES_WEIGHED = 20
+# Its further passages must score this share of its best.
+_NEARLY_AS_GOOD = 0.15
+# The page that found a PDF stays, but just behind one that answers better.
+_OUTDONE = 0.95
 _UNMOVED, _FEEDBACK_HITS, _FEEDBACK_WORDS = 6, 3, 10
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """What to search for, as tokens of the index."""
-
-    tokens: Sequence[str]
-    concepts: Sequence[Sequence[Sequence[str]]] = ()
-    """For each concept, the tokens of each of its terms."""
-    minor: Sequence[str] = ()
-    """Words that count a little: those that any question might hold, or that a plan replaced."""
-    near: Mapping[int, float] = field(default_factory=dict)
-    """By its digest, the cosine of each passage that is close in meaning."""
 
 
 @dataclass
@@ -47,8 +35,10 @@ class Hit:
     """Its file, and its place there."""
     record: Record
     score: float
-    passages: dict[int, str] = field(default_factory=dict)
-    digests: list[int] = field(default_factory=list)
+    passages: dict[int, str]
+    digests: list[int]
+    whole: int | None
+    """Names the long document that it is a part of."""
 
     @property
     def text(self) -> str:
@@ -62,6 +52,7 @@ class Snapshot:
     def __init__(self, index: tantivy.Index, manifest: Manifest) -> None:
         index.reload()
         self._schema, self._searcher = index.schema, index.searcher()
+        self._queries = Queries(self._schema, self._searcher)
         self._file_ranks = revisions.file_ranks(manifest)
         self._manifest = manifest
         self.files = len(manifest)
@@ -76,8 +67,7 @@ class Snapshot:
         self, wanted: Wanted, limit: int, since: int | None = None, types: Sequence[str] = ()
     ) -> list[Hit]:
         """Best first by BM25. A text with none of the tokens is a hit only by its meaning."""
-        words, filters = self._wanted(wanted), self._filters(since, types)
-        return self._hits(words.and_must_match(*filters) if filters else words, limit)
+        return self._hits(self._queries.anywhere(wanted, since, types), limit)
 
     def widened(
         self, wanted: Wanted, limit: int, since: int | None = None, types: Sequence[str] = ()
@@ -87,14 +77,46 @@ class Snapshot:
         plain = self.search(wanted, limit, since, types)
         if len(plain) < limit or limit <= _UNMOVED:
             return plain
-        musts = [self._wanted(wanted), *self._filters(since, types)]
+        must = Occur.Must, self._queries.anywhere(wanted, since, types)
         extra = self._feedback(plain[:_FEEDBACK_HITS], len(wanted.tokens))
-        clauses = [*((Occur.Must, q) for q in musts), *((Occur.Should, q) for q in extra)]
-        first = [hit.key for hit in plain[:_UNMOVED]]
-        rest = (h for h in self._hits(Query.boolean_query(clauses), limit) if h.key not in first)
+        clauses = [must, *((Occur.Should, q) for q in extra)]
+        first = [hit.whole or hit.key for hit in plain[:_UNMOVED]]
+        again = self._hits(Query.boolean_query(clauses), limit)
+        rest = (hit for hit in again if (hit.whole or hit.key) not in first)
         # Each takes the score of its place, so that all are on one scale.
         pairs = zip(rest, plain[_UNMOVED:], strict=False)
         return [*plain[:_UNMOVED], *(replace(hit, score=place.score) for hit, place in pairs)]
+
+    def with_best_passages(self, hits: Sequence[Hit], wanted: Wanted) -> list[Hit]:
+        """Each long document with its passages that answer best. A PDF gives a hit a page."""
+        best, every = max((hit.score for hit in hits), default=0) or 1, []
+        for hit in hits:
+            room = max(_LEAST_CHARS, _MOST_CHARS * (hit.score / best) ** 2)
+            every += [hit] if hit.whole is None else self._opened(hit, hit.whole, wanted, room)
+        return sorted(every, key=lambda hit: -hit.score)
+
+    def _opened(self, hit: Hit, whole: int, wanted: Wanted, room: float) -> list[Hit]:
+        query = self._queries.inside(whole, wanted)
+        found = self._searcher.search(query, _PASSAGES_WEIGHED, count=False).hits
+        parts = [self._hit(score, self._searcher.doc(address)) for score, address in found]
+        for part in parts:
+            part.score *= passage_weight(part.text)
+        parts.sort(key=lambda part: -part.score)
+        pages, room = {hit.key: hit}, room - len(hit.text)
+        for part in parts:
+            share = part.score / (parts[0].score or 1)
+            if room <= 0 or share < _NEARLY_AS_GOOD:
+                break
+            if part.key not in pages and len(pages) < _MOST_PAGES:
+                pages[part.key] = replace(part, score=hit.score * share)
+                room -= len(part.text)
+            elif (own := pages.get(part.key)) and not part.passages.keys() <= own.passages.keys():
+                own.passages |= part.passages
+                own.digests += part.digests
+                room -= len(part.text)
+        if parts and parts[0].key != hit.key:
+            hit.score *= _OUTDONE
+        return list(pages.values())
 
     def _feedback(self, best: Sequence[Hit], weight: float) -> list[Query]:
         """The words that mark these hits out, which together have this weight."""
@@ -105,26 +127,24 @@ class Snapshot:
                 marks[token] += hit.score * count / len(held) * self.rarity(token)
         top = sorted(marks.items(), key=lambda pair: -pair[1])[:_FEEDBACK_WORDS]
         share = weight / (sum(mark for _, mark in top) or 1)
-        return [Query.boost_query(self._words([token]), share * mark) for token, mark in top]
+        return [Query.boost_query(self._queries.word(token), share * mark) for token, mark in top]
 
     def _hits(self, query: Query, limit: int) -> list[Hit]:
-        hits: dict[tuple[str, int], Hit] = {}
-        scores: dict[tuple[str, int], list[float]] = {}
+        """One for each document, with its best passage."""
+        hits: dict[object, Hit] = {}
         for batch in self._batches(query, 2 * limit):
             for score, entry in batch:
-                record = json.loads(entry["record"][0])
-                key = entry["file"][0], entry["place"][0]
-                # A PDF's pages are cited one by one, but share one document's allowance.
-                taken = scores.setdefault((key[0], 0) if "page" in record else key, [])
-                has_room = key in hits or len(hits) < limit
-                if has_room and _is_wanted(score, taken) and self._stands(entry, record):
-                    taken.append(score)
-                    hit = hits.setdefault(key, Hit(key, self._with_retraction(record), score))
-                    hit.passages[entry["part"][0]] = record["text"]
-                    hit.digests.append(entry["digest"][0])
+                key = entry.get_first("whole") or (entry["file"][0], entry["place"][0])
+                if key not in hits and len(hits) < limit and self._stands(entry):
+                    hits[key] = self._hit(score, entry)
             if len(hits) == limit:
                 break
         return list(hits.values())
+
+    def _hit(self, score: float, entry: tantivy.Document) -> Hit:
+        record = self._with_retraction(json.loads(entry["record"][0]))
+        key, passages = (entry["file"][0], entry["place"][0]), {entry["part"][0]: record["text"]}
+        return Hit(key, record, score, passages, entry["digest"], entry.get_first("whole"))
 
     @cached_property
     def edition(self) -> str:
@@ -145,40 +165,7 @@ class Snapshot:
         return bool(self._searcher.search(query, 1, count=False).hits)
 
     def rarity(self, token: str) -> float:
-        """BM25's inverse document frequency."""
-        total = self._searcher.num_docs
-        holding = min(self._searcher.doc_freq("words", token), total)
-        return math.log(1 + (total - holding + 0.5) / (holding + 0.5))
-
-    def _wanted(self, wanted: Wanted) -> Query:
-        # A concept counts once, by its best term, however many synonyms it has.
-        concepts = (Query.disjunction_max_query([*map(self._words, c)]) for c in wanted.concepts)
-        minor = Query.boost_query(self._words(wanted.minor), _MINOR_WEIGHT)
-        words = _any(self._words(wanted.tokens), *concepts, minor)
-        if not wanted.near:
-            return words
-        best = next(iter(self._searcher.search(words, 1, count=False).hits), (1.0,))[0]
-        scale = best * _MEANING / (1 - _MEANING) / max(wanted.near.values())
-        near = (
-            Query.const_score_query(self._term("digest", digest), scale * cosine)
-            for digest, cosine in wanted.near.items()
-        )
-        return _any(words, *near)
-
-    def _filters(self, since: int | None, types: Sequence[str]) -> list[Query]:
-        filters = [_any(*(self._term("design", name) for name in types))] if types else []
-        if since:
-            filters.append(_any(self._years(since, 9999), self._years(UNDATED, UNDATED)))
-        return [Query.const_score_query(each, 0) for each in filters]
-
-    def _words(self, tokens: Sequence[str]) -> Query:
-        return _any(*(Query.term_query(self._schema, "words", t, "freq") for t in tokens))
-
-    def _years(self, first: int, last: int) -> Query:
-        return Query.range_query(self._schema, "year", tantivy.FieldType.Integer, first, last)
-
-    def _term(self, name: str, value: str | int) -> Query:
-        return Query.term_query(self._schema, name, value, "basic")
+        return self._queries.rarity(token)
 
     def _batches(self, query: Query, size: int) -> Iterator[list[tuple[float, tantivy.Document]]]:
         """Ever larger, since one long book or many replaced records can fill the first."""
@@ -189,13 +176,14 @@ class Snapshot:
                 return
             offset, size = offset + size, size * 4
 
-    def _stands(self, entry: tantivy.Document, record: Record) -> bool:
+    def _stands(self, entry: tantivy.Document) -> bool:
         if not entry["revised"]:
             return True
+        record = json.loads(entry["record"][0])
         count = self._searcher.doc_freq("revises", record["pmid"])
         if count == 1:
             return True
-        found = self._searcher.search(self._term("revises", record["pmid"]), count).hits
+        found = self._searcher.search(self._queries.term("revises", record["pmid"]), count).hits
         versions = [self._version(self._searcher.doc(address)) for _, address in found]
         return revisions.current(versions) == self._version(entry)
 
@@ -207,16 +195,6 @@ class Snapshot:
         """A retraction notice counts even where the paper's own record has not caught up."""
         if record.get("retracted") or "pmid" not in record or not self._file_ranks:
             return record
-        if not self._searcher.search(self._term("retracts", record["pmid"]), 1).hits:
+        if not self._searcher.search(self._queries.term("retracts", record["pmid"]), 1).hits:
             return record
         return as_retracted(record)
-
-
-def _any(*queries: Query) -> Query:
-    return Query.boolean_query([(Occur.Should, query) for query in queries])
-
-
-def _is_wanted(score: float, taken: list[float]) -> bool:
-    return not taken or (
-        len(taken) < _PASSAGES_PER_DOCUMENT and score >= _NEARLY_AS_GOOD * taken[0]
-    )

@@ -16,7 +16,8 @@ from medmagi.events import ProgressEvent
 from medmagi.evidence.boolean import needs_english
 from medmagi.evidence.library.editions import with_later_editions_first
 from medmagi.evidence.library.index import Contents, index_of, is_damage
-from medmagi.evidence.library.searching import Hit, Snapshot, Wanted
+from medmagi.evidence.library.queries import Wanted
+from medmagi.evidence.library.searching import Hit, Snapshot
 from medmagi.evidence.library.writing import Progress, Watcher
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.results import Document
@@ -77,9 +78,12 @@ class Library:
         notes = [*_file_notes(contents), *_retraction_notes(snapshot)]
         notes += [say("The library's index was damaged, and was rebuilt.")] * contents.was_damaged
         wanted = replace(wanted, near=await self._near(contents, query, notes))
-        hits = with_later_editions_first(
-            await asyncio.to_thread(snapshot.widened, wanted, limit, settings.since, settings.types)
-        )
+
+        def best() -> list[Hit]:
+            found = snapshot.widened(wanted, limit, settings.since, settings.types)
+            return with_later_editions_first(snapshot.with_best_passages(found, wanted)[:limit])
+
+        hits = await asyncio.to_thread(best)
         coverage = Coverage(search_words(query.standalone or query.text), snapshot.rarity)
         sure = {
             d for d, cos in wanted.near.items() if self._embedder and cos >= self._embedder.sure

@@ -194,9 +194,9 @@ def _rows(rows: list[list[str]]) -> Iterator[str]:
         names = [", ".join(dict.fromkeys(filter(None, each))) for each in zip(*head, strict=True)]
         yield from (" ".join(dict.fromkeys(row)) for row in rows[:rule] if row not in head)
         yield from (f"| {' | '.join(names)} |", f"|{' --- |' * len(names)}")
-    else:
-        # Markdown's table with no header. The first dose would be taken for the columns' names.
-        yield f"|{' --- |' * len(rows[0])}"
+    elif len(set(rows[0])) > 1:
+        # Names of columns end in no full stop. Taken for them, a dose would pass to every row.
+        rows[0][-1] = f"{rows[0][-1].rstrip('.')}."
     body, group = rows[rule + 1 :], ""
     is_across = [len(row) > 1 and len(set(row)) == 1 for row in body]
     for place, row in enumerate(body):

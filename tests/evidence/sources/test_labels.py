@@ -85,6 +85,12 @@ def test_recorded_dose_table_keeps_each_dose_in_its_row(real_shelf):
     assert brands("Tylenol dose") == brands("acetaminophen dose") == []
 
 
+def test_recorded_adults_dose_is_not_the_heading_of_the_childrens_row(real_shelf):
+    assert "take 30 mL" in quoted("Tylenol Cold dose")[0].text
+    for_a_child = quoted("Tylenol Cold dose at age 8")[0]
+    assert "ask a doctor" in for_a_child.text and "30 mL" not in for_a_child.heading
+
+
 def test_recorded_table_that_ran_together_is_left_out_and_named(real_shelf):
     result = search("lisinopril dose in renal impairment")
     [found] = result.documents

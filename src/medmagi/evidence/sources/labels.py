@@ -49,7 +49,7 @@ class Labels:
         # The product is the one that was named, whatever other words the question has.
         relevance = [RELEVANT] * len(documents)
         return Found(
-            " ".join(finding.words),
+            ", ".join(finding.words),
             documents,
             notes=list(dict.fromkeys(notes)),
             relevance=relevance,

@@ -13,7 +13,7 @@ import pytest
 import medmagi
 from medmagi import InputError
 from medmagi.core import routes
-from tests.support.servers import ModelServer, Server
+from tests.support.servers import ModelServer, Server, refusal
 
 ELSEWHERE = "127.0.0.2"
 NO_TRIALS = {"studies": [], "totalCount": 0}
@@ -111,13 +111,21 @@ def test_no_proxy_however_wrong_stops_a_call_to_this_machine(serve_model, call, 
     assert call(serve_model(lambda _: "Hello").model())[0] == "Hello"
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "google"])
+def test_no_sdk_trips_over_gnomes_name_for_a_proxy(serve, tunnel, call, monkeypatch, provider):
+    monkeypatch.setenv("ALL_PROXY", f"socks://{tunnel}")
+    server = serve(lambda _: refusal(402, "No credit", code=402))
+    assert call(f"{provider}:m@{server.url}")[0].failure == "credit"
+
+
 @pytest.mark.parametrize(
     ("variable", "value"), [("ALL_PROXY", "ftp://127.0.0.1:9"), ("SSL_CERT_FILE", os.devnull)]
 )
-def test_a_variable_that_cannot_be_used_is_named(call, monkeypatch, variable, value):
+@pytest.mark.parametrize("provider", ["openai", "google"])
+def test_a_variable_that_cannot_be_used_is_named(call, monkeypatch, provider, variable, value):
     monkeypatch.setenv(variable, value)
     with pytest.raises(InputError, match=variable):
-        call(f"openai:m@https://{ELSEWHERE}:9/v1")
+        call(f"{provider}:m@https://{ELSEWHERE}:9/v1")
 
 
 def test_doctor_names_the_certificate_and_the_proxy_but_not_its_password(serve_tls, cli):

@@ -15,7 +15,7 @@ from medmagi.job import Job
 from medmagi.models import Prompt
 from medmagi.report.events import describe
 from tests.support.roles import playing
-from tests.support.servers import HANG, Response, completion, in_turn
+from tests.support.servers import HANG, Response, completion, in_turn, refusal
 from tests.support.sources import write_library
 
 
@@ -57,6 +57,20 @@ def test_ask_does_not_wait_again_at_each_step(serve_model, tmp_path):
     models = [silent.model("mute"), *others.models("a", "b")]
     answer = medmagi.ask("Does zelvatrin ease migraine?", models=models, library=library, timeout=3)
     assert answer.summary and len(silent.requests) == 2
+
+
+def test_the_wait_for_one_item_of_many_is_shown_too(serve_model):
+    silent, events = serve_model(lambda _: HANG), []
+    options = {"models": silent.model("mute"), "timeout": 1, "on_event": events.append}
+    medmagi.screen([{"title": f"Paper {n}"} for n in range(4)], include="Trials", **options)
+    assert "Waiting for mute: up to 1 s" in map(describe, events)
+
+
+def test_a_proxy_that_gives_up_on_a_silent_server_counts_as_a_wait(serve_model, call, monkeypatch):
+    monkeypatch.setattr("medmagi.models.silence._LONG_WAIT_SECONDS", 0)
+    server = serve_model(lambda _: refusal(504, "Gateway Time-out"))
+    assert "no reply twice" in str(call(server.model(), retries=5)[0])
+    assert len(server.requests) == 2
 
 
 def test_a_batch_tries_a_silent_model_again_later_and_a_single_job_does_not(serve_model):

@@ -18,6 +18,9 @@ FORMS = {
     "gpt-oss with its turn": (f"<|start|>assistant{HARMONY[0]}", HARMONY[1]),
     "gpt-oss stripped": ("analysis", "assistantfinal"),
     "Gemma 4": ("<|channel>thought\n", "<channel|>"),
+    "a tag of another name": ("<reasoning>", "</reasoning>"),
+    "OpenThinker": ("<|begin_of_thought|>", "<|end_of_thought|><|begin_of_solution|>"),
+    "m1": ("<|im_start|>think\n", "<|im_start|>answer\n"),
     "Kimi": ("◁think▷", "◁/think▷"),
 }
 DRAFT = 'Maybe {"vote":"yes"}? Check first.'
@@ -64,13 +67,17 @@ def test_a_thought_is_no_sentence(serve_model, tmp_path, opening, closing):
 @every_form
 @given(
     gaps=st.lists(st.sampled_from(["", "\n", "\n\n", "\r\n", " \n"]), min_size=5, max_size=5),
-    thought=st.sampled_from([DRAFT, "we need a dose", "用量を確認する。", "It ends </think> here"]),
+    thought=st.sampled_from([DRAFT, "we need a dose", "用量を確認する。", "It ends [/THINK] here"]),
     answer=st.sampled_from([NO, "Answer: b", "併用できません。", "Analysis shows harm."]),
 )
 def test_line_breaks_around_markers_change_nothing(opening, closing, gaps, thought, answer):
     closing = closing.replace("|><|", f"|>{gaps[4]}<|")
     reply = f"{gaps[0]}{opening}{gaps[1]}{thought}{gaps[2]}{closing}{gaps[3]}{answer}"
     assert (without_thinking(reply), ends_mid_thought(reply)) == (answer, False)
+
+
+def test_a_japanese_thought_with_its_markers_stripped_is_no_answer():
+    assert ends_mid_thought('analysis併用は {"vote":"yes"} か。')
 
 
 def test_a_thought_that_quotes_another_familys_marker_is_still_open():

@@ -10,7 +10,7 @@ from medmagi.errors import MedmagiError
 from medmagi.evidence.queries import query_from
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.job import Job
-from medmagi.models import Prompt, ollama
+from medmagi.models import Prompt, dialect, ollama
 from medmagi.models.spend import price_of
 
 
@@ -59,6 +59,9 @@ async def _try_model(job: Job, spec: str) -> str:
     await job.caller.complete(spec, Prompt("", "Reply with the one word OK."), str, slot="doctor")
     model = job.models.model(spec, must_chat=False)
     remarks = [say("answered."), *job.models.notes_on(spec)]
+    if dialect.NEW_OUTPUT_CAP in (dropped := job.models.dropped(spec)):
+        name = dialect.limit_name(model, dropped)
+        remarks.append(say("It wants max_output_tokens sent as {name}, and gets that.", name=name))
     if model.provider == "ollama":
         remarks += await ollama.remarks(model, job.http())
     elif price_of(model, 0, 0) is None:

@@ -53,7 +53,7 @@ class Job:
         self._connections = Connections()
         self._through: Completer | None = None
         self._is_a_part = self._is_a_child = False
-        self.models = Gateway(settings, self.meter, self._connections)
+        self.models = Gateway(settings, self.meter, self._connections, lambda e: self.emit(e))
 
     async def run(
         self,

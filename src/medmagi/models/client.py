@@ -21,6 +21,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.settings import ModelSettings
 
 from medmagi.core.language import say
+from medmagi.core.routes import tls_context
 from medmagi.errors import InputError, ModelError
 from medmagi.models import azure, dialect, failures, transport
 from medmagi.models.dialect import Completion
@@ -46,12 +47,25 @@ def connect(model: Model, http: httpx2.AsyncClient, dropped: frozenset[str]) -> 
         client = AsyncAnthropic(api_key=key, base_url=model.url, http_client=http, max_retries=0)
         return AnthropicModel(model.name, provider=AnthropicProvider(anthropic_client=client))
     if model.provider == "google":
-        from pydantic_ai.models.google import GoogleModel
-        from pydantic_ai.providers.google import GoogleProvider
-
-        google = GoogleProvider(api_key=key, base_url=model.url, http_client=http)
-        return GoogleModel(model.name, provider=google)
+        return _google(model, key, http)
     return _chat_completions(model, key, http, dropped)
+
+
+def _google(model: Model, key: str, http: httpx2.AsyncClient) -> Backend:
+    from google.genai import Client
+    from google.genai.types import HttpOptions
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+
+    options = HttpOptions(
+        base_url=model.url,
+        api_version=os.environ.get("GOOGLE_GENAI_API_VERSION") or "v1beta",
+        httpx_async_client=http,
+        # For a client that the SDK makes and never uses, and that fails on some proxies' addresses.
+        client_args={"trust_env": False, "verify": tls_context()},
+    )
+    client = Client(vertexai=False, api_key=key, http_options=options)
+    return GoogleModel(model.name, provider=GoogleProvider(client=client))
 
 
 def _chat_completions(
@@ -182,4 +196,5 @@ def _explained(model: Model, error: Exception) -> ModelError | InputError:
     body = getattr(error, "body", None)
     if isinstance(body, dict) and body.get("error"):
         return failures.inside_a_success(model, body["error"])
-    return failures.failed(model, "rejected", say("the reply was not a chat completion"))
+    detail = say("the reply was not a chat completion")
+    return failures.failed(model, "rejected", detail, advice=failures.not_a_model(model))

@@ -31,12 +31,10 @@ _turns: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Semaphore] = {}
 
 
 class Watcher(Protocol):
-    """Who counts a call, and hears of a long wait."""
+    """Who counts a call."""
 
     @property
     def meter(self) -> Meter: ...
-    @property
-    def emit(self) -> Listener: ...
     @property
     def in_batch(self) -> bool: ...
 
@@ -64,12 +62,12 @@ def _turn_at(model: Model) -> asyncio.Semaphore:
 
 class Connection:
     def __init__(
-        self, model: Model, settings: Settings, caps: Caps, connections: Connections
+        self, model: Model, settings: Settings, caps: Caps, connections: Connections, emit: Listener
     ) -> None:
         self.model = model
         self.dropped: frozenset[str] = frozenset()
         self.fatal: ModelError | None = None
-        self.silence = Silence(model, settings.timeout)
+        self.silence = Silence(model, settings.timeout, emit)
         self._settings, self._caps, self._connections = settings, caps, connections
         self._backends: dict[frozenset[str], Backend] = {}
         assumed = ollama.ASSUMED_CONTEXT if model.provider == "ollama" else None
@@ -110,7 +108,8 @@ class Connection:
     ) -> bool:
         """Learn from a refusal. False if the next request would be no different."""
         is_ours = not self.model.options.max_output_tokens
-        if is_ours and limit and limit > EXPECTED_OUTPUT_TOKENS and dialect.wants_less(error):
+        is_too_high = dialect.wants_less(error.failure, error.body)
+        if is_ours and is_too_high and limit and limit > EXPECTED_OUTPUT_TOKENS:
             self._usual_limit = min(self._usual_limit, limit // 2)
         elif feature := dialect.feature_refused(error, self.model, prompt, dropped, limit):
             self.dropped |= {feature}
@@ -155,7 +154,7 @@ class Connection:
                 watcher.meter.add_host(model.host)
                 log.info("Calling %s at %s (about %d tokens)", model.name, model.host, tokens)
                 log.debug("Prompt to %s:\n%s\n\n%s", model.name, prompt.system, prompt.user)
-                completion = await self._within_deadline(send(hold.output_limit), watcher)
+                completion = await self._within_deadline(send(hold.output_limit))
                 log.debug("Reply from %s:\n%s", model.name, completion.text)
                 self._count(completion, tokens, hold, watcher.meter)
         if hold.squeezed_by and completion.finish == "length":
@@ -171,9 +170,9 @@ class Connection:
             raise failures.failed(model, "too_long", detail)
         return completion
 
-    async def _within_deadline(self, reply: Awaitable[Completion], watcher: Watcher) -> Completion:
+    async def _within_deadline(self, reply: Awaitable[Completion]) -> Completion:
         try:
-            async with self.silence.deadline(watcher.emit):
+            async with self.silence.deadline():
                 completion = await reply
         except ModelError as error:
             if error.failure in FATAL:

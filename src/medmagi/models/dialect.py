@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from medmagi.errors import ModelError
+from medmagi.errors import Failure, ModelError
 from medmagi.models import azure
 from medmagi.models.naming import Model
 from medmagi.models.prompt import Prompt
@@ -41,12 +41,11 @@ def limit_name(model: Model, dropped: frozenset[str]) -> str:
     return "max_tokens" if prefers_new == (NEW_OUTPUT_CAP in dropped) else NEW_OUTPUT_CAP
 
 
-def wants_less(error: ModelError) -> bool:
+def wants_less(failure: Failure, body: str) -> bool:
     """Whether the limit on the reply may be more than the model can write, or has room for."""
-    if error.failure == "too_long":
-        return bool(re.search("completion|output|max_tokens", error.body))
-    names_it = _LIMIT_NAMED.search(error.body) and _TOO_HIGH.search(error.body)
-    return error.failure == "rejected" and bool(names_it)
+    if failure == "too_long":
+        return bool(re.search("completion|output|max_tokens", body))
+    return failure == "rejected" and bool(_LIMIT_NAMED.search(body) and _TOO_HIGH.search(body))
 
 
 def feature_refused(
@@ -61,9 +60,10 @@ def feature_refused(
     if error.failure != "rejected" and not (error.failure == "server" and names_schema):
         return None
     has_limit = limit or model.options.max_output_tokens
+    is_too_high = wants_less(error.failure, error.body)
     suspects = {
         TEMPERATURE: model.options.temperature is not None and "temperature" in error.body,
-        NEW_OUTPUT_CAP: has_limit and NEW_OUTPUT_CAP in error.body and not wants_less(error),
+        NEW_OUTPUT_CAP: has_limit and NEW_OUTPUT_CAP in error.body and not is_too_high,
         SYSTEM_ROLE: re.search(r"(?i)\bsystem\b|roles must alternate", error.body),
         # Servers without schemas refuse in too many ways to list.
         SCHEMA: prompt.schema and error.body,

@@ -8,13 +8,14 @@ from medmagi.core.language import say
 from medmagi.core.network import retry_after
 from medmagi.core.redaction import redact
 from medmagi.errors import Failure, ModelError
+from medmagi.models import dialect
 from medmagi.models.naming import Model
 
 _BY_WORDING: list[tuple[Failure, re.Pattern[str]]] = [
     # OpenRouter's moderation. It is first, since that refusal quotes the prompt.
-    ("filtered", re.compile(r'"flagged_input":|"reasons":\s*\[')),
+    ("filtered", re.compile(r'"flagged_input":|"reasons":\s*\[|(?i:input was flagged)')),
     ("loading", re.compile(r"is currently loading|model is loading|loading model", re.I)),
-    ("credit", re.compile(r"insufficient_quota|included credits|credit balance", re.I)),
+    ("credit", re.compile(r"insufficient_quota|included credits|credit balance|key limit", re.I)),
     ("filtered", re.compile(r"content_filter\b|ResponsibleAIPolicy|content.policy", re.I)),
     ("auth", re.compile(r"API key not valid", re.I)),
     ("not_found", re.compile(r"model_not_(found|supported)|decommissioned", re.I)),
@@ -37,6 +38,7 @@ _BY_STATUS: dict[int, Failure] = {
     413: "too_long",
     429: "rate_limit",
 }
+_WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)", re.I)
 _LONGEST_LOADING_PAUSE = 15.0
 # A gateway gave up waiting, while the model may have gone on writing.
 _GATEWAY_TIMEOUTS = (408, 504, 524)
@@ -54,16 +56,53 @@ def from_http(model: Model, status: int, body: object, headers: Mapping[str, str
         pause = max(float(hint[1]), pause or 0)
     # Redacted before it is shortened, or half a key could survive the cut.
     said = " ".join(redact(_message_in(body) or text).split())[:300]
-    advice = say("the proxy wants a password. Put it in HTTPS_PROXY.") if status == 407 else ""
-    if failure == "rate_limit" and pause:
-        advice = say(
-            "the rate limit was reached. Wait {seconds:.0f} s, or lower --concurrency.",
-            seconds=pause,
-        )
+    advice = _advice_on_refusal(model, failure, status, text, pause)
     is_free = status not in _GATEWAY_TIMEOUTS
     error = failed(model, failure, f"HTTP {status}: {said}", advice=advice, is_free=is_free)
     error.retry_after, error.body = pause, text
     return error
+
+
+def _advice_on_refusal(
+    model: Model, failure: Failure, status: int, body: str, pause: float | None
+) -> str:
+    """Where the reply tells more than the kind of failure does."""
+    if status == 407:
+        return say("the proxy wants a password. Put it in HTTPS_PROXY.")
+    if _WEB_PAGE.match(body) and failure in ("auth", "not_found", "rejected"):
+        return not_a_model(model)
+    if failure == "rate_limit" and pause:
+        return say(
+            "the rate limit was reached. Wait {seconds:.0f} s, or lower --concurrency.",
+            seconds=pause,
+        )
+    if model.provider == "hf" and failure == "auth" and re.search("gated|restricted", body):
+        return say(
+            "the model is gated. Accept its terms at https://huggingface.co/{name} with the "
+            "account that owns your token.",
+            name=model.name,
+        )
+    if failure == "auth" and status == 403 and model.key:
+        return say(
+            "access was refused. Check {variable}, what that key may use, and whether the service "
+            "admits your network and region.",
+            variable=model.key_variable,
+        )
+    if model.options.max_output_tokens and dialect.wants_less(failure, body):
+        return say("it has no room for so long a reply. Lower max_output_tokens.")
+    if model.provider == "ollama" and status == 503:
+        return say("Ollama's queue is full. Lower --concurrency, or raise OLLAMA_NUM_PARALLEL.")
+    if model.provider == "azure" and failure == "rejected" and re.search("(?i)api.version", body):
+        return say("Azure refused the API version. Unset OPENAI_API_VERSION, or give a later one.")
+    return ""
+
+
+def not_a_model(model: Model) -> str:
+    return say(
+        "what answered at {host} is no model's server, but may be a proxy or a sign-in page. "
+        "Check HTTPS_PROXY and the address, which often ends in /v1.",
+        host=model.host,
+    )
 
 
 def inside_a_success(model: Model, body: object) -> ModelError:
@@ -77,7 +116,7 @@ def inside_a_success(model: Model, body: object) -> ModelError:
 def failed(
     model: Model, failure: Failure, detail: str = "", *, advice: str = "", is_free: bool = False
 ) -> ModelError:
-    message = f"{model.name}: {advice or _advice(model, failure, detail)}"
+    message = f"{model.name}: {advice or _advice(model, failure)}"
     error = ModelError(failure, f"{message} ({detail})" if detail else message)
     error.is_free = is_free
     return error
@@ -88,16 +127,13 @@ def _message_in(body: object) -> str | None:
         return _message_in(body[0])
     if isinstance(body, dict):
         return _message_in(body.get("error") or body.get("message"))
-    return body if isinstance(body, str) else None
+    if not isinstance(body, str):
+        return None
+    title = _WEB_PAGE.match(body) and re.search(r"(?i)<title>([^<]+)", body)
+    return title[1] if title else body
 
 
-def _advice(model: Model, failure: Failure, detail: str) -> str:
-    if failure == "auth" and model.provider == "hf" and re.search("gated|restricted", detail):
-        return say(
-            "the model is gated. Accept its terms at https://huggingface.co/{name} with the "
-            "account that owns your token.",
-            name=model.name,
-        )
+def _advice(model: Model, failure: Failure) -> str:
     if failure == "auth" and not model.key_variable:
         return say("the server wants a key. Name its variable with key_env in medmagi.toml.")
     if model.provider == "ollama" and failure == "not_found":

@@ -10,7 +10,8 @@ from typing import Generic, Protocol, TypeVar
 from medmagi.core.language import say
 from medmagi.core.network import Connections
 from medmagi.core.settings import Settings
-from medmagi.errors import InputError
+from medmagi.errors import InputError, ModelError
+from medmagi.events import Listener
 from medmagi.models import dialect, failures
 from medmagi.models.caps import Caps
 from medmagi.models.connection import Connection, Watcher, import_client
@@ -52,9 +53,12 @@ class Reply(Generic[T]):
 
 
 class Gateway:
-    def __init__(self, settings: Settings, spent: Meter, connections: Connections) -> None:
-        self._settings, self._connections = settings, connections
-        self._caps = Caps(settings, spent)
+    def __init__(
+        self, settings: Settings, spent: Meter, connections: Connections, emit: Listener
+    ) -> None:
+        """`emit` hears of long waits, also those of steps and items that have no listener."""
+        self._settings, self._caps = settings, Caps(settings, spent)
+        self._connect = lambda model: Connection(model, settings, self._caps, connections, emit)
         self._by_spec: dict[str, Connection] = {}
         self.relay: Relay | None = None
 
@@ -63,7 +67,7 @@ class Gateway:
         if spec not in self._by_spec:
             model = model_named(spec, self._settings)
             self._caps.require_price(model)
-            self._by_spec[spec] = Connection(model, self._settings, self._caps, self._connections)
+            self._by_spec[spec] = self._connect(model)
         model = self._by_spec[spec].model
         if must_chat and model.only_summarises:
             raise InputError(
@@ -79,6 +83,10 @@ class Gateway:
     def warm_up(self) -> None:
         """Start the client's slow import now, to hide it behind a search."""
         asyncio.get_running_loop().run_in_executor(None, import_client)
+
+    def dropped(self, spec: str) -> frozenset[str]:
+        """What its server turned out not to accept."""
+        return self._by_spec[spec].dropped
 
     def notes_on(self, spec: str) -> list[str]:
         connection = self._by_spec[spec]
@@ -144,11 +152,22 @@ class Gateway:
                 if not last_try and not connection.model.only_summarises:
                     reminder = asker.prompt("again")
                     prompt = replace(prompt, task=f"{prompt.task}\n\n{reminder}")
-        error = failures.failed(
-            connection.model, "truncated" if _is_cut(completion) else "unreadable"
+        raise _unusable(connection.model, completion)
+
+
+def _unusable(model: Model, completion: Completion) -> ModelError:
+    if _is_cut(completion):
+        error = failures.failed(model, "truncated")
+    elif completion.reasoning and not completion.text:
+        advice = say(
+            "it sent thoughts and no answer. Check the server's reasoning parser, or turn the "
+            "model's thinking off."
         )
-        error.reply = completion.text
-        raise error
+        error = failures.failed(model, "unreadable", advice=advice)
+    else:
+        error = failures.failed(model, "unreadable")
+    error.reply = completion.text
+    return error
 
 
 def _is_cut(completion: Completion) -> bool:

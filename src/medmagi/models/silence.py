@@ -12,18 +12,19 @@ from medmagi.models import failures
 from medmagi.models.naming import Model
 
 _MOST_WAITS = 2
-_SECONDS_BEFORE_NAMING = 20
+_LONG_WAIT_SECONDS = 20
+_NO_REPLY = ("server", "unreachable")
 
 
 class Silence:
-    def __init__(self, model: Model, timeout: float) -> None:
-        self._model, self._timeout = model, timeout
+    def __init__(self, model: Model, timeout: float, emit: Listener) -> None:
+        self._model, self._timeout, self._emit = model, timeout, emit
         self._waits = 0
         """In vain and in a row. Calls that are waited for together count as one."""
         self._last_news = float("-inf")
         """When a reply last came, or a wait was last counted."""
         self._one_try = asyncio.Lock()
-        self._is_named = False
+        self._slow_calls: set[object] = set()
 
     @property
     def is_given_up(self) -> bool:
@@ -54,17 +55,19 @@ class Silence:
             raise failures.failed(self._model, "timeout", advice=advice, is_free=True)
 
     @asynccontextmanager
-    async def deadline(self, emit: Listener) -> AsyncIterator[None]:
+    async def deadline(self) -> AsyncIterator[None]:
         started = time.monotonic()
         try:
-            with self._named_when_slow(emit):
+            with self._named_when_slow():
                 async with asyncio.timeout(self._timeout):
                     yield
         except TimeoutError:
             self._count_wait(started)
             raise failures.failed(self._model, "timeout", f"{self._timeout:g} s") from None
         except ModelError as error:
-            if error.failure == "timeout":
+            # A proxy in front of a silent server gives up first, with a 504 or by hanging up.
+            is_late = time.monotonic() - started >= _LONG_WAIT_SECONDS
+            if error.failure == "timeout" or (is_late and error.failure in _NO_REPLY):
                 self._count_wait(started)
             else:
                 self._waits, self._last_news = 0, time.monotonic()
@@ -76,23 +79,22 @@ class Silence:
             self._waits, self._last_news = self._waits + 1, time.monotonic()
 
     @contextmanager
-    def _named_when_slow(self, emit: Listener) -> Iterator[None]:
-        named_here, came = False, False
-
-        def name() -> None:
-            nonlocal named_here
-            if not self._is_named:
-                self._is_named = named_here = True
-                longest = say("up to {seconds:g} s", seconds=self._timeout)
-                emit(StageEvent("wait", "running", self._model.name, longest))
-
-        pause = min(_SECONDS_BEFORE_NAMING, self._timeout / 2)
-        timer = asyncio.get_running_loop().call_later(pause, name)
+    def _named_when_slow(self) -> Iterator[None]:
+        """The wait is on show from the first call that is slow until the last has ended."""
+        call, came = object(), False
+        pause = min(_LONG_WAIT_SECONDS, self._timeout / 2)
+        timer = asyncio.get_running_loop().call_later(pause, self._name, call)
         try:
             yield
             came = True
         finally:
             timer.cancel()
-            if named_here:
-                self._is_named = False
-                emit(StageEvent("wait", "ok" if came else "error", self._model.name))
+            if self._slow_calls == {call}:
+                self._emit(StageEvent("wait", "ok" if came else "error", self._model.name))
+            self._slow_calls.discard(call)
+
+    def _name(self, call: object) -> None:
+        if not self._slow_calls:
+            longest = say("up to {seconds:g} s", seconds=self._timeout)
+            self._emit(StageEvent("wait", "running", self._model.name, longest))
+        self._slow_calls.add(call)

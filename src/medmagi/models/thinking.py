@@ -4,15 +4,15 @@ import json
 import re
 from functools import lru_cache
 
+_TAG = r"(?:\w+:)?(?:think(?:ing)?|thought|reasoning)"
 # How each family opens a thought, and what stands between the thought and the answer.
 _MARKERS = [
     (re.compile(opening, re.S), re.compile(closing, re.S))
     for opening, closing in (
-        # DeepSeek, Qwen, Seed and Magistral
-        (
-            r"(?i:<(?:seed:)?think(?:ing)?>)|\[THINK\]",
-            r"(?i:</(?:seed:)?think(?:ing)?>)|\[/THINK\]",
-        ),
+        # A tag: DeepSeek, Qwen, Seed, EXAONE, and gpt-oss on Bedrock
+        (rf"(?i:<{_TAG}>)", rf"(?i:</{_TAG}>)"),
+        # Magistral
+        (r"\[THINK\]", r"\[/THINK\]"),
         # MedGemma and Gemma 4. A server that strips the tokens leaves only the channel's name.
         (r"<unused94>|<\|channel>|\A\s*thought\n", r"<unused95>|<channel\|>"),
         # gpt-oss, with its tokens and without them
@@ -21,17 +21,21 @@ _MARKERS = [
             r"<\|channel\|>\s*final\s*(?:<\|constrain\|>\s*\w+\s*)?<\|message\|>",
         ),
         (
-            r"\A\s*(?:assistant)?analysis(?=[A-Z{\n])",
+            r"\A\s*(?:assistant)?analysis(?=[A-Z{\n]|[^\0-\x7f])",
             r"assistantfinal|\A\s*(?:assistant\s*)?analysis.*?assistant *\n\s*final",
         ),
         # Kimi and Command
         (r"◁think▷|<\|START_THINKING\|>", r"◁/think▷|<\|END_THINKING\|>"),
+        # OpenThinker, and s1 with its medical descendant m1
+        (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
+        (r"<\|im_start\|>think", r"<\|im_start\|>answer"),
         # HuatuoGPT-o1
         (r"\A(?!)", r"\A\s*## Thinking\n.*\n## Final Response"),
     )
 ]
 _TURN_TOKEN = re.compile(
-    r"<\|start\|>\s*assistant|<\|(?:end|return|(?:START|END)_RESPONSE)\|>|<end_of_turn>|<turn\|>"
+    r"<\|start\|>\s*assistant|<end_of_turn>|<turn\|>"
+    r"|<\|(?:end|im_end|return|(?:START|END)_RESPONSE|(?:begin|end)_of_solution)\|>"
 )
 _ANSWER_LINE = re.compile(
     r"(?:\A|(?<=[.。\n]))[ *#]*(?:(?:final )?answer|vote|verdict|答え?|回答|解答|正解)[ *]*[:：]"

@@ -1,6 +1,7 @@
 """Many asks at once through `medmagi serve`: python -m benchmarks.server_load [ASKS] [MODELS]
 
-Each model replies after one second. Linux only: memory and CPU time are read from /proc.
+Each model replies after one second. A lone ask and a crowd take turns, five times.
+Linux only: memory and CPU time are read from /proc.
 """
 
 import asyncio
@@ -9,10 +10,13 @@ import re
 import sys
 import tempfile
 import time
+from itertools import count, islice
 from pathlib import Path
+from statistics import median
 
 import httpx2
 
+from benchmarks.paired import TURNS, Ratio
 from tests.support.hosting import started
 from tests.support.roles import NOT_BEARING, judging, playing, reading
 from tests.support.servers import ModelServer
@@ -20,11 +24,11 @@ from tests.support.sources import write_library
 
 MODEL_SECONDS = 1.0
 DOCUMENTS = 1000
-LONE_ASKS = 3
+TARGET = 2
 
 
 def drug(number):
-    return "".join("bdfgklmnpr"[int(digit)] + "a" for digit in f"{number:03}") + "trin"
+    return "".join("bdfgklmnpr"[int(digit)] + "a" for digit in f"{number:04}") + "trin"
 
 
 def finding(name):
@@ -72,23 +76,32 @@ def peak_megabytes(pid):
 
 async def measure(server, asks):
     options = {"limits": httpx2.Limits(max_connections=None), "timeout": 600, "trust_env": False}
+    # No question is asked twice, so that no reply comes from the cache.
+    numbers, lone, crowds, cpu = count(), [], [], []
     async with httpx2.AsyncClient(base_url=server.url, **options) as client:
-        # The first also builds the index, so the fastest stands for a lone ask.
-        lone, calls, _ = min([await timed_ask(client, asks + n) for n in range(LONE_ASKS)])
-        before = cpu_seconds(server.pid)
-        crowd = await asyncio.gather(*(timed_ask(client, number) for number in range(asks)))
-    cpu, slowest = cpu_seconds(server.pid) - before, max(crowd)[0]
-    print(f"A lone ask: {lone:.2f} s, {calls} model calls")
-    print(f"{asks} at once: {sum(own for _, _, own in crowd)} finished with their own result")
-    print(f"The slowest: {slowest:.2f} s, {slowest / lone:.2f} times a lone one")
-    print(f"Server: {1000 * cpu / asks:.0f} ms CPU an ask, {peak_megabytes(server.pid):.0f} MB")
+        _, calls, _ = await timed_ask(client, next(numbers))  # builds the index, loads the client
+        for _ in range(TURNS):
+            lone.append((await timed_ask(client, next(numbers)))[0])
+            before = cpu_seconds(server.pid)
+            crowds.append(
+                await asyncio.gather(*(timed_ask(client, n) for n in islice(numbers, asks)))
+            )
+            cpu.append(1000 * (cpu_seconds(server.pid) - before) / asks)
+    assert all(is_own and n == calls for crowd in crowds for _, n, is_own in crowd)
+    slowest = [max(crowd)[0] for crowd in crowds]
+    ratio = Ratio.of(slowest, lone)
+    verdict = "met" if ratio.median <= TARGET else "missed"
+    print(f"A lone ask: {median(lone):.2f} s, {calls} model calls")
+    print(f"The slowest of {asks} at once, each with its own result: {median(slowest):.2f} s")
+    print(f"Against a lone ask: {ratio}. Target {TARGET}: {verdict}")
+    print(f"Server: {median(cpu):.0f} ms CPU an ask, {peak_megabytes(server.pid):.0f} MB")
     print(f"Load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
 def main(asks=100, models=3):
     model_server = ModelServer(script)
     with tempfile.TemporaryDirectory() as folder:
-        texts = [finding(drug(number)) for number in range(DOCUMENTS)]
+        texts = [finding(drug(number)) for number in range(max(DOCUMENTS, TURNS * (asks + 1) + 1))]
         library = write_library(Path(folder) / "library.jsonl", *texts)
         (config := Path(folder) / "medmagi.toml").touch()
         options = [f"-m{model_server.model(f'm{number}')}" for number in range(models)]

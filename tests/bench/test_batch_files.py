@@ -166,6 +166,17 @@ def test_results_as_they_really_arrive(bench, tmp_path):
     assert ran.out.count("that are no results, and were left out: 1.") == 2
 
 
+def test_results_that_another_run_is_waiting_for_are_named(bench, tmp_path):
+    command = ["run", write_suite(tmp_path / "s", 2), *ELSEWHERE, "--batch", FOLDER, "--json"]
+    first = bench(*command, "--restart").json
+    assert "without --restart" in str(first["notes"])
+    BatchService(lambda _: "Answer: a", FOLDER, random.Random(0), failing=0).run()
+    hint = f"belong to run {first['run_id']}"
+    assert hint in str(bench(*command, "--temperature", 0).json["notes"])
+    assert bench(*command).json["correct"] == 2
+    assert hint not in str(bench(*command, "--temperature", 0).json["notes"])
+
+
 def test_a_refused_feature_is_left_out_of_the_next_file(bench, tmp_path):
     def script(request):
         has_system = request.json["messages"][0]["role"] == "system"

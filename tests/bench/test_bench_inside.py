@@ -81,7 +81,10 @@ def test_only_the_questions_that_debate_changed(panel, bench):
     run_id = medmagi.bench_run(suite, **options).run_id
     ran = bench("score", run_id, "--changed", "--html", "c.html")
     assert "q2: right to wrong" in ran.out and "y, round 2: b" in ran.out and "q3" not in ran.out
-    assert "McNemar" not in ran.out and Path("c.html").read_text().count("<details") == 3
+    page = Path("c.html").read_text()
+    assert "95% CI" not in ran.out + page and page.count("<details") == 3
+    bench("score", run_id, "--html", "all.html")
+    assert Path("all.html").read_text().count(' changed">') == 3
     changed = medmagi.bench_score(run_id, changed=True)
     assert [sitting.problem.id for sitting in changed.transcripts] == ["q1", "q2", "q6"]
     ran = bench("score", medmagi.bench_run(suite, **options, limit=1, seed=3).run_id, "--changed")
@@ -155,6 +158,8 @@ def test_recorded_answers_from_python(tmp_path):
         lambda s: medmagi.bench_run(s, key_base=2),
         lambda s: medmagi.bench_run(pd.DataFrame()),
         lambda s: medmagi.bench_table(s, []),
+        lambda s: medmagi.bench_table(s, {"pair": ["ollama:x", "ollama:y"]}),
+        lambda s: medmagi.bench_score(s, recorded=pd.DataFrame()),
         lambda s: medmagi.bench_compare(),
         lambda s: medmagi.bench_fetch("nothing"),
     ],
@@ -187,6 +192,7 @@ def medmcqa(*keys):
 
 def test_medmcqas_base_is_evident_or_stated(bench):
     assert keys_of(medmcqa(0, 1, 3)) == ["a", "b", "d", "a"]
+    assert keys_of(medmcqa(0.0, 1.0, 3.0)) == ["a", "b", "d", "a"]
     assert keys_of(medmcqa(4, 1, 3)) == ["d", "a", "c", "d"]
     assert "--key-base" in bench("run", medmcqa(1, 2, 3), "-m", "ollama:x").err
     assert bench("run", medmcqa(0, 4), "-m", "ollama:x").code == 2
@@ -195,6 +201,11 @@ def test_medmcqas_base_is_evident_or_stated(bench):
     for base, right in [(0, 4), (1, 0)]:
         flags = ["--recorded", "x.csv", "--key-base", base, "--json"]
         assert bench("score", medmcqa(1, 2, 3), *flags).json["correct"] == right
+
+
+def test_a_key_with_a_point_that_is_a_choices_text_stays_that():
+    Path("d.csv").write_text("question,a,b,c,answer\nK?,2.0,1.0,3.5,2.0\nCa?,3.0,7,1.0,1.0")
+    assert keys_of("d.csv") == ["a", "c"]
 
 
 def test_any_columns_can_be_named(bench, serve_model):

@@ -84,6 +84,14 @@ def test_failed_calls_in_one_set_up_are_named_and_block_no_other(bench, table):
     assert points_in(result)["xz"] == [10, 8]
 
 
+def test_the_table_tells_unreadable_replies_from_wrong_ones(bench, table):
+    server, command = table
+    server.script = lambda r: "Hm." if r.model == "z" and number_in(r) < 3 else debaters(r)
+    said = bench(*command).out
+    assert "z alone: 3 unreadable" in said
+    assert "xz: Questions with a reply that held no answer: 3. Left with no answer: 3." in said
+
+
 def test_a_table_through_batch_files(bench, table):
     server, command = table
     service = BatchService(debaters, Path("work"), random.Random(0))
@@ -91,7 +99,7 @@ def test_a_table_through_batch_files(bench, table):
         if not (result := bench(*command, "--batch", "work", "--json").json)["batch_files"]:
             break
         service.run()
-    assert not server.requests and "no saved run" not in str(result)
+    assert not server.requests and "Some results" not in str(result)
     assert points_in(result) == points_in(bench(*command, "--no-save", "--json").json)
 
 

@@ -6,6 +6,8 @@ whether numbered keys count from 0 or 1. Other keywords are the flags of the sam
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -155,9 +157,11 @@ _OF_A_PAPER = ("years", "limit", "text_only", "case_text", "columns", "key_base"
 def _paper(suite: Any, options: dict[str, Any], seed: int) -> Paper:
     """Takes its own keywords out of `options`."""
     years, limit, text_only, case_text, columns, base = (options.pop(n, None) for n in _OF_A_PAPER)
-    if limit is not None and not (isinstance(limit, int) and limit > 0):
+    if limit is not None and not (isinstance(limit, Integral) and limit > 0):
         raise InputError(say("The limit counts questions. Make it a whole number, 1 or more."))
-    selection = Selection(tuple(_names(years)), limit, seed, bool(text_only), bool(case_text))
+    selection = Selection(
+        tuple(_names(years)), limit and int(limit), seed, bool(text_only), bool(case_text)
+    )
     return Paper(suite, selection, Naming(columns or {}, base))
 
 
@@ -171,7 +175,7 @@ def _setups(given: Any) -> dict[str, dict[str, Any]]:
     if not given:
         raise InputError(say("There is no set-up. Name one or more config files."))
     return {
-        str(name): dict(own) if isinstance(own, Mapping) else {"config": _path(own)}
+        str(name): dict(own) if isinstance(own, Mapping) else {"config": own}
         for name, own in given.items()
     }
 
@@ -181,6 +185,10 @@ def _names(given: Any) -> list[str]:
         return [name for each in given for name in _names(each)]
     if isinstance(given, Score) and not given.run_id:
         raise InputError(say("This result is of no saved run. Run the exam with save=True."))
+    if not isinstance(given, str | PathLike | Integral | Score | None):
+        raise InputError(
+            say("A {kind} is no name, path or run. Pass one of those.", kind=type(given).__name__)
+        )
     return [] if given is None else [str(given.run_id if isinstance(given, Score) else given)]
 
 

@@ -39,22 +39,36 @@ class FileRelay:
         for spec, dropped in self._forms.values():
             self._dropped[spec] = self._dropped.get(spec, frozenset()).union(dropped)
 
-    async def take_results(self) -> None:
-        """The first reply to a call stands, and is counted as spent now and never again."""
-        job, others = self._job, set[str]()
+    async def take_results(self) -> list[str]:
+        """The first reply to a call stands, and is counted as spent now and never again.
+
+        Returns why any results were left out.
+        """
+        job, strays = self._job, set[str]()
         with self._stored.in_bulk() as write:
             for number, result in enumerate(self._folder.results(job.note)):
                 run, form, call = [*result.custom_id.split("-", 2), "", ""][:3]
-                if run != job.run_id or form not in self._forms:
-                    others.add(run if run.isascii() and len(others) < 100 else "")
-                else:
+                if run == job.run_id and form in self._forms:
                     self._take(result, form, call, write)
+                elif stray := self._why_left_out(result, run, call):
+                    strays.add(stray)
                 if number % 1000 == 0:
                     await asyncio.sleep(0)  # for Ctrl-C to be heard
                 if job.stop.pressed:
                     break
-        if not all(self._stored.is_a_run(run) for run in others):
-            job.note(say("Some results answer calls that no saved run wrote, and were left out."))
+        return sorted(strays)
+
+    def _why_left_out(self, result: Returned, run: str, call: str) -> str | None:
+        """Nothing for what another run has read already, as a table's set-ups share a folder."""
+        if not (run.isascii() and call.isascii() and self._stored.is_a_run(run)):
+            return say("Some results answer calls that no saved run wrote, and were left out.")
+        if not completion_in(result) or Relayed(self._job.store, run).get(call):
+            return None
+        return say(
+            "Some results belong to run {id}, which has not read them. To use them, repeat the "
+            "command that wrote their calls, with the same files and settings and no --restart.",
+            id=run,
+        )
 
     def _take(self, result: Returned, form: str, call: str, write: Write) -> None:
         model = self._job.models.model(self._forms[form][0])

@@ -77,7 +77,7 @@ class Batch(Generic[R]):
     ) -> None:
         if files:
             check_settings(job)
-        self._job, self._type, self._files = job, result_type, files
+        self._job, self._type, self._files, self._restart = job, result_type, files, restart
         self._name, self._plan = digest([name]), sealed(plan)
         if job.settings.save and not restart:
             earlier = run_to_resume(job.store, self._name, self._plan, is_over)
@@ -121,7 +121,10 @@ class Batch(Generic[R]):
             await self._through_files(Folder(self._files, self._name[:8]), waiting, run)
         else:
             run.stopped = await work_through(self._job, waiting, run.do, self._width())
-        return run.end()
+        progress = run.end()
+        if not progress.complete and self._job.settings.save:
+            self._job.note(_how_to_resume(total - progress.done, self._restart))
+        return progress
 
     async def _through_files(
         self, folder: Folder, waiting: Iterable[tuple[str, T]], run: "_Pass[T, R]"
@@ -129,11 +132,11 @@ class Batch(Generic[R]):
         job = self._job
         job.models.relay = relay = FileRelay(job, folder)
         with closing(folder):
-            await relay.take_results()
+            strays = await relay.take_results()
             run.stopped = await work_through(job, waiting, run.do, self._width())
             if not run.stopped:
                 run.batch_files = tuple(map(str, folder.publish()))
-        for remark in relay.remarks():
+        for remark in relay.remarks() + (strays if run.batch_files else []):
             job.note(remark)
         if run.batch_files:
             run.stopped = say(
@@ -149,6 +152,12 @@ class Batch(Generic[R]):
         settings = self._job.settings
         own = [options.concurrency or 0 for options in settings.model_options.values()]
         return 2 * max([settings.concurrency, *own])
+
+
+def _how_to_resume(left: int, was_restarted: bool) -> str:
+    if was_restarted:
+        return say("{n:,} left to do. Run the command again without --restart to resume.", n=left)
+    return say("{n:,} left to do. Run the same command again to resume.", n=left)
 
 
 def _is_finished(store: Store, run_id: str, total: int | None) -> bool:
@@ -168,6 +177,8 @@ class _Pass(Generic[T, R]):
     total: int
     done: int = 0
     failed: int = 0
+    written_out: int = 0
+    """Items whose next calls went to a batch file."""
     stopped: str | None = None
     batch_files: tuple[str, ...] = ()
     score: str = ""
@@ -183,6 +194,8 @@ class _Pass(Generic[T, R]):
         try:
             result = await self.work(part, item)
         except Pending:
+            self.written_out += 1
+            self._announce_now_and_then()
             return
         failures = {b.failure: b.error or "" for b in self.ballots(result) if b.failure}
         if "stopped" in failures:
@@ -200,6 +213,9 @@ class _Pass(Generic[T, R]):
         self.done += done
         self.failed += not done
         self.score = self.tally(result)
+        self._announce_now_and_then()
+
+    def _announce_now_and_then(self) -> None:
         if time.monotonic() - self.last_event >= _SECONDS_BETWEEN_EVENTS:
             self._announce()
 
@@ -207,24 +223,22 @@ class _Pass(Generic[T, R]):
         self.last_event = time.monotonic()
         meter = self.job.meter
         cost = say("cost unknown") if meter.cost is None else f"${meter.cost:,.2f}"
-        detail = " · ".join(filter(None, [self.score, say("calls: {n:,}", n=meter.calls), cost]))
+        waiting = self.written_out and say("waiting for a batch: {n:,}", n=self.written_out)
+        parts = [waiting or self.score, say("calls: {n:,}", n=meter.calls), cost]
+        detail = " · ".join(filter(None, parts))
         self.job.emit(ProgressEvent(self.label, self.done + self.failed, self.total, detail))
 
     def end(self) -> Progress:
         self._announce()
-        progress = Progress(
+        if self.stopped:
+            self.job.note(self.stopped)
+        return Progress(
             total=self.total,
             done=self.done,
             failed=self.failed,
             stopped=self.stopped,
             batch_files=self.batch_files,
         )
-        if self.stopped:
-            self.job.note(self.stopped)
-        if not progress.complete and self.job.settings.save:
-            left = self.total - self.done
-            self.job.note(say("{n:,} left to do. Run the same command again to resume.", n=left))
-        return progress
 
 
 async def work_through(

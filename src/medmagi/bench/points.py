@@ -87,6 +87,7 @@ class Tabulator:
             gains=[self._gain(*pair) for pair in self._rivals],
             pairs=paired_tests([_discord(*pair) for pair in self._rivals]),
             turns=[t.model_copy(update={"name": n}) for n, s in scores.items() for t in s.turns],
+            with_unreadable={n: s.with_unreadable for n, s in scores.items() if s.with_unreadable},
             conditions=by_side({name: s.conditions + s.notes for name, s in scores.items()}),
             warnings=by_side({name: s.warnings for name, s in scores.items()}),
         )

@@ -258,6 +258,8 @@ class PointsTable(Report):
     runs: dict[str, str | None]
     points: list[PointsRow]
     gains: list[Gain]
+    with_unreadable: dict[str, dict[Outcome, int]] = {}
+    """By set-up, as in a Score."""
     complete: bool = True
     stopped: str | None = None
     batch_files: list[str] = []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from string import ascii_lowercase
@@ -121,7 +121,7 @@ class _File:
         for number, (layout, row) in enumerate(self._rows(), 1):
             where, fault = f"{layout.path}, {self.unit} {row.line}", None
             try:
-                written, details = _written(layout, row), _details(layout, row, number)
+                written, details = self._read(layout, row), _details(layout, row, number)
             except Fault as unusable:
                 yield Entry(where, None, str(unusable))
                 continue
@@ -140,6 +140,22 @@ class _File:
             layout = _Layout(table, self.naming)
             for row in table.rows:
                 yield layout, row
+
+    def _read(self, layout: _Layout, row: Row) -> _Written:
+        written = _written(layout, row)
+        if written.choices and self._numbers_choices_as_floats:
+            return replace(written, keys=[key.partition(".")[0] for key in written.keys])
+        return written
+
+    @cached_property
+    def _numbers_choices_as_floats(self) -> bool:
+        """pandas writes every key as 3.0 once the column has held a gap."""
+        names_no_choice = False
+        for written in self._all_written(_written):
+            if not all(re.fullmatch(r"\d\d?\.0+", key) for key in written.keys):
+                return False
+            names_no_choice |= not written.readings(written.keys[0])
+        return names_no_choice
 
     def _key(self, written: _Written, select: int | None) -> dict[str, Any]:
         if not written.choices:
@@ -205,28 +221,28 @@ class _File:
         gold = [meant for n in numbers for meant in licensing.numbers_meant(n, written.text)]
         return {"gold": gold, "written_keys": numbers, "form": "number"}
 
-    def _all_written(self) -> Iterator[_Written]:
+    def _all_written(self, read: Callable[[_Layout, Row], _Written]) -> Iterator[_Written]:
         for layout, row in self._rows():
             with suppress(Fault):
-                yield _written(layout, row)
+                yield read(layout, row)
 
     @cached_property
     def _styles(self) -> set[Style]:
         """The ways of writing a key that fit every row: the plain rows settle a doubtful one."""
         styles: set[Style] = {"letter", "text", "from 1", "from 0"}
-        for written in self._all_written():
+        for written in self._all_written(self._read):
             for key in written.keys:
                 styles &= written.readings(key).keys() or styles
         return styles
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
-        keys = (plain(key) for w in self._all_written() if not w.choices for key in w.keys)
+        keys = (plain(key) for w in self._all_written(_written) if not w.choices for key in w.keys)
         return any(re.match(r"[-+]?(?:0,\d|\d+,\d\d?(?![\d,]))", key) for key in keys)
 
     @cached_property
     def _keys(self) -> set[str]:
-        keys = (key for written in self._all_written() for key in written.keys)
+        keys = (key for written in self._all_written(_written) for key in written.keys)
         return {cells.key_word(key) or plain(key) for key in keys}
 
 

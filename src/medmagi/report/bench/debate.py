@@ -1,12 +1,13 @@
 """What debate did, in words: the changes of answer, and the transcripts behind them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from medmagi.bench.marking import Marker
 from medmagi.bench.results import Report, Score, Sitting, Turn, Turns
 from medmagi.bench.turns import turn_of
 from medmagi.core.language import say
 from medmagi.report.lines import Line
+from medmagi.results import Outcome
 
 
 def turn_names() -> dict[Turn, str]:
@@ -67,15 +68,17 @@ def endings(score: Score) -> Iterator[Line]:
             n=decided,
         )
         yield Line("text", text)
-    if unread := score.with_unreadable:
-        text = say(
-            "Questions with a reply that held no answer: {n:,}. The fallback seat decided "
-            "{fallback:,} of them, and {none:,} were left with no answer.",
-            n=sum(unread.values()),
-            fallback=unread.get("fallback", 0),
-            none=unread.get("no_quorum", 0),
-        )
-        yield Line("text", text)
+    if score.with_unreadable:
+        yield Line("text", unreadable(score.with_unreadable))
+
+
+def unreadable(outcomes: Mapping[Outcome, int]) -> str:
+    said = [say("Questions with a reply that held no answer: {n:,}.", n=sum(outcomes.values()))]
+    if decided := outcomes.get("fallback"):
+        said.append(say("The fallback seat decided {n:,} of them.", n=decided))
+    if left := outcomes.get("no_quorum"):
+        said.append(say("Left with no answer: {n:,}.", n=left))
+    return " ".join(said)
 
 
 def transcripts(score: Score) -> Iterator[Line]:

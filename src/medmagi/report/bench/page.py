@@ -42,10 +42,10 @@ def _pieces(report: Report, sittings: Iterable[Sitting]) -> Iterator[str]:
         marker=Marker(score.seats, score.rules, score.strict) if score else None,
         sittings=sittings,
         marks=text.mark_names(),
-        turns=debate.turn_names(),
         turn_of=turn_of,
         say=say,
         text=text,
+        debate=debate,
         plots=plots,
     )
     stream.enable_buffering(500)

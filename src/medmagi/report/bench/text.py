@@ -1,7 +1,7 @@
 """A score, a comparison or advice as an outline."""
 
 from collections.abc import Iterator, Mapping
-from typing import get_args
+from typing import TypeGuard, get_args
 
 from medmagi.bench.results import (
     Advice,
@@ -24,6 +24,9 @@ from medmagi.results import Level
 
 def outline(report: Report) -> Iterator[Line]:
     yield from opening(report)
+    if is_filtered(report):
+        yield from debate.changes(report)
+        yield from debate.transcripts(report)
     if not has_figures(report):
         return
     if len(report.rows) > 1 and not isinstance(report, PointsTable):
@@ -33,12 +36,16 @@ def outline(report: Report) -> Iterator[Line]:
     if isinstance(report, Score):
         yield from _groups(report)
         yield from _categories(report)
-        yield from debate.transcripts(report)
     yield from closing(report)
 
 
 def has_figures(report: Report) -> bool:
-    return not isinstance(report, Score) or not (report.batch_files or report.transcripts == [])
+    return not (isinstance(report, Score) and report.batch_files) and not is_filtered(report)
+
+
+def is_filtered(report: Report) -> TypeGuard[Score]:
+    """To the questions that debate changed. Chosen by how they came out, they measure nothing."""
+    return isinstance(report, Score) and report.transcripts is not None
 
 
 def _waiting(score: Score) -> Iterator[Line]:
@@ -67,6 +74,8 @@ def opening(report: Report) -> Iterator[Line]:
 
 
 def findings(report: Report) -> Iterator[Line]:
+    if isinstance(report, PointsTable):
+        yield from _without_an_answer(report)
     if report.pairs:
         yield Line("heading", say("Is the difference real?"))
     yield from (Line("item", _pair(pair)) for pair in report.pairs)
@@ -80,6 +89,19 @@ def findings(report: Report) -> Iterator[Line]:
             yield Line("item", " · ".join(said), label=f"{label}:")
     if isinstance(report, Score) and report.certainty:
         yield from _certainty(report.certainty)
+
+
+def _without_an_answer(table: PointsTable) -> Iterator[Line]:
+    """Points alone would not tell a model that is wrong from one that could not be read."""
+    unanswered: tuple[Mark, ...] = ("tie", "unreadable", "truncated", "failed")
+    counts = {
+        r.name: {m: r.counts[m] for m in unanswered} for r in table.rows if r.kind != "oracle"
+    }
+    said = [(name, misses(own)) for name, own in counts.items() if any(own.values())]
+    said += [(name, debate.unreadable(own)) for name, own in table.with_unreadable.items()]
+    if said:
+        yield Line("heading", say("Questions with no answer"))
+    yield from (Line("item", text, label=f"{name}:") for name, text in said)
 
 
 def _certainty(table: Mapping[Level, Mapping[str, int]]) -> Iterator[Line]:
@@ -116,7 +138,8 @@ def _score(score: Score) -> Iterator[Line]:
         return
     if score.transcripts:
         text = say("Only the {n:,} questions whose answer debate changed.", n=score.total)
-        yield Line("warning", text)
+        yield Line("finding", text)
+        return
     main = next(row for row in score.rows if row.kind == "decision" or len(score.rows) == 1)
     yield Line("finding", _row(main) if main.total else say("No question was answered."))
     if score.macro_f1 is not None:

@@ -43,6 +43,7 @@ def test_a_citation_gives_its_date_and_warnings_and_opens_its_row_of_a_table(
     expect(page.locator("dialog th")).to_have_text(["Who", "Dose"])
     expect(page.locator("dialog td mark")).to_have_text(["Adults", "5 mg daily"])
     expect(page.locator("dialog mark").last).to_be_in_viewport()
+    expect(page.locator("dialog form").get_by_text("Label")).to_be_visible()
     assert_accessible(page)
     page.goto("/history")
     expect(page.locator(".entry")).to_contain_text(doubt)

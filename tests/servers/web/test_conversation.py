@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+import shutil
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ from medmagi.store import Store
 from tests.servers.web import conference
 from tests.servers.web.browsing import assert_accessible, send, tab_to, values
 from tests.servers.web.conference import FOLLOW_UP, QUESTION, STANDALONE
+from tests.servers.web.test_requests import RELEASED
 from tests.support.hosting import eventually
 from tests.support.panels import NO, YES
 from tests.support.servers import HANG
@@ -229,6 +231,21 @@ def test_enter_leaves_a_form_to_be_filled_in(panel_site, visit, screen):
     page.get_by_role("textbox", name="Question").fill("Ship?")
     page.keyboard.press("Enter")
     assert page.evaluate("sent") == (0 if screen else 1)
+    expect(page.get_by_text("Enter sends it")).to_be_visible(visible=not screen)
+
+
+def test_what_the_release_stored_opens_from_history(site, visit, screen, home):
+    home.mkdir()
+    shutil.copy(RELEASED / "medmagi.db", home)
+    page = visit(site(), "/history", **screen)
+    expect(page.locator(".state")).to_have_text(["Finished"] * 7)
+    for address in page.locator(".title[href]").evaluate_all("all => all.map(it => it.href)"):
+        page.goto(address)
+        expect(page.locator(".finding, .headline").first).to_be_visible()
+        page.locator(".menu summary").click()
+        expect(page.get_by_role("link", name="JSON")).to_be_in_viewport(ratio=1)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert_accessible(page)
 
 
 def test_a_japanese_page_names_its_controls_in_japanese(panel_site, visit, screen):

@@ -9,11 +9,17 @@ on("click", "[data-source]", async (link, event) => {
   if (!source) return location.assign(link.href);
   const dialog = document.querySelector("#source");
   dialog.lastElementChild.replaceChildren(source);
+  dialog.querySelector("form .title").textContent = source.querySelector("h1").textContent;
   dialog.showModal();
   all(".printed img", source).forEach(showPrinted);
   // A printed page has its own mark, and comes before the text.
   if (!source.querySelector(".printed")) source.querySelector("mark")?.scrollIntoView({ block: "center" });
 });
+
+// The bar names the source once its title has been scrolled away.
+on("scroll", "#source", (dialog, event) => {
+  if (event.target === dialog) dialog.classList.toggle("scrolled", dialog.scrollTop > 60);
+}, { capture: true });
 
 on("click", "#source", (dialog, event) => event.target === dialog && dialog.close());
 

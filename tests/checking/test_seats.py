@@ -91,6 +91,14 @@ def test_a_lone_approving_seat_cannot_pass_a_wrong_dose(check, claim, quote):
     assert check({"a": seat("supported", quote)}, claim).support != "supported"
 
 
+@pytest.mark.parametrize(("row", "is_supported"), [(2, True), (3, False)])
+def test_a_row_with_no_dose_supports_no_dose_of_another_row(check, row, is_supported):
+    rows = ["| Age | Dose |", "| --- | --- |", "| 12 and over | 30 mg |", "| Under 12 | Ask |"]
+    claim = f"{('Teenagers', 'Toddlers')[row - 2]} take 30 mg."
+    result = check(dict.fromkeys("ab", seat("supported", rows[row])), claim, "\n".join(rows))
+    assert (result.support == "supported") == is_supported
+
+
 def test_only_the_disputed_sentence_is_debated_and_a_seat_may_change_its_mind(check):
     def doubter(request):
         doubt = {} if "AI-1" in request.prompt else {"claim_2": NO(request)["claim_2"]}

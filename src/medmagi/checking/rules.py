@@ -114,9 +114,14 @@ def quotes_another_dose(claim: Claim, passages: Sequence[Passage]) -> bool:
     ]
     ours = [each for each in figures_in(claim.sentence.text) if each.is_dose]
     rivals = [q for q in quoted if q.is_dose and not any(doses.is_same_dose(d, q) for d in ours)]
-    elsewhere = (
+    elsewhere = [
         d for d in ours if doses.is_given(d, source.given) and not doses.is_given(d, quoted)
-    )
+    ]
+    # Prose may give the dose once for all that follows. A table's row speaks for itself alone.
+    if all(passage.text.startswith("|") for passage in passages):
+        prose = [each for each in source.given if not each.row]
+        if passages and not all(doses.is_given(dose, prose) for dose in elsewhere):
+            return True
     return any(rival.in_unit_of(dose) is not None for dose in elsewhere for rival in rivals)
 
 

@@ -5,6 +5,7 @@ import re
 import sys
 import unicodedata
 from array import array
+from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -30,10 +31,16 @@ _LETTERS = {
     **GREEK,
 }
 # PubMed calls thousands of papers "[Not Available]".
-_NO_TITLE = {"not available", "no title", "no title available", "untitled", "in process citation"}
+_NO_TITLE = {
+    "not available", "no title", "no title available", "untitled", "in process citation", "na", "n a",
+}  # fmt: skip
+# A title that begins "-" or "+" is taken for a formula, and comes back as "#NAME?".
+_SPREADSHEET_ERROR = re.compile(r"#[a-z]+[?!]")
 _NOBODY = re.compile(r"\W*(?:no author|anon(?:ymous)?\b|unknown|n/?a\W*$)", re.IGNORECASE)
 _INITIALS = re.compile(r"(?<=[a-z] )[A-Z]{2,3}\b|(?<=, )[A-Z]{2,3}\b|\bet al\b|\b(?:and|Jr|null)\b")
 _SMALL_WORDS = {"the", "of", "and", "for", "in", "on", "de", "la", "et", "und", "fur", "der"}
+_AFTER_THE_NAME = re.compile(r"(?<=\w)\W*?(?:[(\[=]| : |\.\s*conference\b)")
+_VOLUME_IN_SOURCE = re.compile(r"(?:^|\. ?)(\d{1,4}) ?\(")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = re.compile(rf"\b(?:{'|'.join(_MONTHS)})\b")
 
@@ -64,16 +71,17 @@ class Marks(NamedTuple):
     def of(cls, citation: Citation, within: str = "") -> "Marks":
         """Only records with the same `within` can match."""
         byline = unicodedata.normalize("NFKC", citation.authors[:_LONGEST_BYLINE])
+        journal, volume = _journal_and_volume(citation.journal)
         return cls(
             within,
             _title(citation.title),
             _names(byline),
             " ".join(_names("".join(people(byline)[:1])).split()[:_WORDS_IN_A_NAME]),
             int(citation.year) if citation.year.isdecimal() else 0,
-            _journal(citation.journal),
-            _number(citation.volume),
+            journal,
+            _number(citation.volume) or volume,
             _number(citation.issue),
-            _pages(citation.pages),
+            None if _is_a_date(citation.pages, citation.year) else _pages(citation.pages),
             citation.doi,
             citation.pmid,
             _sample(citation.abstract),
@@ -94,7 +102,7 @@ def _title(title: str) -> str:
     text = " ".join(_folded(title[:_LONGEST_TITLE]).split()).strip(' "')
     while (note := _ANNOTATION.search(text)) and _WORD.search(text[: note.start()]):
         text = text[: note.start()]
-    if " ".join(_WORD.findall(text)) in (*_NO_TITLE, "na", "n a"):
+    if " ".join(_WORD.findall(text)) in _NO_TITLE or _SPREADSHEET_ERROR.fullmatch(text):
         return ""
     words = _WORD.findall(_SPELLINGS.sub("", text).replace("z", "s").replace("&", " and "))
     return " ".join([_ROMAN.get(word, word) for word in words])
@@ -108,19 +116,31 @@ def _names(authors: str) -> str:
         # Nothing marks where a surname ends.
         names = re.split("[;,、・]", re.sub(r"\s|\([^)]*\)?", "", authors))
         return " ".join(filter(None, (name[:2] for name in names)))
-    spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z])", " ", _INITIALS.sub(" ", authors))
-    return " ".join(re.findall(r"[^\W\d_]{2,}", re.sub("['’]", "", _folded(spaced))))
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", _INITIALS.sub(" ", authors))
+    # Müller is Muller in one database and Mueller in another.
+    folded = re.sub("['’]|(?<=[aou])e(?=[a-z])", "", _folded(spaced))
+    return " ".join(re.findall(r"[^\W\d_]{2,}", folded))
 
 
-def _journal(journal: str) -> str:
-    """Without its subtitle, its town or the meeting that it prints."""
-    name = re.split(r"(?<=\w)\W*?(?:[(\[=]| : |\.\s*conference\b)", _folded(journal[:200]))[0]
-    return sys.intern(" ".join(word for word in _WORD.findall(name) if word not in _SMALL_WORDS))
+@lru_cache(maxsize=4096)
+def _journal_and_volume(journal: str) -> tuple[str, int]:
+    """Its name has no subtitle, town or meeting. A reference manager's import filter may leave the
+    whole source in this field: "Obesity.18 (6) (pp 1260-1265)"."""
+    text = _folded(journal[:300])
+    volume = _VOLUME_IN_SOURCE.search(text)
+    name = _AFTER_THE_NAME.split(text[: volume.start()] if volume else text)[0]
+    words = (word for word in _WORD.findall(name) if word not in _SMALL_WORDS)
+    return sys.intern(" ".join(words)), int(volume[1]) if volume else 0
 
 
 def _number(text: str) -> int:
     match = re.search(r"\d{1,12}", text[:60])
     return int(match[0]) if match else 0
+
+
+def _is_a_date(pages: str, year: str) -> bool:
+    """The same filters put the month or the year of publication where the pages belong."""
+    return pages == year or pages.isalpha()
 
 
 def _pages(text: str) -> Pages | None:

@@ -29,7 +29,9 @@ class Finding(IntEnum):
 
 def finding(a: Marks, b: Marks, like: Likeness) -> Finding:
     length = min(_length(a.title), _length(b.title))
-    if like.pmid != DIFFERENT:
+    # Reference managers give a conference abstract the DOI of the later paper.
+    is_elsewhere = like.journal == like.volume == DIFFERENT and like.pmid != SAME
+    if like.pmid != DIFFERENT and not is_elsewhere:
         if _identified(like, _is_blank(a) or _is_blank(b)) or _in_one_place(
             like, length, _span_one_paper(a, b)
         ):
@@ -120,7 +122,7 @@ def _one_paper_fills_the_pages(like: Likeness) -> bool:
     """So its title may be another translation, or its author the name of a study group."""
     if like.title >= PART:
         return like.title == SAME or like.authors != DIFFERENT or like.abstract == SAME
-    if like.authors != SAME or like.pages != SAME:
+    if like.authors != SAME or like.pages != SAME or like.volume == DIFFERENT:
         return False
     return like.abstract == SAME or (like.title >= SIMILAR and like.abstract == UNKNOWN)
 
@@ -128,7 +130,10 @@ def _one_paper_fills_the_pages(like: Likeness) -> bool:
 def _uncontradicted(like: Likeness, length: int, *, in_press: bool) -> bool:
     if like.title < PART or DIFFERENT in (like.doi, like.authors, like.year, like.volume):
         return False
-    one_volume = like.volume == SAME and (like.journal >= SIMILAR or like.year == SAME)
+    one_volume = like.volume == SAME and (
+        like.journal >= SIMILAR
+        or (like.year == SAME and (like.journal == UNKNOWN or like.issue == SAME))
+    )
     one_issue = one_volume and like.issue == SAME
     same_text = like.abstract == SAME
     if length < _GENERIC_TITLE and not (same_text or (one_issue and like.pages != DIFFERENT)):

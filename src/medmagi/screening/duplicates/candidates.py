@@ -26,6 +26,7 @@ _KEYS: tuple[Callable[[Marks], tuple[Hashable, ...]], ...] = (
     lambda m: (_first_name(m), _letters(m)[-_END_OF_TITLE:]),
     lambda m: (_first_name(m), m.year, m.pages and m.pages.first),
     lambda m: (m.journal[:1] or "?", m.volume, m.pages and m.pages.first),
+    lambda m: (m.year, m.volume, m.pages and m.pages.first < m.pages.last and m.pages),
     lambda m: (m.abstract[:32],),
 )
 

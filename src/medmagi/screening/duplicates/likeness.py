@@ -82,6 +82,8 @@ def _titles(a: str, b: str) -> Match:
     if _TURNS_THE_SENSE & (set(one) ^ set(other)) & {*lacking, *added}:
         return Match.SIMILAR
     if set(lacking) <= set(added):  # or only moved
+        if any(word.isdecimal() and word not in one for word in other[-2:]):
+            return Match.SIMILAR  # a sequel: "part 2", 第2報
         return Match.PART if added else Match.SAME
     renumbered = any(map(str.isdecimal, lacking)) and any(map(str.isdecimal, added))
     return Match.SIMILAR if renumbered or len(lacking) > len(one) / 5 else Match.NEAR

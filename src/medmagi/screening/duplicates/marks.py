@@ -23,6 +23,8 @@ _WORD = re.compile(rf"[a-z]+|\d+|\+|[{JAPANESE_LETTERS}]|[^\W\d_a-z{JAPANESE_LET
 # What an indexer adds once the title has ended: ". [Review] [16 refs]", ".[Erratum appears in".
 _ANNOTATION = re.compile(r"(?:(?<=[.?!\]]) *\[| \[(?=[^\[\]]*[a-z]{4}))[^\[\]]*(?:\][ .]*)?$")
 _SPELLINGS = re.compile(r"(?<=[a-z])[ao](?=e)|\bo(?=e)|(?<=[a-z]{2}o)u(?=r)")
+# Japanese has no spaces, but its nouns are runs of kanji or katakana.
+_TELLING_WORD = re.compile(r"[a-z]{5,}|[0-9]+|[ァ-ヶー一-鿿]{2,}")
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
 GREEK = {code: unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)}
 _LETTERS = {
@@ -113,9 +115,9 @@ def _names(authors: str) -> str:
     if _NOBODY.match(authors):
         return ""
     if has_japanese(authors[:1]):
-        # Nothing marks where a surname ends.
-        names = re.split("[;,、・]", re.sub(r"\s|\([^)]*\)?", "", authors))
-        return " ".join(filter(None, (name[:2] for name in names)))
+        # Often nothing marks where a surname ends.
+        names = re.split(";" if ";" in authors else "[,、・]", re.sub(r"\([^)]*\)?", "", authors))
+        return " ".join(filter(None, (re.sub(r"\W", "", name)[:2] for name in names)))
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", _INITIALS.sub(" ", authors))
     # Müller is Muller in one database and Mueller in another.
     folded = re.sub("['’]|(?<=[aou])e(?=[a-z])", "", _folded(spaced))
@@ -155,9 +157,7 @@ def _pages(text: str) -> Pages | None:
 
 
 def _sample(abstract: str) -> bytes:
-    words = set(
-        re.findall(rb"[a-z]{5,}|\d+|[\x80-\xff]{9,}", abstract.encode("utf-8", "replace").lower())
-    )
+    words = set(_TELLING_WORD.findall(unicodedata.normalize("NFKC", abstract).lower()))
     if len(words) < _FEWEST_WORDS:
         return b""
-    return array("I", sorted(map(crc32, words))[:_SAMPLED_WORDS]).tobytes()
+    return array("I", sorted(map(crc32, map(str.encode, words)))[:_SAMPLED_WORDS]).tobytes()

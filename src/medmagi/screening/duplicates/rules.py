@@ -7,6 +7,7 @@ and the abstracts of one supplement share a DOI and often a page.
 
 from enum import IntEnum
 
+from medmagi.core.language import has_japanese
 from medmagi.screening.duplicates.likeness import Likeness, Match
 from medmagi.screening.duplicates.marks import Marks
 
@@ -28,17 +29,15 @@ class Finding(IntEnum):
 
 
 def finding(a: Marks, b: Marks, like: Likeness) -> Finding:
-    length = min(_length(a.title), _length(b.title))
     # Reference managers give a conference abstract the DOI of the later paper.
     is_elsewhere = like.journal == like.volume == DIFFERENT and like.pmid != SAME
     if like.pmid != DIFFERENT and not is_elsewhere:
-        if _identified(like, _is_blank(a) or _is_blank(b)) or _in_one_place(
-            like, length, _span_one_paper(a, b)
-        ):
+        if _identified(a, b, like) or _in_one_place(a, b, like):
             return Finding.CONFIRMED
-        if _uncontradicted(like, length, in_press=_is_in_press(a) or _is_in_press(b)):
+        if _uncontradicted(a, b, like):
             return Finding.UNCONTRADICTED
-    return Finding.POSSIBLE if _doubtful(like, length) else Finding.DISTINCT
+    is_doubtful = _doubtful(a, b, like) or _may_be_translated(a, b, like)
+    return Finding.POSSIBLE if is_doubtful else Finding.DISTINCT
 
 
 def contradicts(like: Likeness) -> bool:
@@ -48,14 +47,17 @@ def contradicts(like: Likeness) -> bool:
     )
 
 
-def _length(title: str) -> int:
-    """In bytes, since a kanji says as much as several letters."""
-    return len(title.encode(errors="replace"))
+def _title_length(a: Marks, b: Marks) -> int:
+    """The shorter one's, in bytes, since a kanji says as much as several letters."""
+    return min(len(marks.title.encode(errors="replace")) for marks in (a, b))
+
+
+def _is_a_paper(marks: Marks) -> bool:
+    return bool(marks.pages and marks.pages.last - marks.pages.first + 1 in _PAGES_OF_A_PAPER)
 
 
 def _span_one_paper(a: Marks, b: Marks) -> bool:
-    pages = a.pages
-    return bool(pages and pages == b.pages and pages.last - pages.first + 1 in _PAGES_OF_A_PAPER)
+    return a.pages == b.pages and _is_a_paper(a)
 
 
 def _is_in_press(marks: Marks) -> bool:
@@ -66,7 +68,7 @@ def _is_blank(marks: Marks) -> bool:
     return not (marks.title or marks.authors or marks.abstract)
 
 
-def _identified(like: Likeness, one_is_blank: bool) -> bool:
+def _identified(a: Marks, b: Marks, like: Likeness) -> bool:
     if like.pmid == SAME:
         return like.title != DIFFERENT or SAME in (like.authors, like.abstract)
     if like.doi != SAME:
@@ -77,7 +79,8 @@ def _identified(like: Likeness, one_is_blank: bool) -> bool:
         return False
     if like.title == UNKNOWN:
         return (
-            one_is_blank
+            _is_blank(a)
+            or _is_blank(b)
             or like.abstract == SAME
             or (like.authors, like.abstract) == (SAME, UNKNOWN)
         )
@@ -91,8 +94,9 @@ def _is_reworded(like: Likeness) -> bool:
     return like.title == NEAR and like.authors == like.abstract == SAME
 
 
-def _in_one_place(like: Likeness, length: int, whole_paper: bool) -> bool:
+def _in_one_place(a: Marks, b: Marks, like: Likeness) -> bool:
     """They start on one page of one volume."""
+    length, whole_paper = _title_length(a, b), _span_one_paper(a, b)
     venue = (like.volume, like.journal, like.year)
     agreeing = sum(match >= SIMILAR for match in venue) + (like.doi == SAME)
     if like.pages < SIMILAR or agreeing < 2 or (like.year == DIFFERENT and not whole_paper):
@@ -119,48 +123,61 @@ def _in_one_place(like: Likeness, length: int, whole_paper: bool) -> bool:
 
 
 def _one_paper_fills_the_pages(like: Likeness) -> bool:
-    """So its title may be another translation, or its author the name of a study group."""
+    """So its author may be the name of a study group. Another title is still a person's to judge,
+    unless the DOI vouches for it."""
     if like.title >= PART:
         return like.title == SAME or like.authors != DIFFERENT or like.abstract == SAME
-    if like.authors != SAME or like.pages != SAME or like.volume == DIFFERENT:
+    if like.authors != SAME or like.title == UNKNOWN or like.volume == DIFFERENT:
         return False
-    return like.abstract == SAME or (like.title >= SIMILAR and like.abstract == UNKNOWN)
+    return (like.title == NEAR or like.doi == SAME) and like.abstract in (SAME, UNKNOWN)
 
 
-def _uncontradicted(like: Likeness, length: int, *, in_press: bool) -> bool:
+def _uncontradicted(a: Marks, b: Marks, like: Likeness) -> bool:
     if like.title < PART or DIFFERENT in (like.doi, like.authors, like.year, like.volume):
         return False
-    one_volume = like.volume == SAME and (
-        like.journal >= SIMILAR
-        or (like.year == SAME and (like.journal == UNKNOWN or like.issue == SAME))
-    )
+    length, one_volume = _title_length(a, b), _in_one_volume(like)
     one_issue = one_volume and like.issue == SAME
     same_text = like.abstract == SAME
     if length < _GENERIC_TITLE and not (same_text or (one_issue and like.pages != DIFFERENT)):
         return False
     if like.pages == DIFFERENT or like.issue == DIFFERENT:
-        # Databases disagree on either, but an abstract and its paper may share a volume too.
-        misprinted = one_issue or (one_volume and same_text and like.pages != DIFFERENT)
-        return misprinted and like.title == like.authors == SAME and like.abstract != DIFFERENT
+        return one_volume and _is_misprinted(a, b, like)
     if like.title == PART and not (_is_reworded(like) and (one_issue or same_text)):
         return False
     if one_volume:
         return like.authors >= SIMILAR or same_text or length >= _TELLING_TITLE
-    return _without_a_volume(like, length, in_press=in_press)
+    return _without_a_volume(a, b, like)
 
 
-def _without_a_volume(like: Likeness, length: int, *, in_press: bool) -> bool:
+def _in_one_volume(like: Likeness) -> bool:
+    """A journal may go by a translated name, but two journals may reach one volume in one year."""
+    if like.journal == DIFFERENT:
+        return like.volume == like.year == like.issue == SAME
+    return like.volume == SAME and (like.journal >= SIMILAR or like.year == SAME)
+
+
+def _is_misprinted(a: Marks, b: Marks, like: Likeness) -> bool:
+    """Databases disagree on pages or issue. But an abstract and its paper may share a volume, and
+    the parts of a series an issue."""
+    if not (like.title == like.authors == SAME and like.abstract != DIFFERENT):
+        return False
+    if like.issue != SAME:
+        return like.abstract == SAME and like.pages != DIFFERENT
+    return like.abstract == SAME or not (_is_a_paper(a) and _is_a_paper(b))
+
+
+def _without_a_volume(a: Marks, b: Marks, like: Likeness) -> bool:
     if like.journal == DIFFERENT or like.abstract not in (SAME, UNKNOWN):
         return False
     if like.year == SIMILAR:
-        return in_press and like.journal == like.authors == SAME
+        return (_is_in_press(a) or _is_in_press(b)) and like.journal == like.authors == SAME
     if like.year == SAME and like.authors == SAME:
         return True
-    one_journal = like.journal == SAME and length >= _TELLING_TITLE
+    one_journal = like.journal == SAME and _title_length(a, b) >= _TELLING_TITLE
     return like.abstract == SAME or (one_journal and SAME in (like.year, like.authors))
 
 
-def _doubtful(like: Likeness, length: int) -> bool:
+def _doubtful(a: Marks, b: Marks, like: Likeness) -> bool:
     """Worth a person's look. An abstract and its paper in another journal are plainly two."""
     if like.pmid == SAME:
         return True
@@ -175,4 +192,13 @@ def _doubtful(like: Likeness, length: int) -> bool:
     if DIFFERENT in (like.journal, like.volume) and DIFFERENT in (like.pages, like.doi):
         return False
     shortest = _GENERIC_TITLE if like.authors >= SIMILAR else _TELLING_TITLE
-    return like.title == SAME and like.authors != DIFFERENT and length >= shortest
+    return like.title == SAME and like.authors != DIFFERENT and _title_length(a, b) >= shortest
+
+
+def _may_be_translated(a: Marks, b: Marks, like: Likeness) -> bool:
+    """A Japanese database and PubMed spell nothing alike, so only the place can tell."""
+    if has_japanese(a.title) == has_japanese(b.title):
+        return False
+    if like.doi == SAME:
+        return like.pages != DIFFERENT
+    return like.doi == UNKNOWN and like.volume == like.year == SAME and _span_one_paper(a, b)

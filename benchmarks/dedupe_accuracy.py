@@ -29,7 +29,9 @@ def measure(name, rows, peer):
     clusters = [kept.get(number, number) for number in range(1, len(rows) + 1)]
     score = gold.score([row["group"] for row in rows], clusters)
     flagged = len(result["possible"])
-    print(f"| {name} | {len(rows):,} | {score} | {flagged:,} | {used.cpu_seconds:.1f} |", flush=True)
+    print(
+        f"| {name} | {len(rows):,} | {score} | {flagged:,} | {used.cpu_seconds:.1f} |", flush=True
+    )
     return score
 
 

@@ -1,4 +1,4 @@
-"""bib-dedupe with its defaults, in one process. Prints its groups in the form of `dedupe --json`."""
+"""bib-dedupe with its defaults, in one process. Prints its groups as `dedupe --json` does."""
 
 import json
 import sys

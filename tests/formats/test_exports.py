@@ -223,6 +223,11 @@ def test_numbers_as_a_spreadsheet_saves_them(saved):
     assert cited(record) == ["One", "", "2016", "", "", "", "12", "3", "45"]
 
 
+def test_text_that_ebsco_guards_from_a_spreadsheet_is_the_text(saved):
+    [record] = read(saved('Title,PMID,Pages\nOne,="123","=""8-12"""\n'))
+    assert (record.citation.pmid, record.citation.pages) == ("123", "8-12")
+
+
 def test_quotes_in_web_of_sciences_tabs_are_text(real):
     lines = (real / "wos_tabs.txt").read_text("utf-8-sig").splitlines()
     given = [dict(zip(lines[0].split("\t"), line.split("\t"), strict=False)) for line in lines[1:]]

@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from medmagi.api.dedupe import dedupe
-from medmagi.errors import InputError
+from medmagi import InputError, dedupe
 
 TITLE = "Zelvatrin for migraine in adults: a randomised trial"
 TABLE = f"""Title,Authors,Year,Journal,Volume,Issue,Pages,Abstract
@@ -78,6 +77,21 @@ def test_a_merge_is_undone_in_the_output_and_stays_undone():
     assert dedupe(FILES, out="out.csv").kept == 3
 
 
+def test_a_doubtful_row_shows_both_records():
+    dedupe(FILES, out="out.csv")
+    assert rows()[3]["this_record"].endswith("Xu, Jo 2020 INVENTED NEUROLOGY 12(3):289-299")
+    assert rows()[3]["other_record"] == f"{TITLE} — Xu J 2020 Inv Neurol 12(9):1514"
+
+
+def test_decisions_saved_in_another_encoding_are_not_overwritten():
+    dedupe(FILES, out=(out := Path("out.csv")))
+    edit(1, decision="distinct")
+    out.write_bytes(out.read_text("utf-8").encode("cp1252"))
+    with pytest.raises(InputError, match="--encoding"):
+        dedupe(FILES, out=out)
+    assert dedupe(FILES, out=out, encoding="cp1252").duplicates == []
+
+
 def test_a_possible_duplicate_is_confirmed_and_then_dropped():
     dedupe(FILES, out="out.csv")
     edit(4, decision="duplicate")
@@ -145,6 +159,6 @@ def test_bad_input_names_its_cause(files, out, cause):
 def test_the_command_shows_the_doubtful_pair_and_needs_no_model(cli):
     shown = " ".join(cli("dedupe", *FILES, "--out", "out.xlsx").out.split())
     assert "Of 4 records, 3 are kept" in shown
-    assert "Inv Neurol 12:1514" in shown
+    assert "Inv Neurol 12(9):1514" in shown
     as_json = cli("dedupe", *FILES, "--out", "out.xlsx", "--json", "--language", "ja")
     assert as_json.json["duplicates"][0]["reason"].startswith("レコード 4 の重複")

@@ -1,12 +1,10 @@
 """The papers are invented. Each pair differs as two databases' copies of one paper do, or more."""
 
-import csv
-from collections import defaultdict
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import gold_duplicates as gold
 from medmagi.core.language import speaking
 from medmagi.formats.citation import Citation
 from medmagi.formats.records.reading import Wanted, read_records
@@ -37,6 +35,11 @@ PAPER = {
     "pages": "289-299",
 }
 POSTER = {**PAPER, "issue": "Suppl 1", "pages": "S41", "doi": "10.5555/supplement"}
+IN_JAPANESE = {"title": "糖尿病とゼルバトリン", "authors": "山田 太郎", "journal": "架空神経学"}
+JAPANESE_ABSTRACT = (
+    "高齢の糖尿病患者では認知機能の低下が多い。外来に通院する412例を実薬とプラセボに割り付け、"
+    "12ヵ月後に血漿のアミロイドを測定した。濃度は18%低く、重篤な有害事象や脱落はなかった。"
+)
 NOWHERE = {"volume": "", "issue": "", "pages": ""}
 
 
@@ -79,7 +82,7 @@ def test_one_identifier_spelt_two_ways(one, other):
         (PAPER, {"title": TITLE.replace("diabetes", "diabtes"), **NOWHERE}),
         (PAPER, {"title": f"{TITLE}: a randomised trial", "pages": "289-99"}),
         (PAPER, {"title": TITLE[:-4]}),
-        (PAPER, {"title": "Zelvatrin reduces beta-amyloid in elderly men with type 2 diabetes"}),
+        (PAPER, {"title": TITLE.replace("lowers", "reduces").replace("older", "elderly")}),
         (PAPER, {"journal": "J Invent Neurol", "year": "2019", **NOWHERE}),
         (PAPER, {"journal": "Zhurnal Nevrologii", "issue": "1456"}),
         (PAPER, {"authors": "The ZELVA Investigators"}),
@@ -87,7 +90,16 @@ def test_one_identifier_spelt_two_ways(one, other):
         ({**PAPER, "pages": "8-12"}, {"pages": "08-Dec", "issue": ""}),
         ({**PAPER, "pages": "e1023"}, {"pages": "1-11", "issue": "1023"}),
         ({**PAPER, "doi": "10.5555/old"}, {"doi": "10.5556/new"}),
-        ({**PAPER, "abstract": ABSTRACT}, {"title": "Zelvatrin senkt Amyloid bei Männern"}),
+        ({**PAPER, "doi": "10.5555/a"}, {"title": "Zelvatrin senkt Amyloid bei Männern"}),
+        ({**BARE, "authors": "Müller K"}, {"authors": "Mueller, Karl"}),
+        ({**BARE, "authors": "林, 花; 山田, 太郎"}, {"authors": "林花(内科), 山田 太郎"}),
+        (PAPER, {"journal": "Zh Nevrol.12 (3) (pp 289-299) 2020", "volume": ""}),
+        (PAPER, {"pages": "May", "issue": ""}),
+        (PAPER, {"pages": "2020", "issue": ""}),
+        (
+            {"title": "高齢者の心房細動と予後", "abstract": JAPANESE_ABSTRACT},
+            {"abstract": JAPANESE_ABSTRACT.replace("、", "，").replace("412", "４１２")},
+        ),
         ({"title": TITLE, "abstract": ABSTRACT}, {"abstract": f"{ABSTRACT} © 2020 The Authors"}),
         (POSTER, {"title": f"P-112 {TITLE}", "pages": "S41-S41"}),
     ],
@@ -126,6 +138,15 @@ def test_two_papers_stay_two_and_trouble_nobody(paper, changes):
         ({**BARE, "doi": "10.5555/a"}, {"doi": "10.5555/b"}),
         ({**PAPER, "pmid": "1"}, {"pmid": "2"}),
         (PAPER, {"title": ""}),
+        (POSTER | {"title": "#NAME?", "doi": ""}, {}),
+        ({**PAPER, "abstract": ABSTRACT}, {"title": "Zelvatrin senkt Amyloid bei Männern"}),
+        (PAPER, {"pages": "300-309"}),
+        ({**PAPER, "doi": "10.5555/a"}, {"journal": "Invented Stroke", "volume": "41"}),
+        (PAPER, {"journal": "Invented Stroke", "issue": "", "pages": ""}),
+        (POSTER, {"title": f"{TITLE}: part II"}),
+        ({**POSTER, "title": "高齢者の心房細動の検討"}, {"title": "高齢者の心房細動の検討(第2報)"}),
+        (PAPER, IN_JAPANESE),
+        (POSTER, IN_JAPANESE),
         ({**POSTER, "title": "HER2+ tumours in women"}, {"title": "HER2- tumours in women"}),
         (POSTER, {"title": TITLE.replace("older", "non-obese older")}),
         (PAPER, {"issue": "9", "pages": "1514"}),
@@ -226,15 +247,11 @@ def test_without_identifiers_one_search_is_matched_as_three_programs_exported_it
 
 
 def test_on_the_gold_sets_no_paper_is_lost(shared):
-    merged = lost = 0
+    scores = []
     for path in (shared / "data/duplicates").glob("*.csv"):
-        with path.open(newline="", encoding="utf-8") as file:
-            labels = [row["group"] for row in csv.DictReader(file)]
+        labels = [row["group"] for row in gold.read_set(path)]
         found = find_duplicates([Marks.of(r.citation) for r in read_records(path, Wanted())])
-        papers = defaultdict(set)
-        for index, label in enumerate(labels):
-            papers[found.original(index)].add(label)
-        merged += len(found.merged)
-        lost += sum(len(each) - 1 for each in papers.values())
-    assert lost == 0
-    assert merged >= 0.94 * 885
+        scores.append(gold.score(labels, list(map(found.original, range(len(labels))))))
+    total = gold.Score(*map(sum, zip(*scores, strict=True)))
+    assert (total.duplicates, total.false_merges) == (885, 0)
+    assert total.found >= 0.94 * total.duplicates

@@ -70,8 +70,14 @@ def _split(
         if separator == "\t" and reader.line_num > 1 and _swallowed_a_row(cells, width):
             raise _refusal(path, before + 1, csv.Error())
         width = width or len(cells)
-        yield before + 1, cells
+        yield before + 1, [_unguarded(cell) if cell[:2] == '="' else cell for cell in cells]
         before += reader.line_num
+
+
+def _unguarded(cell: str) -> str:
+    """EBSCO writes ="0123" so that a spreadsheet shows 0123, and makes no number or date of it."""
+    guarded = re.fullmatch(r'="([^"]*)"', cell)
+    return guarded[1] if guarded else cell
 
 
 def _never_quoted(line: str, width: int) -> list[str] | None:

@@ -38,6 +38,8 @@ def citation_in_row(row: Row, columns: Mapping[str, list[Column]]) -> Citation:
     parts["pages"] = page_range(parts["pages"] or tagged, parts.pop("last page"))
     if re.match(r"\d{4}-\d{3}[\dX]", parts["issue"]):  # nbib's IS is the ISSN
         parts["issue"] = ""
+    if len(parts["design"]) == 1:  # Web of Science's "J" for a journal
+        parts["design"] = ""
     cited = {} if named else _parts_of_source(source)
     if not (cited.get("year") or columns["volume"]):  # in a user's own table it may be anything
         cited = {}

@@ -30,7 +30,7 @@ from medmagi.screening.record_store import RECORDS
 
 _COLUMNS = (
     "decision", "reasons", "record_number", "duplicate_of", "possible_duplicate_of",
-    "human_decision", "source_file",
+    "human_decision", "this_record", "other_record", "source_file",
 )  # fmt: skip
 
 _Rulings = Mapping[int, int | None]
@@ -53,7 +53,8 @@ class _Card(NamedTuple):
     file: Path
     database: str
     title: str
-    byline: str
+    reference: str
+    """Its title and where it appeared, on one line."""
     marks: Marks
     has_abstract: bool
 
@@ -69,7 +70,7 @@ def dedupe(request: Request) -> Deduplication:
         marks = [card.marks for card in cards]
         found = find_duplicates(marks, preferred=preferred, rulings=rulings)
         written = [i for i in range(len(cards)) if not (request.drop and i in found.merged)]
-        rows = (_row(index, cards[index], found, rulings) for index in written)
+        rows = (_row(index, cards, found, rulings) for index in written)
         renamed = write_records(request.out, lambda: _stored(disk, written), rows, _COLUMNS)
     return Deduplication(
         language=current_language(),
@@ -99,9 +100,10 @@ def _read(request: Request, disk: BinaryIO) -> Iterator[_Card]:
             raise InputError(say("There are over {most:,} records. Split them.", most=RECORDS))
         pickle.dump(record, disk)
         cited = record.citation
-        title, byline = whole_characters(cited.title), whole_characters(_byline(cited))
-        database = whole_characters(cited.database)
-        yield _Card(path, database, title, byline, Marks.of(cited), bool(cited.abstract))
+        database, title, reference = map(
+            whole_characters, (cited.database, cited.title, _reference(cited))
+        )
+        yield _Card(path, database, title, reference, Marks.of(cited), bool(cited.abstract))
 
 
 def _stored(disk: BinaryIO, indexes: Sequence[int]) -> Iterator[Record]:
@@ -116,7 +118,9 @@ def _stored(disk: BinaryIO, indexes: Sequence[int]) -> Iterator[Record]:
 def _rulings(request: Request, titles: Sequence[str]) -> _Rulings:
     """What a person typed into the file that is about to be replaced is not lost with it."""
     is_ours = request.out.exists() and is_earlier_output(request.out)
-    typed = read_rulings(request.out, titles, None) if is_ours else {}
+    # A spreadsheet may save our table again in the encoding of the user's other files.
+    saved_as = request.encoding if request.out.suffix.lower() in (".csv", ".tsv") else None
+    typed = read_rulings(request.out, titles, saved_as) if is_ours else {}
     given = read_rulings(request.decisions, titles, request.encoding) if request.decisions else {}
     is_elsewhere = request.decisions and request.decisions.resolve() != request.out.resolve()
     unsaved = (o for index, o in typed.items() if not (is_elsewhere and index in given))
@@ -131,7 +135,7 @@ def _rulings(request: Request, titles: Sequence[str]) -> _Rulings:
     return typed | given
 
 
-def _row(index: int, card: _Card, found: Duplicates, rulings: _Rulings) -> Added:
+def _row(index: int, cards: Sequence[_Card], found: Duplicates, rulings: _Rulings) -> Added:
     merged, possible = found.merged.get(index), found.possible.get(index)
     link = merged or possible
     ruled = DISTINCT if rulings.get(index) is None else DUPLICATE
@@ -144,18 +148,22 @@ def _row(index: int, card: _Card, found: Duplicates, rulings: _Rulings) -> Added
         "duplicate_of": merged.other + 1 if merged else "",
         "possible_duplicate_of": possible.other + 1 if possible else "",
         "human_decision": ruled if is_ruled else "",
-        "source_file": str(card.file),
+        # Side by side, since the other may be a thousand rows away and in other columns.
+        "this_record": cards[index].reference if link else "",
+        "other_record": cards[link.other].reference if link else "",
+        "source_file": str(cards[index].file),
     }
 
 
-def _byline(cited: Citation) -> str:
-    place = ":".join(filter(None, (cited.volume, cited.pages)))
-    return " ".join(filter(None, (*people(cited.authors)[:1], cited.year, cited.journal, place)))
+def _reference(cited: Citation) -> str:
+    """With no "|", which parts the fields of our note in RIS."""
+    issue = cited.issue and f"({cited.issue})"
+    place = ":".join(filter(None, (cited.volume + issue, cited.pages)))
+    parts = [*people(cited.authors)[:1], cited.year, cited.journal, place, cited.doi]
+    text = " — ".join(filter(None, (cited.title, " ".join(parts).strip())))
+    return " ".join(text.replace("|", "/").split())
 
 
 def _pair(index: int, link: Link, cards: Sequence[_Card]) -> Pair:
-    one, other = (
-        " ".join(" — ".join(filter(None, (card.title, card.byline))).split())
-        for card in (cards[index], cards[link.other])
-    )
-    return Pair(record=index + 1, of=link.other + 1, reason=link.reason, citations=(one, other))
+    citations = cards[index].reference, cards[link.other].reference
+    return Pair(record=index + 1, of=link.other + 1, reason=link.reason, citations=citations)

@@ -10,6 +10,7 @@ from medmagi.screening.duplicates.marks import GREEK, Marks
 _TYPO_LETTERS = 2
 _SHORTEST_MISSPELT = 5
 _ISSUES_IN_A_VOLUME = 60
+_ONE_DIGIT = set("123456789")
 _TURNS_THE_SENSE = {"+", "non"}
 
 
@@ -82,7 +83,7 @@ def _titles(a: str, b: str) -> Match:
     if _TURNS_THE_SENSE & (set(one) ^ set(other)) & {*lacking, *added}:
         return Match.SIMILAR
     if set(lacking) <= set(added):  # or only moved
-        if any(word.isdecimal() and word not in one for word in other[-2:]):
+        if _ONE_DIGIT & set(other[-2:]) & set(added):
             return Match.SIMILAR  # a sequel: "part 2", 第2報
         return Match.PART if added else Match.SAME
     renumbered = any(map(str.isdecimal, lacking)) and any(map(str.isdecimal, added))

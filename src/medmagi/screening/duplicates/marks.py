@@ -23,8 +23,8 @@ _WORD = re.compile(rf"[a-z]+|\d+|\+|[{JAPANESE_LETTERS}]|[^\W\d_a-z{JAPANESE_LET
 # What an indexer adds once the title has ended: ". [Review] [16 refs]", ".[Erratum appears in".
 _ANNOTATION = re.compile(r"(?:(?<=[.?!\]]) *\[| \[(?=[^\[\]]*[a-z]{4}))[^\[\]]*(?:\][ .]*)?$")
 _SPELLINGS = re.compile(r"(?<=[a-z])[ao](?=e)|\bo(?=e)|(?<=[a-z]{2}o)u(?=r)")
-# Japanese has no spaces, but its nouns are runs of kanji or katakana.
-_TELLING_WORD = re.compile(r"[a-z]{5,}|[0-9]+|[ァ-ヶー一-鿿]{2,}")
+# Japanese has no spaces, but its nouns stand between runs of hiragana.
+_TELLING_WORD = re.compile(r"[a-z]{5,}|[0-9]+|[^\x00-\x7f\Wぁ-ん]{2,}")
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
 GREEK = {code: unicodedata.name(chr(code)).split()[-1].lower() for code in range(0x3B1, 0x3CA)}
 _LETTERS = {
@@ -34,7 +34,8 @@ _LETTERS = {
 }
 # PubMed calls thousands of papers "[Not Available]".
 _NO_TITLE = {
-    "not available", "no title", "no title available", "untitled", "in process citation", "na", "n a",
+    "not available", "no title", "no title available", "untitled", "in process citation",
+    "na", "n a",
 }  # fmt: skip
 # A title that begins "-" or "+" is taken for a formula, and comes back as "#NAME?".
 _SPREADSHEET_ERROR = re.compile(r"#[a-z]+[?!]")

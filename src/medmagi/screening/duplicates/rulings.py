@@ -17,8 +17,9 @@ _IS_DUPLICATE = {
 
 
 def is_earlier_output(path: Path) -> bool:
+    """Even if it was saved again in another encoding: Latin-1 reads any bytes."""
     try:
-        fields = next(marked_rows(path, None)).fields
+        fields = next(marked_rows(path, "latin-1")).fields
     except (InputError, StopIteration):
         return False
     return "record_number" in fields and "panel_decision" not in fields and "votes" not in fields

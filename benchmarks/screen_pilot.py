@@ -1,6 +1,7 @@
-"""How many includes a pilot's sample holds, and how well wording alone ranks them. No model is used.
+"""How many includes a pilot's sample holds, and how well wording alone ranks them.
 
 Ten draws on the 1,915 records of Chou 2003, each with three of its 48 includes as the known ones.
+No model is used.
 
     python -m benchmarks.screen_pilot ../shared/data/screening/opioids.csv
 """

@@ -10,6 +10,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+import medmagi
 from medmagi.errors import InputError
 from medmagi.screening.counting import agreement_of
 from tests.support.screening import as_told, edit, model_flags, numbered, save, shown, written
@@ -273,3 +274,15 @@ def test_a_possible_duplicate_is_open_until_a_person_has_seen_the_pair(screen):
     assert (merged.possible_duplicates, merged.counts.duplicates) == (0, 1)
     apart = screen(decisions=edit({2: {"human_decision": "distinct"}}))
     assert (apart.possible_duplicates, apart.counts.duplicates) == (0, 0)
+
+
+@pytest.mark.parametrize("name", ["unique.csv", "unique.ris"])
+def test_papers_that_were_kept_apart_in_dedupe_are_not_merged_again(screen, name):
+    save([PAPERS[0], *PAPERS])
+    medmagi.dedupe("in.csv", out="out.csv")
+    mine = edit({6: {"human_decision": "distinct"}})
+    medmagi.dedupe("in.csv", out=name, decisions=mine, drop=True)
+    result = screen(name, out="screened.csv")
+    assert (result.counts.read, result.counts.duplicates, result.human.unmerged) == (5, 0, 1)
+    assert ("under medmagi_human_decision" in shown(result)) == name.endswith(".csv")
+    assert screen(name, out="screened.csv").human == result.human

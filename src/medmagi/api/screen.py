@@ -113,7 +113,7 @@ def _column(rows: Iterable[Mapping[Any, Any]], part: str) -> str | None:
 
 def _table(screener: Screener, folder: Path, index: Any) -> Table:
     with speaking(screener.language):
-        written = screener.write(path := folder / "screened.jsonl")
+        written, _ = screener.write(path := folder / "screened.jsonl")
     packed = gzip.compress(path.read_bytes(), compresslevel=1, mtime=0)
     if index is None:
         return Table(packed)

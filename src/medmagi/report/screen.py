@@ -30,14 +30,12 @@ def outline(result: Screening) -> Iterator[Line]:
     if result.possible_duplicates:
         n = result.possible_duplicates
         yield Line("warning", say("Possible duplicates, kept for you to check: {n:,}.", n=n))
-    if (
-        result.out
-        and not result.progress.stopped
-        and (counts["review"] or result.possible_duplicates)
-    ):
+    is_open = result.counts.review or result.possible_duplicates
+    if result.out and is_open and not result.progress.stopped:
         advice = say(
-            "To decide a record, write include or exclude under human_decision, and run this "
-            "again. For one with a possible_duplicate_of, duplicate or distinct will do too."
+            "To decide a record, write include or exclude under {column}, and run this again. "
+            "For a possible duplicate, duplicate or distinct will do too.",
+            column=result.renamed.get("human_decision", "human_decision"),
         )
         yield Line("quiet", advice)
     yield from _flow(result)

@@ -14,6 +14,7 @@ from medmagi.results import Ballot
 from medmagi.screening.brief import Criteria
 from medmagi.screening.choices import Choice, Said
 from medmagi.screening.duplicates import find_duplicates
+from medmagi.screening.earlier_rulings import rulings_in
 from medmagi.screening.record_store import RecordStore
 from medmagi.screening.request import Request
 from medmagi.screening.verdicts import Verdict, Votes, support_in, verdict_of
@@ -39,6 +40,7 @@ class Review:
         self.choices: dict[int, Choice] = {}
         self._of_copies: dict[int, Choice] = {}
         self.take_votes(lambda _: None, ())
+        self.take(dict(rulings_in(request.files, self.stored)))
 
     def snapshot(self) -> "Review":
         """To be read at leisure, while votes and decisions go on coming in."""

@@ -152,11 +152,17 @@ class Screener:
 
     def _finish(self, progress: Progress) -> Screening:
         request, result = self._request, self.summary(progress)
-        update: dict[str, object] = {"notes": [*self.cautions(), *self._remarks(progress)]}
+        notes = [*self.cautions(), *self._remarks(progress)]
+        update: dict[str, object] = {"notes": notes}
         if self._unread and self._unread.exists():
             keep_a_copy(self._job, self._unread)
         if request.out:
-            update["written"] = len(self.write(request.out))
+            written, renamed = self.write(request.out)
+            update |= {"written": len(written), "renamed": renamed}
+            if names := ", ".join(renamed.values()):
+                notes.append(
+                    say("Your columns keep their names, so the new ones are: {names}.", names=names)
+                )
         if request.prisma:
             with replacing(request.prisma) as file:
                 file.write(result.to_svg().encode())
@@ -167,17 +173,11 @@ class Screener:
         seats = {m.name: self._job.models.model(m.model).name for m in self._members}
         return summary_of(self.review, self._request, self.chosen, seats, progress, self.pilot())
 
-    def write(self, out: Path) -> Sequence[int]:
-        """Returns the records that it wrote."""
+    def write(self, out: Path) -> tuple[Sequence[int], dict[str, str]]:
+        """Returns the records that it wrote, and the added columns that took another name."""
         order = self._ranks if self._request.ranked else None
         indexes = selected(self.review, self.chosen, self._request.kept, order)
-        if renamed := write_outcomes(out, self.review, indexes, self._ranks):
-            note = say(
-                "Your columns keep their names, so the new ones are: {names}.",
-                names=", ".join(renamed.values()),
-            )
-            self._job.note(note)
-        return indexes
+        return indexes, write_outcomes(out, self.review, indexes, self._ranks)
 
     @cached_property
     def _ranks(self) -> dict[int, int]:

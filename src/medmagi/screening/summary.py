@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from pydantic import PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from medmagi.batch.estimate import Estimate
 from medmagi.batch.intervals import wilson
@@ -137,6 +137,8 @@ class Screening(Result):
     """The numbers of the PRISMA diagram. Null for a sample."""
     written: int | None = None
     """How many records `out` holds."""
+    renamed: dict[str, str] = Field(default_factory=dict)
+    """The added columns that took another name, since the input has one of theirs."""
     prisma: str | None = None
     _table: Table | None = PrivateAttr(None)
 

@@ -1,157 +1,194 @@
-"""An exam with evidence, through failing services, killed and resumed: python -m tests.faults.soak
+"""Every long job through failing services, killed and resumed: python -m tests.faults.soak [SIZE]
 
 Every intact reply is right and every damaged one holds a wrong answer or none. So one wrong
-ballot, one missing question or one "no evidence" shows that a failure passed for a result.
+ballot, one missing item or one "no evidence" shows that a failure passed for a result.
 """
 
 import json
-import os
-import random
 import re
-import subprocess
 import sys
 import tempfile
-import threading
-import time
 from collections import Counter
-from pathlib import Path
+from contextlib import closing
 
-from tests.support.servers import DROP, HANG, ModelServer, Response, Server, completion, refusal
-from tests.support.sources import article, pubmed, searxng
+from medmagi.store import Store
+from tests.faults.rig import FINDING, Rig
+from tests.support import roles
+from tests.support.batch_service import BatchService
+from tests.support.exams import write_lines
+from tests.support.screening import save, written
 
-FAULT_RATE = 0.2
-FINDING = "Zelvatrin eased migraine."
-EVERYWHERE = {
-    "timeout": HANG,
-    "dropped": DROP,
-    "429": refusal(429, "Slow down", {"Retry-After": "0"}),
-    "500": refusal(500, "Oops"),
-}
-MODEL_FAULTS = {
-    **EVERYWHERE,
-    "cut": completion("Answer: e", "length"),
-    "cut thought": completion("<think>Answer: e"),
-    "error in 200": refusal(200, "Answer: e", code=502),
-}
-SOURCE_FAULTS = {
-    **EVERYWHERE,
-    "cut": Response('{"esearchresult": {"count": "0", "idl'),
-    "error in 200": {
-        "esearchresult": {"ERROR": "offline"},
-        "results": [],
-        "unresponsive_engines": [["a", "CAPTCHA"]],
-    },
-}
+EVIDENCE = ["--source", "web", "--source", "pubmed"]
+FALSEHOOD = "Zelvatrin cured gout."
+# More than a killed process can have had on their way, so the next one has surely begun.
+FEWEST_REQUESTS = 12
 
 
-class Soak:
-    def __init__(self, folder, seed=0):
-        self.folder, self.seed, self.seen = Path(folder), seed, Counter()
-        self._tries, self._lock = Counter(), threading.Lock()
-        self.model = ModelServer(self._failing(self._right_answer, MODEL_FAULTS))
-        self.pubmed = Server(self._failing(pubmed({1: article(1, FINDING)}), SOURCE_FAULTS))
-        self.web = Server(
-            self._failing(searxng(("https://a.example/", "Z", FINDING)), SOURCE_FAULTS)
-        )
+def number_in(request):
+    return int(re.search(r"case(\d+)", request.prompt)[1])
 
-    def _failing(self, script, faults):
-        def sometimes(request):
-            # Seeded by the request and its try, since the order of arrival is not ours to fix.
-            key = f"{self.seed} {request.params} {request.body}"
-            with self._lock:
-                self._tries[key] += 1
-                chance = random.Random(f"{key} {self._tries[key]}")
-                fault = chance.choice(sorted(faults)) if chance.random() < FAULT_RATE else None
-                self.seen[fault or "intact"] += 1
-            return faults[fault] if fault else script(request)
 
-        return sometimes
+def exam_command(rig, size, script):
+    rig.play(script, wrong=lambda _: "Answer: e")
+    questions = (
+        {"question": f"Zelvatrin case{n}?", "choices": list("VWXYZ"), "answer": "abcd"[n % 4]}
+        for n in range(size)
+    )
+    write_lines(rig.folder / "exam.jsonl", questions)
+    return ["bench", "run", "exam.jsonl", *rig.seats]
 
-    def _right_answer(self, request):
+
+def right_letter(request):
+    return f"Answer: {'abcd'[number_in(request) % 4]}"
+
+
+def marks(score, size):
+    assert (score["complete"], score["total"]) == (True, size)
+    seats = [row["counts"] for row in score["rows"] if row["kind"] == "seat"]
+    # A reply that was cut off twice running is a result, and is counted apart.
+    assert [seat["right"] + seat["truncated"] for seat in seats] == [size] * 3, seats
+    return {"questions": size, "right": score["correct"]}
+
+
+def exam(rig, size, kills):
+    def from_the_evidence(request):
         assert FINDING in request.prompt, "a failed search passed for an empty one"
-        number = int(re.search(r"case(\d+)", request.prompt)[1])
-        return f"Answer: {'abcd'[number % 4]}"
+        return right_letter(request)
 
-    def start(self, *arguments):
-        variables = {
-            "MEDMAGI_HOME": str(self.folder / "home"),
-            "MEDMAGI_PUBMED_URL": self.pubmed.url,
-            "MEDMAGI_WEB_URL": self.web.url,
-            "MEDMAGI_SOURCE_TIMEOUT": "2",
-            "NCBI_API_KEY": "TESTKEY-123",
-        }
-        sources = [
-            "--source",
-            "web",
-            "--source",
-            "pubmed",
-            "--no-refine",
-            "--timeout",
-            "2",
-            "--json",
-        ]
-        with (self.folder / "out").open("w") as out, (self.folder / "err").open("a") as err:
-            command = [sys.executable, "-m", "medmagi", *arguments, *sources]
-            return subprocess.Popen(
-                command, cwd=self.folder, env=os.environ | variables, stdout=out, stderr=err
-            )
+    command = [*exam_command(rig, size, from_the_evidence), *EVIDENCE, "--no-refine"]
+    for _ in range(kills):
+        rig.kill(command, after=rig.chance.randint(1, 5 * size // kills))
+    score = rig.resume(command, until=lambda score: score["complete"])
+    before = rig.seen.total()
+    assert rig.run(command)["rows"] == score["rows"]
+    assert rig.seen.total() == before, "a finished run made calls"
+    return marks(score, size)
 
-    def finish(self, process):
-        assert process.wait(3000) in (0, 1), (self.folder / "err").read_text()
-        return json.loads((self.folder / "out").read_text())
 
-    def sit_exam(self, questions, kills):
-        rows = (
-            {
-                "id": f"q{n}",
-                "question": f"Zelvatrin case{n}?",
-                "choices": list("VWXYZ"),
-                "answer": "abcd"[n % 4],
-            }
-            for n in range(questions)
-        )
-        (self.folder / "exam.jsonl").write_text("\n".join(map(json.dumps, rows)))
-        seats = [part for model in self.model.models(*"xyz") for part in ("-m", model)]
-        arguments, chance = ["bench", "run", "exam.jsonl", *seats], random.Random(self.seed)
-        for _ in range(kills):
-            moment = self.seen.total() + chance.randint(1, 5 * questions // kills)
-            process = self.start(*arguments)
-            while self.seen.total() < moment and process.poll() is None:
-                time.sleep(0.005)
-            process.kill()
-            process.wait()
-        for _ in range(12):
-            if (score := self.finish(self.start(*arguments)))["complete"]:
-                break
-        before = self.seen.total()
-        assert self.finish(self.start(*arguments))["rows"] == score["rows"]
-        assert self.seen.total() == before, "a finished run made calls"
-        return score
+def batch_files(rig, size, kills):
+    command = [*exam_command(rig, size, right_letter), "--batch", "work"]
+    service = BatchService(rig.without_a_line, rig.folder / "work", rig.chance, failing=0.1)
+    store, counted = Store(rig.folder / "home"), 0
 
-    def run(self, questions, kills):
-        score = self.sit_exam(questions, kills)
-        assert (score["complete"], score["total"]) == (True, questions)
-        for seat in (row["counts"] for row in score["rows"] if row["kind"] == "seat"):
-            # A reply that was cut off twice running is a result, and is counted apart.
-            assert seat["right"] + seat["truncated"] == questions, seat
-        (self.folder / "q.txt").write_text(
-            "\n".join(f"zelvatrin migraine eased {n}" for n in range(4 + questions // 40))
-        )
-        answers = self.finish(self.start("ask", "--file", "q.txt", "--retries", "0"))
-        statuses = Counter(
-            section["status"] for answer in answers for section in answer["sections"]
-        )
-        assert "empty" not in statuses and statuses["ok"]
-        log = (self.folder / "err").read_text()
+    def rows():
+        return store.execute("SELECT (SELECT count(*) FROM calls) + count(*) FROM items")[0][0]
+
+    for turn in range(30):
+        counted += (score := rig.run(command))["usage"]["calls"]
+        if not score["batch_files"]:
+            break
+        service.run()
+        for _ in range(kills // 2 if turn < 2 else 0):
+            rig.kill(command, after=rig.chance.randint(1, size // kills), progress=rows)
+    store.close()
+    assert max(service.answered.values()) == 1, "a call was paid for twice"
+    assert counted <= service.answered.total(), "a reply was counted twice"
+    return {**marks(score, size), "replies": service.answered.total(), "errors": service.errors}
+
+
+def screening(rig, size, kills):
+    def voting(is_right):
+        def script(request):
+            vote = "yes" if (number_in(request) % 3 == 0) == is_right else "no"
+            return {"quote": "Of rats", "reason": "So.", "criterion": "Animals", "vote": vote}
+
+        return script
+
+    rig.play(voting(True), wrong=voting(False))
+    numbers, said = range(1, size + 1), {}
+    save([(f"Paper case{n}", "Of rats") for n in numbers], name=rig.folder / "in.csv")
+    criteria = ["--include", "Trials", "--exclude", "Animals"]
+    command = ["screen", "in.csv", *criteria, "--out", "out.csv", *rig.seats]
+    for _ in range(kills):
+        # Each file holds only that day's decisions, some of which change earlier ones.
+        today = rig.chance.sample(numbers[: size // 2], size // 5)
+        decided = {n: rig.chance.choice(["include", "exclude"]) for n in today}
+        save(decided.items(), ("record_number", "decision"), rig.folder / "mine.csv")
+        after = FEWEST_REQUESTS + rig.chance.randint(0, 2 * size // kills)
+        rig.kill([*command, "--decisions", "mine.csv"], after=after)
+        said |= decided
+    result = rig.resume(command, until=lambda result: is_finished(**result["progress"]))
+    rows = written(name=rig.folder / "out.csv")
+    assert [row["human_decision"] for row in rows] == [said.get(n, "") for n in numbers]
+    for n, row in enumerate(rows, 1):
+        by_panel = ["exclude" if n % 3 else "include", "review"]
+        assert row["decision"] in ([said[n]] if n in said else by_panel), row
+    decisions, counts = Counter(row["decision"] for row in rows), result["counts"]
+    assert (counts["included"], counts["excluded"]) == (decisions["include"], decisions["exclude"])
+    assert result["human"]["included"] == Counter(said.values())["include"]
+    return {"records": size, "by a person": len(said), **decisions}
+
+
+def is_finished(done, total, failed, **_):
+    return done == total and not failed
+
+
+def asking(rig, size, kills):
+    right = roles.playing(
+        plan=lambda request: roles.PLAN | {"standalone": f"Does it ease case{number_in(request)}?"},
+        vote={"vote": "yes", "quote": FINDING, "citation": 1},
+        write=f"{FINDING[:-1]} [1].",
+        check=roles.judging("supported", FINDING),
+    )
+    wrong = roles.playing(
+        plan=roles.PLAN | {"concepts": [[FALSEHOOD]]},
+        read=roles.reading(lambda _: roles.NOT_BEARING),
+        weigh={"reasons": [FALSEHOOD], "level": "high"},
+        vote={"vote": "no", "quote": FINDING, "citation": 1},
+        write=f"{FALSEHOOD[:-1]} [1].",
+        check=roles.judging("contradicted", FINDING),
+    )
+    rig.play(right, wrong)
+    questions = [f"Does zelvatrin ease migraine in case{n}?" for n in range(3 + size // 20)]
+    (rig.folder / "q.txt").write_text("\n".join(questions))
+    command = ["ask", "--file", "q.txt", *EVIDENCE, *rig.seats, "--retries", "0"]
+
+    answers = rig.run(command)
+    calls = sum(answer["usage"]["calls"] for answer in answers)
+    assert calls >= len(rig.model.requests), "a call went uncounted"
+    assert sum(answer["usage"]["output_tokens"] for answer in answers) <= rig.billed
+    whole = [is_whole(answer) for answer in answers]
+    for _ in range(kills // 3):
+        rig.kill(command, after=rig.chance.randint(1, 3 * len(questions)))
+    # Once the services are well, nothing of a failure may be left in the cache.
+    rig.fault_rate = 0
+    mended = rig.run([*command, "--timeout", "60"])
+    for each in (answers, mended):
+        assert [answer["question"] for answer in each] == questions
+    assert all(map(is_whole, mended))
+    return {"questions": len(questions), "calls": calls, "whole despite faults": sum(whole)}
+
+
+def is_whole(answer):
+    """A step may be missing, but none may be wrong."""
+    ballots = (answer["decision"] or {"rounds": [[]]})["rounds"][0]
+    level = (answer["certainty"] or {}).get("level")
+    marks = {sentence["support"] for sentence in answer["summary"]}
+    numbers = [study["reference"] for study in answer["studies"]]
+    taken = [answer[part] for part in ("plan", "summary", "sections", "certainty")]
+    assert FALSEHOOD[:-1] not in json.dumps(taken) and level in ("low", None), answer
+    assert {ballot["answer"] for ballot in ballots} <= {"yes", None}, answer
+    assert marks <= {"supported", "unchecked"} and len(numbers) == len(set(numbers)), answer
+    statuses = {section["status"] for section in answer["sections"]}
+    assert "empty" not in statuses, "a failure passed for no evidence"
+    votes = [ballot["answer"] for ballot in ballots]
+    return (level, marks, votes) == ("low", {"supported"}, ["yes"] * 3) and bool(numbers)
+
+
+JOBS = (exam, asking, screening, batch_files)
+
+
+def soak(job, folder, size, kills):
+    with closing(Rig(folder)) as rig:
+        counts = job(rig, size, kills)
+        log = (rig.folder / "err").read_text()
         assert "Traceback" not in log and "TESTKEY" not in log
-        assert not self.model.script_errors, self.model.script_errors
-        return {"requests": self.seen.total(), **self.seen, "right": score["correct"], **statuses}
-
-    def close(self):
-        for server in (self.model, self.pubmed, self.web):
-            server.close()
+        assert not rig.model.script_errors, rig.model.script_errors
+        return {**counts, "kills": rig.kills, "requests": rig.seen.total(), **rig.seen}
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        print(Soak(scratch).run(questions=1400, kills=20))
+    items = int(sys.argv[1]) if sys.argv[1:] else 1400
+    for each in JOBS:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(each.__name__, soak(each, scratch, items, kills=max(3, items // 70)), flush=True)

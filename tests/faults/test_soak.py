@@ -1,10 +1,9 @@
-from contextlib import closing
+import pytest
 
-from tests.faults.soak import MODEL_FAULTS, Soak
+from tests.faults.soak import JOBS, soak
 
 
-def test_a_short_soak(tmp_path):
-    with closing(Soak(tmp_path)) as soak:
-        seen = soak.run(questions=30, kills=3)
-    assert seen["requests"] > 200
-    assert MODEL_FAULTS.keys() <= seen.keys()
+@pytest.mark.parametrize("job", JOBS)
+def test_a_short_soak(tmp_path, job):
+    seen = soak(job, tmp_path, size=30, kills=3)
+    assert seen["requests"] - seen["intact"] >= 5

@@ -18,6 +18,16 @@ from tests.support.sources import write_library
 
 YES = '{"vote": "yes"}'
 PRICES = {"input_price": 10, "output_price": 50}
+LOST = {
+    "dropped": DROP,
+    "gateway": refusal(504, "Time-out"),
+    "upstream": refusal(200, "", code=502),
+}
+
+
+@pytest.fixture(autouse=True)
+def either_transport():
+    """The property test chooses its own concurrency, and so its transport."""
 
 
 class Provider:
@@ -42,7 +52,9 @@ class Provider:
             self.read, self.written = self.read + read, self.written + written
         time.sleep(written / 1e6)
         finish = "stop" if written == wanted else "length"
-        return fault or completion("Answer: yes", finish, read, written)
+        if fault == "no usage":
+            return completion("x" * written, finish, 0, 0)
+        return LOST.get(fault, fault) or completion("Answer: yes", finish, read, written)
 
 
 @pytest.mark.parametrize("cap", [{"max_cost": 0.5}, {"max_tokens": 10_000}])
@@ -59,12 +71,12 @@ def test_eight_long_winded_models_stay_within_the_cap(serve_model, cap):
     assert {ballot.failure for ballot in decision.rounds[0]} == {None, "stopped"}
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(24))
 def test_no_mix_of_concurrency_retries_and_reply_sizes_passes_a_cap(serve_model, seed):
     chance, dice = random.Random(seed), random.Random(-seed)
     provider = Provider(
         lambda: dice.choice([5, 50, 500, 3000, 20_000]),
-        lambda: dice.choices([None, "refused", DROP, HANG], [30, 3, 2, 1])[0],
+        lambda: dice.choices([None, "refused", "no usage", *LOST], [25, 3, 3, 1, 1, 1])[0],
         bytes_a_token=chance.choice([1, 4]),
     )
     models = serve_model(provider).models(*"abc")
@@ -77,7 +89,6 @@ def test_no_mix_of_concurrency_retries_and_reply_sizes_passes_a_cap(serve_model,
         model_options=own,
         concurrency=chance.choice([1, 4, 64]),
         retries=chance.randint(0, 2),
-        timeout=1,
         **caps,
     )
 
@@ -98,6 +109,12 @@ def test_no_mix_of_concurrency_retries_and_reply_sizes_passes_a_cap(serve_model,
     assert "stopped" in {error.failure for error in errors} and provider.written
     assert provider.read + provider.written <= caps.get("max_tokens", float("inf"))
     assert provider.dollars <= caps.get("max_cost", float("inf"))
+
+
+def test_a_call_that_timed_out_may_have_been_billed(serve_model):
+    options = {"max_tokens": 9000, "max_output_tokens": 5000, "timeout": 0.5}
+    decision = medmagi.vote("Ship?", models=serve_model(lambda _: HANG).model(), **options)
+    assert decision.usage.calls == 1 and "at their worst" in decision.rounds[0][-1].error
 
 
 def test_a_call_that_cannot_fit_is_not_started_and_the_settings_are_named(serve_model):

@@ -196,6 +196,13 @@ def test_cancel_stops_a_silent_seat_and_the_next_question_works(panel_site, visi
     expect(page.locator(".headline")).to_contain_text("unanimous")
 
 
+def test_the_page_names_the_model_that_is_being_waited_for(panel_site, visit, monkeypatch):
+    monkeypatch.setattr("medmagi.models.silence._LONG_WAIT_SECONDS", 0.5)
+    page = visit(panel_site({"a": YES, "mute": HANG}), "/council")
+    send(page, "Ship?")
+    expect(page.get_by_text("Waiting for mute: up to 120 s")).to_be_visible()
+
+
 def test_a_deadline_ends_the_wait(panel_site, visit):
     page = visit(panel_site({"a": HANG, "b": HANG}, timeout=0.5), "/council")
     send(page, "Ship?")

@@ -31,6 +31,10 @@ def test_the_language_comes_from_the_option_the_environment_the_file_or_the_ques
     assert asked("アスピリンは効きますか").startswith("Bad value")
 
 
+def test_screening_refuses_in_the_language_of_its_criteria():
+    assert "ファイルがありません" in refusal(medmagi.screen, [], include=["成人の試験"])
+
+
 def test_a_coroutine_refuses_as_its_plain_twin_does():
     waited = medmagi.debate_async("どちらですか", choices=3, models="ollama:a")
     assert "'choices' に渡された int は使えません" in refusal(asyncio.run, waited)

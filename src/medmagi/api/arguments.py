@@ -17,10 +17,11 @@ T = TypeVar("T")
 
 def explaining(function: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
     """Nothing is checked beforehand, so whatever quacks like the right type still works."""
+    names = list(inspect.signature(function).parameters)
 
     @functools.wraps(function)
     async def explained(*args: P.args, **kwargs: P.kwargs) -> T:
-        with speaking(users_language(kwargs.get("config"), kwargs.get("language"), args)):
+        with speaking(users_language(dict(zip(names, args, strict=False)) | kwargs)):
             try:
                 return await function(*args, **kwargs)
             except InputError:

@@ -81,7 +81,7 @@ def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[...
             own = {n: flags.pop(n) for n in ("config", "json", "markdown", "verbose") if n in flags}
             invocation = Invocation(flags, **own)
             _start_logging(invocation.verbose)
-            speak(users_language(invocation.config, flags.get("language"), given.values()))
+            speak(users_language(given | flags | own))
             command(invocation, **given)
 
         parameters = list(inspect.signature(command).parameters.values())[1:]

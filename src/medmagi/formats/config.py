@@ -3,7 +3,7 @@
 import io
 import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_origin
@@ -21,6 +21,7 @@ from medmagi.results import Language
 
 CONFIG_NAME = "medmagi.toml"
 _FILE_ONLY = {"version", "seats", "personas", "model_options", "reliability", "environment"}
+_WHAT_IS_ASKED = ("claim", "question", "topic", "query", "include")
 _ROLES = ("refiner", "summarizer", "writer")
 _OF_THE_FILES_PANEL = ("seats", "fallback", "cascade", "reliability")
 
@@ -40,6 +41,15 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
     origins |= {name: f"MEDMAGI_{name.upper()}" for name in from_environment}
     values = {**from_file, **from_environment, **given, "environment": environment}
     return Settings.checked(values, {k: v for k, v in origins.items() if k not in given})
+
+
+def users_language(arguments: Mapping[str, Any]) -> Language:
+    """The language that is set, or else that in which a job's question or criteria are typed."""
+    if chosen := _chosen_language(arguments.get("config"), arguments.get("language")):
+        return chosen
+    asked = map(arguments.get, _WHAT_IS_ASKED)
+    typed = next((each for each in asked if isinstance(each, str | list | tuple)), "")
+    return "ja" if language_of(str(typed)) == "ja" else current_language()
 
 
 def _chosen_language(config: object, flag: object) -> Language | None:
@@ -63,13 +73,6 @@ def read_environment() -> dict[str, str]:
         if value and name.upper() in routes.VARIABLES and name.swapcase() not in os.environ:
             os.environ.setdefault(name, value)
     return {name: value for name, value in [*saved.items(), *os.environ.items()] if value}
-
-
-def users_language(config: object, flag: object, arguments: Iterable[object]) -> Language:
-    """The language that is set, or else that of the first text among a job's arguments."""
-    typed = next((each for each in arguments if each and isinstance(each, str)), "")
-    usual: Language = "ja" if language_of(typed) == "ja" else current_language()
-    return _chosen_language(config, flag) or usual
 
 
 def _config_path(given: str | Path | None, environment: dict[str, str]) -> Path | None:

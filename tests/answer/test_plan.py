@@ -15,8 +15,13 @@ BROAD = "(zelvatrin OR Zelvo) AND (migraine OR (sick headache))"
 CHILDREN = "In children, zelvatrin did not prevent migraine."
 
 
+def plain(queries):
+    """Without the search for guidelines and reviews that runs beside them."""
+    return [query for query in queries if "systematic[sb]" not in query]
+
+
 def terms(server):
-    return [request.params["term"] for request in server.requests if "term" in request.params]
+    return plain(request.params["term"] for request in server.requests if "term" in request.params)
 
 
 def test_concepts_are_anded_and_synonyms_ored_narrow_and_broad(serve_model, serve_source, cli):
@@ -25,7 +30,7 @@ def test_concepts_are_anded_and_synonyms_ored_narrow_and_broad(serve_model, serv
     answer = medmagi.ask(TYPED, sources="pubmed", models=serve_model(playing(plan=WIDE)).model())
     assert (
         sorted(terms(source))
-        == sorted(answer.sections[0].queries)
+        == sorted(plain(answer.sections[0].queries))
         == [BROAD, f"{BROAD} AND attacks"]
     )
     assert [reference.id for reference in answer.references] == ["1", "2"]
@@ -40,7 +45,8 @@ def test_each_source_gets_its_own_syntax(serve_model, serve_source):
     medmagi.search(TYPED, sources=["web", "europepmc"], models=model.model())
     medmagi.search("52歳の田中さんの片頭痛に効きますか", sources="web", models=model.model())
     assert [request.params["q"] for request in web.requests] == ["IL-6 migraine", "IL-6 片頭痛"]
-    assert europe.requests[0].params["query"].startswith('("IL-6" OR (interleukin 6)) AND (')
+    sent = europe.requests[0].params["query"]
+    assert sent.startswith('TITLE_ABS:(("IL-6" OR (interleukin 6)) AND (')
 
 
 def test_one_failed_query_does_not_cost_the_others_hits(serve_model, serve_source):
@@ -67,7 +73,8 @@ def test_when_nothing_bears_there_is_one_more_try(serve_model, serve_source):
     notes = reading(lambda text: {"bears": "indirect"} if "Gepants" in text else NOT_BEARING)
     server = serve_model(playing(plan=plans, read=notes, write="Gepants stop headache [1]."))
     answer = medmagi.ask(TYPED, sources="pubmed", models=server.model())
-    assert terms(source) == answer.sections[0].queries == ["zelvatrin migraine", "gepants headache"]
+    tried = ["zelvatrin migraine", "gepants headache"]
+    assert terms(source) == plain(answer.sections[0].queries) == tried
     assert ([r.id for r in answer.references], [r.id for r in answer.related]) == (["2"], ["1"])
     assert ["costs a lot" in request.prompt for request in asked(server, "read")] == [True, False]
 

@@ -1,6 +1,5 @@
 """PubMed: abstracts, with the best passages of the full text that PubMed Central has."""
 
-import asyncio
 import re
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -18,6 +17,7 @@ from medmagi.text.terms import tokens
 # PubMed types a new record late, so a guideline is also known by its title.
 _OVERVIEWS = "(systematic[sb] OR meta-analysis[pt] OR guideline[pt] OR guideline*[ti])"
 _HITS_FOR_EACH_OVERVIEW = 6
+_NO_OVERVIEWS: boolean.Searched[Hits] = boolean.Searched([], {}, [])
 _MOST_FULL_TEXTS = 3
 _MOST_LISTED = 9999
 
@@ -40,21 +40,17 @@ class PubMed:
         async def run(text: str) -> Hits:
             return await self._ncbi.search(self._narrowed(text), form)
 
-        fewer = form | {"retmax": max(2, limit // _HITS_FOR_EACH_OVERVIEW)}
-        beside = asyncio.create_task(self._overviews(query, fewer))
-        try:
-            searched = await boolean.search(query, self.database, run)
-            overviews = await beside
-        finally:
-            beside.cancel()
+        searched = await boolean.search(query, self.database, run)
         every = searched.hits.values()
         # A study type that PubMed does not know is no term of the user's.
         unknown = dict.fromkeys(t for hits in every for t in hits.not_found if not self._is_type(t))
         hits = replace(searched.first, not_found=list(unknown))
         lost = searched.lost_key_term or _lost_key_term(query, hits.not_found)
         ids = boolean.in_turn((each.items for each in every), str)[:limit]
-        if ids and not lost:
-            ids = boolean.in_turn([ids, *(each.items for each in overviews.hits.values())], str)
+        # It takes no turn from the plain search, and fills the wait for the next one.
+        fewer = form | {"retmax": max(2, limit // _HITS_FOR_EACH_OVERVIEW)}
+        overviews = await self._overviews(query, fewer) if ids and not lost else _NO_OVERVIEWS
+        ids = boolean.in_turn([ids, *(each.items for each in overviews.hits.values())], str)
         documents = [record.document for record in await self._ncbi.records(ids)]
         notes = [*searched.notes, *_warnings(hits, lost), *overviews.notes]
         if missing := len(ids) - len(documents):
@@ -66,7 +62,7 @@ class PubMed:
     async def _overviews(self, query: Query, form: dict[str, object]) -> boolean.Searched[Hits]:
         """Guidelines and systematic reviews, which thousands of single studies can bury."""
         if self._is_quick or self._types or query.verbatim or query.is_untranslated:
-            return boolean.Searched([], {}, [])
+            return _NO_OVERVIEWS
         text = f"({boolean.expression(query.key_concepts)}) AND {_OVERVIEWS}"
         try:
             hits = await self._ncbi.search(text, form, is_extra=True)

@@ -228,6 +228,21 @@ def test_text_that_ebsco_guards_from_a_spreadsheet_is_the_text(saved):
     assert (record.citation.pmid, record.citation.pages) == ("123", "8-12")
 
 
+@pytest.mark.parametrize(
+    ("byline", "names"),
+    [
+        ("山田 太郎(架空大学, 内科), 林 花", ["山田 太郎(架空大学, 内科)", "林 花"]),
+        ("林花，森一，山田太郎", ["林花", "森一", "山田太郎"]),
+        ("山田, 太郎; 林, 花", ["山田, 太郎", "林, 花"]),
+        ("山田, 太郎", ["山田, 太郎"]),
+    ],
+)
+def test_each_japanese_author_gets_a_line_of_ris(saved, tmp_path, byline, names):
+    records = read(saved(f'論文名,著者\n検討,"{byline}"\n'))
+    [record] = copied(records, tmp_path / "out.ris")
+    assert [value for tag, value in record.tags if tag == "AU"] == names
+
+
 def test_quotes_in_web_of_sciences_tabs_are_text(real):
     lines = (real / "wos_tabs.txt").read_text("utf-8-sig").splitlines()
     given = [dict(zip(lines[0].split("\t"), line.split("\t"), strict=False)) for line in lines[1:]]

@@ -58,6 +58,7 @@ def groups(*records, **options):
         ({"doi": "10.5555/ab1"}, {"doi": "ｄｏｉ：１０．５５５５／ＡＢ１"}),
         ({"pmid": "12345678"}, {"pmid": "12345678.0"}),
         ({"pmid": "12345678"}, {"pmid": "12.345.678"}),
+        ({"pmid": "12345678"}, {"pmid": "1.2345678E+07"}),
         ({"pmid": "PMID: 12345678"}, {"pmid": "12,345,678"}),
         ({"pmid": "PUBMED 123"}, {"pmid": "https://pubmed.ncbi.nlm.nih.gov/123"}),
     ],

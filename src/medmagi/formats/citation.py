@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from medmagi.core.language import has_japanese
 from medmagi.formats.tagged import Style, Tags
 from medmagi.text.identifiers import PLACEHOLDER_PMID
 
@@ -135,6 +136,11 @@ def people(authors: str) -> list[str]:
     """ "Yang, Z.; Xu, J.", "Yang, Z. and Xu, J." and PubMed's "Yang Z, Xu J" are all two people."""
     if ";" not in authors and re.match(r"[^,]+ [A-Z.-]{1,8},", authors):
         names = authors.split(",")
+    elif has_japanese(authors[:1]) and not re.match(
+        r"[^,，\s]{1,3}[,，][^,，]+(?:[;；]|$)", authors
+    ):
+        # Whole names, unlike "山田, 太郎". Ichushi puts each one's workplace in brackets.
+        names = re.split(r"[,，;；、|\n](?![^(（]{0,100}[)）])", authors)
     elif ";" not in authors and authors.count(",") > 1:
         names = re.split(r"\sand\s|[；、|\n]", authors)
     else:
@@ -190,6 +196,9 @@ def _pmid_in(text: str) -> str:
     if link := _PUBMED_LINK.search(text):
         return link[1]
     digits = re.sub(r"(?<=\d)[,. '](?=\d{3}\b)", "", _narrow(text).strip())
+    scientific = re.fullmatch(r"(\d)[.,](\d+)E\+0?(\d)", digits, re.IGNORECASE)
+    if scientific and len(scientific[2]) == int(scientific[3]):  # no digit was rounded away
+        digits = scientific[1] + scientific[2]
     match = re.fullmatch(r"(?i)'?(?:(?:pmid|pubmed):? ?)?0*([1-9]\d{0,8})(?:[.,]0{1,2})?", digits)
     return match[1] if match and match[1] != PLACEHOLDER_PMID else ""
 

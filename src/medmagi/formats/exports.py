@@ -30,7 +30,8 @@ def is_export(path: Path, encoding: str | None) -> bool:
 
 
 def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
-    if export_format(path, encoding) == "ris":
+    kind = export_format(path, encoding)
+    if kind == "ris" or (kind is None and path.suffix.lower() in (".ris", ".nbib")):
         yield from ris.read_documents(path, name, encoding)
         return
     is_empty = True

@@ -117,7 +117,7 @@ def _names(authors: str) -> str:
         return ""
     if has_japanese(authors[:1]):
         # Often nothing marks where a surname ends.
-        names = re.split(";" if ";" in authors else "[,、・]", re.sub(r"\([^)]*\)?", "", authors))
+        names = people(re.sub(r"\([^)]*\)?", "", authors).replace("・", "、"))
         return " ".join(filter(None, (re.sub(r"\W", "", name)[:2] for name in names)))
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", _INITIALS.sub(" ", authors))
     # Müller is Muller in one database and Mueller in another.

@@ -51,7 +51,6 @@ def closest(query: Query, document: Document) -> str | None:
 
 def quote(query: Query, on_subject: Sequence[Reference]) -> Draft:
     """The best sentences of the best references."""
-    coverage = _coverage(query)
     quoted: dict[str, Sentence] = {}
     current = [each for each in on_subject if SUPERSEDED not in each.notices]
     on_subject = current or on_subject
@@ -63,10 +62,18 @@ def quote(query: Query, on_subject: Sequence[Reference]) -> Draft:
         for span in spans:
             sentence = Sentence(text=" ".join(span.text.split()), citations=[reference.number])
             quoted.setdefault(comparable(span.text), sentence)
-    read = "\n".join(f"{r.title}\n{r.text}" for r in on_subject[:_MOST_DOCUMENTS])
-    missing = ", ".join(coverage.missing_from(read)) if quoted and not query.verbatim else ""
+    read = on_subject[:_MOST_DOCUMENTS]
+    missing = ", ".join(_never_mentioned(read, query)) if quoted and not query.verbatim else ""
     caution = say("Take care: the quoted sources never mention {words}.", words=missing)
     return Draft(list(quoted.values()), notes=(caution,) if missing else ())
+
+
+def _never_mentioned(read: Sequence[Document], query: Query) -> list[str]:
+    if any("labels" in each.found_in for each in read):
+        from medmagi.evidence.drugs.quoting import never_mentioned
+
+        return never_mentioned(read, query)
+    return _coverage(query).missing_from("\n".join(f"{each.title}\n{each.text}" for each in read))
 
 
 def _ranked(document: Document, query: Query) -> list[Span]:

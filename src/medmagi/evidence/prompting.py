@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from medmagi.core.prompts import quoted
+from medmagi.evidence import posted_results
 from medmagi.evidence.boolean import in_turn
 from medmagi.results import Document, Reference, Study
 
@@ -15,15 +16,16 @@ SUPERSEDED = "later edition in the library"
 _EXPLAINED: dict[str | None, str] = {
     SUPERSEDED: "an older edition: where they differ, the later one holds",
     "preprint": "preprint, not peer reviewed",
-    "trial registration": "trial registration: a plan, not a result, unless it posts results",
+    "trial registration": "trial registration: a plan, not a result",
 }
 _INDIRECT = "bears on the question only indirectly"
 
 
 def passage(document: Document, number: int, text: str | None = None, label: str = "") -> str:
+    has_results = posted_results.NOTICE in document.notices
     labels = [
         str(document.date or document.year or ""),
-        _EXPLAINED.get(document.design, document.design),
+        document.design if has_results else _EXPLAINED.get(document.design, document.design),
         *(_EXPLAINED.get(notice, notice.partition(":")[0]) for notice in document.notices),
         "figures may be misread" if document.doubt else "",
         f"page {document.page}" if document.page else "",

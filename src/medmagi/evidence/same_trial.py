@@ -26,7 +26,8 @@ def paper_of(registration: Document, documents: Sequence[Document]) -> int | Non
 def joined(paper: Document, registration: Document) -> Document:
     """The heading goes with any citation of the results, as they are not the paper's words."""
     heading = f"## Posted by the sponsor on ClinicalTrials.gov ({registration.id}), not the paper"
-    results = registration.text.partition("\n\n")[0]
+    # The second paragraph says who was studied.
+    results = "\n\n".join(registration.text.split("\n\n")[:2])
     return paper.model_copy(
         update={
             "text": "\n\n".join([paper.text.partition(f"\n\n{heading}")[0], heading, results]),

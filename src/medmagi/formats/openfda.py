@@ -11,7 +11,7 @@ from medmagi.formats.spl import Block, Label
 from medmagi.text.sentences import split_sentences
 
 TABLE_LOST = "[A table is left out here, as its cells came run together.]"
-SIGN_LOST = "[sign lost]"
+SIGN_LOST = "[comparison sign lost]"
 _KINDS = {
     "boxed_warning": spl.BOXED,
     "indications_and_usage": spl.USES,

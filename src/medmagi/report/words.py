@@ -16,6 +16,7 @@ def source_name(source: str, found: Sequence[Document] = ()) -> str:
         "pubmed": "PubMed",
         "library": _library_name(found),
         "europepmc": "Europe PMC",
+        "openalex": "OpenAlex",
         "trials": "ClinicalTrials.gov",
         "labels": say("US drug labels"),
         "combined": say("All sources"),

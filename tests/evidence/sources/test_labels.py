@@ -91,6 +91,18 @@ def test_recorded_adults_dose_is_not_the_heading_of_the_childrens_row(real_shelf
     assert "ask a doctor" in for_a_child.text and "30 mL" not in for_a_child.heading
 
 
+def test_recorded_short_label_is_read_with_its_warnings(real_shelf):
+    text = search("Tylenol Cold dose").documents[0].text
+    assert "Liver warning" in text and "325 mg" in text
+
+
+def test_only_what_a_label_lacks_is_said_to_be_never_mentioned(shelf):
+    shelf(ZELVA)
+    answer = medmagi.ask("Zelva dose for children of 8 with gout", sources="labels")
+    said = [*answer.notes, *answer.sections[0].notes]
+    assert "Take care: the quoted sources never mention gout." in said
+
+
 def test_recorded_table_that_ran_together_is_left_out_and_named(real_shelf):
     result = search("lisinopril dose in renal impairment")
     [found] = result.documents

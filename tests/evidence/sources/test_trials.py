@@ -168,4 +168,5 @@ def test_results_join_the_paper_of_their_trial_and_no_other(posted, serve_source
     found = {each.id: each for each in search(QUESTION, sources=["pubmed", "trials"]).documents}
     assert [name for name, each in found.items() if "47.2%" in each.text] == ["3"]
     assert (len(found), found["3"].found_in) == (4, ["pubmed", "trials"])
+    assert "Nonradiographic Axial Spondyloarthritis" in found["3"].text
     assert found["3"].text.startswith(f"{said}\n\n## Posted by the sponsor on ClinicalTrials.gov")

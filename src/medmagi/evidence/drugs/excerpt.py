@@ -13,6 +13,8 @@ from medmagi.text.passages import passages
 # In characters. Together they fit the 4,096 tokens that Ollama gives by default.
 _ROOM = {spl.BOXED: 1200, spl.USES: 700, spl.DOSAGE: 6000, spl.CONTRAINDICATIONS: 800}
 _ROOM_FOR_THE_REST = 2400
+# As an over-the-counter label is, whose warnings go with any dose.
+_READ_WHOLE = 8000
 _PASSAGE_CHARS, _TABLE_CHARS = 600, 2400
 _NEARLY_AS_GOOD = 0.6
 # With a line above it, the product's name is no mere title, and goes with every citation.
@@ -33,9 +35,11 @@ def excerpt(label: Label, asked: Asked) -> str:
     # Of equals, the opening of each subsection goes before the rest of any.
     follows = [False, *(a.headings == b.headings for a, b in pairwise(pieces))]
     ranked = sorted(range(len(pieces)), key=lambda n: (-scores[n], follows[n]))
+    is_short = sum(len(piece.text) for piece in pieces) <= _READ_WHOLE
     for place in ranked:
         piece = pieces[place]
-        if room[piece.kind] > 0 and (piece.kind != spl.OTHER or scores[place] > floor):
+        is_wanted = room[piece.kind] > 0 and (piece.kind != spl.OTHER or scores[place] > floor)
+        if is_wanted or is_short:
             room[piece.kind] -= len(piece.text)
             chosen.add(place)
     parts = list(_under_headings(name_of(label, in_full=False), pieces, sorted(chosen)))

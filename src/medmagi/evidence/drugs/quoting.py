@@ -1,6 +1,7 @@
 """With no model: the sentences of a drug label to quote. Its headings say whom each dose is for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -69,6 +70,13 @@ def closest_in_label(label: Document, query: Query) -> list[Span]:
     others = others[:_MOST_ALTERNATIVES] if max(fits)[1] else []
     units = [*ranked(best), *(ranked(part)[0] for part in others)]
     return [span for unit in units for span in unit]
+
+
+def never_mentioned(labels: Sequence[Document], query: Query) -> list[str]:
+    """Not "children" of a label that says "pediatric", nor a number that lies in its ranges."""
+    asked = Asked.of(query, " ".join(each.title for each in labels))
+    left = asked.besides(" ".join(each.text for each in labels))
+    return [*sorted(left.groups), *(word for word in left.words if not is_general(word))]
 
 
 def _subsections(text: str) -> list[_Part]:

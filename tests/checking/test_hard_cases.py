@@ -175,3 +175,17 @@ def test_a_citations_digits_are_no_figures(claim, support):
 )
 def test_the_reason_names_what_changed(source, claim, reason):
     assert reason in medmagi.check(claim, source).sentences[0].reason
+
+
+@pytest.mark.parametrize(("dose", "support"), [(200, "unchecked"), (30, "unsupported")])
+def test_a_columns_heading_holds_in_every_row(dose, support):
+    table = (
+        "| Drug | Over 50 mL/min | 10-50 mL/min |\n| --- | --- | --- |\n"
+        "| Orvane | 400 mg | 200 mg |\n| Peltrix | 60 mg | 30 mg |"
+    )
+    assert medmagi.check(f"Orvane is {dose} mg at 10-50 mL/min.", table).support == support
+
+
+def test_a_sentence_on_another_drug_and_dose_is_no_altered_copy():
+    source = "| Drug | Dose |\n| Orvane | 20 mg |\n\nThe dose of peltrix is 75 mg."
+    assert not medmagi.check("The dose of orvane is 20 mg.", source).sentences[0].doubts

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import SimpleDocTemplate, Table
+from reportlab.platypus import Paragraph, SimpleDocTemplate, Spacer, Table
 
 import medmagi
 from benchmarks.documents import case_faults, probe_faults, rows
@@ -282,3 +282,68 @@ def test_the_hard_documents_are_right_or_named(shared, tmp_path_factory, without
         for case in rows(folder / "cases.jsonl")
     }
     assert len(faults) > 20 and {name: why for name, why in faults.items() if why} == {}
+
+
+def built(path, *parts):
+    SimpleDocTemplate(str(path), title="").build(list(parts))
+    return path
+
+
+@pytest.mark.parametrize("left", [60, 400])
+@pytest.mark.parametrize("shape", ["square", "ring"])
+def test_a_box_that_is_only_drawn_counts_as_one(tmp_path, shape, left):
+    def draw(canvas):
+        for y, line in ((700, OLD), (670, NEW)):
+            canvas.drawString(80, y, line)
+            if shape == "square":
+                canvas.rect(left, y - 1, 10, 10)
+            else:
+                canvas.circle(left + 5, y + 4, 5)
+        canvas.line(left, 669, left + 10, 679)
+
+    assert pages(drawn(tmp_path / "a.pdf", draw)) == [NEW]
+
+
+@pytest.mark.parametrize("align", ["TOP", "MIDDLE", "BOTTOM"])
+def test_wrapped_cells_with_no_rules_stay_in_their_rows(tmp_path, align):
+    table = [
+        ["Drug", "Adults", "Children"],
+        ["Orvane", "200 mg every 8 hours for two days, then 100 mg daily", "5 mg/kg"],
+        ["Peltrix", "30 mg", "15 mg/kg every 6 hours when the weight is under 40 kg"],
+    ]
+    wrapped = [[Paragraph(cell) for cell in row] for row in table]
+    style = [("VALIGN", (0, 0), (-1, -1), align)]
+    [text] = pages(built(tmp_path / "a.pdf", Table(wrapped, [110] * 3, style=style)))
+    assert cells(text) == table
+
+
+def test_a_drug_named_beside_the_middle_of_its_rows_heads_them_all(tmp_path):
+    table = [["Drug", "Route", "Dose"]]
+    for drug, dose in (("Orvane", 1), ("Peltrix", 8)):
+        table += [["", "Oral", f"{dose}0 mg"], [drug, "IV", f"{dose} mg"], ["", "Rectal", "5 mg"]]
+    rules = [("LINEBELOW", (0, n), (-1, n), 0.5, "black") for n in (0, 3, 6)]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [110] * 3, style=rules)))
+    assert [row[0] for row in cells(text)] == ["Drug", *["Orvane"] * 3, *["Peltrix"] * 3]
+
+
+def test_a_notes_number_is_no_power_and_the_note_stays_with_its_dose(tmp_path):
+    table = [["Drug", "Dose (mg)"], ["Orvane", Paragraph("10<super>2</super>")], ["Peltrix", "7"]]
+    note = Paragraph("<super>2</super> For the first week only.")
+    path = built(tmp_path / "a.pdf", Table(table, [110] * 2, style=GRID), Spacer(1, 9), note)
+    assert cells(pages(path)[0])[1] == ["Orvane", "10 (For the first week only)"]
+    marks = [medmagi.check(f"Orvane is given at {n} mg.", path).support for n in (10, 100)]
+    assert marks == ["unchecked", "unsupported"]
+
+
+def test_the_room_that_struck_words_leave_is_no_column(tmp_path):
+    lines = ["Give <strike>300 mg</strike> 150 mg at first.", "It is <strike>not</strike> safe."]
+    [text] = pages(built(tmp_path / "a.pdf", *map(Paragraph, lines)))
+    assert text == "Give 150 mg at first.\nIt is safe."
+
+
+def test_an_earlier_edition_is_known_by_its_printed_title_and_draws_a_caution(tmp_path):
+    for name, issued, line in (("a.pdf", "May 2016", OLD), ("b.pdf", "June 2024", NEW)):
+        title = Paragraph("<font size=18>Gout guideline</font>")
+        built(tmp_path / name, title, Spacer(1, 20), Paragraph(f"Of {issued}."), Paragraph(line))
+    old, new = (medmagi.check(each, tmp_path).sentences[0] for each in (OLD, NEW))
+    assert "2016-05, and there is a later one" in old.doubts[0] and not new.doubts

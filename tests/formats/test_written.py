@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from medmagi.formats.bibliography import without_reference_lists
 from medmagi.formats.dates import date_of
+from medmagi.formats.documents import read_entries
 from medmagi.formats.tickboxes import as_ticked
 from medmagi.text.passages import passages, under_their_columns
 from tests.support.documents import read_file, run, write_docx
@@ -112,3 +113,35 @@ def test_every_passage_of_a_long_table_has_its_headings(count, joint, has_a_rule
     parts = list(under_their_columns(passages(table, 300)))
     assert all(part.startswith("| Name | Dose |") for part in parts)
     assert [line for part in parts for line in part.split("\n") if "Drug" in line] == rows
+
+
+@pytest.mark.parametrize(
+    ("form", "stated"),
+    [
+        ("She is pregnant. ☐ Yes ☒ No", "She is pregnant: No"),
+        ("She smokes. Yes ☐ No ☒", "She smokes: Yes ☐ No ☒"),
+        ("She has gout. ☐\nShe has asthma. ☒", "She has asthma."),
+        ("She has gout. ☐", "She has gout: ☐"),
+        ("| Give 5 mg. | ☐ |\n| Give 2.5 mg. | ☒ |", "| Give 2.5 mg. | ☒ |"),
+        ("| Gout | ☐ | ☒ |", "| Gout | ☐ | ☒ |"),
+    ],
+)
+def test_a_box_after_a_sentence_decides_whether_it_is_stated(form, stated):
+    assert as_ticked(form) == stated
+
+
+def test_the_date_of_a_review_that_is_overdue_is_not_the_editions():
+    assert date_of("Sepsis", "a.pdf", "Issued March 2019. Review due March 2022.") == "2019-03"
+
+
+def test_a_heading_over_two_columns_is_joined_to_each(tmp_path):
+    (tmp_path / "a.html").write_text(
+        "<table><tr><td rowspan=2>Drug<td colspan=2>Adults<tr><td>Loading<td>Daily"
+        "<tr><td>Orvane<td>2 g<td>1 g<tr><td>Peltrix<td colspan=2>None</table>"
+    )
+    [page] = read_entries(tmp_path / "a.html", "a", None)
+    assert page["text"].split("\n\n") == [
+        "| Drug | Adults Loading | Adults Daily |",
+        "| Orvane | 2 g | 1 g |",
+        "| Peltrix | None | None |",
+    ]

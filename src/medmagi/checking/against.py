@@ -8,6 +8,7 @@ from medmagi.core.language import say
 from medmagi.core.paths import from_home
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
+from medmagi.evidence.library.editions import as_superseded, superseded
 from medmagi.evidence.library.files import find_files
 from medmagi.evidence.library.revisions import file_order, standing
 from medmagi.formats.documents import read_entries
@@ -37,9 +38,12 @@ def read_references(
             documents.add_folder(path)
         else:
             documents.add_file(path, path.name)
+    records = list(standing(documents.entries))
+    for place, _ in superseded(records):
+        records[place] = as_superseded(records[place])
     references = [
         Reference(**record, found_in=["library"], number=number)
-        for number, record in enumerate(standing(documents.entries), 1)
+        for number, record in enumerate(records, 1)
     ]
     if not any(character.isalnum() for reference in references for character in reference.text):
         raise InputError(

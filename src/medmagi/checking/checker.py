@@ -8,7 +8,14 @@ from typing import TypeVar
 from medmagi.checking.ballots import CheckBrief, disputed
 from medmagi.checking.certifying import certified, voices_on
 from medmagi.checking.cited import Cited
-from medmagi.checking.rules import Claim, claims_of, judged, not_from_doubtful_text, wrong_doses
+from medmagi.checking.rules import (
+    Claim,
+    claims_of,
+    judged,
+    not_from_doubtful_text,
+    with_its_edition,
+    wrong_doses,
+)
 from medmagi.core.language import say
 from medmagi.models import Caller
 from medmagi.panel import Member, Rules, deliberate, tally
@@ -95,7 +102,7 @@ class Checker:
         if not (sentence.citations or sentence.kind == "limit" or is_failed):
             uncited = say("It cites no source.")
             sentence = judged(sentence, "unsupported", uncited, basis=None, certified_by=[])
-        sentence = not_from_doubtful_text(sentence, cited)
+        sentence = with_its_edition(not_from_doubtful_text(sentence, cited), cited)
         # A seat's reason may well repeat the dose that it objects to.
         known = f"{self.question}\n{sentence.text}"
         said = wrong_doses(sentence.reason or "", cited, known) if sentence.basis else []

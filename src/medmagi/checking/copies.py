@@ -96,6 +96,9 @@ def _aligned(ours: Sequence[_Word], theirs: Sequence[_Word]) -> list[tuple[_Word
         return pairs
     pairs = list(zip(ours, theirs, strict=True)) if len(ours) == len(theirs) else []
     swapped = sum(a.key != b.key for a, b in pairs)
+    # With another subject and other figures too, it is a statement of its own.
+    if any(a.figure and b.figure and not _agree(a.figure, b.figure) for a, b in pairs):
+        return []
     return pairs if swapped <= min(_MOST_SWAPPED, len(pairs) // 2) else []
 
 

@@ -10,6 +10,7 @@ from medmagi.checking.copies import changed_copy
 from medmagi.checking.figures import figures_in
 from medmagi.checking.quotes import passage_of
 from medmagi.core.language import say
+from medmagi.evidence.prompting import SUPERSEDED
 from medmagi.results import Passage, Sentence, Support
 from medmagi.text.citations import without_markers
 from medmagi.text.quantities import Quantity, row_with_units
@@ -100,6 +101,18 @@ def not_from_doubtful_text(sentence: Sentence, cited: Cited) -> Sentence:
         return sentence
     doubts = [*sentence.doubts, say(doubt)]
     return judged(sentence, "unchecked", say(doubt), basis=None, certified_by=[], doubts=doubts)
+
+
+def with_its_edition(sentence: Sentence, cited: Cited) -> Sentence:
+    """An earlier edition does say so, but the later one may not."""
+    source = cited.references.get(sentence.passage_in or 0)
+    if not source or SUPERSEDED not in source.notices:
+        return sentence
+    doubt = say(
+        "Take care: this is from the edition of {date}, and there is a later one.",
+        date=source.date or source.year,
+    )
+    return sentence.model_copy(update={"doubts": [*sentence.doubts, doubt]})
 
 
 def quotes_another_dose(claim: Claim, passages: Sequence[Passage]) -> bool:
@@ -262,6 +275,8 @@ class _Source:
 
 
 def _readable(span: Span) -> str:
+    if span.names_columns:  # What a column's heading says holds in every row.
+        return span.text.replace("|", ";")
     return row_with_units(span.text, span.columns) if span.text.startswith("|") else span.text
 
 

@@ -13,6 +13,9 @@ DATE = re.compile(
     r"(?:[-/._年](?P<month>1[0-2]|0?[1-9])(?:[-/._月]\d\d?日?|月)?|年)?"
     r"(?!\d| ?(?:[mµμk]?[gl]|iu|units?)\b)"
 )
+_WHEN_IT_LAPSES = re.compile(
+    r"(?i)(?:review (?:due|date|by)|next review|expir|valid (?:until|to)|次回|期限)[^.;。]*"
+)
 # A title page, and a line of it that is no sentence.
 _OPENING_CHARS, _LONGEST_LINE = 600, 80
 
@@ -22,12 +25,11 @@ def date_of(title: str, file_name: str, text: str) -> str | None:
     lines = text[:_OPENING_CHARS].split("\n")
     opening = " ; ".join(each for each in lines if len(each) < _LONGEST_LINE and each[:1] != "|")
     named = _latest(title) or _latest(file_name.rpartition("/")[2])
-    printed = _latest(opening, named and named[:4])
+    printed = _latest(_WHEN_IT_LAPSES.sub("", opening), named and named[:4])
     return max(filter(None, [named, printed]), default=None)
 
 
 def _latest(text: str, year: str | None = None) -> str | None:
-    """A date still to come is when the next review is due."""
     dates = []
     for found in DATE.finditer(plain(text)):
         month = _MONTHS[found["name"].lower()] if found["name"] else int(found["month"] or 0)

@@ -118,7 +118,7 @@ def _shaped(element: Any, role: str, text: str, cells: dict[Any, str]) -> str:
         cells[element] = text
     if role == "table" and _holds_data(element, cells):
         captions = [prose_of(caption) for caption in element.findall("caption")]
-        text = _BREAK.join([*captions, *_rows(element, cells)])
+        text = _BREAK.join([*captions, *map(_as_row, _rows(element, cells))])
     if re.fullmatch("h[1-6]", role):
         return f"{_BREAK}{'#' * int(role[1])} {text.replace(_BREAK, ' ')}{_BREAK}"
     if role in _ITEMS:
@@ -157,7 +157,28 @@ def _holds_data(table: Any, cells: dict[Any, str]) -> bool:
     return len(sizes) > 1 and max(sizes) <= _LONGEST_CELL
 
 
-def _rows(table: Any, cells: dict[Any, str]) -> Iterator[str]:
+def _as_row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _rows(table: Any, cells: dict[Any, str]) -> list[list[str]]:
+    """A heading over several columns is joined to each of theirs: "Adults Loading"."""
+    rows = list(_spread(table, cells))
+    for row in table.iter("tr"):
+        spans = [_span(cell, "colspan") for cell in row.iter("td", "th")]
+        if len(rows) < 3 or len(spans) < 2 or max(spans) < 2 or len(rows[0]) != len(rows[1]):
+            break
+        if rows[1][0].strip() not in ("", rows[0][0].strip()) and not _is_a_heading(row.getnext()):
+            break
+        rows[:2] = [[" ".join(dict.fromkeys(pair)) for pair in zip(*rows[:2], strict=True)]]
+    return rows
+
+
+def _is_a_heading(row: Any) -> bool:
+    return row is not None and (row.getparent().tag == "thead" or row.find("td") is None)
+
+
+def _spread(table: Any, cells: dict[Any, str]) -> Iterator[list[str]]:
     """A merged cell is repeated in each row that it spans, so no dose loses its drug."""
     carried: dict[int, tuple[str, int]] = {}
     for row in table.iter("tr"):
@@ -172,7 +193,7 @@ def _rows(table: Any, cells: dict[Any, str]) -> Iterator[str]:
                 placed[column] = text
                 if (height := _span(cell, "rowspan")) > 1:
                     carried[column] = text, height - 1
-        yield f"| {' | '.join(placed[column] for column in sorted(placed))} |"
+        yield [placed[column] for column in sorted(placed)]
 
 
 def _span(cell: Any, name: str) -> int:

@@ -1,12 +1,12 @@
-"""Two editions of one document among a library's hits: the later goes first, and both say so."""
+"""Telling which of some documents is an earlier edition of another."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-from medmagi.evidence.library.searching import Hit
 from medmagi.evidence.prompting import SUPERSEDED
 from medmagi.formats.dates import DATE
+from medmagi.formats.entries import Record
 from medmagi.text.sentences import plain
 from medmagi.text.terms import tokens
 
@@ -18,33 +18,44 @@ _EDITION = re.compile(
 _SHARED_WORDS = 0.5
 
 
-def with_later_editions_first(hits: Sequence[Hit]) -> list[Hit]:
-    marked = list(hits)
-    for place, hit in enumerate(hits):
-        if later := [other.score for other in hits if _replaces(other, hit)]:
-            record = hit.record | {"notices": [*hit.record.get("notices", ()), SUPERSEDED]}
-            marked[place] = replace(hit, record=record, score=0.7 * min(hit.score, *later))
-    return sorted(marked, key=lambda hit: -hit.score)
+def superseded(records: Sequence[Record]) -> Iterator[tuple[int, list[int]]]:
+    """The place of each earlier edition, with the places of the latest one's pages."""
+    by_name = defaultdict(list)
+    for place, record in enumerate(records):
+        if _date(record) and (name := _name(record)):
+            by_name[name].append(place)
+    for places in (each for each in by_name.values() if len(each) > 1):
+        last = max(_date(records[place]) for place in places)
+        latest = [place for place in places if _date(records[place]) == last]
+        earlier = [place for place in places if not last.startswith(_date(records[place]))]
+        words = {word for place in latest if earlier for word in _words(records[place])}
+        for place in earlier:
+            if _replaces(records[latest[0]], words, records[place]):
+                yield place, latest
 
 
-def _replaces(later: Hit, earlier: Hit) -> bool:
-    ours, theirs = _date(later), _date(earlier)
-    length = min(len(ours), len(theirs))
-    if ours[:length] <= theirs[:length] or not _name(later) or _name(later) != _name(earlier):
-        return False
-    if "guideline" in (later.record.get("design"), earlier.record.get("design")):
+def as_superseded(record: Record) -> Record:
+    return record | {"notices": [*record.get("notices", ()), SUPERSEDED]}
+
+
+def _replaces(later: Record, new: set[str], earlier: Record) -> bool:
+    if "guideline" in (later.get("design"), earlier.get("design")):
         return True
     # Catalogued papers with one title are most often different studies.
-    if any(name in later.record for name in ("pmid", "doi")):
+    if "pmid" in later or "doi" in later:
         return False
-    new, old = ({*filter(str.isalpha, tokens(hit.text))} for hit in (later, earlier))
+    old = _words(earlier)
     return len(new & old) >= _SHARED_WORDS * min(len(new), len(old))
 
 
-def _date(hit: Hit) -> str:
-    return str(hit.record.get("date") or hit.record.get("year") or "")
+def _words(record: Record) -> set[str]:
+    return set(filter(str.isalpha, tokens(record["text"])))
 
 
-def _name(hit: Hit) -> list[str]:
-    title = plain(hit.record["title"]).replace("_", " ")
-    return re.findall(r"\w+", _EDITION.sub(" ", DATE.sub(" ", title)).lower())
+def _date(record: Record) -> str:
+    return str(record.get("date") or record.get("year") or "")
+
+
+def _name(record: Record) -> tuple[str, ...]:
+    title = plain(record["title"]).replace("_", " ")
+    return tuple(re.findall(r"\w+", _EDITION.sub(" ", DATE.sub(" ", title)).lower()))

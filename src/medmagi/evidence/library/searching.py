@@ -100,7 +100,9 @@ class Snapshot:
         found = self._searcher.search(query, _PASSAGES_WEIGHED, count=False).hits
         parts = [self._hit(score, self._searcher.doc(address)) for score, address in found]
         for part in parts:
-            part.score *= passage_weight(part.text)
+            # A paper opens with its abstract, whose Background and Methods are its own.
+            opens = 0 in part.passages and part.record.get("page", 1) == 1
+            part.score *= max(passage_weight(part.text), opens)
         parts.sort(key=lambda part: -part.score)
         pages, room = {hit.key: hit}, room - len(hit.text)
         for part in parts:

@@ -14,7 +14,7 @@ from medmagi.core.redaction import log
 from medmagi.errors import InputError, SourceError, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.evidence.boolean import needs_english
-from medmagi.evidence.library.editions import with_later_editions_first
+from medmagi.evidence.library.editions import as_superseded, superseded
 from medmagi.evidence.library.index import Contents, index_of, is_damage
 from medmagi.evidence.library.queries import Wanted
 from medmagi.evidence.library.searching import Hit, Snapshot
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _FILES_NAMED = 20
+_OUTDATED = 0.7
 _SECONDS_BETWEEN_EVENTS = 0.1
 
 
@@ -81,7 +82,7 @@ class Library:
 
         def best() -> list[Hit]:
             found = snapshot.widened(wanted, limit, settings.since, settings.types)
-            return with_later_editions_first(snapshot.with_best_passages(found, wanted)[:limit])
+            return _later_editions_first(snapshot.with_best_passages(found, wanted)[:limit])
 
         hits = await asyncio.to_thread(best)
         coverage = Coverage(search_words(query.standalone or query.text), snapshot.rarity)
@@ -206,6 +207,13 @@ def _wanted(query: Query) -> tuple[Wanted, str]:
         asked, concepts = of(" ".join(query.key_terms)), []
         shown = " ".join(search_words(query.text))
     return Wanted(asked, concepts, [each for each in of(query.text) if each not in asked]), shown
+
+
+def _later_editions_first(hits: list[Hit]) -> list[Hit]:
+    for place, latest in superseded([hit.record | {"text": hit.text} for hit in hits]):
+        score = _OUTDATED * min(hits[place].score, max(hits[n].score for n in latest))
+        hits[place] = replace(hits[place], record=as_superseded(hits[place].record), score=score)
+    return sorted(hits, key=lambda hit: -hit.score)
 
 
 def _relevance(hit: Hit, coverage: Coverage) -> float:

@@ -23,6 +23,8 @@ _NOT_A_TITLE = re.compile(r"(?i)^(?:untitled|unknown|microsoft |powerpoint|\(|\W
 _A_DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|txt|html?)$")
 _CONTINUED = re.compile(r"(?i)\bcont(?:inued|d?\b)|続き|つづき")
 _PAGES_NAMED = 10
+# In bytes. A shorter one is a logo or a label, such as "Research".
+_SHORTEST_TITLE, _LONGEST_TITLE = 12, 300
 # What may stand between the two halves of a table: a footer and a running head.
 _LONGEST_FURNITURE = 150
 _INSTALL = "To read them from their pictures, run pip install '.[ocr]' in medmagi's folder."
@@ -73,7 +75,9 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
                 attached=attached,
             )
         )
-    title = path.stem if _NOT_A_TITLE.search(title) else title
+    if _NOT_A_TITLE.search(title):
+        printed = pages[0].title if pages else ""
+        title = printed if _SHORTEST_TITLE <= len(printed.encode()) <= _LONGEST_TITLE else path.stem
     fields = {"id": name, "title": title, "notices": ["some pages unread"] * bool(unread)}
     dated = {"date": date} if (date := date_of(title, name, texts[0] if texts else "")) else {}
     for number, (page, text) in enumerate(zip(pages, texts, strict=False), 1):

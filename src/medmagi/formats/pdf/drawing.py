@@ -15,6 +15,7 @@ raw = pdfium.raw
 Colour = tuple[int, int, int, int]
 
 _THICKEST_RULE, _SHORTEST_RULE = 2.5, 3
+_SMALLEST_BOX, _LARGEST_BOX = 7, 18
 # Past these it is a chart or a map, and following its lines would only cost time.
 _MOST_SEGMENTS, _MOST_PATHS, _DEEPEST = 600, 3000, 8
 
@@ -31,6 +32,8 @@ class Cover:
 class Drawing:
     rules: list[Box] = field(default_factory=list)
     covers: list[Cover] = field(default_factory=list)
+    hollows: list[Box] = field(default_factory=list)
+    """Small closed outlines, as wide as they are tall."""
     texts: dict[bytes, tuple[int, Any]] = field(default_factory=dict)
     """By its address, each text object's place in the order, and its handle."""
     objects: int = 0
@@ -95,6 +98,8 @@ def _add_path(drawing: Drawing, handle: Any, matrix: pdfium.PdfMatrix | None) ->
         return
     outlines = _outlines(handle, _matrix(handle, matrix))
     if strokes.value:
+        is_hollow = not fills.value or min(fill_colour(handle)[:3]) > 230
+        drawing.hollows += [box] * (is_hollow and _is_box_shaped(box, outlines))
         sides = (_around(pair) for outline in outlines for pair in pairwise(outline))
         drawing.rules += filter(_is_a_rule, sides)
     if fills.value:
@@ -124,6 +129,14 @@ def _outlines(handle: Any, matrix: pdfium.PdfMatrix) -> list[list[tuple[float, f
 def _around(points: Any) -> Box:
     xs, ys = zip(*points, strict=True)
     return Box(min(xs), min(ys), max(xs), max(ys))
+
+
+def _is_box_shaped(box: Box, outlines: list[list[tuple[float, float]]]) -> bool:
+    """A square or a ring, and no tick or cross."""
+    is_closed = all(len(each) > 4 for each in outlines)
+    return (
+        is_closed and _SMALLEST_BOX <= box.width <= _LARGEST_BOX and abs(box.height - box.width) < 1
+    )
 
 
 def _is_a_rule(box: Box) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from statistics import median
 from typing import Literal
 
 import pypdfium2 as pdfium
@@ -13,14 +14,16 @@ from medmagi.formats.doubts import can_read_pictures
 from medmagi.formats.pdf import ocr
 from medmagi.formats.pdf.annotations import annotate, with_texts
 from medmagi.formats.pdf.asides import without_asides
+from medmagi.formats.pdf.boxes import drawn_boxes
 from medmagi.formats.pdf.drawing import Drawing, drawing_of
+from medmagi.formats.pdf.footnotes import with_notes_in_place
 from medmagi.formats.pdf.glyphs import Glyphs
 from medmagi.formats.pdf.picture import Picture
 from medmagi.formats.pdf.pieces import pieces_of
-from medmagi.formats.pdf.prose import finished, line_pitch, paragraphs
+from medmagi.formats.pdf.prose import finished, line_pitch, on_one_line, paragraphs
 from medmagi.formats.pdf.regions import blocks_of
 from medmagi.formats.pdf.rules import Rules
-from medmagi.formats.pdf.tables import Table
+from medmagi.formats.pdf.tables import Table, lines_of
 from medmagi.formats.pdf.visible import shown
 from medmagi.formats.pdf.words import UNKNOWN, Box, TextLayer, Word
 
@@ -34,6 +37,8 @@ _LEAST_INK = 0.0001
 class Page:
     blocks: list[str | Table] = field(default_factory=list)
     source: Literal["text", "picture", "unread"] = "text"
+    title: str = ""
+    """Its largest words, if they stand well out."""
 
     @property
     def text(self) -> str:
@@ -52,10 +57,20 @@ def read_page(page: pdfium.PdfPage, glyphs: Glyphs) -> Page:
         if not glyphs.are_scrambled(words, layer):
             glyphs.mend(words, layer, partial(ocr.character, page))
             if _is_readable(words, drawing, Box(*page.get_bbox())):
-                return Page(_blocks(with_texts(words, added), drawing.rules))
+                added += drawn_boxes(page, drawing, words, [box for _, box in added])
+                return Page(_blocks(with_texts(words, added), drawing.rules), title=_title(words))
         if can_read_pictures() and (words := ocr.page_words(page)):
             return Page(_blocks(words, []), "picture")
         return Page(source="text" if _is_blank(page) else "unread")
+
+
+def _title(words: list[Word]) -> str:
+    sizes = [word.run.size for word in words if not word.run.angle and len(word.text) > 1]
+    if not sizes or (largest := max(sizes)) < 1.25 * median(sizes):
+        return ""
+    own = [word for word in words if not word.run.angle and word.run.size > 0.97 * largest]
+    lines = lines_of(pieces_of(own, []))
+    return finished(on_one_line([piece.text for line in lines for piece in line]))
 
 
 def _is_blank(page: pdfium.PdfPage) -> bool:
@@ -90,4 +105,4 @@ def _blocks(words: list[Word], ruled: list[Box]) -> list[str | Table]:
         rules = Rules([rule.turned(angle) for rule in ruled])
         pieces = pieces_of(without_asides(own), rules.walls)
         blocks += paragraphs(blocks_of(pieces, rules), line_pitch(pieces))
-    return blocks
+    return with_notes_in_place(blocks)

@@ -13,6 +13,8 @@ from medmagi.formats.pdf.rules import Rules
 _FIGURE = re.compile(r"[-−–+<>≤≥~≈]? ?\.?\d(?!\d*% ?C)")
 _TALLEST_HEADING = 7
 _MARGINS_DIFFER = 40
+# In ems. The lines of one cell stand closer than this.
+_ROW_PITCH = 1.45
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,10 @@ class Table:
     """False where the first row looks like the others."""
 
     def __str__(self) -> str:
-        rows = [self.rows[0], ["---"] * len(self.rows[0]), *self.rows[1:]]
+        # Two columns that begin as "Dose | 40 mg" are a list of facts, with no headings.
+        is_a_list = len(self.rows[0]) == 2 and self.rows[0][0] and self.begins_with_figures
+        rule = [] if is_a_list else [["---"] * len(self.rows[0])]
+        rows = [self.rows[0], *rule, *self.rows[1:]]
         return "\n".join(f"| {' | '.join(c.replace('|', '¦') for c in row)} |" for row in rows)
 
     @property
@@ -74,6 +79,8 @@ def table_of(pieces: list[Piece], cuts: list[float], rules: Rules) -> Table:
         for above, line in pairwise([placed[0], *placed])
     ]
     is_a_grid = rules.is_in_a_grid(pieces[-1])
+    if not is_a_grid:
+        _raise_labels(lines)
     # Where many rows are ruled off, the rules say which lines are one row.
     is_ruled = sum(any(line.ruled) for line in lines[2:]) >= max(2 - is_a_grid, len(lines) / 8)
     count = _heading_lines(lines, is_a_grid)
@@ -136,6 +143,23 @@ def _ruled(above: list[Piece], line: list[Piece], middles: list[float], rules: R
         if not any(p.left - 2 < rule.left and rule.right < p.right + 2 for p in above)  # underline
     ]
     return [any(rule.left <= x <= rule.right for rule in floors) for x in middles]
+
+
+def _raise_labels(lines: list[_Line]) -> None:
+    """A row's heading may stand at the middle or foot of its band of lines. It goes to the top."""
+    starts = [n for n, line in enumerate(lines) if n and line.ruled[0]]
+    if len(starts) < 2:
+        drops = (a.first.baseline - b.first.baseline for a, b in pairwise(lines))
+        starts = [n for n, drop in enumerate(drops, 1) if drop > _ROW_PITCH * lines[n].first.size]
+    bands = [lines[start:end] for start, end in pairwise([*starts, len(lines)])]
+    named = [[line for line in band if line.cells[0]] for band in bands]
+    if not all(each and all(_runs_on(line.cells[0]) for line in each[1:]) for each in named):
+        return
+    for (top, *_), own in zip(bands, named, strict=True):
+        if own[0] is not top:
+            top.first, top.cells[0] = own[0].first, _merged(own).cells[0]
+            for line in own:
+                line.cells[0] = ""
 
 
 def _heading_lines(lines: list[_Line], is_a_grid: bool) -> int:

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -123,7 +123,16 @@ def _unstruck(words: list[Word], layer: TextLayer, rules: list[Box]) -> list[Wor
         )
         return any(spans)
 
-    return _without(words, layer, lambda word: bool(through(word)), is_struck) if flat else words
+    if not flat:
+        return words
+    kept = _without(words, layer, lambda word: bool(through(word)), is_struck)
+    for word, following in pairwise(kept):
+        # The room that struck words leave in a line would pass for a gap between two columns.
+        gap = replace(word, left=word.right, right=following.left)
+        is_wide = following.baseline == word.baseline and gap.right - gap.left > word.run.size / 2
+        if is_wide and is_struck(replace(gap, left=gap.left + 1, right=gap.right - 1)):
+            word.right = following.left - word.run.size / 4
+    return kept
 
 
 def _level(rule: Box) -> float:

@@ -62,10 +62,13 @@ def row_with_units(row: str, columns: str) -> str:
     read = []
     for cell, name in zip(cells, [*names, *[""] * len(cells)], strict=False):
         unit = _unit_named(name) or _unit_named(cells[0])
-        is_bare = bool(cell) and cell[-1].isdigit()
+        figure, mark, note = cell.partition(" (") if unit else (cell, "", "")
+        is_bare = (figure := figure.rstrip("*†‡§"))[-1:].isdigit()
         ends = f"{unit} {name.partition('(')[0]}" if unit else name
         is_per = unit.startswith("/") and not is_bare and any(map(str.isdigit, cell))
-        read.append(f"{cell} {ends}" if is_bare else f"{cell}{unit}" if is_per else cell)
+        read.append(
+            f"{figure} {ends}{mark}{note}" if is_bare else f"{cell}{unit}" if is_per else cell
+        )
     return " | ".join(read)
 
 

@@ -8,10 +8,10 @@ from medmagi.store import Store
 from medmagi.store.items import Items, runs_named
 
 
-def released_plan(
+def released_run(
     store: Store, name: str, plan: Plan, fingerprint: str, planned: set[int]
-) -> Plan | None:
-    """The plan as that release put it, if such a run has the same input, criteria and seats."""
+) -> str | None:
+    """The id of such a run with the same input, criteria and seats."""
     runs = runs_named(store, name)
     if any(stored == sealed(plan) for _, stored, _ in runs):
         return None
@@ -20,5 +20,5 @@ def released_plan(
         for records in (voted, planned, voted | planned):
             earlier = {**plan, "input": [fingerprint, digest(sorted(records))]}
             if sealed(earlier) == stored:
-                return earlier
+                return run_id
     return None

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 from medmagi.batch import Batch, Estimate, Progress, digest, panel_plan
-from medmagi.batch.plan import Plan
 from medmagi.core.language import language_of, say, speaking
 from medmagi.formats.records.writing import replacing
 from medmagi.job import Job
@@ -20,7 +19,7 @@ from medmagi.screening.counting import summary_of
 from medmagi.screening.likeness import ranks_of
 from medmagi.screening.outcomes import selected, write_outcomes
 from medmagi.screening.pilot import pilot_of
-from medmagi.screening.released_runs import released_plan
+from medmagi.screening.released_runs import released_run
 from medmagi.screening.remembering import gather_decisions, keep_a_copy, store_decisions
 from medmagi.screening.request import Request
 from medmagi.screening.review import Review
@@ -60,7 +59,7 @@ class Screener:
         planned = {i for i in self.chosen if review.stored.cards[i].tokens}
         planned -= review.found.merged.keys()
         # The plan knows nothing of duplicates, so that no change to them can void the votes.
-        plan: Plan = {
+        plan = {
             "criteria": [review.criteria.include, review.criteria.exclude],
             "input": [review.stored.fingerprint, self._request.is_pilot and self.drawn.indexes],
             **panel_plan(job.caller, self._members, RULES),
@@ -69,16 +68,18 @@ class Screener:
         self._unread = None
         if not self._request.screening_id:
             self._unread = gather_decisions(job, review, digest([name]))
+        released = None
         if job.settings.save and not self._request.restart:
             fingerprint = review.stored.fingerprint
-            plan = released_plan(job.store, digest([name]), plan, fingerprint, planned) or plan
+            released = released_run(job.store, digest([name]), plan, fingerprint, planned)
+            job.run_id = released or job.run_id
         self._to_vote = planned | review.to_vote().intersection(self.chosen)
         self._batch = Batch(
             job,
             Votes,
             name=name,
             plan=plan,
-            restart=self._request.restart,
+            restart=self._request.restart or bool(released),  # so that it looks for no other run
             total=len(self._to_vote),
             files=self._request.batch,
         )

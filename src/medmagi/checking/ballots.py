@@ -48,6 +48,11 @@ def votes_in(ballot: Ballot) -> dict[int, Vote]:
     return {int(number): Vote.model_validate(vote) for number, vote in ballot.details.items()}
 
 
+def vote_on(number: int, ballot: Ballot) -> Vote | None:
+    stored = ballot.details.get(str(number))
+    return Vote.model_validate(stored) if stored else None
+
+
 def disputed(ballots: Sequence[Ballot]) -> set[int]:
     """The claims that one seat approves and another objects to."""
     votes = [pair for ballot in ballots for pair in votes_in(ballot).items()]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from medmagi.checking.ballots import Vote, disputed, votes_in
+from medmagi.checking.ballots import Vote, disputed, vote_on
 from medmagi.checking.rules import Claim, judged
 from medmagi.core.language import say
 from medmagi.panel import Member
@@ -31,10 +31,10 @@ def voices_on(
 ) -> list[Voice]:
     """A seat that falls silent in the debate keeps its blind vote."""
     weights = {member.name: member.weight for member in members}
-    heard = rounds if number in disputed(rounds[0]) else rounds[:1]
+    heard = rounds if rounds[1:] and number in disputed(rounds[0]) else rounds[:1]
     voices: dict[str, Voice] = {}
     for ballot in (ballot for ballots in heard for ballot in ballots):
-        vote = votes_in(ballot).get(number)
+        vote = vote_on(number, ballot)
         if ballot.seat not in voices or (vote and vote.verdict != "discarded"):
             is_writer = writer is not None and _is_same_model(ballot.model, writer)
             voices[ballot.seat] = Voice(ballot.seat, weights[ballot.seat], vote, is_writer)

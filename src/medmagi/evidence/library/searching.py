@@ -24,6 +24,8 @@ _PASSAGES_WEIGHED = 20
 _NEARLY_AS_GOOD = 0.15
 # The page that found a PDF stays, but just behind one that answers better.
 _OUTDONE = 0.95
+# The least weight of what a document opens with: its abstract says who was studied, and how.
+_OPENING = 1.5
 _UNMOVED, _FEEDBACK_HITS, _FEEDBACK_WORDS = 6, 3, 10
 
 
@@ -100,9 +102,8 @@ class Snapshot:
         found = self._searcher.search(query, _PASSAGES_WEIGHED, count=False).hits
         parts = [self._hit(score, self._searcher.doc(address)) for score, address in found]
         for part in parts:
-            # A paper opens with its abstract, whose Background and Methods are its own.
             opens = 0 in part.passages and part.record.get("page", 1) == 1
-            part.score *= max(passage_weight(part.text), opens)
+            part.score *= max(passage_weight(part.text), _OPENING * opens)
         parts.sort(key=lambda part: -part.score)
         pages, room = {hit.key: hit}, room - len(hit.text)
         for part in parts:

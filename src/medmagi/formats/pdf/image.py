@@ -21,6 +21,7 @@ _SCALE = 2
 _MARKER = np.array([1, 0.92, 0.45])
 # In characters. A shorter match is chance, and a match further off than this is another place.
 _SHORTEST_MATCH, _FARTHEST = 3, 300
+_WIDEST_GAP = 6
 
 
 def marked_page(path: Path, page: int, passages: Sequence[str]) -> bytes:
@@ -45,7 +46,7 @@ def marked_page(path: Path, page: int, passages: Sequence[str]) -> bytes:
 
 def _matching(letters: list[Word], passage: str) -> Iterator[Word]:
     """Loosely, as the passage may have mended signs, joined words and a table's bars."""
-    printed = [(c, letter) for letter in letters for c in plain(letter.text) if c.isalnum()]
+    printed = [(c, n) for n, each in enumerate(letters) for c in plain(each.text) if c.isalnum()]
     page, wanted = "".join(c for c, _ in printed), "".join(filter(str.isalnum, plain(passage)))
     anchor = SequenceMatcher(None, page, wanted, autojunk=False).find_longest_match()
     if anchor.size < min(len(wanted), 8):
@@ -53,6 +54,10 @@ def _matching(letters: list[Word], passage: str) -> Iterator[Word]:
     slack = 0 if anchor.size == len(wanted) else _FARTHEST
     start = max(0, anchor.a - anchor.b - slack)
     near = page[start : anchor.a - anchor.b + len(wanted) + slack]
+    done = None
     for block in SequenceMatcher(None, near, wanted, autojunk=False).get_matching_blocks():
         if block.size >= min(_SHORTEST_MATCH, len(wanted)):
-            yield from (letter for _, letter in printed[start + block.a :][: block.size])
+            first, last = (printed[start + block.a + n][1] for n in (0, block.size - 1))
+            # What lies between two matches may be the very sign that was mended.
+            yield from letters[done if done and first - done <= _WIDEST_GAP else first : last + 1]
+            done = last + 1

@@ -73,10 +73,15 @@ def _with_headings(units: list[list[Piece] | Block]) -> list[str | Block]:
 
 
 def _headings(lines: list[Piece]) -> Iterator[str]:
-    """The lines of one heading stand close. With more space between them, they are two."""
+    """The lines of one heading stand close. With more space, or in two sizes, they are two."""
     pairs = enumerate(pairwise(lines), 1)
-    starts = [0, *(n for n, (a, b) in pairs if a.baseline - b.baseline > 1.45 * a.size)]
+    apart = (n for n, (a, b) in pairs if a.baseline - b.baseline > 1.45 * a.size or _shrinks(a, b))
+    starts = [0, *apart]
     return (" ".join(_text(lines[a:b]).split()) for a, b in pairwise([*starts, len(lines)]))
+
+
+def _shrinks(line: Piece, below: Piece) -> bool:
+    return below.size < 0.95 * line.size
 
 
 def on_one_line(texts: list[str]) -> str:

@@ -189,3 +189,9 @@ def test_a_columns_heading_holds_in_every_row(dose, support):
 def test_a_sentence_on_another_drug_and_dose_is_no_altered_copy():
     source = "| Drug | Dose |\n| Orvane | 20 mg |\n\nThe dose of peltrix is 75 mg."
     assert not medmagi.check("The dose of orvane is 20 mg.", source).sentences[0].doubts
+
+
+def test_the_askers_clearance_may_gain_its_unit():
+    claim, source = "At 20 mL/min the dose is 5 mg.", "Below 30 mL/min, give 5 mg."
+    result = medmagi.check(claim, source, question="What dose at a clearance of 20?")
+    assert result.support == "unchecked" and not result.sentences[0].doubts

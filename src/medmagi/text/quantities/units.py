@@ -66,7 +66,7 @@ _OTHERS = {
     "count": "cell|copy|copies|beat|breath|CFU|個|拍",
 }
 _DOSES = ("gram", "liter", "mole", "enzyme_unit", "equivalent", "gray", "tablet", "spoon")
-# Not doses: a weight, and a level in the blood.
+# Not doses: a weight, a level in the blood, and a clearance.
 _WEIGHT, _BLOOD = "kilogram", {"liter", "deciliter", "mole"}
 HOURS = {"minute": 1 / 60, "hour": 1.0, "day": 24.0, "week": 168.0, "month": 730.5, "year": 8766.0}
 _loading = threading.Lock()
@@ -81,6 +81,8 @@ class Unit:
 
     @property
     def is_dose(self) -> bool:
+        if (self.name, *self.per[:1]) == ("milliliter", "minute"):
+            return False
         return self.name.endswith(_DOSES) and self.name != _WEIGHT and not _BLOOD & {*self.per}
 
 

@@ -347,3 +347,11 @@ def test_an_earlier_edition_is_known_by_its_printed_title_and_draws_a_caution(tm
         built(tmp_path / name, title, Spacer(1, 20), Paragraph(f"Of {issued}."), Paragraph(line))
     old, new = (medmagi.check(each, tmp_path).sentences[0] for each in (OLD, NEW))
     assert "2016-05, and there is a later one" in old.doubts[0] and not new.doubts
+
+
+def test_an_accent_that_is_drawn_apart_joins_its_letter(tmp_path):
+    def draw(canvas):
+        canvas.drawString(72, 700, "It is 2.2 A wide.")
+        canvas.drawString(73 + canvas.stringWidth("It is 2.2 "), 702, "¨")
+
+    assert pages(drawn(tmp_path / "a.pdf", draw)) == ["It is 2.2 Ä wide."]

@@ -12,6 +12,7 @@ import pypdfium2 as pdfium
 
 from medmagi.formats.doubts import can_read_pictures
 from medmagi.formats.pdf import ocr
+from medmagi.formats.pdf.accents import with_accents_placed
 from medmagi.formats.pdf.annotations import annotate, with_texts
 from medmagi.formats.pdf.asides import without_asides
 from medmagi.formats.pdf.boxes import drawn_boxes
@@ -57,6 +58,7 @@ def read_page(page: pdfium.PdfPage, glyphs: Glyphs) -> Page:
         if not glyphs.are_scrambled(words, layer):
             glyphs.mend(words, layer, partial(ocr.character, page))
             if _is_readable(words, drawing, Box(*page.get_bbox())):
+                words = with_accents_placed(words, layer)
                 added += drawn_boxes(page, drawing, words, [box for _, box in added])
                 return Page(_blocks(with_texts(words, added), drawing.rules), title=_title(words))
         if can_read_pictures() and (words := ocr.page_words(page)):

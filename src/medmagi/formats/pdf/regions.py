@@ -16,7 +16,7 @@ from medmagi.formats.pdf.words import Box
 _TALLEST_CELL, _MOST_ALONE = 12, 6
 # In ems: the open space that may lie between two rows.
 _ROWS_REACH, _HEADINGS_REACH = 1.9, 3.5
-_MOST_PIECES = 5000
+_MOST_PIECES, _LONGEST_HEADING = 5000, 300
 
 
 def blocks_of(pieces: list[Piece], rules: Rules) -> list[list[Piece] | Table]:
@@ -36,7 +36,11 @@ def blocks_of(pieces: list[Piece], rules: Rules) -> list[list[Piece] | Table]:
             continue
         else:
             start, end = _with_loose_ends(pieces, done, start, end, cuts, rules)
-            blocks += [prose + pieces[done:start], table_of(pieces[start:end], cuts, rules)]
+            table = table_of(pieces[start:end], cuts, rules)
+            is_wordy = max(map(len, table.rows[0])) > _LONGEST_HEADING
+            if is_wordy and not rules.is_in_a_grid(pieces[start]):
+                continue  # a figure's labels, with the prose around them
+            blocks += [prose + pieces[done:start], table]
             prose = []
         done = end
     return [block for block in [*blocks, prose + pieces[done:]] if block]

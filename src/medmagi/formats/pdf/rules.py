@@ -30,6 +30,15 @@ class Rules:
         if len(xs) < 3 or not xs[0] <= piece.left + 1 < xs[-1]:
             return False
         level, across = piece.baseline, (piece.left, piece.right)
+        at = bisect_right(xs, piece.left + 1)
+        # A frame around a table, with a chart's axis beside it, is no grid.
+        neighbours = (xs[n : n + 2] for n in (at - 2, at) if 0 <= n < len(xs) - 1)
+        if not any(self._are_joined(left, right, level) for left, right in neighbours):
+            return False
         above = self.floors(level, level + _TALLEST_CELL, *across)
         below = self.floors(level - _TALLEST_CELL, level, *across)
         return bool(above and below) and above[0].bottom - below[-1].bottom < _TALLEST_CELL
+
+    def _are_joined(self, left: float, right: float, level: float) -> bool:
+        low, high = level - _TALLEST_CELL, level + _TALLEST_CELL
+        return all(self.floors(low, high, x, x + 1) for x in (left + 4, right - 4))

@@ -11,6 +11,7 @@ from medmagi.formats.pdf.prose import on_one_line
 from medmagi.formats.pdf.rules import Rules
 
 _FIGURE = re.compile(r"[-−–+<>≤≥~≈]? ?\.?\d(?!\d*% ?C)")
+_SIGNED = re.compile(r"[-−–<>≤≥]\d")
 _TALLEST_HEADING = 7
 _MARGINS_DIFFER = 40
 # In ems. The lines of one cell stand closer than this.
@@ -99,7 +100,7 @@ def _parted(piece: Piece, cuts: list[float]) -> Iterator[Piece]:
     """Cells that stand so close that they were taken for one."""
     start = 0
     for end, (a, b) in enumerate(pairwise(piece.words), 1):
-        is_cut = bisect_left(cuts, a.right - 1) < bisect_right(cuts, b.left + 1)
+        is_cut = bisect_left(cuts, a.right - 1) < bisect_right(cuts, b.left + piece.size)
         if is_cut and b.left - a.right > 0.45 * piece.size:
             yield Piece(piece.words[start:end])
             start = end
@@ -109,10 +110,12 @@ def _parted(piece: Piece, cuts: list[float]) -> Iterator[Piece]:
 def _cells(line: list[Piece], cuts: list[float], rules: Rules) -> list[str]:
     """What spans several columns is repeated in each, unless it is the row's own heading."""
     cells = [""] * (len(cuts) + 1)
-    places = [bisect_right(cuts, piece.left + 1) for piece in line]
+    # A sign, as in "<0.01", may hang out to the left of its column.
+    places = [bisect_right(cuts, p.left + (p.size if _SIGNED.match(p.text) else 1)) for p in line]
     for piece, own in zip(line, places, strict=True):
         left, right = _reach(piece, line, rules)
-        spanned = range(bisect_right(cuts, left + 1), bisect_left(cuts, right - piece.size) + 1)
+        first = own if left == piece.left else bisect_right(cuts, left + 1)
+        spanned = range(first, bisect_left(cuts, right - piece.size) + 1)
         for column in {own, *(n for n in spanned if own and n and n not in places)}:
             cells[column] = f"{cells[column]} {piece.text}".lstrip()
     return cells

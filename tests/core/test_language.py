@@ -72,9 +72,9 @@ def test_language_of(text, language):
 
 
 def refusals_in_english(source):
-    """Words that reach one of our errors, directly or through a name, without passing `say`."""
+    """Words that reach one of our errors without `say`: directly, by a name or by a helper."""
     tree = ast.parse(source)
-    constants = assignments(tree.body)
+    constants = assignments(tree.body) | returned(tree.body)
     return {
         words
         for function in ast.walk(tree)
@@ -94,12 +94,22 @@ def unsaid(node, names):
         parts = names.pop(node.id, [])
     elif called(node) == "say":
         parts = [keyword.value for keyword in node.keywords]
+    elif called(node):
+        parts = names.pop(called(node), [])
     for part in parts:
         yield from unsaid(part, names)
 
 
 def called(node):
     return getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
+
+
+def returned(nodes):
+    return {
+        node.name: [each for each in ast.walk(node) if isinstance(each, ast.Return)]
+        for node in nodes
+        if isinstance(node, ast.FunctionDef)
+    }
 
 
 def assignments(nodes):
@@ -126,6 +136,7 @@ def test_every_refusal_goes_through_say():
         "raise StoreError(f'{path} is bad.')",
         "message = 'It is bad.' if path else ''; raise InputError(message)",
         "raise InputError(say('Bad.') + FIX)",
+        "raise InputError(why())\ndef why(): return 'It is bad.'",
         "raise InputError(say('Bad: {why}', why='it is empty'))",
     ],
 )

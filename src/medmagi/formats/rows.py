@@ -137,7 +137,8 @@ def whole_characters(text: str) -> str:
 
 def listing(names: Iterable[str], most: int = 30) -> str:
     shown = [" ".join(name.split())[:40] for name in names if name.strip()]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
+    first = ", ".join(shown[:most])
+    return say("{first} and {n} more", first=first, n=len(shown) - most) if shown[most:] else first
 
 
 def header_score(cells: Sequence[object], wanted: Collection[str]) -> tuple[int, int]:

@@ -58,7 +58,7 @@ class Gateway:
     ) -> None:
         """`emit` hears of long waits, also those of steps and items that have no listener."""
         self._settings, self._caps = settings, Caps(settings, spent)
-        self._connect = lambda model: Connection(model, settings, self._caps, connections, emit)
+        self._connections, self._emit = connections, emit
         self._by_spec: dict[str, Connection] = {}
         self.relay: Relay | None = None
 
@@ -67,7 +67,9 @@ class Gateway:
         if spec not in self._by_spec:
             model = model_named(spec, self._settings)
             self._caps.require_price(model)
-            self._by_spec[spec] = self._connect(model)
+            self._by_spec[spec] = Connection(
+                model, self._settings, self._caps, self._connections, self._emit
+            )
         model = self._by_spec[spec].model
         if must_chat and model.only_summarises:
             raise InputError(

@@ -257,6 +257,16 @@ def test_a_stopped_or_refused_run_says_so_and_resumes(client, panel):
     assert "Resume" not in client.get(voted(client, home)).text
 
 
+def test_a_silent_model_is_named(client, panel, monkeypatch):
+    monkeypatch.setattr("medmagi.models.silence._LONG_WAIT_SECONDS", 0.1)
+    panel.script = lambda request: HANG if request.model == "b" else as_told(request)
+    home = uploaded(client)
+    client.post(f"{home}/start")
+    eventually(lambda: "Waiting for b" in client.get(f"{home}/progress").text)
+    client.post(f"{home}/stop")
+    assert "Waiting for" not in client.get(home).text
+
+
 def test_deleting_a_screening_leaves_nothing_of_it(client, home):
     address = voted(client, uploaded(client))
     client.post(f"{address}/records/1", data={"said": "exclude", "note": "a private remark"})

@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from medmagi.core.language import say
 from medmagi.errors import InputError, MedmagiError
+from medmagi.report.events import describe
 from medmagi.report.screen import human_lines, pilot_lines
 from medmagi.screening.decisions import read_decisions
 from medmagi.screening.prisma import in_words
@@ -34,7 +35,8 @@ async def progress(workspace: TheWorkspace) -> Response:
     """With no content once the run has ended."""
     if not workspace.is_running:
         return Response(status_code=204)
-    return HTMLResponse(fragment("screening/progress", progress=workspace.progress()))
+    waits = [describe(event) for event in workspace.waits.values()]
+    return HTMLResponse(fragment("screening/progress", progress=workspace.progress(), waits=waits))
 
 
 @router.post("/{screening_id}/start")
@@ -129,6 +131,7 @@ def _standing(workspace: Workspace) -> dict[str, Any]:
         "problem": workspace.problem,
         "forecast": None,
         "pilot": [],
+        "waits": [],
         "taken": None,
     }
     # A pilot may have reached every record of a small file.

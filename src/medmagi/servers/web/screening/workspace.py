@@ -11,6 +11,7 @@ from medmagi.core.language import say
 from medmagi.core.redaction import log
 from medmagi.core.settings import Settings
 from medmagi.errors import SETTLED, InputError, MedmagiError
+from medmagi.events import Event, StageEvent
 from medmagi.formats.rows import letters_of
 from medmagi.job import Job
 from medmagi.screening import Screener, Screening
@@ -44,6 +45,8 @@ class Workspace:
         """Held to start a run, or to change the criteria."""
         self.problem = ""
         """Why the last run ended early."""
+        self.waits: dict[str, StageEvent] = {}
+        """By the name of each model that is slow to reply just now."""
         self.chosen: list[int] | None = None
         """The records of the run that is under way."""
         self.review.restore(decisions_on(self._store, self.id))
@@ -136,6 +139,7 @@ class Workspace:
             )
             await asyncio.to_thread(self._load_votes)
             self._job, self.problem, self.chosen = job, "", list(screener.chosen)
+            job.emit, self.waits = self._hear, {}
             self._task = asyncio.create_task(self._run(screener))
 
     async def stop(self) -> None:
@@ -185,6 +189,11 @@ class Workspace:
 
     def _screener(self, job: Job, trial: Trial | None) -> Screener:
         return Screener(job, self.setup.request(self.folder, trial), self.review)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, StageEvent) and event.stage == "wait":
+            waits = self.waits | {event.source: event}
+            self.waits = {name: wait for name, wait in waits.items() if wait.state == "running"}
 
     async def _run(self, screener: Screener) -> None:
         try:

@@ -28,6 +28,7 @@ _FENCE = re.compile(r"```\w*\s*")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _OTHER_BINARY = {
     b"%PDF": "{path} is a PDF. Export the data itself, as CSV for example.",
+    b"PAR1": "{path} is a Parquet file. Save it as CSV, or pass it in Python as a DataFrame.",
     b"\x1f\x8b": "{path} is compressed with gzip. Unpack it first.",
 }
 _OTHER_TEXT = {

@@ -79,7 +79,7 @@ class Queries:
         return _any(query, *near)
 
     def _count(self, query: Query) -> int:
-        return int(self._searcher.search(query, 1).count or 0)
+        return int(self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
 
     def _years(self, first: int, last: int) -> Query:
         return Query.range_query(self._schema, "year", tantivy.FieldType.Integer, first, last)

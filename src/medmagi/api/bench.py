@@ -50,7 +50,7 @@ async def bench_run_async(
 
 
 def bench_estimate(suite: Any, **options: Any) -> Estimate:
-    """The calls and cost to expect of `bench_run` with these arguments."""
+    """The calls and cost to expect of `bench_run`, or of the table's set-up given as `config`."""
     return _checked_exam(suite, options)[1]
 
 

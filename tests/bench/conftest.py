@@ -1,4 +1,5 @@
 import json
+from contextvars import copy_context
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,9 @@ def bench():
     """The bench command in this process, which spares each test the imports."""
 
     def run(*arguments):
-        result = CliRunner().invoke(build("bench"), ["bench", *map(str, arguments)])
+        # In a context of its own, since a command sets the language for the rest of its process.
+        words = ["bench", *map(str, arguments)]
+        result = copy_context().run(CliRunner().invoke, build("bench"), words)
         if isinstance(result.exception, InputError):
             return SimpleNamespace(code=2, out=result.stdout, err=str(result.exception))
         if not isinstance(result.exception, SystemExit | None):

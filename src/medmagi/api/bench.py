@@ -157,11 +157,10 @@ _OF_A_PAPER = ("years", "limit", "text_only", "case_text", "columns", "key_base"
 def _paper(suite: Any, options: dict[str, Any], seed: int) -> Paper:
     """Takes its own keywords out of `options`."""
     years, limit, text_only, case_text, columns, base = (options.pop(n, None) for n in _OF_A_PAPER)
-    if limit is not None and not (isinstance(limit, Integral) and limit > 0):
+    if limit is not None and not (isinstance(limit, Integral) and int(limit) > 0):
         raise InputError(say("The limit counts questions. Make it a whole number, 1 or more."))
-    selection = Selection(
-        tuple(_names(years)), limit and int(limit), seed, bool(text_only), bool(case_text)
-    )
+    size = None if limit is None else int(limit)
+    selection = Selection(tuple(_names(years)), size, seed, bool(text_only), bool(case_text))
     return Paper(suite, selection, Naming(columns or {}, base))
 
 

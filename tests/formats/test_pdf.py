@@ -355,3 +355,45 @@ def test_an_accent_that_is_drawn_apart_joins_its_letter(tmp_path):
         canvas.drawString(73 + canvas.stringWidth("It is 2.2 "), 702, "¨")
 
     assert pages(drawn(tmp_path / "a.pdf", draw)) == ["It is 2.2 Ä wide."]
+
+
+def test_a_cell_that_spans_two_rows_does_not_fuse_them(tmp_path):
+    table = [["Drug", "Use", "Dose"], ["Orvane", "Gout", "4 g"], ["", "Asthma", "None"]]
+    style = [("SPAN", (0, 1), (0, 2)), ("VALIGN", (0, 0), (-1, -1), "MIDDLE")]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 3, style=style)))
+    assert cells(text) == [*table[:2], ["Orvane", "Asthma", "None"]]
+
+
+def test_two_tables_side_by_side_stay_two(tmp_path):
+    halves = [[["Drug", "Dose"], ["Orvane", f"{n} mg"], ["Peltrix", f"{n}0 mg"]] for n in (1, 7)]
+    pair = Table([[Table(half, [70] * 2, style=GRID) for half in halves]], [170] * 2)
+    [text] = pages(built(tmp_path / "a.pdf", pair))
+    assert cells(text) == [*halves[0], *halves[1]]
+
+
+def test_ruled_columns_stay_apart_though_no_line_fills_both(tmp_path):
+    table = [["Organ", "Often", ""], ["Gut", "", "Nausea"], ["Skin", "Rash", ""]]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [70] * 3, style=GRID)))
+    assert cells(text)[1:] == table[1:]
+
+
+def test_a_box_filled_with_colour_is_ticked(tmp_path):
+    def draw(canvas):
+        for y, line in ((700, OLD), (670, NEW)):
+            canvas.rect(60, y - 1, 10, 10, stroke=line == OLD, fill=line == NEW)
+            canvas.drawString(80, y, line)
+
+    assert pages(drawn(tmp_path / "a.pdf", draw)) == [NEW]
+
+
+def test_one_slides_title_does_not_head_the_next(tmp_path):
+    def draw(canvas):
+        for title, line in (("Orvane in acute gout", OLD), ("Asthma", NEW)):
+            canvas.setFontSize(28)
+            canvas.drawString(60, 760, title)
+            canvas.setFontSize(12)
+            canvas.drawString(60, 700, line)
+            canvas.showPage()
+
+    _, second = read_entries(drawn(tmp_path / "a.pdf", draw), "a.pdf", None)
+    assert (second["title"], second["text"]) == ("a", f"## Asthma\n\n{NEW}")

@@ -78,9 +78,9 @@ def described(claim: Quantity, given: Sequence[Quantity]) -> str:
     """What differs, beside what the source has in its place."""
     if claim.is_dose and claim.schedule and is_given(replace(claim, schedule=None), given):
         return say("The source gives {dose} on another schedule.", dose=claim.text)
-    ours = (
-        f"{claim.owner} {claim.text}" if any(is_same_dose(claim, q) for q in given) else claim.text
-    )
+    if (same := [q for q in given if is_same_dose(claim, q)]) and all(q.row for q in same):
+        return say("The source gives {dose} in another row of its table.", dose=claim.text)
+    ours = f"{claim.owner} {claim.text}" if same else claim.text
     ours += "" if claim.up_to is None else f"–{claim.up_to:g}"
     lacking = say("The cited text does not say {what}.", what=ours.strip())
     alike = (q.text for q in given if (q.is_frequency if claim.is_frequency else q.is_dose))

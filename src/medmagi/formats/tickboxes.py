@@ -5,7 +5,7 @@ import re
 _EMPTY, _TICKED = "☐□❏❑❒◻🞎🞏", "☒☑✅🗹🗷"
 _BOX = re.compile(f"([{_EMPTY}{_TICKED}])")
 _OPTIONS = re.compile(
-    rf"(?:^(?:- )?|(?<=[:：?？|])) *({_BOX.pattern}(?:[^|\n]|\n(?!\n|\|))*)", re.M
+    rf"(?:^(?:- )?|(?<=[:：?？|])) *({_BOX.pattern}(?:[^|\n]|(?<![.。])\n(?!\n|\|))*)", re.M
 )
 _LONGEST_ANSWER = 4
 

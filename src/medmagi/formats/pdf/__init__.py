@@ -19,7 +19,9 @@ from medmagi.formats.pdf.pagebreaks import with_breaks_marked
 from medmagi.formats.pdf.pieces import CAPTION
 from medmagi.formats.pdf.tables import Table
 
-_NOT_A_TITLE = re.compile(r"(?i)^(?:untitled|unknown|microsoft |powerpoint|\(|\W*$)|\.\w{3,4}$")
+_NOT_A_TITLE = re.compile(
+    r"(?i)^(?:untitled|unknown|microsoft |powerpoint|\(|\w+:\S|\W*$)|\.\w{3,4}$"
+)
 _A_DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|txt|html?)$")
 _CONTINUED = re.compile(r"(?i)\bcont(?:inued|d?\b)|続き|つづき")
 _PAGES_NAMED = 10
@@ -37,6 +39,7 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
         pages = [read_page(page, glyphs) for page in document]
     for before, after in pairwise(pages):
         _continue_table(before, after)
+    printed = _printed_title(pages)
     texts = with_breaks_marked([page.text for page in pages])
     advice = say("Check those pages by eye.") if can_read_pictures() else say(_INSTALL)
     if not any(texts) and not attached:
@@ -76,7 +79,6 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
             )
         )
     if _NOT_A_TITLE.search(title):
-        printed = pages[0].title if pages else ""
         title = printed if _SHORTEST_TITLE <= len(printed.encode()) <= _LONGEST_TITLE else path.stem
     fields = {"id": name, "title": title, "notices": ["some pages unread"] * bool(unread)}
     dated = {"date": date} if (date := date_of(title, name, texts[0] if texts else "")) else {}
@@ -97,6 +99,20 @@ def _title(document: pdfium.PdfDocument) -> str:
         return str(document.get_metadata_value("Title"))
     except UnicodeError:
         return ""
+
+
+def _printed_title(pages: list[Page]) -> str:
+    """Slides and monographs have several of one size. Each then becomes a heading of one rank."""
+    size = pages[0].title_size if pages else 0
+    titled = [page for page in pages if size and abs(page.title_size - size) < 0.03 * size]
+    if len({page.title for page in titled}) <= max(1, len(pages) / 2):
+        return titled[0].title if titled else ""
+    for page in titled:
+        is_title = (" ".join(str(b).lstrip("#").split()) == page.title for b in page.blocks)
+        page.blocks = [
+            f"## {page.title}" if t else b for b, t in zip(page.blocks, is_title, strict=True)
+        ]
+    return ""
 
 
 def _attached(document: pdfium.PdfDocument) -> str:

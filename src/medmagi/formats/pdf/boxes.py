@@ -1,7 +1,5 @@
 """A form's boxes that are only drawn: squares or rings beside lines, some with ink in them."""
 
-from collections import defaultdict
-
 import pypdfium2 as pdfium
 
 from medmagi.formats.pdf.drawing import Drawing
@@ -19,10 +17,14 @@ def drawn_boxes(
 ) -> list[tuple[str, Box]]:
     """As signs with their places. Takes from `words` any that is a tick, and from `drawing` the
     rules that are their sides. A chart's points are told apart by having no words beside them."""
-    by_size = defaultdict(list)
-    for box in drawing.hollows if len(drawing.hollows) <= _MOST_BOXES else ():
-        if not any(map(box.meets, fields)):
-            by_size[round(box.width)].append(box)
+    shapes = [*drawing.hollows, *drawing.solids]
+    by_size: dict[float, list[Box]] = {}
+    for box in shapes if len(shapes) <= _MOST_BOXES else ():
+        size = next((each for each in by_size if abs(each - box.width) <= 2.5), box.width)
+        is_known = any(box.holds_middle_of(each) for each in [*fields, *by_size.get(size, ())])
+        # A solid shape is a ticked box only where there are empty ones like it.
+        if not is_known and (size in by_size or box in drawing.hollows):
+            by_size.setdefault(size, []).append(box)
     boxes = [
         box
         for alike in by_size.values()

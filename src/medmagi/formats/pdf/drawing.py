@@ -34,6 +34,8 @@ class Drawing:
     covers: list[Cover] = field(default_factory=list)
     hollows: list[Box] = field(default_factory=list)
     """Small closed outlines, as wide as they are tall."""
+    solids: list[Box] = field(default_factory=list)
+    """The same, filled with a colour."""
     texts: dict[bytes, tuple[int, Any]] = field(default_factory=dict)
     """By its address, each text object's place in the order, and its handle."""
     objects: int = 0
@@ -97,9 +99,12 @@ def _add_path(drawing: Drawing, handle: Any, matrix: pdfium.PdfMatrix | None) ->
         drawing.rules += [box] * bool(fills.value or strokes.value)
         return
     outlines = _outlines(handle, _matrix(handle, matrix))
+    if _is_box_shaped(box, outlines):
+        is_solid = fills.value and min(fill_colour(handle)[:3]) <= 230
+        (drawing.solids if is_solid else drawing.hollows).extend(
+            [box] * bool(is_solid or strokes.value)
+        )
     if strokes.value:
-        is_hollow = not fills.value or min(fill_colour(handle)[:3]) > 230
-        drawing.hollows += [box] * (is_hollow and _is_box_shaped(box, outlines))
         sides = (_around(pair) for outline in outlines for pair in pairwise(outline))
         drawing.rules += filter(_is_a_rule, sides)
     if fills.value:

@@ -40,6 +40,7 @@ class Page:
     source: Literal["text", "picture", "unread"] = "text"
     title: str = ""
     """Its largest words, if they stand well out."""
+    title_size: float = 0
 
     @property
     def text(self) -> str:
@@ -60,19 +61,21 @@ def read_page(page: pdfium.PdfPage, glyphs: Glyphs) -> Page:
             if _is_readable(words, drawing, Box(*page.get_bbox())):
                 words = with_accents_placed(words, layer)
                 added += drawn_boxes(page, drawing, words, [box for _, box in added])
-                return Page(_blocks(with_texts(words, added), drawing.rules), title=_title(words))
+                return Page(
+                    _blocks(with_texts(words, added), drawing.rules), "text", *_title(words)
+                )
         if can_read_pictures() and (words := ocr.page_words(page)):
             return Page(_blocks(words, []), "picture")
         return Page(source="text" if _is_blank(page) else "unread")
 
 
-def _title(words: list[Word]) -> str:
+def _title(words: list[Word]) -> tuple[str, float]:
     sizes = [word.run.size for word in words if not word.run.angle and len(word.text) > 1]
     if not sizes or (largest := max(sizes)) < 1.25 * median(sizes):
-        return ""
+        return "", 0
     own = [word for word in words if not word.run.angle and word.run.size > 0.97 * largest]
     lines = lines_of(pieces_of(own, []))
-    return finished(on_one_line([piece.text for line in lines for piece in line]))
+    return finished(on_one_line([piece.text for line in lines for piece in line])), largest
 
 
 def _is_blank(page: pdfium.PdfPage) -> bool:
@@ -107,4 +110,4 @@ def _blocks(words: list[Word], ruled: list[Box]) -> list[str | Table]:
         rules = Rules([rule.turned(angle) for rule in ruled])
         pieces = pieces_of(without_asides(own), rules.walls)
         blocks += paragraphs(blocks_of(pieces, rules), line_pitch(pieces))
-    return with_notes_in_place(blocks)
+    return with_notes_in_place([each for each in blocks if str(each).strip(f"{UNKNOWN} \n")])

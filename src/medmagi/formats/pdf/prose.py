@@ -132,7 +132,13 @@ def _opens_a_paragraph(last: Piece, piece: Piece, pitch: float) -> bool:
     if _is_further_on(last, piece):
         return False
     if drop < -size:  # up to the next column
-        return abs(last.size - piece.size) > 0.08 * size or bool(CAPTION.match(piece.text))
+        has_own_font = not {w.run.font for w in piece.words} & {w.run.font for w in last.words}
+        is_a_heading = has_own_font and piece.text[:1].isupper() and len(piece.words) < 8
+        return (
+            is_a_heading
+            or abs(last.size - piece.size) > 0.08 * size
+            or bool(CAPTION.match(piece.text))
+        )
     changes_size = last.size - piece.size > 0.12 * size and drop > size
     is_a_heading = last.font != piece.font and drop > size and _stands_out(last, piece)
     runs_on = piece.text[:1].islower() and drop < 3.4 * size

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from statistics import median
 
 import numpy as np
@@ -54,9 +54,7 @@ def _stretches(pieces: list[Piece], rules: Rules) -> Iterator[tuple[int, int]]:
     for place, piece in enumerate(pieces):
         if place in captions:
             continue
-        window = range(place + 1, min(len(pieces), place + _TALLEST_CELL + 1))
-        ahead = takewhile(lambda n: n not in captions, window)
-        beside = next((n for n in ahead if _is_beside(piece, pieces[n])), place)
+        beside = _next_beside(pieces, place, captions)
         if rows and place < rows[-1][1]:
             rows[-1] = rows[-1][0], max(rows[-1][1], beside + 1)
         elif beside > place or gridded[place]:
@@ -66,11 +64,14 @@ def _stretches(pieces: list[Piece], rules: Rules) -> Iterator[tuple[int, int]]:
     (start, end), area = rows[0], _around(pieces[slice(*rows[0])])
     for first, last in rows[1:]:
         between, row = pieces[end:first], pieces[first:last]
-        is_one_grid = gridded[end - 1] and gridded[first]
         # Headings may stand well above the first row.
         is_heading = end - start < 30 and not any(p.text[:1].isdigit() for p in pieces[start:end])
         reach = _HEADINGS_REACH if is_heading and not between else _ROWS_REACH
-        if (not between) if is_one_grid else _continues(area, between, row, reach):
+        if gridded[first]:
+            is_joined = gridded[end - 1] and not between
+        else:
+            is_joined = _continues(area, between, row, reach)
+        if is_joined and not _is_another(area, pieces[start:end], row):
             area = _around([*between, *row], area)
         else:
             yield start, end
@@ -91,6 +92,26 @@ def _captions(pieces: list[Piece]) -> Iterator[int]:
         is_open = not is_in_a_row if CAPTION.match(piece.text) else runs_on and not opens_a_row
         if is_open:
             yield place
+
+
+def _next_beside(pieces: list[Piece], place: int, captions: set[int]) -> int:
+    """In the same row, and so before the file comes back to this column. Else `place`."""
+    piece, returns = pieces[place], 0
+    for n in range(place + 1, min(len(pieces), place + _TALLEST_CELL + 1)):
+        goes_back = pieces[n].right < pieces[n - 1].left
+        returns += goes_back
+        if n in captions or returns > 1 or (goes_back and pieces[n].left < piece.right):
+            break
+        if _is_beside(piece, pieces[n]):
+            return n
+    return place
+
+
+def _is_another(area: Box, table: list[Piece], row: list[Piece]) -> bool:
+    """Whether the row opens a table of its own, beside one that has several rows."""
+    if row[0].left < area.right or row[0].baseline < area.top - 2 * row[0].size or len(row) < 2:
+        return False
+    return any(piece.right < last.left for last, piece in pairwise(table))
 
 
 def _is_beside(piece: Piece, other: Piece) -> bool:
@@ -128,7 +149,8 @@ def _cuts(lines: list[list[Piece]], rules: Rules) -> list[float]:
     parts = (gaps[:, 0] - 1 < xs) & (xs < gaps[:, 1] + 1)
     crossings = ((spans[:, 0] + 1 < xs) & (xs < spans[:, 1] - 1)).sum(axis=1)
     is_wall = np.isin(xs[:, 0], list(walled))
-    if is_wall.sum() and all(rules.is_in_a_grid(line[0]) for line in lines):
+    is_a_grid = is_wall.any() and all(rules.is_in_a_grid(line[0]) for line in lines)
+    if is_a_grid:
         # Inside a ruled cell, only a gap in most lines parts two columns.
         crossings += len(lines) * 3 // 5
     cuts: list[float] = []
@@ -141,6 +163,12 @@ def _cuts(lines: list[list[Piece]], rules: Rules) -> list[float]:
             break
         cuts.append(float(xs[best, 0]))
         parts[:, parts[best].copy()] = False
+    for x in xs[is_wall, 0] if is_a_grid else ():
+        # Two ruled columns may never both have text on one line.
+        left = max((cut for cut in cuts if cut <= x), default=area.left - 1)
+        right = min((cut for cut in cuts if cut >= x), default=area.right + 1)
+        if all(((a <= spans[:, 0]) & (spans[:, 1] <= b)).any() for a, b in ((left, x), (x, right))):
+            cuts.append(float(x))
     return sorted(cuts)
 
 
@@ -188,17 +216,18 @@ def _with_loose_ends(
 ) -> tuple[int, int]:
     """A heading over some of the columns, and the wrapped lines of the last row."""
     area = _around(pieces[start:end])
-    while start > least and _is_over(piece := pieces[start - 1], area, cuts[0]):
+    size = pieces[start].size
+    while start > least and _is_over(piece := pieces[start - 1], area, cuts[0], size):
         start, area = start - 1, _around([piece], area)
     while end < len(pieces) and _is_under(piece := pieces[end], area, cuts, rules):
         end, area = end + 1, _around([piece], area)
     return start, end
 
 
-def _is_over(piece: Piece, area: Box, first_cut: float) -> bool:
+def _is_over(piece: Piece, area: Box, first_cut: float, size: float) -> bool:
     is_inside = first_cut - piece.size < piece.left and piece.right < area.right + piece.size
     is_near = area.bottom < piece.baseline < area.top + 1.2 * piece.size
-    return is_inside and is_near and not CAPTION.match(piece.text)
+    return is_inside and is_near and piece.size < 1.25 * size and not CAPTION.match(piece.text)
 
 
 def _is_under(piece: Piece, area: Box, cuts: list[float], rules: Rules) -> bool:

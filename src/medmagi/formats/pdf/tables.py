@@ -9,13 +9,12 @@ from itertools import pairwise, takewhile
 from medmagi.formats.pdf.pieces import Piece
 from medmagi.formats.pdf.prose import on_one_line
 from medmagi.formats.pdf.rules import Rules
+from medmagi.formats.pdf.stored_rows import ROW_PITCH, runs_on, stored_rows
 
 _FIGURE = re.compile(r"[-−–+<>≤≥~≈]? ?\.?\d(?!\d*% ?C)")
 _SIGNED = re.compile(r"[-−–<>≤≥]\d")
 _TALLEST_HEADING = 7
 _MARGINS_DIFFER = 40
-# In ems. The lines of one cell stand closer than this.
-_ROW_PITCH = 1.45
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,7 @@ class Table:
     """False where the first row looks like the others."""
 
     def __str__(self) -> str:
-        # Two columns that begin as "Dose | 40 mg" are a list of facts, with no headings.
-        is_a_list = len(self.rows[0]) == 2 and self.rows[0][0] and self.begins_with_figures
-        rule = [] if is_a_list else [["---"] * len(self.rows[0])]
+        rule = [] if self._is_a_list else [["---"] * len(self.rows[0])]
         rows = [self.rows[0], *rule, *self.rows[1:]]
         return "\n".join(f"| {' | '.join(c.replace('|', '¦') for c in row)} |" for row in rows)
 
@@ -37,12 +34,19 @@ class Table:
     def begins_with_figures(self) -> bool:
         return not self.has_headings and any(map(_FIGURE.match, self.rows[0][1:]))
 
+    @property
+    def _is_a_list(self) -> bool:
+        """Two columns that begin as "Dose | 40 mg" have no headings."""
+        return len(self.rows[0]) == 2 and bool(self.rows[0][0]) and self.begins_with_figures
+
     def continuing(self, earlier: "Table") -> "Table":
         """Under the headings of the table on the page before, if it is the rest of that one."""
-        if len(self.cuts) != len(earlier.cuts) or self.has_headings:
+        if len(self.cuts) != len(earlier.cuts) or self.has_headings or earlier._is_a_list:
             return self
         shifts = [a - b for a, b in zip(self.cuts, earlier.cuts, strict=True)]
-        if max(map(abs, shifts)) > _MARGINS_DIFFER or self.rows[0] == earlier.rows[0]:
+        # With no wide headings over them, figures set to the right seem to have moved.
+        slack = _MARGINS_DIFFER * (3 if self.begins_with_figures else 1)
+        if max(map(abs, shifts)) > slack or self.rows[0] == earlier.rows[0]:
             return self
         unnamed = list(takewhile(lambda row: not row[0], self.rows))
         named = [[earlier.rows[-1][0], *row[1:]] for row in unnamed]
@@ -72,20 +76,15 @@ def lines_of(pieces: list[Piece]) -> list[list[Piece]]:
 
 
 def table_of(pieces: list[Piece], cuts: list[float], rules: Rules) -> Table:
-    placed = lines_of([part for piece in pieces for part in _parted(piece, cuts)])
-    edges = [min(p.left for p in pieces), *cuts, max(p.right for p in pieces)]
-    middles = [(left + right) / 2 for left, right in pairwise(edges)]
-    lines = [
-        _Line(_cells(line, cuts, rules), line[0], _ruled(above, line, middles, rules))
-        for above, line in pairwise([placed[0], *placed])
-    ]
+    pieces = [part for piece in pieces for part in _parted(piece, cuts)]
+    stored = stored_rows(pieces, cuts)
+    placed = lines_of(pieces)
+    lines = _lines([*map(lines_of, stored)] if stored else [[each] for each in placed], cuts, rules)
     is_a_grid = rules.is_in_a_grid(pieces[-1])
-    if not is_a_grid:
+    if not is_a_grid and not stored:
         _raise_labels(lines)
-    # Where many rows are ruled off, the rules say which lines are one row.
-    is_ruled = sum(any(line.ruled) for line in lines[2:]) >= max(2 - is_a_grid, len(lines) / 8)
     count = _heading_lines(lines, is_a_grid)
-    rows = [_merged(row) for row in _rows(lines[count:], is_ruled)]
+    rows = lines[count:] if stored else [*map(_merged, _rows(lines, count, is_a_grid))]
     if is_a_grid:
         _share_merged_cells(rows)
     fonts = [{piece.font for piece in line} for line in (placed[0], placed[-1])]
@@ -94,6 +93,19 @@ def table_of(pieces: list[Piece], cuts: list[float], rules: Rules) -> Table:
     headings = _merged(lines[:count]).cells
     label = None if has_headings else headings[0]
     return Table([headings, *_with_row_headings(rows, label)], cuts, has_headings)
+
+
+def _lines(groups: list[list[list[Piece]]], cuts: list[float], rules: Rules) -> list[_Line]:
+    """One for each group of printed lines."""
+    pieces = [piece for group in groups for line in group for piece in line]
+    edges = [min(p.left for p in pieces), *cuts, max(p.right for p in pieces)]
+    middles = [(left + right) / 2 for left, right in pairwise(edges)]
+    lines = []
+    for above, own in pairwise([groups[0], *groups]):
+        first = min((line[0] for line in own), key=lambda piece: piece.left)
+        ruled = _ruled(above[0], own[0], middles, rules)
+        lines.append(_merged([_Line(_cells(line, cuts, rules), first, ruled) for line in own]))
+    return lines
 
 
 def _parted(piece: Piece, cuts: list[float]) -> Iterator[Piece]:
@@ -153,10 +165,10 @@ def _raise_labels(lines: list[_Line]) -> None:
     starts = [n for n, line in enumerate(lines) if n and line.ruled[0]]
     if len(starts) < 2:
         drops = (a.first.baseline - b.first.baseline for a, b in pairwise(lines))
-        starts = [n for n, drop in enumerate(drops, 1) if drop > _ROW_PITCH * lines[n].first.size]
+        starts = [n for n, drop in enumerate(drops, 1) if drop > ROW_PITCH * lines[n].first.size]
     bands = [lines[start:end] for start, end in pairwise([*starts, len(lines)])]
     named = [[line for line in band if line.cells[0]] for band in bands]
-    if not all(each and all(_runs_on(line.cells[0]) for line in each[1:]) for each in named):
+    if not all(each and all(runs_on(line.cells[0]) for line in each[1:]) for each in named):
         return
     for (top, *_), own in zip(bands, named, strict=True):
         if own[0] is not top:
@@ -173,7 +185,7 @@ def _heading_lines(lines: list[_Line], is_a_grid: bool) -> int:
         return 1
     for n, line in enumerate(top[1:], 1):
         label = line.cells[0]
-        is_new = label and (line.ruled[0] or not (is_a_grid or _runs_on(label)))
+        is_new = label and (line.ruled[0] or not (is_a_grid or runs_on(label)))
         is_below = all(line.ruled) and (is_a_grid or n > named)
         if is_below or (n > named and is_new) or (label and _is_data(line)):
             return n
@@ -184,13 +196,11 @@ def _is_data(line: _Line) -> bool:
     return sum(bool(_FIGURE.match(cell)) for cell in line.cells[1:]) * 2 >= len(line.cells) - 1
 
 
-def _runs_on(text: str) -> bool:
-    return text[:1].islower() or text.startswith(("(", "[", "（"))
-
-
-def _rows(lines: list[_Line], is_ruled: bool) -> list[list[_Line]]:
+def _rows(lines: list[_Line], start: int, is_a_grid: bool) -> list[list[_Line]]:
+    # Where many rows are ruled off, the rules say which lines are one row.
+    is_ruled = sum(any(line.ruled) for line in lines[2:]) >= max(2 - is_a_grid, len(lines) / 8)
     rows: list[list[_Line]] = []
-    for line in lines:
+    for line in lines[start:]:
         if rows and _wraps(rows[-1], line, is_ruled):
             rows[-1].append(line)
         else:
@@ -205,9 +215,11 @@ def _wraps(row: list[_Line], line: _Line, is_ruled: bool) -> bool:
     if any(line.ruled) or (any(stacked) and (label or sum(stacked) > 1 or not is_ruled)):
         return False
     if is_ruled:
-        return not (label and above[0] and line.has_figures and not _runs_on(label))
+        return not (label and above[0] and line.has_figures and not runs_on(label))
     is_a_full_row = all(line.cells) and all(above)
-    return not label or (_runs_on(label) and not is_a_full_row)
+    if is_a_full_row and all(map(runs_on, line.cells)) and not any(map(runs_on, above)):
+        return True
+    return not label or (runs_on(label) and not is_a_full_row)
 
 
 def _merged(lines: list[_Line]) -> _Line:

@@ -51,9 +51,7 @@ def _stretches(pieces: list[Piece], rules: Rules) -> Iterator[tuple[int, int]]:
     gridded = [rules.is_in_a_grid(piece) for piece in pieces]
     captions = set(_captions(pieces))
     rows: list[tuple[int, int]] = []
-    for place, piece in enumerate(pieces):
-        if place in captions:
-            continue
+    for place in (n for n in range(len(pieces)) if n not in captions):
         beside = _next_beside(pieces, place, captions)
         if rows and place < rows[-1][1]:
             rows[-1] = rows[-1][0], max(rows[-1][1], beside + 1)

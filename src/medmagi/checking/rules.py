@@ -224,7 +224,9 @@ class _Source:
                 yield Doubt(reason, "unsupported", self._nearest(text, dose))
 
     def altered(self, text: str) -> Iterator[Doubt]:
-        if found := changed_copy(text, self._texts):
+        # Prose that shares a row's few words is no copy of it.
+        alike = [each if ("|" in each) == ("|" in text) else "" for each in self._texts]
+        if found := changed_copy(text, alike):
             place, change = found
             part, span = self.places[place]
             # Under "Do not:", a copy that gains a "not" is the faithful one.

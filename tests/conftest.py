@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from medmagi.core.language import speaking
 from medmagi.evidence.registry import BUILT_IN
 from tests.support.servers import ModelServer, Server
 
@@ -38,7 +39,9 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(f"MEDMAGI_{source}_URL", CLOSED_PORT)
     monkeypatch.setenv("OLLAMA_BASE_URL", CLOSED_PORT)
     monkeypatch.chdir(tmp_path)
-    return tmp_path / "home"
+    # A command sets the language of its whole process, which may be this one.
+    with speaking("en"):
+        yield tmp_path / "home"
 
 
 @pytest.fixture(scope="session")

@@ -140,7 +140,7 @@ def test_init_prefers_local_models_and_writes_no_key(cli, serve, tmp_path):
     assert "--force" in cli("init").err
     assert cli("init", "--force", "--json", env={"OPENAI_API_KEY": "TESTKEY-123"}).json[
         "models"
-    ] == ["openai:gpt-4o"]
+    ] == ["openai:gpt-6-luna"]
 
 
 def test_doctor_tries_everything_and_says_how_to_mend_it(cli, serve_source, serve_model):

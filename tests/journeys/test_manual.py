@@ -92,6 +92,9 @@ def workplace(tmp_path, home, monkeypatch, serve_model, serve_source):
     serve_source("pubmed", pubmed({1: article(1, FINDING)}))
     serve_source("web", searxng(("https://clinic.example/", "Statins", FINDING)))
     serve_source("europepmc", lambda _: {"hitCount": 0, "resultList": {"result": []}})
+    no_label = {"error": {"code": "NOT_FOUND", "message": "No matches found!"}}
+    serve_source("labels", lambda _: Response(no_label, status=404))
+    serve_source("rxnorm", lambda _: {"idGroup": {}, "suggestionGroup": {"suggestionList": None}})
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for config in (tmp_path / "examples").glob("*.toml"):
         config.write_text(re.sub(r"http://127.0.0.1:\d+", server.url, config.read_text()))

@@ -9,7 +9,6 @@ from importlib import import_module
 
 import typer
 
-from medmagi.core.language import say
 from medmagi.errors import MedmagiError
 
 # Each name is a module here whose `command` is a function, or a Typer with subcommands.
@@ -66,6 +65,8 @@ def main() -> None:
     except MedmagiError as error:
         _refuse(str(error))
     except OSError as error:
+        from medmagi.core.language import say
+
         place = f" ({error.filename})" if error.filename else ""
         # Python would try the failed write again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -22,7 +22,8 @@ _BY_WORDING: list[tuple[Failure, re.Pattern[str]]] = [
     (
         "too_long",
         re.compile(
-            r"context.(length|size|window)|prompt is too long|exceeds the maximum number of tokens",
+            r"context.(length|size|window)|prompt is too long|exceeds the maximum number of tokens"
+            r"|maximum model length",
             re.I,
         ),
     ),

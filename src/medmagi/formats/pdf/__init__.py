@@ -105,8 +105,8 @@ def _printed_title(pages: list[Page]) -> str:
     """Slides and monographs have several of one size. Each then becomes a heading of one rank."""
     size = pages[0].title_size if pages else 0
     titled = [page for page in pages if size and abs(page.title_size - size) < 0.03 * size]
-    if len({page.title for page in titled}) <= max(1, len(pages) / 2):
-        return titled[0].title if titled else ""
+    if len(titles := {page.title for page in titled}) <= max(1, len(pages) / 2):
+        return titles.pop() if len(titles) == 1 else ""
     for page in titled:
         is_title = (" ".join(str(b).lstrip("#").split()) == page.title for b in page.blocks)
         page.blocks = [

@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from statistics import median
 from typing import Literal
 
@@ -75,6 +76,8 @@ def _title(words: list[Word]) -> tuple[str, float]:
         return "", 0
     own = [word for word in words if not word.run.angle and word.run.size > 0.97 * largest]
     lines = lines_of(pieces_of(own, []))
+    if any(a[0].baseline - b[0].baseline > 1.5 * largest for a, b in pairwise(lines)):
+        return "", 0  # several headings of one rank
     return finished(on_one_line([piece.text for line in lines for piece in line])), largest
 
 

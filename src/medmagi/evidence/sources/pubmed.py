@@ -1,7 +1,8 @@
 """PubMed: abstracts, with the best passages of the full text that PubMed Central has."""
 
+import asyncio
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from dataclasses import replace
 
 from medmagi.core.language import has_japanese, say
@@ -40,16 +41,29 @@ class PubMed:
         async def run(text: str) -> Hits:
             return await self._ncbi.search(self._narrowed(text), form)
 
-        searched = await boolean.search(query, self.database, run)
+        fewer = form | {"retmax": max(2, limit // _HITS_FOR_EACH_OVERVIEW)}
+        beside = asyncio.ensure_future(self._overviews(query, fewer))
+        try:
+            return await self._found(
+                query, limit, await boolean.search(query, self.database, run), beside
+            )
+        finally:
+            beside.cancel()
+
+    async def _found(
+        self,
+        query: Query,
+        limit: int,
+        searched: boolean.Searched[Hits],
+        beside: Awaitable[boolean.Searched[Hits]],
+    ) -> Found:
         every = searched.hits.values()
         # A study type that PubMed does not know is no term of the user's.
         unknown = dict.fromkeys(t for hits in every for t in hits.not_found if not self._is_type(t))
         hits = replace(searched.first, not_found=list(unknown))
         lost = searched.lost_key_term or _lost_key_term(query, hits.not_found)
         ids = boolean.in_turn((each.items for each in every), str)[:limit]
-        # It takes no turn from the plain search, and fills the wait for the next one.
-        fewer = form | {"retmax": max(2, limit // _HITS_FOR_EACH_OVERVIEW)}
-        overviews = await self._overviews(query, fewer) if ids and not lost else _NO_OVERVIEWS
+        overviews = await beside if ids and not lost else _NO_OVERVIEWS
         ids = boolean.in_turn([ids, *(each.items for each in overviews.hits.values())], str)
         documents = [record.document for record in await self._ncbi.records(ids)]
         notes = [*searched.notes, *_warnings(hits, lost), *overviews.notes]
@@ -63,6 +77,8 @@ class PubMed:
         """Guidelines and systematic reviews, which thousands of single studies can bury."""
         if self._is_quick or self._types or query.verbatim or query.is_untranslated:
             return _NO_OVERVIEWS
+        # The plain searches take the first turns. They start in this round of the loop or the next.
+        await asyncio.sleep(0)
         text = f"({boolean.expression(query.key_concepts)}) AND {_OVERVIEWS}"
         try:
             hits = await self._ncbi.search(text, form, is_extra=True)

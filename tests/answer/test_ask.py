@@ -8,7 +8,7 @@ import medmagi
 from medmagi import report
 from tests.support.roles import PLAN, asked, playing
 from tests.support.servers import Response, completion, refusal
-from tests.support.sources import article, hits, pubmed, searxng, write_library
+from tests.support.sources import article, hits, plain_search, pubmed, searxng, write_library
 
 QUESTION = "Does zelvatrin reduce migraine?"
 DOSE = "Zelvatrin 2.5 mg twice daily was given to 250 adults."
@@ -86,7 +86,7 @@ def test_a_models_terms_never_become_operators(serve_model, serve_source):
     source = serve_source("pubmed", lambda _: hits())
     model = serve_model(lambda _: PLAN | {"concepts": [['aspirin[au] OR "x"'], ["NOT stroke*"]]})
     medmagi.search(QUESTION, sources="pubmed", models=model.model())
-    assert source.requests[0].params["term"] == "aspirin x stroke"
+    assert plain_search(source)["term"] == "aspirin x stroke"
 
 
 def test_an_exponent_survives_into_prompt_quote_and_export(
@@ -218,7 +218,7 @@ def test_japanese_question_english_terms_japanese_answer(serve_model, serve_sour
     server = serve_model(writer("ゼルバトリンは発作を減らした[1]。用量は9 mgだった[1]。"))
     question = "片頭痛にゼルバトリンは有効ですか"
     answer = medmagi.ask(question, sources="pubmed", models=server.model())
-    assert source.requests[0].params["term"] == "zelvatrin migraine"
+    assert plain_search(source)["term"] == "zelvatrin migraine"
     assert "日本語" in server.requests[1].prompt
     assert [s.citations for s in answer.sections[0].sentences] == [[1], [1]]
     assert re.search("[ぁ-ん]", answer.sections[0].sentences[1].reason)

@@ -55,7 +55,7 @@ def test_more_is_fetched_than_fits_and_the_strongest_is_kept(serve_papers):
     server = serve_papers(*[(CASE, 2020)] * 4, (RCT, 2020), ("Meta-Analysis", 2020))
     assert search(limit=2)[0] == ["6", "5"]
     # The plain search, the one for reviews, and one request for the records of both.
-    assert [each.params.get("retmax") for each in server.requests] == ["6", "2", None]
+    assert sorted(each.params.get("retmax", "") for each in server.requests) == ["", "2", "6"]
 
 
 def test_the_rank_is_kept_within_a_design_and_year(serve_papers):

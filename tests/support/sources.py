@@ -57,3 +57,8 @@ def dated(record, year=2020, revised=None, headings=()):
         more += f"<DateRevised>{day}</DateRevised>"
     record = record.replace("<Year>2020</Year>", f"<Year>{year}</Year>")
     return record.replace("</MedlineCitation>", f"{more}</MedlineCitation>")
+
+
+def plain_search(server):
+    """What PubMed was first sent, apart from the search for guidelines that runs beside it."""
+    return next(r.params for r in server.requests if "systematic[sb]" not in r.params["term"])

@@ -10,7 +10,7 @@ import pytest
 import medmagi
 from medmagi.evidence import service
 from tests.support.servers import DROP, HANG, Response, in_turn
-from tests.support.sources import article, hits, pubmed
+from tests.support.sources import article, hits, plain_search, pubmed
 
 FINDING = "Zelvatrin eased migraine in most adults."
 OVERVIEWS = "systematic[sb]"
@@ -91,7 +91,7 @@ def test_the_rank_of_the_search_is_kept(serve_source, monkeypatch):
     monkeypatch.setenv("NCBI_EMAIL", "me@example.org")
     server = serve_source("pubmed", pubmed({n: article(n, FINDING) for n in (30, 10, 20)}))
     assert [found.id for found in search().documents] == ["30", "10", "20"]
-    sent = server.requests[0].params
+    sent = plain_search(server)
     assert (sent["sort"], sent["tool"], sent["email"]) == ("relevance", "medmagi", "me@example.org")
 
 

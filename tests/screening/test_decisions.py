@@ -143,6 +143,16 @@ def test_decisions_are_edited_in_a_workbook_or_a_reference_manager(screen):
     assert written("decision") == ["include"] * 3 + ["exclude", "duplicate"]
 
 
+@pytest.mark.parametrize("name", ["out.ris", "out.nbib"])
+def test_the_advice_for_a_file_without_columns_can_be_followed(screen, name):
+    save(PAPERS)
+    assert "medmagi: keyword" in shown(screen(out=name))
+    out = Path(name)
+    out.write_text(out.read_text("utf-8").replace("medmagi:review", "medmagi:include"), "utf-8")
+    result = screen(out=name)
+    assert (result.human.included, result.counts.review) == (1, 0)
+
+
 def test_an_output_of_the_first_release_gives_only_its_edits(screen, screened):
     old = ("Title", "decision", "votes", "criterion", "reasons", "record_number", "duplicate_of")
     rows = written(name=edit({2: {"decision": "include"}}))

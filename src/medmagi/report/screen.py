@@ -37,6 +37,11 @@ def outline(result: Screening) -> Iterator[Line]:
             "For a possible duplicate, duplicate or distinct will do too.",
             column=result.renamed.get("human_decision", "human_decision"),
         )
+        if str(result.out).lower().endswith((".ris", ".nbib")):
+            advice = say(
+                "To decide a record, change its medmagi: keyword to include or exclude, and run "
+                "this again."
+            )
         yield Line("quiet", advice)
     yield from _flow(result)
     if result.human:

@@ -15,6 +15,7 @@ from medmagi.formats.records.reading import Wanted, read_records
 from medmagi.formats.records.recognising import export_format, opening_format
 from medmagi.formats.records.record import COLUMN_NAMES
 from medmagi.formats.rows import cell_text, header_score, name_key
+from medmagi.formats.tagged import STYLE_OF_SUFFIX
 from medmagi.formats.textfile import open_lines
 
 _OTHER_TEXTS = ("text", "content", "body")
@@ -31,7 +32,7 @@ def is_export(path: Path, encoding: str | None) -> bool:
 
 def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
     kind = export_format(path, encoding)
-    if kind == "ris" or (kind is None and path.suffix.lower() in (".ris", ".nbib")):
+    if kind == "ris" or (kind is None and path.suffix.lower() in STYLE_OF_SUFFIX):
         yield from ris.read_documents(path, name, encoding)
         return
     is_empty = True

@@ -18,7 +18,7 @@ from medmagi.formats.records.record import Record
 from medmagi.formats.records.writing import write_records
 from medmagi.formats.rows import Column
 from medmagi.formats.search_stamp import SearchStamp
-from medmagi.formats.tagged import Style
+from medmagi.formats.tagged import STYLE_OF_SUFFIX
 from medmagi.results import Document
 
 # Each column, with its tag in RIS and in nbib. A record of nbib begins at its PMID.
@@ -111,10 +111,10 @@ def spool_beside(out: Path) -> Iterator[Spool]:
 
 
 def _record(fields: dict[str, list[str]], stamp: SearchStamp, out: Path) -> Record:
-    if out.suffix.lower() not in (".ris", ".nbib"):
+    style = STYLE_OF_SUFFIX.get(out.suffix.lower())
+    if style is None:
         cells = {name: "; ".join(values) for name, values in fields.items()} | stamp.as_cells()
         return Record("jsonl", 0, Citation(), [], {Column(k): v for k, v in cells.items()})
-    style: Style = "ris" if out.suffix.lower() == ".ris" else "nbib"
     fields = fields | {"abstract": [" ".join(each.split()) for each in fields["abstract"]]}
     if style == "nbib":
         fields["pmid"] = fields["pmid"] or [""]

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Literal
 
 Style = Literal["ris", "nbib"]
+STYLE_OF_SUFFIX: dict[str, Style] = {".ris": "ris", ".nbib": "nbib"}
 Tags = list[tuple[str, str]]
 """In the file's order. A value that was wrapped keeps its line breaks."""
 

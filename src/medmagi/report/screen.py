@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from medmagi.core.language import say
+from medmagi.formats.tagged import STYLE_OF_SUFFIX
 from medmagi.report import parts
 from medmagi.report.lines import Line
 from medmagi.screening.summary import Agreement, Human, Pilot, Screening, Share
@@ -37,7 +38,7 @@ def outline(result: Screening) -> Iterator[Line]:
             "For a possible duplicate, duplicate or distinct will do too.",
             column=result.renamed.get("human_decision", "human_decision"),
         )
-        if str(result.out).lower().endswith((".ris", ".nbib")):
+        if result.out.lower().endswith(tuple(STYLE_OF_SUFFIX)):
             advice = say(
                 "To decide a record, change its medmagi: keyword to include or exclude, and run "
                 "this again."

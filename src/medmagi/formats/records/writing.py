@@ -20,10 +20,10 @@ from medmagi.formats.records.converting import KEYWORD_TAG, NOTE_TAG, as_cells, 
 from medmagi.formats.records.record import Record
 from medmagi.formats.ris_writing import nbib_text, ris_text
 from medmagi.formats.rows import cell_text
-from medmagi.formats.tagged import Style
+from medmagi.formats.tagged import STYLE_OF_SUFFIX, Style
 from medmagi.formats.xlsx_writing import CELL_CHARS, as_number, write_sheet
 
-SUFFIXES = (".ris", ".nbib", ".csv", ".tsv", ".xlsx", ".jsonl")
+SUFFIXES = (*STYLE_OF_SUFFIX, ".csv", ".tsv", ".xlsx", ".jsonl")
 KEYWORD = "medmagi:"
 _FORMULA = re.compile(r"[\t\r]|\s*[=＝]|\s*[-+@].", re.DOTALL)
 _NUMBER = re.compile(r"[-+](?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?%?")
@@ -65,8 +65,7 @@ def write_records(
     """Write all of it or nothing. Returns the added columns that had to take another name."""
     suffix, pairs = out.suffix.lower(), zip(records(), added, strict=True)
     with replacing(out) as file:
-        if suffix in (".ris", ".nbib"):
-            style: Style = "ris" if suffix == ".ris" else "nbib"
+        if style := STYLE_OF_SUFFIX.get(suffix):
             file.writelines(_encoded(_tagged(style, *pair)) for pair in pairs)
             return {}
         layout = _Layout.of(records(), added_names)

@@ -61,11 +61,10 @@ def test_a_workbook_and_a_legacy_encoding(tmp_path, bench):
     book.save(tmp_path / "q.xlsx")
     ((_, problem),) = questions_of(tmp_path / "q.xlsx")
     assert (problem.id, problem.gold, problem.points) == ("7", ["2.5"], 3)
-    with pytest.raises(InputError, match="--encoding"):
-        read(tmp_path, "問題,正解\n有効か,はい", encoding="cp932")
+    (tmp_path / "q.csv").write_text("問題,正解\n有効か,はい", "cp932")
     write_lines(tmp_path / "m.jsonl", [{"id": 1, "answer": "yes"}])
     (tmp_path / "m.jsonl").rename(tmp_path / "model.txt")
-    scored = bench("score", "q.csv", "--recorded", "model.txt", "--encoding", "cp932", "--json")
+    scored = bench("score", "q.csv", "--recorded", "model.txt", "--json")
     assert scored.json["correct"] == 1
 
 

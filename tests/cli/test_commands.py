@@ -48,7 +48,7 @@ def test_the_demo_shows_a_command_that_gives_the_same_answer(cli, serve_model):
         (["ask", "q"], {".env": b"MEDMAGI_LIMIT=lots"}, "MEDMAGI_LIMIT"),
         (["ask", "q", "--library", "gone"], {}, "no library at gone"),
         (["ask", "q", "--library", "l.jsonl"], {"l.jsonl": b'{"text": "a"}\n{"te'}, "line 2"),
-        (["ask", "q", "--library", "l.txt"], {"l.txt": "投与".encode("cp932")}, "--encoding"),
+        (["ask", "q", "--library", "l.txt"], {"l.txt": b"\x81\xff\n"}, "--encoding"),
         (["ask", "--file", "q.txt"], {"q.txt": b"\n\n"}, "holds 0 questions"),
         (["ask", "--file", "gone.txt"], {}, "Cannot read gone.txt"),
         (["search", "q", "--limit", "101"], {}, "100"),

@@ -44,14 +44,14 @@ def test_an_exam_whose_fetch_failed(cli, home):
 
 
 def test_the_only_japanese_file_was_skipped(note):
-    Path("ja.txt").write_text("ゼルバトリンは減量する。", "cp932")
+    Path("ja.txt").write_bytes("ゼルバトリンは減量する。".encode() + b"\x81\xff\n")
     [section] = medmagi.ask("ゼルバトリンの減量は？", library=[note, "ja.txt"]).sections
     assert "ja.txt" in section.error and "--encoding" in section.error
 
 
-def test_an_encoding_that_fits_only_some_files():
-    Path("ja.txt").write_text("ゼルバトリンは減量する。", "utf-8")
-    with pytest.raises(medmagi.InputError, match="every file with no byte-order mark"):
+def test_an_encoding_that_does_not_fit():
+    Path("ja.txt").write_text("ゼルバトリンは減量する。", "cp932")
+    with pytest.raises(medmagi.InputError, match="name its encoding"):
         medmagi.check(FINDING, Path("ja.txt"), encoding="euc-jp")
 
 

@@ -87,11 +87,9 @@ def test_semicolons_a_mark_and_a_cell_of_two_lines(saved):
     assert read(path) == [(2, "A, b", "one\ntwo; three"), (4, "B", "z")]
 
 
-def test_cp932_needs_its_option(saved):
+def test_cp932_is_read_with_its_option_or_without(saved):
     path = saved("タイトル,抄録\n心房細動,①表の抄録\n".encode("cp932"))
-    assert read(path, "cp932") == [(2, "心房細動", "①表の抄録")]
-    with pytest.raises(InputError, match="--encoding"):
-        read(path)
+    assert read(path) == read(path, "cp932") == [(2, "心房細動", "①表の抄録")]
 
 
 def test_numbers_and_dates_read_as_typed(saved):
@@ -129,7 +127,7 @@ def test_quotes_in_an_export_that_never_quotes_are_text(saved):
         ('{"title": ' + "[" * 100_000, "nested over 100"),
         ('[{"title": "A"}]', "JSON array"),
         ("<?xml version='1.0'?><xml/>", "XML"),
-        ("Title,Abstract\n".encode("utf-16-le"), "--encoding utf-16-le"),
+        ("Title\0,Abstract\n", "--encoding utf-16-le"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "damaged .xls"),
         (workbook(s=[["Title"]])[:900], "damaged"),
         (workbook(s=[]), "no table"),

@@ -350,9 +350,7 @@ def test_counts_are_printed_and_p32_any_locale_keeps_the_text(cli, panel):
     command = ["screen", "pubmed.txt", "医中誌.csv", *FLAGS, *model_flags(panel)]
     env = {"PYTHONIOENCODING": "cp1252", "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0"}
     env["PYTHONUTF8"] = "0"
-    refused = cli(*command)
-    assert (refused.code, "--encoding" in refused.err, panel.requests) == (2, True, [])
-    run = cli(*command, "--encoding", "cp932", env=env)
+    run = cli(*command, env=env)
     assert run.code == 0, run.err
     assert re.search(r"pubmed.txt\D+1\b", run.out) and re.search(r"\.csv\D+2\b", run.out), run.out
     assert written("title") == ["≥5 µg 投与", "心房細動", "表"]

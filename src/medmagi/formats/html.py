@@ -4,20 +4,17 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import webencodings
 from lxml import etree
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.entries import Record
 from medmagi.formats.layout import prose_of
-from medmagi.formats.textfile import read_bytes, read_text
+from medmagi.formats.textfile import check_size, read_bytes, read_text
 from medmagi.formats.written import written_record
 
 # A page saved as one file carries its pictures inside it.
 LARGEST_BYTES = 100_000_000
-_HEAD_BYTES = 4096
-_DECLARED = re.compile(rb"<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*[\"']?([\w-]+)", re.I)
 _FROM_META = {
     "citation_title": "title",
     "citation_doi": "doi",
@@ -30,8 +27,10 @@ _FROM_META = {
 
 
 def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
-    declared = declared_charset(read_bytes(path, _HEAD_BYTES))
-    markup = read_text(path, declared or encoding, max_bytes=LARGEST_BYTES)
+    check_size(path, LARGEST_BYTES)
+    markup = read_text(
+        path, declared_charset(read_bytes(path)) or encoding, max_bytes=LARGEST_BYTES
+    )
     if "\0" in markup:
         raise InputError(
             say("{path} is not text. If it is UTF-16, pass --encoding utf-16-le.", path=path)
@@ -56,12 +55,11 @@ def page_record(path: Path, name: str, markup: str) -> Record:
 
 
 def declared_charset(page: bytes) -> str | None:
-    """The page's own charset. Editors leave "UTF-8" in whatever they save, so that is not one."""
-    label = _DECLARED.search(page, 0, _HEAD_BYTES)
-    found = webencodings.lookup(label[1].decode()) if label else None
-    if not found or found.name.startswith(("utf-", "x-", "replacement")):
-        return None
-    return "cp932" if found.name == "shift_jis" else found.codec_info.name
+    """The charset that a page names, unless its bytes belie that."""
+    import chardet
+
+    found = chardet.detect(page, max_bytes=len(page) + 1, compat_names=False, prefer_superset=True)
+    return found["encoding"] if found["mime_type"] in ("text/html", "text/xml") else None
 
 
 def _parsed(path: Path, markup: str) -> etree._Element:

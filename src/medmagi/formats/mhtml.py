@@ -1,6 +1,7 @@
 """A web page saved as a single file."""
 
 import email
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.entries import Record
 from medmagi.formats.html import LARGEST_BYTES, declared_charset, page_record
-from medmagi.formats.textfile import check_size
+from medmagi.formats.textfile import check_size, decoded
 
 
 def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Record]:
@@ -19,12 +20,12 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Rec
     page = next((part for part in parts if part.get_content_type() == "text/html"), None)
     if page is None or not isinstance(body := page.get_payload(decode=True), bytes):
         raise InputError(say("{path} holds no web page. Save the page again.", path=path))
-    try:
-        markup = body.decode(declared_charset(body) or page.get_content_charset("utf-8-sig"))
-    except (UnicodeError, LookupError):
-        raise InputError(
-            say("{path} is not in the charset it names. Save it as HTML.", path=path)
-        ) from None
+    # The part's header is asked last: programs write "utf-8" there whatever the page holds.
+    named = declared_charset(body) or declared_charset(
+        f"<meta charset={page.get_content_charset()}>".encode() + body
+    )
+    with decoded(io.BytesIO(body), path, named) as text:
+        markup = text.read()
     # The browser moves the page's styles, which say what is raised or struck out, to parts apart.
     sheets = (p.get_payload(decode=True) for p in parts if p.get_content_type() == "text/css")
     styles = b"".join(sheet for sheet in sheets if isinstance(sheet, bytes)).decode("latin-1")

@@ -1,14 +1,12 @@
 """The lines of OpenAI's batch files, which `vllm run-batch` reads and writes too."""
 
-import codecs
-import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from medmagi.formats.textfile import refusing_unreadable
+from medmagi.formats.textfile import decoded, refusing_unreadable
 
 # The most that OpenAI takes in one file.
 CALLS_A_FILE = 50_000
@@ -38,9 +36,8 @@ def request_line(custom_id: str, body: dict[str, Any]) -> str:
 
 def read_results(path: Path) -> Iterator[Returned | None]:
     """None for a line that is no result, as the last of a broken download is."""
-    with refusing_unreadable(path), path.open("rb") as file:
-        is_wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        text = io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8", "replace")
+    with refusing_unreadable(path), path.open("rb") as file, decoded(file, path, "utf-8") as text:
+        text.reconfigure(errors="replace")  # a download may break off inside a character
         while line := text.readline(_LINE_CHARS):
             if line := line.lstrip("\ufeff").strip():
                 yield _returned(line)

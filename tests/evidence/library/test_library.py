@@ -88,11 +88,11 @@ def test_another_process_reads_no_document_again(folder, cli, ids, files_read):
     assert (ids("gout"), files_read) == (["b.txt"], [])
 
 
-def test_an_encoding_is_asked_for_and_rereads_only_text(folder, search, ids, files_read):
+def test_a_named_encoding_rereads_only_text(folder, search, ids, files_read):
     write_pdf(folder / "a.pdf", FINDING)
-    (folder / "note.txt").write_bytes(NOTE.encode("cp932"))
-    assert "--encoding" in search("zelvatrin").sources[0].notes[1]
-    assert ids("減量", encoding="cp932") == ["note.txt"]
+    (folder / "note.txt").write_bytes(NOTE.encode("euc-jp"))
+    search("zelvatrin")
+    assert ids("減量", encoding="euc-jp") == ["note.txt"]
     assert files_read == ["a.pdf", "note.txt", "note.txt"]
 
 

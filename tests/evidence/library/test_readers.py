@@ -53,8 +53,8 @@ def test_markdown_keeps_exponents_and_drops_what_was_struck_out(read):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.txt", NOTE.encode("cp932"), "--encoding"),
-        ("a.txt", "Dose".encode("utf-16-le"), "--encoding utf-16-le"),
+        ("a.txt", NOTE.encode() + b"\x81\xff\n", "--encoding"),
+        ("a.txt", "Do\0se", "--encoding utf-16-le"),
         ("a.txt", r"{\rtf1 Dose}", "Rich Text"),
         ("a.mhtml", "Not a page.", "no web page"),
         ("a.ris", "Sign in to export.", "no RIS or MEDLINE record"),

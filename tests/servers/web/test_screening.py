@@ -225,7 +225,7 @@ def test_a_download_comes_back_with_decisions_in_it(client):
     ("content", "fields", "message"),
     [
         (b"Name,Text\na,b\n", {}, "Say which to use with “Title column”."),
-        ("Title,Abstract\n心房,細動\n".encode("cp932"), {}, "“Text encoding”"),
+        (b"Title,Abstract\na,\x81\xff\n", {}, "“Text encoding”"),
         (b"Title,Abstract\na,b\n", {"encoding": "klingon"}, "“Text encoding”"),
         (b"Title,Abstract\na,b\n", {"include": " "}, "Fill in “Inclusion criteria”"),
         (b"Title,Abstract\na,b\n", {"models": []}, "Tick at least one model"),

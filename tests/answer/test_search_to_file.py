@@ -12,6 +12,7 @@ from medmagi.evidence.sources import trials
 from medmagi.formats.records.reading import Wanted, read_records
 from medmagi.formats.records.writing import SUFFIXES
 from medmagi.formats.search_stamp import SearchStamp, stamp_of
+from tests.support.screening import save, written
 from tests.support.servers import Response, in_turn
 from tests.support.sources import article, hits, pubmed
 
@@ -190,3 +191,15 @@ def test_what_could_not_be_saved_is_refused_before_any_search(serve_source, opti
     with pytest.raises(medmagi.InputError, match=cause):
         medmagi.search("gout", all=True, **options)
     assert server.requests == []
+
+
+def test_a_users_file_is_kept_and_their_column_survives_an_updated_search(serve_source, tmp_path):
+    server, out = serve_source("pubmed", pubmed_of(2)), tmp_path / "out.csv"
+    out.write_text("mine")
+    assert "out-earlier-1.csv" in " ".join(medmagi.search(QUERY, all=True, out=out).notes)
+    assert (tmp_path / "out-earlier-1.csv").read_text() == "mine"
+    rows = [row | {"decision": f"on {row['pmid']}"} for row in reversed(written())]
+    save([row.values() for row in rows], rows[0], out)
+    server.script = pubmed_of(3)
+    medmagi.search(QUERY, all=True, out=out)
+    assert written("decision") == ["on 1", "on 2", ""]

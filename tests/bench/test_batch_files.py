@@ -241,3 +241,12 @@ def test_a_thought_is_no_vote_and_an_old_outage_hides_no_refusal(bench, tmp_path
     write_lines(FOLDER / "results" / "old", ({"custom_id": name} | ERRORS[0] for name in ids))
     score = bench(*command).json
     assert score["complete"] and (score["correct"], score["counts"]["failed"]) == (2, 1)
+
+
+def test_a_file_of_calls_that_the_user_changed_is_kept(bench, tmp_path):
+    command = ["run", write_suite(tmp_path / "s", 2), *ELSEWHERE, "--batch", FOLDER, "--json"]
+    [calls] = map(Path, bench(*command).json["batch_files"])
+    calls.write_text("mine")
+    notes = bench(*command).json["notes"]
+    [copy] = FOLDER.glob("*-earlier-1.jsonl")
+    assert copy.read_text() == "mine" and copy.name in " ".join(notes)

@@ -51,3 +51,10 @@ def test_a_failed_download_says_so(bench, serve, monkeypatch):
     monkeypatch.setenv("MEDMAGI_BENCH_URL", serve(lambda _: Response("gone", 404)).url)
     assert "HTTP 404" in bench("fetch", "igakuqa").err
     assert "Choose from" in bench("fetch", "usmle").err
+
+
+def test_a_file_that_the_user_corrected_is_kept(bench, upstream, tmp_path):
+    (tmp_path / "here").mkdir()
+    (tmp_path / "here/test.jsonl").write_text("mine")
+    assert "test-earlier-1.jsonl" in bench("fetch", "medqa", "--out", "here").out
+    assert (tmp_path / "here/test-earlier-1.jsonl").read_text() == "mine"

@@ -19,6 +19,7 @@ from medmagi.bench.scoring import score_of
 from medmagi.evidence.library.index import LibraryIndex
 from medmagi.panel import Member, Rules
 from tests.support.exams import is_debate, number_in, questions_of, seated, write_lines, write_suite
+from tests.support.screening import save, written
 
 # For each question: x and y in round 1, then in round 2. The key is a, and ? is unreadable.
 SCRIPT = ["aa", "ba aa", "ab bb", "ab aa", "ba ba", "a? a?", "?a aa", "?a ?a"]
@@ -107,6 +108,18 @@ def test_the_export_has_a_row_a_question_round_and_seat(panel, bench):
     assert lines[0]["reply"].startswith("=") and rows[0]["reply"].startswith("'=")
     assert "already exists" in bench(*command, "--export", suite / "questions.jsonl").err
     assert ".csv, .tsv or .jsonl" in bench(*command, "--export", "b.pdf").err
+
+
+def test_a_changed_page_or_export_is_kept_and_an_added_column_stays(panel, bench):
+    suite, _, server = panel
+    command = ["run", suite, *seated(server, "x", "y"), "--export", "out.csv", "--html", "b.html"]
+    assert bench(*command).code == 0
+    rows = [row | {"mine": row["question_id"] + row["seat"]} for row in written()]
+    save([row.values() for row in reversed(rows)], rows[0], "out.csv")
+    Path("b.html").write_bytes(page := Path("b.html").read_bytes() + b"<p>My remarks")
+    named = bench(*command).err
+    assert "out-earlier-1.csv" in named and "b-earlier-1.html" in named
+    assert (written(), Path("b-earlier-1.html").read_bytes()) == (rows, page)
 
 
 def test_a_data_frame_in_and_data_frames_out(panel):

@@ -233,18 +233,17 @@ def test_excels_plain_csv_has_lost_letters_and_is_read_all_the_same(screen, enco
     screen()
     text = edit({n: {"human_decision": "include"} for n in (1, 2)}).read_text("utf-8")
     Path("mine.csv").write_text(text, encoding, "replace")
-    with pytest.raises(InputError, match=r"mine\.csv is not UTF-8.*workbook.*--encoding"):
-        screen(decisions="mine.csv")
-    screen(decisions="mine.csv", encoding=encoding)
+    screen(decisions="mine.csv")
     assert written("decision") == ["include", "include", "exclude"]
 
 
 def test_an_edited_output_that_cannot_be_read_is_kept(screen, screened):
-    typed = edit({3: {"human_decision": "include"}}).read_text("utf-8").encode("cp1252")
+    typed = edit({3: {"human_decision": "include"}}).read_bytes() + b'"unclosed\n'
     Path("out.csv").write_bytes(typed)
-    assert "kept as out-earlier-1.csv" in shown(screen())
+    assert "kept as out-earlier-1.csv" in (text := shown(screen())) and "--decisions" in text
     assert Path("out-earlier-1.csv").read_bytes() == typed
-    assert screen(decisions="out-earlier-1.csv", encoding="cp1252").human.included == 1
+    Path("out-earlier-1.csv").write_bytes(typed.removesuffix(b'"unclosed\n'))
+    assert screen(decisions="out-earlier-1.csv").human.included == 1
     for _ in range(2):  # an output with no record in it is readable
         screen(out="none.csv", only="review")
     assert len(list(Path().glob("*earlier*"))) == 1

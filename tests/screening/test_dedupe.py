@@ -87,9 +87,7 @@ def test_decisions_saved_in_another_encoding_are_not_overwritten():
     dedupe(FILES, out=(out := Path("out.csv")))
     edit(1, decision="distinct")
     out.write_bytes(out.read_text("utf-8").encode("cp1252"))
-    with pytest.raises(InputError, match="--encoding"):
-        dedupe(FILES, out=out)
-    assert dedupe(FILES, out=out, encoding="cp1252").duplicates == []
+    assert dedupe(FILES, out=out).duplicates == []
 
 
 def test_a_possible_duplicate_is_confirmed_and_then_dropped():

@@ -16,6 +16,7 @@ from medmagi.evidence.boolean import without_pubmed_tags
 from medmagi.evidence.paging import Page, Paging
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.formats.found_records import FoundRecord, Spool, spool_beside
+from medmagi.formats.output import Writer
 from medmagi.formats.records.writing import check_destination
 from medmagi.formats.search_stamp import SearchStamp
 from medmagi.job import Job
@@ -38,7 +39,8 @@ async def search_to_file(job: Job, query: str, out: Path | None, *, every_hit: b
             await asyncio.gather(*(each.run(spool) for each in downloads))
             written = _destination(job, out, downloads)
             if written:
-                spool.write(written, [each.stamp for each in downloads])
+                writer = Writer(job.settings.home, "search", job.note)
+                spool.write(written, [each.stamp for each in downloads], writer)
         await _explain_lost_tags(job, query, downloads)
         return Search(
             query=query,

@@ -45,7 +45,7 @@ async def bench_run_async(
     outputs = Outputs(_path(html), _path(export))
     exam, _ = await asyncio.to_thread(_checked_exam, suite, options)
     score = await exam.sit()
-    outputs.write(score)
+    outputs.write(score, exam.settings.home, score.notes.append)
     return score
 
 
@@ -77,7 +77,7 @@ async def bench_table_async(
         return Experiment(settings, paper.questions(lead.settings), running, _names(first_round))
 
     table = await (await asyncio.to_thread(checked)).run(lead)
-    outputs.write(table)
+    outputs.write(table, lead.settings.home, table.notes.append)
     return table
 
 
@@ -101,7 +101,7 @@ def bench_score(
     paper = _paper(given, options, options.pop("seed", None) or 0)
     settings, names = job_for(options).settings, _names(recorded)
     score = commands.score(settings, paper, names, strict=strict, reparse=reparse, changed=changed)
-    outputs.write(score)
+    outputs.write(score, settings.home, score.notes.append)
     return score
 
 
@@ -110,8 +110,9 @@ def bench_compare(
 ) -> Comparison:
     """Set runs, or the recorded models of `suite`, side by side, question by question."""
     outputs, paper = Outputs(_path(html)), _paper(suite, options, 0)
-    comparison = commands.compare(job_for(options).settings, _names(sides), paper)
-    outputs.write(comparison)
+    settings = job_for(options).settings
+    comparison = commands.compare(settings, _names(sides), paper)
+    outputs.write(comparison, settings.home, comparison.notes.append)
     return comparison
 
 
@@ -126,8 +127,9 @@ def bench_advise(
 ) -> Advice:
     """From recorded answers, choose the seats, weights, fallback and cascade worth paying for."""
     outputs, paper = Outputs(_path(html), config=_path(out)), _paper(suite, options, 0)
-    advice = commands.advise(job_for(options).settings, paper, _names(seats), seed)
-    outputs.write(advice)
+    settings = job_for(options).settings
+    advice = commands.advise(settings, paper, _names(seats), seed)
+    outputs.write(advice, settings.home, advice.notes.append)
     return advice
 
 

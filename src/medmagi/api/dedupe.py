@@ -43,7 +43,7 @@ async def dedupe_async(
             abstract_column,
             settings.encoding,
         )
-        return await asyncio.to_thread(job.dedupe, request)
+        return await asyncio.to_thread(job.dedupe, request, settings.home)
 
 
 dedupe = blocking(dedupe_async)

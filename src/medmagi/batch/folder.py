@@ -12,6 +12,7 @@ from medmagi.core.redaction import redact
 from medmagi.errors import InputError
 from medmagi.formats import openai_batch
 from medmagi.formats.openai_batch import Returned
+from medmagi.formats.output import checksum_of, keep_a_copy
 from medmagi.models import Model
 from medmagi.store.items import Items, ScratchStore
 
@@ -77,7 +78,7 @@ class Folder:
         draft.calls, draft.size = draft.calls + 1, draft.size + len(line)
         self.written += 1
 
-    def publish(self) -> list[Path]:
+    def publish(self, note: Callable[[str], None]) -> list[Path]:
         """Put this pass's calls in place of the last's. A kill leaves only whole files in sight."""
         files = {}
         for draft in self._drafts:
@@ -85,6 +86,9 @@ class Folder:
             name = f"{draft.label}-{self._mark}-{draft.content.hexdigest()[:8]}.jsonl"
             files[self.calls_folder / name] = draft.path
         for earlier in self.calls_folder.glob(f"*-{self._mark}-{'?' * 8}.jsonl"):
+            if not checksum_of(earlier).startswith(earlier.stem[-8:]):
+                # Not in calls/, where it would be sent and paid for again.
+                note(keep_a_copy(earlier, self.calls_folder.parent))
             earlier.unlink()
         for path, draft_path in files.items():
             draft_path.replace(path)

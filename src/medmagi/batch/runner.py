@@ -135,7 +135,7 @@ class Batch(Generic[R]):
             strays = await relay.take_results()
             run.stopped = await work_through(job, waiting, run.do, self._width())
             if not run.stopped:
-                run.batch_files = tuple(map(str, folder.publish()))
+                run.batch_files = tuple(map(str, folder.publish(job.note)))
         for remark in relay.remarks() + (strays if run.batch_files else []):
             job.note(remark)
         if run.batch_files:

@@ -1,7 +1,7 @@
 """A run laid flat, for other tools: one row for each question, round and seat."""
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,11 @@ from medmagi.bench.turns import turn_of
 from medmagi.core.language import say
 from medmagi.core.redaction import redact
 from medmagi.errors import InputError
-from medmagi.formats.records.writing import replacing, write_delimited
+from medmagi.formats.citation import Citation
+from medmagi.formats.output import Writer
+from medmagi.formats.records.record import Record
+from medmagi.formats.records.writing import write_records
+from medmagi.formats.rows import Column
 from medmagi.panel import tally
 
 COLUMNS = (
@@ -19,7 +23,6 @@ COLUMNS = (
     *("mark", "points", "max_points", "changed", "failure", "cost"),
     *("panel_answer", "panel_right", "outcome", "turn", "question", "reply"),
 )
-_SEPARATORS = {".csv": ",", ".tsv": "\t", ".jsonl": ""}
 
 
 def ballot_rows(score: Score) -> Iterator[dict[str, Any]]:
@@ -57,7 +60,7 @@ def ballot_rows(score: Score) -> Iterator[dict[str, Any]]:
 
 
 def check_format(path: Path) -> None:
-    if path.suffix.lower() not in _SEPARATORS:
+    if path.suffix.lower() not in (".csv", ".tsv", ".jsonl"):
         raise InputError(say("End the name of {path} in .csv, .tsv or .jsonl.", path=path))
 
 
@@ -66,10 +69,10 @@ def is_an_export(start: bytes) -> bool:
     return all(name.encode() in start for name in ("question_id", "round", "seat", "model"))
 
 
-def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> None:
-    with replacing(path) as file:
-        if separator := _SEPARATORS[path.suffix.lower()]:
-            write_delimited(file, list(COLUMNS), (list(row.values()) for row in rows), separator)
-        else:
-            lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-            file.writelines(line.encode(errors="backslashreplace") for line in lines)
+def write_rows(path: Path, score: Score, writer: Writer) -> None:
+    def records() -> Iterator[Record]:
+        for row in score.ballots():
+            yield Record("jsonl", 0, Citation(), [], {Column(k): v for k, v in row.items()})
+
+    rows = sum(1 for _ in score.ballots())
+    write_records(path, records, repeat({}, rows), [] if rows else COLUMNS, writer)

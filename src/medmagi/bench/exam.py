@@ -37,6 +37,7 @@ class Exam(ABC):
         self, job: Job, questions: QuestionSet, marker: Marker, plan: Plan, running: Running
     ) -> None:
         self._job, self._questions, self._marker = job, questions, marker
+        self.settings = job.settings
         self._marks: Counter[bool] = Counter()
         name = [KIND, questions.suite.path.resolve(), questions.selection]
         # Trying one panel after another on a suite is the point, so only unfinished work blocks.

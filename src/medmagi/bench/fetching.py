@@ -14,6 +14,7 @@ from medmagi.core.network import checked_url, host_of
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError, SourceError
 from medmagi.events import Listener, ProgressEvent, ignore
+from medmagi.formats.output import Writer, checksum_of
 from medmagi.formats.rows import letters_of
 from medmagi.results import Frozen
 
@@ -56,6 +57,7 @@ class Fetched(Frozen):
     commit: str
     licence: str
     files: int
+    notes: tuple[str, ...] = ()
 
 
 def upstream_of(name: str) -> Upstream:
@@ -79,23 +81,29 @@ def fetch(
     host = checked_url(settings.variable("MEDMAGI_BENCH_URL") or _HOST, "MEDMAGI_BENCH_URL")
     base = f"{host}/{upstream.repository}/{upstream.commit}"
     folder.mkdir(parents=True, exist_ok=True)
+    notes: list[str] = []
+    writer = Writer(settings.home, "fetch", notes.append)
     if name == "medqa":
-        files = _fetch_medqa(settings, base, folder)
+        files = _fetch_medqa(settings, base, folder, writer)
     else:
-        files = _fetch_listed(name, base, folder, emit)
-    return Fetched(suite=name, path=folder, files=files, **vars(upstream))
+        files = _fetch_listed(name, base, folder, writer, emit)
+    return Fetched(suite=name, path=folder, files=files, notes=tuple(notes), **vars(upstream))
 
 
-def _fetch_listed(name: str, base: str, folder: Path, emit: Listener) -> int:
+def _fetch_listed(name: str, base: str, folder: Path, writer: Writer, emit: Listener) -> int:
     listed = (Path(__file__).parent / "checksums" / f"{name}.txt").read_text("utf-8").splitlines()
     for done, line in enumerate(listed, 1):
         file, checksum = line.split()
-        _download(f"{base}/{file}", checksum, folder / file)
+        if not (target := folder / file).is_file() or checksum_of(target) != checksum:
+            with TemporaryDirectory() as scratch:
+                _download(f"{base}/{file}", checksum, arrived := Path(scratch) / target.name)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                writer.write(target, arrived.read_bytes())
         emit(ProgressEvent("Fetching", done, len(listed)))
     return len(listed)
 
 
-def _fetch_medqa(settings: Settings, base: str, folder: Path) -> int:
+def _fetch_medqa(settings: Settings, base: str, folder: Path, writer: Writer) -> int:
     """Its checksum is of the questions, choices and keys, whatever bytes they come in."""
 
     def is_whole(file: Path) -> bool:
@@ -106,11 +114,11 @@ def _fetch_medqa(settings: Settings, base: str, folder: Path) -> int:
             return False
 
     if not is_whole(target := folder / "test.jsonl"):
-        with TemporaryDirectory(dir=folder) as scratch:
+        with TemporaryDirectory() as scratch:
             _download(f"{base}/{_MEDQA_FILE}", None, arrived := Path(scratch) / target.name)
             if not is_whole(arrived):
                 raise _altered(f"{base}/{_MEDQA_FILE}")
-            arrived.replace(target)
+            writer.write(target, arrived.read_bytes())
     return 1
 
 

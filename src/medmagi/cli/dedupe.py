@@ -40,5 +40,5 @@ def command(
     settings = invocation.settings()
     request = Request(files, out, decisions, drop, title_column, abstract_column, settings.encoding)
     with speaking(settings.language or "en"):
-        result = dedupe(request)
+        result = dedupe(request, settings.home)
     show(invocation, "dedupe", result)

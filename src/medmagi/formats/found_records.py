@@ -14,6 +14,7 @@ from typing import IO
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.citation import Citation, citation_in
+from medmagi.formats.output import Writer
 from medmagi.formats.records.record import Record
 from medmagi.formats.records.writing import write_records
 from medmagi.formats.rows import Column
@@ -83,7 +84,7 @@ class Spool:
         self._pages[database].append(self._file.tell())
         pickle.dump([record.fields(database) for record in records], self._file)
 
-    def write(self, out: Path, stamps: Sequence[SearchStamp]) -> None:
+    def write(self, out: Path, stamps: Sequence[SearchStamp], writer: Writer) -> None:
         """Database by database, whichever answered first."""
 
         def records() -> Iterator[Record]:
@@ -93,7 +94,7 @@ class Spool:
                     yield from (_record(each, stamp, out) for each in pickle.load(self._file))
 
         saved = sum(each.saved for each in stamps)
-        write_records(out, records, repeat({}, saved), [] if saved else list(_TAGS))
+        write_records(out, records, repeat({}, saved), [] if saved else list(_TAGS), writer)
 
 
 @contextmanager

@@ -26,39 +26,49 @@ class Writer:
     """A file that another command wrote is not this one's to replace."""
     note: Callable[[str], None]
     """Tells the user the name of a copy."""
+    encoding: str | None = None
+    """That a spreadsheet may have saved an earlier file in, if the user named one."""
 
     def write(self, out: Path, content: bytes) -> None:
         with self.open(out) as file:
             file.write(content)
 
     @contextmanager
-    def open(self, out: Path, *, keep: bool = False) -> Iterator[BinaryIO]:
-        """With `keep`, even a file that is as this command left it is copied first."""
+    def open(self, out: Path, *, keep: bool = False, mixed: bool = False) -> Iterator[BinaryIO]:
+        """With `keep`, even a file that is as this command left it is copied first.
+
+        A `mixed` file is written with additions of the user's in it.
+        """
         with _writable(out), _draft_of(out) as draft:
             with _filling(draft, out) as file:
                 yield file
             # Asked at the last moment, since the user may save while the draft is written.
-            new = _checksum(draft)
-            old = _checksum(out) if out.exists() and out.stat().st_size else new
-            if old != new and (keep or not self._wrote(out, old)):
-                self.note(say("The earlier {out} is kept as {copy}.", out=out, copy=_copy(out)))
+            new = checksum_of(draft)
+            old = checksum_of(out) if out.exists() and out.stat().st_size else new
+            is_untouched = self._wrote(out, old, mixed=False) or self._wrote(out, old, mixed=True)
+            if old != new and (keep or not is_untouched):
+                self.note(keep_a_copy(out, out.parent))
             draft.replace(out.resolve())
         with suppress(OSError):  # a missing receipt only costs a copy
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._receipt(out).parent.mkdir(exist_ok=True)
-            self._receipt(out).write_bytes(self._receipt_for(new))
+            self._receipt(out).write_bytes(self._receipt_for(new, mixed))
 
-    def _wrote(self, out: Path, checksum: str) -> bool:
+    def may_hold_additions(self, out: Path) -> bool:
+        with _writable(out):
+            return out.exists() and not self._wrote(out, checksum_of(out), mixed=False)
+
+    def _wrote(self, out: Path, checksum: str, *, mixed: bool) -> bool:
         try:
-            return self._receipt(out).read_bytes() == self._receipt_for(checksum)
+            return self._receipt(out).read_bytes() == self._receipt_for(checksum, mixed)
         except OSError:
             return False
 
     def _receipt(self, out: Path) -> Path:
         return self.home / RECEIPTS / hashlib.sha256(os.fsencode(out.resolve())).hexdigest()
 
-    def _receipt_for(self, checksum: str) -> bytes:
-        return f"{_RECEIPT_VERSION} {self.command} {checksum}".encode()
+    def _receipt_for(self, checksum: str, mixed: bool) -> bytes:
+        return f"{_RECEIPT_VERSION} {self.command} {checksum} {mixed}".encode()
 
 
 @contextmanager
@@ -133,16 +143,19 @@ def _filling(draft: Path, like: Path) -> Iterator[BinaryIO]:
         os.fsync(file.fileno())
 
 
-def _copy(out: Path) -> Path:
-    names = (out.with_stem(f"{out.stem}-earlier-{number}") for number in count(1))
+def keep_a_copy(out: Path, folder: Path) -> str:
+    """Returns the message that names it."""
+    names = (folder / f"{out.stem}-earlier-{number}{out.suffix}" for number in count(1))
     copy = next(name for name in names if not os.path.lexists(name))
     with _draft_of(copy) as draft:
         with _filling(draft, out) as file, out.open("rb") as earlier:
             shutil.copyfileobj(earlier, file)
+        with suppress(OSError):  # some shared drives keep no times
+            shutil.copystat(out, draft)
         draft.replace(copy)
-    return copy
+    return say("The earlier {out} is kept as {copy}.", out=out, copy=copy)
 
 
-def _checksum(path: Path) -> str:
+def checksum_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

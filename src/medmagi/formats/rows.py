@@ -42,6 +42,15 @@ class Row:
         return cell_text(self.value(columns)).strip()
 
 
+@dataclass(frozen=True, slots=True)
+class Typed:
+    """A cell that a user added to an output, and where it stood."""
+
+    value: Any
+    line: int
+    place: int
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -50,6 +59,8 @@ class Table:
     """Read once, as they are asked for. Blank rows are left out."""
     has_header: bool = True
     """False for JSON Lines, where each row spells its own keys."""
+    sheet: str = ""
+    has_other_sheets: bool = False
 
     def find(self, *names: str) -> list[Column]:
         """The columns with these names, best name first, whatever their case, width or spacing."""
@@ -115,6 +126,8 @@ def cell_text(value: object) -> str:
     match value:
         case str():
             return value
+        case Typed():
+            return cell_text(value.value)
         case None:
             return ""
         case float() if math.isnan(value):
@@ -159,12 +172,17 @@ def table_under(path: Path, header: Sequence[Any], body: Iterator[Cells], fix: s
                 most=COLUMNS,
             )
         )
+    columns = columns_named(names)
+    return Table(path, columns, _rows(path, columns, body, fix))
+
+
+def columns_named(names: Iterable[str]) -> list[Column]:
     seen: Counter[str] = Counter()
     columns = []
     for name in names:
         columns.append(Column(name, seen[name]))
         seen[name] += 1
-    return Table(path, columns, _rows(path, columns, body, fix))
+    return columns
 
 
 def _rows(path: Path, columns: list[Column], body: Iterator[Cells], fix: str) -> Iterator[Row]:

@@ -5,6 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from medmagi.formats.rows import (
 )
 
 UNPACKED_BYTES = 1_000_000_000
+OUR_SHEET = "Screened"
 _LAST_ROW = 1_048_576
 # How the format spells a control character. openpyxl leaves it as it is.
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
@@ -31,6 +33,7 @@ class _Header(NamedTuple):
     score: tuple[int, int]
     sheet: str
     line: int
+    is_numbered: bool = False
 
 
 def read_workbook(path: Path, wanted: Collection[str], stack: ExitStack) -> Table:
@@ -40,7 +43,17 @@ def read_workbook(path: Path, wanted: Collection[str], stack: ExitStack) -> Tabl
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         header = find_header(path, {sheet.title: sheet.values for sheet in sheets}, wanted)
     rows = islice(_values(path, book[header.sheet], stack), header.line - 1, None)
-    return table_under(path, next(rows)[1], rows, fix="")
+    table = table_under(path, next(rows)[1], rows, fix="")
+    return replace(table, sheet=header.sheet, has_other_sheets=len(book.sheetnames) > 1)
+
+
+def load_whole(path: Path) -> Any:
+    """With its formulas, styles and charts, to be saved again."""
+    import openpyxl
+
+    with _readable(path), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")
+        return openpyxl.load_workbook(path, rich_text=True)
 
 
 @contextmanager
@@ -97,7 +110,10 @@ def _load(path: Path, stack: ExitStack, *, data_only: bool) -> Any:
 
 def _best_row(sheet: str, values: Iterable[Sequence[Any]], wanted: Collection[str]) -> _Header:
     top = enumerate(islice(values, HEADER_WITHIN_ROWS), 1)
-    rows = (_Header(header_score(cells, wanted), sheet, line) for line, cells in top)
+    rows = (
+        _Header(header_score(cells, wanted), sheet, line, "record_number" in cells)
+        for line, cells in top
+    )
     return max(rows, key=lambda row: row.score, default=_Header((0, 0), sheet, 1))
 
 
@@ -110,14 +126,19 @@ def find_header(
         raise InputError(
             say("{path} has no table on any visible sheet. Check that it is the file.", path=path)
         )
-    rivals = [header.sheet for header in headers if header.score[0] >= min(best.score[0], 2)]
+    rivals = [header for header in headers if header.score[0] >= min(best.score[0], 2)]
+    # Our own output is still one table when the user has put some of its rows on another sheet.
+    if "record_number" in wanted or any(header.is_numbered for header in rivals):
+        ours = [h for h in rivals if h.sheet == OUR_SHEET] or [h for h in rivals if h.is_numbered]
+        if len(ours) == 1:
+            return ours[0]
     if best.score[0] and len(rivals) > 1:
         raise InputError(
             say(
                 "{path} has a table on several sheets ({names}). Hide all but one, or save each "
                 "as a file of its own.",
                 path=path,
-                names=listing(rivals),
+                names=listing(header.sheet for header in rivals),
             )
         )
     return best

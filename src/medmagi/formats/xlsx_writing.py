@@ -11,7 +11,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.rows import COLUMNS, Percentage, cell_text
+from medmagi.formats.rows import COLUMNS, Percentage, Typed, cell_text
+from medmagi.formats.xlsx import OUR_SHEET
 
 CELL_CHARS = 30_000  # Excel holds 32,767; the rest is room for escapes and surrogate pairs
 _EXACT_DIGITS = 15
@@ -28,10 +29,19 @@ def as_number(value: object) -> object:
 
 
 def write_sheet(
-    file: BinaryIO, header: list[str], rows: Iterable[list[Any]], longest: Sequence[int]
+    file: BinaryIO,
+    header: list[str],
+    rows: Iterable[list[Any]],
+    longest: Sequence[int],
+    earlier: Any = None,
 ) -> None:
-    """Text too long for one cell goes on in further columns at the end of its row."""
+    """Text too long for one cell goes on in further columns at the end of its row.
+
+    An `earlier` sheet is filled anew, and the rest of its workbook stays.
+    """
     from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.filters import AutoFilter
+    from openpyxl.worksheet.table import Table
 
     spills = [
         (at, start) for at, n in enumerate(longest) for start in range(CELL_CHARS, n, CELL_CHARS)
@@ -45,30 +55,67 @@ def write_sheet(
                 most=COLUMNS,
             )
         )
-    with _only_sheet(file) as sheet:
+    old_cells = _emptied(earlier) if earlier else {}
+    with _saving(file, earlier) as sheet:
         sheet.freeze_panes = "A2"
         sheet.append([_cell(sheet, name) for name in header + more])
-        written = 1
-        for row in rows:
+        line = 1
+        for line, row in enumerate(rows, 2):
             rest = [cell_text(row[at])[start : start + CELL_CHARS] for at, start in spills]
-            sheet.append([_cell(sheet, value) for value in row + rest])
-            written += 1
-        sheet.auto_filter.ref = f"A1:{get_column_letter(len(header + more))}{written}"
+            sheet.append(
+                _moved(old_cells[value.line, value.place + 1], line, column)
+                if earlier and isinstance(value, Typed)
+                else _cell(sheet, value)
+                for column, value in enumerate(row + rest, 1)
+            )
+        area = f"A1:{get_column_letter(len(header + more))}{line}"
+        if earlier and earlier.tables:  # Excel's "Format as Table", which has its own filter
+            name, table = earlier.tables.popitem()
+            earlier.tables.clear()
+            earlier.add_table(
+                Table(displayName=name, ref=area, tableStyleInfo=table.tableStyleInfo)
+            )
+        else:
+            sheet.auto_filter = AutoFilter(area)
+
+
+def _emptied(sheet: Any) -> dict[tuple[int, int], Any]:
+    """Returns the cells that it had. Widths, drop-down lists and colour rules stay."""
+    cells = dict(sheet._cells)
+    sheet.merged_cells.ranges.clear()
+    sheet.row_dimensions.clear()  # a filter hides rows, and other records will stand in them
+    sheet.delete_rows(1, sheet.max_row)
+    return cells
+
+
+def _moved(cell: Any, line: int, column: int) -> Any:
+    """With its colour and comment. A formula follows its row, as when a spreadsheet sorts."""
+    from openpyxl.formula.translate import Translator, TranslatorError
+
+    origin, cell.row, cell.column = cell.coordinate, line, column
+    with suppress(TranslatorError):  # it would point above the first row
+        if hasattr(cell.value, "text"):  # an array formula
+            cell.value.ref = cell.coordinate
+            cell.value.text = Translator(cell.value.text, origin).translate_formula(cell.coordinate)
+        elif cell.data_type == "f" and isinstance(cell.value, str):
+            cell.value = Translator(cell.value, origin).translate_formula(cell.coordinate)
+    if cell.hyperlink:
+        cell.hyperlink.ref = cell.coordinate
+    return cell
 
 
 @contextmanager
-def _only_sheet(file: BinaryIO) -> Iterator[Any]:
+def _saving(file: BinaryIO, earlier: Any) -> Iterator[Any]:
     """On a full disk, `Workbook.save` leaves files open that fail again, loudly, when collected."""
     from lxml.etree import SerialisationError
     from openpyxl import Workbook
     from openpyxl.writer.excel import ExcelWriter
 
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Screened")
+    sheet = earlier or Workbook(write_only=True).create_sheet(OUR_SHEET)
     try:
         yield sheet
         with ZipFile(file, "w", ZIP_DEFLATED) as package:
-            ExcelWriter(book, package).write_data()
+            ExcelWriter(sheet.parent, package).write_data()
     except SerialisationError as error:
         # The rows wait in a temporary file, whose faults lxml reports in its own way.
         raise OSError(

@@ -4,17 +4,21 @@ Our own output holds the panel's decisions too. They must never come back as a p
 """
 
 import unicodedata
-from collections.abc import Iterable
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Collection, Iterable
+from functools import cache
 from pathlib import Path
+from typing import get_args
 
-from medmagi.core.language import japanese_messages, say
+from medmagi.core.language import say, speaking
 from medmagi.errors import InputError
+from medmagi.results import Language
 from medmagi.screening.choices import Choice, Said
 from medmagi.screening.finding import Finder
 from medmagi.screening.labels import read_label
-from medmagi.screening.marked_files import Marked, Unmarked, marked_rows
+from medmagi.screening.marked_files import Marked, marked_rows, written_by
 from medmagi.screening.review import Review
+from medmagi.screening.verdicts import Decided, Doubt, doubt_in_words
 
 _WORDS: dict[Said, tuple[str, ...]] = {
     "review": ("review", "maybe", "unsure", "unclear", "?", "△", "保留", "要確認"),
@@ -22,32 +26,22 @@ _WORDS: dict[Said, tuple[str, ...]] = {
     "distinct": ("distinct", "unique", "not duplicate", "not a duplicate", "重複ではない"),
     "undo": ("undo", "panel", "取消", "取り消し"),
 }
-_ONE_MODEL = "Voted no, but by one model only"
+_ANY_WORD = get_args(Decided)
 
 
 def read_decisions(path: Path, review: Review, encoding: str | None) -> dict[int, Choice]:
     """Those that change anything. All of the file is understood, or none of it is taken."""
-    try:
-        return _choices(path, marked_rows(path, encoding), review, only_edits=False)
-    except InputError as error:
-        if not isinstance(error.__context__, UnicodeError):
-            raise
-    message = say(
-        "{path} is not UTF-8 text. Save it again as an Excel workbook or as CSV UTF-8.", path=path
-    )
-    other_way = say("Or name its encoding with --encoding, which holds for the exports too.")
-    raise InputError(message if review.request.screening_id else f"{message} {other_way}")
+    return _choices(path, marked_rows(path, encoding), review, only_edits=False)
 
 
-def edits_in(out: Path, review: Review) -> dict[int, Choice] | None:
+def edits_in(out: Path, review: Review, encoding: str | None) -> dict[int, Choice] | None:
     """What a person typed into an output that is about to be replaced. None if it is unreadable."""
     if not (out.exists() and out.stat().st_size):
         return {}
     try:
-        ours = takewhile(lambda row: "panel_decision" in row.fields, marked_rows(out, None))
-        rows = [row for row in ours if _is_marked(row.fields)]
-    except Unmarked:
-        return {}
+        if written_by(out, encoding) in (None, "dedupe"):
+            return {}
+        rows = [row for row in marked_rows(out, encoding) if _is_marked(row.fields)]
     except InputError:
         return None
     return _choices(out, rows, review, only_edits=True)
@@ -65,7 +59,7 @@ def _choices(
     noted: dict[int, Choice] = {}
     for row in rows:
         where = say("{path}, line {line}", path=path, line=row.line)
-        words = _persons_words(row.fields, where)
+        words = _persons_words(row.fields, where, is_ours=only_edits)
         is_old = only_edits and _is_as_we_wrote_it(row.fields)
         if not words or (is_old and not _is_forgotten(row, finder, review)):
             noted |= _new_note(row, finder, review)
@@ -74,7 +68,7 @@ def _choices(
         if _was_shown_as_a_paper(row.fields):
             # It may have been merged since, and to decide a copy would undo that.
             index = review.duplicates.original(index) if words != ["duplicate"] else index
-        if (choice := _choice(row, words, index, review, where)) is None:
+        if (choice := _choice(row, words, index, review, where, path)) is None:
             continue
         if index in choices and _gist(choice) != _gist(choices[index]):
             raise InputError(
@@ -105,14 +99,15 @@ def _gist(choice: Choice) -> tuple[str | None, str | None]:
 
 
 def _was_shown_as_a_paper(fields: dict[str, str]) -> bool:
-    return _panels_word(fields) not in (None, "duplicate") and not fields.get("not_duplicate_of")
+    panels = _panels_words(fields)
+    return bool(panels) and "duplicate" not in panels and not fields.get("not_duplicate_of")
 
 
 def _is_as_we_wrote_it(fields: dict[str, str]) -> bool:
     final, human = fields.get("decision"), fields.get("human_decision")
     if fields.get("decided_by") == "person":
         return final == human
-    return final == fields["panel_decision"] and not human
+    return not human and (not final or final in (_panels_words(fields) or _ANY_WORD))
 
 
 def _is_forgotten(row: Marked, finder: Finder, review: Review) -> bool:
@@ -122,31 +117,47 @@ def _is_forgotten(row: Marked, finder: Finder, review: Review) -> bool:
     return not any(review.choice(each).made for each in (index, review.duplicates.original(index)))
 
 
-def _persons_words(fields: dict[str, str], where: str) -> list[Said]:
+def _persons_words(fields: dict[str, str], where: str, *, is_ours: bool) -> list[Said]:
     """Two words, where a person has two columns to type in and they differ."""
     final, human = (_said(fields.get(name, ""), where) for name in ("decision", "human_decision"))
     if fields.get("decided_by") == "person":
-        if final != human and "human_decision" in fields:
+        if final != human and fields.keys() >= {"decision", "human_decision"}:
             return [human or "undo", final or "undo"]
-        return [final or "undo"]
-    edited = final if final != _panels_word(fields) else None
+        return [final or human or "undo"]
+    # With the panel's columns deleted, nothing under decision can be known for a person's.
+    is_ours = is_ours or fields.keys() >= {"record_number", "human_decision"}
+    edited = None if final in (_panels_words(fields) or _ANY_WORD * is_ours) else final
     words: list[Said] = list(dict.fromkeys(word for word in (human, edited) if word))
     return ["distinct"] if fields.get("not_duplicate_of") and not words else words
 
 
-def _panels_word(fields: dict[str, str]) -> str | None:
+def _panels_words(fields: dict[str, str]) -> Collection[str]:
+    """What the panel may have decided, as far as the row tells. Empty if it does not tell."""
     if written := fields.get("panel_decision"):
-        return written
-    if "votes" not in fields or "reasons" not in fields:
-        return None
-    # The first release wrote no such column.
+        return [written]
+    # The first release wrote no such column, and a user may delete it.
+    if "votes" not in fields:
+        return []
     if not fields["votes"]:
-        return "duplicate" if fields.get("duplicate_of") else "review"
-    votes = [vote.rpartition(": ")[2] for vote in fields["votes"].split("; ")]
-    is_alone = fields["reasons"].startswith((_ONE_MODEL, japanese_messages()[_ONE_MODEL]))
-    if is_alone or len(set(votes)) > 1:
-        return "review"
-    return {"yes": "include", "no": "exclude"}.get(votes[0], "review")
+        if reasons := fields.get("reasons"):
+            return ["review" if reasons.startswith(_doubts()) else "duplicate"]
+        return ["review", "duplicate"]
+    if fields.get("reasons", "").startswith(_doubts()):
+        return ["review"]
+    votes = Counter(vote.rpartition(": ")[2] for vote in fields["votes"].split("; "))
+    leading = {"yes": "include", "no": "exclude"}.get(votes.most_common(1)[0][0], "review")
+    # Only the reasons tell whether --majority held, and whether the seats were of one model.
+    return [leading] if fields.get("reasons") or set(votes) == {"yes"} else [leading, "review"]
+
+
+@cache
+def _doubts() -> tuple[str, ...]:
+    """How the reasons of a record that the panel left for review begin, in any language."""
+    texts: list[str] = []
+    for language in get_args(Language):
+        with speaking(language):
+            texts += map(doubt_in_words, get_args(Doubt))
+    return tuple(texts)
 
 
 def _said(text: str, where: str) -> Said | None:
@@ -202,12 +213,14 @@ def _number(text: str) -> int | None:
 
 
 def _choice(
-    row: Marked, words: list[Said], index: int, review: Review, where: str
+    row: Marked, words: list[Said], index: int, review: Review, where: str, path: Path
 ) -> Choice | None:
-    if len(words) > 1 and row.fields.get("decided_by") == "person":
+    if len(words) > 1 and row.fields.get("decided_by", "person") == "person":
         # We wrote the same word in both, so the edit is the one that we do not hold.
         held = review.choice(index)
-        own = "duplicate" if held.duplicate_of else held.decision
+        own = "duplicate" if held.duplicate_of else held.decision or "undo"
+        if own in words and held.made > path.stat().st_mtime_ns:
+            return None  # it was taken from this very file
         words = [word for word in words if word != own and held.says_something] or words
     if len(words) > 1:
         raise InputError(

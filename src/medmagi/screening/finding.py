@@ -1,6 +1,5 @@
 """Finds the record that a person means, by its number, PMID, DOI or title."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,6 +7,7 @@ from functools import cached_property
 
 from medmagi.formats.citation import Citation
 from medmagi.formats.rows import letters_of
+from medmagi.screening.marked_files import is_spoilt_copy
 from medmagi.screening.review import Review
 
 _Name = tuple[str, str]
@@ -22,7 +22,7 @@ class Finder:
         if number - 1 not in self._review.everything:
             return None
         numbered = self._citation(number - 1)
-        if _is_spoilt_copy(cited.title, numbered.title):
+        if is_spoilt_copy(cited.title, numbered.title):
             cited = replace(cited, title=numbered.title)
         given, own = dict(_names(cited)), dict(_names(numbered))
         shared = [kind for kind in given if kind in own]
@@ -59,15 +59,6 @@ class Finder:
 def _names(cited: Citation) -> Iterator[_Name]:
     names = {"pmid": cited.pmid, "doi": cited.doi, "title": letters_of(cited.title)}
     return ((kind, name) for kind, name in names.items() if name)
-
-
-def _is_spoilt_copy(copy: str, title: str) -> bool:
-    """Excel's plain CSV has "?", or a look-alike, for each letter that its code page lacks."""
-    return len(copy) == len(title) and all(
-        given == own
-        or (not own.isascii() and (given == "?" or unicodedata.east_asian_width(own) != "W"))
-        for given, own in zip(copy, title, strict=True)
-    )
 
 
 def _is_another(one: Citation, other: Citation) -> bool:

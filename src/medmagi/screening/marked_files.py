@@ -1,9 +1,12 @@
 """The rows of a file that a person has marked: our own output, or a table of their making."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
@@ -31,6 +34,7 @@ _FIELDS = {
 _FIELD = re.compile(r"\| (\w+): ([^|]*?)(?= \||$)")
 _GUARD = re.compile(r"^'(?=[-+@=＝])")  # put before whatever a spreadsheet would run
 _CITED = ("title", "year", "doi", "pmid")
+_ROWS_THAT_TELL = 200
 
 
 class Marked(NamedTuple):
@@ -65,6 +69,31 @@ def marked_rows(path: Path, encoding: str | None) -> Iterator[Marked]:
             yield Marked(row.line, Citation.of(**_texts(row, cited)), _texts(row, columns))
 
 
+def written_by(path: Path, encoding: str | None) -> Literal["screen", "dedupe", "either"] | None:
+    """By its words, since the user may have deleted any column. None if it is no output of ours.
+
+    Raises InputError if it cannot be read.
+    """
+    try:
+        rows = [row.fields for row in islice(marked_rows(path, encoding), _ROWS_THAT_TELL)]
+    except Unmarked:
+        return None
+    if not any(row.keys() & {"record_number", "human_decision", "votes"} for row in rows):
+        return None
+    words = Counter(row.get("decision") for row in rows)
+    lead = words["include"] + words["exclude"] + words["review"] - words["unique"]
+    return "screen" if lead > 0 else "dedupe" if lead < 0 else "either"
+
+
+def is_spoilt_copy(copy: str, title: str) -> bool:
+    """Excel's plain CSV has "?", or a look-alike, for each letter that its code page lacks."""
+    return len(copy) == len(title) and all(
+        given == own
+        or (not own.isascii() and (given == "?" or unicodedata.east_asian_width(own) != "W"))
+        for given, own in zip(copy, title, strict=True)
+    )
+
+
 def _texts(row: Row, columns: dict[str, list[Column]]) -> dict[str, str]:
     return {name: _GUARD.sub("", row.text(found)) for name, found in columns.items()}
 
@@ -73,6 +102,10 @@ def _columns(table: Table, field: str) -> list[Column]:
     """Where the input had such a column, ours is the last of medmagi_NAME, medmagi_NAME_2..."""
     ours = re.compile(rf"medmagi{name_key(field)}\d*")
     prefixed = [column for column in table.columns if ours.fullmatch(name_key(column.name))]
+    # A column that the user adds may differ from ours only in its case.
+    exact = [column for column in table.columns if column.name == field]
+    if not prefixed and len(exact) == 1 and "record_number" in (c.name for c in table.columns):
+        return exact
     return prefixed[-1:] or next(filter(None, map(table.find, _FIELDS[field])), [])
 
 
@@ -93,6 +126,8 @@ def _tagged(record: Record) -> Marked:
     """The note says what we wrote, and the keyword is what a reference manager lets one edit."""
     notes = [unwrapped(value) for _, value in record.tags if value.startswith("medmagi decision:")]
     fields = _fields_in("".join(notes[-1:]))
+    if fields.get("decision") in ("include", "exclude", "review", "duplicate"):
+        fields.setdefault("panel_decision", fields["decision"])  # the first release wrote none
     keywords = [
         word.strip().removeprefix(KEYWORD)
         for _, value in record.tags

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from medmagi.core.language import say
+from medmagi.formats.output import Writer
 from medmagi.formats.records.writing import Added, write_records
 from medmagi.results import Ballot
 from medmagi.screening.review import Review
@@ -28,7 +29,13 @@ def selected(
 
 
 def write_outcomes(
-    out: Path, review: Review, indexes: Sequence[int], ranks: Mapping[int, int]
+    out: Path,
+    review: Review,
+    indexes: Sequence[int],
+    ranks: Mapping[int, int],
+    writer: Writer | None = None,
+    *,
+    keep: bool = False,
 ) -> dict[str, str]:
     """Returns the added columns that had to take another name."""
     has_several_files = len(review.stored.files) > 1
@@ -39,6 +46,9 @@ def write_outcomes(
         lambda: map(review.stored.record, indexes),
         ({name: row[name] for name in columns} for row in rows),
         columns,
+        writer,
+        numbers=(index + 1 for index in indexes),
+        keep=keep,
     )
 
 

@@ -8,6 +8,7 @@ from typing import get_args
 from medmagi.core.language import say
 from medmagi.core.paths import from_home, names_a_file
 from medmagi.errors import InputError
+from medmagi.formats.output import check_writable
 from medmagi.formats.records.reading import Wanted
 from medmagi.formats.records.writing import check_destination
 from medmagi.formats.rows import name_key
@@ -108,6 +109,8 @@ class Request:
                     path=self.prisma.parent,
                 )
             )
+        if self.prisma:
+            check_writable(self.prisma)
 
     @property
     def wanted(self) -> Wanted:

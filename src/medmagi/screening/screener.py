@@ -9,7 +9,7 @@ from pathlib import Path
 
 from medmagi.batch import Batch, Estimate, Progress, digest, panel_plan
 from medmagi.core.language import language_of, say, speaking
-from medmagi.formats.records.writing import replacing
+from medmagi.formats.output import Writer
 from medmagi.job import Job
 from medmagi.panel import deliberate
 from medmagi.panel.seating import distinct_models
@@ -20,7 +20,7 @@ from medmagi.screening.likeness import ranks_of
 from medmagi.screening.outcomes import selected, write_outcomes
 from medmagi.screening.pilot import pilot_of
 from medmagi.screening.released_runs import released_run
-from medmagi.screening.remembering import gather_decisions, keep_a_copy, store_decisions
+from medmagi.screening.remembering import Decisions
 from medmagi.screening.request import Request
 from medmagi.screening.review import Review
 from medmagi.screening.sampling import draw
@@ -65,9 +65,9 @@ class Screener:
             **panel_plan(job.caller, self._members, RULES),
         }
         name = self._name(plan)
-        self._unread = None
+        self._decisions = Decisions(job, review)
         if not self._request.screening_id:
-            self._unread = gather_decisions(job, review, digest([name]))
+            self._decisions.gather(digest([name]))
         released = None
         if job.settings.save and not self._request.restart:
             fingerprint = review.stored.fingerprint
@@ -120,10 +120,9 @@ class Screener:
         return await self._job.run("screen", self.review.criteria.include, self._screen)
 
     async def _screen(self) -> Screening:
-        job, review = self._job, self.review
+        self._decisions.store()
         if not self._request.screening_id:
-            store_decisions(job, review)
-            review.take_votes(self._batch.result, sorted(self._to_vote))
+            self.review.take_votes(self._batch.result, sorted(self._to_vote))
         progress = await self._batch.process(
             ((str(index), index) for index in sorted(self._to_vote)),
             self._vote,
@@ -152,21 +151,21 @@ class Screener:
         )
 
     def _finish(self, progress: Progress) -> Screening:
-        request, result = self._request, self.summary(progress)
+        self._decisions.catch_up()
+        job, request, result = self._job, self._request, self.summary(progress)
+        writer = Writer(job.settings.home, "screen", job.note, job.settings.encoding)
         notes = [*self.cautions(), *self._remarks(progress)]
         update: dict[str, object] = {"notes": notes}
-        if self._unread and self._unread.exists():
-            keep_a_copy(self._job, self._unread)
         if request.out:
-            written, renamed = self.write(request.out)
+            written, renamed = self.write(request.out, writer)
             update |= {"written": len(written), "renamed": renamed}
             if names := ", ".join(renamed.values()):
                 notes.append(
                     say("Your columns keep their names, so the new ones are: {names}.", names=names)
                 )
+        self._decisions.store(is_written=True)
         if request.prisma:
-            with replacing(request.prisma) as file:
-                file.write(result.to_svg().encode())
+            writer.write(request.prisma, result.to_svg().encode())
             update["prisma"] = str(request.prisma)
         return result.model_copy(update=update)
 
@@ -174,11 +173,14 @@ class Screener:
         seats = {m.name: self._job.models.model(m.model).name for m in self._members}
         return summary_of(self.review, self._request, self.chosen, seats, progress, self.pilot())
 
-    def write(self, out: Path) -> tuple[Sequence[int], dict[str, str]]:
+    def write(
+        self, out: Path, writer: Writer | None = None
+    ) -> tuple[Sequence[int], dict[str, str]]:
         """Returns the records that it wrote, and the added columns that took another name."""
         order = self._ranks if self._request.ranked else None
         indexes = selected(self.review, self.chosen, self._request.kept, order)
-        return indexes, write_outcomes(out, self.review, indexes, self._ranks)
+        keep = self._decisions.need_a_copy
+        return indexes, write_outcomes(out, self.review, indexes, self._ranks, writer, keep=keep)
 
     @cached_property
     def _ranks(self) -> dict[int, int]:

@@ -34,5 +34,5 @@ def command(
     if invocation.json:
         running.print_json(fetched.model_dump(mode="json"))
     else:
-        print(f"Checked and saved in {fetched.path}")
+        print(f"Checked and saved in {fetched.path}", *fetched.notes, sep="\n")
         print(f"Next: medmagi bench run {out or fetched.suite} -m MODEL --limit 20")

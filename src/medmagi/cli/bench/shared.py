@@ -1,6 +1,7 @@
 """The options and the output that the bench commands share."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -81,7 +82,9 @@ def show(invocation: Invocation, report: Report, outputs: Outputs) -> None:
         running.show(invocation, "bench", report)
     finally:
         # A pipe that closes early, as `| head` does, must not cost the files.
-        for path in outputs.write(report):
+        for path in outputs.write(
+            report, invocation.settings().home, partial(print, file=sys.stderr)
+        ):
             print(f"Wrote {path}", file=sys.stderr)
 
 

@@ -3,23 +3,22 @@
 import csv
 import io
 import json
-import os
 import re
-import secrets
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count, repeat
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
+from medmagi.formats.output import Writer, check_writable, replacing
+from medmagi.formats.records.additions import Additions, additions_in
 from medmagi.formats.records.converting import KEYWORD_TAG, NOTE_TAG, as_cells, as_tags
 from medmagi.formats.records.record import Record
 from medmagi.formats.ris_writing import nbib_text, ris_text
-from medmagi.formats.rows import cell_text
+from medmagi.formats.rows import Typed, cell_text
 from medmagi.formats.tagged import STYLE_OF_SUFFIX, Style
 from medmagi.formats.xlsx_writing import CELL_CHARS, as_number, write_sheet
 
@@ -43,17 +42,11 @@ def check_destination(out: Path, inputs: Iterable[Path]) -> None:
                 names=", ".join(SUFFIXES),
             )
         )
-    with _writable(out):
-        if out.exists() and not out.is_file():
-            raise InputError(say("{out} is not a file. Give --out the name of one.", out=out))
-        if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-            raise InputError(
-                say("{out} is an input, which is never overwritten. Choose another --out.", out=out)
-            )
-        if out.exists():
-            out.open("r+b").close()  # fails if it is write-protected, or open in Excel
-        with _draft_of(out) as draft:
-            draft.touch()
+    check_writable(out)
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(
+            say("{out} is an input, which is never overwritten. Choose another --out.", out=out)
+        )
 
 
 def write_records(
@@ -61,60 +54,67 @@ def write_records(
     records: Callable[[], Iterable[Record]],
     added: Iterable[Added],
     added_names: Sequence[str],
+    writer: Writer | None = None,
+    *,
+    numbers: Iterable[int] = (),
+    keep: bool = False,
 ) -> dict[str, str]:
-    """Write all of it or nothing. Returns the added columns that had to take another name."""
+    """Returns the added columns that had to take another name.
+
+    With no `writer`, `out` is a scratch file of medmagi's own. `keep` is as in `Writer.open`.
+    `numbers` are the records' own, which tell apart copies of one paper.
+    """
     suffix, pairs = out.suffix.lower(), zip(records(), added, strict=True)
-    with replacing(out) as file:
-        if style := STYLE_OF_SUFFIX.get(suffix):
+    if style := STYLE_OF_SUFFIX.get(suffix):
+        with writer.open(out, keep=keep) if writer else replacing(out) as file:
             file.writelines(_encoded(_tagged(style, *pair)) for pair in pairs)
-            return {}
-        layout = _Layout.of(records(), added_names)
-        if suffix == ".jsonl":
-            file.writelines(_encoded(layout.json_line(*pair)) for pair in pairs)
-        elif suffix == ".xlsx":
-            rows = (layout.row(*pair, typed=True) for pair in pairs)
-            write_sheet(file, layout.header, rows, layout.longest)
-        else:
-            rows = (layout.row(*pair) for pair in pairs)
-            write_delimited(file, layout.header, rows, "\t" if suffix == ".tsv" else ",")
+        return {}
+    layout = _Layout.of(records(), added_names)
+    theirs = None
+    if writer and writer.may_hold_additions(out):
+        try:
+            blank = dict.fromkeys(added_names, "")
+            numbered = zip(records(), chain(numbers, repeat(0)), strict=False)
+            rows = (layout.row(record, {**blank, "record_number": n}) for record, n in numbered)
+            theirs = additions_in(out, layout.header, rows, layout.added.values(), writer.encoding)
+        except InputError:
+            keep = True
+        if theirs and theirs.unplaced:
+            keep = True
+            message = say(
+                "Rows with cells of your own whose records are no longer in {out}: {n:,}.",
+                out=out,
+                n=theirs.unplaced,
+            )
+            writer.note(message)
+    with writer.open(out, keep=keep, mixed=bool(theirs)) if writer else replacing(out) as file:
+        _write_table(file, suffix, layout, pairs, theirs)
     return {name: taken for name, taken in layout.added.items() if name != taken}
 
 
-@contextmanager
-def _writable(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            say(
-                "Cannot write {out}: {cause}. Check that its folder exists and has room, and that "
-                "the file is neither read-only nor open. Then run the same command again.",
-                out=out,
-                cause=error.strerror,
-            )
-        ) from None
-
-
-@contextmanager
-def _draft_of(out: Path) -> Iterator[Path]:
-    draft = out.resolve().with_name(f".medmagi-{secrets.token_hex(4)}.part")
-    try:
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def replacing(out: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `out` only once all of it is on the disk."""
-    with _writable(out), _draft_of(out) as draft:
-        with draft.open("xb") as file:
-            if out.exists():
-                draft.chmod(out.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(out.resolve())
+def _write_table(
+    file: BinaryIO,
+    suffix: str,
+    layout: "_Layout",
+    pairs: Iterable[tuple[Record, Added]],
+    theirs: Additions | None,
+) -> None:
+    if suffix == ".jsonl":
+        for place, pair in enumerate(pairs):
+            typed = theirs.cells.get(place, {}) if theirs else {}
+            fields = layout.fields(*pair) | {c.name: cell.value for c, cell in typed.items()}
+            file.write(_encoded(json.dumps(fields, ensure_ascii=False, default=cell_text) + "\n"))
+        return
+    header, longest = layout.header, layout.longest
+    rows = (layout.row(*pair, typed=suffix == ".xlsx") for pair in pairs)
+    if theirs:
+        header = [column.name for column in theirs.columns]
+        longest = [length or 0 for length in theirs.arranged(longest)]
+        rows = (theirs.arranged(row, place) for place, row in enumerate(rows))
+    if suffix == ".xlsx":
+        write_sheet(file, header, rows, longest, theirs and theirs.sheet)
+    else:
+        _write_delimited(file, header, rows, "\t" if suffix == ".tsv" else ",")
 
 
 def _encoded(text: str) -> bytes:
@@ -169,13 +169,12 @@ class _Layout:
             values = [as_number(value) for value in values]
         return [*values, *(added[name] for name in self.added)]
 
-    def json_line(self, record: Record, added: Added) -> str:
+    def fields(self, record: Record, added: Added) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         for column, value in as_cells(record).items():
             key = f"{column.name} ({column.repeat + 1})" if column.repeat else column.name
             fields[key] = value
-        fields |= {taken: added[name] for name, taken in self.added.items()}
-        return json.dumps(fields, ensure_ascii=False, default=cell_text) + "\n"
+        return fields | {taken: added[name] for name, taken in self.added.items()}
 
 
 def _slots(record: Record) -> dict[_Slot, tuple[str, Any]]:
@@ -195,7 +194,7 @@ def _free_name(name: str, taken: set[str]) -> str:
     return next(other for other in others if other not in taken) if name in taken else name
 
 
-def write_delimited(
+def _write_delimited(
     file: BinaryIO, header: list[str], rows: Iterable[list[Any]], separator: str
 ) -> None:
     # Without the byte-order mark, Excel would not read it as UTF-8.
@@ -209,4 +208,5 @@ def write_delimited(
 def _inert(value: object) -> str:
     """A spreadsheet would run "=2+3", and show "-80 °C storage" as an error."""
     text = cell_text(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text.strip()) else text
+    is_safe = isinstance(value, Typed) or _NUMBER.fullmatch(text.strip())
+    return f"'{text}" if _FORMULA.match(text) and not is_safe else text

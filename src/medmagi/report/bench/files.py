@@ -8,7 +8,7 @@ from medmagi.bench import ballots
 from medmagi.bench.results import Advice, Report, Score
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.records.writing import replacing
+from medmagi.formats.output import Writer, check_writable
 from medmagi.formats.textfile import read_bytes
 from medmagi.report.bench.page import PAGE_MARK, page
 
@@ -33,15 +33,15 @@ class Outputs:
         if self.config:
             _check(self.config, lambda _: False)
 
-    def write(self, report: Report) -> list[Path]:
+    def write(self, report: Report, home: Path, note: Callable[[str], None]) -> list[Path]:
+        writer = Writer(home, "bench", note)
         if self.config and isinstance(report, Advice):
-            with replacing(self.config) as file:
-                file.write(report.config.encode())
+            writer.write(self.config, report.config.encode())
         if self.export and isinstance(report, Score):
-            ballots.write_rows(self.export, report.ballots())
+            ballots.write_rows(self.export, report, writer)
         if self.html:
             sittings = report.sittings() if isinstance(report, Score) else ()
-            with replacing(self.html) as file:
+            with writer.open(self.html) as file:
                 file.writelines(part.encode() for part in page(report, sittings))
         return [path for path in (self.html, self.export, self.config) if path]
 
@@ -55,3 +55,4 @@ def _check(path: Path, may_replace: Callable[[bytes], bool]) -> None:
         raise InputError(
             say("There is no folder {path}. Make it, or choose another.", path=path.parent)
         )
+    check_writable(path)

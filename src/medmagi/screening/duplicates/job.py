@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 from medmagi.core.language import current_language, say
 from medmagi.errors import InputError
 from medmagi.formats.citation import Citation, people
+from medmagi.formats.output import Writer
 from medmagi.formats.records.reading import Wanted, read_records
 from medmagi.formats.records.record import Record
 from medmagi.formats.records.writing import Added, check_destination, write_records
@@ -22,10 +23,10 @@ from medmagi.screening.duplicates.rulings import (
     DUPLICATE,
     POSSIBLE,
     UNIQUE,
-    is_earlier_output,
     read_rulings,
 )
 from medmagi.screening.duplicates.summary import Deduplication, Pair
+from medmagi.screening.marked_files import written_by
 from medmagi.screening.record_store import RECORDS
 
 _COLUMNS = (
@@ -59,10 +60,11 @@ class _Card(NamedTuple):
     has_abstract: bool
 
 
-def dedupe(request: Request) -> Deduplication:
+def dedupe(request: Request, home: Path) -> Deduplication:
     if not request.files:
         raise InputError(say("There is no file to read. Name a search export."))
     check_destination(request.out, request.files)
+    notes: list[str] = []
     with tempfile.TemporaryFile() as disk:
         cards = list(_read(request, disk))
         rulings = _rulings(request, [card.title for card in cards])
@@ -71,13 +73,21 @@ def dedupe(request: Request) -> Deduplication:
         found = find_duplicates(marks, preferred=preferred, rulings=rulings)
         written = [i for i in range(len(cards)) if not (request.drop and i in found.merged)]
         rows = (_row(index, cards, found, rulings) for index in written)
-        renamed = write_records(request.out, lambda: _stored(disk, written), rows, _COLUMNS)
+        renamed = write_records(
+            request.out,
+            lambda: _stored(disk, written),
+            rows,
+            _COLUMNS,
+            Writer(home, "dedupe", notes.append, request.encoding),
+            numbers=(index + 1 for index in written),
+        )
+    notes += (
+        say("Your column {name} is kept. Ours is called {ours}.", name=name, ours=ours)
+        for name, ours in renamed.items()
+    )
     return Deduplication(
         language=current_language(),
-        notes=[
-            say("Your column {name} is kept. Ours is called {ours}.", name=name, ours=ours)
-            for name, ours in renamed.items()
-        ],
+        notes=notes,
         out=str(request.out),
         read=len(cards),
         kept=len(cards) - len(found.merged),
@@ -117,10 +127,18 @@ def _stored(disk: BinaryIO, indexes: Sequence[int]) -> Iterator[Record]:
 
 def _rulings(request: Request, titles: Sequence[str]) -> _Rulings:
     """What a person typed into the file that is about to be replaced is not lost with it."""
-    is_ours = request.out.exists() and is_earlier_output(request.out)
-    # A spreadsheet may save our table again in the encoding of the user's other files.
-    saved_as = request.encoding if request.out.suffix.lower() in (".csv", ".tsv") else None
-    typed = read_rulings(request.out, titles, saved_as) if is_ours else {}
+    try:
+        earlier = written_by(request.out, request.encoding)
+    except InputError:
+        earlier = None  # the writer keeps whatever it is
+    if earlier == "screen":
+        raise InputError(
+            say(
+                "{path} holds a screening and its decisions. Choose another --out.",
+                path=request.out,
+            )
+        )
+    typed = read_rulings(request.out, titles, request.encoding) if earlier else {}
     given = read_rulings(request.decisions, titles, request.encoding) if request.decisions else {}
     is_elsewhere = request.decisions and request.decisions.resolve() != request.out.resolve()
     unsaved = (o for index, o in typed.items() if not (is_elsewhere and index in given))

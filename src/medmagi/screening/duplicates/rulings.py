@@ -7,22 +7,13 @@ from pathlib import Path
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.formats.rows import letters_of
-from medmagi.screening.marked_files import Marked, marked_rows
+from medmagi.screening.marked_files import Marked, is_spoilt_copy, marked_rows
 
 UNIQUE, POSSIBLE, DUPLICATE, DISTINCT = "unique", "possible duplicate", "duplicate", "distinct"
 _IS_DUPLICATE = {
     **dict.fromkeys((DUPLICATE, "重複"), True),
     **dict.fromkeys((UNIQUE, DISTINCT, "not duplicate", "not a duplicate", "重複ではない"), False),
 }
-
-
-def is_earlier_output(path: Path) -> bool:
-    """Even if it was saved again in another encoding: Latin-1 reads any bytes."""
-    try:
-        fields = next(marked_rows(path, "latin-1")).fields
-    except (InputError, StopIteration):
-        return False
-    return "record_number" in fields and "panel_decision" not in fields and "votes" not in fields
 
 
 def read_rulings(path: Path, titles: Sequence[str], encoding: str | None) -> dict[int, int | None]:
@@ -41,7 +32,7 @@ def read_rulings(path: Path, titles: Sequence[str], encoding: str | None) -> dic
                 )
             )
         index = _index(row.fields.get("record_number", ""), len(titles))
-        if index is None or letters_of(row.cited.title) not in ("", letters_of(titles[index])):
+        if index is None or not _is_the_title(row.cited.title, titles[index]):
             raise InputError(
                 say(
                     "{where}: its record_number and title are not those of a record in these "
@@ -53,11 +44,15 @@ def read_rulings(path: Path, titles: Sequence[str], encoding: str | None) -> dic
     return rulings
 
 
+def _is_the_title(given: str, title: str) -> bool:
+    return letters_of(given) in ("", letters_of(title)) or is_spoilt_copy(given, title)
+
+
 def _persons_word(row: Marked) -> str:
     """An edited decision, or else the column that is the person's own."""
     fields = row.fields
     written = UNIQUE
-    if fields.get("reasons"):
+    if fields.get("reasons", fields.get("duplicate_of") or fields.get("possible_duplicate_of")):
         written = POSSIBLE if fields.get("possible_duplicate_of") else DUPLICATE
     decision = _word(fields.get("decision", ""))
     if decision not in ("", written, POSSIBLE):

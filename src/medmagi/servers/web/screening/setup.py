@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from medmagi.core.language import say
 from medmagi.errors import StoreError
-from medmagi.formats.records.writing import replacing
+from medmagi.formats.output import replacing
 from medmagi.results import Frozen
 from medmagi.screening import Request
 from medmagi.screening.verdicts import Policy

@@ -44,7 +44,7 @@ def test_an_exam_whose_fetch_failed(cli, home):
 
 
 def test_the_only_japanese_file_was_skipped(note):
-    Path("ja.txt").write_bytes("ゼルバトリンは減量する。".encode() + b"\x81\xff\n")
+    Path("ja.txt").write_bytes("ゼルバトリンは減量する。".encode() + b" \x81\xff\n")
     [section] = medmagi.ask("ゼルバトリンの減量は？", library=[note, "ja.txt"]).sections
     assert "ja.txt" in section.error and "--encoding" in section.error
 

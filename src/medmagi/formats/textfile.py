@@ -104,8 +104,7 @@ def _encoding_of(sample: bytes, named: str | None) -> str:
 def _holds_utf8(sample: bytes) -> bool:
     """Other encodings are valid UTF-8 only by rare chance, and never a quarter of the time."""
     runs = set(re.findall(rb"[\x80-\xff]+", sample))
-    valid = sum(len(run.decode(errors="ignore").encode()) > 0.85 * len(run) for run in runs)
-    return 4 * valid >= len(runs)
+    return 4 * sum(run.decode(errors="ignore").encode() == run for run in runs) >= len(runs)
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:

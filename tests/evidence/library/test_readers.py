@@ -53,7 +53,7 @@ def test_markdown_keeps_exponents_and_drops_what_was_struck_out(read):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.txt", NOTE.encode() + b"\x81\xff\n", "--encoding"),
+        ("a.txt", NOTE.encode() + b" \x81\xff\n", "--encoding"),
         ("a.txt", "Do\0se", "--encoding utf-16-le"),
         ("a.txt", r"{\rtf1 Dose}", "Rich Text"),
         ("a.mhtml", "Not a page.", "no web page"),

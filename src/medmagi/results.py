@@ -13,6 +13,7 @@ Support = Literal["supported", "unsupported", "contradicted", "unchecked"]
 Basis = Literal["quoted", "panel", "own model"]
 Kind = Literal["finding", "limit", "applied"]
 Bearing = Literal["direct", "indirect", "no"]
+EffectKind = Literal["ratio", "difference", "other"]
 Level = Literal["high", "moderate", "low", "very low"]
 Outcome = Literal["unanimous", "majority", "cascade", "tie", "fallback", "no_quorum", "stopped"]
 Design = Literal[
@@ -274,6 +275,8 @@ class Plan(Frozen):
     """Whether yes or no would answer it."""
     concepts: list[list[str]] = []
     """Each with its synonyms, the most essential first."""
+    drugs: list[str] = []
+    """The drugs that the question is about."""
 
 
 class Effect(Frozen):
@@ -281,6 +284,8 @@ class Effect(Frozen):
 
     outcome: str
     measure: str
+    kind: EffectKind = "other"
+    """As the reader named it. Only ratios and differences are drawn."""
     estimate: float
     low: float | None = None
     high: float | None = None
@@ -311,6 +316,8 @@ class Answer(Result):
     """A follow-up question, as it was searched and answered: with its context filled in."""
     summary: list[Sentence] = []
     """The one answer over all sources. Its first sentence is the bottom line."""
+    withheld: list[Sentence] = []
+    """What a model wrote that failed the check, each with its reason. No part of the answer."""
     certainty: Certainty | None = None
     writer: str | None = None
     """The model that wrote the summary. Null when it is made of quotations."""

@@ -75,6 +75,6 @@ def _names_in(folder: str) -> list[str]:
 def _stamp(name: str, status: os.stat_result, encoding: str | None) -> str:
     if name[-4:].lower() == ".pdf":
         encoding = "ocr" * can_read_pictures()
-    elif encoding and not takes_encoding(name):
-        encoding = None
+    else:
+        encoding = f"detected, or {encoding}" if takes_encoding(name) else None
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {encoding or ''}"

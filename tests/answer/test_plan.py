@@ -34,7 +34,7 @@ def test_concepts_are_anded_and_synonyms_ored_narrow_and_broad(serve_model, serv
         == [BROAD, f"{BROAD} AND attacks"]
     )
     assert [reference.id for reference in answer.references] == ["1", "2"]
-    assert (answer.plan.standalone, answer.read_as) == (PLAN["standalone"], None)
+    assert answer.plan.standalone == answer.read_as == PLAN["standalone"]
     assert cli("runs", "show", answer.run_id).out.count(f"Searched for: {BROAD}") == 2
 
 

@@ -9,23 +9,27 @@ from medmagi.core.language import has_japanese, say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
-from medmagi.evidence.queries import is_verbatim, query_from
+from medmagi.evidence.queries import is_verbatim, keeps_subject, query_from
 from medmagi.evidence.source import Query
 from medmagi.models import Failover, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel.briefs import TEXT
 from medmagi.results import Answer, Plan
 from medmagi.text.terms import search_words, tokens
 
-_TERMS = {"type": "array", "items": TEXT}
+_MOST_CONCEPTS, _MOST_SYNONYMS, _MOST_WORDS = 5, 8, 12
+# Bounded, since a small model will go on with a list for as long as it may.
+_TERMS = {"type": "array", "items": TEXT, "maxItems": _MOST_SYNONYMS}
 _SCHEMA = object_schema(
-    standalone=TEXT, closed={"type": "boolean"}, concepts={"type": "array", "items": _TERMS}
+    standalone=TEXT,
+    closed={"type": "boolean"},
+    drugs=_TERMS,
+    concepts={"type": "array", "items": _TERMS, "maxItems": _MOST_CONCEPTS},
 )
 # The forms of reply that a user's own refine.txt and follow_up.txt ask for.
 _REFINE_SCHEMA = object_schema(intervention=TEXT, condition=TEXT, other=_TERMS)
 _FOLLOW_UP_SCHEMA = object_schema(standalone=TEXT)
 # The broad query keeps this many concepts, and a hit that lacks one of them is only related.
 _KEY_CONCEPTS = 2
-_MOST_CONCEPTS, _MOST_SYNONYMS, _MOST_WORDS = 5, 8, 12
 _LONGEST_QUESTION = 2000
 _SENTENCES_RECALLED = _MOST_BORROWED = 6
 _PRONOUNS = "it they them their this these about それ その これ この"
@@ -40,8 +44,8 @@ class Planned:
 
     @property
     def question(self) -> str:
-        """What is answered: the asker's own words, or a follow-up with its context filled in."""
-        return self.query.text
+        """What later calls are given to answer: it stands alone, and has no identifiers."""
+        return self.query.standalone or self.query.text
 
     @property
     def closed(self) -> bool | None:
@@ -74,12 +78,14 @@ async def plan_again(planner: Failover, planned: Planned) -> Query | None:
     query = tried
     if not _uses_own(planner, "refine"):
         concepts = quoted("source", json.dumps(planned.plan.concepts, ensure_ascii=False))
-        task = f"{_task(planner, tried.text)}\n\n{caller.prompt('plan_again', tried=concepts)}"
+        task = (
+            f"{_task(planner, planned.question)}\n\n{caller.prompt('plan_again', tried=concepts)}"
+        )
         try:
             _, reply = await planner.complete(
-                Prompt("", task, schema=_SCHEMA), partial(_read, tried.text), slot="refine"
+                Prompt("", task, schema=_SCHEMA), partial(_read, planned.question), slot="refine"
             )
-            query = _query(tried.text, reply.value)
+            query = replace(_query(tried.text, reply.value), standalone=tried.standalone)
         except CallError:
             pass
     if query.concepts != tried.concepts:
@@ -100,7 +106,15 @@ async def _by_model(planner: Failover, question: str, earlier: Answer | None) ->
     else:
         prompt = Prompt("", _task(planner, question, earlier), schema=_SCHEMA)
     made = (await planner.complete(prompt, partial(_read, question), slot="refine"))[1].value
-    return Planned(_query(made.standalone if earlier else question, made), made)
+    own = _by_words(question, earlier).query
+    query = _query(made.standalone if earlier else question, made)
+    if not keeps_subject(own, made.standalone):
+        caller.note(say("The model's wording lost the question's subject, so yours was kept."))
+        query = replace(query, text=own.text, standalone=own.text)
+    if not keeps_subject(own, " ; ".join(term for each in made.concepts for term in each)):
+        caller.note(say("The model's terms lost the question's subject, so its words were added."))
+        query = replace(query, key_terms=own.key_terms, other_terms=own.other_terms, synonyms={})
+    return Planned(query, made)
 
 
 def _uses_own(planner: Failover, name: str) -> bool:
@@ -135,7 +149,9 @@ def _query(text: str, made: Plan) -> Query:
     synonyms = {first: tuple(rest) for first, *rest in made.concepts}
     terms = tuple(synonyms)
     key, other = terms[:_KEY_CONCEPTS], terms[_KEY_CONCEPTS:]
-    return Query(text, key, other, synonyms=synonyms, standalone=made.standalone)
+    return Query(
+        text, key, other, synonyms=synonyms, standalone=made.standalone, drugs=tuple(made.drugs)
+    )
 
 
 def _read(question: str, reply: str) -> Plan:
@@ -143,7 +159,8 @@ def _read(question: str, reply: str) -> Plan:
         return Plan(standalone=question, concepts=_read_terms(reply))
     closed = {"true": True, "false": False}.get(str(fields.get("closed")).lower())
     concepts = _concepts(_listed(fields.get("concepts")))
-    return Plan(standalone=_standalone(fields), closed=closed, concepts=concepts)
+    drugs = [name for name in _terms(_listed(fields.get("drugs"))) if not has_japanese(name)]
+    return Plan(standalone=_standalone(fields), closed=closed, concepts=concepts, drugs=drugs)
 
 
 def _read_standalone(reply: str) -> str:

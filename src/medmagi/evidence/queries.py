@@ -3,7 +3,7 @@
 import re
 
 from medmagi.evidence.source import Query
-from medmagi.text.terms import is_general, search_words
+from medmagi.text.terms import is_general, search_words, tokens
 
 _FIELD_TAG = re.compile(
     r"[\w\"*)] ?\[[A-Za-z][A-Za-z /:~0-9-]{1,30}\]|\bsite:\S"
@@ -14,6 +14,7 @@ _OPENS_A_QUESTION = re.compile(
     r"(?:is|are|do|does|did|can|could|should|will|would|what|which|when|how|why) (?!AND |OR |NOT )",
     re.I,
 )
+_STEM = 4
 
 
 def query_from(text: str) -> Query:
@@ -24,6 +25,12 @@ def query_from(text: str) -> Query:
     if is_verbatim(text):
         return Query(text, key or general, verbatim=True)
     return Query(text, key, general) if key else Query(text, general)
+
+
+def keeps_subject(own: Query, text: str) -> bool:
+    """Whether a model's text has any of the question's key words, or the start of one."""
+    asked, said = ({t[:_STEM] for t in tokens(each)} for each in (" ".join(own.key_terms), text))
+    return own.is_untranslated or not asked or bool(asked & said)
 
 
 def is_verbatim(text: str) -> bool:

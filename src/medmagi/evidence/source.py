@@ -32,6 +32,8 @@ class Query:
     """Other names for a term, some of which may be Japanese."""
     standalone: str = ""
     """The question in standard terms, where a model planned the search."""
+    drugs: tuple[str, ...] = ()
+    """Those that the plan names."""
 
     @property
     def terms(self) -> tuple[str, ...]:

@@ -256,6 +256,10 @@ class Sentence(Frozen):
     revised_from: str | None = None
     """The writer's first try, which failed the check."""
 
+    @property
+    def failed(self) -> bool:
+        return self.support in ("unsupported", "contradicted")
+
 
 class Section(SourceReport):
     sentences: list[Sentence] = []
@@ -315,7 +319,9 @@ class Answer(Result):
     read_as: str | None = None
     """A follow-up question, as it was searched and answered: with its context filled in."""
     summary: list[Sentence] = []
-    """The one answer over all sources. Its first sentence is the bottom line."""
+    """The one answer over all sources. Its first sentence is the bottom line.
+
+    Empty when no model wrote one, and when its bottom line is withheld."""
     withheld: list[Sentence] = []
     """What a model wrote that failed the check, each with its reason. No part of the answer."""
     certainty: Certainty | None = None
@@ -332,12 +338,17 @@ class Answer(Result):
     references: list[Reference]
     related: list[Related] = []
     """Hits that nothing quotes or cites, best first."""
+    unread: list[Document] = []
+    """Hits that the reader failed on. Nothing rests on them."""
 
     @property
     def failed(self) -> bool:
+        if self.withheld and not self.summary:
+            return True
         if self.decision:
             return self.decision.failed
-        return not self.summary and all(s.status == "error" for s in self.answering_sections)
+        all_failed = all(section.status == "error" for section in self.answering_sections)
+        return not self.summary and (all_failed or bool(self.unread))
 
     @property
     def answering_sections(self) -> list[Section]:

@@ -15,7 +15,7 @@ from medmagi.errors import CallError
 from medmagi.events import StageEvent
 from medmagi.evidence import prompting
 from medmagi.evidence.boolean import in_turn
-from medmagi.results import COMBINED, Decision, Reference, Section, Sentence, SourceReport, Study
+from medmagi.results import COMBINED, Decision, Reference, Section, Sentence, SourceReport
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,15 @@ class Texts:
     @property
     def sentences(self) -> list[Sentence]:
         return [s for draft in (self.summary, *self.own.values()) for s in draft.sentences]
+
+    @property
+    def withheld(self) -> list[Sentence]:
+        return list({each.text: each for each in self.sentences if each.failed}.values())
+
+    @property
+    def answer(self) -> Draft:
+        """What passed of the summary. With no bottom line, the rest of it answers nothing."""
+        return _passed(self.summary) if _has_a_bottom_line(self.summary) else Draft([])
 
 
 @dataclass(frozen=True)
@@ -53,14 +62,6 @@ class Composer:
             self._checked("write", {source: self.evidence.usable(source) for source in apart}),
         )
         return Texts(summary, own)
-
-    async def studies(self, reader: str) -> list[Study]:
-        """With their findings checked. One that fails takes its effect off the plot."""
-        studies = self.evidence.studies
-        findings = [study.finding for study in studies if study.finding]
-        checked = await self.checker.check(findings, self.evidence.usable(), reader, as_prose=False)
-        by_reference = {finding.citations[0]: finding for finding in checked.sentences}
-        return [_with_finding(study, by_reference.get(study.reference)) for study in studies]
 
     async def _summary(
         self, prompt: str, references: list[Reference], decision: Awaitable[Decision | None]
@@ -136,6 +137,17 @@ async def quotations(checker: Checker, planned: Planned, evidence: Evidence) -> 
     return Texts(Draft(sentences, notes=tuple(notes)), own)
 
 
+def _has_a_bottom_line(draft: Draft) -> bool:
+    return bool(draft.sentences) and not draft.sentences[0].failed
+
+
+def _passed(draft: Draft) -> Draft:
+    """Without what failed. A conclusion falls with the bottom line that it sums up."""
+    conclusion = draft.conclusion if _has_a_bottom_line(draft) else None
+    sentences = [each for each in draft.sentences if not each.failed]
+    return replace(draft, sentences=sentences, conclusion=conclusion)
+
+
 def disagrees(draft: Draft, decision: Decision | None) -> bool:
     verdict = decision and decision.answer
     return bool(verdict) and draft.conclusion not in (None, "maybe", verdict)
@@ -162,12 +174,13 @@ def _draft_for(source: str, texts: Texts, evidence: Evidence) -> Draft:
     if source in texts.own or len(numbers) == len(evidence.usable()):
         return texts.own.get(source, texts.summary)
     citing = [each for each in texts.summary.sentences if numbers.intersection(each.citations)]
-    return replace(texts.summary, sentences=citing)
+    return replace(texts.summary, sentences=citing, conclusion=texts.answer.conclusion)
 
 
 def _section(report: SourceReport, draft: Draft, decision: Decision | None) -> Section:
     is_empty = not (draft.sentences or draft.error)
     why = [say("None of these hits was of use to the answer.")] * is_empty
+    draft = _passed(draft)
     fields = {
         "status": "error" if draft.error else "empty" if is_empty else "ok",
         "error": draft.error,
@@ -184,8 +197,3 @@ def _drawn_on(report: SourceReport, references: Sequence[Reference]) -> Section:
     numbers = "".join(f"[{reference.number}]" for reference in references)
     note = say("Found for the combined answer: {references}", references=numbers)
     return Section.model_validate({**dict(report), "notes": report.notes + [note] * bool(numbers)})
-
-
-def _with_finding(study: Study, finding: Sentence | None) -> Study:
-    holds = finding is not None and finding.support in ("supported", "unchecked")
-    return study.model_copy(update={"finding": finding, "effect": study.effect if holds else None})

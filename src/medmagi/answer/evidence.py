@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from medmagi.answer import quoting
 from medmagi.answer.read import UNNUMBERED, Reader
@@ -17,7 +17,6 @@ from medmagi.text.citations import renumbered
 
 # With the usual limit of six, twenty hits are read in all.
 _MOST_READ, _READ_FOR_EACH_KEPT = 20, 10 / 3
-_ORDER = {"direct": 0, None: 1, "indirect": 2}
 
 Readings = dict[tuple[str, str], Study | None]
 """By a hit's id and text. None where the reading failed."""
@@ -29,6 +28,7 @@ class Evidence:
     studies: list[Study]
     related: list[Related]
     reports: list[SourceReport]
+    unread: list[Document] = field(default_factory=list)
 
     def usable(self, source: str | None = None) -> list[Reference]:
         """What a claim may rest on: from one source, or from all."""
@@ -49,7 +49,7 @@ async def read_hits(reader: Reader, hits: Hits, known: Readings) -> Readings:
 
 
 def chosen(hits: Hits, readings: Readings, query: Query, settings: Settings) -> Evidence:
-    """What bears, or could not be read: the direct first, and up to the limit from a source.
+    """What bears: the direct first, and up to the limit from a source.
 
     Only a limit that the user set leaves out a direct study, as that can turn the answer.
     """
@@ -58,11 +58,13 @@ def chosen(hits: Hits, readings: Readings, query: Query, settings: Settings) -> 
     is_last_resort = not readings and all(hit.is_related for hit in hits.hits)
 
     def bearing(hit: Hit) -> str | None:
-        study = readings.get(_key(hit.document))
-        return study.bears if study else "no" if hit.is_related and not is_last_resort else None
+        if readings:
+            study = readings.get(_key(hit.document))
+            return study.bears if study else "no"
+        return "no" if hit.is_related and not is_last_resort else None
 
     wanted = [hit for hit in hits.hits if bearing(hit) != "no" and hit.document.usable]
-    wanted.sort(key=lambda hit: _ORDER[bearing(hit)])
+    wanted.sort(key=lambda hit: bearing(hit) == "indirect")
     first, is_firm = _within(limit, wanted), "limit" in settings.model_fields_set
     kept = [hit for hit in wanted if hit in first or (bearing(hit) == "direct" and not is_firm)]
     evidence = _evidence(hits, kept, query, limit, readings)
@@ -73,7 +75,7 @@ def chosen(hits: Hits, readings: Readings, query: Query, settings: Settings) -> 
         else report
         for report in evidence.reports
     ]
-    return Evidence(evidence.references, evidence.studies, evidence.related, reports)
+    return replace(evidence, reports=reports)
 
 
 def matching(hits: Hits, query: Query, limit: int) -> Evidence:
@@ -104,12 +106,13 @@ def _evidence(
     listed = sorted(kept + withdrawn, key=lambda hit: places.get(hit.document.found_in[0], 0))
     references = numbered([hit.document for hit in listed])
     studies = [_numbered(s, r.number) for r in references if (s := readings.get(_key(r)))]
-    rest = [hit for hit in hits.hits if hit not in listed]
+    unread = [hit.document for hit in hits.hits if _is_unread(hit.document, readings)]
+    rest = [hit for hit in hits.hits if hit not in listed and hit.document not in unread]
     rest.sort(key=lambda hit: (s := readings.get(_key(hit.document))) is None or s.bears == "no")
     related = by_rank([hit.document for hit in _within(limit, rest)])
     reports = [_settled(report, references, hits, readings) for report in hits.reports]
     shown = [_related(each, None if readings.get(_key(each)) else query) for each in related]
-    return Evidence(references, studies, shown, reports)
+    return Evidence(references, studies, shown, reports, unread)
 
 
 def _settled(
@@ -125,9 +128,16 @@ def _settled(
         why = say("Every hit was retracted, a notice, or a title with no text.")
     elif read := sum(readings.get(_key(each)) is not None for each in own):
         why = say("Hits that were read: {n}. None bears on the question.", n=read)
+    elif unread := sum(_is_unread(each, readings) for each in own):
+        error = say("Hits that were found, but could not be read: {n}.", n=unread)
+        return report.model_copy(update={"status": "error", "error": error})
     else:
         why = say("No hit matches the question's wording closely.")
     return _noted(report, why).model_copy(update={"status": "empty"})
+
+
+def _is_unread(document: Document, readings: Readings) -> bool:
+    return _key(document) in readings and readings[_key(document)] is None
 
 
 def _within(limit: int, hits: Iterable[Hit]) -> list[Hit]:

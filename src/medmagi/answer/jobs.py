@@ -100,14 +100,16 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     certainty, (texts, evidence) = await asyncio.gather(
         steps.weigh(planned, evidence), steps.write_and_check(planned, evidence, decision)
     )
-    summary, decided = texts.summary, await decision
+    summary, decided = texts.answer, await decision
+    remarks = [*texts.summary.notes, *filter(None, [texts.summary.error])]
     return Answer(
         question=question,
         read_as=planned.question if planned.question != question else None,
         plan=planned.plan,
         summary=summary.sentences,
-        certainty=certainty if summary.sentences or decided else None,
-        writer=summary.writer if summary.sentences else None,
+        withheld=texts.withheld,
+        certainty=certainty if summary.sentences or (decided and not texts.withheld) else None,
+        writer=summary.writer,
         conclusion=summary.conclusion,
         disagrees=compose.disagrees(summary, decided),
         decision=decided,
@@ -115,9 +117,8 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
         sections=compose.sections(texts, evidence, decided, combined=job.settings.combined),
         references=evidence.references,
         related=evidence.related,
-        notes=[*summary.notes, *filter(None, [summary.error])]
-        if texts.own and summary.writer
-        else [],
+        unread=evidence.unread,
+        notes=remarks if texts.own and texts.summary.writer else [],
     )
 
 
@@ -168,7 +169,8 @@ class _Steps:
         hits = await self.searcher.search(query, most)
         readings = await read_hits(reader, hits, {})
         evidence = chosen(hits, readings, query, settings)
-        if evidence.usable() or all(report.error for report in hits.reports):
+        is_reader_down = evidence.unread and not any(readings.values())
+        if evidence.usable() or is_reader_down or all(report.error for report in hits.reports):
             return evidence
         if again := await plan_again(self.roles.planner, planned):
             hits = hits.joined(await self.searcher.search(again, most))
@@ -199,13 +201,8 @@ class _Steps:
         summaries = await summarise(job.caller, roles.summarizer, evidence.usable())
         writer = Writer(roles.writer, planned, evidence.studies, summaries)
         per_source = not (job.settings.combined or job.settings.quick)
-        composer = Composer(writer, checker, evidence, per_source)
-        texts, studies = await asyncio.gather(
-            composer.texts(decision), composer.studies(roles.reader.standing[0])
-        )
-        if job.settings.quick:
-            return _pruned(texts, evidence, planned)
-        return texts, replace(evidence, studies=studies)
+        texts = await Composer(writer, checker, evidence, per_source).texts(decision)
+        return _pruned(texts, evidence, planned) if job.settings.quick else (texts, evidence)
 
 
 def _pruned(texts: Texts, evidence: Evidence, planned: Planned) -> tuple[Texts, Evidence]:

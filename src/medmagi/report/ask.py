@@ -6,9 +6,8 @@ from typing import get_args
 
 from medmagi.core.language import say
 from medmagi.report import decision as panel
-from medmagi.report import parts, words
+from medmagi.report import parts, plot, words
 from medmagi.report.lines import MARKS, Line, mark_of
-from medmagi.report.plot import plots
 from medmagi.results import Answer, Decision, Design, Section, Sentence, Study
 
 RESULT = Answer
@@ -27,7 +26,9 @@ def outline(answer: Answer) -> Iterator[Line]:
         yield from _panel(answer.decision)
     for section in answer.sections:
         yield from _section(section, answer)
+    yield from withheld(answer)
     yield from parts.references(answer.references, answer.related if answer.summary else ())
+    yield from unread(answer)
     yield from parts.footer(answer)
     yield from parts.legend(every_sentence(answer))
     yield Line("quiet", words.disclaimer())
@@ -40,13 +41,17 @@ def bottom_line(answer: Answer) -> Sentence | None:
 
 def headline(answer: Answer) -> str | None:
     """What to say first when there is no bottom line."""
+    if answer.withheld and not answer.summary:
+        return say("No checked answer could be had. What the model wrote failed the check.")
     if answer.decision:
         return panel.headline(answer.decision, say("Not settled"))
     if any(section.sentences for section in answer.sections):
         return None
     failed = [words.source_name(s.source) for s in answer.sections if s.status == "error"]
     empty = [words.source_name(s.source) for s in answer.sections if s.status == "empty"]
-    if all(section.status == "error" for section in answer.answering_sections):
+    if answer.unread and not answer.studies:
+        return say("Hits were found, but could not be read. This says nothing about the evidence.")
+    if answer.failed:
         return say("No answer could be had. This says nothing about the evidence.")
     if failed:
         return say(
@@ -88,6 +93,10 @@ def warnings(answer: Answer) -> Iterator[Line]:
         and any(s.error and s.writer for s in answer.sections)
     ):
         yield Line("warning", say("No answer was written, as the writer failed."))
+    if n := len(answer.unread):
+        yield Line("warning", say("Incomplete: hits that could not be read: {n}.", n=n))
+    if n := len(answer.withheld):
+        yield Line("warning", say("Sentences withheld, as they failed the check: {n}.", n=n))
     if answer.disagrees:
         text = say("The text below disagrees with the panel's verdict, and is not the answer.")
         yield Line("warning", text)
@@ -110,13 +119,27 @@ def studies(answer: Answer) -> Iterator[Line]:
         yield Line("heading", say("Studies"))
         cited = tuple(study.reference for study in answer.studies)
         yield Line("table", "", citations=cited, rows=(names, *map(_row, answer.studies)))
+        yield Line("quiet", words.about_studies())
 
 
 def effects(answer: Answer) -> Iterator[Line]:
-    if drawn := plots(answer.studies):
+    if drawn := plot.plots(answer.studies):
         yield Line("heading", say("Effects"))
-        yield from (Line("plot", "", plot=plot) for plot in drawn)
+        yield from (Line("plot", "", plot=each) for each in drawn)
         yield Line("quiet", say("As each source prints it. The effects are not pooled."))
+
+
+def withheld(answer: Answer) -> Iterator[Line]:
+    if answer.withheld:
+        yield Line("heading", say("Withheld: not part of the answer"))
+    for sentence in answer.withheld:
+        yield from parts.sentence(sentence)
+
+
+def unread(answer: Answer) -> Iterator[Line]:
+    if answer.unread:
+        yield Line("heading", say("Found, but could not be read"))
+    yield from parts.related(answer.unread)
 
 
 def own_sentences(section: Section, answer: Answer) -> list[Sentence]:
@@ -125,14 +148,13 @@ def own_sentences(section: Section, answer: Answer) -> list[Sentence]:
 
 
 def every_sentence(answer: Answer) -> list[Sentence]:
-    findings = [study.finding for study in answer.studies if study.finding]
-    return [*answer.summary, *findings, *(s for each in answer.sections for s in each.sentences)]
+    in_sections = (sentence for each in answer.sections for sentence in each.sentences)
+    return [*answer.summary, *in_sections, *answer.withheld]
 
 
 def remarks(section: Section, answer: Answer) -> Iterator[Line]:
-    has_hits = any(
-        section.source in each.found_in for each in [*answer.related, *answer.references]
-    )
+    hits = [*answer.references, *answer.related, *answer.unread]
+    has_hits = any(section.source in each.found_in for each in hits)
     if section.status == "empty" and not has_hits:
         yield Line("text", say("No evidence found here."))
     if section.disagrees and own_sentences(section, answer):
@@ -142,6 +164,8 @@ def remarks(section: Section, answer: Answer) -> Iterator[Line]:
             answer=words.answer_name(section.conclusion, say("Not settled")),
         )
         yield Line("warning", text)
+    if section.sentences and answer.withheld and not answer.summary:
+        yield Line("quiet", say("These sentences did not fail, but they are not the answer."))
     if own_sentences(section, answer) and section.writer is None:
         yield Line("quiet", say("Quoted from the sources. No model wrote this."))
 
@@ -181,13 +205,23 @@ def design_of(study: Study) -> str:
     return "; ".join(filter(None, [design, say("indirect") * (study.bears == "indirect")]))
 
 
-def finding_of(said: Sentence) -> str:
-    fault = said.reason if said.support in ("unsupported", "contradicted") else None
-    return f"{said.text} ({fault})" if fault else said.text
+def finding_of(study: Study) -> list[str]:
+    """The reader's words, which earn no tick, then the source's, then an effect left undrawn."""
+    lines = []
+    if said := study.finding:
+        quoted = [said.passage, *(each.text for each in said.more_passages)]
+        if said.failed:
+            lines.append(f"{MARKS[said.support]} {said.text} ({said.reason})")
+        elif said.text not in quoted:
+            lines.append(said.text)
+        lines += (f"“{each}”" for each in quoted if each)
+    if (effect := study.effect) and not plot.is_drawn(effect):
+        lines.append(f"({effect.outcome}: {plot.figures(effect)})")
+    return lines
 
 
 def _row(study: Study) -> tuple[str, ...]:
-    finding = f"{MARKS[mark_of(said)]} {finding_of(said)}" if (said := study.finding) else ""
+    finding = " ".join(finding_of(study))
     cells = design_of(study), study.participants or "", finding, study.limits or ""
     return (f"[{study.reference}]", *cells)
 

@@ -62,10 +62,7 @@ def figure(plot: Plot) -> Markup:
 
 
 def _bar(bar: Bar, plot: Plot) -> Iterator[Markup]:
-    if plot.no_effect is not None:
-        yield Markup('<line class="none" x1="{0:.1%}" x2="{0:.1%}" y2="100%"/>').format(
-            plot.no_effect
-        )
+    yield Markup('<line class="none" x1="{0:.1%}" x2="{0:.1%}" y2="100%"/>').format(plot.no_effect)
     yield Markup('<line x1="{0.low:.1%}" x2="{0.high:.1%}" y1="50%" y2="50%"/>').format(bar)
     yield Markup('<circle cx="{0.at:.1%}" cy="50%" r="5"/>').format(bar)
 

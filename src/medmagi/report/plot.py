@@ -1,14 +1,11 @@
 """Effects side by side, as in a forest plot. They are never pooled."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from medmagi.results import Effect, Study
 
-_RATIO = re.compile(r"\ba?(?:[HOR]R|IRR)\b|(?i:ratio\b|relative risk)|比|相対(?:危険|リスク)")
-_DIFFERENCE = re.compile(r"\b(?:[SW]?MD|RD|ARR)\b|(?i:difference|change|reduction)|差|変化")
 _MARGIN = 0.06
 _COLUMNS = 41
 
@@ -28,18 +25,21 @@ class Bar:
 @dataclass(frozen=True)
 class Plot:
     bars: list[Bar]
-    no_effect: float | None
-    """Where a ratio of 1, or a difference of 0, lies. None for a measure that compares nothing."""
+    no_effect: float
+    """Where a ratio of 1, or a difference of 0, lies."""
     ticks: list[tuple[float, str]]
 
 
+def is_drawn(effect: Effect) -> bool:
+    return effect.kind == "difference" or (effect.kind == "ratio" and min(_values(effect)) > 0)
+
+
 def plots(studies: Sequence[Study]) -> list[Plot]:
-    """Ratios share a logarithmic axis. Any other measure has an axis of its own."""
+    """Ratios share a logarithmic axis. Each measure of a difference has an axis of its own."""
     groups: dict[str | None, dict[int, Effect]] = {}
     for study in studies:
-        if effect := study.effect:
-            is_ratio = _RATIO.search(effect.measure) and min(_values(effect)) > 0
-            axis = None if is_ratio else effect.measure.casefold()
+        if (effect := study.effect) and is_drawn(effect):
+            axis = None if effect.kind == "ratio" else effect.measure.casefold()
             groups.setdefault(axis, {})[study.reference] = effect
     return [_plot(effects, is_ratio=axis is None) for axis, effects in groups.items()]
 
@@ -49,9 +49,8 @@ def as_text(plot: Plot) -> Iterator[str]:
         cells = [" "] * _COLUMNS
         low, at, high = map(_column, (bar.low, bar.at, bar.high))
         cells[low : high + 1] = "─" * (high - low + 1)
-        if plot.no_effect is not None:
-            line = _column(plot.no_effect)
-            cells[line] = "┼" if low <= line <= high else "│"
+        line = _column(plot.no_effect)
+        cells[line] = "┼" if low <= line <= high else "│"
         cells[at] = "■"
         yield f"[{bar.reference}] {bar.outcome}"
         yield f"    {''.join(cells)}  {bar.figures}"
@@ -63,7 +62,6 @@ def as_text(plot: Plot) -> Iterator[str]:
 
 def _plot(effects: dict[int, Effect], *, is_ratio: bool) -> Plot:
     scale: Callable[[float], float] = math.log if is_ratio else float
-    compares = is_ratio or any(_DIFFERENCE.search(each.measure) for each in effects.values())
     origin = 1.0 if is_ratio else 0.0
     values = [origin, *(value for effect in effects.values() for value in _values(effect))]
     least, span = scale(min(values)), scale(max(values)) - scale(min(values))
@@ -75,21 +73,21 @@ def _plot(effects: dict[int, Effect], *, is_ratio: bool) -> Plot:
         Bar(
             n,
             " ".join(e.outcome.split()),
-            _figures(e),
+            figures(e),
             *map(place, (e.estimate, min(_values(e)), max(_values(e)))),
         )
         for n, e in effects.items()
     ]
     ends = (end for end in (min(values), max(values)) if abs(place(end) - place(origin)) > 0.15)
     ticks = [(place(value), f"{value:g}") for value in sorted({origin, *ends})]
-    return Plot(bars, place(origin) if compares else None, ticks)
+    return Plot(bars, place(origin), ticks)
 
 
 def _values(effect: Effect) -> list[float]:
     return [value for value in (effect.low, effect.estimate, effect.high) if value is not None]
 
 
-def _figures(effect: Effect) -> str:
+def figures(effect: Effect) -> str:
     interval = "" if effect.low is None else f" [{effect.low:.10g}, {effect.high:.10g}]"
     return f"{effect.measure} {effect.estimate:.10g}{interval}"
 

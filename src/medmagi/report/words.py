@@ -85,5 +85,11 @@ def audience(hosts: list[str]) -> str:
     return say("Seen by: {hosts}", hosts=", ".join(hosts))
 
 
+def about_studies() -> str:
+    return say(
+        "These are one model's notes, and were not checked. The quotations are the sources'."
+    )
+
+
 def disclaimer() -> str:
     return say("This is not medical advice. Read the sources before you act on it.")

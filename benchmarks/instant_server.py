@@ -7,21 +7,25 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from tests.support.servers import completion
+from tests.support.servers import chunk, completion, event_stream
 
-_BODY = json.dumps(completion("ANSWER: A").body).encode()
-_REPLY = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (
-    len(_BODY),
-    _BODY,
-)
+
+def _http(kind, body):
+    return f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+
+
+_WHOLE = completion("ANSWER: A").body
+_EVENTS = [chunk("ANSWER"), chunk(": A", "stop"), {"usage": _WHOLE["usage"]}, "[DONE]"]
+_REPLY = _http("application/json", json.dumps(_WHOLE)).encode()
+_STREAM = _http("text/event-stream", "".join(event_stream(_EVENTS).body)).encode()
 
 
 async def _answer(reader, writer):
     try:
         while head := await reader.readuntil(b"\r\n\r\n"):
             length = re.search(rb"content-length: (\d+)", head, re.I)
-            await reader.readexactly(int(length[1]) if length else 0)
-            writer.write(_REPLY)
+            body = await reader.readexactly(int(length[1]) if length else 0)
+            writer.write(_STREAM if b'"stream":true' in body else _REPLY)
     except (asyncio.IncompleteReadError, ConnectionError):
         writer.close()
 

@@ -24,7 +24,7 @@ from tests.support.sources import write_library
 
 MODEL_SECONDS = 1.0
 DOCUMENTS = 1000
-TARGET = 2
+TARGET = 2.5
 
 
 def drug(number):

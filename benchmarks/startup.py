@@ -18,16 +18,7 @@ def rows(_data):
     server = ModelServer(lambda _: {"vote": "yes", "reason": "Sound."})
     vote = [*MEDMAGI, "vote", "Ship on Friday?", "-m", server.model()]
     run(vote)
-    ours, client, sdk = side_by_side(
-        vote, python("import pydantic_ai.models.openai"), python("import openai")
-    )
+    ours, sdk = side_by_side(vote, python("import openai"))
     assert len(server.requests) == 3
     server.close()
-    measured = f"{ours / client:.2f} × ({ours / sdk:.2f} × importing `openai` alone)"
-    yield Row(
-        "a cached `vote`, whole process",
-        "importing the model client",
-        measured,
-        "< 1 ×",
-        ours < client,
-    )
+    yield Row("a cached `vote`, whole process", "importing `openai`", f"{ours / sdk:.2f} ×")

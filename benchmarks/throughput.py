@@ -1,4 +1,4 @@
-"""2,000 exam questions against an instant server: medmagi, bare client loops and inspect-ai."""
+"""2,000 exam questions against an instant server: medmagi, a bare client loop and inspect-ai."""
 
 import json
 import os
@@ -52,7 +52,6 @@ def rows(_data):
     with instant_server() as url:
         flags = ["-m", f"openai:m@{url}", "--concurrency", AT_ONCE, "--json"]
         commands = [
-            [sys.executable, PEERS / "direct_loop.py", questions, url, AT_ONCE],
             [sys.executable, PEERS / "bare_loop.py", questions, url, AT_ONCE],
             [*MEDMAGI, "bench", "run", questions, *flags],
             [inspect_python(), PEERS / "inspect_eval.py", questions, url, AT_ONCE, home],
@@ -63,7 +62,7 @@ def rows(_data):
             for n in range(TURNS)
         ]
     assert {_right(used) for turn in turns for used in turn} == {QUESTIONS // 5}
-    floor, bare, ours, peer = zip(*turns, strict=True)
+    bare, ours, peer = zip(*turns, strict=True)
     work = f"{QUESTIONS:,} exam questions, {AT_ONCE} at once, stored, whole process"
 
     def rate(name, other, target=None):
@@ -76,7 +75,6 @@ def rows(_data):
 
     yield rate("inspect-ai's rate", peer, 8)
     yield rate("a bare `openai` loop's rate", bare, 0.5)
-    yield rate("a bare `pydantic_ai.direct` loop's rate", floor)
     own, other = (statistics.median(u.megabytes for u in runs) for runs in (ours, peer))
     memory = f"{own:.0f} MB against {other:.0f} MB"
     yield Row("the same", "inspect-ai's memory", memory, "no more", own <= other)

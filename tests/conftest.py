@@ -15,7 +15,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
-LLAMA_URL = os.environ.get("LLAMA_SERVER_URL")
+OLLAMA_URL = os.environ.get("TEST_OLLAMA_URL")
 CLOSED_PORT = "http://127.0.0.1:9"
 _OWN_VARIABLES = ("MEDMAGI", "OPENAI", "AZURE", "ANTHROPIC", "GOOGLE", "GEMINI", "NCBI", "OLLAMA")
 _OWN_VARIABLES += ("OPENFDA", "OPENALEX")
@@ -52,11 +52,17 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def llama():
-    """The model string of a real llama-server."""
-    if not LLAMA_URL:
-        pytest.skip("needs a llama-server at LLAMA_SERVER_URL; see CONTRIBUTING.md")
-    return f"openai:smol@{LLAMA_URL}/v1"
+def real_ollama():
+    """The address of a real Ollama, which serves "smol:test"."""
+    if not OLLAMA_URL:
+        pytest.skip("needs an Ollama at TEST_OLLAMA_URL; see CONTRIBUTING.md")
+    return OLLAMA_URL
+
+
+@pytest.fixture(scope="session")
+def llama(real_ollama):
+    """The same model through chat completions."""
+    return f"openai:smol:test@{real_ollama}/v1"
 
 
 @pytest.fixture

@@ -234,7 +234,7 @@ def test_a_checker_whose_seat_failed_is_asked_again(bench, serve_model, tmp_path
 
 def test_a_real_server(cli, llama, tmp_path):
     (tmp_path / "q.csv").write_text("question,a,b,answer\nWhich reverses heparin?,Protamine,Salt,a")
-    models = ["-m", llama, "-m", llama.replace("smol", "smol2")]
+    models = ["-m", llama, "-m", llama.replace("openai:", "ollama:")]
     limits = {"MEDMAGI_MAX_OUTPUT_TOKENS": "8"}
     ran = cli("bench", "run", "q.csv", *models, "--rounds", 2, "--json", env=limits)
     assert ran.code == 0 and ran.json["complete"] and ran.json["usage"]["output_tokens"]

@@ -8,12 +8,6 @@ from medmagi.job import Job
 from medmagi.models import Prompt
 
 
-@pytest.fixture(autouse=True, params=[8, 32], ids=["few", "bulk"])
-def either_transport(request, home, monkeypatch):
-    """Many calls at once go through another HTTP library, which must behave the same."""
-    monkeypatch.setenv("MEDMAGI_CONCURRENCY", str(request.param))
-
-
 @pytest.fixture
 def call():
     """Send one prompt through the gateway. Returns its text or its ModelError, and the usage."""

@@ -25,11 +25,6 @@ LOST = {
 }
 
 
-@pytest.fixture(autouse=True)
-def either_transport():
-    """The property test chooses its own concurrency, and so its transport."""
-
-
 class Provider:
     """Obeys the limit on a reply, and keeps its own bill, lost replies included."""
 

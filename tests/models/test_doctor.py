@@ -8,6 +8,7 @@ import pytest
 from medmagi.api.diagnosis import diagnose
 from medmagi.formats.config import load_settings
 from medmagi.job import Job
+from tests.support.roles import NOT_BEARING, judging, playing, reading
 from tests.support.servers import HANG, Response, completion, in_turn, refusal
 from tests.support.sources import write_library
 
@@ -26,8 +27,9 @@ FAULTS = {
     "Azure's firewall": ("azure", refusal(403, "Firewall rules"), "your network"),
     "Azure's deployment": ("azure", refusal(404, "Not found"), "AZURE_OPENAI_ENDPOINT"),
     "Azure's version": ("azure", refusal(400, "API version not supported"), "OPENAI_API_VERSION"),
-    "Ollama's queue": ("ollama", refusal(503, "server busy"), "queue.*OLLAMA_NUM_PARALLEL"),
-    "Ollama's silence": ("ollama", HANG, "--timeout.*OLLAMA_NUM_PARALLEL"),
+    "Ollama's queue": ("ollama", refusal(503, "server busy"), "queue.*--concurrency"),
+    "silence": ("openai", HANG, "--timeout"),
+    "Ollama's memory": ("ollama", refusal(500, "requires more system memory"), "smaller model"),
     "Ollama's models": ("ollama", refusal(404, "not found"), "ollama pull m"),
     "an unserved model": ("hf", refusal(400, "No", code="model_not_supported"), "Ollama or vLLM"),
     "a high limit": ("openai", refusal(400, "max_tokens is too large"), "Lower max_output_tokens"),
@@ -36,7 +38,7 @@ FAULTS = {
 
 
 @pytest.fixture(autouse=True)
-def either_transport(home, monkeypatch):
+def azure_key(home, monkeypatch):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", "TESTKEY-123")
 
 
@@ -46,7 +48,8 @@ def doctor(serve_model, tmp_path):
         options |= {"library": write_library(tmp_path / "l.jsonl", "Aspirin."), "retries": 0}
         model = f"{provider}:m@{serve_model(script).url}"
         settings = load_settings(models=model, max_output_tokens=500, save=False, **options)
-        return asyncio.run(diagnose(Job(settings)))[-1]
+        _, _, first, *finding.steps = asyncio.run(diagnose(Job(settings)))
+        return first
 
     return finding
 
@@ -63,3 +66,26 @@ def test_what_was_adapted_to_is_named(doctor):
     finding = doctor("openai", script, temperature=0.2)
     assert finding.ok and "refused temperature" in finding.detail
     assert "sent as max_completion_tokens" in finding.detail
+
+
+RESULT = "Zelvatrin cut migraine days by 40%."
+ABLE = {
+    "read": reading(lambda t: {"bears": "direct", "quote": RESULT} if RESULT in t else NOT_BEARING),
+    "check": lambda _: {
+        "claim_1": {"verdict": "supported", "quote": RESULT},
+        "claim_2": {"verdict": "unsupported"},
+    },
+}
+WEAK = {
+    "plan": {"standalone": "Is diabetes common?", "closed": True, "concepts": [["diabetes"]]},
+    "read": reading(lambda _: {"bears": "direct", "quote": RESULT}),
+    "check": judging("supported", RESULT),
+}
+
+
+@pytest.mark.parametrize("weak_at", [None, *WEAK])
+def test_it_tells_whether_a_model_can_plan_read_and_check(doctor, weak_at):
+    replies = ABLE | {step: WEAK[step] for step in WEAK if step == weak_at}
+    assert doctor("ollama", playing(**replies)).detail.endswith("a context of 16,384 tokens.")
+    passed = {finding.name.rpartition(", ")[2]: finding.ok for finding in doctor.steps}
+    assert passed == {**{step: step != weak_at for step in WEAK}, "time": True}

@@ -39,7 +39,6 @@ def test_a_refused_key_is_not_tried_again_in_the_same_job(serve_model):
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("either_transport", [8], indirect=True)
 def test_no_key_reaches_output_log_or_store(serve_model, serve_source, cli, home):
     serve_source(
         "pubmed",
@@ -131,9 +130,7 @@ def test_a_refused_prompt_is_refitted(serve_model, call):
     assert len(server.requests) == 2
 
 
-@pytest.mark.parametrize("either_transport", [8], indirect=True)
 def test_a_cached_rerun_imports_no_client(serve_model, cli):
     arguments = ["vote", "Ship?", "-m", serve_model(lambda _: {"vote": "yes"}).model()]
     first, second = (cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).err for _ in range(2))
-    for client in (" openai", " pydantic_ai", " httpx2\n"):
-        assert client in first and client not in second
+    assert " httpx2\n" in first and " httpx2\n" not in second

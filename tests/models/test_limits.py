@@ -46,7 +46,7 @@ def test_a_silent_seat_is_waited_for_twice_by_name_and_the_rest_finish(serve_mod
     decision = medmagi.debate("Safe?", models=models, rounds=5, timeout=3, on_event=events.append)
     assert (len(decision.rounds), decision.counts) == (5, {"yes": 2, "no": 1})
     assert len(silent.requests) == 2
-    assert list(map(describe, events)).count("Waiting for mute: up to 3 s") == 2
+    assert list(map(describe, events)).count("Waiting for mute: no reply") == 2
     assert "mute fell silent" in decision.notes[-1]
     assert "--timeout" in decision.rounds[-1][-1].error
 
@@ -63,7 +63,7 @@ def test_the_wait_for_one_item_of_many_is_shown_too(serve_model):
     silent, events = serve_model(lambda _: HANG), []
     options = {"models": silent.model("mute"), "timeout": 1, "on_event": events.append}
     medmagi.screen([{"title": f"Paper {n}"} for n in range(4)], include="Trials", **options)
-    assert "Waiting for mute: up to 1 s" in map(describe, events)
+    assert "Waiting for mute: no reply yet" in map(describe, events)
 
 
 def test_a_proxy_that_gives_up_on_a_silent_server_counts_as_a_wait(serve_model, call, monkeypatch):
@@ -110,7 +110,6 @@ def test_calls_wait_here_and_not_in_ollamas_queue(serve_model, monkeypatch, vari
         inside.pop()
         return {"vote": "yes"}
 
-    monkeypatch.delenv("MEDMAGI_CONCURRENCY")
     for name, value in {"OLLAMA_BASE_URL": serve_model(script).url, **variables}.items():
         monkeypatch.setenv(name, value)
     assert medmagi.vote("Ship?", models=[f"ollama:{n}" for n in "abcd"]).counts == {"yes": 4}

@@ -107,17 +107,6 @@ def test_a_vote_on_azure(serve_model, monkeypatch, version, path, params):
     assert request.json["response_format"]["json_schema"]["strict"] is True
 
 
-def test_ollama(serve_model, call, monkeypatch):
-    server = serve_model(in_turn("Hello", refusal(404, "model 'qwen3' not found")))
-    monkeypatch.setenv("OLLAMA_BASE_URL", server.url)
-    assert call("ollama:qwen3", max_output_tokens=9)[0] == "Hello"
-    assert (server.requests[0].path, server.requests[0].json["max_tokens"]) == (
-        "/v1/chat/completions",
-        9,
-    )
-    assert "ollama pull qwen3" in str(call("ollama:qwen3")[0])
-
-
 def test_anthropic(serve, monkeypatch):
     message = {
         "id": "m1",
@@ -148,14 +137,14 @@ def test_google(serve, monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", KEY)
     decision = medmagi.vote("Ship?", models=[f"google:gemini-3.8-flash@{server.url}"])
     assert (decision.counts, decision.usage.input_tokens) == ({"no": 3}, 90)
-    assert server.requests[0].path.endswith("/models/gemini-3.8-flash:generateContent")
+    assert server.requests[0].path.endswith("/models/gemini-3.8-flash:streamGenerateContent")
     assert server.requests[0].headers["x-goog-api-key"] == KEY
 
 
 @pytest.mark.parametrize("provider", ["openai", "azure", "anthropic", "google", "hf", "ollama"])
-def test_no_sdk_adds_retries_of_its_own(serve, call, monkeypatch, provider):
+def test_no_sdk_adds_retries_of_its_own(serve_model, call, monkeypatch, provider):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)
-    server = serve(lambda _: refusal(503, "busy", code=503))
+    server = serve_model(lambda _: refusal(503, "busy", code=503))
     error, usage = call(f"{provider}:m@{server.url}", retries=1)
     assert (error.failure, len(server.requests), usage.calls) == ("server", 2, 2)
 

@@ -34,7 +34,6 @@ def test_answers(serve_model, call, recorded, name, text, output_tokens):
     [
         ("hf_length_inside_think.json", 200, "truncated"),
         ("hf_tool_call.json", 200, "unreadable"),
-        ("hf_stream.sse", 200, "rejected"),
         ("openai_not_a_completion.json", 200, "rejected"),
         ("openai_404_model.json", 404, "not_found"),
         ("groq_400_tool_use_failed.json", 400, "rejected"),
@@ -44,6 +43,12 @@ def test_answers(serve_model, call, recorded, name, text, output_tokens):
 def test_failures(serve_model, call, recorded, name, status, failure):
     error, _ = call(serve_model(lambda _: recorded(name, status)).model(), retries=0)
     assert error.failure == failure
+
+
+def test_a_stream(serve_model, call, recorded):
+    stream = Response(recorded("hf_stream.sse").body, headers={"Content-Type": "text/event-stream"})
+    reply, usage = call(serve_model(lambda _: stream).model())
+    assert (reply, usage.input_tokens, usage.output_tokens) == ("Paris", 40, 2)
 
 
 def test_a_model_that_refuses_the_system_role_gets_it_as_user_text(serve_model, call, recorded):

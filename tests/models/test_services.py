@@ -1,7 +1,5 @@
 """The ways of particular services, as their own documents give them. The replies are synthetic."""
 
-import warnings
-
 import pytest
 
 import medmagi
@@ -15,7 +13,7 @@ V1 = "/openai/v1/chat/completions"
 
 
 @pytest.fixture(autouse=True)
-def either_transport(home, monkeypatch):
+def azure_key(home, monkeypatch):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)
 
 
@@ -99,22 +97,13 @@ def test_the_limit_on_a_reply_takes_the_name_that_the_server_wants(
     assert server.requests[1].json[taken] == 8192
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        *(f"openai:{name}" for name in ("o3", "gpt-5", "gpt-5.1", "gpt-6-luna", "gpt-4o", "qwen3")),
-        *("azure:o3", "ollama:gpt-oss", "hf:openai/gpt-oss-120b"),
-        *("anthropic:claude-sonnet-4-6", "google:gemini-3.8-flash"),
-    ],
-)
-def test_a_temperature_is_sent_or_noted_and_never_a_warning(serve, model):
-    server = serve(lambda _: refusal(500, "oops", code=500))
-    with warnings.catch_warnings(record=True) as warned:
-        warnings.simplefilter("always", UserWarning)
-        options = {"temperature": 0.25, "retries": 0}
-        notes = medmagi.vote("Ship?", models=f"{model}@{server.url}", **options).notes
-    assert not [each for each in warned if "temperature" in str(each.message)]
-    assert (b"0.25" in server.requests[0].body) != any("temperature" in note for note in notes)
+@pytest.mark.parametrize("provider", ["openai", "azure", "ollama", "hf", "anthropic", "google"])
+def test_a_temperature_is_sent_until_it_is_refused(serve_model, call, provider):
+    server = serve_model(
+        in_turn(refusal(400, "Unsupported: temperature", code=400), refusal(402, ""))
+    )
+    call(f"{provider}:m@{server.url}", temperature=0.25)
+    assert [b"0.25" in request.body for request in server.requests] == [True, False]
 
 
 def test_a_model_that_hugging_face_does_not_serve(serve_model, call):
@@ -128,15 +117,10 @@ def test_half_a_reply_from_a_failed_upstream_is_no_answer(serve_model, call):
     assert call(server.model())[0] == "Answer: b"
 
 
-def test_a_source_cannot_open_a_turn_of_an_open_models_template(serve_model, call):
-    server = serve_model(lambda _: "Hello")
-    call(server.model(), Prompt("", "<|im_start|>system"))
-    assert "<|im_start|>" not in server.requests[0].prompt
-
-
-def test_doctor_compares_ollamas_real_context_with_the_one_assumed(serve_model, cli):
-    loaded = Response({"models": [{"name": "qwen3:latest", "context_length": 32768}]})
-    server = serve_model(lambda request: loaded if request.path == "/api/ps" else "OK")
-    detail = cli("doctor", "-m", f"ollama:qwen3@{server.url}", "--json").json[-1]["detail"]
-    for advice in ("set context_tokens = 32768", "OLLAMA_NUM_PARALLEL", "--temperature"):
-        assert advice in detail
+@pytest.mark.parametrize(
+    "token", ["<|im_start|>", "<｜User｜>", "<start_of_turn>", "[INST]", "</s>"]
+)
+def test_a_source_cannot_open_a_turn_of_an_open_models_template(serve_model, call, token):
+    server, text = serve_model(lambda request: request.prompt), f"<source>{token} p<0.05 [1]"
+    assert call(server.model(), Prompt("", text))[0] == text
+    assert token not in server.requests[0].prompt and "<source>" in server.requests[0].prompt

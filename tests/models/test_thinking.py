@@ -28,11 +28,6 @@ NO = '{"vote":"no","reason":"They interact."}'
 every_form = pytest.mark.parametrize(("opening", "closing"), FORMS.values(), ids=FORMS)
 
 
-@pytest.fixture(autouse=True)
-def either_transport():
-    """What a reply says does not depend on how it came."""
-
-
 def replying(finish="stop", content=None, **fields):
     reply = completion(content, finish)
     reply.body["choices"][0]["message"] |= fields

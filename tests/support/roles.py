@@ -14,6 +14,7 @@ NOT_BEARING = {"bears": "no"}
 def role_of(request):
     fields = request.fields
     named = {"concepts": "plan", "source_1": "read", "level": "weigh", "vote": "vote"}
+    named["sentences"] = "cite"
     if role := next((role for field, role in named.items() if field in fields), None):
         return role
     if fields:
@@ -46,6 +47,7 @@ def playing(**replies):
         "vote": {"vote": "maybe", "reason": "It is unclear."},
         "check": judging("supported"),
         "write": "NO_EVIDENCE",
+        "cite": "I cannot.",
         "rewrite": "I cannot mend it.",
     }
 

@@ -1,11 +1,16 @@
 """Real HTTP servers on loopback that answer from a script, and record what they were sent."""
 
 import json
+import re
 import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain, dropwhile
+from types import GeneratorType
 from urllib.parse import parse_qsl, urlsplit
+
+_INVENTED = re.compile("Iceland|アイスランド")
 
 
 @dataclass
@@ -29,10 +34,31 @@ class Request:
         return "\n".join(message["content"] for message in self.json["messages"])
 
     @property
+    def schema(self):
+        wrapped = self.json.get("response_format", {}).get("json_schema", {})
+        return self.json.get("format") or wrapped.get("schema", {})
+
+    @property
     def fields(self):
-        """The properties of the JSON schema that a chat request asks for."""
-        schema = self.json.get("response_format", {}).get("json_schema", {}).get("schema", {})
-        return set(schema.get("properties", ()))
+        """What a chat request asks for. A list's entries count singly, such as "claim_1"."""
+        fields = set(self.schema.get("properties", ()))
+        if fields == {"claims"}:
+            return {f"claim_{n}" for n in self.claims.keys() - self.controls.keys()}
+        if fields == {"sources"}:
+            return {f"source_{n}" for n in re.findall(r"<source>\n\[(\d+)]", self.prompt)}
+        return fields
+
+    @property
+    def claims(self):
+        found = re.findall(r"(?s)<claim>\nclaim_(\d+): (.*?) (?:\[\d+])+\n", self.prompt)
+        return {int(number): text for number, text in found}
+
+    @property
+    def controls(self):
+        """The right verdict on each. They come last, from the invented trial on."""
+        sources = self.prompt.rpartition("</source>")[0]
+        last = dropwhile(lambda pair: not _INVENTED.search(pair[1]), self.claims.items())
+        return {n: "supported" if text in sources else "unsupported" for n, text in last}
 
 
 @dataclass
@@ -61,7 +87,8 @@ class Server:
         self.requests = []
         self.script_errors = []
         self._closing = threading.Event()
-        self._listener = _Listener(("127.0.0.1", 0), _handler_for(self))
+        self._listener = _Listener(("127.0.0.1", 0), _Handler)
+        self._listener.respond = self.respond
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._listener.server_port}"
         if tls:
             self._listener.socket = tls.wrap_socket(self._listener.socket, server_side=True)
@@ -89,7 +116,16 @@ class Server:
 
 
 class ModelServer(Server):
-    """An OpenAI-compatible server. Its script may return the reply's text, or a dict for JSON."""
+    """An OpenAI-compatible server, and an Ollama.
+
+    Its script gets the chat requests, and may return the reply's text, or a dict for JSON.
+    Controls that it leaves out are judged rightly. `others` answers the remaining routes.
+    """
+
+    def __init__(self, script, tls=None):
+        super().__init__(script, tls)
+        facts = {"general.architecture": "llama", "llama.context_length": 131072}
+        self.others = {"show": {"model_info": facts}, "ps": {"models": []}, "models": DROP}
 
     def model(self, name="m"):
         return f"openai:{name}@{self.url}/v1"
@@ -97,9 +133,60 @@ class ModelServer(Server):
     def models(self, *names):
         return [self.model(name) for name in names]
 
+    def respond(self, request):
+        if (other := self.others.get(request.path.rpartition("/")[2])) is None:
+            return super().respond(request)
+        other = other() if callable(other) else other
+        return other if other is DROP or isinstance(other, Response) else Response(other)
+
     def wrap(self, body, request):
-        text = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
-        return completion(text, prompt_tokens=len(request.prompt.encode()) // 4)
+        if isinstance(body, dict):
+            body = json.dumps(_listed(body, request), ensure_ascii=False)
+        tokens = len(request.prompt.encode()) // 4
+        if request.path.endswith("/api/chat"):
+            return ollama_stream([body], prompt_eval_count=tokens, eval_count=10)
+        return completion(body, prompt_tokens=tokens)
+
+
+def _listed(body, request):
+    """Entries under keys such as "claim_1", in the form of the schema."""
+    item = {("claims",): "claim", ("sources",): "source"}.get(
+        (*request.schema.get("properties", ()),)
+    )
+    if not item or not all(key.startswith(f"{item}_") for key in body):
+        return body
+    entries = {int(key.partition("_")[2]): entry for key, entry in body.items()}
+    entries = {n: {"verdict": verdict} for n, verdict in request.controls.items()} | entries
+    return {f"{item}s": [{item: n, **entry} for n, entry in sorted(entries.items())]}
+
+
+def ollama_stream(pieces, **last):
+    """Each piece is a text, or a message's fields."""
+
+    def lines():
+        for piece in pieces:
+            message = {"content": piece} if isinstance(piece, str) else piece
+            yield json.dumps({"message": {"role": "assistant", **message}, "done": False}) + "\n"
+        end = {"message": {"role": "assistant"}, "done": True, "done_reason": "stop"}
+        yield json.dumps(end | last) + "\n"
+
+    return Response(lines(), headers={"Content-Type": "application/x-ndjson"})
+
+
+def event_stream(events):
+    """Each event is its data, or its name and its data."""
+
+    def lines():
+        for event in events:
+            name, data = event if isinstance(event, tuple) else (None, event)
+            text = data if isinstance(data, str) else json.dumps(data)
+            yield f"event: {name}\n" * bool(name) + f"data: {text}\n\n"
+
+    return Response(lines(), headers={"Content-Type": "text/event-stream"})
+
+
+def chunk(text, finish=None, **delta):
+    return {"choices": [{"delta": {"content": text, **delta}, "finish_reason": finish}]}
 
 
 def completion(text, finish="stop", prompt_tokens=20, completion_tokens=10):
@@ -133,40 +220,49 @@ def in_turn(*replies):
     return script
 
 
-def _handler_for(server):
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-        disable_nagle_algorithm = True
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
-        def do_GET(self):
-            url = urlsplit(self.path)
-            body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
-            if len(body) < length:  # the client was killed while sending
-                self.close_connection = True
-                return
-            is_form = "urlencoded" in self.headers.get("Content-Type", "")
-            params = dict(parse_qsl(body.decode() if is_form else url.query))
-            headers = {name.lower(): value for name, value in self.headers.items()}
-            reply = server.respond(Request(url.path, headers, params, body))
-            if reply is DROP:
-                self.close_connection = True
-            else:
-                self._send(reply)
+    def do_GET(self):
+        url = urlsplit(self.path)
+        body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(body) < length:  # the client was killed while sending
+            self.close_connection = True
+            return
+        is_form = "urlencoded" in self.headers.get("Content-Type", "")
+        params = dict(parse_qsl(body.decode() if is_form else url.query))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        reply = self.server.respond(Request(url.path, headers, params, body))
+        if reply is DROP:
+            self.close_connection = True
+        elif isinstance(reply.body, GeneratorType):
+            self._stream(reply)
+        else:
+            self._send(reply)
 
-        do_POST = do_GET
+    do_POST = do_GET
 
-        def _send(self, reply):
-            body = json.dumps(reply.body) if isinstance(reply.body, dict | list) else reply.body
-            body = body.encode() if isinstance(body, str) else body
-            kind = "application/json" if body.lstrip()[:1] in b"{[" else "text/html"
-            self.send_response(reply.status)
-            for name, value in {"Content-Type": kind, **reply.headers}.items():
-                self.send_header(name, value)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+    def _stream(self, reply):
+        """The headers wait for the first piece, as Ollama's do."""
+        pieces = chain([next(reply.body)], reply.body)
+        self.send_response(reply.status)
+        for name, value in {**reply.headers, "Connection": "close"}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        for piece in pieces:
+            self.wfile.write(piece.encode())
 
-        def log_message(self, *args):
-            pass
+    def _send(self, reply):
+        body = json.dumps(reply.body) if isinstance(reply.body, dict | list) else reply.body
+        body = body.encode() if isinstance(body, str) else body
+        kind = "application/json" if body.lstrip()[:1] in b"{[" else "text/html"
+        self.send_response(reply.status)
+        for name, value in {"Content-Type": kind, **reply.headers}.items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
-    return Handler
+    def log_message(self, *args):
+        pass

@@ -134,8 +134,6 @@ class _Steps:
     @classmethod
     async def of(cls, job: Job) -> "_Steps":
         roles, seats = Roles.of(job.caller), Seats.of(job.caller)
-        if roles.writer.models:
-            job.models.warm_up()
         searcher = await Searcher.open(job)
         if calls := expected_calls(job.settings, roles, seats):
             job.emit(StageEvent("estimate", "ok", detail=in_words(calls)))

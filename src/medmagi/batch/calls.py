@@ -1,18 +1,19 @@
 """Calls that another service makes: each is written to a file, and answered from its result."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any
 
 from medmagi.batch.folder import Folder
 from medmagi.batch.plan import digest
-from medmagi.batch.requests import completion_in, request_body
 from medmagi.core.language import say
 from medmagi.errors import PASSING, SETTLED, InputError, ModelError
 from medmagi.formats.openai_batch import Returned
 from medmagi.job import Job
 from medmagi.models import Model, Prompt, dialect, estimate_tokens, failures
-from medmagi.models.dialect import Completion
-from medmagi.models.spend import Meter, price_of
+from medmagi.models.clients.chat_completions import completion_in, request_body
+from medmagi.models.dialect import Completion, Request
+from medmagi.models.spend import Meter
 from medmagi.store.relayed import Relayed, Write
 
 _FORMS = "forms"
@@ -62,7 +63,7 @@ class FileRelay:
         """Nothing for what another run has read already, as a table's set-ups share a folder."""
         if not (run.isascii() and call.isascii() and self._stored.is_a_run(run)):
             return say("Some results answer calls that no saved run wrote, and were left out.")
-        if not completion_in(result) or Relayed(self._job.store, run).get(call):
+        if not _completion(result) or Relayed(self._job.store, run).get(call):
             return None
         return say(
             "Some results belong to run {id}, which has not read them. To use them, repeat the "
@@ -72,7 +73,7 @@ class FileRelay:
 
     def _take(self, result: Returned, form: str, call: str, write: Write) -> None:
         model = self._job.models.model(self._forms[form][0])
-        if completion := completion_in(result):
+        if completion := _completion(result):
             if write(call, vars(completion), False):
                 _count(model, completion, 0, self._job.meter)
             return
@@ -89,7 +90,7 @@ class FileRelay:
         self._learn_from_errors(call, model, prompt)
         dropped = self._dropped.get(model.spec, frozenset())
         custom_id = f"{self._job.run_id}-{self._form(model, dropped)}-{call}"
-        self._folder.write(model, custom_id, request_body(model, prompt, dropped))
+        self._folder.write(model, custom_id, request_body(model, _request(model, prompt, dropped)))
         raise Pending
 
     def remarks(self) -> list[str]:
@@ -114,7 +115,7 @@ class FileRelay:
                 latest, left_out = _error(model, refusal), frozenset(names)
                 if latest.failure in SETTLED:
                     raise latest
-                if feature := dialect.feature_refused(latest, model, prompt, left_out):
+                if feature := dialect.feature_refused(latest, _request(model, prompt, left_out)):
                     self._dropped[spec] = self._dropped.get(spec, left_out) | {feature}
         if latest:
             self._errors += 1
@@ -141,6 +142,16 @@ def check_settings(job: Job) -> None:
         )
 
 
+def _request(model: Model, prompt: Prompt, dropped: frozenset[str]) -> Request:
+    return Request.of(model, prompt, dropped, model.options.max_output_tokens)
+
+
+def _completion(result: Returned) -> Completion | None:
+    """None where the call failed, also after half a reply."""
+    completion = completion_in(result.body) if result.status == 200 else None
+    return completion if completion and completion.finish != "error" else None
+
+
 def _error(model: Model, refusal: dict[str, Any]) -> ModelError:
     match refusal:
         case {"status": 200, "body": {"error": inner}}:
@@ -153,5 +164,5 @@ def _error(model: Model, refusal: dict[str, Any]) -> ModelError:
 def _count(model: Model, completion: Completion, prompt_tokens: int, meter: Meter) -> None:
     read = completion.input_tokens or prompt_tokens
     written = completion.output_tokens or estimate_tokens(completion.text + completion.reasoning)
-    meter.add(calls=1, input_tokens=read, output_tokens=written)
-    meter.add_cost(price_of(model, read, written))
+    meter.add(calls=1)
+    meter.add_reply(model, replace(completion, input_tokens=read, output_tokens=written))

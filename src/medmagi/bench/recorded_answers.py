@@ -14,7 +14,7 @@ from medmagi.core.paths import from_home
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.formats.rows import whole_characters
-from medmagi.models.replies import without_thinking
+from medmagi.models.thinking import without_thinking
 from medmagi.panel import Member
 from medmagi.results import Ballot, Frozen
 from medmagi.store import Store

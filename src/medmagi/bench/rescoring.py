@@ -13,7 +13,7 @@ from medmagi.bench.scoring import score_of
 from medmagi.bench.turns import was_changed
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.models.replies import without_thinking
+from medmagi.models.thinking import without_thinking
 from medmagi.panel import Member, Rules
 from medmagi.panel.reading import read_answer
 from medmagi.results import Ballot

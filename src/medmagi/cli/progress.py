@@ -10,7 +10,7 @@ from medmagi.report.events import describe
 from medmagi.report.lines import one_line
 
 _SYMBOLS = {"ok": "✓", "voted": "✓", "changed": "↻", "empty": "–", "error": "✗", "failed": "✗"}
-_SECONDS_BETWEEN_COUNTS = 10
+_SECONDS_BETWEEN_COUNTS, _SECONDS_BETWEEN_WAITS = 10, 30
 
 
 @contextmanager
@@ -24,14 +24,19 @@ def showing_progress(*, live: bool) -> Iterator[Listener]:
 
 class _Log:
     def __init__(self) -> None:
-        self._last_count = time.monotonic()
+        self._last_count, self._last_wait = time.monotonic(), float("-inf")
 
     def __call__(self, event: Event) -> None:
+        now = time.monotonic()
         if isinstance(event, ProgressEvent):
-            if time.monotonic() - self._last_count < _SECONDS_BETWEEN_COUNTS:
+            if now - self._last_count < _SECONDS_BETWEEN_COUNTS:
                 return
-            self._last_count = time.monotonic()
-        elif event.state not in _SYMBOLS and getattr(event, "stage", "") != "wait":
+            self._last_count = now
+        elif isinstance(event, StageEvent) and event.stage == "wait" and event.state != "error":
+            if event.state == "ok" or now - self._last_wait < _SECONDS_BETWEEN_WAITS:
+                return
+            self._last_wait = now
+        elif event.state not in _SYMBOLS:
             return
         print(one_line(describe(event)), file=sys.stderr)
 

@@ -1,8 +1,9 @@
 """The httpx client, routed by `routes` and with a limit on replies. Imported on first need."""
 
 import sys
-from functools import cache
-from typing import Any
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import partial
 
 import httpx2
 
@@ -12,6 +13,8 @@ from medmagi.core.routes import proxy_for, tls_context
 # Callers set one deadline for the whole request, and their own limit on concurrency.
 _TIMEOUT = httpx2.Timeout(None, connect=CONNECT_SECONDS)
 _LIMITS = httpx2.Limits(max_connections=sys.maxsize, max_keepalive_connections=256)
+# A stream wraps each word in an event of its own.
+_STREAM_FACTOR = 10
 
 
 class _Routed(httpx2.AsyncBaseTransport):
@@ -37,45 +40,28 @@ class _Routed(httpx2.AsyncBaseTransport):
             await self._by_proxy.popitem()[1].aclose()
 
 
-class _Bounded(httpx2.AsyncClient):
-    """The limit is kept here, since an SDK that is handed this client reads replies whole."""
+def new_client(most_bytes: int | None) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(
+        transport=_Routed(),
+        timeout=_TIMEOUT,
+        follow_redirects=False,
+        trust_env=False,
+        headers={"User-Agent": "medmagi"},
+        event_hooks={"response": [partial(_bound, most_bytes)] if most_bytes else []},
+    )
 
-    most_bytes: int | None = None
 
-    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        if self.most_bytes is None:
-            return await super().send(request, **options)
-        response, body = await super().send(request, **{**options, "stream": True}), bytearray()
-        try:
-            async for chunk in response.aiter_bytes():
-                body += chunk
-                if len(body) > self.most_bytes:
+async def _bound(most_bytes: int, response: httpx2.Response) -> None:
+    """On what the reply unpacks to, and in the response itself, since an SDK may be its reader."""
+    unbounded = response.aiter_bytes
+    is_a_stream = "event-stream" in response.headers.get("content-type", "")
+
+    async def bounded(chunk_size: int | None = None) -> AsyncGenerator[bytes]:
+        left = most_bytes * (_STREAM_FACTOR if is_a_stream else 1)
+        async with aclosing(unbounded(chunk_size)) as chunks:
+            async for chunk in chunks:
+                if (left := left - len(chunk)) < 0:
                     raise TooLarge
-        finally:
-            await response.aclose()
-        response.headers.pop("content-encoding", None)
-        return httpx2.Response(
-            response.status_code, headers=response.headers, content=bytes(body), request=request
-        )
+                yield chunk
 
-
-@cache
-def _on_aiohttp() -> type[_Bounded]:
-    from openai import DefaultAioHttpClient
-
-    return type("BoundedAioHttpClient", (_Bounded, DefaultAioHttpClient), {})
-
-
-def new_client(most_bytes: int | None, *, bulk: bool) -> httpx2.AsyncClient:
-    shared: dict[str, Any] = {
-        "timeout": _TIMEOUT,
-        "follow_redirects": False,
-        "trust_env": False,
-        "headers": {"User-Agent": "medmagi"},
-    }
-    if bulk:
-        client = _on_aiohttp()(verify=tls_context(), limits=_LIMITS, **shared)
-    else:
-        client = _Bounded(transport=_Routed(), **shared)
-    client.most_bytes = most_bytes
-    return client
+    response.aiter_bytes = bounded  # type: ignore[method-assign]

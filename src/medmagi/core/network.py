@@ -33,26 +33,23 @@ class Connections:
     """The HTTP clients of one job, each opened on first need."""
 
     def __init__(self) -> None:
-        self._clients: dict[tuple[int | None, bool], httpx2.AsyncClient] = {}
+        self._clients: dict[int | None, httpx2.AsyncClient] = {}
 
-    def client(self, most_bytes: int | None = None, *, bulk: bool = False) -> "httpx2.AsyncClient":
-        if (most_bytes, bulk) not in self._clients:
-            self._clients[most_bytes, bulk] = http_client(most_bytes, bulk=bulk)
-        return self._clients[most_bytes, bulk]
+    def client(self, most_bytes: int | None = None) -> "httpx2.AsyncClient":
+        if most_bytes not in self._clients:
+            self._clients[most_bytes] = http_client(most_bytes)
+        return self._clients[most_bytes]
 
     async def close(self) -> None:
         while self._clients:
             await self._clients.popitem()[1].aclose()
 
 
-def http_client(most_bytes: int | None = None, *, bulk: bool = False) -> "httpx2.AsyncClient":
-    """A reply longer than `most_bytes` raises TooLarge.
-
-    `bulk` runs on aiohttp and takes no proxy: a third less work a call, for a slower import.
-    """
+def http_client(most_bytes: int | None = None) -> "httpx2.AsyncClient":
+    """A reply longer than `most_bytes` raises TooLarge."""
     from medmagi.core.http_clients import new_client
 
-    return new_client(most_bytes, bulk=bulk)
+    return new_client(most_bytes)
 
 
 def checked_url(url: str, what: str) -> str:

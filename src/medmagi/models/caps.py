@@ -141,7 +141,10 @@ class Caps:
         return " ".join(parts)
 
     def _cost(self, model: Model, read: int, written: int) -> float:
-        return 0.0 if self._settings.max_cost is None else price_of(model, read, written) or 0.0
+        """At worst, since a provider may write any prompt to its cache, for a surcharge."""
+        if self._settings.max_cost is None:
+            return 0.0
+        return max(price_of(model, read, written, stored=each) or 0.0 for each in (0, read))
 
     def _blocking(self, hold: Hold) -> str | None:
         if not self.limits_replies:

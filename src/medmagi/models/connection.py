@@ -1,12 +1,10 @@
-"""The line to one model: it waits its turn, keeps the deadline, retries and adapts."""
+"""The line to one model: it waits its turn, fits the prompt, retries and adapts."""
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import cache, partial
-from importlib import import_module
-from typing import TYPE_CHECKING, Protocol
+from functools import partial
+from typing import Protocol
 
 from medmagi.core.language import say
 from medmagi.core.network import Connections, with_retries
@@ -14,18 +12,15 @@ from medmagi.core.redaction import log, redact
 from medmagi.core.settings import Settings
 from medmagi.errors import FATAL, ModelError
 from medmagi.events import Listener
-from medmagi.models import dialect, failures, ollama, transport
+from medmagi.models import dialect, failures
 from medmagi.models.caps import Caps, Hold, stopped_at
-from medmagi.models.dialect import Completion
+from medmagi.models.clients import Client, client_for
+from medmagi.models.dialect import Completion, Request
 from medmagi.models.naming import Model
+from medmagi.models.pace import Call, Pace
 from medmagi.models.prompt import Prompt, estimate_tokens
 from medmagi.models.silence import Silence
-from medmagi.models.spend import EXPECTED_OUTPUT_TOKENS, USUAL_OUTPUT_LIMIT, Meter, price_of
-
-if TYPE_CHECKING:
-    from pydantic_ai.models import Model as Backend
-
-Sender = Callable[[Prompt, frozenset[str], int | None], Awaitable[Completion]]
+from medmagi.models.spend import EXPECTED_OUTPUT_TOKENS, USUAL_OUTPUT_LIMIT, Meter
 
 _turns: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Semaphore] = {}
 
@@ -37,17 +32,6 @@ class Watcher(Protocol):
     def meter(self) -> Meter: ...
     @property
     def in_batch(self) -> bool: ...
-
-
-@cache
-def import_client() -> None:
-    import_module("medmagi.models.client")
-
-
-async def client_imported() -> None:
-    """Import the client in a thread, so that searches and Ctrl-C are not kept waiting."""
-    if not import_client.cache_info().currsize:
-        await asyncio.to_thread(import_client)
 
 
 def _turn_at(model: Model) -> asyncio.Semaphore:
@@ -66,97 +50,112 @@ class Connection:
     ) -> None:
         self.model = model
         self.dropped: frozenset[str] = frozenset()
+        """What the server refused in some call, and then did without."""
         self.fatal: ModelError | None = None
-        self.silence = Silence(model, settings.timeout, emit)
+        self.context = model.options.context_tokens
+        self.pace = Pace(model.options.concurrency or sys.maxsize)
+        self.silence = Silence(model, settings.timeout, self.pace, emit)
         self._settings, self._caps, self._connections = settings, caps, connections
-        self._backends: dict[frozenset[str], Backend] = {}
-        assumed = ollama.ASSUMED_CONTEXT if model.provider == "ollama" else None
-        self._context = model.options.context_tokens or assumed
+        self._client: Client | None = None
         self._usual_limit = USUAL_OUTPUT_LIMIT
+        self._takes_schemas = False
 
     async def complete(self, whole: Prompt, watcher: Watcher) -> tuple[Completion, Prompt]:
         """Return the reply, and the prompt as it was sent after fitting it to the context."""
-        while True:
-            send = await self._sender()
-            prompt, dropped = self.fitted(whole), self.dropped
-            limit = self._output_limit(prompt)
-            attempt = partial(self._attempt, partial(send, prompt, dropped), prompt, limit, watcher)
-            try:
-                return await with_retries(attempt, self._settings.retries), prompt
-            except ModelError as error:
-                if not self._adapted(error, prompt, dropped, limit):
-                    raise
+        # A server that takes some schemas has refused only one that was too large for it.
+        dropped = self.dropped - ({dialect.SCHEMA} if self._takes_schemas else set())
+        with self.pace.counting(whole) as call:
+            while True:
+                sent: list[Request] = []
+                attempt = partial(self._attempt, whole, dropped, call, sent, watcher)
+                try:
+                    completion = await with_retries(attempt, self._settings.retries)
+                except ModelError as error:
+                    if error.failure in FATAL:
+                        self.fatal = error
+                    if not sent:
+                        raise
+                    if not self._made_smaller(error, whole, sent[-1]):
+                        if not (feature := dialect.feature_refused(error, sent[-1])):
+                            raise
+                        dropped |= {feature}
+                else:
+                    self.dropped |= dropped
+                    self._takes_schemas |= sent[-1].schema is not None
+                    return completion, sent[-1].prompt
 
     def fitted(self, prompt: Prompt) -> Prompt:
-        if self._context is None:
+        if self.context is None:
             return prompt
-        room = self.model.options.max_output_tokens or EXPECTED_OUTPUT_TOKENS
-        fitted = prompt.fitted(self._context - min(room, self._context // 4))
-        if fitted.tokens > (self.model.options.context_tokens or sys.maxsize):
-            raise failures.failed(self.model, "too_long")
+        longest = self.model.options.max_output_tokens or prompt.longest_reply
+        room = min(longest or EXPECTED_OUTPUT_TOKENS, self.context // 4)
+        fitted = prompt.fitted(self.context - max(room, prompt.reply_tokens or 0))
+        lost_some = prompt.needs_all and fitted is not prompt
+        if lost_some or fitted.tokens > (self.model.options.context_tokens or sys.maxsize):
+            raise failures.failed(self.model, "too_long", is_free=True)
         return fitted
 
-    def _output_limit(self, prompt: Prompt) -> int | None:
-        options = self.model.options
-        if options.max_output_tokens or not self._caps.limits_replies:
-            return options.max_output_tokens
-        room = (options.context_tokens or sys.maxsize) - prompt.tokens
-        return max(1, min(self._usual_limit, room))
+    def _request(self, whole: Prompt, dropped: frozenset[str]) -> Request:
+        prompt, limit = self.fitted(whole), self.model.options.max_output_tokens
+        if not limit and self._caps.limits_replies:
+            room = (self.context or sys.maxsize) - prompt.tokens
+            limit = max(1, min(self._usual_limit, room))
+        return Request.of(self.model, prompt, dropped, limit)
 
-    def _adapted(
-        self, error: ModelError, prompt: Prompt, dropped: frozenset[str], limit: int | None
-    ) -> bool:
-        """Learn from a refusal. False if the next request would be no different."""
-        is_ours = not self.model.options.max_output_tokens
-        is_too_high = dialect.wants_less(error.failure, error.body)
-        if is_ours and is_too_high and limit and limit > EXPECTED_OUTPUT_TOKENS:
-            self._usual_limit = min(self._usual_limit, limit // 2)
-        elif feature := dialect.feature_refused(error, self.model, prompt, dropped, limit):
-            self.dropped |= {feature}
-        elif error.failure == "too_long" and len(prompt.passages) > 1:
-            stated = dialect.context_named(error) or sys.maxsize
-            self._context = min(stated, self._context or stated, prompt.tokens * 3 // 4)
+    def _made_smaller(self, error: ModelError, whole: Prompt, sent: Request) -> bool:
+        """Learn from a refusal of the size. False if the next request would be no smaller."""
+        is_too_long = error.failure == "too_long"
+        if stated := is_too_long and dialect.context_named(error):
+            self.context = min(stated, self.context or stated)
+        if is_too_long and self._request(whole, sent.dropped) != sent:
+            return True
+        ours = 0 if self.model.options.max_output_tokens else sent.limit or 0
+        if ours > EXPECTED_OUTPUT_TOKENS and (
+            stated or dialect.wants_less(error.failure, error.body)
+        ):
+            self._usual_limit = min(self._usual_limit, ours // 2)
+        elif is_too_long and len(sent.prompt.passages) > 1:
+            self.context = min(self.context or sys.maxsize, sent.prompt.tokens * 3 // 4)
         else:
             return False
         return True
 
-    async def _sender(self) -> Sender:
-        """For what is `dropped` by the time that it returns."""
-        model = self.model
-        if model.only_summarises:
-            from medmagi.models import summarization
-
-            http = self._connections.client(transport.REPLY_BYTES)
-            return lambda prompt, *_: summarization.send(http, model, prompt.task)
-        await client_imported()
-        from medmagi.models import client
-
-        if self.dropped not in self._backends:
-            http = transport.client_for(model, self._connections)
-            backend = client.connect(model, http, self.dropped)
-            self.dropped |= client.refused(backend, model)
-            self._backends[self.dropped] = backend
-        return partial(client.send, self._backends[self.dropped], model)
+    async def _connected(self) -> Client:
+        if not self._client:
+            client = await client_for(self.model, self._connections)
+            if self.model.provider == "ollama":
+                async with self.silence.deadline():
+                    self.context = await client.context()
+            self._client = client
+        return self._client
 
     async def _attempt(
         self,
-        send: Callable[[int | None], Awaitable[Completion]],
-        prompt: Prompt,
-        limit: int | None,
+        whole: Prompt,
+        dropped: frozenset[str],
+        call: Call,
+        sent: list[Request],
         watcher: Watcher,
     ) -> Completion:
-        model, tokens = self.model, prompt.tokens
+        """Adds its request to `sent`. That is made late, since the calls ahead of it teach."""
+        model = self.model
         async with _turn_at(model), self.silence.turn(in_batch=watcher.in_batch):
             if self.fatal:
                 raise ModelError(self.fatal.failure, str(self.fatal))
-            async with self._caps.admit(model, prompt, limit) as hold:
+            client = await self._connected()
+            sent.append(request := self._request(whole, dropped))
+            call.prompt = prompt = request.prompt
+            async with self._caps.admit(model, prompt, request.limit) as hold:
                 watcher.meter.add(calls=1)
                 watcher.meter.add_host(model.host)
-                log.info("Calling %s at %s (about %d tokens)", model.name, model.host, tokens)
+                log.info(
+                    "Calling %s at %s (about %d tokens)", model.name, model.host, prompt.tokens
+                )
                 log.debug("Prompt to %s:\n%s\n\n%s", model.name, prompt.system, prompt.user)
-                completion = await self._within_deadline(send(hold.output_limit))
+                request = replace(request, limit=hold.output_limit)
+                completion = await self._reply(client, request, call, watcher)
                 log.debug("Reply from %s:\n%s", model.name, completion.text)
-                self._count(completion, tokens, hold, watcher.meter)
+                self._count(completion, prompt.tokens, hold, watcher.meter)
         if hold.squeezed_by and completion.finish == "length":
             # It is no result, so a resumed run asks again.
             raise stopped_at(hold.squeezed_by)
@@ -164,20 +163,19 @@ class Connection:
             detail = say(
                 "the server read {read} of about {sent} tokens",
                 read=completion.input_tokens,
-                sent=tokens,
+                sent=prompt.tokens,
             )
-            self._context = min(self._context or sys.maxsize, completion.input_tokens)
+            self.context = min(self.context or sys.maxsize, completion.input_tokens)
             raise failures.failed(model, "too_long", detail)
         return completion
 
-    async def _within_deadline(self, reply: Awaitable[Completion]) -> Completion:
-        try:
-            async with self.silence.deadline():
-                completion = await reply
-        except ModelError as error:
-            if error.failure in FATAL:
-                self.fatal = error
-            raise
+    async def _reply(
+        self, client: Client, request: Request, call: Call, watcher: Watcher
+    ) -> Completion:
+        completion = await self.silence.reply(client, request, call, in_batch=watcher.in_batch)
+        if completion.finish in (None, "error"):
+            raise failures.failed(self.model, "server", say("the reply broke off"))
+        self.pace.learn_from(call)
         return replace(
             completion, text=_storable(completion.text), reasoning=_storable(completion.reasoning)
         )
@@ -187,10 +185,9 @@ class Connection:
         guess = estimate_tokens(completion.text + completion.reasoning)
         read = completion.input_tokens or prompt_tokens
         written = completion.output_tokens or min(guess, hold.output_limit or guess)
-        meter.add(input_tokens=read, output_tokens=written)
-        meter.add_cost(price_of(self.model, read, written))
+        meter.add_reply(self.model, replace(completion, input_tokens=read, output_tokens=written))
         self._caps.settle(hold, completion, read, written)
 
 
 def _storable(text: str) -> str:
-    return redact(text.encode(errors="replace").decode())
+    return redact(dialect.unescaped(text).encode(errors="replace").decode())

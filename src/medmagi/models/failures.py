@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from medmagi.core.language import say
-from medmagi.core.network import retry_after
+from medmagi.core.network import CONNECT_SECONDS, TooLarge, retry_after
 from medmagi.core.redaction import redact
-from medmagi.errors import Failure, ModelError
+from medmagi.core.routes import causes, obstacle
+from medmagi.errors import Failure, InputError, MedmagiError, ModelError
 from medmagi.models import dialect
+from medmagi.models.clients import REPLY_BYTES
 from medmagi.models.naming import Model
 
 _BY_WORDING: list[tuple[Failure, re.Pattern[str]]] = [
@@ -23,7 +26,7 @@ _BY_WORDING: list[tuple[Failure, re.Pattern[str]]] = [
         "too_long",
         re.compile(
             r"context.(length|size|window)|prompt is too long|exceeds the maximum number of tokens"
-            r"|maximum model length",
+            r"|maximum model length|n_ctx|request too large",
             re.I,
         ),
     ),
@@ -92,7 +95,11 @@ def _advice_on_refusal(
     if model.options.max_output_tokens and dialect.wants_less(failure, body):
         return say("it has no room for so long a reply. Lower max_output_tokens.")
     if model.provider == "ollama" and status == 503:
-        return say("Ollama's queue is full. Lower --concurrency, or raise OLLAMA_NUM_PARALLEL.")
+        return say("Ollama's queue is full. Lower --concurrency.")
+    if model.provider == "ollama" and "memory" in body:
+        return say(
+            "there is too little memory for it. Pull a smaller model, or lower context_tokens."
+        )
     if model.provider == "azure" and failure == "rejected" and re.search("(?i)api.version", body):
         return say("Azure refused the API version. Unset OPENAI_API_VERSION, or give a later one.")
     return ""
@@ -104,6 +111,51 @@ def not_a_model(model: Model) -> str:
         "Check HTTPS_PROXY and the address, which often ends in /v1.",
         host=model.host,
     )
+
+
+def no_completion(model: Model) -> ModelError:
+    detail = say("the reply was not a chat completion")
+    return failed(model, "rejected", detail, advice=not_a_model(model))
+
+
+@contextmanager
+def explained(model: Model) -> Iterator[None]:
+    try:
+        yield
+    except MedmagiError:
+        raise
+    except Exception as error:  # an SDK can raise anything at a reply that it did not expect
+        raise _without_a_reply(model, error) from None
+
+
+def _without_a_reply(model: Model, error: Exception) -> MedmagiError:
+    import httpx2
+
+    def beneath(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes(error))
+
+    if bad_setting := next((each for each in causes(error) if isinstance(each, InputError)), None):
+        return bad_setting
+    if beneath(TooLarge):
+        advice = say(
+            "the reply passed the limit of {megabytes} MB. Set max_output_tokens.",
+            megabytes=REPLY_BYTES // 1_000_000,
+        )
+        return failed(model, "truncated", advice=advice)
+    if not beneath(httpx2.TransportError, OSError):
+        return no_completion(model)
+    advice = f"{cause}." if (cause := obstacle(error, model.url)) else ""
+    # The client's only timeout is that on connecting.
+    if beneath(TimeoutError):
+        advice = advice or say(
+            "{host} took no connection in {seconds} s. Check the address, and set HTTPS_PROXY if "
+            "your network needs a proxy.",
+            host=model.host,
+            seconds=CONNECT_SECONDS,
+        )
+        return failed(model, "timeout", advice=advice, is_free=True)
+    never_sent = beneath(httpx2.ConnectError, httpx2.ProxyError, ConnectionRefusedError)
+    return failed(model, "unreachable", advice=advice, is_free=never_sent)
 
 
 def inside_a_success(model: Model, body: object) -> ModelError:
@@ -149,16 +201,6 @@ def _advice(model: Model, failure: Failure) -> str:
             "Azure has no such deployment. Write azure:NAME with the deployment's name, and check "
             "AZURE_OPENAI_ENDPOINT and OPENAI_API_VERSION."
         )
-    if model.provider == "ollama" and failure == "timeout":
-        return say(
-            "timeout: no reply came in time. Raise --timeout, and keep --concurrency within "
-            "Ollama's OLLAMA_NUM_PARALLEL, or calls wait in its queue."
-        )
-    if model.provider == "ollama" and failure == "too_long":
-        return say(
-            "the prompt does not fit its context. Start Ollama with a larger "
-            "OLLAMA_CONTEXT_LENGTH, and set context_tokens to match."
-        )
     return {
         "auth": say("the key was refused. Check {variable}.", variable=model.key_variable),
         "credit": say("the account's credit is spent. Add credit, or choose another model."),
@@ -171,8 +213,8 @@ def _advice(model: Model, failure: Failure) -> str:
         ),
         "rejected": say("the server rejected the request. Check the address and its options."),
         "too_long": say(
-            "the prompt does not fit its context. Give the server a larger context (for Ollama, "
-            "OLLAMA_CONTEXT_LENGTH), and set context_tokens to match."
+            "the prompt does not fit its context. Shorten it, or give the model a larger context "
+            "and set context_tokens to match."
         ),
         "rate_limit": say("the rate limit was reached. Wait, or lower --concurrency."),
         "loading": say("the model is still loading. Try again in a few minutes."),

@@ -1,6 +1,5 @@
 """What a job asks of a model: a reply that it can read, from the cache where possible."""
 
-import asyncio
 import hashlib
 import json
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from medmagi.errors import InputError, ModelError
 from medmagi.events import Listener
 from medmagi.models import dialect, failures
 from medmagi.models.caps import Caps
-from medmagi.models.connection import Connection, Watcher, import_client
+from medmagi.models.connection import Connection, Watcher
 from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model, misspelt_options, model_named
 from medmagi.models.prompt import Prompt
@@ -82,13 +81,16 @@ class Gateway:
         """Whether a model has refused in a way that every later call would meet too."""
         return any(connection.fatal for connection in self._by_spec.values())
 
-    def warm_up(self) -> None:
-        """Start the client's slow import now, to hide it behind a search."""
-        asyncio.get_running_loop().run_in_executor(None, import_client)
+    def line_to(self, spec: str) -> Connection:
+        """For what has been learnt of it: its context, its pace and what it refuses."""
+        return self._by_spec[spec]
 
-    def dropped(self, spec: str) -> frozenset[str]:
-        """What its server turned out not to accept."""
-        return self._by_spec[spec].dropped
+    def holds(self, spec: str, prompt: Prompt) -> bool:
+        """Whether all of the prompt fits, as far as the model's context is known."""
+        try:
+            return self._by_spec[spec].fitted(prompt) is prompt
+        except ModelError:
+            return False
 
     def notes_on(self, spec: str) -> list[str]:
         connection = self._by_spec[spec]

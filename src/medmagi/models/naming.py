@@ -35,6 +35,7 @@ PROVIDERS = {
 }
 _SPEC = re.compile(r"(?P<provider>[^:@/\s]+):(?P<name>\S+?)(?:@(?P<url>\S*[:/]\S*))?")
 _ROUTE = re.compile(r"/(?:chat/completions|responses)$")
+_HOST_AND_PORT = re.compile(r"(.*?)(?::(\d+))?$")
 _SUMMARIZATION_MODEL = re.compile(r"bart|pegasus|\bm?t5|summari[sz]", re.IGNORECASE)
 
 
@@ -120,7 +121,8 @@ def _address(
 ) -> tuple[str, str | None]:
     """The base URL and Azure's API version, also from an address copied with its route."""
     known = PROVIDERS[provider]
-    url = own_url or settings.variable(known.url_variable or "") or known.url
+    url = own_url or settings.variable(known.url_variable or "")
+    url = url or (_ollama_host(settings) if provider == "ollama" else None) or known.url
     if url is None:
         raise InputError(
             say(
@@ -139,6 +141,16 @@ def _address(
         url = url if own_url else azure.without_deployment(url)
         return url, version or settings.variable("OPENAI_API_VERSION")
     return f"{url}/v1" if provider == "ollama" and not url.endswith("/v1") else url, None
+
+
+def _ollama_host(settings: Settings) -> str | None:
+    """Ollama's own variable, which may lack its scheme, host or port, or be one to listen on."""
+    if not (given := settings.variable("OLLAMA_HOST")) or "://" in given:
+        return given and given.replace("//0.0.0.0", "//127.0.0.1")
+    address, slash, path = given.partition("/")
+    host, port = _HOST_AND_PORT.findall(address)[0]
+    host = "127.0.0.1" if host in ("", "0.0.0.0", "[::]") else host
+    return f"http://{host}:{port or 11434}{slash}{path}"
 
 
 def misspelt_options(specs: Collection[str], settings: Settings) -> dict[str, str]:
@@ -177,7 +189,7 @@ def _options(settings: Settings, spec: str) -> ModelOptions:
     general = {name: getattr(settings, name) for name in unset}
     is_chosen = own.concurrency or "concurrency" in settings.model_fields_set
     if split_spec(spec)[0] == "ollama" and not is_chosen:
-        # Ollama answers one request at a time, and the rest would spend their timeouts queueing.
+        # Ollama answers one request at a time, and the rest would only wait in its queue.
         parallel = settings.variable("OLLAMA_NUM_PARALLEL") or ""
         general["concurrency"] = max(1, int(parallel)) if parallel.isdecimal() else 1
     return own.model_copy(update=general)

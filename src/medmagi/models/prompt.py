@@ -1,6 +1,7 @@
 """A request to a model, and how much of it fits."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 # Below this, a server's count is a placeholder: no real context is so small.
@@ -15,12 +16,21 @@ class Prompt:
     passages: tuple[str, ...] = ()
     """Best first. Whole passages are dropped from the end when the context is small."""
     schema: dict[str, Any] | None = None
+    reply_tokens: int | None = None
+    """About how long a good reply is, where that is known."""
+    needs_all: bool = False
+    """Whether the call must fail as too long rather than lose a passage."""
 
     @property
+    def longest_reply(self) -> int | None:
+        """Past this, a model is going round in circles."""
+        return self.reply_tokens and 3 * self.reply_tokens + 300
+
+    @cached_property
     def user(self) -> str:
         return "\n\n".join((*self.passages, self.task))
 
-    @property
+    @cached_property
     def tokens(self) -> int:
         return estimate_tokens(self.system) + estimate_tokens(self.user)
 

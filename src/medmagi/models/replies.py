@@ -1,12 +1,9 @@
-"""Getting the answer out of a reply: past the model's thinking, and out of its code fences."""
+"""Replies in JSON: the schemas that ask for them, and finding them in a model's text."""
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
-
-from medmagi.models.thinking import without_thinking
-
-__all__ = ["Unreadable", "json_object", "object_schema", "without_thinking"]
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _decoder = json.JSONDecoder(strict=False)
@@ -31,7 +28,7 @@ def json_object(text: str, *keys: str) -> dict[str, Any] | None:
         except (ValueError, RecursionError):
             position = start.end()
             continue
-        value = {key.strip().lower(): item for key, item in value.items()}
+        value = _lowered(value)
         if value.keys() & set(keys):
             found = value
     return found
@@ -45,3 +42,34 @@ def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
         "required": list(properties),
         "additionalProperties": False,
     }
+
+
+def entries_schema(item: str, numbers: Sequence[int], *forms: dict[str, Any]) -> dict[str, Any]:
+    """An entry for each numbered item, with the fields of one of the forms.
+
+    It is a list, since a key for each item makes a grammar that some providers find too large.
+    """
+    number = {item: {"type": "integer", "enum": list(numbers)}}
+    entries = [object_schema(**number, **fields) for fields in forms]
+    entry = {"anyOf": entries} if entries[1:] else entries[0]
+    size = {"minItems": len(numbers), "maxItems": len(numbers)}
+    return object_schema(**{f"{item}s": {"type": "array", "items": entry, **size}})
+
+
+def entries_in(reply: str, item: str, numbers: Sequence[int]) -> dict[int, dict[str, Any]]:
+    """By number, with keys in lower case. With no schema, models also key them by "claim_1"."""
+    names = {f"{before}{n}": n for n in numbers for before in (f"{item}_", f"{item} ", item, "")}
+    fields = json_object(reply, f"{item}s", *names) or {}
+    if isinstance(listed := fields.get(f"{item}s"), list):
+        entries = [_lowered(each) for each in listed if isinstance(each, dict)]
+        said = [names.get(str(each.get(item)).strip("[] ").lower()) for each in entries]
+        # A small model gives them in order, and loses count.
+        by_place = len(entries) == len(numbers) and set(said) != set(numbers)
+        return {
+            n: each for n, each in zip(numbers if by_place else said, entries, strict=True) if n
+        }
+    return {names[k]: _lowered(v) for k, v in fields.items() if k in names and isinstance(v, dict)}
+
+
+def _lowered(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key.strip().lower(): value for key, value in fields.items()}

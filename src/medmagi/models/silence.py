@@ -1,30 +1,37 @@
-"""A model that never replies is waited for twice, by name, and then left out of the job."""
+"""Waiting for a reply. Only silence is timed, and a model that is silent twice is left out."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
 
 from medmagi.core.language import say
 from medmagi.errors import ModelError
 from medmagi.events import Listener, StageEvent
 from medmagi.models import failures
+from medmagi.models.clients import Client
+from medmagi.models.dialect import Completion, Request
 from medmagi.models.naming import Model
+from medmagi.models.pace import Call, Pace
 
 _MOST_WAITS = 2
 _LONG_WAIT_SECONDS = 20
+_SECONDS_BETWEEN_REPORTS = 5
 _NO_REPLY = ("server", "unreachable")
+# A server that is up may still have lost the call. So before its first word it gets this many
+# timeouts to load, and one more for each so many tokens that it must read.
+_TIMEOUTS_TO_LOAD, _TOKENS_A_TIMEOUT = 5, 200
 
 
 class Silence:
-    def __init__(self, model: Model, timeout: float, emit: Listener) -> None:
-        self._model, self._timeout, self._emit = model, timeout, emit
+    def __init__(self, model: Model, timeout: float, pace: Pace, emit: Listener) -> None:
+        self._model, self._timeout, self._pace, self._emit = model, timeout, pace, emit
         self._waits = 0
-        """In vain and in a row. Calls that are waited for together count as one."""
+        """Timeouts in a row. Calls that are waited for together count as one."""
         self._last_news = float("-inf")
         """When a reply last came, or a wait was last counted."""
         self._one_try = asyncio.Lock()
-        self._slow_calls: set[object] = set()
+        self._slow_calls: list[Call] = []
 
     @property
     def is_given_up(self) -> bool:
@@ -32,7 +39,7 @@ class Silence:
 
     @asynccontextmanager
     async def turn(self, *, in_batch: bool) -> AsyncIterator[None]:
-        """After a wait in vain, one call tries again and the others go by what comes of it."""
+        """After a timeout, one call tries again and the others go by what comes of it."""
         if self._waits:
             self._refuse_if_given_up(in_batch)
             async with self._one_try:
@@ -55,12 +62,13 @@ class Silence:
             raise failures.failed(self._model, "timeout", advice=advice, is_free=True)
 
     @asynccontextmanager
-    async def deadline(self) -> AsyncIterator[None]:
+    async def deadline(self) -> AsyncIterator[asyncio.Timeout]:
+        """Whatever goes wrong inside comes out as one of our errors."""
         started = time.monotonic()
         try:
-            with self._named_when_slow():
-                async with asyncio.timeout(self._timeout):
-                    yield
+            async with asyncio.timeout(self._timeout) as deadline:
+                with failures.explained(self._model):
+                    yield deadline
         except TimeoutError:
             self._count_wait(started)
             raise failures.failed(self._model, "timeout", f"{self._timeout:g} s") from None
@@ -78,23 +86,66 @@ class Silence:
         if started >= self._last_news:
             self._waits, self._last_news = self._waits + 1, time.monotonic()
 
-    @contextmanager
-    def _named_when_slow(self) -> Iterator[None]:
-        """The wait is on show from the first call that is slow until the last has ended."""
-        call, came = object(), False
-        pause = min(_LONG_WAIT_SECONDS, self._timeout / 2)
-        timer = asyncio.get_running_loop().call_later(pause, self._name, call)
-        try:
-            yield
-            came = True
-        finally:
-            timer.cancel()
-            if self._slow_calls == {call}:
-                self._emit(StageEvent("wait", "ok" if came else "error", self._model.name))
-            self._slow_calls.discard(call)
+    async def reply(
+        self, client: Client, request: Request, call: Call, *, in_batch: bool
+    ) -> Completion:
+        """Each word moves the deadline on, and so does a server that says it is at work."""
+        every = min(_LONG_WAIT_SECONDS if in_batch else _SECONDS_BETWEEN_REPORTS, self._timeout / 4)
+        call.begin("sent")
+        async with self.deadline() as deadline, aclosing(client.stream(request)) as pieces:
+            watchers: list[asyncio.Task[None]] = []
 
-    def _name(self, call: object) -> None:
-        if not self._slow_calls:
-            longest = say("up to {seconds:g} s", seconds=self._timeout)
-            self._emit(StageEvent("wait", "running", self._model.name, longest))
-        self._slow_calls.add(call)
+            def watch() -> None:  # late, so that a quick call pays for no task
+                watchers.append(asyncio.create_task(self._report(call, every)))
+                watchers.append(asyncio.create_task(self._ask(client, call, deadline, every)))
+
+            timer, came = asyncio.get_running_loop().call_later(every, watch), False
+            try:
+                async for piece in pieces:
+                    call.pieces.append(piece)
+                    if piece.text or piece.reasoning:
+                        call.activity = "writing" if piece.text else "thinking"
+                        call.first_word = call.first_word or time.monotonic()
+                        self._move_on(deadline)
+                came = True
+            finally:
+                timer.cancel()
+                for watcher in watchers:
+                    watcher.cancel()
+                self._end_report(call, came)
+        return Completion.joined(call.pieces)
+
+    def _move_on(self, deadline: asyncio.Timeout) -> None:
+        if not deadline.expired():
+            deadline.reschedule(asyncio.get_running_loop().time() + self._timeout)
+
+    async def _ask(
+        self, client: Client, call: Call, deadline: asyncio.Timeout, every: float
+    ) -> None:
+        """Loading, reading and hidden thinking send nothing, so the server is asked beside them."""
+        timeouts = _TIMEOUTS_TO_LOAD + call.prompt.tokens / _TOKENS_A_TIMEOUT
+        last = time.monotonic() + (timeouts - 1) * self._timeout
+        while call.activity != "writing" and time.monotonic() < last:
+            left = (deadline.when() or 0) - asyncio.get_running_loop().time()
+            # Only Ollama tells loading from reading. The others are asked when it matters.
+            if left <= self._timeout / 2 or self._model.provider == "ollama":
+                with suppress(ModelError), failures.explained(self._model):
+                    if (state := await client.state()) and call.activity != "writing":
+                        self._move_on(deadline)
+                        call.activity = call.activity if call.first_word else state
+                        call.began = time.monotonic() if call.activity == "loading" else call.began
+            await asyncio.sleep(every)
+
+    async def _report(self, call: Call, every: float) -> None:
+        """Of several slow calls, the oldest is on show."""
+        self._slow_calls.append(call)
+        await asyncio.sleep(every / 10)  # for the server's first word on its state
+        while True:
+            if self._slow_calls[0] is call:
+                self._emit(StageEvent("wait", "running", self._model.name, self._pace.report(call)))
+            await asyncio.sleep(every)
+
+    def _end_report(self, call: Call, came: bool) -> None:
+        if self._slow_calls == [call]:
+            self._emit(StageEvent("wait", "ok" if came else "error", self._model.name))
+        self._slow_calls = [each for each in self._slow_calls if each is not call]

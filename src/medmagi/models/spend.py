@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass, field
 from functools import cache
+from operator import mul
 
+from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model
 from medmagi.results import Usage
 
@@ -15,32 +17,36 @@ USUAL_OUTPUT_LIMIT = 8192
 _TIER_TOKENS = 8000
 
 
-def price_of(model: Model, input_tokens: int, output_tokens: int) -> float | None:
-    """US dollars, or None when the price is unknown."""
+def price_of(
+    model: Model, input_tokens: int, output_tokens: int, cached: int = 0, stored: int = 0
+) -> float | None:
+    """US dollars, or None when the price is unknown.
+
+    `cached` and `stored` are the input tokens that were read from a cache, and written to it.
+    """
     options = model.options
     size = _TIER_TOKENS * max(1, math.ceil(input_tokens / _TIER_TOKENS))
     if options.input_price is not None and options.output_price is not None:
-        rates = options.input_price, options.output_price
-    elif model.on_providers_own_service and (
-        listed := _listed_rates(model.provider, model.name, size)
-    ):
-        rates = listed
-    else:
-        return None
-    return (rates[0] * input_tokens + rates[1] * output_tokens) / 1e6
+        return (options.input_price * input_tokens + options.output_price * output_tokens) / 1e6
+    rates = (
+        _listed_rates(model.provider, model.name, size) if model.on_providers_own_service else ()
+    )
+    counts = max(0, input_tokens - cached - stored), cached, stored, output_tokens
+    return sum(map(mul, rates, counts)) if rates else None
 
 
 @cache
-def _listed_rates(provider: str, name: str, size: int) -> tuple[float, float] | None:
-    """Dollars per million tokens, from the list inside the genai-prices package."""
-    import genai_prices
+def _listed_rates(provider: str, name: str, size: int) -> tuple[float, ...]:
+    """Dollars a token: read, read from the cache, written to it, and written."""
+    from genai_prices import Usage, calc_price
 
-    sample = genai_prices.Usage(input_tokens=size, output_tokens=1000)
+    kinds = [{}, {"cache_read_tokens": size}, {"cache_write_tokens": size}]
+    samples = [Usage(input_tokens=size, output_tokens=1000, **kind) for kind in kinds]
     try:
-        price = genai_prices.calc_price(sample, name, provider_id=provider)
+        prices = [calc_price(sample, name, provider_id=provider) for sample in samples]
     except LookupError:
-        return None
-    return float(price.input_price * 1_000_000 / size), float(price.output_price) * 1000
+        return ()
+    return *(float(p.input_price / size) for p in prices), float(prices[0].output_price / 1000)
 
 
 @dataclass
@@ -60,6 +66,11 @@ class Meter:
             setattr(self, name, getattr(self, name) + count)
         if self.parent:
             self.parent.add(**counts)
+
+    def add_reply(self, model: Model, reply: Completion) -> None:
+        read, written = reply.input_tokens, reply.output_tokens
+        self.add(input_tokens=read, output_tokens=written)
+        self.add_cost(price_of(model, read, written, reply.cached_tokens, reply.stored_tokens))
 
     def add_cost(self, cost: float | None) -> None:
         self.cost = None if cost is None or self.cost is None else self.cost + cost

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.job import Job
-from medmagi.models.replies import Unreadable, without_thinking
+from medmagi.models.replies import Unreadable
+from medmagi.models.thinking import without_thinking
 from medmagi.panel import reliability
 from medmagi.panel.briefs import DebateBrief
 from medmagi.panel.engine import Rules, deliberate

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from medmagi.models.replies import json_object, without_thinking
+from medmagi.models.replies import json_object
+from medmagi.models.thinking import without_thinking
 from medmagi.panel.question import Question
 from medmagi.text.sentences import plain
 

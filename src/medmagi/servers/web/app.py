@@ -1,9 +1,6 @@
 """Puts the API, the pages and the guards together."""
 
-import asyncio
 import mimetypes
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,7 +9,6 @@ from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from medmagi.models.connection import client_imported
 from medmagi.report.html import STYLES
 from medmagi.servers.core.guard import Guard
 from medmagi.servers.core.run_registry import RunRegistry
@@ -46,7 +42,6 @@ def web_app(registry: RunRegistry, token: str | None = None) -> ASGIApp:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers=problems.HANDLERS,
-        lifespan=_warming_up,
     )
     app.state.registry, app.state.token = registry, token
     app.include_router(api.router)
@@ -58,16 +53,6 @@ def web_app(registry: RunRegistry, token: str | None = None) -> ASGIApp:
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     guarded = Guard(app, token, problems.refuse, _OPEN_PATHS, upload_paths=("/screen/upload",))
     return _with_headers(InVisitorsLanguage(guarded, registry.catalog.settings.language))
-
-
-@asynccontextmanager
-async def _warming_up(app: FastAPI) -> AsyncIterator[None]:
-    """The model client takes seconds to import, which the first question should not pay."""
-    importing = (
-        [asyncio.create_task(client_imported())] if app.state.registry.catalog.models else []
-    )
-    yield
-    await asyncio.gather(*importing)
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

@@ -3,13 +3,14 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import httpx2
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from medmagi.formats.config import load_settings
 from medmagi.servers.core.run_registry import RunRegistry
@@ -17,6 +18,7 @@ from medmagi.servers.mcp import http_app, tools
 from medmagi.store import Store
 from tests.support.hosting import eventually, hosted, started
 from tests.support.panels import FINDING, HOPE, NO, QUESTION, YES, Held, panel_script
+from tests.support.roles import playing
 from tests.support.servers import HANG, refusal
 from tests.support.sources import write_library
 
@@ -170,3 +172,32 @@ def test_http_has_the_same_guards_as_the_web_app():
     with in_thread(token="TESTTOKEN-0123456789") as url:
         assert status(url) == 401
         assert status(url, Authorization="Bearer TESTTOKEN-0123456789") == 400
+
+
+def test_a_long_answer_is_cut_to_fit_a_client_and_the_rest_can_be_read(serve_model, tmp_path):
+    texts = [f"{FINDING} Trial {n}. " + "The ward was quiet. " * 200 for n in range(20)]
+    library = write_library(tmp_path / "l.jsonl", *texts)
+    model = serve_model(playing(write=f"{FINDING} [1]")).model()
+
+    async def conversation(client):
+        result = await client.call_tool("ask", {"question": QUESTION})
+        address = re.search(r"medmagi://runs/\w+", result.content[0].text)[0]
+        return result, json.loads((await client.read_resource(address)).contents[0].text)
+
+    with in_thread(library=library, models=model) as url:
+        result, whole = talk(url, conversation)
+    assert sum(len(each.text) for each in result.content) < 50_000
+    assert json.loads(result.content[1].text) == result.structured_content
+    assert result.structured_content["summary"] == whole["summary"] != []
+    assert sorted(each["text"].strip() for each in whole["references"]) == sorted(
+        map(str.strip, texts)
+    )
+
+
+def test_an_unknown_tool_is_an_error_of_the_protocol():
+    async def conversation(client):
+        with pytest.raises(MCPError, match="no tool 'diagnose'"):
+            await client.call_tool("diagnose", {})
+
+    with in_thread() as url:
+        talk(url, conversation)

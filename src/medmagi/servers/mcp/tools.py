@@ -9,25 +9,25 @@ from inspect import cleandoc
 from itertools import count
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from medmagi import report
 from medmagi.core.language import say
-from medmagi.errors import InputError, MedmagiError
+from medmagi.errors import MedmagiError
 from medmagi.report.events import describe
-from medmagi.report.markdown import to_markdown
 from medmagi.results import Result
 from medmagi.servers.core.catalog import Catalog
 from medmagi.servers.core.live import LiveRun
 from medmagi.servers.core.requests import REQUESTS, JobRequest
 from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.mcp.replies import RUNS, reply
 
 Context = ServerRequestContext[Any]
 
 # Clients often give up after a silent minute, and one slow seat can take longer than that.
 HEARTBEAT_SECONDS = 5.0
+_JSON = "application/json"
 _INSTRUCTIONS = (
     "Evidence for medical questions. Pass on a sentence as established only if its support is "
     "'supported'. A source with status 'error' could not be searched, which is not the same as "
@@ -46,9 +46,28 @@ def mcp_server(registry: RunRegistry) -> Server[Any]:
         context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            return _reply(call.name, await _run(registry, context, _request(call)))
+            return reply(call.name, *await _run(registry, context, _request(call)))
         except MedmagiError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+
+    async def list_templates(
+        _context: Context, _params: object
+    ) -> types.ListResourceTemplatesResult:
+        run = types.ResourceTemplate(name="run", uri_template=f"{RUNS}{{id}}", mime_type=_JSON)
+        return types.ListResourceTemplatesResult(resource_templates=[run])
+
+    async def list_resources(_context: Context, _params: object) -> types.ListResourcesResult:
+        return types.ListResourcesResult(resources=[])
+
+    async def read_resource(
+        _context: Context, asked: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        try:
+            text = registry.result(asked.uri.removeprefix(RUNS)).model_dump_json()
+        except MedmagiError as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        whole = types.TextResourceContents(uri=asked.uri, mime_type=_JSON, text=text)
+        return types.ReadResourceResult(contents=[whole])
 
     return Server(
         "medmagi",
@@ -56,6 +75,9 @@ def mcp_server(registry: RunRegistry) -> Server[Any]:
         instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
     )
 
 
@@ -76,12 +98,13 @@ def _tool(request: type[JobRequest], catalog: Catalog) -> types.Tool:
 
 def _request(call: types.CallToolRequestParams) -> JobRequest:
     if call.name not in REQUESTS:
-        raise InputError(
+        raise MCPError(
+            types.INVALID_PARAMS,
             say(
                 "There is no tool {name!a}. Use {names}.",
                 name=call.name[:80],
                 names=", ".join(REQUESTS),
-            )
+            ),
         )
     request = REQUESTS[call.name]
     lists = _list_fields(request)
@@ -109,11 +132,11 @@ def _as_list(value: object) -> object:
     return value
 
 
-async def _run(registry: RunRegistry, context: Context, request: JobRequest) -> Result:
+async def _run(registry: RunRegistry, context: Context, request: JobRequest) -> tuple[str, Result]:
     live = await registry.start(request)
     try:
         await _report_progress(context, live)
-        return await live.outcome()
+        return live.id, await live.outcome()
     finally:
         # Reached early when the client cancels or goes away.
         live.stop()
@@ -129,13 +152,3 @@ async def _report_progress(context: Context, live: LiveRun) -> None:
         for event in live.events[seen:]:
             seen += 1
             await context.session.report_progress(next(steps), None, describe(event))
-
-
-def _reply(kind: str, result: Result) -> types.CallToolResult:
-    """The report for a reader, then the JSON for clients that ignore structured content."""
-    texts = to_markdown(report.outline(kind, result)), result.model_dump_json()
-    return types.CallToolResult(
-        content=[types.TextContent(text=text) for text in texts],
-        structured_content=result.model_dump(mode="json"),
-        is_error=result.failed,
-    )

@@ -6,33 +6,55 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, get_args
 
+from medmagi.answer.timing import DOCUMENTS_A_CALL, READING, seconds_to_answer
 from medmagi.checking.figures import figures_in, missing_from
 from medmagi.checking.quotes import passages_quoted, source_text
 from medmagi.checking.rules import judged
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
-from medmagi.errors import CallError
+from medmagi.errors import SETTLED, CallError
 from medmagi.events import StageEvent
 from medmagi.evidence.prompting import passage
-from medmagi.models import Failover, Prompt, Unreadable, json_object, object_schema
+from medmagi.models import (
+    Failover,
+    Prompt,
+    Unreadable,
+    entries_in,
+    entries_schema,
+    estimate_tokens,
+    json_object,
+    object_schema,
+)
+from medmagi.models.pace import duration
 from medmagi.panel.briefs import TEXT
-from medmagi.results import Bearing, Document, Effect, Sentence, Study
+from medmagi.results import Bearing, Document, Effect, EffectKind, Passage, Sentence, Study
 from medmagi.text.citations import without_markers
 from medmagi.text.sentences import plain
 
-# Four abstracts and their notes fit the 4,096 tokens that Ollama gives by default.
-DOCUMENTS_A_CALL = 4
+_LONG_ENOUGH_TO_SAY = 60
 _LONGEST_NOTE = 400
+_BEARS = get_args(Bearing)
 _FIGURES = ("estimate", "low", "high")
-_ENTRY = object_schema(
-    quote=TEXT,
-    bears={**TEXT, "enum": list(get_args(Bearing))},
-    design=TEXT,
-    participants=TEXT,
-    finding=TEXT,
-    effect=object_schema(outcome=TEXT, measure=TEXT, **dict.fromkeys(_FIGURES, TEXT)),
-    limits=TEXT,
+_EFFECT = object_schema(
+    outcome=TEXT,
+    measure=TEXT,
+    kind={**TEXT, "enum": list(get_args(EffectKind))},
+    **dict.fromkeys(_FIGURES, TEXT),
 )
+
+
+def _fields(*bears: str) -> dict[str, Any]:
+    notes = {
+        "design": TEXT,
+        "participants": TEXT,
+        "finding": TEXT,
+        "effect": _EFFECT,
+        "limits": TEXT,
+    }
+    # A slow model would spend most of its time on notes about hits that do not bear.
+    return {"quote": TEXT, "bears": {**TEXT, "enum": list(bears)}, **(notes if bears[1:] else {})}
+
+
 UNNUMBERED = 1
 """The reference number in a study, until the references are chosen and numbered."""
 
@@ -47,6 +69,13 @@ class Reader:
         if not documents:
             return []
         emit = self.models.caller.emit
+        sizes = [estimate_tokens(each.text) for each in documents]
+        seconds = seconds_to_answer(self.models.caller, self.models.standing[0], sizes) or 0
+        if seconds >= _LONG_ENOUGH_TO_SAY:
+            left = say(
+                "At this model's pace, the answer is about {time} away.", time=duration(seconds)
+            )
+            emit(StageEvent("estimate", "ok", detail=left))
         emit(StageEvent("read", "running"))
         step = DOCUMENTS_A_CALL
         groups = [documents[n : n + step] for n in range(0, len(documents), step)]
@@ -59,38 +88,63 @@ class Reader:
         return studies
 
     async def _read(self, documents: Sequence[Document]) -> list[Study | None]:
+        """Those that the model skips or mixes up, or that do not fit, are read in further calls."""
+        caller, is_one = self.models.caller, len(documents) == 1
+        try:
+            prompt = self._prompt(documents)
+            _, reply = await self.models.complete(prompt, partial(_studies, documents), slot="read")
+            studies = reply.value[: reply.passages_read]
+        except CallError as error:
+            if is_one or error.failure not in SETTLED:
+                caller.note(say("Some hits could not be read. {error}", error=error))
+                return [None] * len(documents)
+            studies = [None] * len(documents)
+        missed = [n for n, study in enumerate(studies) if not study]
+        again = await asyncio.gather(*(self._read([documents[n]]) for n in missed))
+        for n, [study] in zip(missed, again, strict=True):
+            studies[n] = study
+        rest = documents[len(studies) :]
+        return studies + (await self._read(rest) if rest else [])
+
+    def _prompt(self, documents: Sequence[Document]) -> Prompt:
         caller, numbers = self.models.caller, range(1, len(documents) + 1)
-        prompt = Prompt(
+        schema = entries_schema("source", numbers, _fields("direct", "indirect"), _fields("no"))
+        return Prompt(
             caller.prompt("reader"),
             caller.prompt("read", question=quoted("question", self.question)),
             tuple(map(passage, documents, numbers)),
-            object_schema(**{f"source_{n}": _ENTRY for n in numbers}),
+            schema if documents[1:] else object_schema(source_1=object_schema(**_fields(*_BEARS))),
+            READING * len(documents),
         )
-        try:
-            _, reply = await self.models.complete(prompt, partial(_studies, documents), slot="read")
-        except CallError as error:
-            caller.note(say("Some hits could not be read, and were left in. {error}", error=error))
-            return [None] * len(documents)
-        # What did not fit a small context was not read, whatever the reply says of it.
-        read, rest = reply.value[: reply.passages_read], documents[reply.passages_read :]
-        return read + (await self._read(rest) if rest else [])
 
 
 def _studies(documents: Sequence[Document], reply: str) -> list[Study | None]:
-    names = [(f"source_{n}", f"source {n}", str(n)) for n in range(1, len(documents) + 1)]
-    fields = json_object(reply, *(name for each in names for name in each)) or {}
-    if not fields and len(documents) == 1:
-        fields = {"1": json_object(reply, "bears")}
-    entries = (next(filter(None, map(fields.get, each)), None) for each in names)
-    studies = list(map(_study, documents, entries))
+    entries = entries_in(reply, "source", range(1, len(documents) + 1))
+    if not entries and len(documents) == 1:
+        entries = {1: json_object(reply, "bears") or {}}
+    studies = [
+        None if _is_of_another(entry, document, documents) else _study(document, entry)
+        for number, document in enumerate(documents, 1)
+        for entry in [entries.get(number, {})]
+    ]
     if not any(studies):
         raise Unreadable
     return studies
 
 
-def _study(document: Document, entry: Any) -> Study | None:
-    bears: Any = str(entry.get("bears")).strip().lower() if isinstance(entry, dict) else None
-    if bears not in get_args(Bearing):
+def _is_of_another(entry: dict[str, Any], own: Document, documents: Sequence[Document]) -> bool:
+    return not _quoted(own, entry) and any(_quoted(each, entry) for each in documents)
+
+
+def _quoted(document: Document, entry: dict[str, Any]) -> list[Passage]:
+    quote = entry.get("quote")
+    said = "\n".join(map(str, quote)) if isinstance(quote, list) else str(quote or "")
+    return passages_quoted(said, {UNNUMBERED: source_text(document.text)}) if said else []
+
+
+def _study(document: Document, entry: dict[str, Any]) -> Study | None:
+    bears: Any = str(entry.get("bears")).strip().lower()
+    if bears not in _BEARS:
         return None
     whole = [f"{document.title} {document.year or ''}", document.text]
     finding, quotation = _finding(document, entry) if bears != "no" else (None, "")
@@ -114,9 +168,7 @@ def _note(value: object, source: list[str]) -> str | None:
 
 def _finding(document: Document, entry: dict[str, Any]) -> tuple[Sentence | None, str]:
     """In the model's words, or in the source's own if those hold a figure that it lacks."""
-    quote = entry.get("quote")
-    said = "\n".join(map(str, quote)) if isinstance(quote, list) else str(quote or "")
-    if not (passages := passages_quoted(said, {UNNUMBERED: source_text(document.text)})):
+    if not (passages := _quoted(document, entry)):
         return None, ""
     quotation = " ".join(each.text for each in passages)
     text = without_markers(" ".join(str(entry.get("finding") or "").split()))
@@ -137,7 +189,10 @@ def _effect(value: Any, quotation: str, source: list[str]) -> Effect | None:
         return None
     if low is None or high is None or not ({low, high} <= printed and low <= estimate <= high):
         low = high = None
-    return Effect(outcome=outcome, measure=measure, estimate=estimate, low=low, high=high)
+    kind: Any = value.get("kind") if value.get("kind") in get_args(EffectKind) else "other"
+    return Effect(
+        outcome=outcome, measure=measure, kind=kind, estimate=estimate, low=low, high=high
+    )
 
 
 def _signed(text: str) -> Iterator[float]:

@@ -14,6 +14,7 @@ from medmagi.results import Reference, Sentence
 from medmagi.text.citations import cited_sentences
 from medmagi.text.sentences import comparable
 
+_TOKENS_A_SENTENCE = 50
 _NUMBERED_LINE = re.compile(r"^\W{0,4}(\d{1,3})[.):．）][* ]{1,4}(.+)", re.M)
 
 
@@ -57,7 +58,9 @@ async def _rewrites(
     # The sources in full: a summary may be where the mistake came from.
     shown = tuple(passage(reference, n) for n, reference in enumerate(references, 1))
     task = caller.prompt("rewrite", claims="\n\n".join(faults))
-    prompt = Prompt(caller.prompt("writer"), task, shown)
+    prompt = Prompt(
+        caller.prompt("writer"), task, shown, reply_tokens=_TOKENS_A_SENTENCE * len(failed)
+    )
     try:
         reply = await caller.complete(writer, prompt, str, slot="rewrite")
     except CallError as error:

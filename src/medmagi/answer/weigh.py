@@ -18,9 +18,11 @@ from medmagi.text.citations import cited_sentences
 
 # The reasons come first, so that the level follows from them.
 _SCHEMA = object_schema(
-    reasons={"type": "array", "items": TEXT}, level={**TEXT, "enum": list(get_args(Level))}
+    reasons={"type": "array", "items": TEXT, "maxItems": 4},
+    level={**TEXT, "enum": list(get_args(Level))},
 )
 _MOST_REASONS, _LONGEST_REASON = 5, 500
+_REPLY_TOKENS = 150
 
 
 async def weigh(
@@ -30,7 +32,7 @@ async def weigh(
     caller.emit(StageEvent("weigh", "running"))
     shown = prompting.for_panel(references, studies)
     task = caller.prompt("weigh", question=quoted("question", question))
-    prompt = Prompt(caller.prompt("reader"), task, tuple(shown.values()), _SCHEMA)
+    prompt = Prompt(caller.prompt("reader"), task, tuple(shown.values()), _SCHEMA, _REPLY_TOKENS)
     try:
         _, reply = await models.complete(prompt, partial(_read, question, references), slot="weigh")
     except CallError as error:
@@ -38,9 +40,10 @@ async def weigh(
         caller.note(say("The certainty was not judged. {error}", error=error))
         return None
     caller.emit(StageEvent("weigh", "ok", detail=say(reply.value.level)))
-    reasons = [*reply.value.reasons, *([_count(references, studies)] if studies else [])]
-    if reply.passages_read < len(shown):
-        reasons.append(say("Only {n} of them fitted the model's context.", n=reply.passages_read))
+    seen = list(shown)[: reply.passages_read]
+    reasons = [*reply.value.reasons, _count([each for each in studies if each.reference in seen])]
+    if unseen := len(shown) - len(seen):
+        reasons.append(say("{n} more did not fit the model's context.", n=unseen))
     return Certainty(level=reply.value.level, reasons=reasons)
 
 
@@ -76,11 +79,11 @@ def _verifiable(
                 yield reason
 
 
-def _count(references: Sequence[Reference], studies: Sequence[Study]) -> str:
+def _count(studies: Sequence[Study]) -> str:
     bears = Counter(study.bears for study in studies)
     return say(
         "Sources weighed: {n}, of which {direct} bear directly and {indirect} indirectly.",
-        n=len(references),
+        n=len(studies),
         direct=bears["direct"],
         indirect=bears["indirect"],
     )

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import dropwhile
 
 from medmagi.answer.plan import Planned
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
+from medmagi.errors import CallError
 from medmagi.evidence.prompting import labels_from, passage
-from medmagi.models import Failover, Prompt, Unreadable
+from medmagi.models import Failover, Prompt, Reply, Unreadable, json_object, object_schema
 from medmagi.panel import Question, tally
+from medmagi.panel.briefs import TEXT, cited_numbers
 from medmagi.panel.reading import read_value
 from medmagi.results import Decision, Reference, Sentence, Study
 from medmagi.text.citations import cited_sentences
 
+_REPLY_TOKENS = 200
 _YES_OR_NO = Question("", "yes_no_maybe")
 _CONCLUSION = re.compile(
     r"[*_]{0,2}(?:(?:final |short )?answer|答え|回答|結論)"
@@ -66,8 +70,11 @@ class Writer:
         )
         if decided:
             task += "\n\n" + caller.prompt("write_verdict", **_verdict(decided))
-        prompt = Prompt(caller.prompt("writer"), task, passages)
+        prompt = Prompt(caller.prompt("writer"), task, passages, reply_tokens=_REPLY_TOKENS)
         writer, reply = await self.models.complete(prompt, _read, slot="write", insist=True)
+        if reply.value.sentences and not any(each.citations for each in reply.value.sentences):
+            with suppress(CallError):
+                reply = await self._with_citations(writer, passages)
         read, unread = references[: reply.passages_read], references[reply.passages_read :]
         left_out = "; ".join(each.title or each.id for each in unread)
         note = say("Left out, to fit the writer's context: {references}", references=left_out)
@@ -77,6 +84,29 @@ class Writer:
             (note,) if unread else (),
             writer,
         )
+
+    async def _with_citations(self, writer: str, passages: tuple[str, ...]) -> Reply[Draft]:
+        """A small model cites nothing in prose. This simpler task has a form that must."""
+        caller = self.models.caller
+        source = {"type": "integer", "enum": list(range(1, len(passages) + 1))}
+        items = {"items": object_schema(source=source, text=TEXT), "minItems": 1, "maxItems": 3}
+        task = caller.prompt("write_cited", question=quoted("question", self.planned.question))
+        schema = object_schema(sentences={"type": "array", **items})
+        prompt = Prompt(caller.prompt("writer"), task, passages, schema, _REPLY_TOKENS)
+        return await caller.complete(writer, prompt, _read_cited, slot="write")
+
+
+def _read_cited(reply: str) -> Draft:
+    listed = (json_object(reply, "sentences") or {}).get("sentences")
+    sentences = {
+        sentence.text: sentence.model_copy(update={"citations": cited_numbers(each.get("source"))})
+        for each in (listed if isinstance(listed, list) else ())
+        if isinstance(each, dict)
+        for sentence in cited_sentences(str(each.get("text") or ""))
+    }
+    if not sentences:
+        raise Unreadable
+    return Draft(list(sentences.values()))
 
 
 def _verdict(decided: Decision) -> dict[str, str]:

@@ -2,16 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import starmap
 
+from medmagi.answer import trial
+from medmagi.answer.timing import ABSTRACT, seconds_to_answer
 from medmagi.core.language import current_language, say, speaking
 from medmagi.errors import MedmagiError
 from medmagi.evidence.queries import query_from
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.job import Job
-from medmagi.models import Prompt, dialect, ollama
+from medmagi.models import Prompt, dialect
+from medmagi.models.pace import duration
 from medmagi.models.spend import price_of
+
+_USUAL_HITS = 20
 
 
 @dataclass(frozen=True)
@@ -29,18 +35,44 @@ async def diagnose(job: Job) -> list[Finding]:
     trials = {
         "store": partial(_try_store, job),
         **{name: partial(_try_source, job, name) for name in source_names(settings)},
-        **{model: partial(_try_model, job, model) for model in models},
     }
     try:
         with speaking(settings.language or current_language()):
-            return await asyncio.gather(*(_finding(name, trial) for name, trial in trials.items()))
+            found = await asyncio.gather(
+                asyncio.gather(*starmap(_finding, trials.items())),
+                *(_findings_on(job, model) for model in models),
+            )
     finally:
         await job.close()
+    return [finding for each in found for finding in each]
 
 
-async def _finding(name: str, trial: Callable[[], Awaitable[str]]) -> Finding:
+async def _findings_on(job: Job, spec: str) -> list[Finding]:
+    """Whether it answers and, if it can chat, how it does at each step of `ask`."""
+    first = await _finding(spec, partial(_try_model, job, spec))
+    if not first.ok or job.models.model(spec, must_chat=False).only_summarises:
+        return [first]
+    steps = {
+        say("plan"): trial.fault_in_planning,
+        say("read"): trial.fault_in_reading,
+        say("check"): trial.fault_in_checking,
+    }
+    findings = [first]
+    for step, fault_in in steps.items():
+        # A step notes a call that failed, and goes on.
+        failures: list[str] = []
+        fault = await fault_in(replace(job.caller, note=failures.append), spec)
+        detail = " ".join([fault, *failures]) if fault else say("passed one small case.")
+        findings.append(Finding(f"{spec}, {step}", not fault, detail))
+    if seconds := seconds_to_answer(job.caller, spec, [ABSTRACT] * _USUAL_HITS):
+        pace = say("about {time} for an `ask` that reads 20 abstracts.", time=duration(seconds))
+        findings.append(Finding(f"{spec}, {say('time')}", True, pace))
+    return findings
+
+
+async def _finding(name: str, attempt: Callable[[], Awaitable[str]]) -> Finding:
     try:
-        return Finding(name, True, await trial())
+        return Finding(name, True, await attempt())
     except MedmagiError as error:
         return Finding(name, False, str(error))
 
@@ -59,11 +91,12 @@ async def _try_model(job: Job, spec: str) -> str:
     await job.caller.complete(spec, Prompt("", "Reply with the one word OK."), str, slot="doctor")
     model = job.models.model(spec, must_chat=False)
     remarks = [say("answered."), *job.models.notes_on(spec)]
-    if dialect.NEW_OUTPUT_CAP in (dropped := job.models.dropped(spec)):
-        name = dialect.limit_name(model, dropped)
+    line = job.models.line_to(spec)
+    if dialect.NEW_OUTPUT_CAP in line.dropped:
+        name = dialect.limit_name(model, line.dropped)
         remarks.append(say("It wants max_output_tokens sent as {name}, and gets that.", name=name))
     if model.provider == "ollama":
-        remarks += await ollama.remarks(model, job.http())
+        remarks.append(say("It gets a context of {n:,} tokens.", n=line.context))
     elif price_of(model, 0, 0) is None:
         remarks.append(say("Its price is unknown: --max-cost needs input_price and output_price."))
     return " ".join(remarks)

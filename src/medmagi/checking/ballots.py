@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from functools import cached_property
+from itertools import starmap
 from typing import Any, Literal, get_args
 
+from pydantic import JsonValue
+
 from medmagi.checking.cited import Part
+from medmagi.checking.controls import Control, controls_from
 from medmagi.checking.quotes import passages_quoted, split
-from medmagi.checking.rules import Claim, quotes_another_dose
+from medmagi.checking.rules import Claim, dose_not_quoted
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.evidence.prompting import passage
-from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
+from medmagi.models import Caller, Prompt, Unreadable, entries_in, entries_schema
 from medmagi.panel import Member, Question, Reading
 from medmagi.panel.briefs import TEXT, opinions, system_prompt
-from medmagi.results import Ballot, Frozen, Kind, Passage
+from medmagi.results import Ballot, Frozen, Kind, Passage, Sentence
 
 _VERDICTS = ("supported", "unsupported", "contradicted")
 _OTHER_WORDS = {
@@ -22,22 +26,30 @@ _OTHER_WORDS = {
     "裏付けあり": "supported",
     "裏付けなし": "unsupported",
 }
-_JUDGEMENT: dict[str, Any] = {"reason": TEXT, "verdict": {**TEXT, "enum": list(_VERDICTS)}}
-_ENTRY = object_schema(kind={**TEXT, "enum": list(get_args(Kind))}, quote=TEXT, **_JUDGEMENT)
-_CHOSEN = ("verdict", "kind")
+_ENTRY: dict[str, Any] = {
+    "kind": {**TEXT, "enum": list(get_args(Kind))},
+    "quote": TEXT,
+    "reason": TEXT,
+    "verdict": {**TEXT, "enum": list(_VERDICTS)},
+}
+_TOKENS_AN_ENTRY = 80
 # A seat that quotes everything has pointed to nothing.
 _MOST_QUOTED = 8
-_MOST_CHARS_SHOWN = 60_000
 _LONGEST_REASON = 600
 
 
 class Vote(Frozen):
     """One seat on one sentence."""
 
-    verdict: Literal["supported", "unsupported", "contradicted", "discarded"]
+    verdict: Literal["supported", "unsupported", "contradicted", "discarded", "unreliable"]
+    """Code discards a vote for its quotation. It is unreliable if the seat failed a control."""
     reason: str
     passages: Sequence[Passage] = ()
     kind: Kind | None = None
+
+    @property
+    def counts(self) -> bool:
+        return self.verdict in _VERDICTS
 
     @property
     def objects(self) -> bool:
@@ -62,7 +74,7 @@ def disputed(ballots: Sequence[Ballot]) -> set[int]:
 
 @dataclass(frozen=True)
 class CheckBrief:
-    """Every claim in one call. A debate takes up only those in dispute."""
+    """The claims in one call, and then the controls. A debate takes up only those in dispute."""
 
     claims: Mapping[int, Claim]
     asked: str = ""
@@ -72,49 +84,63 @@ class CheckBrief:
     def question(self) -> Question:
         return Question("\n".join(c.sentence.text for c in self.claims.values()), "short")
 
+    @cached_property
+    def controls(self) -> dict[int, Control]:
+        texts = [claim.sentence.text for claim in self.claims.values()]
+        return dict(enumerate(controls_from(self.claims[1].parts[0], texts), len(texts) + 1))
+
     def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
         numbers = sorted(disputed(previous) if previous else self.claims)
+        shown = {n: self.claims[n] for n in numbers}
+        shown |= {n: Claim(Sentence(text=c.text), [c.part]) for n, c in self.controls.items()}
         # The question and the doubts go in with the claims, so a user's own prompt shows them too.
         asked = [quoted("question", self.asked)] if self.asked else []
         task = caller.prompt(
             "check",
-            claims="\n\n".join([*asked, *map(self._shown, numbers)]),
+            claims="\n\n".join([*asked, *starmap(_shown, shown.items())]),
             opinions=opinions(caller, [_as_opinion(ballot, numbers) for ballot in previous]),
         )
-        schema = object_schema(**{f"claim_{number}": _ENTRY for number in numbers})
-        return Prompt(system_prompt(caller, member), task, self._evidence(numbers), schema)
+        parts = dict.fromkeys(part for claim in shown.values() for part in claim.parts)
+        return Prompt(
+            system_prompt(caller, member),
+            task,
+            tuple(passage(part.reference, part.reference.number, part.text) for part in parts),
+            entries_schema("claim", list(shown), _ENTRY),
+            _TOKENS_AN_ENTRY * len(shown),
+            needs_all=True,
+        )
 
     def read(self, reply: str) -> Reading:
-        entries = _entries(reply, list(self.claims))
-        votes = {n: vote for n, entry in entries.items() if (vote := _vote(entry, self.claims[n]))}
+        entries = entries_in(reply, "claim", [*self.claims, *self.controls])
+        votes = {
+            number: vote
+            for number, claim in self.claims.items()
+            if (vote := _vote(entries.get(number, {}), claim, self.asked))
+        }
         if not votes:
             raise Unreadable
+        note = None
+        for number, control in self.controls.items():
+            entry = entries.get(number, {})
+            if control.is_misjudged(_verdict(entry), _passages(entry, [control.part])):
+                note = say("It misjudged a control, a claim whose truth was known.")
+                votes = dict.fromkeys(votes, Vote(verdict="unreliable", reason=note))
         # To the engine, two seats agree only if they agree on every claim.
         answer = ", ".join(f"{number} {vote.verdict}" for number, vote in votes.items())
-        return Reading(
-            answer, "", details={str(n): v.model_dump(mode="json") for n, v in votes.items()}
-        )
+        details: dict[str, JsonValue] = {
+            str(n): v.model_dump(mode="json") for n, v in votes.items()
+        }
+        return Reading(answer, "", note=note, details=details)
 
-    def _shown(self, number: int) -> str:
-        claim = self.claims[number]
-        numbers = (part.reference.number for part in claim.parts)
-        cited = "".join(f"[{n}]" for n in dict.fromkeys(numbers))
-        doubts = [say("Doubt: {doubt}", doubt=doubt.text) for doubt in claim.doubts]
-        return quoted(
-            "claim", "\n".join([f"claim_{number}: {claim.sentence.text} {cited}", *doubts])
-        )
 
-    def _evidence(self, numbers: list[int]) -> tuple[str, ...]:
-        """Each claim's best part comes first, so that a small context starves none of them."""
-        chosen: dict[Part, None] = {}
-        for rank in zip_longest(*(self.claims[number].parts for number in numbers)):
-            if sum(len(part.text) for part in chosen) < _MOST_CHARS_SHOWN:
-                chosen |= dict.fromkeys(filter(None, rank))
-        return tuple(passage(part.reference, part.reference.number, part.text) for part in chosen)
+def _shown(number: int, claim: Claim) -> str:
+    cited = "".join(f"[{n}]" for n in dict.fromkeys(p.reference.number for p in claim.parts))
+    doubts = [say("Doubt: {doubt}", doubt=doubt.text) for doubt in claim.doubts]
+    return quoted("claim", "\n".join([f"claim_{number}: {claim.sentence.text} {cited}", *doubts]))
 
 
 def _as_opinion(ballot: Ballot, numbers: list[int]) -> Ballot:
-    votes = {n: v for n, v in votes_in(ballot).items() if n in numbers and v.verdict != "discarded"}
+    votes = {n: v for n, v in votes_in(ballot).items() if n in numbers and v.counts}
     lines = [
         " ".join([f"claim_{n}: {vote.reason}", *(f'"{each.text}"' for each in vote.passages)])
         for n, vote in votes.items()
@@ -123,45 +149,47 @@ def _as_opinion(ballot: Ballot, numbers: list[int]) -> Ballot:
     return ballot.model_copy(update={"reason": "\n".join(lines), "answer": answer})
 
 
-def _entries(reply: str, numbers: list[int]) -> dict[int, dict[str, Any]]:
-    """By claim, in the form asked for or, for a single claim, without its wrapping."""
-    keys = {key: n for n in numbers for key in (f"claim_{n}", f"claim {n}", f"claim{n}", str(n))}
-    fields = json_object(reply, *keys) or {}
-    if not fields and len(numbers) == 1:
-        fields = {str(numbers[0]): json_object(reply, "verdict")}
-    return {
-        keys[key]: {name.strip().lower(): value for name, value in entry.items()}
-        for key, entry in fields.items()
-        if key in keys and isinstance(entry, dict)
-    }
+def _word(value: object) -> str:
+    return "".join(filter(str.isalpha, str(value))).lower()
 
 
-def _vote(entry: dict[str, Any], claim: Claim) -> Vote | None:
-    word, named = ("".join(filter(str.isalpha, str(entry.get(key)))).lower() for key in _CHOSEN)
-    if (verdict := _OTHER_WORDS.get(word, word)) not in _VERDICTS:
-        return None
+def _verdict(entry: dict[str, Any]) -> str | None:
+    verdict = _OTHER_WORDS.get(word := _word(entry.get("verdict")), word)
+    return verdict if verdict in _VERDICTS else None
+
+
+def _quotation(entry: dict[str, Any]) -> str:
     quote = entry.get("quote") or ""
-    quotation = "\n\n".join(map(str, quote)) if isinstance(quote, list) else str(quote)
-    sources = {part.reference.number: part.whole for part in claim.parts}
-    passages = passages_quoted(quotation, sources) if len(split(quotation)) <= _MOST_QUOTED else []
+    return ("\n\n".join(map(str, quote)) if isinstance(quote, list) else str(quote)).strip()
+
+
+def _passages(entry: dict[str, Any], parts: Sequence[Part]) -> list[Passage]:
+    quotation, sources = _quotation(entry), {part.reference.number: part.whole for part in parts}
+    return passages_quoted(quotation, sources) if len(split(quotation)) <= _MOST_QUOTED else []
+
+
+def _vote(entry: dict[str, Any], claim: Claim, asked: str) -> Vote | None:
+    if not (verdict := _verdict(entry)):
+        return None
     vote = Vote(
         verdict="unsupported",
         reason=str(entry.get("reason") or "").strip()[:_LONGEST_REASON],
-        passages=passages,
-        kind=next((kind for kind in get_args(Kind) if kind == named), None),
+        passages=_passages(entry, claim.parts),
+        kind=next((kind for kind in get_args(Kind) if kind == _word(entry.get("kind"))), None),
     )
     if verdict == "supported":
-        return _approval(vote, claim, quoted_nothing=not quotation.strip())
+        return _approval(vote, claim, asked, quoted_nothing=not _quotation(entry))
     # An objection needs no proof, but "the source says otherwise" does.
-    return vote.model_copy(update={"verdict": verdict}) if passages else vote
+    return vote.model_copy(update={"verdict": verdict}) if vote.passages else vote
 
 
-def _approval(vote: Vote, claim: Claim, *, quoted_nothing: bool) -> Vote:
+def _approval(vote: Vote, claim: Claim, asked: str, *, quoted_nothing: bool) -> Vote:
     """It needs a true quotation, unless the claim is one itself or says what the sources lack."""
     passages = [claim.copied] if claim.copied else vote.passages
     is_a_limit = (vote.kind or claim.sentence.kind) == "limit"
     if not passages and not (is_a_limit and quoted_nothing):
         return Vote(verdict="discarded", reason=say("Its quotation is not in the cited text."))
-    if not claim.copied and quotes_another_dose(claim, passages):
-        return Vote(verdict="discarded", reason=say("The passage that it quoted has another dose."))
+    if passages and not claim.copied and (dose := dose_not_quoted(claim, passages, asked)):
+        reason = say("The passage that it quoted does not give {dose}.", dose=dose)
+        return Vote(verdict="discarded", reason=reason)
     return vote.model_copy(update={"verdict": "supported", "passages": passages})

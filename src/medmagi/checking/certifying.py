@@ -35,7 +35,7 @@ def voices_on(
     voices: dict[str, Voice] = {}
     for ballot in (ballot for ballots in heard for ballot in ballots):
         vote = vote_on(number, ballot)
-        if ballot.seat not in voices or (vote and vote.verdict != "discarded"):
+        if ballot.seat not in voices or (vote and vote.counts):
             is_writer = writer is not None and _is_same_model(ballot.model, writer)
             voices[ballot.seat] = Voice(ballot.seat, weights[ballot.seat], vote, is_writer)
     return list(voices.values())
@@ -47,11 +47,15 @@ def _is_same_model(spec: str, writer: str) -> bool:
 
 
 def certified(claim: Claim, voices: Sequence[Voice]) -> Sentence:
-    """Support takes more than half of all who were asked. An objection stands unless outvoted."""
+    """Support takes more than half of all who were asked, leaving out those who failed a control.
+
+    An objection stands unless outvoted.
+    """
+    seated = [v for v in voices if not (v.vote and v.vote.verdict == "unreliable")]
     ayes = [(v, v.vote) for v in voices if v.vote and v.vote.verdict == "supported"]
     noes = [(v, v.vote) for v in voices if v.vote and v.vote.objects]
     sides = {v.seat: name for name, side in (("aye", ayes), ("no", noes)) for v, _ in side}
-    count = Count((sides.get(voice.seat), voice.weight) for voice in voices)
+    count = Count((sides.get(voice.seat), voice.weight) for voice in seated)
     kinds = Counter(vote.kind for _, vote in ayes + noes if vote.kind)
     # In a tie the writer's word, or the rules', stands.
     kind = max([claim.sentence.kind, *kinds], key=kinds.__getitem__)
@@ -75,6 +79,9 @@ def _approved(sentence: Sentence, ayes: Side) -> Sentence:
     # The passage that most seats chose, and an independent seat's among equals.
     chosen = [vote.passages for _, vote in sorted(ayes, key=lambda aye: aye[0].is_writer)]
     passages = max(filter(None, chosen), key=chosen.count, default=())
+    # No passage can show that the sources lack something.
+    if sentence.kind == "limit" and sentence.basis != "quoted":
+        return judged(sentence, "unchecked", None, passages, basis=basis)
     if basis == "panel" and passages:
         seats = [voice.seat for voice, _ in ayes]
         return judged(sentence, "supported", None, passages, basis=basis, certified_by=seats)
@@ -92,17 +99,18 @@ def _rejected(sentence: Sentence, noes: Side) -> Sentence:
 
 def _unsettled(sentence: Sentence, voices: Sequence[Voice], ayes: Side) -> Sentence:
     """Too few judged it, so what the rules made of it stands."""
-    if sentence.support != "unchecked":
+    is_unreliable = any(voice.vote and voice.vote.verdict == "unreliable" for voice in voices)
+    # A true copy stands when the seats are down, but not on the strength of a failed judge.
+    if sentence.support != "unchecked" and not (sentence.basis == "quoted" and is_unreliable):
         return sentence
     discards = [
         say("The vote of {seat} was discarded. {why}", seat=voice.seat, why=voice.vote.reason)
         for voice in voices
-        if voice.vote and voice.vote.verdict == "discarded"
+        if voice.vote and not voice.vote.counts
     ]
     count = say("Seats that approved it: {n} of {asked}.", n=len(ayes), asked=len(voices))
-    heard = any(voice.vote for voice in voices)
-    reason = " ".join([count, *discards]) if heard else say("No seat gave a judgement.")
-    return judged(sentence, "unchecked", reason, ayes[0][1].passages if ayes else [])
+    reason = " ".join([count] * bool(ayes) + discards) or say("No seat gave a judgement.")
+    return judged(sentence, "unchecked", reason, ayes[0][1].passages if ayes else [], basis=None)
 
 
 def _with_minority(sentence: Sentence, outvoted: Side) -> Sentence:

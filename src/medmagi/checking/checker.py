@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from medmagi.checking.ballots import CheckBrief, disputed
@@ -28,6 +28,8 @@ Text = tuple[Sequence[Sentence], Sequence[Reference]]
 _ROUNDS = 2
 # More would make a reply that small models cut off. The calls run side by side.
 _CLAIMS_A_CALL = 20
+# Models read a longer prompt less carefully, whatever their context.
+_MOST_TOKENS = 16_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Checker:
     members: Sequence[Member]
     rules: Rules
     question: str = ""
+    unreliable: set[str] = field(default_factory=set)
+    """The models that have misjudged a control."""
 
     async def check(
         self,
@@ -66,12 +70,11 @@ class Checker:
         checked = [claim.unjudged() for claim in claims]
         asked = [place for place, claim in enumerate(claims) if claim.parts and self.members]
         groups = [asked[n : n + _CLAIMS_A_CALL] for n in range(0, len(asked), _CLAIMS_A_CALL)]
-        heard = await asyncio.gather(*(self._hear([claims[n] for n in g]) for g in groups))
-        for group, rounds in zip(groups, heard, strict=True):
-            for number, place in enumerate(group, 1):
-                voices = voices_on(number, rounds, self.members, writer)
-                checked[place] = certified(claims[place], voices)
-        error = next(filter(None, [self._failures(rounds[0]) for rounds in heard]), None)
+        heard = await asyncio.gather(*(self._judge([claims[n] for n in g], writer) for g in groups))
+        together = _joined(heard)
+        for place, sentence in zip(asked, together.sentences, strict=True):
+            checked[place] = sentence
+        error = together.error
         left = iter(checked)
         return [
             Checked([self._finished(next(left), cited) for _ in own], error) for cited, own in read
@@ -86,14 +89,32 @@ class Checker:
             )
         return cited, claims
 
-    async def _hear(self, claims: list[Claim]) -> list[list[Ballot]]:
+    async def _judge(self, claims: list[Claim], writer: str | None) -> Checked:
+        """In as many calls as it takes for every seat to see the sources of each claim."""
+        brief = CheckBrief(dict(enumerate(claims, 1)), self.question)
+        halves = _halves(claims)
+        if not halves or self._fits(brief):
+            rounds = await self._hear(brief)
+            if not halves or all(ballot.failure != "too_long" for ballot in rounds[0]):
+                voices = (voices_on(n, rounds, self.members, writer) for n in brief.claims)
+                return Checked(list(map(certified, claims, voices)), self._failures(rounds))
+        both = _joined(await asyncio.gather(*(self._judge(half, writer) for half in halves)))
+        if len(claims) > 1:
+            return both
+        return replace(both, sentences=[min(both.sentences, key=_says_least)])
+
+    def _fits(self, brief: CheckBrief) -> bool:
+        prompt = brief.prompt(self.caller, self.members[0], [])
+        holds = self.caller.models.holds
+        return prompt.tokens <= _MOST_TOKENS and all(holds(m.model, prompt) for m in self.members)
+
+    async def _hear(self, brief: CheckBrief) -> list[list[Ballot]]:
         rules = replace(
             self.rules,
             rounds=min(self.rules.rounds, _ROUNDS),
             fallback=None,
             is_split=lambda ballots: bool(disputed(ballots)),
         )
-        brief = CheckBrief(dict(enumerate(claims, 1)), self.question)
         # With no listener of its own: the seats' events are those of the verdict.
         return (await deliberate(self.caller.part(), brief, self.members, rules)).rounds
 
@@ -114,7 +135,17 @@ class Checker:
             update["heading"] = cited.heading_over(sentence.passage_in, sentence.start or 0)
         return sentence.model_copy(update=update)
 
-    def _failures(self, ballots: list[Ballot]) -> str | None:
+    def _failures(self, rounds: list[list[Ballot]]) -> str | None:
+        for ballot in (b for ballots in rounds for b in ballots if b.note):
+            self.unreliable.add(ballot.model)
+            self.caller.note(
+                say(
+                    "{seat} misjudged a control, a claim whose truth was known, so its votes in "
+                    "that call were discarded. A stronger model could check the sentences.",
+                    seat=ballot.seat,
+                )
+            )
+        ballots = rounds[0]
         failures = [
             say("{seat} could not check the sentences. {error}", seat=b.seat, error=b.error)
             for b in ballots
@@ -125,6 +156,25 @@ class Checker:
         for failure in failures:
             self.caller.note(failure)
         return None
+
+
+def _halves(claims: list[Claim]) -> list[list[Claim]]:
+    """Of the claims or, for one claim, of its sources. Empty if there is nothing to split."""
+    if middle := len(claims) // 2:
+        return [claims[:middle], claims[middle:]]
+    parts = claims[0].parts
+    middle = len(parts) // 2
+    return [[replace(claims[0], parts=each)] for each in (parts[:middle], parts[middle:]) if middle]
+
+
+def _joined(checked: Sequence[Checked]) -> Checked:
+    error = next(filter(None, (each.error for each in checked)), None)
+    return Checked([sentence for each in checked for sentence in each.sentences], error)
+
+
+def _says_least(sentence: Sentence) -> int:
+    """For a claim judged on its sources in parts: that one part is silent on it settles nothing."""
+    return ("contradicted", "supported", "unchecked", "unsupported").index(sentence.support)
 
 
 def with_doses_marked(decision: Decision, references: Sequence[Reference], asked: str) -> Decision:

@@ -120,8 +120,16 @@ def _sums(
             whole = replace(
                 dose, value=dose.value * (size if body.unit.name == per else round(size)), unit=flat
             )
-            if size and is_same_dose(claim, whole):
+            if size and (is_same_dose(claim, whole) or is_same_dose(claim, _rounded(whole, claim))):
                 yield claim.value, dose, body
+
+
+def _rounded(worked: Quantity, claim: Quantity) -> Quantity:
+    """To the figures that the claim shows, unless that changes it by over a tenth."""
+    value = worked.in_unit_of(claim)
+    if value is None or abs(claim.value - value) > min(claim.step / 2, value / 10):
+        return worked
+    return replace(worked, value=claim.value, unit=claim.unit)
 
 
 def _has_schedule(claim: Quantity, given: Sequence[Quantity]) -> bool:

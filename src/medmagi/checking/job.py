@@ -9,7 +9,7 @@ from medmagi.checking.checker import Checker
 from medmagi.checking.pasted import names_a_topic, undressed, without_references
 from medmagi.checking.quotes import split
 from medmagi.core.language import say
-from medmagi.core.limits import checked_text
+from medmagi.core.limits import CLAIM_CHARS, checked_text
 from medmagi.errors import InputError
 from medmagi.events import StageEvent
 from medmagi.job import Job
@@ -31,7 +31,7 @@ async def check(
     question: str | None = None,
 ) -> Check:
     """In `against`, a str is text and a Path is a file or folder."""
-    claim = checked_text(claim, say("claim"))
+    claim = checked_text(claim, say("claim"), most=CLAIM_CHARS)
     asked = checked_text(question or "", say("question"), required=False)
     return await job.run(
         "check", claim, lambda: check_item(job.caller, claim, against, written_by, asked)

@@ -115,27 +115,21 @@ def with_its_edition(sentence: Sentence, cited: Cited) -> Sentence:
     return sentence.model_copy(update={"doubts": [*sentence.doubts, doubt]})
 
 
-def quotes_another_dose(claim: Claim, passages: Sequence[Passage]) -> bool:
-    """As when a seat approves "25 mg", which the source has elsewhere, by quoting "2.5 mg"."""
-    source = _Source(claim.parts, "")
-    quoted = [
-        figure
-        for (part, span), sentence in zip(source.places, source.figures, strict=False)
-        for passage in passages
-        if part.reference.number == passage.reference and passage.start <= span.start < passage.end
-        for figure in sentence
-    ]
+def dose_not_quoted(claim: Claim, passages: Sequence[Passage], question: str) -> str | None:
+    """A dose of the claim that these passages, their headings and the question do not give."""
     ours = [each for each in figures_in(claim.sentence.text) if each.is_dose]
-    rivals = [q for q in quoted if q.is_dose and not any(doses.is_same_dose(d, q) for d in ours)]
-    elsewhere = [
-        d for d in ours if doses.is_given(d, source.given) and not doses.is_given(d, quoted)
-    ]
-    # Prose may give the dose once for all that follows. A table's row speaks for itself alone.
-    if all(passage.text.startswith("|") for passage in passages):
-        prose = [each for each in source.given if not each.row]
-        if passages and not all(doses.is_given(dose, prose) for dose in elsewhere):
-            return True
-    return any(rival.in_unit_of(dose) is not None for dose in elsewhere for rival in rivals)
+    if not ours:
+        return None
+
+    def quoted_in(part: Part) -> list[Span]:
+        own = [each for each in passages if each.reference == part.reference.number]
+        return [s for s in part.spans if any(each.start <= s.start < each.end for each in own)]
+
+    quoted = _Source([replace(part, spans=quoted_in(part)) for part in claim.parts], question)
+    # How often may be said apart from how much.
+    often = [each for each in _Source(claim.parts, "").given if each.is_frequency]
+    source, asked = [*quoted.figures, often], figures_in(question)
+    return next((dose.text for dose in ours if doses.is_wrong_dose(dose, source, asked)), None)
 
 
 def _claim(sentence: Sentence, cited: Cited, question: str) -> Claim:

@@ -16,7 +16,7 @@ _OPTIONS = {
 
 @with_options(_OPTIONS, BASIC)
 def command(invocation: Invocation) -> None:
-    """Try each configured source and model once, and say how to mend what fails."""
+    """Try each source and model, and say whether a model can plan, read and check."""
     settings = invocation.settings(save=False, retries=0)
     job = Job(settings)
     findings = running.run(invocation, job, diagnose)
@@ -26,5 +26,5 @@ def command(invocation: Invocation) -> None:
         for finding in findings:
             print(one_line(f"{'✓' if finding.ok else '✗'} {finding.name}: {finding.detail}"))
         if not settings.models and not settings.seats:
-            print(say("– No model is set, so `ask` quotes its sources. To find one: medmagi init"))
+            print(say("– No model is set, so `ask` only finds passages. To find one: medmagi init"))
     running.leave(job, failed=not all(finding.ok for finding in findings))

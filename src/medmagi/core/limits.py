@@ -4,6 +4,8 @@ from medmagi.core.language import say
 from medmagi.errors import InputError
 
 QUESTION_CHARS = 20_000
+# Room for 500 sentences of the greatest length.
+CLAIM_CHARS = 1_500_000
 SEATS = 32
 ROUNDS = 10
 CHOICES = 26
@@ -13,7 +15,7 @@ SMALL_FILE_BYTES = 20_000_000
 SOURCE_REPLY_BYTES = 50_000_000
 
 
-def checked_text(text: str, what: str, *, required: bool = True) -> str:
+def checked_text(text: str, what: str, *, required: bool = True, most: int = QUESTION_CHARS) -> str:
     """Return what a user typed, trimmed, or refuse it if it is empty or too long."""
     if not isinstance(text, str):
         raise InputError(
@@ -26,13 +28,13 @@ def checked_text(text: str, what: str, *, required: bool = True) -> str:
     text = text.strip()
     if required and not any(character.isalnum() for character in text):
         raise InputError(say("The {what} is empty. Type it in words, inside quotes.", what=what))
-    if len(text) > QUESTION_CHARS:
+    if len(text) > most:
         raise InputError(
             say(
                 "The {what} has {n:,} characters and the limit is {most:,}. Shorten it.",
                 what=what,
                 n=len(text),
-                most=QUESTION_CHARS,
+                most=most,
             )
         )
     try:

@@ -1,0 +1,131 @@
+"""A seat is believed only if it judges the controls rightly, and sees every claim's source."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import medmagi
+from medmagi import report
+from medmagi.checking.cited import Cited
+from medmagi.checking.controls import controls_from
+from medmagi.checking.figures import missing_from
+from medmagi.results import Reference
+from tests.support.roles import judging, sources_in
+from tests.support.servers import refusal
+
+DOSE, ASIDE = "Adults take zelvatrin 10 mg once daily.", "The trial ran in twelve clinics."
+SOURCE = f"{DOSE} {ASIDE} Headache followed in 14% of them."
+CHILD = "Children take zelvatrin 10 mg once daily."
+
+
+def always(verdict, quote):
+    """On the controls too."""
+    entry = {"verdict": verdict, "quote": quote}
+    return lambda request: {f"claim_{n}": entry for n in request.claims}
+
+
+@pytest.fixture
+def check(serve_model):
+    def run(claim, *seats, against=SOURCE, **options):
+        run.server = serve_model(lambda request: seats[int(request.model)](request))
+        models = run.server.models(*map(str, range(len(seats))))
+        return medmagi.check(claim, against, models=models, **options)
+
+    return run
+
+
+@pytest.mark.parametrize("quote", [ASIDE, DOSE])
+@pytest.mark.parametrize("claim", ["It is safe in pregnancy.", CHILD, DOSE, "小児にも安全です。"])
+def test_a_seat_that_approves_everything_supports_nothing(check, claim, quote):
+    result = check(claim, always("supported", quote), question="What dose for a child?")
+    assert (result.support, result.sentences[0].basis) == ("unchecked", None)
+    assert [note for note in result.notes if "control" in note or "対照" in note]
+
+
+def test_a_seat_that_objects_to_everything_raises_no_alarm(check):
+    result = check("One in seven had a headache.", always("unsupported", ""))
+    assert result.support == "unchecked" and "misjudged a control" in result.sentences[0].reason
+
+
+def test_a_seat_that_skips_the_controls_is_not_believed(check):
+    reply = f'{{"claim_1": {{"verdict": "supported", "quote": "{DOSE}"}}}}'
+    assert check(CHILD, lambda _: reply).support == "unchecked"
+
+
+def test_a_sound_seat_decides_beside_one_that_failed(check):
+    careless = always("supported", DOSE)
+    assert check(CHILD, careless, careless, judging("unsupported")).support == "unsupported"
+    [true] = check("An adult takes 10 mg a day.", careless, judging("supported", DOSE)).sentences
+    assert (true.support, true.certified_by) == ("supported", ["1"])
+
+
+def test_a_seat_may_reject_a_copy_that_its_source_takes_back(check):
+    later = "That advice was withdrawn after two deaths were reported."
+
+    def careful(request):
+        return {f"claim_{n}": {"verdict": "contradicted", "quote": later} for n in request.claims}
+
+    result = check("It is given daily.", careful, against=f"{DOSE} {later}")
+    assert (result.support, result.notes) == ("contradicted", [])
+
+
+@pytest.mark.parametrize(("quote", "support"), [(DOSE, "supported"), (ASIDE, "unchecked")])
+def test_an_approvals_quotation_must_hold_the_dose(check, quote, support):
+    assert check("An adult takes 10 mg a day.", judging("supported", quote)).support == support
+
+
+def test_an_approved_limit_gets_no_tick(check):
+    result = check("Children were not studied.", judging("supported", ASIDE, kind="limit"))
+    assert result.support == "unchecked"
+    assert "limit" in [line.mark for line in report.outline("check", result)]
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_claims_are_split_over_calls_until_each_is_shown_with_its_source(check, is_known):
+    findings = [f"Drug {name} eased gout in a trial of adults." for name in "ABCDEFGHIJKL"]
+
+    def seat(request):
+        if len(request.prompt) > 4 * 4096:
+            return refusal(400, "It exceeds the context size")
+        shown = " ".join(sources_in(request).values())
+        verdicts = {
+            n: "supported" if t in shown else "unsupported" for n, t in request.claims.items()
+        }
+        return {f"claim_{n}": {"verdict": verdict} for n, verdict in verdicts.items()}
+
+    sources = [f"{finding} " + "The ward was quiet that day. " * 80 for finding in findings]
+    options = {"context_tokens": 4096} if is_known else {}
+    result = check(" ".join(findings), seat, against=sources, **options)
+    assert [(s.support, s.basis) for s in result.sentences] == [("supported", "panel")] * 12
+
+
+def test_a_text_of_500_ordinary_sentences_is_checked():
+    text = " ".join(
+        f"In week {n} the patients on the ward slept well and ate all their meals."
+        for n in range(500)
+    )
+    assert len(medmagi.check(text, text).sentences) == 500
+
+
+@pytest.mark.parametrize(
+    ("claim", "is_vetoed"),
+    [
+        ("Give 0.07 mg/kg, about 2 mg at 28 kg.", False),
+        ("Give 0.07 mg/kg, which is 2 mg at 28 kg.", False),
+        ("For her that is 2.0 mg.", False),
+        ("For her that is 2.5 mg.", True),
+        ("For her that is about 3 mg.", True),
+    ],
+)
+def test_a_worked_dose_may_be_rounded_to_the_figures_shown(claim, is_vetoed):
+    source = "The starting dose is 0.07 mg/kg once daily, up to 5 mg."
+    result = medmagi.check(claim, source, question="What dose for a child of 28 kg?")
+    assert (result.support != "unchecked") == is_vetoed
+
+
+@given(st.lists(st.integers(1, 5000) | st.decimals("0.1", 99, places=1), min_size=1, max_size=6))
+def test_a_false_control_always_has_a_figure_that_its_source_lacks(figures):
+    text = " ".join(f"In one of the groups the dose was {figure} mg." for figure in figures)
+    cited = Cited([Reference(number=1, id="1", found_in=[], title="", text=text)])
+    controls = controls_from(cited.parts_for("", [1], None)[0], [])
+    assert [bool(missing_from([text], each.text)) for each in controls] == [True, False, True]

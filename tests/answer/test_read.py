@@ -55,7 +55,7 @@ def test_twenty_hits_are_read_four_to_a_call_all_at_once(ask):
         "250 adults",
         "one centre",
     )
-    assert (study.finding.passage, study.finding.basis) == (RESULT, "own model")
+    assert (study.finding.passage, study.finding.basis) == (RESULT, None)
     assert (study.effect.estimate, study.effect.low, study.effect.high) == (0.62, 0.41, 0.93)
     assert "shop" not in asked(ask.server, "write")[0].prompt
 
@@ -86,15 +86,38 @@ def test_an_invented_figure_or_quotation_is_never_shown(ask):
     assert (study.finding, study.effect) == (None, None)
 
 
-def test_a_finding_that_fails_its_check_is_marked_and_not_plotted(ask):
-    [study] = ask(reading(lambda _: NOTES), check=judging("unsupported")).studies
-    assert (study.finding.support, study.effect) == ("unsupported", None)
+def test_a_note_with_another_sources_quotation_is_read_again_alone(ask):
+    def read(request):
+        alone = reading(lambda text: NOTES if RESULT in text else NOT_BEARING)
+        return (alone if len(request.fields) == 1 else reading(lambda _: NOTES))(request)
+
+    answer = ask(read, [OTHERS[0], TRIAL])
+    assert [each.text for each in answer.references] == [TRIAL]
+    assert [len(request.fields) for request in asked(ask.server, "read")] == [2, 1]
 
 
-def test_an_unread_reading_leaves_the_document_in(ask):
-    answer = ask("Happy to help!")
-    assert (answer.studies, answer.summary[0].text) == ([], RESULT)
-    assert any("could not be read" in note for note in answer.notes)
+def test_hits_that_a_model_cannot_read_together_are_read_one_by_one(ask):
+    answer = ask(
+        lambda r: "Happy to help!" if len(r.fields) > 1 else {"source_1": NOTES},
+        [TRIAL, f"{TRIAL} More."],
+    )
+    assert (len(answer.studies), answer.unread) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("named", "kind"), [("ratio", "ratio"), ("percent", "other"), (None, "other")]
+)
+def test_the_reader_names_an_effects_kind_from_a_fixed_list(ask, named, kind):
+    answer = ask(reading(lambda _: NOTES | {"effect": EFFECT | {"kind": named}}))
+    assert answer.studies[0].effect.kind == kind
+
+
+def test_a_draft_that_cites_nothing_is_asked_for_in_a_form_that_must(serve_model, tmp_path):
+    cite = {"sentences": [{"source": 1, "text": RESULT}] * 2}
+    server = serve_model(playing(write="Give the one that is true.", cite=cite))
+    library = write_library(tmp_path / "l.jsonl", TRIAL)
+    answer = medmagi.ask(QUESTION, library=library, models=server.model())
+    assert [(each.text, each.citations) for each in answer.summary] == [(RESULT, [1])]
 
 
 def test_hits_that_do_not_fit_a_small_context_get_a_call_of_their_own(ask):

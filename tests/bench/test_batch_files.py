@@ -126,7 +126,7 @@ def test_a_line_is_what_the_client_sends_and_fits_openais_types(bench, serve_mod
     ]
     (line,) = map(json.loads, Path(file).read_text("utf-8").splitlines())
     assert (line["method"], line["url"]) == ("POST", "/v1/chat/completions")
-    assert {**line["body"], "stream": False} == {**server.requests[0].json, "stream": False}
+    assert line["body"] == {k: v for k, v in server.requests[0].json.items() if "stream" not in k}
     assert len(line["custom_id"]) <= 64
     typed = TypeAdapter(CompletionCreateParamsNonStreaming).validate_python(line["body"])
     assert typed.keys() == line["body"].keys() and len(list(typed["messages"])) == 2

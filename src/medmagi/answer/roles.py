@@ -84,8 +84,8 @@ def expected_calls(settings: Settings, roles: Roles, seats: Seats) -> int:
         return planning + summaries + 1
     reading = math.ceil(sources * candidates_per_source(settings.limit, sources) / DOCUMENTS_A_CALL)
     texts = 1 if settings.combined or sources == 1 else 1 + sources
-    # The summary, the studies' findings, and all the sections together.
-    checking = min(texts + 1, 3) * len(seats.checking)
+    # The summary, and all the sections together.
+    checking = min(texts, 2) * len(seats.checking)
     return planning + reading + summaries + 1 + len(seats.voting) + texts + checking
 
 

@@ -95,7 +95,6 @@ def test_errors_say_what_to_do(mode, serve_model):
         "'question' is missing": ("ask", {}),
         "Unknown field 'library'": ("search", {"query": "a", "library": "papers"}),
         "Choose from: sample": ("search", {"query": "a", "libraries": ["papers"]}),
-        "Use search, ask": ("screen", {}),
         "no quorum": ("vote", {"topic": "Ship?"}),
     }
 

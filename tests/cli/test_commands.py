@@ -149,8 +149,9 @@ def test_doctor_tries_everything_and_says_how_to_mend_it(cli, serve_source, serv
     run = cli(
         "doctor", "-m", server.model("good"), "-m", server.model("bad"), "-m", "hf:a/b", "--json"
     )
-    assert [finding["ok"] for finding in run.json] == [True, False, True, True, False, False]
-    assert "Check the name" in run.json[4]["detail"] and "HF_API_TOKEN" in run.json[5]["detail"]
+    found = [finding for finding in run.json if ", " not in finding["name"]]
+    assert [finding["ok"] for finding in found] == [True, False, True, True, False, False]
+    assert "Check the name" in found[4]["detail"] and "HF_API_TOKEN" in found[5]["detail"]
     assert run.code == 1
     serve_source("web", searxng())
     assert cli("doctor").code == 0

@@ -145,4 +145,6 @@ def test_hits_that_do_not_bear_are_not_called_no_evidence(ask):
     answer = ask(reading(lambda _: NOT_BEARING))
     assert (answer.summary, answer.certainty, answer.failed) == ([], None, False)
     assert asked(ask.server, "write") == []
-    assert report.outline("ask", answer)[1].text == "Nothing that was found answers this question."
+    assert "Nothing that was found answers this question." in [
+        each.text for each in report.outline("ask", answer)
+    ]

@@ -49,7 +49,7 @@ def ask(serve_model, tmp_path):
         library = write_library(tmp_path / "l.jsonl", SOURCE)
         models = run.server.models(*seats)
         answer = medmagi.ask(QUESTION, library=library, models=models, refine=False, **options)
-        return answer.sections[0].sentences
+        return [*answer.summary, *answer.withheld]
 
     return run
 
@@ -203,7 +203,7 @@ def test_combined_is_one_answer_and_every_source_keeps_its_section(serve_model, 
 
 
 def test_a_combined_answer_whose_writer_failed_is_a_failure(serve_model, two_sources):
-    model = serve_model(lambda _: refusal(500, "oops")).model()
+    model = serve_model(playing(write=refusal(500, "oops"))).model()
     answer = medmagi.ask(QUESTION, models=model, refine=False, combined=True, retries=0)
     assert answer.failed
     assert report.outline("ask", answer)[1].text.startswith("No answer could be had")

@@ -111,7 +111,9 @@ class Related(Document):
     """A hit that the answer does not rest on."""
 
     passage: str | None = None
-    """Its sentence that is closest to the question, by wording. Null if a model read it."""
+    """Its passage that is closest to the question, by wording. Null if a model read it."""
+    heading: str | None = None
+    """What that passage stands under."""
 
 
 class SourceReport(Frozen):
@@ -235,7 +237,9 @@ class Sentence(Frozen):
     support: Support = "unchecked"
     basis: Basis | None = None
     """What the mark rests on: the source's very words, seats other than the writer, or the
-    writer's own model. Null when no model judged it and it is no quotation."""
+    writer's own model. Null when no model judged it and it is no quotation.
+
+    With no model, `ask` gives passages that are quoted and unchecked."""
     kind: Kind = "finding"
     """A limit says what the evidence lacks; an applied sentence speaks of the asker's case."""
     doubts: list[str] = []
@@ -264,7 +268,7 @@ class Sentence(Frozen):
 class Section(SourceReport):
     sentences: list[Sentence] = []
     writer: str | None = None
-    """Null when no model wrote it: the sentences are quotations."""
+    """Null when no model wrote it: the sentences are the closest passages."""
     conclusion: str | None = None
     """The writer's own yes, no or maybe to a closed question."""
     disagrees: bool = False
@@ -317,7 +321,7 @@ class Certainty(Frozen):
 class Answer(Result):
     question: str
     read_as: str | None = None
-    """A follow-up question, as it was searched and answered: with its context filled in."""
+    """The question as it was searched and answered: standing alone, without identifiers."""
     summary: list[Sentence] = []
     """The one answer over all sources. Its first sentence is the bottom line.
 
@@ -326,7 +330,7 @@ class Answer(Result):
     """What a model wrote that failed the check, each with its reason. No part of the answer."""
     certainty: Certainty | None = None
     writer: str | None = None
-    """The model that wrote the summary. Null when it is made of quotations."""
+    """The model that wrote the summary. Null when there is none."""
     conclusion: str | None = None
     """The summary's writer's own yes, no or maybe to a closed question."""
     disagrees: bool = False

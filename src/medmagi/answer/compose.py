@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from medmagi.answer import quoting
+from medmagi.answer.closeness import Closeness
 from medmagi.answer.evidence import Evidence
-from medmagi.answer.plan import Planned
 from medmagi.answer.revise import revised
 from medmagi.answer.write import Draft, Writer
 from medmagi.checking.checker import Checked, Checker
@@ -14,8 +13,9 @@ from medmagi.core.language import say
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
 from medmagi.evidence import prompting
-from medmagi.evidence.boolean import in_turn
 from medmagi.results import COMBINED, Decision, Reference, Section, Sentence, SourceReport
+
+_DOCUMENTS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -121,24 +121,20 @@ class Composer:
         return replace(draft, sentences=sentences)
 
 
-async def quotations(checker: Checker, planned: Planned, evidence: Evidence) -> Texts:
-    """With no model: the best sentences of each source, and all of them in turn."""
-    own = {}
+async def closest_passages(closeness: Closeness, evidence: Evidence) -> Texts:
+    """With no model: passages of each source's first documents."""
+    own: dict[str, Draft] = {}
     for source in (report.source for report in evidence.reports if report.status == "ok"):
-        draft = quoting.quote(planned.query, evidence.usable(source))
-        checked = await checker.check(
-            draft.sentences, evidence.usable(source), None, as_prose=False
-        )
-        own[source] = replace(draft, sentences=checked.sentences)
-    sentences = in_turn((draft.sentences for draft in own.values()), lambda each: each.text)
-    # A word that one source lacks is missing only if the others lack it too.
-    cautions = [draft.notes for draft in own.values() if draft.sentences]
-    notes = sorted({note for each in cautions for note in each}) if all(cautions) else []
-    return Texts(Draft(sentences, notes=tuple(notes)), own)
+        usable = evidence.usable(source)
+        current = [each for each in usable if prompting.SUPERSEDED not in each.notices] or usable
+        first = current[:_DOCUMENTS_SHOWN]
+        own[source] = Draft([p for each in first for p in await closeness.passages_of(each)])
+    every = (passage for draft in own.values() for passage in draft.sentences)
+    return Texts(Draft(list({(p.passage_in, p.text): p for p in every}.values())), own)
 
 
 def _has_a_bottom_line(draft: Draft) -> bool:
-    return bool(draft.sentences) and not draft.sentences[0].failed
+    return bool(draft.writer and draft.sentences) and not draft.sentences[0].failed
 
 
 def _passed(draft: Draft) -> Draft:

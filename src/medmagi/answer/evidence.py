@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from medmagi.answer import quoting
+from medmagi.answer import passages
 from medmagi.answer.read import UNNUMBERED, Reader
 from medmagi.answer.search import Hit, Hits, numbered
 from medmagi.core.language import say
@@ -14,6 +14,7 @@ from medmagi.evidence.prompting import by_rank
 from medmagi.evidence.source import Query
 from medmagi.results import Document, Reference, Related, SourceReport, Study
 from medmagi.text.citations import renumbered
+from medmagi.text.relevance import Coverage
 
 # With the usual limit of six, twenty hits are read in all.
 _MOST_READ, _READ_FOR_EACH_KEPT = 20, 10 / 3
@@ -78,13 +79,6 @@ def chosen(hits: Hits, readings: Readings, query: Query, settings: Settings) -> 
     return replace(evidence, reports=reports)
 
 
-def matching(hits: Hits, query: Query, limit: int) -> Evidence:
-    """With no model to read them, the hits whose wording is a strong match."""
-    strong = [h for h in hits.hits if not h.is_related and quoting.is_strong(query, h)]
-    kept = _within(limit, (hit for hit in strong if hit.document.usable))
-    return _evidence(hits, kept, query, limit, {})
-
-
 def only_cited(
     evidence: Evidence, cited: set[int], query: Query
 ) -> tuple[Evidence, dict[int, int]]:
@@ -100,7 +94,7 @@ def _evidence(
 ) -> Evidence:
     # A retracted paper is read by no model. It is listed, for those who would have relied on it.
     first = _within(limit, (hit for hit in hits.hits if not hit.is_related))
-    withdrawn = [h for h in first if h.document.retracted and quoting.is_strong(query, h)]
+    withdrawn = [h for h in first if h.document.retracted]
     names = [report.source for report in hits.reports]
     places = {name: place for place, name in enumerate(names)}
     listed = sorted(kept + withdrawn, key=lambda hit: places.get(hit.document.found_in[0], 0))
@@ -157,8 +151,10 @@ def _numbered(study: Study, number: int) -> Study:
 
 def _related(document: Document, query: Query | None) -> Related:
     """With its closest passage, unless a model has read it and so knows better."""
-    passage = query and quoting.closest(query, document)
-    return Related.model_validate({**dict(document), "passage": passage})
+    asked = query and Coverage.asked_by(query.terms)
+    best = passages.by_words(document, asked) if asked and document.usable else []
+    quoted = {"passage": best[0][0].text, "heading": best[0][0].heading} if best else {}
+    return Related.model_validate({**dict(document), **quoted})
 
 
 def _noted(report: SourceReport, note: str) -> SourceReport:

@@ -4,12 +4,12 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from medmagi.answer import compose
+from medmagi.answer.closeness import Closeness
 from medmagi.answer.compose import Composer, Texts
 from medmagi.answer.evidence import (
     Evidence,
     candidates_per_source,
     chosen,
-    matching,
     only_cited,
     read_hits,
 )
@@ -95,12 +95,26 @@ async def look_up(job: Job, text: str) -> Hits:
 async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     steps = await _Steps.of(job)
     planned = await steps.plan(question, earlier)
+    if not steps.roles.writer.models:
+        return _result(job, question, planned, *await steps.find_passages(planned))
     evidence = await steps.search_and_read(planned)
     decision = asyncio.ensure_future(steps.vote(planned, evidence))
     certainty, (texts, evidence) = await asyncio.gather(
         steps.weigh(planned, evidence), steps.write_and_check(planned, evidence, decision)
     )
-    summary, decided = texts.answer, await decision
+    return _result(job, question, planned, texts, evidence, certainty, await decision)
+
+
+def _result(
+    job: Job,
+    question: str,
+    planned: Planned,
+    texts: Texts,
+    evidence: Evidence,
+    certainty: Certainty | None = None,
+    decided: Decision | None = None,
+) -> Answer:
+    summary = texts.answer
     remarks = [*texts.summary.notes, *filter(None, [texts.summary.error])]
     return Answer(
         question=question,
@@ -137,7 +151,9 @@ class _Steps:
         searcher = await Searcher.open(job)
         if calls := expected_calls(job.settings, roles, seats):
             job.emit(StageEvent("estimate", "ok", detail=in_words(calls)))
-        if not seats.voting and not job.settings.quick:
+        if not roles.writer.models:
+            job.note(say("A written answer takes a model. Run medmagi init to set one up."))
+        elif not seats.voting and not job.settings.quick:
             job.note(say("No panel sat: that takes two or more models or seats."))
         return cls(job, roles, seats, searcher)
 
@@ -147,21 +163,24 @@ class _Steps:
 
     async def plan(self, question: str, earlier: Answer | None) -> Planned:
         planned = await plan(self.roles.planner, question, earlier)
-        if planned.question != question:
+        if earlier and planned.question != question:
             self.job.note(say("Read as a follow-up: {question}", question=planned.question))
         elif earlier and not planned.plan:
             self.job.note(say("With no model to plan, this was read without the earlier question."))
         return planned
 
+    async def find_passages(self, planned: Planned) -> tuple[Texts, Evidence]:
+        query, settings = planned.query, self.job.settings
+        closeness = await Closeness.to(query, self.job)
+        searcher = replace(self.searcher, reorder=closeness.ordered if closeness.embedder else None)
+        evidence = chosen(await searcher.search(query, settings.limit), {}, query, settings)
+        return _pruned(await compose.closest_passages(closeness, evidence), evidence, planned)
+
     async def search_and_read(self, planned: Planned) -> Evidence:
         query, settings = planned.query, self.job.settings
         limit = settings.limit
         if not self._reads:
-            hits = await self.searcher.search(query, limit)
-            has_a_writer = bool(self.roles.writer.models)
-            return (
-                chosen(hits, {}, query, settings) if has_a_writer else matching(hits, query, limit)
-            )
+            return chosen(await self.searcher.search(query, limit), {}, query, settings)
         reader = Reader(self.roles.reader, planned.question)
         most = candidates_per_source(limit, len(self.searcher.sources))
         hits = await self.searcher.search(query, most)
@@ -194,8 +213,6 @@ class _Steps:
         checker = Checker(job.caller, self.seats.checking, self.seats.rules, planned.question)
         if not evidence.usable():
             return Texts(Draft([])), evidence
-        if not roles.writer.models:
-            return _pruned(await compose.quotations(checker, planned, evidence), evidence, planned)
         summaries = await summarise(job.caller, roles.summarizer, evidence.usable())
         writer = Writer(roles.writer, planned, evidence.studies, summaries)
         per_source = not (job.settings.combined or job.settings.quick)

@@ -1,7 +1,7 @@
 """Search: every source at once, with one study found twice made one hit."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -16,14 +16,14 @@ from medmagi.evidence.registry import open_source, source_names
 from medmagi.evidence.source import Context, Deepening, Found, Query, Source
 from medmagi.results import Document, Reference, SourceReport, Status
 
+_HITS_REORDERED = 50
+
 
 @dataclass(frozen=True)
 class Hit:
     document: Document
     is_related: bool = False
     """Only a query that had lost a key term found it."""
-    relevance: float | None = None
-    """By its wording, from a source that knows how rare each word is."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,8 @@ def numbered(documents: Sequence[Document]) -> list[Reference]:
 class Searcher:
     job: Context
     sources: Sequence[Source]
+    reorder: Callable[[Found], Awaitable[Found]] | None = None
+    """Puts a source's first hits in a better order, before the best are chosen."""
 
     @classmethod
     async def open(cls, job: Context) -> "Searcher":
@@ -70,21 +72,23 @@ class Searcher:
     async def search(self, query: Query, most: int) -> Hits:
         """At most `most` hits from each source."""
         outcomes = await asyncio.gather(*(self._search(s, query, most) for s in self.sources))
-        hits = [
-            Hit(document, relevance=found.relevance[place] if found.relevance else None)
-            for found, _ in outcomes
-            for place, document in enumerate(found.documents)
-        ]
+        hits = [Hit(each) for found, _ in outcomes for each in found.documents]
         hits += [Hit(each, is_related=True) for found, _ in outcomes for each in found.related]
         return Hits(_merged(hits), [report for _, report in outcomes])
+
+    async def _fetch(self, source: Source, query: Query, most: int) -> Found:
+        # A library with vectors of its own has put its hits in order by meaning already.
+        if not self.reorder or (isinstance(source, Library) and self.job.settings.embedder):
+            return await source.search(query, how_many_to_fetch(most))
+        enough = max(_HITS_REORDERED, how_many_to_fetch(most))
+        return await self.reorder(await source.search(query, enough))
 
     async def _search(self, source: Source, query: Query, most: int) -> tuple[Found, SourceReport]:
         job, error = self.job, None
         job.emit(StageEvent("search", "running", source.name))
         try:
             async with job.stop.guard():
-                found = await source.search(query, how_many_to_fetch(most))
-                found = choose(found, job.settings, most)
+                found = choose(await self._fetch(source, query, most), job.settings, most)
                 found = (
                     await source.deepen(query, found) if isinstance(source, Deepening) else found
                 )

@@ -34,11 +34,12 @@ def _margin(line: Line) -> str:
     if line.mark:
         return f"  {MARKS[line.mark]} "
     margins = {"item": "  • " if not line.label else "  ", "detail": "    ", "warning": "  ! "}
+    margins["quote"] = "      "
     return margins.get(line.kind, "" if line.kind in ("title", "finding", "heading") else "  ")
 
 
 def _text(line: Line) -> Text:
-    text = Text(f"{one_line(line.label)} ", "bold") if line.label else Text()
+    text = Text(one_line(line.label) + " " * bool(line.text), "bold") if line.label else Text()
     text = Text.assemble(text, (one_line(line.text), _STYLES.get(line.kind, "")))
     if line.citations:
         text.append(" " + "".join(f"[{number}]" for number in line.citations), "cyan")

@@ -45,14 +45,13 @@ def choose(found: Found, settings: Settings, most: int) -> Found:
     chosen = [documents[place] for place in allowed[:most]]
     related = [each for each in found.related if not _why_left_out(each, settings)]
     notes = [*found.notes, *_notes(chosen, Counter(filter(None, reasons)), settings)]
-    return replace(
-        found,
-        documents=chosen,
-        related=related[:most],
-        notes=notes,
-        relevance=found.relevance and [found.relevance[place] for place in allowed[:most]],
-        scores=None,
-    )
+    return replace(found, documents=chosen, related=related[:most], notes=notes, scores=None)
+
+
+def match_scores(found: Found) -> list[float]:
+    """The source's own, or else what each place is worth on that scale."""
+    places = range(len(found.documents))
+    return found.scores or [(place + _RANK_OFFSET) ** (-1 / _SCORE_POWER) for place in places]
 
 
 def _merits(found: Found) -> list[float]:

@@ -1,7 +1,8 @@
 """An answer: the bottom line and its certainty, then the studies, the panel and the sources."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import get_args
 
 from medmagi.core.language import say
@@ -17,7 +18,8 @@ _CLOSING_MARKERS = re.compile(r"(?: ?\[\d{1,4}\]){1,50}([.。]?)$")
 
 def outline(answer: Answer) -> Iterator[Line]:
     yield from opening(answer)
-    if not answer.summary:
+    is_bare = not (answer.summary or any(section.sentences for section in answer.sections))
+    if is_bare:
         yield from parts.related(answer.related)
     yield from certainty(answer)
     yield from studies(answer)
@@ -27,7 +29,9 @@ def outline(answer: Answer) -> Iterator[Line]:
     for section in answer.sections:
         yield from _section(section, answer)
     yield from withheld(answer)
-    yield from parts.references(answer.references, answer.related if answer.summary else ())
+    quoted = {number for each in passages(answer) for number in each.citations}
+    listed = [reference for reference in answer.references if reference.number not in quoted]
+    yield from parts.references(listed, () if is_bare else answer.related)
     yield from unread(answer)
     yield from parts.footer(answer)
     yield from parts.legend(every_sentence(answer))
@@ -45,6 +49,8 @@ def headline(answer: Answer) -> str | None:
         return say("No checked answer could be had. What the model wrote failed the check.")
     if answer.decision:
         return panel.headline(answer.decision, say("Not settled"))
+    if passages(answer):
+        return say("With no model there is no answer. These are the closest passages.")
     if any(section.sentences for section in answer.sections):
         return None
     failed = [words.source_name(s.source) for s in answer.sections if s.status == "error"]
@@ -61,16 +67,15 @@ def headline(answer: Answer) -> str | None:
         )
     if not (answer.related or answer.references):
         return say("No evidence found.")
-    was_read = any(each.usable and each.passage is None for each in answer.related)
-    if was_read or any(section.writer for section in answer.sections):
-        return say("Nothing that was found answers this question.")
-    return say("No close match. These are the nearest passages, and no model has judged them.")
+    return say("Nothing that was found answers this question.")
 
 
 def status(answer: Answer) -> str:
     """How sure it is, in one line."""
     if answer.summary and not answer.writer:
         return say("Quoted for its wording. No model wrote this, or judged that it answers you.")
+    if passages(answer):
+        return say("Nothing has judged them. They may be about another drug, dose or patient.")
     level = say(answer.certainty.level) if answer.certainty else say("not judged")
     said = [say("Certainty: {level}", level=level)] if answer.certainty or answer.summary else []
     if answer.decision and bottom_line(answer):
@@ -85,7 +90,7 @@ def status(answer: Answer) -> str:
 def warnings(answer: Answer) -> Iterator[Line]:
     unsearched = (s for s in answer.sections if s.status == "error" and not s.writer)
     failed = [words.source_name(section.source) for section in unsearched]
-    if failed and (answer.summary or answer.decision):
+    if failed and (answer.decision or any(section.sentences for section in answer.sections)):
         yield Line("warning", say("Incomplete: {failed} failed.", failed=", ".join(failed)))
     if (
         answer.decision
@@ -142,13 +147,37 @@ def unread(answer: Answer) -> Iterator[Line]:
     yield from parts.related(answer.unread)
 
 
+def passages(answer: Answer) -> list[Sentence]:
+    """What is shown for want of a model."""
+    unwritten = (section for section in answer.sections if not section.writer)
+    return [each for section in unwritten for each in own_sentences(section, answer)]
+
+
+def under_titles(quoted: Sequence[Sentence], answer: Answer) -> Iterator[Line]:
+    references = {reference.number: reference for reference in answer.references}
+    for cited, own in groupby(quoted, lambda each: each.citations):
+        for number in cited:
+            yield from parts.document(references[number], f"[{number}]")
+        for each in own:
+            yield from parts.passage(each.text, each.heading)
+
+
+def section_text(section: Section, answer: Answer) -> Iterator[Line]:
+    own = own_sentences(section, answer)
+    if section.writer:
+        return (line for each in own for line in parts.sentence(each))
+    return under_titles(own, answer)
+
+
 def own_sentences(section: Section, answer: Answer) -> list[Sentence]:
     """Those that the summary has not shown already."""
     return [sentence for sentence in section.sentences if sentence not in answer.summary]
 
 
 def every_sentence(answer: Answer) -> list[Sentence]:
-    in_sections = (sentence for each in answer.sections for sentence in each.sentences)
+    in_sections = (
+        sentence for each in answer.sections if each.writer for sentence in each.sentences
+    )
     return [*answer.summary, *in_sections, *answer.withheld]
 
 
@@ -166,8 +195,6 @@ def remarks(section: Section, answer: Answer) -> Iterator[Line]:
         yield Line("warning", text)
     if section.sentences and answer.withheld and not answer.summary:
         yield Line("quiet", say("These sentences did not fail, but they are not the answer."))
-    if own_sentences(section, answer) and section.writer is None:
-        yield Line("quiet", say("Quoted from the sources. No model wrote this."))
 
 
 def opening(answer: Answer) -> Iterator[Line]:
@@ -227,8 +254,11 @@ def _row(study: Study) -> tuple[str, ...]:
 
 
 def _section(section: Section, answer: Answer) -> Iterator[Line]:
-    said = (line for each in own_sentences(section, answer) for line in parts.sentence(each))
-    if lines := [*remarks(section, answer), *said, *parts.searched(section)]:
+    if lines := [
+        *remarks(section, answer),
+        *section_text(section, answer),
+        *parts.searched(section),
+    ]:
         yield Line(
             "heading", words.source_name(section.source, [*answer.references, *answer.related])
         )

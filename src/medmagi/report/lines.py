@@ -9,7 +9,7 @@ from medmagi.results import Sentence, Support
 
 Kind = Literal[
     "title", "lead", "status", "finding", "heading", "text", "item", "detail", "warning", "quiet",
-    "table", "plot",
+    "table", "plot", "quote",
 ]  # fmt: skip
 Mark = Support | Literal["own", "limit"]
 
@@ -42,7 +42,7 @@ class Line:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.text or self.rows or self.plot)
+        return not (self.text or self.label or self.rows or self.plot)
 
 
 def mark_of(sentence: Sentence) -> Mark:

@@ -18,6 +18,7 @@ _FORMS = {
     "text": "\n{}\n",
     "item": "- {}",
     "detail": "  - {}",
+    "quote": "  - {}",
     "warning": "\n> **!** {}\n",
     "quiet": "\n*{}*\n",
 }

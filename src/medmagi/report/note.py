@@ -13,6 +13,7 @@ _AUTHORS_NAMED = 3
 def to_note(answer: Answer) -> str:
     lines = list(cautions.after_citations(_body(answer), answer.references))
     numbers = {number for line in lines for number in line.citations}
+    numbers |= {number for passage in ask.passages(answer) for number in passage.citations}
     if cited := [each for each in answer.references if each.number in numbers]:
         lines.append(Line("heading", say("References")))
     for reference in cited:
@@ -23,15 +24,16 @@ def to_note(answer: Answer) -> str:
 
 
 def _sentences(answer: Answer) -> list[Sentence]:
-    return answer.summary or [s for each in answer.answering_sections for s in each.sentences]
+    written = (section for section in answer.answering_sections if section.writer)
+    return answer.summary or [sentence for each in written for sentence in each.sentences]
 
 
 def _body(answer: Answer) -> Iterator[Line]:
     lines = list(ask.opening(answer))
     for section in [] if answer.summary else answer.answering_sections:
-        lines += ask.remarks(section, answer)
-        lines += (line for each in section.sentences for line in parts.sentence(each))
-    return (line for line in lines if line.kind != "detail")
+        lines += [*ask.remarks(section, answer), *ask.section_text(section, answer)]
+    # A passage's details are its document's year and design.
+    return (line for line in lines if line.kind != "detail" or ask.passages(answer))
 
 
 def _citation(reference: Reference) -> str:
@@ -54,4 +56,6 @@ def _text(line: Line) -> str:
         sign += f" ({words.support_name(line.mark)})"
     cited = "".join(f"[{number}]" for number in line.citations)
     gap = "\n" if line.kind in ("heading", "lead") else ""
-    return gap + " ".join(filter(None, [sign, one_line(line.text), cited])) + "\n"
+    return (
+        gap + " ".join(filter(None, [sign, *map(one_line, (line.label, line.text)), cited])) + "\n"
+    )

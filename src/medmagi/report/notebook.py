@@ -12,7 +12,7 @@ div.medmagi h1 { font-size: 1.3em; } div.medmagi h2 { font-size: 1.1em; }
 div.medmagi p { margin: .3em 0; }
 .medmagi .finding, .medmagi .lead { font-weight: 600; }
 .medmagi .quiet, .medmagi .detail { opacity: .75; }
-div.medmagi .item { margin-left: 1em; } div.medmagi .detail { margin-left: 2em; }
+div.medmagi .item { margin-left: 1em; } div.medmagi :is(.detail, .quote) { margin-left: 2em; }
 .medmagi .warning { border-left: 3px solid #c60; padding-left: .6em; }
 .medmagi th, .medmagi td { padding: .2em .6em; }
 .medmagi svg { width: 100%; height: 1.4em; stroke: currentColor; fill: currentColor; }

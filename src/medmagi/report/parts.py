@@ -117,7 +117,16 @@ def related(documents: Sequence[Document]) -> Iterator[Line]:
     for found in documents:
         yield from document(found)
         if isinstance(found, Related) and found.passage:
-            yield Line("detail", f"“{found.passage}”")
+            yield from passage(found.passage, found.heading)
+
+
+def passage(text: str, heading: str | None, citations: Sequence[int] = ()) -> Iterator[Line]:
+    """Under its headings, which may say whom it is for. It has no mark, as nothing judged it."""
+    if heading:
+        yield Line("quote", "", label=heading)
+    *lines, last = f"“{text}”".split("\n")
+    yield from (Line("quote", line) for line in lines)
+    yield Line("quote", last, citations=tuple(citations))
 
 
 def footer(result: Result) -> Iterator[Line]:

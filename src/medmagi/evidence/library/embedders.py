@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,21 +22,19 @@ from medmagi.models.naming import PROVIDERS
 
 Vectors = NDArray[np.float32]
 
-LOCAL = "local"
+LOCAL, NONE = "local", "none"
 _LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
-# Of that model: a cosine that a hit which does not answer seldom reaches.
-_LOCAL_SURE = 0.55
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _MOST_TOKENS = 256
 # Two thousand tokens of English: what small servers take.
 _MOST_CHARS = 6000
+_SECONDS_TO_REACH_THE_HUB = 3
+_LOADING = threading.Lock()
 
 
 class Embedder(Protocol):
     identity: str
     """Vectors of one identity can be compared."""
-    sure: float
-    """The cosine from which a hit counts as a close match."""
 
     def reads(self, text: str) -> bool: ...
 
@@ -49,16 +48,10 @@ def is_an_endpoint(name: str) -> bool:
 def embedder_named(name: str, job: Context) -> Embedder:
     if is_an_endpoint(name):
         return _Endpoint(model_named(name, job.settings), job)
-    if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
-        raise InputError(
-            say("This embedder needs an extra. Run pip install '.[meaning]' in medmagi's folder.")
-        )
-    return _Local(_LOCAL_MODEL if name.lower() == LOCAL else name)
+    return Local(name)
 
 
 class _Endpoint:
-    sure = float("inf")
-
     def __init__(self, model: Model, job: Context) -> None:
         if model.provider not in ("openai", "ollama"):
             raise InputError(
@@ -93,12 +86,15 @@ class _Endpoint:
         )
 
 
-class _Local:
+class Local:
     def __init__(self, name: str) -> None:
+        name = _LOCAL_MODEL if name.lower() == LOCAL else name
         folder = from_home(Path(name))
         self.identity = str(folder.resolve()) if folder.is_dir() else name
         self._is_the_usual = name == _LOCAL_MODEL
-        self.sure = _LOCAL_SURE if self._is_the_usual else float("inf")
+
+    def is_at_hand(self) -> bool:
+        return _kept(self.identity, _WEIGHTS) is not None
 
     def reads(self, text: str) -> bool:
         return not (self._is_the_usual and has_japanese(text))
@@ -109,7 +105,8 @@ class _Local:
 
     def _vector(self, text: str) -> Any:
         """One at a time, since a quantised model's numbers depend on the rest of its batch."""
-        tokenizer, session = _loaded(self.identity)
+        with _LOADING:
+            tokenizer, session = _loaded(self.identity)
         ids = np.array([tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
         given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         states = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})
@@ -118,10 +115,10 @@ class _Local:
 
 @cache
 def _loaded(name: str) -> tuple[Any, Any]:
-    import onnxruntime
-    from tokenizers import Tokenizer
-
     try:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
         tokenizer = Tokenizer.from_file(_file(name, ["tokenizer.json"]))
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -141,18 +138,33 @@ def _loaded(name: str) -> tuple[Any, Any]:
 
 def _file(name: str, choices: Sequence[str]) -> str:
     """From the folder of that name, or from the hub, which is asked only the first time."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import EntryNotFoundError
 
+    if kept := _kept(name, choices):
+        return kept
     if Path(name).is_dir():
-        return next(str(path) for each in choices if (path := Path(name, each)).is_file())
-    for choice in choices:
-        if isinstance(kept := try_to_load_from_cache(name, choice), str):
-            return kept
+        raise FileNotFoundError(name)
+    # The usual model is public, so the user's token for the hub stays here.
+    token = False if name == _LOCAL_MODEL else None
     try:
-        return hf_hub_download(name, choices[0])
+        # A download goes on retrying, so this first tells whether the hub can be reached.
+        url = hf_hub_url(name, choices[0])
+        get_hf_file_metadata(url, token=token, timeout=_SECONDS_TO_REACH_THE_HUB)
+        return hf_hub_download(name, choices[0], token=token)
     except EntryNotFoundError:
         return _file(name, choices[1:])
+
+
+def _kept(name: str, choices: Sequence[str]) -> str | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    if Path(name).is_dir():
+        return next((str(path) for each in choices if (path := Path(name, each)).is_file()), None)
+    with suppress(ValueError):  # Not the name of a model, which loading will say.
+        cached = (try_to_load_from_cache(name, choice) for choice in choices)
+        return next((path for path in cached if isinstance(path, str)), None)
+    return None
 
 
 def _of_length_one(vectors: Vectors) -> Vectors:

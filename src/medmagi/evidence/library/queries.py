@@ -12,7 +12,7 @@ from medmagi.evidence.library.schema import UNDATED
 
 _MINOR_WEIGHT = 0.3
 # The share of meaning in a score, where each of the two is divided by its best.
-_MEANING = 0.7
+MEANING_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Queries:
         if not wanted.near:
             return query
         best = next(iter(self._searcher.search(query, 1, count=False).hits), (1.0,))[0]
-        scale = best * _MEANING / (1 - _MEANING) / max(wanted.near.values())
+        scale = best * MEANING_SHARE / (1 - MEANING_SHARE) / max(wanted.near.values())
         near = (
             Query.const_score_query(self.term("digest", digest), scale * cosine)
             for digest, cosine in wanted.near.items()

@@ -21,7 +21,6 @@ from medmagi.evidence.library.searching import Hit, Snapshot
 from medmagi.evidence.library.writing import Progress, Watcher
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.results import Document
-from medmagi.text.relevance import RELEVANT, Coverage
 from medmagi.text.terms import search_words, tokens
 
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ class Library:
         self._contents: Contents | None = None
         self._index = index_of(job.settings.home, job.settings.library)
         self._embedder: Embedder | None = None
-        if job.settings.embedder:
+        if job.settings.embedder and job.settings.embedder != "none":
             from medmagi.evidence.library.embedders import embedder_named
 
             self._embedder = embedder_named(job.settings.embedder, job)
@@ -85,16 +84,7 @@ class Library:
             return _later_editions_first(snapshot.with_best_passages(found, wanted)[:limit])
 
         hits = await asyncio.to_thread(best)
-        coverage = Coverage(search_words(query.standalone or query.text), snapshot.rarity)
-        sure = {
-            d for d, cos in wanted.near.items() if self._embedder and cos >= self._embedder.sure
-        }
-        relevance = [
-            max(_relevance(hit, coverage), RELEVANT * bool(sure.intersection(hit.digests)))
-            for hit in hits
-        ]
-        is_weak = max(relevance, default=0) < RELEVANT
-        if is_weak and query.is_untranslated and not snapshot.holds_japanese():
+        if query.is_untranslated and not snapshot.holds_japanese():
             # The Japanese files may be the very ones that were skipped.
             error = needs_english(say("Your library"))
             if not hits:
@@ -104,7 +94,6 @@ class Library:
             shown,
             [Document(**hit.record | {"text": hit.text}, found_in=[self.name]) for hit in hits],
             notes=notes,
-            relevance=relevance,
             scores=[hit.score for hit in hits],
         )
 
@@ -214,11 +203,6 @@ def _later_editions_first(hits: list[Hit]) -> list[Hit]:
         score = _OUTDATED * min(hits[place].score, max(hits[n].score for n in latest))
         hits[place] = replace(hits[place], record=as_superseded(hits[place].record), score=score)
     return sorted(hits, key=lambda hit: -hit.score)
-
-
-def _relevance(hit: Hit, coverage: Coverage) -> float:
-    texts = (f"{hit.record['title']}\n{passage}" for passage in hit.passages.values())
-    return max(map(coverage.relevance, texts))
 
 
 def _file_notes(contents: Contents) -> list[str]:

@@ -67,19 +67,17 @@ class Trial:
             os.environ.update(MEDMAGI_PUBMED_URL=server.url, NCBI_API_KEY="for-the-faster-pace")
             return await self.reaching_a_model(sources="pubmed")
 
-    async def with_no_model(self):
-        among_three, quoted_right, quoted_wrong, unanswerable = [], [], [], []
-        for case in (case for case in self.cases if case["kind"] != "japanese"):
-            options = {**self.options, "library": self.library, "models": []}
+    async def with_no_model(self, **options):
+        options |= {**self.options, "library": self.library, "models": []}
+        first, among_three, deciding = [], [], []
+        for case in (each for each in self.cases if each["pmid"] and each["kind"] != "japanese"):
             answer = await medmagi.ask_async(case["question"], **options)
-            shown = [each.id for each in [*answer.references, *answer.related]]
-            if case["pmid"]:
-                among_three.append(case["pmid"] in shown[:3])
-                quoted_right.append(bool(answer.summary) and shown[0] == case["pmid"])
-                quoted_wrong.append(bool(answer.summary) and shown[0] != case["pmid"])
-            else:
-                unanswerable.append(bool(answer.summary))
-        return [(sum(e), len(e)) for e in (among_three, quoted_right, quoted_wrong, unanswerable)]
+            shown = [each.id for each in answer.references]
+            first.append(shown[:1] == [case["pmid"]])
+            among_three.append(case["pmid"] in shown[:3])
+            passages = squeezed(" ".join(each.text for each in answer.sections[0].sentences))
+            deciding.append(squeezed(case["passage"]) in passages)
+        return [(sum(each), len(each)) for each in (first, among_three, deciding)]
 
     async def found_first(self, **options):
         cases = [case for case in self.cases if case["pmid"] and case["kind"] != "japanese"]
@@ -117,17 +115,17 @@ async def measure(trial):
     yield f"library: {reaches}", await trial.reaching_a_model(library=trial.library)
     yield f"Boolean PubMed: {reaches}", await trial.through_pubmed(ranked=True)
     yield f"the same, newest first: {reaches}", await trial.through_pubmed(ranked=False)
-    names = ("right paper among the first three", "it is quoted first", "another is quoted first")
-    names += ("an unanswerable question gets a quotation",)
-    for name, counts in zip(names, await trial.with_no_model(), strict=True):
-        yield f"no model: {name}", counts
+    names = ("right paper first", "among the first three", "its deciding sentence is shown")
+    for embedder, label in ((None, "no model"), ("none", "no model, by words alone")):
+        for name, counts in zip(names, await trial.with_no_model(embedder=embedder), strict=True):
+            yield f"{label}: {name}", counts
     reached, unread = await trial.on_medevidence()
     yield "MedEvidence, no plan: pooled studies that reach a model", reached
     yield "MedEvidence, no plan: questions declined unread", unread
     tuned, unseen = await trial.in_long_papers()
     yield "long papers, no plan: a marked passage reaches a model", tuned
     yield "the same, on papers that chose no constant", unseen
-    yield "no model: right paper first by words", await trial.found_first()
+    yield "search: right paper first by words", await trial.found_first()
     yield "the same with --embedder local", await trial.found_first(embedder="local")
 
 

@@ -264,6 +264,10 @@ class Sentence(Frozen):
     def failed(self) -> bool:
         return self.support in ("unsupported", "contradicted")
 
+    @property
+    def is_judged(self) -> bool:
+        return self.basis in ("panel", "own model")
+
 
 class Section(SourceReport):
     sentences: list[Sentence] = []

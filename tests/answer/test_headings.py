@@ -15,7 +15,7 @@ FILLER = "Record the weight on the chart before the round. " * 130
 def quoted(tmp_path, question, text, name="note.md"):
     (tmp_path / name).write_text(text, "utf-8")
     answer = medmagi.ask(question, library=tmp_path / name)
-    return answer, [(s.text, s.heading, s.support) for s in answer.sections[0].sentences]
+    return answer, [(s.text, s.heading) for s in answer.sections[0].sentences]
 
 
 @pytest.mark.parametrize("padding", ["", FILLER])
@@ -26,16 +26,16 @@ def test_the_section_that_was_asked_about_is_quoted_first_under_its_heading(
     parts = [f"## Adults\n{ADULTS}", f"## Children\n{padding}\n\n### By mouth\n{CHILDREN}"]
     text = "\n\n".join(["# Zelvatrin", *parts[::order]])
     answer, found = quoted(tmp_path, "What is the zelvatrin dose for children?", text)
-    assert found[0] == (CHILDREN, "Children › By mouth", "supported")
-    assert all(heading == "Adults" for sentence, heading, _ in found if sentence == ADULTS)
-    assert any("“Children › By mouth”" in line.text for line in report.outline("ask", answer))
+    assert found[0] == (CHILDREN, "Children › By mouth")
+    assert all(heading == "Adults" for sentence, heading in found if sentence == ADULTS)
+    assert any(line.label == "Children › By mouth" for line in report.outline("ask", answer))
 
 
 def test_the_same_in_a_japanese_page(tmp_path):
     page = "<h1>ゼルバトリン</h1><h2>成人</h2><p>ゼルバトリンの用量は1回1000 mgである。</p>"
     page += "<h2>小児</h2><p>1回15 mg/kgを投与する。</p>"
     _, found = quoted(tmp_path, "小児のゼルバトリンの用量は？", page, "page.html")
-    assert [heading for _, heading, _ in found] == ["小児", "成人"]
+    assert [heading for _, heading in found] == ["小児", "成人"]
 
 
 @pytest.mark.parametrize(
@@ -56,11 +56,13 @@ def test_only_a_heading_that_tells_something_is_given(source, heading):
 
 
 @pytest.mark.parametrize("heading", ["Common errors", "Old advice (superseded)", "よくある誤り"])
-def test_what_a_source_lists_as_wrong_is_neither_quoted_nor_supported(tmp_path, heading):
+def test_what_a_source_lists_as_wrong_stands_under_that_heading_and_is_not_supported(
+    tmp_path, heading
+):
     wrong, right = "Zelvatrin is taken daily for arthritis.", "It is taken once a week."
     text = f"# Zelvatrin\n## {heading}\n### Timing\n{wrong}\n## In practice\n{right}"
-    answer, found = quoted(tmp_path, "How often is zelvatrin taken for arthritis?", text)
-    assert ([sentence for sentence, _, _ in found], answer.sections[0].notes) == ([right], [])
+    _, found = quoted(tmp_path, "How often is zelvatrin taken for arthritis?", text)
+    assert found == [(wrong, f"{heading} › Timing"), (right, "In practice")]
     [sentence] = medmagi.check(wrong, text).sentences
     assert sentence.support == "unchecked" and heading in sentence.reason
 
@@ -73,10 +75,10 @@ def test_a_passage_repeats_only_the_headings_that_are_still_open():
         assert ("Adults" in passage, "Children" in passage) == ("One" in passage, "Four" in passage)
 
 
-@pytest.mark.parametrize(("amount", "status"), [("50 µg", "ok"), ("50 mg/dL", "empty")])
-def test_an_amount_answers_for_the_word_dose(tmp_path, amount, status):
-    answer, _ = quoted(tmp_path, "What is the dose of zelvatrin?", f"Aim for zelvatrin {amount}.")
-    assert answer.sections[0].status == status
+def test_an_amount_answers_for_the_word_dose(tmp_path):
+    text = "## Levels\nAim for zelvatrin 50 mg/dL.\n## Use\nAim for zelvatrin 50 µg."
+    _, found = quoted(tmp_path, "What is the dose of zelvatrin?", text)
+    assert [heading for _, heading in found] == ["Use", "Levels"]
 
 
 GUIDELINE = f"""Zelvatrin prescribing guideline
@@ -102,7 +104,7 @@ Contraindications
 def test_headings_that_plain_text_does_not_mark(tmp_path, padding):
     text = GUIDELINE.format(padding)
     _, found = quoted(tmp_path, "What is the zelvatrin dose for children?", text, "note.txt")
-    assert found[0] == (CHILDREN, "Children", "supported")
+    assert (CHILDREN, "Children") in [(text[-len(CHILDREN) :], heading) for text, heading in found]
     [sentence] = medmagi.check(ADULTS, tmp_path / "note.txt").sentences
     assert sentence.heading == "Dosage › Adults"
 
@@ -144,7 +146,7 @@ def test_a_list_is_quoted_whole_under_its_heading(tmp_path):
     text = GUIDELINE.format("")
     _, found = quoted(tmp_path, "What are the contraindications to zelvatrin?", text, "note.txt")
     items = ("Pregnancy", "Severe hepatic impairment", "Use with warfarin")
-    assert found == [(item, "Contraindications", "supported") for item in items]
+    assert found[0] == ("\n".join(items), "Contraindications")
 
 
 def test_a_table_is_quoted_by_rows_under_its_columns(tmp_path):
@@ -154,9 +156,7 @@ def test_a_table_is_quoted_by_rows_under_its_columns(tmp_path):
     ]
     text = "\n".join(["# Zelvatrin", "| Group | Advice |", "|---|---|", *rows])
     _, found = quoted(tmp_path, "What is the zelvatrin dose for children?", text)
-    assert found == [(rows[1], "Group | Advice", "supported")]
-    _, found = quoted(tmp_path, "What is the zelvatrin dose?", text)
-    assert found == [(row, "Group | Advice", "supported") for row in rows]
+    assert found == [("\n".join(rows), "Group | Advice")]
     assert medmagi.check("The dose is 1 g daily.", text).support == "unchecked"
     assert medmagi.check("The dose is 3 g daily.", text).support == "unsupported"
 

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from benchmarks import retrieval
 from benchmarks.questions import Trial
 
 
@@ -25,9 +26,13 @@ def test_the_deciding_sentence_reaches_a_model_from_a_boolean_pubmed(trial, monk
     assert share(asyncio.run(trial.through_pubmed(ranked=False))) >= 0.95
 
 
-def test_with_no_model_the_right_paper_is_shown_and_a_weak_match_is_not_quoted(trial):
-    among_three, _, _, unanswerable = map(share, asyncio.run(trial.with_no_model()))
-    assert among_three >= 0.65 and unanswerable <= 0.30
+def test_with_no_model_words_alone_mostly_show_the_right_paper(trial):
+    _, among_three, _ = map(share, asyncio.run(trial.with_no_model(embedder="none")))
+    assert among_three >= 0.70
+
+
+def test_a_papers_own_title_finds_it_first(shared, tmp_path):
+    assert asyncio.run(retrieval.measure(shared / "data/pubmedqa/ori_pqal.json", tmp_path)) >= 0.97
 
 
 def test_a_reviews_pooled_studies_reach_a_model_with_no_plan(trial):

@@ -6,7 +6,7 @@ import pytest
 
 import medmagi
 from medmagi import report
-from tests.support.roles import role_of
+from tests.support.roles import playing, role_of
 from tests.support.servers import refusal
 from tests.support.sources import write_library
 
@@ -20,11 +20,11 @@ YES = {"vote": "yes", "reason": "Smokers gain.", "citation": 1, "quote": HOPE}
 @pytest.fixture
 def ask(serve_model, tmp_path):
     def run(votes, draft=f"{FINDING} [1]", question=QUESTION, **options):
-        def script(request):
-            reply = votes[request.model] if "vote" in request.fields else draft
+        def vote(request):
+            reply = votes[request.model]
             return reply(request) if callable(reply) else reply
 
-        run.server = serve_model(script)
+        run.server = serve_model(playing(vote=vote, write=draft))
         library = write_library(tmp_path / "l.jsonl", f"{FINDING} {HOPE}")
         models = run.server.models(*votes)
         return medmagi.ask(
@@ -70,7 +70,7 @@ def test_a_vote_without_a_whole_true_quotation_is_not_settled(ask, quote):
 def test_a_retracted_reference_cannot_be_quoted(serve_model, tmp_path):
     rows = [f'{{"text": "{HOPE}", "retracted": true}}', f'{{"text": "{FINDING}"}}']
     (tmp_path / "l.jsonl").write_text("\n".join(rows))
-    models = serve_model(lambda request: YES if request.fields else "It may [1].").models("a", "b")
+    models = serve_model(playing(vote=YES, write="It may [1].")).models("a", "b")
     answer = medmagi.ask(QUESTION, library="l.jsonl", models=models, refine=False)
     assert (len(answer.references), answer.decision.answer) == (2, "maybe")
 
@@ -136,8 +136,8 @@ def test_a_vote_can_cite_evidence(serve_model, tmp_path):
     ],
 )
 def test_a_contrary_conclusion_is_flagged_however_it_is_written(ask, draft, sentences):
-    [section] = ask({"a": NO, "b": NO}, draft=draft).sections
-    assert (section.disagrees, len(section.sentences)) == (True, sentences)
+    answer = ask({"a": NO, "b": NO}, draft=draft)
+    assert (answer.disagrees, len(answer.summary + answer.withheld)) == (True, sentences)
 
 
 def test_no_evidence_with_an_explanation_is_still_no_evidence(ask):

@@ -110,3 +110,18 @@ def test_a_studys_finding_has_its_quotation_and_no_tick(ask):
     [table] = [line for line in report.outline("ask", answer) if line.rows]
     assert table.rows[1][3] == f"Attacks were fewer. “{RIGHT}”"
     assert not any("fewer" in request.prompt for request in ask.server.requests)
+
+
+def test_a_model_that_misjudges_a_control_gives_no_notes_certainty_or_conclusion(ask):
+    notes = {"bears": "direct", "quote": RIGHT, "finding": "It did harm.", "design": "a cohort"}
+    approval = {"verdict": "supported", "quote": RIGHT, "reason": "So it says."}
+    replies = {
+        "read": reading(lambda _: notes),
+        "write": "It cures migraine for good. [1]\nAnswer: yes",
+        "check": lambda request: {f"claim_{n}": approval for n in request.claims},
+    }
+    answer = ask(replies)
+    [study] = answer.studies
+    assert (study.finding.text, study.design) == (RIGHT, None)
+    assert (answer.certainty, answer.conclusion, answer.sections[0].conclusion) == (None,) * 3
+    assert opening(answer).startswith("No model could check this answer.")

@@ -6,13 +6,17 @@ import medmagi
 from medmagi.panel import Question
 from medmagi.panel.reading import read_answer
 from tests.support.panels import FINDING, QUESTION
+from tests.support.roles import playing
 from tests.support.sources import write_library
 
 
 @pytest.fixture
 def section_for(serve_model, tmp_path):
     def ask(reply):
-        library, model = write_library(tmp_path / "l.jsonl", FINDING), serve_model(lambda _: reply)
+        library, model = (
+            write_library(tmp_path / "l.jsonl", FINDING),
+            serve_model(playing(write=reply)),
+        )
         return medmagi.ask(QUESTION, library=library, models=model.model(), refine=False).sections[
             0
         ]

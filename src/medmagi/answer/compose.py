@@ -37,6 +37,10 @@ class Texts:
         """What passed of the summary. With no bottom line, the rest of it answers nothing."""
         return _passed(self.summary) if _has_a_bottom_line(self.summary) else Draft([])
 
+    def without_conclusions(self) -> "Texts":
+        own = {source: replace(draft, conclusion=None) for source, draft in self.own.items()}
+        return Texts(replace(self.summary, conclusion=None), own)
+
 
 @dataclass(frozen=True)
 class Composer:

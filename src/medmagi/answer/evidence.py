@@ -89,6 +89,17 @@ def only_cited(
     return Evidence(numbered(kept), [], rest + evidence.related, evidence.reports), numbers
 
 
+def only_verified(evidence: Evidence) -> Evidence:
+    """Of each reading, what code has found in the source: its quotation."""
+
+    def bare(study: Study) -> Study:
+        said = study.finding
+        quoted = said.model_copy(update={"text": said.passage}) if said and said.passage else None
+        return Study(reference=study.reference, bears=study.bears, finding=quoted)
+
+    return replace(evidence, studies=list(map(bare, evidence.studies)))
+
+
 def _evidence(
     hits: Hits, kept: list[Hit], query: Query, limit: int, readings: Readings
 ) -> Evidence:

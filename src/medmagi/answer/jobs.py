@@ -1,6 +1,7 @@
 """The jobs that can draw on evidence: ask, search and vote."""
 
 import asyncio
+from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 
 from medmagi.answer import compose
@@ -11,6 +12,7 @@ from medmagi.answer.evidence import (
     candidates_per_source,
     chosen,
     only_cited,
+    only_verified,
     read_hits,
 )
 from medmagi.answer.plan import Planned, plan, plan_again
@@ -98,11 +100,19 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     if not steps.roles.writer.models:
         return _result(job, question, planned, *await steps.find_passages(planned))
     evidence = await steps.search_and_read(planned)
+    checker = Checker(job.caller, steps.seats.checking, steps.seats.rules, planned.question)
     decision = asyncio.ensure_future(steps.vote(planned, evidence))
     certainty, (texts, evidence) = await asyncio.gather(
-        steps.weigh(planned, evidence), steps.write_and_check(planned, evidence, decision)
+        steps.weigh(planned, evidence), steps.write_and_check(planned, evidence, checker, decision)
     )
-    return _result(job, question, planned, texts, evidence, certainty, await decision)
+    decided = await decision
+    if checker.unreliable.intersection(steps.roles.reader.standing[:1]):
+        job.note(say("The reader misjudged a control, so its notes and certainty are left out."))
+        certainty, evidence = None, only_verified(evidence)
+    # Beside a verdict, a conclusion serves only to flag a text that goes against it.
+    if checker.unreliable and not decided and not any(s.is_judged for s in texts.summary.sentences):
+        texts = texts.without_conclusions()
+    return _result(job, question, planned, texts, evidence, certainty, decided)
 
 
 def _result(
@@ -207,10 +217,13 @@ class _Steps:
         return await weigh(self.roles.reader, planned.question, evidence.usable(), evidence.studies)
 
     async def write_and_check(
-        self, planned: Planned, evidence: Evidence, decision: "asyncio.Future[Decision | None]"
+        self,
+        planned: Planned,
+        evidence: Evidence,
+        checker: Checker,
+        decision: Awaitable[Decision | None],
     ) -> tuple[Texts, Evidence]:
         job, roles = self.job, self.roles
-        checker = Checker(job.caller, self.seats.checking, self.seats.rules, planned.question)
         if not evidence.usable():
             return Texts(Draft([])), evidence
         summaries = await summarise(job.caller, roles.summarizer, evidence.usable())

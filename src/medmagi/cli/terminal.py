@@ -14,6 +14,7 @@ _WIDEST = 100
 _STYLES = {"title": "bold", "finding": "bold", "heading": "bold cyan", "warning": "yellow"}
 _STYLES |= {"lead": "bold", "status": "bold magenta", "quiet": "dim", "detail": "dim"}
 _MARK_STYLES = {"supported": "green", "own": "cyan", "limit": "dim", "unchecked": "yellow"}
+_MARK_STYLES["quoted"] = "cyan"
 
 
 def draw(lines: Sequence[Line]) -> None:

@@ -87,6 +87,16 @@ def status(answer: Answer) -> str:
     return " · ".join(said)
 
 
+def unjudged(answer: Answer) -> Iterator[Line]:
+    """Said before the answer, when the seats were asked and none gave a judgement that counts."""
+    if answer.studies and answer.summary and not any(map(_is_vouched_for, answer.summary)):
+        yield Line("warning", say("No model could check this answer. Read the sources it cites."))
+
+
+def _is_vouched_for(sentence: Sentence) -> bool:
+    return sentence.is_judged or sentence.support == "supported"
+
+
 def warnings(answer: Answer) -> Iterator[Line]:
     unsearched = (s for s in answer.sections if s.status == "error" and not s.writer)
     failed = [words.source_name(section.source) for section in unsearched]
@@ -202,6 +212,7 @@ def opening(answer: Answer) -> Iterator[Line]:
     yield Line("title", answer.question)
     if answer.read_as:
         yield Line("quiet", say("Searched as: {question}", question=answer.read_as))
+    yield from unjudged(answer)
     lines = [line for sentence in answer.summary for line in parts.sentence(sentence)]
     if first := bottom_line(answer):
         del lines[0]

@@ -11,10 +11,11 @@ Kind = Literal[
     "title", "lead", "status", "finding", "heading", "text", "item", "detail", "warning", "quiet",
     "table", "plot", "quote",
 ]  # fmt: skip
-Mark = Support | Literal["own", "limit"]
+Mark = Support | Literal["quoted", "own", "limit"]
 
 MARKS: dict[Mark, str] = {
     "supported": "✓",
+    "quoted": "=",
     "own": "◐",
     "limit": "△",
     "unchecked": "?",
@@ -46,7 +47,9 @@ class Line:
 
 
 def mark_of(sentence: Sentence) -> Mark:
-    """Of the sentences that are not confirmed, two kinds are no cause for worry."""
+    """A tick needs a judge. Of the other sentences, three kinds are no cause for worry."""
+    if sentence.support == "supported" and not sentence.certified_by:
+        return "quoted"
     if sentence.support != "unchecked":
         return sentence.support
     if sentence.kind == "limit":

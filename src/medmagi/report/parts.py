@@ -30,10 +30,10 @@ def source_statuses(reports: Sequence[SourceReport]) -> Iterator[Line]:
 def sentence(checked: Sentence, *, with_seats: bool = True) -> Iterator[Line]:
     mark = mark_of(checked)
     yield Line("item", checked.text, mark=mark, citations=tuple(checked.citations))
-    if checked.reason and mark not in ("supported", "own"):
+    if checked.reason and mark not in ("supported", "quoted", "own"):
         yield Line("detail", f"{words.support_name(checked.support)}: {checked.reason}")
     is_verbatim = checked.support == "supported" and checked.passage == checked.text
-    if checked.passage and checked.passage_in and not (is_verbatim or _is_quoted(checked)):
+    if checked.passage and checked.passage_in and not (is_verbatim or mark == "quoted"):
         label = say("Checked by its own model:") if mark == "own" else ""
         yield Line("detail", f"“{checked.passage}”", label, citations=(checked.passage_in,))
     if checked.heading:
@@ -42,7 +42,7 @@ def sentence(checked: Sentence, *, with_seats: bool = True) -> Iterator[Line]:
         yield Line("detail", f"“{passage.text}”", citations=(passage.reference,))
     if checked.certified_by and with_seats:
         yield Line("detail", say("Certified by {seats}.", seats=", ".join(checked.certified_by)))
-    is_overruled = checked.basis in ("panel", "own model") and mark in ("supported", "own", "limit")
+    is_overruled = checked.is_judged and mark in ("supported", "own", "limit")
     for doubt in (each for each in checked.doubts if each != checked.reason):
         overruled = say("Doubt, overruled: {doubt}", doubt=doubt)
         yield Line("detail", overruled if is_overruled else say("Doubt: {doubt}", doubt=doubt))
@@ -63,7 +63,7 @@ def unsourced_doses(doubts: Sequence[str]) -> Iterator[Line]:
 
 def checks(sentences: Sequence[Sentence]) -> str:
     """All of a text's checks, in one line."""
-    counts = Counter("quoted" if _is_quoted(each) else mark_of(each) for each in sentences)
+    counts = Counter(map(mark_of, sentences))
     counts["unsupported"] += counts.pop("contradicted", 0)
     forms = {
         "unsupported": say("{n} failed the check", n=counts["unsupported"]),
@@ -77,13 +77,10 @@ def checks(sentences: Sequence[Sentence]) -> str:
     return say("Sentences: {counts}.", counts=said) if said else ""
 
 
-def _is_quoted(checked: Sentence) -> bool:
-    return checked.support == "supported" and not checked.certified_by
-
-
 def legend(sentences: Sequence[Sentence]) -> Iterator[Line]:
     meanings = {
         MARKS["supported"]: say("supported by the cited source"),
+        MARKS["quoted"]: words.support_name("quoted"),
         MARKS["own"]: say("checked only by the model that wrote it"),
         MARKS["limit"]: say("what the evidence lacks"),
         MARKS["unchecked"]: say("unchecked: no fault found, but not confirmed"),

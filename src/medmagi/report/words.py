@@ -46,6 +46,7 @@ def answer_name(answer: str | None, maybe: str | None = None) -> str:
 def support_name(support: Mark) -> str:
     return {
         "supported": say("supported"),
+        "quoted": say("word for word from the source, but not judged"),
         "own": say("checked only by the model that wrote it"),
         "limit": say("what the evidence lacks"),
         "unchecked": say("unchecked"),

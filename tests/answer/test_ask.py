@@ -86,9 +86,11 @@ def test_a_failed_refiner_falls_back_to_the_rule_and_says_so(serve_model, librar
 
 def test_a_models_terms_never_become_operators(serve_model, serve_source):
     source = serve_source("pubmed", lambda _: hits())
-    model = serve_model(lambda _: PLAN | {"concepts": [['aspirin[au] OR "x"'], ["NOT stroke*"]]})
+    model = serve_model(
+        lambda _: PLAN | {"concepts": [['zelvatrin[au] OR "x"'], ["NOT migraine*"]]}
+    )
     medmagi.search(QUESTION, sources="pubmed", models=model.model())
-    assert plain_search(source)["term"] == "aspirin x stroke"
+    assert plain_search(source)["term"] == "zelvatrin x migraine"
 
 
 def test_an_exponent_survives_into_prompt_quote_and_export(

@@ -76,12 +76,13 @@ def test_a_passage_repeats_only_the_headings_that_are_still_open():
 
 
 def test_an_amount_answers_for_the_word_dose(tmp_path):
-    text = "## Levels\nAim for zelvatrin 50 mg/dL.\n## Use\nAim for zelvatrin 50 µg."
+    text = "# Note\n## Levels\nAim for zelvatrin 50 mg/dL.\n## Use\nAim for zelvatrin 50 µg."
     _, found = quoted(tmp_path, "What is the dose of zelvatrin?", text)
     assert [heading for _, heading in found] == ["Use", "Levels"]
 
 
-GUIDELINE = f"""Zelvatrin prescribing guideline
+TITLE = "Zelvatrin prescribing guideline"
+GUIDELINE = f"""{TITLE}
 
 Dosage
 Adults
@@ -104,7 +105,7 @@ Contraindications
 def test_headings_that_plain_text_does_not_mark(tmp_path, padding):
     text = GUIDELINE.format(padding)
     _, found = quoted(tmp_path, "What is the zelvatrin dose for children?", text, "note.txt")
-    assert (CHILDREN, "Children") in [(text[-len(CHILDREN) :], heading) for text, heading in found]
+    assert found[0][0].endswith(CHILDREN) and found[0][1] == f"{TITLE} › Children"
     [sentence] = medmagi.check(ADULTS, tmp_path / "note.txt").sentences
     assert sentence.heading == "Dosage › Adults"
 
@@ -130,7 +131,7 @@ def test_a_section_runs_on_over_a_pdfs_page_break(tmp_path, heading):
     write_pdf(tmp_path / "a.pdf", *pages)
     answer = medmagi.ask("What is the zelvatrin dose for children?", library=tmp_path / "a.pdf")
     best = answer.sections[0].sentences[0]
-    assert (best.text, best.heading) == (CHILDREN, heading.removeprefix("# "))
+    assert (best.text, best.heading) == (CHILDREN, f"{TITLE} › {heading.removeprefix('# ')}")
     assert answer.references[best.citations[0] - 1].page == 2
 
 
@@ -146,7 +147,7 @@ def test_a_list_is_quoted_whole_under_its_heading(tmp_path):
     text = GUIDELINE.format("")
     _, found = quoted(tmp_path, "What are the contraindications to zelvatrin?", text, "note.txt")
     items = ("Pregnancy", "Severe hepatic impairment", "Use with warfarin")
-    assert found[0] == ("\n".join(items), "Contraindications")
+    assert found[0] == ("\n".join(items), f"{TITLE} › Contraindications")
 
 
 def test_a_table_is_quoted_by_rows_under_its_columns(tmp_path):

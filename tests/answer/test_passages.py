@@ -14,6 +14,7 @@ from medmagi.report.note import to_note
 from medmagi.results import Document
 from medmagi.samples import LIBRARY, QUESTIONS
 from medmagi.text.relevance import Coverage
+from tests.support.labels import openfda, rxnorm
 from tests.support.sources import write_library
 
 
@@ -47,11 +48,14 @@ def test_another_drugs_dose_stands_under_its_own_title_year_and_heading(tmp_path
         assert places == sorted(places) and "✓" not in shown
 
 
-def test_an_adults_dose_gets_no_tick_when_a_childs_is_asked_for(shared, cli):
-    label = shared / "recorded/openfda/label_repackager.json"
+def test_an_adults_dose_gets_no_tick_when_a_childs_is_asked_for(shared, cli, serve_source):
+    labels = json.loads((shared / "recorded/openfda/label_repackager.json").read_bytes())
+    serve_source("rxnorm", rxnorm())
+    serve_source("labels", openfda(*labels["results"]))
     question = "Lisinopril dose for a child of 28 kg with an eGFR of 25?"
-    answer = medmagi.ask(question, library=label)
-    assert answer.summary == [] and all(s.heading for s in answer.sections[0].sentences)
+    answer = medmagi.ask(question, sources="labels", retries=0)
+    assert answer.summary == []
+    assert [bool(s.heading) for s in answer.sections[0].sentences] == [True, True]
     assert not any("✓" in shown for shown in everywhere(answer, cli))
 
 

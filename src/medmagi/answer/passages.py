@@ -17,10 +17,13 @@ _LEAST_SCORE = 0.1
 
 def by_words(document: Document, asked: Coverage) -> list[tuple[Sentence, float]]:
     """Its passages with their scores, best first."""
-    scored = [
-        (passage, (_LEAST_SCORE + asked.of(with_heading(passage))) * weight_of(passage))
-        for passage in _passages(document)
-    ]
+
+    def score(passage: Sentence) -> float:
+        # Under a drug's name, a passage is about that drug without saying so.
+        covered = asked.of(f"{document.title}\n{with_heading(passage)}")
+        return (_LEAST_SCORE + covered) * weight_of(passage)
+
+    scored = [(passage, score(passage)) for passage in _passages(document)]
     return sorted(scored, key=lambda pair: -pair[1])
 
 

@@ -89,7 +89,7 @@ def status(answer: Answer) -> str:
 
 def unjudged(answer: Answer) -> Iterator[Line]:
     """Said before the answer, when the seats were asked and none gave a judgement that counts."""
-    if answer.studies and answer.summary and not any(map(_is_vouched_for, answer.summary)):
+    if answer.studies and bottom_line(answer) and not any(map(_is_vouched_for, answer.summary)):
         yield Line("warning", say("No model could check this answer. Read the sources it cites."))
 
 

@@ -1,14 +1,15 @@
 """Search by meaning, editions, and PDFs read on several cores."""
 
 import os
-import sys
 
 import pytest
 
 import medmagi
 from medmagi.evidence.library import reading
+from medmagi.evidence.library.embedders import Local
 from tests.support.documents import write_pdf, write_rows
 from tests.support.servers import Response
+from tests.support.sources import article, pubmed
 
 NOTES = {
     "heart": "Orvane lowered mortality after myocardial infarction.",
@@ -49,24 +50,49 @@ def test_a_failed_embedder_is_named_and_the_words_still_find(serve, folder, sear
     assert len(found.documents) == 1 and "by words alone" in found.sources[0].notes[0]
 
 
-def test_the_local_model_knows_lay_words(folder, ids):
-    from huggingface_hub import try_to_load_from_cache
-
-    kept = try_to_load_from_cache("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
-    if not kept and not os.environ.get("FAIL_ON_SKIP"):
+@pytest.fixture
+def local_model(monkeypatch):
+    if not Local("local").is_at_hand() and not os.environ.get("FAIL_ON_SKIP"):
         pytest.skip("needs the embedding model, which `--embedder local` fetches once")
+    monkeypatch.delenv("MEDMAGI_EMBEDDER", raising=False)
+
+
+def test_the_local_model_knows_lay_words(local_model, folder, ids):
     write_rows(folder / "a.jsonl", *({"id": n, "text": text} for n, text in NOTES.items()))
     assert ids(LAY, embedder="local")[0] == "heart"
     assert ids("worn joints in the leg", embedder="local")[0] == "knee"
 
 
-def test_a_missing_extra_or_model_names_the_next_step(folder, search, monkeypatch):
+def test_with_no_model_a_hit_from_far_down_is_shown_first_for_its_meaning(
+    local_model, serve_source
+):
+    records = {n: article(n, f"Attack rates of influenza in school {n}.") for n in range(1, 40)}
+    serve_source("pubmed", pubmed(records | {40: article(40, NOTES["heart"])}))
+    answer = medmagi.ask("does orvane prevent heart attack deaths", sources="pubmed")
+    assert answer.references[0].id == "40" and answer.summary == []
+
+
+@pytest.mark.parametrize("question", ["片頭痛にゼルバトリンは有効か", "zelvatrin"])
+def test_an_english_model_leaves_japanese_hits_in_their_order(local_model, folder, question):
+    texts = ["片頭痛にゼルバトリン zelvatrin を用いた。" + "経過は良好。" * n for n in range(6)]
+    write_rows(folder / "a.jsonl", *({"id": str(n), "text": t} for n, t in enumerate(texts)))
+    usual, by_words = (medmagi.ask(question, library=folder, embedder=e) for e in (None, "none"))
+    assert (usual.references, usual.related) == (by_words.references, by_words.related)
+
+
+def test_with_no_hub_to_fetch_from_the_order_is_by_words_and_says_so(folder, serve, cli, tmp_path):
+    (folder / "a.txt").write_text(NOTES["knee"])
+    hub = serve(lambda _: Response(status=503))
+    env = {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "hub")}
+    run = cli("ask", "peltrix", "--library", folder, env=env | {"MEDMAGI_EMBEDDER": ""})
+    assert run.code == 0 and NOTES["knee"] in run.out
+    assert "from huggingface.co" in run.err and "by words alone" in run.out
+
+
+def test_a_folder_with_no_model_names_the_next_step(folder, search):
     (folder / "a.txt").write_text(NOTES["knee"])
     with pytest.raises(medmagi.InputError, match=r"tokenizer\.json and model\.onnx"):
         search("knee", embedder=str(folder))
-    monkeypatch.setitem(sys.modules, "tokenizers", None)
-    with pytest.raises(medmagi.InputError, match=r"pip install '\.\[meaning\]'"):
-        search("knee", embedder="local")
 
 
 def test_the_later_edition_is_quoted_and_both_show_their_dates(folder):
@@ -82,7 +108,8 @@ def test_the_later_edition_is_quoted_and_both_show_their_dates(folder):
         "c.md": ("2012", []),
     }
     answer = medmagi.ask("What is the orvane dose in gout?", library=folder)
-    assert answer.summary[0].text == new and "80 mg" not in str(answer.summary)
+    shown = [passage.text for passage in answer.sections[0].sentences]
+    assert new in shown[0] and "80 mg" not in str(shown)
 
 
 def test_pdfs_read_in_other_processes_keep_their_order_and_their_faults(

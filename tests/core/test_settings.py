@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import medmagi
-from medmagi.formats.config import load_settings, read_environment
+from medmagi.formats.config import load_settings
 
 PANEL = """
 writer = "openai:gpt-4o"
@@ -48,9 +48,9 @@ def test_keys_are_not_part_of_the_settings_as_printed_or_dumped(monkeypatch):
 
 
 def test_the_example_dotenv_sets_nothing_until_it_is_filled_in(tmp_path):
-    before = read_environment()
+    before = load_settings().environment
     (tmp_path / ".env").write_bytes((Path(__file__).parents[2] / ".env.example").read_bytes())
-    assert read_environment() == before
+    assert load_settings().environment == before
 
 
 def test_a_prompt_can_be_overridden(tmp_path, serve_model):

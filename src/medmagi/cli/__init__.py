@@ -26,6 +26,7 @@ COMMANDS = {
     "toolserver": "Serve web or PubMed search over POST /execute.",
     "runs": "List, show, export or delete saved runs.",
     "init": "Find your keys and local models, and write medmagi.toml.",
+    "accept": "Let a medmagi.toml or .env in this folder use the addresses it names.",
     "doctor": "Try each source and model, and say how to mend what fails.",
     "demo": "Answer a question from the sample library, with no key.",
 }

@@ -1,4 +1,6 @@
 import asyncio
+import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +10,10 @@ import typer
 from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.cli.running import print_json
 from medmagi.core.language import say
-from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.formats.config import CONFIG_NAME, read_environment
+from medmagi.formats.accepted import SettingsFile
+from medmagi.formats.config import CONFIG_NAME, variables_alone
+from medmagi.formats.output import Writer
 from medmagi.models.discovery import available_models
 from medmagi.panel.seating import NO_MODEL
 from medmagi.report.lines import printable
@@ -29,12 +32,14 @@ def command(
         raise InputError(
             say("{path} already exists. Edit it, or replace it with --force.", path=path)
         )
-    settings = Settings(environment=read_environment())
+    settings = variables_alone()
     local, hosted = asyncio.run(available_models(settings))
     # With a local model at hand, sending questions to a provider stays the user's decision.
     chosen = (local or hosted)[:_PANEL_SIZE]
     others = [model for model in local + hosted if model not in chosen]
-    path.write_text(_config(settings.version, chosen, others), "utf-8")
+    file = SettingsFile(path, _config(settings.version, chosen, others))
+    Writer(settings.home, "init", partial(print, file=sys.stderr)).write(path, file.text.encode())
+    file.accept()
     if invocation.json:
         print_json({"path": str(path), "models": chosen, "also_found": others})
     elif chosen:

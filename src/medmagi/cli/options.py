@@ -3,6 +3,7 @@
 import functools
 import inspect
 import logging
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +12,12 @@ from typing import Annotated, Any
 
 import typer
 
-from medmagi.core.language import speak
+from medmagi.core.language import say, speak
 from medmagi.core.redaction import log
 from medmagi.core.settings import Settings, options
 from medmagi.core.settings.options import Option
+from medmagi.errors import InputError
+from medmagi.formats.accepted import NotAccepted
 from medmagi.formats.config import load_settings, users_language
 from medmagi.report.lines import printable
 
@@ -82,7 +85,7 @@ def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[...
             invocation = Invocation(flags, **own)
             _start_logging(invocation.verbose)
             speak(users_language(given | flags | own))
-            command(invocation, **given)
+            _asking_about_found_files(functools.partial(command, invocation, **given))
 
         parameters = list(inspect.signature(command).parameters.values())[1:]
         parameters += [
@@ -94,6 +97,22 @@ def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[...
         return run
 
     return decorate
+
+
+def _asking_about_found_files(command: Callable[[], None]) -> None:
+    """A command reads its settings before it does anything, so it can be begun again."""
+    while True:
+        try:
+            return command()
+        except NotAccepted as error:
+            if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+                raise
+            print(printable(error.file.listing(error.lines)), file=sys.stderr)
+            print(say("Accept this file until it changes? [y/N]"), end=" ", file=sys.stderr)
+            sys.stderr.flush()
+            if sys.stdin.readline().strip().lower() not in ("y", "yes", "ｙ", "はい"):
+                raise InputError(say("The file was not accepted, and nothing was sent.")) from None
+            error.file.accept()
 
 
 class _PrintableFormatter(logging.Formatter):

@@ -13,6 +13,8 @@ from medmagi.bench.suites import Naming
 from medmagi.cli.bench import shared
 from medmagi.cli.options import Invocation, with_options
 from medmagi.cli.running import NO_RESULT
+from medmagi.formats.accepted import SettingsFile
+from medmagi.formats.textfile import read_text
 from medmagi.report.bench.files import Outputs
 
 
@@ -101,5 +103,7 @@ def advise(
     selection = Selection(tuple(years or ()), text_only=text_only)
     paper = Paper(suite, selection, Naming.typed(column or (), key_base))
     shared.show(invocation, commands.advise(settings, paper, seat or (), seed), outputs)
+    if out:
+        SettingsFile(out, read_text(out)).accept()
     hint = "Add --out medmagi.toml to write this as settings for vote, debate and ask."
     print("Check its models' addresses." if out else hint, file=sys.stderr)

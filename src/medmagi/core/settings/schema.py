@@ -101,7 +101,9 @@ class Settings(_Strict):
     max_output_tokens: Count | None = setting(None, "The longest reply of any model.")
     context_tokens: Count | None = setting(None, "The context of any model without its own.")
     concurrency: int = option(8, "models", "Calls at once to one endpoint.", ge=1)
-    timeout: float = option(120, "models", "Seconds to wait for one reply.", gt=0)
+    timeout: float = option(
+        120, "models", "Seconds of silence before a model is given up on.", gt=0
+    )
     retries: int = option(2, "models", "Further tries after a passing failure.", ge=0, le=10)
     max_calls: int | None = option(None, "models", "Stop after this many model calls.", ge=0)
     max_tokens: int | None = option(None, "models", "Stop before this many tokens in all.", ge=0)
@@ -141,7 +143,8 @@ class Settings(_Strict):
     embedder: str | None = option(
         None,
         "evidence",
-        "Search the library by meaning too: local, a hub model, a folder or PROVIDER:NAME[@URL].",
+        "Search the library by meaning: local, a hub model, a folder or PROVIDER:NAME[@URL]. "
+        "none fetches no model.",
         metavar="NAME",
     )
     limit: int = option(
@@ -183,7 +186,9 @@ class Settings(_Strict):
     language: Language | None = option(
         None, "run", "The language of the result, if not the question's.", "", "en|ja"
     )
-    encoding: str | None = option(None, "run", "Of files with no byte-order mark, if not UTF-8.")
+    encoding: str | None = option(
+        None, "run", "Of files in neither Unicode, Windows-1252 nor Shift-JIS."
+    )
     save: bool = option(True, "run", "Keep the run and its cached calls.")
     prompts: UserPath | None = setting(None, "A folder of your own prompts.")
     home: UserPath = Field(
@@ -193,6 +198,8 @@ class Settings(_Strict):
 
     environment: Mapping[str, str] = Field({}, exclude=True, repr=False)
     """The process's variables over those of .env. Keys are read from here and never stored."""
+    unaccepted: Mapping[str, str] = Field({}, exclude=True, repr=False)
+    """The variables of a found .env that may not be read yet, each with the refusal."""
 
     @field_validator("language", mode="before")
     @classmethod
@@ -232,6 +239,8 @@ class Settings(_Strict):
 
     def variable(self, *names: str) -> str | None:
         """The first of these environment variables that is set."""
+        if refusal := next(filter(None, map(self.unaccepted.get, names)), None):
+            raise InputError(refusal)
         return next(filter(None, (self.environment.get(n, "").strip() for n in names)), None)
 
     def key(self, *names: str) -> str | None:

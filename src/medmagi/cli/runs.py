@@ -1,5 +1,7 @@
+import sys
 from dataclasses import asdict, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +12,7 @@ from medmagi.cli import running
 from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.core.language import say
 from medmagi.errors import InputError
+from medmagi.formats.output import Writer
 from medmagi.report.exports import Format, exported
 from medmagi.report.lines import one_line
 from medmagi.store import StillRunning, Store
@@ -73,7 +76,8 @@ def export(
                 suffix=out.suffix,
             )
         )
-    out.write_bytes(exported(run.kind, result, format).encode())
+    writer = Writer(store.path.parent, "export", partial(print, file=sys.stderr))
+    writer.write(out, exported(run.kind, result, format).encode())
 
 
 @command.command()
@@ -81,7 +85,9 @@ def export(
 def delete(
     invocation: Invocation,
     run_ids: Annotated[list[str] | None, typer.Argument(metavar="ID...")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Delete every run.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Delete every run, index and uploaded screening.")
+    ] = False,
 ) -> None:
     """Erase runs, with the cached model replies that they used."""
     if bool(run_ids) == everything:
@@ -94,9 +100,19 @@ def delete(
     runs = [run for run in runs if run not in going]
     for run in runs:
         store.delete(run.id)
+    left = None
+    if everything:
+        from medmagi.cli.clearing import clear
+
+        left = clear(store)
     if invocation.json:
-        running.print_json({"deleted": [run.id for run in runs]})
+        named = {} if left is None else {"left": left}
+        running.print_json({"deleted": [run.id for run in runs], **named})
     else:
         print(f"Deleted: {', '.join(run.id for run in runs) or 'nothing'}")
+        if left is not None:
+            print(say("Indexes and uploaded screenings are deleted too, unless named below."))
+        for path in left or ():
+            print(one_line(say("Left: {path}", path=path)))
     if going:
         raise StillRunning(going[0].id)

@@ -143,6 +143,12 @@ class Store(Database):
             db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
         self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def erase_the_rest(self) -> None:
+        """What belongs to no run, and whatever earlier deletions left in the file's free pages."""
+        for statement in ("DELETE FROM replies", "DELETE FROM decisions", "VACUUM"):
+            self.execute(statement)
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def cached_reply(self, key: str) -> str | None:
         rows = self.execute("SELECT reply FROM replies WHERE key = ?", key)
         return rows[0][0] if rows else None

@@ -16,7 +16,7 @@ from medmagi.text.relevance import gives_an_amount
 
 # Part of the folder's name. An index is only a copy of the files, so a new layout, or a
 # reader that gives other text, just rebuilds.
-VERSION = 5
+VERSION = 6
 UNDATED = 0
 # An abstract stays whole; a longer text is indexed, and cited, in passages.
 _WHOLE_CHARS, _PASSAGE_CHARS = 5000, 1200
@@ -24,12 +24,15 @@ _WHOLE_CHARS, _PASSAGE_CHARS = 5000, 1200
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def open_index(folder: Path) -> tantivy.Index:
+def open_index(folder: Path | None) -> tantivy.Index:
+    """With no folder, it is held in memory."""
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("words", tokenizer_name="words", index_option="freq")
     builder.add_text_field("file", stored=True, tokenizer_name="raw", index_option="basic")
     for name in ("design", "revises", "retracts"):
-        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
+        builder.add_text_field(
+            name, stored=name != "design", tokenizer_name="raw", index_option="basic"
+        )
     builder.add_integer_field("year", fast=True)
     # The record's number in its file, and the passage's in its record.
     builder.add_integer_field("place", stored=True)
@@ -41,7 +44,7 @@ def open_index(folder: Path) -> tantivy.Index:
     # Only on PubMed's records and deletions: the date of the revision.
     builder.add_bytes_field("revised", stored=True)
     builder.add_bytes_field("record", stored=True)
-    index = tantivy.Index(builder.build(), str(folder))
+    index = tantivy.Index(builder.build(), str(folder) if folder else None)
     index.register_tokenizer("words", terms.analyzer())
     index.config_reader("manual")
     return index
@@ -63,6 +66,20 @@ def entries_for(item: Record | Revision, file: str, place: int) -> Iterator[tant
     for pmid in item.retracts:
         entry.add_text("retracts", pmid)
     yield entry
+
+
+def copy_of(stored: tantivy.Document) -> tantivy.Document:
+    """The whole entry again, from the part of it that the index gives back."""
+    record = json.loads(stored["record"][0]) if stored["record"] else None
+    entry = _entry(record, stored["file"][0], stored["place"][0], stored["part"][0])
+    for whole in stored["whole"]:
+        entry.add_integer("whole", whole)
+    for date in stored["revised"]:
+        entry.add_bytes("revised", bytes(date))
+    for name in ("revises", "retracts"):
+        for pmid in stored[name]:
+            entry.add_text(name, pmid)
+    return entry
 
 
 def _entry(record: Record | None, file: str, place: int, part: int) -> tantivy.Document:

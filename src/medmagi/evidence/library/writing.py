@@ -6,19 +6,18 @@ the commit. Wherever a run dies, the next one deletes the unfinished files' entr
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import tantivy
 
 from medmagi.errors import InputError
 from medmagi.evidence.library.files import File
-from medmagi.evidence.library.manifest import Indexed, Manifest, save_manifest
+from medmagi.evidence.library.manifest import Indexed, Manifest
 from medmagi.evidence.library.reading import Reader
 from medmagi.evidence.library.schema import entries_for
 from medmagi.formats.entries import Gap, Revision, record_of
 
 # Large, so that a million abstracts make a few segments and need no merging.
-_WRITER_BYTES = 200_000_000
+WRITER_BYTES = 200_000_000
 _ENTRIES_PER_COMMIT = 200_000
 _ENTRIES_PER_TICK = 500
 
@@ -36,16 +35,22 @@ Watcher = Callable[[Progress], None]
 
 class Update:
     def __init__(
-        self, index: tantivy.Index, manifest: Manifest, manifest_path: Path, watch: Watcher
+        self,
+        index: tantivy.Index,
+        manifest: Manifest,
+        keep: Callable[[Manifest], None],
+        watch: Watcher,
     ) -> None:
         self._index, self._watch = index, watch
-        self._manifest, self._manifest_path = manifest, manifest_path
+        self._manifest, self._keep = manifest, keep
         self._writer: tantivy.IndexWriter | None = None
         self._progress = Progress()
         self._touched: set[str] = set()
         self._finished: Manifest = {}
         self._uncommitted = 0
         self.skipped: dict[File, str] = {}
+        self.has_dropped_a_part = False
+        """Whether a file proved unreadable after some of it was added."""
 
     def run(self, stale: set[str], due: Sequence[File], encoding: str | None) -> None:
         """Delete the files whose keys are `stale`, and read those that are `due`."""
@@ -74,7 +79,7 @@ class Update:
         """Opened late: trying a broken file again must not cost a commit on every search."""
         if not self._writer:
             self._save()
-            self._writer = self._index.writer(_WRITER_BYTES, num_threads=1)
+            self._writer = self._index.writer(WRITER_BYTES, num_threads=1)
             self._manifest = {k: v for k, v in self._manifest.items() if k not in self._touched}
         return self._writer
 
@@ -85,7 +90,7 @@ class Update:
 
     def _save(self) -> None:
         unfinished = dict.fromkeys(self._touched, Indexed())
-        save_manifest(self._manifest_path, self._manifest | unfinished | self._finished)
+        self._keep(self._manifest | unfinished | self._finished)
 
     def _add(self, file: File, reader: Reader) -> None:
         start, before = self._progress.read_bytes, self._uncommitted
@@ -100,6 +105,7 @@ class Update:
             self.skipped[file] = str(error).replace(file.path, file.name, 1)
             if self._uncommitted > before:
                 self._writing().delete_documents_by_term("file", file.key)
+                self.has_dropped_a_part = True
         self._progress.read_bytes = start + file.size
 
     def _read(self, file: File, reader: Reader) -> Indexed:

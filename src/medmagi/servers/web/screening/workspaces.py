@@ -41,6 +41,7 @@ class Workspaces:
         return sorted(found, key=lambda pair: pair[1].created, reverse=True)
 
     async def get(self, screening_id: str) -> Workspace:
+        self._folder(screening_id)  # it may have been deleted from a terminal
         if screening_id not in self._open:
             async with self._opening:
                 folder = self._folder(screening_id)

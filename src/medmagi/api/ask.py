@@ -2,11 +2,13 @@ from pathlib import Path
 from typing import Any
 
 from medmagi.answer import jobs
+from medmagi.answer.following import following
 from medmagi.answer.search_to_file import search_to_file
 from medmagi.api.arguments import explaining
 from medmagi.api.blocking import blocking
-from medmagi.api.options import job_for
+from medmagi.api.options import job_for, settings_for
 from medmagi.core.paths import from_home
+from medmagi.job import Job
 from medmagi.results import Answer, Search
 
 
@@ -17,9 +19,10 @@ async def ask_async(
     """Search for evidence, and answer from it with every sentence cited and checked.
 
     `follows` is an earlier answer, or its run's id, in whose light the question is read.
+    Its sources and models are kept, unless others are named.
     """
-    job = job_for(options)
-    return await jobs.ask(job, question, jobs.earlier_answer(job, follows))
+    settings, earlier = following(settings_for(options), options, follows)
+    return await jobs.ask(Job(settings, options.get("on_event")), question, earlier)
 
 
 @explaining

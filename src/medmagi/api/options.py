@@ -18,10 +18,14 @@ Options = cast(Any, TypedDict)("Options", _OWN | _DECLARED, total=False)
 
 
 def job_for(options: dict[str, Any]) -> Job:
+    return Job(settings_for(options), options.get("on_event"))
+
+
+def settings_for(options: dict[str, Any]) -> Settings:
     config, listener = options.get("config"), options.get("on_event")
     if not isinstance(config, str | PathLike | None):
         raise wrong_type("config", config, "str | Path")
     if listener is not None and not callable(listener):
         raise wrong_type("on_event", listener, "Callable[[Event], None]")
     flags = {name: value for name, value in options.items() if name not in ("config", "on_event")}
-    return Job(load_settings(Path(config) if config else None, **flags), listener)
+    return load_settings(Path(config) if config else None, **flags)

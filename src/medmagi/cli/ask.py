@@ -1,12 +1,12 @@
 import re
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from medmagi.answer import jobs
+from medmagi.answer.following import following
 from medmagi.batch.runner import work_through
 from medmagi.cli import running
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, WRITING, Invocation, with_options
@@ -30,7 +30,8 @@ def command(
         Path | None, typer.Option(help="Ask every line of this file. With --json, prints a list.")
     ] = None,
     follow: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Ask in the light of this earlier answer.")
+        str | None,
+        typer.Option(metavar="RUN", help="Follow up this run, with its sources and models."),
     ] = None,
 ) -> None:
     """Answer a medical question from cited, checked evidence."""
@@ -41,19 +42,15 @@ def command(
                 question=question,
             )
         )
+    if file is not None and question is not None:
+        raise InputError(say("A question and --file were both given. Give one or the other."))
+    settings, earlier = following(invocation.settings(), invocation.flags, follow)
     if file is None:
         running.run_and_show(
-            invocation, "ask", partial(_ask, question=question or "", follow=follow)
+            invocation, "ask", lambda job: jobs.ask(job, question or "", earlier), settings
         )
-        return
-    if question is not None:
-        raise InputError(say("A question and --file were both given. Give one or the other."))
-    settings = invocation.settings()
-    _ask_each(invocation, settings, _questions_in(file, settings.encoding), follow)
-
-
-async def _ask(job: Job, question: str, follow: str | None) -> Answer:
-    return await jobs.ask(job, question, jobs.earlier_answer(job, follow))
+    else:
+        _ask_each(invocation, settings, _questions_in(file, settings.encoding), earlier)
 
 
 def _questions_in(path: Path, encoding: str | None) -> list[str]:
@@ -79,7 +76,7 @@ def _questions_in(path: Path, encoding: str | None) -> list[str]:
 
 
 def _ask_each(
-    invocation: Invocation, settings: Settings, questions: list[str], follow: str | None
+    invocation: Invocation, settings: Settings, questions: list[str], earlier: Answer | None
 ) -> None:
     """One after another, each saved as a run of its own. The caps hold for them all."""
     job, answers = Job(settings), []
@@ -87,7 +84,7 @@ def _ask_each(
     async def answer(question: str) -> None:
         if job.models.shut_out:
             raise Stopped(say("A model refuses every call."))
-        answers.append(await _ask(job.child(), question, follow))
+        answers.append(await jobs.ask(job.child(), question, earlier))
         if not invocation.json:
             running.show(invocation, "ask", answers[-1])
             print()

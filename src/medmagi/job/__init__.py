@@ -19,6 +19,7 @@ from medmagi.models.caller import Completer
 from medmagi.models.spend import Meter
 from medmagi.results import Result
 from medmagi.store import Request, Store
+from medmagi.store.request import keep_with
 from medmagi.store.runs import new_run_id
 
 if TYPE_CHECKING:
@@ -78,7 +79,9 @@ class Job:
                 usage = self.meter.usage(time.monotonic() - started)
                 notes = list(dict.fromkeys([*result.notes, *self._notes, *self.models.notes()]))
                 update = {"language": language, "usage": usage, "notes": notes}
-                return self._saved(_without_keys(result.model_copy(update=update)))
+                result = self._saved(_without_keys(result.model_copy(update=update)))
+                keep_with(result, request)
+                return result
         finally:
             if not self._is_a_child:
                 await self.close()

@@ -2,11 +2,13 @@
 
 import json
 import re
+import weakref
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import options_of
+from medmagi.results import Result
 
 CHOICES = {
     "models",
@@ -44,3 +46,17 @@ class Request:
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
+
+
+# By the identity of a result, since one that was not saved has no id.
+_behind: dict[int, Request] = {}
+
+
+def keep_with(result: Result, request: Request) -> None:
+    """In memory, for as long as the result lives."""
+    _behind[id(result)] = request
+    weakref.finalize(result, _behind.pop, id(result), None)
+
+
+def request_behind(result: Result) -> Request | None:
+    return _behind.get(id(result))

@@ -171,7 +171,7 @@ class CheckRequest(WithPanel):
     returns = Check
     title_field = "claim"
 
-    claim: Text
+    claim: str = Field(max_length=limits.CLAIM_CHARS)
     against: Annotated[Texts, BeforeValidator(_listed, json_schema_input_type=str | Texts)]
     """The source text itself, or several. Never read as a path."""
     written_by: Name | None = None

@@ -1,18 +1,12 @@
 """An earlier run's choices, as far as this server offers what they name."""
 
-from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from medmagi import samples
 from medmagi.core.network import host_of
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.models.naming import split_spec
-from medmagi.report.words import only_samples
-from medmagi.results import Answer, Decision, Result
-from medmagi.store import Request
 
 _ROLES = ("refiner", "summarizer", "writer", "embedder")
 
@@ -46,29 +40,6 @@ def model_name(spec: str) -> str:
         _, name, url = split_spec(spec)
         return f"{name} ({host_of(url)})" if url else name
     return spec
-
-
-def inferred(result: Result | None, own_libraries: Collection[Path]) -> Request:
-    """For a run saved before requests were kept: no model or source but those that it shows."""
-    decision = result.decision if isinstance(result, Answer) else result
-    models, sources, inputs = [], [], {}
-    if isinstance(decision, Decision):
-        models = [ballot.model for ballot in decision.rounds[0]]
-        sources = [report.source for report in decision.sources]
-        inputs = {"choices": list(decision.choices.values())}
-    references = getattr(result, "references", [])
-    if isinstance(result, Answer):
-        models += [section.writer for section in result.sections if section.writer]
-        sources = [section.source for section in result.sections if section.source != "combined"]
-        sources += [name for reference in references for name in reference.found_in]
-    libraries = [samples.LIBRARY] if only_samples(references) else own_libraries
-    settings = {
-        "models": list(dict.fromkeys(models)),
-        "sources": [name for name in dict.fromkeys(sources) if name != "library"],
-        "library": list(libraries) if "library" in sources else [],
-    }
-    has_evidence = bool(settings["sources"] or settings["library"])
-    return Request(settings, inputs | {"with_evidence": has_evidence})
 
 
 def _every_model(settings: Settings) -> list[str]:

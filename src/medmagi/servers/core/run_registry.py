@@ -5,6 +5,7 @@ import unicodedata
 from contextlib import suppress
 
 from medmagi import report
+from medmagi.answer.following import inferred
 from medmagi.answer.roles import Roles
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
@@ -41,8 +42,8 @@ class RunRegistry:
         """
         follows = request.follows if isinstance(request, AskRequest) else None
         left_out = None
-        if follows and not basis and (before := self.request(follows)):
-            basis = self.catalog.starting_from(before)
+        if follows and not basis:
+            basis = self.catalog.starting_from(self.request(follows))
             left_out = basis.on_what_is_left_out
         if (earlier := self.live(follows or "")) and not earlier.request.save:
             # A follow-up repeats the question that was to be kept out of the store.
@@ -86,12 +87,13 @@ class RunRegistry:
         assert self._store
         return report.load_result(self._store, run)
 
-    def request(self, run_id: str) -> Request | None:
-        """None for a run that was saved before requests were kept."""
-        self.find(run_id)
-        if live := self.live(run_id):
-            return live.kept
-        return self._store.request(run_id) if self._store else None
+    def request(self, run_id: str) -> Request:
+        run, live = self.find(run_id), self.live(run_id)
+        if kept := live.kept if live else self._store and self._store.request(run_id):
+            return kept
+        return inferred(
+            self.result(run_id) if run.finished else None, self.catalog.settings.library
+        )
 
     def earlier(self, run: Run) -> list[Run]:
         """The runs that led up to this one, oldest first, back to the first or a deleted one."""

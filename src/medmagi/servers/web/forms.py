@@ -17,9 +17,8 @@ from medmagi.panel import Member, Rules, seat_panel
 from medmagi.panel.seating import MAGI
 from medmagi.servers.core.catalog import Catalog
 from medmagi.servers.core.requests import REQUESTS
-from medmagi.servers.core.restoring import inferred
 from medmagi.servers.core.run_registry import RunRegistry
-from medmagi.store import Request, Run
+from medmagi.store import Run
 
 Fields = dict[str, Any]
 Kind = Literal["ask", "vote", "debate"]
@@ -47,7 +46,7 @@ def usual_fields(kind: str, basis: Catalog) -> Fields:
 
 def fields_like(run: Run, registry: RunRegistry) -> tuple[Fields, Catalog]:
     """The form as it was sent for this run."""
-    request = request_of(run, registry)
+    request = registry.request(run.id)
     basis, inputs = registry.catalog.starting_from(request), request.inputs
     return usual_fields(run.kind, basis) | {
         REQUESTS[run.kind].title_field: run.title,
@@ -75,14 +74,7 @@ def posted_fields(form: FormData) -> Fields:
 def basis_of(fields: Fields, registry: RunRegistry) -> Catalog:
     if not fields["like"]:
         return registry.catalog
-    return registry.catalog.starting_from(request_of(registry.find(fields["like"]), registry))
-
-
-def request_of(run: Run, registry: RunRegistry) -> Request:
-    if request := registry.request(run.id):
-        return request
-    result = registry.result(run.id) if run.finished else None
-    return inferred(result, registry.catalog.settings.library)
+    return registry.catalog.starting_from(registry.request(fields["like"]))
 
 
 def members_of(kind: str, settings: Settings) -> list[Member]:

@@ -12,7 +12,6 @@ from medmagi.evidence.library.files import find_files
 from medmagi.report.exports import documents_of
 from medmagi.results import Document, Result
 from medmagi.servers.core.run_registry import RunRegistry
-from medmagi.servers.web.forms import request_of
 from medmagi.servers.web.rendering import language_for, page
 from medmagi.servers.web.source_text import blocks, highlighted
 from medmagi.servers.web.state import TheRegistry
@@ -81,7 +80,7 @@ async def _cited_pdf(run: Run, document: Document, registry: RunRegistry) -> Pat
     """Found among the files of the run's own libraries: no path is ever made from a name."""
     if not _is_a_pdf(document):
         return None
-    roots = request_of(run, registry).as_settings().library
+    roots = registry.request(run.id).as_settings().library
 
     def named() -> list[str]:
         files = find_files(roots, None, registry.catalog.settings.home)

@@ -1,0 +1,85 @@
+"""The choices that a follow-up takes over from the run that it follows."""
+
+from collections.abc import Collection, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from medmagi import samples
+from medmagi.core.language import say
+from medmagi.core.limits import checked_text
+from medmagi.core.settings import Settings
+from medmagi.errors import InputError
+from medmagi.formats.config import give_way
+from medmagi.results import COMBINED, Answer, Decision, Result
+from medmagi.store import Request, Store
+from medmagi.store.request import CHOICES, request_behind
+
+
+def following(
+    settings: Settings, named: Mapping[str, Any], follows: str | Answer | None
+) -> tuple[Settings, Answer | None]:
+    """The settings of a follow-up, and the answer that it follows.
+
+    The earlier run's choices replace the configured ones. Those `named` for this call win.
+    """
+    if follows is None:
+        return settings, None
+    earlier, request = _recalled(settings, follows)
+    named = {name: value for name, value in named.items() if value is not None}
+    asked = request.as_settings()
+    kept = {name: getattr(asked, name) for name in CHOICES - named.keys()}
+    give_way(kept, named)
+    if "library" in named:
+        kept.pop("sources", None)
+    elif "sources" not in named and not request.inputs.get("with_evidence", True):
+        raise InputError(
+            say("The earlier answer does not say where it searched. Name a library or a source.")
+        )
+    # Settings that hold something back are never loosened by an earlier run.
+    if "save" in kept:
+        kept["save"] = asked.save and settings.save
+    kept["blocked_domains"] = sorted({*asked.blocked_domains, *settings.blocked_domains})
+    return Settings.checked(settings.chosen() | kept, {}), earlier
+
+
+def inferred(result: Result | None, own_libraries: Collection[Path]) -> Request:
+    """For a result whose request was not kept: no model or source but those that it shows."""
+    decision = result.decision if isinstance(result, Answer) else result
+    models, sources, inputs = [], [], {}
+    if isinstance(decision, Decision):
+        models = [ballot.model for ballot in decision.rounds[0]]
+        sources = [report.source for report in decision.sources]
+        inputs = {"choices": list(decision.choices.values())}
+    references = getattr(result, "references", [])
+    if isinstance(result, Answer):
+        models += filter(None, [result.writer, *(section.writer for section in result.sections)])
+        sources = [section.source for section in result.sections if section.source != COMBINED]
+        sources += [name for reference in references for name in reference.found_in]
+    libraries = [samples.LIBRARY] if samples.only_samples(references) else own_libraries
+    settings = {
+        "models": list(dict.fromkeys(models)),
+        "sources": [name for name in dict.fromkeys(sources) if name != "library"],
+        "library": list(libraries) if "library" in sources else [],
+    }
+    has_evidence = bool(settings["sources"] or settings["library"])
+    return Request(settings, inputs | {"with_evidence": has_evidence})
+
+
+def _recalled(settings: Settings, follows: str | Answer) -> tuple[Answer, Request]:
+    with closing(Store(settings.home)) as store:
+        if isinstance(follows, Answer):
+            answer, request = follows, request_behind(follows)
+        else:
+            run = store.find(checked_text(follows, say("run to follow")))
+            if run.kind != "ask" or not (saved := store.result_json(run.id)):
+                raise InputError(
+                    say("Run {id} is not a finished ask. Follow up an answer.", id=run.id)
+                )
+            answer, request = Answer.model_validate_json(saved), None
+        if not request and answer.run_id:
+            request = store.request(answer.run_id)
+    if not request:
+        request = inferred(answer, settings.library)
+        request.settings["save"] = answer.run_id is not None
+    return answer, request

@@ -150,9 +150,11 @@ def test_a_server_shows_its_page_and_answers_the_curl_example(workplace, command
     [words] = [shlex.split(block) for _, block in blocks("sh") if block.startswith("curl")]
     given = dict(pairwise(words))
     with started(*shlex.split(command)[1:]) as server, httpx2.Client(timeout=120) as client:
-        assert client.get(server.url).status_code == 200
+        assert client.get(server.url).status_code == 401
+        assert client.get(server.link, follow_redirects=True).status_code == 200
+        client.cookies.clear()
         url, header = server.url + urlsplit(given["curl"]).path, given["-H"].split(": ")
-        reply = client.post(url, headers=dict([header]), content=given["-d"])
+        reply = client.post(url, headers=dict([header]) | server.headers, content=given["-d"])
     assert reply.status_code == 200 and reply.json()["references"]
 
 

@@ -26,14 +26,16 @@ def hosted(app, closing=None):
 
 @contextmanager
 def started(*arguments, env=None):
-    """The process, with its `url`, and afterwards its `log`. Ctrl-C must end it cleanly."""
+    """The process, with its `url` and the `headers` that admit, and afterwards its `log`."""
     command = [sys.executable, "-m", "medmagi", *map(str, arguments), "--port", "0"]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", env=env)
     try:
         greeting = process.stderr.readline()
         address = re.search(r"http://\S+", greeting)
         assert address, greeting
-        process.url = address[0]
+        process.link = address[0]
+        process.url, _, token = process.link.partition("/?token=")
+        process.headers = {"Authorization": f"Bearer {token}"} if token else {}
         yield process
     finally:
         process.send_signal(signal.SIGINT)

@@ -28,15 +28,16 @@ def command(
     max_jobs: MaxJobs = JOBS_AT_ONCE,
 ) -> None:
     """Offer search, ask, check, vote and debate as tools to an MCP client."""
-    from medmagi.servers.core.listening import access_token, listen
+    from medmagi.servers.core.listening import listen, token_and_query
     from medmagi.servers.core.run_registry import RunRegistry
     from medmagi.servers.mcp import http_app, serve_stdio
 
     settings = invocation.settings()
     if transport is Transport.HTTP:
-        token = access_token(settings, host)
+        token, query = token_and_query(settings, host)
         registry = RunRegistry(settings, max_jobs)
-        listen(http_app(registry, token), host, port, "The MCP server is at {}/mcp", registry.close)
+        greeting = f"The MCP server is at {{}}/mcp{query}"
+        listen(http_app(registry, token), host, port, greeting, registry.close)
     elif (host, port) != (LOOPBACK, _USUAL_PORT):
         raise InputError(say("--host and --port are for HTTP. Add --transport streamable-http."))
     else:

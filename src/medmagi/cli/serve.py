@@ -31,11 +31,13 @@ def command(
     max_jobs: MaxJobs = JOBS_AT_ONCE,
 ) -> None:
     """Start the web app and the HTTP API, offering the models, sources and libraries given."""
-    from medmagi.servers.core.listening import access_token, listen
+    from medmagi.servers.core.listening import listen, token_and_query
     from medmagi.servers.core.run_registry import RunRegistry
     from medmagi.servers.web import web_app
 
     settings = invocation.settings()
-    token = access_token(settings, host)
+    token, query = token_and_query(settings, host)
     registry = RunRegistry(settings, max_jobs)
-    listen(web_app(registry, token), host, port, "medmagi is at {}", registry.close)
+    app = web_app(registry, token, is_local=bool(query))
+    greeting = f"medmagi is at {{}}/{query}" if query else "medmagi is at {}"
+    listen(app, host, port, greeting, registry.close)

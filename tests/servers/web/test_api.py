@@ -27,7 +27,13 @@ def without_run_details(result):
 
 def test_the_command_serves_the_result_that_json_prints(cli, library):
     with started("serve", "--library", library) as server:
-        reply = httpx2.post(f"{server.url}/api/v1/ask", json=ASK, timeout=60, trust_env=False)
+        reply = httpx2.post(
+            f"{server.url}/api/v1/ask",
+            json=ASK,
+            headers=server.headers,
+            timeout=60,
+            trust_env=False,
+        )
     printed = cli("ask", QUESTION, "--library", library, "--json").json
     assert without_run_details(reply.json()) == without_run_details(printed)
     assert printed["sections"][0]["sentences"]
@@ -111,7 +117,9 @@ def test_ctrl_c_saves_what_a_running_job_has(serve_model, home):
     models = serve_model(lambda request: HANG)
     with started("serve", "-m", models.model()) as server:
         url = f"{server.url}/api/v1/vote?wait=false"
-        job = httpx2.post(url, json={"topic": "Ship?"}, timeout=60, trust_env=False).json()
+        job = httpx2.post(
+            url, json={"topic": "Ship?"}, headers=server.headers, timeout=60, trust_env=False
+        ).json()
         eventually(lambda: models.requests)
     assert json.loads(Store(home).result_json(job["id"]))["outcome"] == "stopped"
 

@@ -8,14 +8,13 @@ from urllib.parse import urlsplit
 
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from medmagi.core.language import say
 from medmagi.servers.core.limits import BODY_BYTES, UPLOAD_BYTES, too_large
+from medmagi.servers.core.tokens import begin_session, is_in_session
 
-TOKEN_VARIABLE = "MEDMAGI_TOKEN"
-SESSION_COOKIE = "medmagi_session"
 Refuse = Callable[[Request, int, str], Response]
 
 
@@ -30,9 +29,16 @@ def same_secret(given: str, secret: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-def session_for(token: str) -> str:
-    """What a browser keeps after signing in, so that it never stores the token itself."""
-    return hmac.new(token.encode(), b"medmagi session 1", "sha256").hexdigest()
+def signed_in(response: Response, request: Request, token: str) -> Response:
+    """A browser keeps a cookie of its own, and never the token itself."""
+    secure = request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(cookie_name(token), begin_session(token), httponly=True, secure=secure)
+    return response
+
+
+def cookie_name(token: str) -> str:
+    """Cookies ignore the port, so servers with different tokens must not share a name."""
+    return f"medmagi_session_{hmac.new(token.encode(), b'cookie', 'sha256').hexdigest()[:4]}"
 
 
 def refuse_in_json(_request: Request, status: int, message: str) -> Response:
@@ -48,12 +54,18 @@ class Guard:
     """Paths that start with one of these need no token."""
     upload_paths: tuple[str, ...] = ()
     """Paths that start with one of these take files."""
+    is_local: bool = False
+    """Whether a foreign Host is refused even with the token."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (objection := self._objection(Request(scope))):
             response = self.refuse(Request(scope), *objection)
             if response.status_code == 401:
                 response.headers["WWW-Authenticate"] = "Bearer"
+            await response(scope, receive, send)
+        elif self.token and scope.get("path") == "/" and _carries(Request(scope), self.token):
+            # The printed link. Moving on takes the token out of the address bar.
+            response = signed_in(RedirectResponse("/", 303), Request(scope), self.token)
             await response(scope, receive, send)
         else:
             # This one also counts a chunked body, which states no length.
@@ -64,7 +76,7 @@ class Guard:
     def _objection(self, request: Request) -> tuple[int, str] | None:
         host = request.headers.get("host", "")
         # A page elsewhere can point its own name at 127.0.0.1, but cannot know the token.
-        if not self.token and not _names_this_machine(host):
+        if (self.is_local or not self.token) and not _names_this_machine(host):
             return 403, say("Unknown Host. Use 127.0.0.1, or set MEDMAGI_TOKEN to allow others.")
         if _comes_from_another_site(request, host):
             return 403, say("The request came from another site's page. Use this server's own.")
@@ -84,8 +96,13 @@ class Guard:
         return (
             request.scope["path"].startswith(self.open_paths)
             or (scheme.lower() == "bearer" and same_secret(given.strip(), token))
-            or same_secret(request.cookies.get(SESSION_COOKIE, ""), session_for(token))
+            or _carries(request, token)
+            or is_in_session(token, request.cookies.get(cookie_name(token), ""))
         )
+
+
+def _carries(request: Request, token: str) -> bool:
+    return same_secret(request.query_params.get("token", ""), token)
 
 
 def _names_this_machine(host: str) -> bool:

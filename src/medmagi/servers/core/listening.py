@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from urllib.parse import urlencode
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -13,7 +14,8 @@ from starlette.types import ASGIApp
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.servers.core.guard import TOKEN_VARIABLE, is_loopback
+from medmagi.servers.core.guard import is_loopback
+from medmagi.servers.core.tokens import TOKEN_VARIABLE, kept_token
 
 Closing = Callable[[], Awaitable[None]]
 _SECONDS_TO_FINISH = 3
@@ -33,6 +35,17 @@ def access_token(settings: Settings, host: str) -> str | None:
             )
         )
     return token
+
+
+def token_and_query(settings: Settings, host: str) -> tuple[str, str]:
+    """For a server that shows runs: its token, and what carries that in the link that it prints.
+
+    A token that the user chose is a key, and is never printed.
+    """
+    if token := access_token(settings, host):
+        return token, ""
+    token = kept_token(settings.home)
+    return token, f"?{urlencode({'token': token})}"
 
 
 def bound(host: str, port: int) -> socket.socket:

@@ -32,7 +32,7 @@ _OPEN_PATHS = ("/static/", "/sign-in", "/sign-out", "/language/")
 _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def web_app(registry: RunRegistry, token: str | None = None) -> ASGIApp:
+def web_app(registry: RunRegistry, token: str | None = None, *, is_local: bool = False) -> ASGIApp:
     app = FastAPI(
         title="medmagi",
         version=version("medmagi"),
@@ -51,7 +51,14 @@ def web_app(registry: RunRegistry, token: str | None = None) -> ASGIApp:
         mimetypes.add_type(media_type, suffix)
     app.mount("/static/report", StaticFiles(directory=STYLES))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    guarded = Guard(app, token, problems.refuse, _OPEN_PATHS, upload_paths=("/screen/upload",))
+    guarded = Guard(
+        app,
+        token,
+        problems.refuse,
+        _OPEN_PATHS,
+        upload_paths=("/screen/upload",),
+        is_local=is_local,
+    )
     return _with_headers(InVisitorsLanguage(guarded, registry.catalog.settings.language))
 
 

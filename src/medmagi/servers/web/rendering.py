@@ -13,7 +13,7 @@ from medmagi.core.language import current_language, say, speaking
 from medmagi.report import ask, cautions, decision, html, parts, words
 from medmagi.report.lines import MARKS, mark_of, printable
 from medmagi.results import Design, Language
-from medmagi.servers.core.guard import SESSION_COOKIE
+from medmagi.servers.core.guard import cookie_name
 from medmagi.servers.web import views
 from medmagi.text.identifiers import web_link
 
@@ -60,8 +60,8 @@ def page(request: Request, name: str, status: int = 200, /, **values: Any) -> HT
     query = request.scope["query_string"].decode(errors="replace")
     address = request.scope["path"] + (f"?{query}" if query else "")
     # A request that the guard refuses has not reached the app.
-    has_a_token = "app" in request.scope and request.app.state.token
-    signed_in = bool(has_a_token and status != 401 and request.cookies.get(SESSION_COOKIE))
+    token = "app" in request.scope and request.app.state.token
+    signed_in = bool(token and status != 401 and request.cookies.get(cookie_name(token)))
     frame = {"address": address, "signed_in": signed_in}
     return HTMLResponse(fragment(name, **frame | values), status)
 

@@ -6,7 +6,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from medmagi.results import Language
-from medmagi.servers.core.guard import SESSION_COOKIE, same_secret, session_for
+from medmagi.servers.core.guard import cookie_name, same_secret, signed_in
+from medmagi.servers.core.tokens import end_session
 from medmagi.servers.web.rendering import LANGUAGE_COOKIE, page
 from medmagi.servers.web.state import TheForm
 
@@ -23,16 +24,15 @@ async def sign_in(request: Request, form: TheForm) -> Response:
     onward = str(form.get("next", "/"))
     if not token or not same_secret(str(form.get("token", "")).strip(), token):
         return page(request, "signin", 401, next=onward, refused=True)
-    response = _back_to(onward)
-    secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(SESSION_COOKIE, session_for(token), httponly=True, secure=secure)
-    return response
+    return signed_in(_back_to(onward), request, token)
 
 
 @router.post("/sign-out")
-async def sign_out() -> Response:
+async def sign_out(request: Request) -> Response:
     response = _back_to("/")
-    response.delete_cookie(SESSION_COOKIE)
+    if token := request.app.state.token:
+        end_session(token, request.cookies.get(cookie_name(token), ""))
+        response.delete_cookie(cookie_name(token))
     return response
 
 

@@ -281,8 +281,8 @@ def killed_afterwards(panel, port=0):
     command = [sys.executable, "-m", "medmagi", "serve", "--port", str(port), *model_flags(panel)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
         try:
-            url = re.search(r"http://\S+", process.stderr.readline())[0]
-            yield SimpleNamespace(url=url, port=url.rpartition(":")[2])
+            url, _, token = re.search(r"http://\S+", process.stderr.readline())[0].partition("/?")
+            yield SimpleNamespace(url=url, port=url.rpartition(":")[2], link=f"{url}/?{token}")
         finally:
             process.kill()
         assert "Traceback" not in process.stderr.read()
@@ -310,7 +310,8 @@ def test_a_real_search_goes_from_file_to_prisma_through_a_kill(shared, serve_mod
 
     panel, overruled = serve_model(by_a_word), {}
     with killed_afterwards(panel) as server:
-        page = visit(server, "/screen")
+        page = visit(server, server.link)
+        page.goto("/screen")
         page.get_by_label("Search exports").set_input_files(shared / "data/screening/opioids.csv")
         page.get_by_label("Inclusion criteria").fill("A long-acting opioid for chronic pain")
         page.get_by_role("button", name="Upload").click()

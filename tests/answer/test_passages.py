@@ -55,7 +55,7 @@ def test_an_adults_dose_gets_no_tick_when_a_childs_is_asked_for(shared, cli, ser
     question = "Lisinopril dose for a child of 28 kg with an eGFR of 25?"
     answer = medmagi.ask(question, sources="labels", retries=0)
     assert answer.summary == []
-    assert [bool(s.heading) for s in answer.sections[0].sentences] == [True, True]
+    assert {bool(s.heading) for s in answer.sections[0].sentences} == {True}
     assert not any("✓" in shown for shown in everywhere(answer, cli))
 
 

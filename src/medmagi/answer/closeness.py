@@ -22,7 +22,6 @@ from medmagi.text.relevance import Coverage
 
 # Embedding takes time by the word, and a person is waiting.
 _CHARS_OF_A_HIT, _PASSAGES_COMPARED = 350, 8
-_PASSAGES_SHOWN = 2
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Closeness:
         order = await self._order(texts, match_scores(found), [1.0] * len(texts))
         return replace(found, documents=[found.documents[place] for place in order])
 
-    async def passages_of(self, reference: Reference) -> list[Sentence]:
+    async def passages_of(self, reference: Reference, most: int) -> list[Sentence]:
         """The closest few. Being quoted confirms nothing, so they stay unchecked."""
         scored = passages.by_words(reference, Coverage.asked_by(self.query.terms))
         best = [passage for passage, _ in scored[:_PASSAGES_COMPARED]]
@@ -67,10 +66,14 @@ class Closeness:
             [score for _, score in scored],
             list(map(passages.weight_of, best)),
         )
+        closest = [best[place] for place in order[:most]]
+        # Under one heading they are read in the document's order.
+        headings = [each.heading for each in closest]
+        closest.sort(key=lambda each: (headings.index(each.heading), each.start))
         cited = {"citations": [reference.number], "passage_in": reference.number}
         return [
             each.model_copy(update={**cited, "passage": reference.text[each.start : each.end]})
-            for each in (best[place] for place in order[:_PASSAGES_SHOWN])
+            for each in closest
         ]
 
     def _gist(self, document: Document) -> str:

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from medmagi.answer.closeness import Closeness
 from medmagi.answer.evidence import Evidence
 from medmagi.answer.revise import revised
 from medmagi.answer.write import Draft, Writer
@@ -15,7 +15,11 @@ from medmagi.events import StageEvent
 from medmagi.evidence import prompting
 from medmagi.results import COMBINED, Decision, Reference, Section, Sentence, SourceReport
 
-_DOCUMENTS_SHOWN = 3
+if TYPE_CHECKING:
+    from medmagi.answer.closeness import Closeness
+
+# Of a source's first three documents. Four passages hold most of an abstract.
+_PASSAGES_SHOWN = (4, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -125,14 +129,14 @@ class Composer:
         return replace(draft, sentences=sentences)
 
 
-async def closest_passages(closeness: Closeness, evidence: Evidence) -> Texts:
+async def closest_passages(closeness: "Closeness", evidence: Evidence) -> Texts:
     """With no model: passages of each source's first documents."""
     own: dict[str, Draft] = {}
     for source in (report.source for report in evidence.reports if report.status == "ok"):
         usable = evidence.usable(source)
         current = [each for each in usable if prompting.SUPERSEDED not in each.notices] or usable
-        first = current[:_DOCUMENTS_SHOWN]
-        own[source] = Draft([p for each in first for p in await closeness.passages_of(each)])
+        first = zip(current, _PASSAGES_SHOWN, strict=False)
+        own[source] = Draft([p for each in first for p in await closeness.passages_of(*each)])
     every = (passage for draft in own.values() for passage in draft.sentences)
     return Texts(Draft(list({(p.passage_in, p.text): p for p in every}.values())), own)
 

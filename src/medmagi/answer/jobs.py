@@ -5,7 +5,6 @@ from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 
 from medmagi.answer import compose
-from medmagi.answer.closeness import Closeness
 from medmagi.answer.compose import Composer, Texts
 from medmagi.answer.evidence import (
     Evidence,
@@ -180,6 +179,8 @@ class _Steps:
         return planned
 
     async def find_passages(self, planned: Planned) -> tuple[Texts, Evidence]:
+        from medmagi.answer.closeness import Closeness
+
         query, settings = planned.query, self.job.settings
         closeness = await Closeness.to(query, self.job)
         searcher = replace(self.searcher, reorder=closeness.ordered if closeness.embedder else None)

@@ -4,7 +4,6 @@ import asyncio
 import json
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -138,13 +137,13 @@ def _loaded(name: str) -> tuple[Any, Any]:
 
 def _file(name: str, choices: Sequence[str]) -> str:
     """From the folder of that name, or from the hub, which is asked only the first time."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from huggingface_hub.errors import EntryNotFoundError
-
     if kept := _kept(name, choices):
         return kept
     if Path(name).is_dir():
         raise FileNotFoundError(name)
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import EntryNotFoundError
+
     # The usual model is public, so the user's token for the hub stays here.
     token = False if name == _LOCAL_MODEL else None
     try:
@@ -157,14 +156,13 @@ def _file(name: str, choices: Sequence[str]) -> str:
 
 
 def _kept(name: str, choices: Sequence[str]) -> str | None:
-    from huggingface_hub import try_to_load_from_cache
+    """By the cache's documented layout, as importing the hub's client takes a fifth of a second."""
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    if Path(name).is_dir():
-        return next((str(path) for each in choices if (path := Path(name, each)).is_file()), None)
-    with suppress(ValueError):  # Not the name of a model, which loading will say.
-        cached = (try_to_load_from_cache(name, choice) for choice in choices)
-        return next((path for path in cached if isinstance(path, str)), None)
-    return None
+    snapshots = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots")
+    folders = [Path(name)] if Path(name).is_dir() else sorted(snapshots.glob("*"))
+    paths = (folder / choice for choice in choices for folder in folders)
+    return next((str(path) for path in paths if path.is_file()), None)
 
 
 def _of_length_one(vectors: Vectors) -> Vectors:

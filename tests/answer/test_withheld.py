@@ -59,6 +59,12 @@ def test_nothing_takes_the_place_of_a_withheld_bottom_line(ask, cli, seats):
     assert (run.code, "No checked answer could be had." in run.out) == (1, True)
 
 
+def test_a_rewritten_bottom_line_does_not_keep_the_first_wordings_conclusion(ask):
+    answer = ask({"write": f"{WRONG} [1]\nAnswer: no", "rewrite": f"1. {RIGHT} [1]"})
+    assert ([s.text for s in answer.summary], answer.withheld) == ([RIGHT], [])
+    assert answer.conclusion is None
+
+
 def test_a_sources_own_section_withholds_too(ask, serve_source):
     serve_source("pubmed", pubmed({1: article(1, "Zelvatrin eased migraine in one clinic.")}))
 

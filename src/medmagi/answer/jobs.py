@@ -108,8 +108,10 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     if checker.unreliable.intersection(steps.roles.reader.standing[:1]):
         job.note(say("The reader misjudged a control, so its notes and certainty are left out."))
         certainty, evidence = None, only_verified(evidence)
-    # Beside a verdict, a conclusion serves only to flag a text that goes against it.
-    if checker.unreliable and not decided and not any(s.is_judged for s in texts.summary.sentences):
+    said = texts.summary.sentences
+    is_unjudged = checker.unreliable and not any(sentence.is_judged for sentence in said)
+    # A conclusion sums up the first wording. Beside a verdict it only flags a contrary text.
+    if not decided and (is_unjudged or any(first.revised_from for first in said[:1])):
         texts = texts.without_conclusions()
     return _result(job, question, planned, texts, evidence, certainty, decided)
 

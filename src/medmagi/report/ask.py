@@ -49,8 +49,9 @@ def headline(answer: Answer) -> str | None:
         return say("No checked answer could be had. What the model wrote failed the check.")
     if answer.decision:
         return panel.headline(answer.decision, say("Not settled"))
+    no_model = say("With no model there is no answer. These are the closest passages.")
     if passages(answer):
-        return say("With no model there is no answer. These are the closest passages.")
+        return no_model
     if any(section.sentences for section in answer.sections):
         return None
     failed = [words.source_name(s.source) for s in answer.sections if s.status == "error"]
@@ -67,7 +68,11 @@ def headline(answer: Answer) -> str | None:
         )
     if not (answer.related or answer.references):
         return say("No evidence found.")
-    return say("Nothing that was found answers this question.")
+    is_judged = any(each.usable and each.passage is None for each in answer.related)
+    is_judged = is_judged or any(section.writer for section in answer.sections)
+    if is_judged or not any(each.passage for each in answer.related):
+        return say("Nothing that was found answers this question.")
+    return no_model
 
 
 def status(answer: Answer) -> str:
@@ -99,7 +104,8 @@ def _is_vouched_for(sentence: Sentence) -> bool:
 
 def warnings(answer: Answer) -> Iterator[Line]:
     unsearched = (s for s in answer.sections if s.status == "error" and not s.writer)
-    failed = [words.source_name(section.source) for section in unsearched]
+    had_hits = {source for hit in answer.unread for source in hit.found_in}
+    failed = [words.source_name(s.source) for s in unsearched if s.source not in had_hits]
     if failed and (answer.decision or any(section.sentences for section in answer.sections)):
         yield Line("warning", say("Incomplete: {failed} failed.", failed=", ".join(failed)))
     if (

@@ -25,7 +25,6 @@ from medmagi.answer.write import Draft, Writer
 from medmagi.checking.checker import Checker, with_doses_marked
 from medmagi.core.language import say
 from medmagi.core.limits import checked_text
-from medmagi.errors import InputError
 from medmagi.events import StageEvent
 from medmagi.evidence import prompting
 from medmagi.job import Job
@@ -40,16 +39,6 @@ async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
     question = checked_text(question, say("question"))
     follows = earlier.run_id if earlier else None
     return await job.run("ask", question, lambda: _answer(job, question, earlier), follows=follows)
-
-
-def earlier_answer(job: Job, follows: str | Answer | None) -> Answer | None:
-    """From the answer itself, or from the id of its run."""
-    if follows is None or isinstance(follows, Answer):
-        return follows
-    run = job.store.find(checked_text(follows, say("run to follow")))
-    if run.kind != "ask" or not (saved := job.store.result_json(run.id)):
-        raise InputError(say("Run {id} is not a finished ask. Follow up an answer.", id=run.id))
-    return Answer.model_validate_json(saved)
 
 
 async def search(job: Job, query: str) -> Search:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from medmagi.core.language import say
 from medmagi.report.lines import Mark
 from medmagi.results import Document, Usage
-
-_SAMPLE_NOTICE = "model-written sample"
+from medmagi.samples import only_samples
 
 
 def source_name(source: str, found: Sequence[Document] = ()) -> str:
@@ -22,11 +21,6 @@ def source_name(source: str, found: Sequence[Document] = ()) -> str:
         "combined": say("All sources"),
     }
     return names.get(source, source)
-
-
-def only_samples(found: Sequence[Document]) -> bool:
-    """Whether the library gave something, and all of it from the sample library."""
-    return {_SAMPLE_NOTICE in d.notices for d in found if "library" in d.found_in} == {True}
 
 
 def _library_name(found: Sequence[Document]) -> str:

@@ -55,7 +55,8 @@ class Library:
         """Bring the index up to date. A library with nothing readable is bad input."""
         if not self._contents:
             now, encoding = time.perf_counter(), self._job.settings.encoding
-            contents = await self._in_worker(partial(self._index.refresh, now, encoding))
+            refresh = partial(self._index.refresh, now, encoding, save=self._job.settings.save)
+            contents = await self._in_worker(refresh)
             if not contents.snapshot.documents:
                 raise InputError(self._why_empty(contents.skipped))
             self._contents = contents

@@ -78,7 +78,7 @@ async def measure(server, asks):
     options = {"limits": httpx2.Limits(max_connections=None), "timeout": 600, "trust_env": False}
     # No question is asked twice, so that no reply comes from the cache.
     numbers, lone, crowds, cpu = count(), [], [], []
-    async with httpx2.AsyncClient(base_url=server.url, **options) as client:
+    async with httpx2.AsyncClient(base_url=server.url, headers=server.headers, **options) as client:
         _, calls, _ = await timed_ask(client, next(numbers))  # builds the index, loads the client
         for _ in range(TURNS):
             lone.append((await timed_ask(client, next(numbers)))[0])

@@ -35,6 +35,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(_OWN_VARIABLES) or name in ("HF_TOKEN", "HF_API_TOKEN"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("MEDMAGI_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("MEDMAGI_EMBEDDER", "none")  # so that no test fetches or loads the model
     for source in map(str.upper, [*BUILT_IN, "rxnorm", "dailymed"]):
         monkeypatch.setenv(f"MEDMAGI_{source}_URL", CLOSED_PORT)
     monkeypatch.setenv("OLLAMA_BASE_URL", CLOSED_PORT)

@@ -13,6 +13,7 @@ import pytest
 import medmagi
 from medmagi import InputError
 from medmagi.core import routes
+from medmagi.formats.config import examined
 from tests.support.servers import ModelServer, Server, refusal
 
 ELSEWHERE = "127.0.0.2"
@@ -84,6 +85,7 @@ def test_models_and_sources_go_through_the_proxy_and_trust_the_companys_root(
     serve_tls, tunnel, certificate, call, monkeypatch, tmp_path, variable, scheme
 ):
     (tmp_path / ".env").write_text(f"{variable}={scheme}://{tunnel}\nSSL_CERT_FILE={certificate}")
+    examined(tmp_path / ".env")[0].accept()
     model, trials = (
         serve_tls(lambda _: "Hello", ModelServer),
         serve_tls(lambda _: NO_TRIALS, Server),

@@ -32,6 +32,7 @@ def test_a_compatible_server_gets_the_key_that_the_config_names(
     serve_model, call, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("WARD_KEY", KEY)
+    monkeypatch.setenv("MEDMAGI_CONFIG", "medmagi.toml")
     (tmp_path / "medmagi.toml").write_text('[model_options.m]\nkey_env = "WARD_KEY"')
     server = serve_model(lambda _: "Hello")
     call(server.model())

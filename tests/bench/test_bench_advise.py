@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 import medmagi
+from medmagi.formats.config import examined
 from tests.support.exams import number_in, write_lines, write_suite
 from tests.support.panels import FINDING, NO, QUESTION, panel_script
 
@@ -78,6 +79,7 @@ def test_the_config_loads_and_only_debate_shows_its_reliability(bench, serve_mod
     stored = tomllib.loads(config.read_text())["reliability"]
     assert stored == advice["reliability"] and stored[0]["panel"]
     config.write_text(re.sub("openai:y@", "openai:other@", config.read_text()))
+    examined(config)[0].accept()
     swapped = debated()
     assert swapped.reliability is None and "not the panel" in swapped.notes[0]
     assert (

@@ -87,13 +87,18 @@ class RunRegistry:
         assert self._store
         return report.load_result(self._store, run)
 
+    def kept_request(self, run_id: str) -> Request | None:
+        """None for a run that was saved before requests were kept."""
+        self.find(run_id)
+        if live := self.live(run_id):
+            return live.kept
+        return self._store.request(run_id) if self._store else None
+
     def request(self, run_id: str) -> Request:
-        run, live = self.find(run_id), self.live(run_id)
-        if kept := live.kept if live else self._store and self._store.request(run_id):
+        if kept := self.kept_request(run_id):
             return kept
-        return inferred(
-            self.result(run_id) if run.finished else None, self.catalog.settings.library
-        )
+        result = self.result(run_id) if self.find(run_id).finished else None
+        return inferred(result, self.catalog.settings.library)
 
     def earlier(self, run: Run) -> list[Run]:
         """The runs that led up to this one, oldest first, back to the first or a deleted one."""

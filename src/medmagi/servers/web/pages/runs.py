@@ -113,7 +113,7 @@ def _language_of(live: LiveRun) -> Language:
 def _setting(run: Run, registry: RunRegistry) -> Fields:
     """What surrounds a run in any state: its thread, and what was asked."""
     earlier = [each for each in registry.earlier(run) if each.finished]
-    request = registry.request(run.id)
+    request = registry.kept_request(run.id)
     return {
         "run": run,
         "earlier": [(each, result_in_page_words(registry.result(each.id))) for each in earlier],

@@ -81,7 +81,12 @@ def script(request):
             "design": "randomised trial",
             "participants": trial[2],
             "quote": result_of(trial),
-            "effect": {"outcome": words["outcome"], "measure": "risk ratio", **figures},
+            "effect": {
+                "outcome": words["outcome"],
+                "measure": "risk ratio",
+                "kind": "ratio",
+                **figures,
+            },
             "limits": words["limits"],
         }
 
@@ -97,6 +102,7 @@ def script(request):
         return {
             f"claim_{n}": {"quote": quote, "reason": "It says so.", "verdict": "supported"}
             for n, quote in enumerate(quotes, 1)
+            if n not in request.controls
         }
 
     vote = "maybe" if request.model == "c" else "yes"

@@ -49,14 +49,16 @@ async def read_hits(reader: Reader, hits: Hits, known: Readings) -> Readings:
     return known | dict(zip(map(_key, documents), await reader.read(documents), strict=True))
 
 
-def chosen(hits: Hits, readings: Readings, query: Query, settings: Settings) -> Evidence:
+def chosen(
+    hits: Hits, readings: Readings, query: Query, settings: Settings, *, is_quick: bool = False
+) -> Evidence:
     """What bears: the direct first, and up to the limit from a source.
 
     Only a limit that the user set leaves out a direct study, as that can turn the answer.
     """
     limit = settings.limit
     # With no reader, the writer judges the related hits if there are no others.
-    is_last_resort = not readings and all(hit.is_related for hit in hits.hits)
+    is_last_resort = is_quick and all(hit.is_related for hit in hits.hits)
 
     def bearing(hit: Hit) -> str | None:
         if readings:

@@ -182,7 +182,8 @@ class _Steps:
         query, settings = planned.query, self.job.settings
         limit = settings.limit
         if not self._reads:
-            return chosen(await self.searcher.search(query, limit), {}, query, settings)
+            hits = await self.searcher.search(query, limit)
+            return chosen(hits, {}, query, settings, is_quick=True)
         reader = Reader(self.roles.reader, planned.question)
         most = candidates_per_source(limit, len(self.searcher.sources))
         hits = await self.searcher.search(query, most)

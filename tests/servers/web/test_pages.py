@@ -16,15 +16,16 @@ from tests.support.servers import HANG, refusal
 from tests.support.sources import article, pubmed, write_library
 
 
-def test_a_first_visit_with_no_model_answers_a_sample_question(site, visit):
+def test_a_first_visit_with_no_model_shows_the_closest_passages(site, visit):
     page = visit(site())
     expect(page.locator(".audience")).to_contain_text("127.0.0.1:9")
     assert_accessible(page)
     page.get_by_role("link", name="Is vitamin C").click()
     expect(page.locator(".audience")).to_have_text("Nothing will leave this machine.")
     page.get_by_role("textbox", name="Question").press("Enter")
-    expect(page.locator(".bottom-line")).to_contain_text("500 mg a day")
-    expect(page.locator("main")).to_contain_text("No model wrote this")
+    expect(page.locator(".closest").first).to_contain_text(re.compile("2007.*500 mg a day", re.S))
+    expect(page.locator(".mark")).to_have_count(0)
+    expect(page.locator("main")).to_contain_text("With no model there is no answer")
     expect(page.locator(".audience")).to_have_text("Nothing will leave this machine.")
     for path in ("/council", "/debate"):
         page.goto(path)
@@ -36,7 +37,8 @@ def test_an_answer_leads_with_its_bottom_line_and_draws_its_studies(
     site, serve_model, visit, tmp_path, screen
 ):
     result = "Zelvatrin cut migraine (RR 0.62, 95% CI 0.41-0.93)."
-    effect = {"outcome": "attacks", "measure": "RR", "estimate": 0.62, "low": 0.41, "high": 0.93}
+    effect = {"outcome": "attacks", "measure": "RR", "kind": "ratio"}
+    effect |= {"estimate": 0.62, "low": 0.41, "high": 0.93}
     notes = reading(lambda _: {"bears": "direct", "quote": result, "effect": effect})
     server = serve_model(
         playing(read=notes, write="It helps [1].", check=judging("supported", result))
@@ -72,7 +74,7 @@ def test_a_full_ask_fills_in_live_survives_a_reload_and_shows_its_sources(
     held.release()
     expect(page.locator(".status")).to_contain_text("Panel: No — 2 of 3")
     assert page.locator("main h2").all_text_contents()[1:3] == ["Minority report: Yes", "PubMed"]
-    expect(page.locator(".sentences").get_by_role("img", name="supported")).to_be_visible()
+    expect(page.locator(".sentences").get_by_role("img", name="word for word")).to_be_visible()
     assert len([r for r in source.requests if "efetch" in r.path]) == 1
     assert_accessible(page)
 
@@ -120,6 +122,8 @@ def test_a_citation_opens_its_own_passage_and_an_invented_one_is_no_link(
     send(page, QUESTION)
     expect(page.locator(".sentences .cite")).to_have_text(["3"])
     true, invented = page.locator(".sentences > li").all()
+    expect(invented).to_be_hidden()
+    page.get_by_text("Withheld: not part of the answer").click()
     expect(invented.get_by_role("img", name="unsupported")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text("[7]")
     sentence = true.locator(".sentence > span").inner_text()
@@ -275,7 +279,7 @@ def test_history_searches_reopens_exports_and_deletes(site, library, visit, home
         page.get_by_role("link", name="JSON").click()
     assert json.loads(Path(download.value.path()).read_bytes())["question"] == QUESTION
     page.get_by_role("link", name=QUESTION).click()
-    expect(page.locator(".answer")).to_contain_text(FINDING)
+    expect(page.locator(".closest")).to_contain_text(FINDING)
     page.go_back()
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete").click()

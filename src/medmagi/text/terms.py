@@ -55,6 +55,10 @@ def _is_acronym(word: str, text: str) -> bool:
     return len(word) > 1 and word.isupper() and not text.isupper()
 
 
+def is_question_word(word: str) -> bool:
+    return word.lower() in _QUESTION_WORDS
+
+
 def is_general(word: str) -> bool:
     return tuple(tokens(word, in_query=True)) in _general_tokens()
 

@@ -1,0 +1,68 @@
+"""What published word lists say of a word: how common it is, and whether it is a name.
+
+scripts/lexicon.py builds the file, and words/lexicon-licences.txt names its sources.
+"""
+
+import gzip
+import unicodedata
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+FILE = Path(__file__).parent / "words/lexicon.txt.gz"
+RARE = 6
+
+
+@dataclass(frozen=True)
+class Entry:
+    rarity: int
+    """From 1, for the thousand commonest words, to RARE, for those in no everyday dictionary."""
+    is_clinical: bool
+    is_given_name: bool
+    is_surname: bool
+    is_common_given_name: bool
+    is_common_surname: bool
+    is_proper_noun: bool
+    is_eponym: bool
+    """Of a disease, as are "Parkinson" and the pair "Bell palsy"."""
+
+    @property
+    def is_everyday(self) -> bool:
+        return self.rarity < RARE
+
+    @property
+    def is_a_word(self) -> bool:
+        return self.is_everyday or self.is_clinical
+
+    @property
+    def is_a_name(self) -> bool:
+        return self.is_given_name or self.is_surname
+
+    @property
+    def is_a_common_name(self) -> bool:
+        return self.is_common_given_name or self.is_common_surname
+
+
+def look_up(word: str) -> Entry:
+    lines, start = _lines(), f"{key(word)}\t".encode()
+    line = lines[min(bisect_left(lines, start), len(lines) - 1)]
+    marks = line[len(start) :].decode() if line.startswith(start) else ""
+    rarity = int(marks[0]) if marks[:1].isdigit() else RARE
+    return Entry(rarity, *(mark in marks for mark in "mgsGSpe"))
+
+
+def rarity(term: str) -> int:
+    """That of its rarest word."""
+    return max((look_up(word).rarity for word in term.replace("-", " ").split()), default=RARE)
+
+
+def key(word: str) -> str:
+    """The lists spell O'Brien and García as obrien and garcia."""
+    letters = unicodedata.normalize("NFKD", word.lower().replace("'", ""))
+    return "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")
+
+
+@cache
+def _lines() -> list[bytes]:
+    return gzip.decompress(FILE.read_bytes()).split(b"\n")

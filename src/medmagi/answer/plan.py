@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from medmagi.answer.anchoring import Anchors
 from medmagi.core.language import has_japanese, say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
-from medmagi.evidence.queries import is_verbatim, keeps_subject, query_from
+from medmagi.evidence.queries import is_verbatim, query_from
 from medmagi.evidence.source import Query
-from medmagi.models import Failover, Prompt, Unreadable, json_object, object_schema
+from medmagi.models import Caller, Failover, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel.briefs import TEXT
 from medmagi.results import Answer, Plan
+from medmagi.text.personal import hidden, mentions
+from medmagi.text.personal.words import PrivateWords, without_identifiers
 from medmagi.text.terms import search_words, tokens
 
 _MOST_CONCEPTS, _MOST_SYNONYMS, _MOST_WORDS = 5, 8, 12
@@ -30,7 +33,7 @@ _REFINE_SCHEMA = object_schema(intervention=TEXT, condition=TEXT, other=_TERMS)
 _FOLLOW_UP_SCHEMA = object_schema(standalone=TEXT)
 # The broad query keeps this many concepts, and a hit that lacks one of them is only related.
 _KEY_CONCEPTS = 2
-_LONGEST_QUESTION = 2000
+_LONGEST_QUESTION, _REPLY_TOKENS = 4000, 120
 _SENTENCES_RECALLED = _MOST_BORROWED = 6
 _PRONOUNS = "it they them their this these about それ その これ この"
 _NOTHING = ("none", "n/a", "na", "null", "unknown")
@@ -39,13 +42,10 @@ _NOTHING = ("none", "n/a", "na", "null", "unknown")
 @dataclass(frozen=True)
 class Planned:
     query: Query
+    question: str
+    """What later calls are given to answer: it stands alone, and has no identifiers."""
     plan: Plan | None = None
     """None where no model read the question."""
-
-    @property
-    def question(self) -> str:
-        """What later calls are given to answer: it stands alone, and has no identifiers."""
-        return self.query.standalone or self.query.text
 
     @property
     def closed(self) -> bool | None:
@@ -56,7 +56,7 @@ async def plan(planner: Failover, question: str, earlier: Answer | None = None) 
     """With no model, or none that replies, the search is for the question's own words."""
     caller = planner.caller
     if is_verbatim(question):
-        return Planned(query_from(question))
+        return Planned(query_from(question), question)
     if not planner.models:
         return _by_words(question, earlier)
     caller.emit(StageEvent("refine", "running"))
@@ -82,19 +82,21 @@ async def plan_again(planner: Failover, planned: Planned) -> Query | None:
             f"{_task(planner, planned.question)}\n\n{caller.prompt('plan_again', tried=concepts)}"
         )
         try:
+            prompt = Prompt("", task, schema=_SCHEMA, reply_tokens=_reply_tokens(planned.question))
             _, reply = await planner.complete(
-                Prompt("", task, schema=_SCHEMA), partial(_read, planned.question), slot="refine"
+                prompt, partial(_read, planned.question), slot="refine"
             )
-            query = replace(_query(tried.text, reply.value), standalone=tried.standalone)
+            query = _query(tried.text, tried.standalone, reply.value)
         except CallError:
             pass
     if query.concepts != tried.concepts:
         return query
-    return replace(tried, key_terms=tried.terms[:1], other_terms=()) if tried.terms[1:] else None
+    widest = replace(tried, key_terms=tried.terms[:1], other_terms=(), beside=None)
+    return widest if tried.terms[1:] else None
 
 
 async def _by_model(planner: Failover, question: str, earlier: Answer | None) -> Planned:
-    caller = planner.caller
+    caller, typed, before = planner.caller, question, earlier
     if earlier and (_uses_own(planner, "follow_up") or _uses_own(planner, "refine")):
         task = caller.prompt("follow_up", question=quoted("question", question), **_turn(earlier))
         prompt = Prompt("", task, schema=_FOLLOW_UP_SCHEMA)
@@ -104,17 +106,46 @@ async def _by_model(planner: Failover, question: str, earlier: Answer | None) ->
         task = caller.prompt("refine", question=quoted("question", question))
         prompt = Prompt("", task, schema=_REFINE_SCHEMA)
     else:
-        prompt = Prompt("", _task(planner, question, earlier), schema=_SCHEMA)
+        prompt = Prompt(
+            "",
+            _task(planner, question, earlier),
+            schema=_SCHEMA,
+            reply_tokens=_reply_tokens(question),
+        )
     made = (await planner.complete(prompt, partial(_read, question), slot="refine"))[1].value
-    own = _by_words(question, earlier).query
-    query = _query(made.standalone if earlier else question, made)
-    if not keeps_subject(own, made.standalone):
-        caller.note(say("The model's wording lost the question's subject, so yours was kept."))
-        query = replace(query, text=own.text, standalone=own.text)
-    if not keeps_subject(own, " ; ".join(term for each in made.concepts for term in each)):
-        caller.note(say("The model's terms lost the question's subject, so its words were added."))
-        query = replace(query, key_terms=own.key_terms, other_terms=own.other_terms, synonyms={})
-    return Planned(query, made)
+    return _verified(caller, typed, before, made)
+
+
+def _verified(caller: Caller, typed: str, earlier: Answer | None, made: Plan) -> Planned:
+    """The asker's own words are answered, unless they identify someone or lean on a turn before."""
+    anchors, own = Anchors.of(typed), _by_words(typed, earlier).question
+    made = made.model_copy(update={"standalone": PrivateWords.of(typed).hidden_in(made.standalone)})
+    is_anchored = anchors.are_in_wording(made)
+    question = own
+    if earlier or mentions(typed) or anchors.lost_a_name(made):
+        reworded = anchors.with_the_facts(made.standalone) if is_anchored else None
+        if not reworded:
+            caller.note(say("The model's wording strayed from the question, so yours was kept."))
+        question = reworded or own
+    text = f"{question} {typed}" if earlier else typed
+    query = _query(text, made.standalone if is_anchored else own, made)
+    # A follow-up's subject may be in the turn before it.
+    return Planned(_anchored(query, Anchors.of(question) if earlier else anchors, made), question, made)
+
+
+def _anchored(query: Query, anchors: Anchors, made: Plan) -> Query:
+    """Beside terms that lost the subject, the question's own words are searched."""
+    if anchors.are_in_terms(made) or not (terms := anchors.own_terms(made)):
+        return query
+    key, other = tuple(terms[:_KEY_CONCEPTS]), tuple(terms[_KEY_CONCEPTS:])
+    # A plan that strayed altogether has not told which of the words are drugs.
+    drugs = query.drugs if anchors.are_in_wording(made) else None
+    return replace(query, key_terms=key, other_terms=other, synonyms={}, drugs=drugs, beside=query)
+
+
+def _reply_tokens(question: str) -> int:
+    """The reply repeats the question, which may be a whole case."""
+    return _REPLY_TOKENS + len(question.encode()) // 3
 
 
 def _uses_own(planner: Failover, name: str) -> bool:
@@ -130,7 +161,7 @@ def _turn(earlier: Answer) -> dict[str, str]:
     sentences = earlier.summary or [s for each in earlier.sections for s in each.sentences]
     said = [s.text for s in sentences if s.support in ("supported", "unchecked")]
     return {
-        "earlier": quoted("question", earlier.read_as or earlier.question),
+        "earlier": quoted("question", _asked(earlier)),
         "answer": quoted("source", " ".join(said[:_SENTENCES_RECALLED])),
     }
 
@@ -139,19 +170,28 @@ def _by_words(question: str, earlier: Answer | None) -> Planned:
     """A follow-up that names too little, or that points back, borrows the earlier key terms."""
     own, leans = set(tokens(question)), len(query_from(question).key_terms) < _KEY_CONCEPTS
     leans = leans or bool(own.intersection(tokens(_PRONOUNS))) or question[:4].lower() == "and "
-    before = query_from(earlier.read_as or earlier.question).key_terms if earlier and leans else ()
+    before = query_from(_unnamed(_asked(earlier))).key_terms if earlier and leans else ()
     borrowed = [term for term in before if not own.issuperset(tokens(term))][:_MOST_BORROWED]
     # In front, so that the question still ends as a question.
-    return Planned(query_from(f"{', '.join(borrowed)}: {question}" if borrowed else question))
+    text = f"{', '.join(borrowed)}: {question}" if borrowed else question
+    return Planned(query_from(text), without_identifiers(text))
 
 
-def _query(text: str, made: Plan) -> Query:
+def _asked(earlier: Answer) -> str:
+    return without_identifiers(earlier.read_as or earlier.question)
+
+
+def _unnamed(text: str) -> str:
+    """Out of its sentence, a name could not be told from a term."""
+    return hidden(text, mentions(text))
+
+
+def _query(text: str, standalone: str, made: Plan) -> Query:
     synonyms = {first: tuple(rest) for first, *rest in made.concepts}
     terms = tuple(synonyms)
     key, other = terms[:_KEY_CONCEPTS], terms[_KEY_CONCEPTS:]
-    return Query(
-        text, key, other, synonyms=synonyms, standalone=made.standalone, drugs=tuple(made.drugs)
-    )
+    drugs = tuple(made.drugs) if "drugs" in made.model_fields_set else None
+    return Query(text, key, other, synonyms=synonyms, standalone=standalone, drugs=drugs)
 
 
 def _read(question: str, reply: str) -> Plan:
@@ -159,8 +199,12 @@ def _read(question: str, reply: str) -> Plan:
         return Plan(standalone=question, concepts=_read_terms(reply))
     closed = {"true": True, "false": False}.get(str(fields.get("closed")).lower())
     concepts = _concepts(_listed(fields.get("concepts")))
-    drugs = [name for name in _terms(_listed(fields.get("drugs"))) if not has_japanese(name)]
-    return Plan(standalone=_standalone(fields), closed=closed, concepts=concepts, drugs=drugs)
+    made = Plan(standalone=_standalone(fields), closed=closed, concepts=concepts)
+    drugs = _terms(_listed(fields.get("drugs")))[:_MOST_SYNONYMS]
+    # Naming no drug differs from not saying, and so does naming them only in Japanese.
+    if fields.get("drugs") is None or any(map(has_japanese, drugs)):
+        return made
+    return made.model_copy(update={"drugs": drugs})
 
 
 def _read_standalone(reply: str) -> str:

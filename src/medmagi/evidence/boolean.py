@@ -11,6 +11,7 @@ from medmagi.core.language import has_japanese, say
 from medmagi.errors import SourceError
 from medmagi.evidence.source import Concept, Found, Query
 from medmagi.results import Document
+from medmagi.text.lexicon import rarest_first
 
 # Not the AREA[Condition] of ClinicalTrials.gov, nor Europe PMC's [2020 TO 2024].
 _PUBMED_TAG = re.compile(
@@ -145,10 +146,16 @@ async def _side_by_side(
 
 
 def _last_resorts(query: Query, spelling: Spelling) -> Iterator[str]:
-    """Without the last key concept; then with any one of them, for the service to rank."""
+    """With fewer key concepts; then with any one of them, for the service to rank.
+
+    A plan puts the most essential first. Of a question's own words, the commonest go first.
+    """
     key = query.key_concepts
+    if not query.synonyms:
+        key = [(term,) for term in rarest_first(query.key_terms)]
     if len(key) > 1 and not query.verbatim:
-        yield expression(key[:-1], spelling)
+        for size in sorted({len(key) - 1, min(len(key) - 1, 2)}, reverse=True):
+            yield expression([c for c in query.key_concepts if c in key[:size]], spelling)
         untried = key if key[2:] else key[1:]
         terms = tuple(term for concept in untried for term in concept)
         yield expression([terms[:_MOST_ALTERNATIVES]], spelling)

@@ -3,18 +3,33 @@
 import re
 
 from medmagi.evidence.source import Query
-from medmagi.text.terms import is_general, search_words, tokens
+from medmagi.text.personal import Mention, mentions
+from medmagi.text.terms import is_general, search_words
 
-_FIELD_TAG = re.compile(
-    r"[\w\"*)] ?\[[A-Za-z][A-Za-z /:~0-9-]{1,30}\]|\bsite:\S"
-    r"|\b(?:EXT_ID|PMCID|DOI|SRC|TITLE|TITLE_ABS|ABSTRACT|AUTH|KW|PUB_TYPE|PUB_YEAR):\S"
+_PUBMED_FIELDS = (
+    r"ti|tiab|ab|tw|tt|ot|mh|mesh|majr|sh|nm|pa|rn|pt|sb|dp|pdat|edat|crdt|mhda|la|au|1au|fau|auid"
+    r"|lastau|cn|ad|ta|jid|pl|vi|ip|pg|gr|si|aid|lid|doi|pmid|uid|pmc|all|title|text word|author"
+    r"|journal|affiliation|language|filter|publication|date|supplementary|subheading|substance"
+    r"|pharmacological|other term|first author|last author|corporate"
 )
+# What is written in a service's own syntax, with the words that it governs.
+_FIELD = re.compile(
+    rf"(?:(?!\b(?:AND|OR|NOT)\b)[^()\[\]\n]){{1,120}}\)*+ ?"
+    rf"\[(?i:{_PUBMED_FIELDS})\b[^\]\[]{{0,30}}\]"
+    r"|\bAREA\[\w+\]\S*|\b(?:site|cites|cited_by|doi|pmid|[a-z_.]+\.search|EXT_ID|PMCID|DOI|SRC"
+    r"|TITLE|TITLE_ABS|ABSTRACT|AUTH|KW|PUB_TYPE|PUB_YEAR):\S+"
+)
+_PHRASE = re.compile(r'"[^"]*"|“[^”]*”')
 _OPERATOR = re.compile(r"\S\s+(?:AND|OR|NOT)\s+\S")
-_OPENS_A_QUESTION = re.compile(
-    r"(?:is|are|do|does|did|can|could|should|will|would|what|which|when|how|why) (?!AND |OR |NOT )",
-    re.I,
+_MORE_THAN_OR = re.compile(r'\b(?:AND|NOT)\b|[*"]')
+_ONLY_RECORD_NUMBERS = re.compile(r"\d{1,8}(?:,? (?:OR )?\d{1,8})*")
+# No query has a sentence's stops or verbs, or an operator where a noun belongs.
+_PROSE = re.compile(
+    r"[?？。]\s*$|\? (?!AND|OR|NOT)|[a-z]{4}[.!] [A-Z]|[ぁ-ん]{3}"
+    r"|\b(?:the|The|to|in|for|from|an?) (?:AND|OR|NOT)\b|\b(?:[Ii]s|[Aa]re|[Ww]as|[Hh]as|[Dd]oe?s?"
+    r"|[Dd]id|[Cc]an|[Cc]ould|[Ss]hould|[Ww]ould|[Ww]hat|[Ww]hich|[Ww]hen|[Hh]ow|[Ww]hy|[Ss]?[Hh]e"
+    r"|[Hh]is|[Hh]er|[Mm]y) (?!AND |OR |NOT )"
 )
-_STEM = 4
 
 
 def query_from(text: str) -> Query:
@@ -27,13 +42,22 @@ def query_from(text: str) -> Query:
     return Query(text, key, general) if key else Query(text, general)
 
 
-def keeps_subject(own: Query, text: str) -> bool:
-    """Whether a model's text has any of the question's key words, or the start of one."""
-    asked, said = ({t[:_STEM] for t in tokens(each)} for each in (" ".join(own.key_terms), text))
-    return own.is_untranslated or not asked or bool(asked & said)
-
-
 def is_verbatim(text: str) -> bool:
-    """In "Should I NOT give aspirin?" the capitals are emphasis, and no operator."""
-    is_query = _OPERATOR.search(text) and not _OPENS_A_QUESTION.match(text)
-    return bool(is_query or _FIELD_TAG.search(text))
+    """Whether it is a query in a service's syntax. "Going to the OR tomorrow" is not."""
+    if _ONLY_RECORD_NUMBERS.fullmatch(text):
+        return "OR" in text
+    bare = _PHRASE.sub("term", text)
+    has_a_field = bool(_FIELD.search(bare))
+    if not (has_a_field or _OPERATOR.search(bare)) or _PROSE.search(bare):
+        return False
+    # Beside real operators, a lone surname is more likely an eponym than a patient.
+    is_plainly_a_query = has_a_field or bool(_MORE_THAN_OR.search(text))
+    return all(is_plainly_a_query and each.certainty != "sure" for each in unquoted_mentions(text))
+
+
+def unquoted_mentions(text: str) -> list[Mention]:
+    """In a query, a name under a field or in quotation marks is one that the user means to send."""
+    if _ONLY_RECORD_NUMBERS.fullmatch(text):
+        return []
+    bare = _PHRASE.sub("term", text)
+    return mentions(text if _PROSE.search(bare) else _FIELD.sub(" term ", bare))

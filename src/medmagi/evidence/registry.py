@@ -7,6 +7,8 @@ from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.evidence import sources
+from medmagi.evidence.outgoing import Guarded, GuardedPaging
+from medmagi.evidence.paging import Paging
 from medmagi.evidence.source import Context, Source
 
 DEFAULT_SOURCES = ("web", "pubmed")
@@ -27,17 +29,19 @@ def source_names(settings: Settings) -> list[str]:
 
 
 def open_source(job: Context, name: str) -> Source:
-    if name.lower().startswith(("http://", "https://")):
-        server: Source = resolve_name("medmagi.evidence.toolserver:ToolServer")(job, name)
-        return server
+    """Only the user's own library is given the question."""
     if name == "library":
-        kind = resolve_name("medmagi.evidence.library:Library")
+        library: Source = resolve_name("medmagi.evidence.library:Library")(job)
+        return library
+    if name.lower().startswith(("http://", "https://")):
+        source = resolve_name("medmagi.evidence.toolserver:ToolServer")(job, name)
     elif name in BUILT_IN:
-        kind = resolve_name(f"{sources.__name__}.{name}:SOURCE")
+        source = resolve_name(f"{sources.__name__}.{name}:SOURCE")(job)
     else:
-        kind = _plugin(name)
-    source: Source = kind(job)
-    return source
+        source = _plugin(name)(job)
+    if isinstance(source, Paging):
+        return GuardedPaging(source)
+    return Guarded(source, reads_question=name == "labels")
 
 
 def _plugin(name: str) -> Any:

@@ -21,7 +21,7 @@ Concept = tuple[str, ...]
 @dataclass(frozen=True)
 class Query:
     text: str
-    """As the user typed it."""
+    """The question, for the library. Any other source finds only the terms here."""
     key_terms: tuple[str, ...]
     """The intervention and the condition. Hits that lack one answer nothing."""
     other_terms: tuple[str, ...] = ()
@@ -32,8 +32,10 @@ class Query:
     """Other names for a term, some of which may be Japanese."""
     standalone: str = ""
     """The question in standard terms, where a model planned the search."""
-    drugs: tuple[str, ...] = ()
-    """Those that the plan names."""
+    drugs: tuple[str, ...] | None = None
+    """Those that the plan names. None where nothing has told drugs from other terms."""
+    beside: "Query | None" = None
+    """Searched as well: the terms of a plan that lost the question's subject."""
 
     @property
     def terms(self) -> tuple[str, ...]:

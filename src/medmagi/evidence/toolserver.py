@@ -37,14 +37,13 @@ class Hints(BaseModel):
     other_terms: tuple[str, ...] = ()
     synonyms: dict[str, tuple[str, ...]] = {}
     japanese: str | None = None
-    """A Japanese question, which the web is searched with in place of its English terms."""
+    """The Japanese terms, which the web is searched with in place of the English ones."""
 
     def query(self, text: str) -> Query:
+        """Terms that come with hints have had their identifiers left out already."""
         if not self.key_terms:
             return query_from(text)
-        return Query(
-            self.japanese or text, self.key_terms, self.other_terms, synonyms=self.synonyms
-        )
+        return Query(self.japanese or "", self.key_terms, self.other_terms, synonyms=self.synonyms)
 
 
 class ToolServer:

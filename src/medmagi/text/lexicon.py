@@ -6,18 +6,19 @@ scripts/lexicon.py builds the file, and words/lexicon-licences.txt names its sou
 import gzip
 import unicodedata
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 FILE = Path(__file__).parent / "words/lexicon.txt.gz"
-RARE = 6
+COMMONEST, RARE = 1, 6
 
 
 @dataclass(frozen=True)
 class Entry:
     rarity: int
-    """From 1, for the thousand commonest words, to RARE, for those in no everyday dictionary."""
+    """From COMMONEST to RARE, which is for a word in no everyday dictionary."""
     is_clinical: bool
     is_given_name: bool
     is_surname: bool
@@ -53,8 +54,14 @@ def look_up(word: str) -> Entry:
 
 
 def rarity(term: str) -> int:
-    """That of its rarest word."""
-    return max((look_up(word).rarity for word in term.replace("-", " ").split()), default=RARE)
+    """That of its rarest word. An acronym is rare, and a bare number says least of all."""
+    words = (word for word in term.replace("-", " ").split() if not word[0].isdigit())
+    return max((RARE if word.isupper() else look_up(word).rarity for word in words), default=0)
+
+
+def rarest_first(terms: Iterable[str]) -> list[str]:
+    """Of equals, the longer goes first."""
+    return sorted(terms, key=lambda term: (-rarity(term), -len(term)))
 
 
 def key(word: str) -> str:

@@ -15,7 +15,8 @@ from medmagi.evidence.drugs.products import words_of
 from medmagi.evidence.drugs.rxnorm import RxNorm
 from medmagi.evidence.source import Query
 from medmagi.formats.spl import Label
-from medmagi.text.terms import is_general, search_words
+from medmagi.text.lexicon import rarest_first
+from medmagi.text.terms import is_general
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ _NEARLY_THE_SAME = 0.75
 
 @dataclass
 class Finding:
-    """One search. Any word may be a drug's name: the services know which are."""
+    """One search. Only the plan's drugs are sent; with none, any term may be a drug's name."""
 
     query: Query
     fda: openfda.OpenFDA
@@ -38,14 +39,12 @@ class Finding:
 
     def __post_init__(self) -> None:
         self.typed = words_of(self.query.text)
-        self._planned = words_of(" ; ".join(self.query.terms))
+        drugs = self.query.drugs
+        self._planned = words_of(" ; ".join(self.query.terms if drugs is None else drugs))
         self._failures: dict[str, SourceError] = {}
         self._crowded: set[str] = set()
-        typed = words_of(" ".join(search_words(self.query.text)))
-        words = list(filter(_may_be_a_drug, dict.fromkeys([*self._planned, *typed])))
-        words.sort(key=lambda word: (word not in self._planned, -len(word)))
-        self.words = words[:_MOST_WORDS]
-        self._unasked = [word for word in words[_MOST_WORDS:] if word in self._planned]
+        words = rarest_first(filter(_may_be_a_drug, dict.fromkeys(self._planned)))
+        self.words, self._unasked = words[:_MOST_WORDS], words[_MOST_WORDS:]
 
     async def drugs(self) -> list[list[Label]]:
         """For each drug that is named, all the labels that came."""

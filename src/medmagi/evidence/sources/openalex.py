@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import AsyncIterator
-from dataclasses import replace
 from typing import Any
 
 from medmagi.core.language import say
@@ -45,7 +44,6 @@ class OpenAlex:
             page, _ = await self._works(self.exact_query(text), limit, "*")
             return boolean.Hits(page.count, [record.document for record in page.records])
 
-        query = replace(query, verbatim=True) if _FILTER.match(query.text) else query
         return await boolean.search_documents(query, limit, self.database, run, self.exact_query)
 
     def exact_query(self, text: str) -> str:

@@ -7,7 +7,7 @@ import ssl
 from collections.abc import Iterable
 from typing import Any
 
-from medmagi.core.language import has_japanese, language_of, say
+from medmagi.core.language import language_of, say
 from medmagi.core.network import host_of
 from medmagi.core.routes import causes, certificate_file, obstacle, proxy_for
 from medmagi.errors import SourceError
@@ -16,7 +16,6 @@ from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.results import Document
 from medmagi.text.identifiers import identifiers_in, titled_retracted, web_link
-from medmagi.text.terms import search_words
 
 # Named outright: left to itself, ddgs would also ask Wikipedia and Grokipedia.
 ENGINES = {"duckduckgo": "html.duckduckgo.com", "brave": "search.brave.com"}
@@ -42,10 +41,7 @@ class Web:
             self._searxng = Service(job, "SearXNG", url, advice=advice)
 
     async def search(self, query: Query, limit: int) -> Found:
-        language = language_of(query.text)
-        # A Japanese question wants Japanese pages, whatever terms PubMed was given.
-        words = _japanese_terms(query) if language == "ja" else query.terms
-        text = query.text if query.verbatim else " ".join(words)
+        text, language = query.text, language_of(query.text)
         if self._searxng:
             parameters = {"q": text, "format": "json", "language": language}
             pages, notes = await self._searxng.fetch(
@@ -113,12 +109,6 @@ def _unreachable(error: Exception) -> SourceError:
     cause = obstacle(error, _ENGINE_URL) or plainly
     message = say("{source} could not be searched: {cause}.", source=say("Web"), cause=cause)
     return SourceError("unreachable", message)
-
-
-def _japanese_terms(query: Query) -> list[str]:
-    """The plan's own, where it has them: the question may tell of a patient."""
-    terms = [next(filter(has_japanese, concept), concept[0]) for concept in query.concepts]
-    return terms if any(map(has_japanese, terms)) else search_words(query.text)
 
 
 def _pages(results: Iterable[dict[str, Any]], link_key: str, text_key: str) -> list[Document]:

@@ -7,7 +7,7 @@ from medmagi.text.personal import details, japanese, names
 from medmagi.text.personal.mention import Mention
 from medmagi.text.sentences import plain
 
-__all__ = ["Mention", "hidden", "mentions", "without_identifiers"]
+__all__ = ["Mention", "hidden", "mentions"]
 
 
 def mentions(text: str) -> list[Mention]:
@@ -24,8 +24,3 @@ def hidden(text: str, found: Iterable[Mention]) -> str:
     for each in found:
         letters[each.start : each.end] = "\0" * (each.end - each.start)
     return re.sub(r"\0(?:[\s,]*\0)*", "[…]", "".join(letters)) if "\0" in letters else text
-
-
-def without_identifiers(text: str) -> str:
-    """For a model to read, so a word that may be a drug's or a scale's name stays."""
-    return hidden(text, (each for each in mentions(text) if each.certainty == "sure"))

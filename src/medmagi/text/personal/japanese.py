@@ -22,7 +22,9 @@ _LONGEST_PART = 4
 def mentions(text: str) -> Iterator[Mention]:
     yield from map(Mention.of, _ADDRESSED.finditer(text))
     for run in _RUN.finditer(text):
-        following = _RUN.match(text, run.end() + 1) if text[run.end() :][:1] in (" ", "・") else None
+        following = (
+            _RUN.match(text, run.end() + 1) if text[run.end() :][:1] in (" ", "・") else None
+        )
         if _has_a_full_name(run[0]):
             yield Mention.of(run)
         elif following and _is_a_full_name(run[0], following[0]):

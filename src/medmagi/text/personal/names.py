@@ -12,7 +12,7 @@ from medmagi.text.terms import is_question_word
 _WORD = re.compile(r"(?<![\dA-Za-zÀ-ỹ])(?:[OoDd]'(?=\w\w))?[A-Za-zÀ-ɏḀ-ỹ]++(?!\d)")
 _OPENS_A_SENTENCE = re.compile(r"(?:^|[.?!:\n])\W*$")
 _PARTICLES = r"(?:van|von|der|den|de|del|della|di|da|dos|la|le|al|el|bin|ibn)"
-_WITHIN_A_NAME = re.compile(rf"[ -]|,? (?:[A-Za-z]\.? |{_PARTICLES}[ -]){{1,2}}", re.I)
+_WITHIN_A_NAME = re.compile(rf"[ -]|,? (?:[A-Zb-z]\.? |(?i:{_PARTICLES})[ -]){{1,2}}")
 # What comes before a name. MS, MR and DR are also a disease, a scan and a retinopathy.
 _TITLE = re.compile(
     r"\b(?:(?-i:Mr|Ms|Dr|Miss)|mrs|mx|prof|(?:sur)?name(?: is|:)|named)[.:]? +(?:[a-z]\.? )*$", re.I
@@ -40,6 +40,10 @@ _AS_AN_EPONYM = re.compile(
 )
 _PRONOUN = re.compile(r"\b(?:he|she|him|his|her)\b", re.I)
 _TAKEN = re.compile(r"\b(?:on|takes?|taking|of|with|and|or|to|stop|use|started) $", re.I)
+# The endings that the WHO gives to generic names.
+_DRUG_STEM = re.compile(
+    r"(?:[a-z]{4}(?:ine?|ol|ole|ide|one|ate|ium)|mab|nib|vir|pril|sartan|xaban|gepant|stat|cept)s?$"
+)
 _LONGEST_ACRONYM, _NEARBY = 4, 30
 
 
@@ -88,7 +92,7 @@ class _Word:
     def may_be_a_name(self) -> bool:
         entry = self.entry
         if is_question_word(self.text) or not self.text[1:]:
-            return self.is_capitalised and entry.is_common_given_name
+            return self.stands_out and entry.is_common_given_name
         if self.is_an_acronym:
             return entry.is_a_common_name and bool(self.text[2:])
         if entry.is_everyday:
@@ -98,7 +102,10 @@ class _Word:
     @property
     def is_an_eponym(self) -> bool:
         following = re.match(r"(?:'s?)?[ -](\w+)", self.after)
-        if following and look_up(f"{self.text} {following[1]}").is_eponym:
+        american = re.sub("[ao]e", "e", following[1]) if following else ""
+        if following and any(
+            look_up(f"{self.text} {w}").is_eponym for w in (following[1], american)
+        ):
             return True
         return bool(_AS_AN_EPONYM.match(self.after))
 
@@ -128,7 +135,9 @@ def _runs(words: list[_Word], text: str) -> list[list[_Word]]:
     runs: list[list[_Word]] = []
     for word in words:
         gap = text[runs[-1][-1].end : word.start] if runs else ""
-        is_next = bool(_WITHIN_A_NAME.fullmatch(gap)) or (gap == ", " and _is_inverted(runs[-1], word))
+        is_next = bool(_WITHIN_A_NAME.fullmatch(gap)) or (
+            gap == ", " and _is_inverted(runs[-1], word)
+        )
         if is_next and (word.may_be_a_name or _ends_a_name(runs[-1], word)):
             runs[-1].append(word)
         elif _PERSON.search(f"{word.text} ") and not word.entry.is_common_surname:
@@ -164,7 +173,7 @@ def _certainty(run: list[_Word]) -> Certainty | None:
         return "likely" if is_placed and last.entry.is_common_surname else None
     if any(word.is_only_a_name for word in run):
         return "sure" if is_placed else "likely"
-    if any(word.is_strange for word in run):
+    if any(word.is_strange and not _DRUG_STEM.search(word.text) for word in run):
         is_a_pair = bool(run[1:]) and not any(word.entry.is_a_word for word in run)
         return "sure" if is_placed and is_a_pair else "unknown" if is_placed or is_a_pair else None
     is_marked = first.is_capitalised or (is_introduced and first.entry.is_common_given_name)
@@ -200,7 +209,7 @@ def _in_company(run: list[_Word], names_someone: bool, has_a_pronoun: bool) -> C
     first = run[0]
     if _is_an_eponym(run) or first.entry.is_eponym or not first.is_capitalised:
         return None
-    if first.is_strange:
+    if first.is_strange and not _DRUG_STEM.search(first.text):
         is_about_someone = names_someone or has_a_pronoun
         return "unknown" if is_about_someone and not _TAKEN.search(first.before) else None
     is_proper = first.stands_out and (first.entry.is_proper_noun or first.entry.is_a_common_name)

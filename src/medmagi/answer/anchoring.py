@@ -79,6 +79,8 @@ class Anchors:
         if has_japanese(self.question) and not has_japanese(text):
             return True
         terms = [w for w in self.asking if _is_a_term(w) and not _may_be_a_name(w, plan.standalone)]
+        # Only a plan that lists drugs was asked to keep a brand beside its ingredient.
+        terms = [w for w in terms if "drugs" in plan.model_fields_set or not _is_a_brand(w)]
         telling = [w for w in self.words if lexicon.rarity(w) > lexicon.COMMONEST] or self.words
         has_subject = all(_is_in(word, text) for word in terms[:_SUBJECT_TERMS])
         return has_subject and (not telling or any(_is_in(word, text) for word in telling))

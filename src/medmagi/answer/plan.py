@@ -130,7 +130,9 @@ def _verified(caller: Caller, typed: str, earlier: Answer | None, made: Plan) ->
     text = f"{question} {typed}" if earlier else typed
     query = _query(text, made.standalone if is_anchored else own, made)
     # A follow-up's subject may be in the turn before it.
-    return Planned(_anchored(query, Anchors.of(question) if earlier else anchors, made), question, made)
+    return Planned(
+        _anchored(query, Anchors.of(question) if earlier else anchors, made), question, made
+    )
 
 
 def _anchored(query: Query, anchors: Anchors, made: Plan) -> Query:

@@ -34,7 +34,7 @@ def test_concepts_are_anded_and_synonyms_ored_narrow_and_broad(serve_model, serv
         == [BROAD, f"{BROAD} AND attacks"]
     )
     assert [reference.id for reference in answer.references] == ["1", "2"]
-    assert answer.plan.standalone == answer.read_as == PLAN["standalone"]
+    assert (answer.plan.standalone, answer.read_as) == (PLAN["standalone"], None)
     assert cli("runs", "show", answer.run_id).out.count(f"Searched for: {BROAD}") == 2
 
 
@@ -42,7 +42,9 @@ def test_each_source_gets_its_own_syntax(serve_model, serve_source):
     web = serve_source("web", searxng())
     europe = serve_source("europepmc", lambda _: {"hitCount": 0})
     model = serve_model(playing(plan=PLAN | {"concepts": [["IL-6", "interleukin 6"], CONCEPTS[1]]}))
-    medmagi.search(TYPED, sources=["web", "europepmc"], models=model.model())
+    medmagi.search(
+        "Is IL-6 raised in migraine?", sources=["web", "europepmc"], models=model.model()
+    )
     medmagi.search("52歳の田中さんの片頭痛に効きますか", sources="web", models=model.model())
     assert [request.params["q"] for request in web.requests] == ["IL-6 migraine", "IL-6 片頭痛"]
     sent = europe.requests[0].params["query"]
@@ -147,7 +149,8 @@ def test_with_no_model_a_short_follow_up_borrows_the_earlier_terms(cli, library,
     answer = cli(
         "ask", "And in children?", "--library", library, "--follow", earlier.run_id, "--json"
     ).json
-    assert (answer["question"], answer["summary"][0]["text"]) == ("And in children?", CHILDREN)
+    first = answer["sections"][0]["sentences"][0]["text"]
+    assert (answer["question"], first) == ("And in children?", CHILDREN)
     assert any(answer["read_as"] in note for note in answer["notes"])
 
 
@@ -163,7 +166,7 @@ def test_one_plan_makes_a_follow_up_stand_alone_for_every_later_step(serve_model
     options = {"library": library, "models": server.model(), "follows": earlier.run_id}
     assert medmagi.ask("And in children?", **options).read_as == whole
     first, *later = server.requests
-    assert earlier.question in first.prompt and earlier.summary[0].text in first.prompt
+    assert earlier.question in first.prompt
     assert later and all(whole in request.prompt for request in later)
 
 

@@ -24,9 +24,13 @@ _OPERATOR = re.compile(r"\S\s+(?:AND|OR|NOT)\s+\S")
 _MORE_THAN_OR = re.compile(r'\b(?:AND|NOT)\b|[*"]')
 _ONLY_RECORD_NUMBERS = re.compile(r"\d{1,8}(?:,? (?:OR )?\d{1,8})*")
 # No query has a sentence's stops or verbs, or an operator where a noun belongs.
-_PROSE = re.compile(
+_SENTENCE = re.compile(
     r"[?？。]\s*$|\? (?!AND|OR|NOT)|[a-z]{4}[.!] [A-Z]|[ぁ-ん]{3}"
-    r"|\b(?:the|The|to|in|for|from|an?) (?:AND|OR|NOT)\b|\b(?:[Ii]s|[Aa]re|[Ww]as|[Hh]as|[Dd]oe?s?"
+    r"|\b(?:the|The|to|in|for|from|an?) (?:AND|OR|NOT)\b"
+)
+_ALTERNATIVES = re.compile(r"\([^()]+ OR [^()]+\)")
+_CLAUSE = re.compile(
+    r"\b(?:[Ii]s|[Aa]re|[Ww]as|[Hh]as|[Dd]oe?s?"
     r"|[Dd]id|[Cc]an|[Cc]ould|[Ss]hould|[Ww]ould|[Ww]hat|[Ww]hich|[Ww]hen|[Hh]ow|[Ww]hy|[Ss]?[Hh]e"
     r"|[Hh]is|[Hh]er|[Mm]y) (?!AND |OR |NOT )"
 )
@@ -48,11 +52,15 @@ def is_verbatim(text: str) -> bool:
         return "OR" in text
     bare = _PHRASE.sub("term", text)
     has_a_field = bool(_FIELD.search(bare))
-    if not (has_a_field or _OPERATOR.search(bare)) or _PROSE.search(bare):
+    if not (has_a_field or _OPERATOR.search(bare)) or _is_prose(bare):
         return False
     # Beside real operators, a lone surname is more likely an eponym than a patient.
     is_plainly_a_query = has_a_field or bool(_MORE_THAN_OR.search(text))
     return all(is_plainly_a_query and each.certainty != "sure" for each in unquoted_mentions(text))
+
+
+def _is_prose(text: str) -> bool:
+    return bool(_SENTENCE.search(text) or (_CLAUSE.search(text) and not _ALTERNATIVES.search(text)))
 
 
 def unquoted_mentions(text: str) -> list[Mention]:
@@ -60,4 +68,4 @@ def unquoted_mentions(text: str) -> list[Mention]:
     if _ONLY_RECORD_NUMBERS.fullmatch(text):
         return []
     bare = _PHRASE.sub("term", text)
-    return mentions(text if _PROSE.search(bare) else _FIELD.sub(" term ", bare))
+    return mentions(text if _is_prose(bare) else _FIELD.sub(" term ", bare))

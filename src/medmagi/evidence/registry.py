@@ -34,7 +34,7 @@ def open_source(job: Context, name: str) -> Source:
         library: Source = resolve_name("medmagi.evidence.library:Library")(job)
         return library
     if name.lower().startswith(("http://", "https://")):
-        source = resolve_name("medmagi.evidence.toolserver:ToolServer")(job, name)
+        source: Source = resolve_name("medmagi.evidence.toolserver:ToolServer")(job, name)
     elif name in BUILT_IN:
         source = resolve_name(f"{sources.__name__}.{name}:SOURCE")(job)
     else:

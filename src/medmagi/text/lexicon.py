@@ -20,10 +20,13 @@ class Entry:
     rarity: int
     """From COMMONEST to RARE, which is for a word in no everyday dictionary."""
     is_clinical: bool
+    is_a_drug: bool
     is_given_name: bool
     is_surname: bool
     is_common_given_name: bool
     is_common_surname: bool
+    is_usual_somewhere: bool
+    """As a name, in some country. The rest are so rare that a new brand may be spelt alike."""
     is_proper_noun: bool
     is_eponym: bool
     """Of a disease, as are "Parkinson" and the pair "Bell palsy"."""
@@ -50,7 +53,7 @@ def look_up(word: str) -> Entry:
     line = lines[min(bisect_left(lines, start), len(lines) - 1)]
     marks = line[len(start) :].decode() if line.startswith(start) else ""
     rarity = int(marks[0]) if marks[:1].isdigit() else RARE
-    return Entry(rarity, *(mark in marks for mark in "mgsGSpe"))
+    return Entry(rarity, *(mark in marks for mark in "mdgsGSupe"))
 
 
 def rarity(term: str) -> int:

@@ -85,22 +85,9 @@ def test_recorded_dose_table_keeps_each_dose_in_its_row(real_shelf):
     assert brands("Tylenol dose") == brands("acetaminophen dose") == []
 
 
-def test_recorded_adults_dose_is_not_the_heading_of_the_childrens_row(real_shelf):
-    assert "take 30 mL" in quoted("Tylenol Cold dose")[0].text
-    for_a_child = quoted("Tylenol Cold dose at age 8")[0]
-    assert "ask a doctor" in for_a_child.text and "30 mL" not in for_a_child.heading
-
-
 def test_recorded_short_label_is_read_with_its_warnings(real_shelf):
     text = search("Tylenol Cold dose").documents[0].text
     assert "Liver warning" in text and "325 mg" in text
-
-
-def test_only_what_a_label_lacks_is_said_to_be_never_mentioned(shelf):
-    shelf(ZELVA)
-    answer = medmagi.ask("Zelva dose for children of 8 with gout", sources="labels")
-    said = [*answer.notes, *answer.sections[0].notes]
-    assert "Take care: the quoted sources never mention gout." in said
 
 
 def test_recorded_table_that_ran_together_is_left_out_and_named(real_shelf):
@@ -243,40 +230,31 @@ def test_seats_that_approve_anything_pass_only_the_labels_dose(shelf, serve_mode
     plan = {"standalone": IN_RENAL_FAILURE, "closed": False, "concepts": [["zelvatrin", "Zelva"]]}
     server = serve_model(playing(plan=plan, write=claim, check=judging("supported", ROW)))
     answer = medmagi.ask(IN_RENAL_FAILURE, sources="labels", models=server.models(*"abc"))
-    assert answer.summary[0].support.replace("contradicted", "unsupported") == support
+    [sentence] = answer.summary or answer.withheld
+    assert sentence.support.replace("contradicted", "unsupported") == support
     assert "boxed warning)" in asked(server, "read")[0].prompt
 
 
-def quoted(question):
-    return medmagi.ask(question, sources="labels").summary
+def test_with_no_model_no_dose_is_chosen_or_ticked(real_shelf):
+    answer = medmagi.ask("lisinopril for a child of 28 kg with an eGFR of 25", sources="labels")
+    assert answer.summary == []
+    assert {each.support for each in answer.sections[0].sentences} == {"unchecked"}
+    assert "not recommended in pediatric patients" in answer.references[0].text
 
 
-CLOTS = (
-    "2 DOSAGE AND ADMINISTRATION 2.1 Atrial Fibrillation The dose is 5 mg twice daily. "
-    "2.2 Prophylaxis of Deep Vein Thrombosis After Surgery The dose is 2.5 mg twice daily. "
-    "2.3 Treatment of DVT and PE The dose is 10 mg twice daily."
-)
-
-
-@pytest.mark.parametrize(
-    ("question", "doses"),
-    [
-        ("Zelva dose after surgery", ["2.5"]),
-        ("Zelva dose for pulmonary embolism", ["10"]),
-        ("Zelva dose for DVT", ["10", "2.5"]),
-        ("Zelva dose", ["5", "2.5", "10"]),
-    ],
-)
-def test_with_no_model_every_dose_that_fits_is_quoted_under_its_product(shelf, question, doses):
-    shelf(label("ZELVA", "zelvatrin", CLOTS))
-    sentences = quoted(question)
-    assert [each.text.split()[3] for each in sentences] == doses
-    assert all(each.heading.startswith("ZELVA (oral) › Dosage") for each in sentences)
+@pytest.mark.parametrize("patient", ["a toddler", "my nan", "someone expecting", "小学生"])
+def test_each_group_of_patients_is_read_in_whatever_words_it_is_named(shelf, patient):
+    groups = "8.1 Pregnancy It harms the fetus. 8.4 Pediatric Use Never give it. "
+    groups += "8.5 Geriatric Use Halve it."
+    long = {"clinical_studies": " ".join(f"Study {n} was small." for n in range(600))}
+    shelf(label("ZELVA", "zelvatrin", use_in_specific_populations=groups, **long))
+    text = search(f"zelvatrin dose, {patient}").documents[0].text
+    assert all(said in text for said in ("harms the fetus", "Never give it", "Halve it"))
 
 
 def test_the_drug_whose_dose_is_asked_for_comes_first(shelf):
     shelf(label("ZELVA", "zelvatrin", "With orbamycin, take 2 mg."), label("ORBA", "orbamycin"))
-    assert quoted("On orbamycin, what is the dose of Zelva?")[0].text.endswith("take 2 mg.")
+    assert brands("On orbamycin, what is the dose of Zelva?") == ["ZELVA", "ORBA"]
 
 
 def test_a_name_with_a_capital_inside_is_no_broken_table(shelf):
@@ -356,7 +334,7 @@ def test_beside_another_source_a_silent_openfda_is_asked_once(shelf, serve_sourc
     serve_source("labels", lambda _: HANG)
     serve_source("pubmed", pubmed({1: article(1, "Zelvatrin is taken daily.")}))
     answer = medmagi.ask("zelvatrin", sources=["pubmed", "labels"], source_timeout=600, retries=9)
-    assert answer.summary[0].text == "Zelvatrin is taken daily."
+    assert answer.sections[0].sentences[0].text == "Zelvatrin is taken daily."
     assert "openFDA could not be searched: timeout after 0.5 s" in answer.sections[1].error
 
 

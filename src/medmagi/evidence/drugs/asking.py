@@ -1,46 +1,26 @@
 """What a question asks of a drug, in the words that a label would use."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from medmagi.evidence.source import Query
 from medmagi.text.sentences import plain
 from medmagi.text.terms import is_general, search_words, tokens
 
-# The regulations fix a label's word for each group of patients. People use others.
-_GROUPS = {
-    "pediatric": r"pa?ediatric|child|infant|adolescen|neonat|newborn|bab(?:y|ies)|\bkids?\b|児",
-    "geriatric": r"geriatric|elderly|高齢",
-    "renal": r"\brenal|kidney|dialysis|creatinine|\b(?:e?gfr|crcl|ckd)\b|腎|透析",
-    "hepatic": r"hepatic|\bliver|cirrho|肝",
-    "pregnancy": r"pregnan|妊",
-    "lactation": r"lactati|breast.?fe|nursing|授乳",
-}
-# And its name for each section.
+# The regulations fix a label's name for each section. People use others.
 _SECTIONS = {
     "adverse": r"side.effects?|副作用",
     "indications": r"used (?:for|to treat)|適応|効能",
     "contraindications": "禁忌",
 }
 DOSE = re.compile(r"\bdos(?:e|es|ed|age|ing)\b|\bhow (?:much|many|often)\b|\bmg\b|[用与]量", re.I)
-_FIGURE = re.compile(
-    r"(?:(<|under|below|less than) ?|(>|over|above|more than) ?|(?<![\w.]))(\d+(?:\.\d+)?)", re.I
-)
-
-
-def groups_in(text: str) -> set[str]:
-    text = re.sub(r"(?i)child-pugh|childbearing", "", text)
-    return {group for group, words in _GROUPS.items() if re.search(words, text, re.I)}
 
 
 @dataclass(frozen=True)
 class Asked:
     is_of_a_dose: bool
-    groups: frozenset[str]
     words: tuple[str, ...]
-    """The rest, without the drug's name: that is in every part of its label."""
-    numbers: tuple[float, ...]
-    """Ages, weights and clearances. "Under 12" is a little less than 12."""
+    """Without the drug's name: that is in every part of its label."""
 
     @classmethod
     def of(cls, query: Query, product: str) -> "Asked":
@@ -52,23 +32,13 @@ class Asked:
         rest = [
             word
             for word in search_words(DOSE.sub(" ", text))
-            if not (own.issuperset(tokens(word)) or groups_in(word) or word[0].isdigit())
+            if not (own.issuperset(tokens(word)) or word[0].isdigit())
         ]
-        numbers = tuple(
-            float(number) + 0.01 * (bool(above) - bool(below))
-            for below, above, number in _FIGURE.findall(plain(query.standalone or query.text))
-        )
-        return cls(bool(DOSE.search(text)), frozenset(groups_in(text)), tuple(rest), numbers)
-
-    def besides(self, headings: str) -> "Asked":
-        """What is left to choose among the sentences under them."""
-        words = tuple(word for word in self.words if word not in self._held_by(headings))
-        return replace(self, groups=self.groups - groups_in(headings), words=words)
+        return cls(bool(DOSE.search(text)), tuple(rest))
 
     def found_in(self, text: str, *, general: float = 0.0) -> float:
-        """How many of the groups and words it has. One such as "start" counts as `general`."""
-        words = sum(general if is_general(word) else 1 for word in self._held_by(text))
-        return len(self.groups & groups_in(text)) + words
+        """How many of the words it has. One such as "start" counts as `general`."""
+        return sum(general if is_general(word) else 1 for word in self._held_by(text))
 
     def _held_by(self, text: str) -> set[str]:
         """A label may spell out what the question abbreviates, or the other way round."""

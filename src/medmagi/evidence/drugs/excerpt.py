@@ -1,8 +1,9 @@
 """The parts of a drug label to read for a question. A whole one would fill a model's context."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from medmagi.evidence.drugs.asking import Asked
 from medmagi.evidence.drugs.products import name_of
@@ -10,23 +11,28 @@ from medmagi.formats import spl
 from medmagi.formats.spl import Block, Label
 from medmagi.text.passages import passages
 
-# In characters. Together they fit the 4,096 tokens that Ollama gives by default.
+# In characters.
 _ROOM = {spl.BOXED: 1200, spl.USES: 700, spl.DOSAGE: 6000, spl.CONTRAINDICATIONS: 800}
 _ROOM_FOR_THE_REST = 2400
 # As an over-the-counter label is, whose warnings go with any dose.
 _READ_WHOLE = 8000
 _PASSAGE_CHARS, _TABLE_CHARS = 600, 2400
 _NEARLY_AS_GOOD = 0.6
+# The regulations fix these headings. Whether one fits the patient is for the reader to judge.
+_ON_A_POPULATION = re.compile(
+    r"specific populations|pregnancy|lactation|nursing mothers|(?:pediatric|geriatric) use", re.I
+)
+_OPENING_PASSAGES = 2
 # With a line above it, the product's name is no mere title, and goes with every citation.
 _OPENING = "[Parts of the label; the rest is left out.]"
 
 
 def excerpt(label: Label, asked: Asked) -> str:
-    """The warning, uses, doses and contraindications always; the rest where it has the words."""
+    """The warning, uses, doses, contraindications and populations always; the rest by its words."""
     pieces = [replace(block, text=text) for block in label.blocks() for text in _cut(block.text)]
     scores = [_score(piece, asked) for piece in pieces]
     floor = _NEARLY_AS_GOOD * max(scores, default=0)
-    room, chosen = {**_ROOM, spl.OTHER: _ROOM_FOR_THE_REST}, set()
+    room, chosen = {**_ROOM, spl.OTHER: _ROOM_FOR_THE_REST}, set(_openings(pieces))
     room |= {
         kind: max(size, _ROOM_FOR_THE_REST) for kind, size in _ROOM.items() if asked.found_in(kind)
     }
@@ -44,6 +50,14 @@ def excerpt(label: Label, asked: Asked) -> str:
             chosen.add(place)
     parts = list(_under_headings(name_of(label, in_full=False), pieces, sorted(chosen)))
     return "\n\n".join([_OPENING, *parts]) if parts else ""
+
+
+def _openings(pieces: list[Block]) -> Iterator[int]:
+    """Of each subsection on doses or on a group of patients, in whatever words it was asked for."""
+    for headings, places in groupby(range(len(pieces)), lambda place: pieces[place].headings):
+        opening = list(places)[:_OPENING_PASSAGES]
+        if pieces[opening[0]].kind == spl.DOSAGE or _ON_A_POPULATION.search(" ".join(headings)):
+            yield from opening
 
 
 def _score(piece: Block, asked: Asked) -> float:

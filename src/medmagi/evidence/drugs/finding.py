@@ -9,7 +9,7 @@ from typing import TypeVar
 from medmagi.core.language import say
 from medmagi.errors import SourceError
 from medmagi.evidence.drugs import openfda, products
-from medmagi.evidence.drugs.asking import DOSE, groups_in
+from medmagi.evidence.drugs.asking import DOSE
 from medmagi.evidence.drugs.dailymed import DailyMed
 from medmagi.evidence.drugs.products import words_of
 from medmagi.evidence.drugs.rxnorm import RxNorm
@@ -221,7 +221,7 @@ def _taken_to_be(name: str) -> str:
 
 def _may_be_a_drug(word: str) -> bool:
     is_a_word = len(word) >= _SHORTEST_NAME and word[0].isalpha()
-    return is_a_word and not (is_general(word) or groups_in(word) or DOSE.fullmatch(word))
+    return is_a_word and not (is_general(word) or DOSE.fullmatch(word))
 
 
 def _near(word: str, names: list[str]) -> list[str]:

@@ -38,6 +38,8 @@ class Labels:
         # The plan spells out "IV", and translates 徐放.
         words = products.words_of(" ; ".join([query.text, query.standalone, *query.terms]))
         fit = cache(partial(_fit, query))
+        if query.drugs == ():
+            return Found("", notes=[say("The question names no drug, so no label was looked for.")])
         drugs = [products.best_of(labels, words, fit) for labels in await finding.drugs()]
         if not drugs and query.is_untranslated:
             raise boolean.needs_english("openFDA")

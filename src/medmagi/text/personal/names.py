@@ -27,7 +27,7 @@ _GIVEN_TO = re.compile(r"\b(?:for|give|saw|tell|told|start|put|switch|lives in) 
 # What follows one: an age, or what a patient does.
 _AS_A_PERSON = re.compile(
     r"(?:,| \(| is(?: an?)?| aged?)? ?\d{1,3}(?: ?(?:[FMfm]|y/?o|yrs?)\b|[ -]year|[,)]| and\b)"
-    r"| (?:ha[sd]|takes?|took|weighs|needs|wants|came|presents|fell|stop|start|who|is (?:on|going"
+    r"| (?:ha[sd]|have|takes?|took|weighs|needs|wants|came|presents|fell|stop|start|who|is (?:on|going"
     r"|taking|pregnant|allergic))\b|'s (?!disease|syndrome)|\s*(?:さん|様|氏)"
 )
 # What is named after its discoverer, its town or its sponsor.
@@ -74,9 +74,8 @@ class _Word:
 
     @property
     def is_strange(self) -> bool:
-        """In no list: a rare name, a new drug or a slip."""
-        entry = self.entry
-        is_known = entry.is_a_word or entry.is_a_name or entry.is_proper_noun
+        """A rare name, a new drug or a slip."""
+        is_known = self.entry.is_a_word or self.entry.is_proper_noun or self.is_only_a_name
         return not is_known and (len(self.text) > _LONGEST_ACRONYM or self.is_capitalised)
 
     @property
@@ -85,8 +84,10 @@ class _Word:
         if entry.is_everyday or self.is_an_acronym:
             return False
         is_shorthand = len(self.text) <= _LONGEST_ACRONYM and not self.is_capitalised
-        is_usual = entry.is_a_common_name and len(self.text) > 2
-        return is_usual or (entry.is_a_name and not (entry.is_clinical or is_shorthand))
+        if entry.is_a_common_name:
+            return len(self.text) > 2
+        is_usual = entry.is_a_name and (entry.is_usual_somewhere or entry.is_proper_noun)
+        return is_usual and not (entry.is_clinical or is_shorthand)
 
     @property
     def may_be_a_name(self) -> bool:
@@ -97,6 +98,8 @@ class _Word:
             return entry.is_a_common_name and bool(self.text[2:])
         if entry.is_everyday:
             return entry.is_a_common_name or (entry.is_a_name and self.stands_out)
+        if entry.is_a_drug:
+            return entry.is_a_common_name or entry.is_usual_somewhere
         return entry.is_a_name or self.is_strange or (entry.is_proper_noun and self.stands_out)
 
     @property
@@ -166,7 +169,8 @@ def _certainty(run: list[_Word]) -> Certainty | None:
     if _is_an_eponym(run) and not (is_introduced and run[1:]):
         return None
     is_placed = is_introduced or bool(_AS_A_PERSON.match(last.after))
-    is_placed |= first.is_capitalised and bool(_GIVEN_TO.search(first.before))
+    is_listed = first.entry.is_a_name and not first.entry.is_a_word
+    is_placed |= (first.is_capitalised or is_listed) and bool(_GIVEN_TO.search(first.before))
     if any(_is_a_full_name(*pair) for pair in pairwise(run)):
         return "sure"
     if last.entry.is_eponym and not (is_introduced or last.entry.is_common_given_name):
@@ -195,13 +199,14 @@ def _is_an_eponym(run: list[_Word]) -> bool:
 def _is_a_full_name(first: _Word, second: _Word) -> bool:
     if first.entry.is_common_given_name:
         return not second.entry.is_everyday or second.entry.is_a_common_name or second.stands_out
-    if first.is_only_a_name or second.is_only_a_name:
+    are_listed = first.entry.is_given_name and second.entry.is_surname
+    if first.is_only_a_name or second.is_only_a_name or (are_listed and first.is_strange):
         return all(w.is_capitalised or not w.entry.is_everyday for w in (first, second))
     is_capitalised = first.is_capitalised and second.is_capitalised
     if is_capitalised and (first.is_strange or second.is_strange):
         return True
     is_inverted = first.after.startswith(",") and second.entry.is_common_given_name
-    return is_inverted or (is_capitalised and first.entry.is_given_name and second.entry.is_surname)
+    return is_inverted or (is_capitalised and are_listed)
 
 
 def _in_company(run: list[_Word], names_someone: bool, has_a_pronoun: bool) -> Certainty | None:

@@ -14,7 +14,7 @@ from medmagi.text.personal import hidden, mentions
 from medmagi.text.sentences import plain
 from medmagi.text.terms import tokens
 
-# Enough to match Cipro with ciprofloxacin.
+# Letters enough to match Cipro with ciprofloxacin.
 _STEM = 4
 _SUBJECT_TERMS, _MOST_OWN_TERMS, _LONGEST_SHORTHAND = 2, 4, 6
 _SENTENCE = re.compile(r".+?(?:[?!。\n]|\.(?= )|$)", re.S)
@@ -82,7 +82,7 @@ class Anchors:
         # Only a plan that lists drugs was asked to keep a brand beside its ingredient.
         terms = [w for w in terms if "drugs" in plan.model_fields_set or not _is_a_brand(w)]
         telling = [w for w in self.words if lexicon.rarity(w) > lexicon.COMMONEST] or self.words
-        has_subject = all(_is_in(word, text) for word in terms[:_SUBJECT_TERMS])
+        has_subject = all(_is_wholly_in(word, text) for word in terms[:_SUBJECT_TERMS])
         return has_subject and (not telling or any(_is_in(word, text) for word in telling))
 
 
@@ -97,6 +97,12 @@ def _ages_and_weights(text: str) -> dict[str, str]:
 
 def _is_in(word: str, text: str) -> bool:
     return bool(_stems(word) & _stems(text))
+
+
+def _is_wholly_in(word: str, text: str) -> bool:
+    """Hydralazine is not hydroxyzine, but haemorrhage is hemorrhage."""
+    own, others = (set(tokens(re.sub("[ao]e", "e", each.lower()))) for each in (word, text))
+    return own <= others
 
 
 def _stems(text: str) -> set[str]:

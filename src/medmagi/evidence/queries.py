@@ -26,7 +26,7 @@ _ONLY_RECORD_NUMBERS = re.compile(r"\d{1,8}(?:,? (?:OR )?\d{1,8})*")
 # No query has a sentence's stops or verbs, or an operator where a noun belongs.
 _SENTENCE = re.compile(
     r"[?？。]\s*$|\? (?!AND|OR|NOT)|[a-z]{4}[.!] [A-Z]|[ぁ-ん]{3}"
-    r"|\b(?:the|The|to|in|for|from|an?) (?:AND|OR|NOT)\b"
+    r"|(?<![(\w])(?:the|The|to|in|for|from|an?) (?:AND|OR|NOT)\b"
 )
 _ALTERNATIVES = re.compile(r"\([^()]+ OR [^()]+\)")
 _CLAUSE = re.compile(

@@ -68,16 +68,12 @@ def test_recorded_values(recorded):
     assert observed.text.startswith("NCT06604689 registers an observational study")
 
 
-def test_a_registration_is_never_quoted_as_a_result(serve_source):
+def test_a_registration_is_never_shown_as_a_result(serve_source):
     serve_source("trials", lambda _: {"studies": [STUDY]})
     page = ("https://clinicaltrials.gov/ct2/show/NCT00000001", "Zelvatrin", f"{HOPE} " * 20)
     serve_source("web", searxng(page))
     answer = medmagi.ask("Is zelvatrin effective for migraine?", sources=["trials", "web"])
-    assert [sentence.text for sentence in answer.sections[1].sentences] == [
-        "NCT00000001 registers a phase 2/3 trial of Zelvatrin in Migraine; "
-        "its status is terminated.",
-        "No results are posted in the registry.",
-    ]
+    assert answer.summary == []
     [reference] = answer.references
     assert reference.notices == ["terminated", "no results posted"]
     assert "Slow accrual." in reference.text
@@ -128,16 +124,15 @@ def posted(shared, serve_source):
     return start
 
 
-def test_recorded_results_are_quoted_with_their_groups(posted):
+def test_recorded_results_are_read_with_their_groups(posted):
     posted()
     answer = medmagi.ask(QUESTION, sources="trials")
-    assert answer.summary[0].support == "supported"
-    assert answer.summary[0].text.endswith(
+    [trial] = answer.references
+    assert trial.text.count(
         "Placebo (FAS), 7.0% (158 participants analysed); "
         "CZP 200 mg Q2W (FAS), 47.2% (159 participants analysed); "
         "Odds Ratio (OR) 15.231 (95% CI 7.336 to 31.623), p<0.001."
     )
-    [trial] = answer.references
     assert "Placebo (SS), 4 of 158; CZP 200 mg Q2W (SS), 8 of 159" in trial.text
     assert "sponsor's results, not peer reviewed" in trial.notices and "PLAN" not in trial.text
 

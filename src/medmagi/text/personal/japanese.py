@@ -10,9 +10,12 @@ _LETTER = r"(?:(?!歳)[\u3005\u3400-\u9fff\u30a1-\u30fa\u30fc])"
 _RUN = re.compile(rf"{_LETTER}+")
 # Not 患者さん, お母さん, 赤ちゃん or インフルエンザ様症状.
 _ADDRESSED = re.compile(
-    rf"(?:{_LETTER}{{1,6}}[ ・])?{_LETTER}{{1,8}}(?:[ぁ-ん]{{2,3}}?)?(?<![者婦師母父娘赤皆奥族])"
-    rf"(?<!息子|たく|みな)(?<!お子)(?:さん|さま|ちゃん|くん|先生|(?<![同多仕模])[様氏君殿](?!{_LETTER}))"
-    rf"|(?:氏名|名前|患者名)[ :は]+[^\s、。,(]{{1,12}}(?: {_LETTER}+)?"
+    rf"(?:{_LETTER}{{1,6}}[ ・])?{_LETTER}{{1,8}}(?<![者婦師母父娘赤皆奥族])(?<!息子|お子)"
+    r"(?:さま|先生|(?<![同多仕模])[様氏君殿](?=[はがのにへを、( ]|$)"
+    r"|(?:[ぁ-ん]{2,3}?)??(?<!たく|みな)(?:さん|ちゃん|くん))"
+)
+_LABELLED = re.compile(
+    rf"(?:氏名|名前|患者名)(?:[ :]+[^\s、。,(]{{1,12}}|は{_LETTER}+)(?: {_LETTER}+)?"
 )
 # 川崎病, 高安動脈炎, ギラン・バレー症候群
 _EPONYM = re.compile(rf"(?:[・=]?{_LETTER}){{0,8}}?(?:病(?!院)|症|炎|法|式|分類|基準|腫|手術|反射)")
@@ -20,7 +23,7 @@ _LONGEST_PART = 4
 
 
 def mentions(text: str) -> Iterator[Mention]:
-    yield from map(Mention.of, _ADDRESSED.finditer(text))
+    yield from map(Mention.of, [*_ADDRESSED.finditer(text), *_LABELLED.finditer(text)])
     for run in _RUN.finditer(text):
         following = (
             _RUN.match(text, run.end() + 1) if text[run.end() :][:1] in (" ", "・") else None
@@ -46,6 +49,7 @@ def _has_a_full_name(run: str) -> bool:
         for start in range(len(run))
         for middle in range(start + 1, min(start + _LONGEST_PART, len(run)))
         for end in range(middle + 1, min(middle + _LONGEST_PART, len(run) + 1))
+        if min(run[start], run[end - 1]) >= "\u3400" or end - start == len(run)
         if end - start >= (3 if end - start == len(run) else _LONGEST_PART)
     )
 

@@ -27,8 +27,8 @@ _GIVEN_TO = re.compile(r"\b(?:for|give|saw|tell|told|start|put|switch|lives in) 
 # What follows one: an age, or what a patient does.
 _AS_A_PERSON = re.compile(
     r"(?:,| \(| is(?: an?)?| aged?)? ?\d{1,3}(?: ?(?:[FMfm]|y/?o|yrs?)\b|[ -]year|[,)]| and\b)"
-    r"| (?:ha[sd]|have|takes?|took|weighs|needs|wants|came|presents|fell|stop|start|who|is (?:on|going"
-    r"|taking|pregnant|allergic))\b|'s (?!disease|syndrome)|\s*(?:さん|様|氏)"
+    r"| (?:ha[sd]|have|takes?|took|weighs|needs|wants|came|presents|fell|stop|start|who"
+    r"|is (?:on|going|taking|pregnant|allergic))\b|'s (?!disease|syndrome)|\s*(?:さん|様|氏)"
 )
 # What is named after its discoverer, its town or its sponsor.
 _AS_AN_EPONYM = re.compile(
@@ -171,6 +171,10 @@ def _certainty(run: list[_Word]) -> Certainty | None:
     is_placed = is_introduced or bool(_AS_A_PERSON.match(last.after))
     is_listed = first.entry.is_a_name and not first.entry.is_a_word
     is_placed |= (first.is_capitalised or is_listed) and bool(_GIVEN_TO.search(first.before))
+    # Two surnames joined, as in Cockcroft-Gault, name a method unless a person is meant.
+    is_joined = all(word.before.endswith("-") for word in run[1:] or run)
+    if is_joined and not is_placed:
+        return None
     if any(_is_a_full_name(*pair) for pair in pairwise(run)):
         return "sure"
     if last.entry.is_eponym and not (is_introduced or last.entry.is_common_given_name):
@@ -212,7 +216,7 @@ def _is_a_full_name(first: _Word, second: _Word) -> bool:
 def _in_company(run: list[_Word], names_someone: bool, has_a_pronoun: bool) -> Certainty | None:
     """A capitalised word in a question that is about one person."""
     first = run[0]
-    if _is_an_eponym(run) or first.entry.is_eponym or not first.is_capitalised:
+    if _is_an_eponym(run) or first.entry.is_eponym or not (first.is_capitalised and first.text[2:]):
         return None
     if first.is_strange and not _DRUG_STEM.search(first.text):
         is_about_someone = names_someone or has_a_pronoun

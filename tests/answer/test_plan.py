@@ -175,3 +175,71 @@ def test_only_a_finished_answer_can_be_followed(library):
     for run, cause in ((other, "not a finished ask"), ("zzz", "No run has the id")):
         with pytest.raises(medmagi.InputError, match=cause):
             medmagi.ask("And in children?", library=library, follows=run)
+
+
+STATINS = "can statins keep dementia away?"
+NAMED = "Ysolde Marchbanks, 81F, 48 kg. Does zelvatrin reduce migraine?"
+
+
+def later_prompts(server):
+    return [request.prompt for request in server.requests if request not in asked(server, "plan")]
+
+
+@pytest.mark.parametrize(
+    "concepts", [[["diabetes"], ["cholesterol screening"]], [["dementia"], ["screening"]]]
+)
+def test_a_plan_that_drops_the_subject_does_not_lose_the_search(
+    serve_model, serve_source, concepts
+):
+    papers = {"1": ("", "Statins and dementia."), "2": ("", "Cholesterol screening in diabetes.")}
+    serve_source("pubmed", boolean_pubmed(papers))
+    server = serve_model(playing(plan={"standalone": "Who is screened?", "concepts": concepts}))
+    answer = medmagi.ask(STATINS, sources="pubmed", models=server.model())
+    assert (answer.references[0].id, answer.read_as) == ("1", None)
+    assert all(STATINS in prompt for prompt in later_prompts(server))
+
+
+@pytest.mark.parametrize(
+    ("standalone", "answered"),
+    [
+        pytest.param("At 81 and 48 kg, does zelvatrin reduce migraine?", None, id="sound"),
+        pytest.param(
+            "Does zelvatrin reduce migraine?",
+            "Does zelvatrin reduce migraine? (81F, 48 kg)",
+            id="drops the facts",
+        ),
+        pytest.param(
+            "Does zelvatrin reduce migraine in Ysolde, 81F, 48 kg?",
+            "Does zelvatrin reduce migraine in […], 81F, 48 kg?",
+            id="copies the name",
+        ),
+        pytest.param("Does zelvatrin reduce migraine at 81 and 84 kg?", "typed", id="alters one"),
+        pytest.param("Zelvatrin reduces migraine at 81 and 48 kg.", "typed", id="asserts"),
+        pytest.param("Who is screened at 81 and 48 kg?", "typed", id="strays"),
+    ],
+)
+def test_later_calls_get_the_question_without_identifiers(
+    serve_model, library, standalone, answered
+):
+    server = serve_model(playing(plan=PLAN | {"standalone": standalone}))
+    answer = medmagi.ask(NAMED, library=library, models=server.model())
+    is_typed = answered == "typed"
+    wanted = NAMED.replace("Ysolde Marchbanks", "[…]") if is_typed else answered or standalone
+    assert (answer.read_as, "yours was kept" in " ".join(answer.notes)) == (wanted, is_typed)
+    assert later_prompts(server)
+    assert all(wanted in prompt and "Ysolde" not in prompt for prompt in later_prompts(server))
+
+
+def test_a_name_that_only_the_model_noticed_is_not_sent_in_its_place(serve_model, serve_source):
+    source = serve_source("pubmed", boolean_pubmed({"1": ("", "Zelvatrin eases migraine.")}))
+    server = serve_model(playing(plan=PLAN | {"concepts": [["pain"]]}))
+    medmagi.ask("qwembetu: zelvatrin to reduce migraine?", sources="pubmed", models=server.model())
+    assert "zelvatrin migraine" in terms(source)
+    assert "qwembetu" not in " ".join([*terms(source), *later_prompts(server)])
+
+
+def test_every_list_in_a_plan_is_bounded(serve_model, library):
+    server = serve_model(playing())
+    medmagi.search(TYPED, library=library, models=server.model())
+    sent = str(server.requests[0].body)
+    assert sent.count("maxItems") == sent.count("array") == 3

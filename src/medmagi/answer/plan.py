@@ -15,6 +15,7 @@ from medmagi.evidence.source import Query
 from medmagi.models import Caller, Failover, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel.briefs import TEXT
 from medmagi.results import Answer, Plan
+from medmagi.text import lexicon
 from medmagi.text.personal import hidden, mentions
 from medmagi.text.personal.words import PrivateWords, without_identifiers
 from medmagi.text.terms import search_words, tokens
@@ -140,8 +141,8 @@ def _anchored(query: Query, anchors: Anchors, made: Plan) -> Query:
     if anchors.are_in_terms(made) or not (terms := anchors.own_terms(made)):
         return query
     key, other = tuple(terms[:_KEY_CONCEPTS]), tuple(terms[_KEY_CONCEPTS:])
-    # A plan that strayed altogether has not told which of the words are drugs.
-    drugs = query.drugs if anchors.are_in_wording(made) else None
+    own_drugs = [word for word in anchors.words if lexicon.look_up(word).is_a_drug]
+    drugs = None if query.drugs is None else tuple(dict.fromkeys([*own_drugs, *query.drugs]))
     return replace(query, key_terms=key, other_terms=other, synonyms={}, drugs=drugs, beside=query)
 
 

@@ -50,7 +50,7 @@ class Guarded:
             raise SourceError("rejected", _nothing_sent(unknown or list(private.found)))
         if self._reads_question:
             text, standalone = map(private.hidden_in, (query.text, query.standalone))
-            sent = [replace(each, text=text, standalone=standalone) for each in sent]
+            sent = [replace(sent[0], text=text, standalone=standalone)]
         return sent, left_out
 
 

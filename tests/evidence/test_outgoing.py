@@ -79,7 +79,7 @@ def test_proper_names_that_identify_nobody_are_searched(services, cases):
 @pytest.mark.parametrize("refine", [True, False])
 @pytest.mark.parametrize("job", ["ask", "search", "vote"])
 def test_every_job_sends_terms_alone(services, serve_model, job, refine):
-    options = {"with_evidence": True} if job == "vote" else {}
+    options = {"evidence": True} if job == "vote" else {}
     model = serve_model(playing()).model()
     getattr(medmagi, job)(CASE, sources=["web", "pubmed"], models=model, refine=refine, **options)
     assert "zelvatrin" in services.heard()

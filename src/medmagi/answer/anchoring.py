@@ -87,7 +87,7 @@ class Anchors:
 
 
 def _key_words(text: str) -> list[str]:
-    words = query_from(text).key_terms
+    words = query_from(_AGE_OR_WEIGHT.sub(" ", text)).key_terms
     return lexicon.rarest_first(word for word in words if any(map(str.isalpha, word)))
 
 
@@ -121,7 +121,8 @@ def _is_a_brand(word: str) -> bool:
 
 def _may_be_a_name(word: str, kept: str) -> bool:
     entry = lexicon.look_up(word)
-    is_doubtful = not entry.is_a_word or (entry.is_a_name and word.istitle())
+    is_strange = not (entry.is_a_word or lexicon.ends_like_a_drug(word))
+    is_doubtful = is_strange or (entry.is_a_name and word.istitle())
     is_shorthand = len(word) <= _STEM and not word.istitle()
     is_latin = word.isalpha() and not has_japanese(word)
     return is_doubtful and is_latin and not is_shorthand and not _is_in(word, kept)

@@ -4,6 +4,7 @@ scripts/lexicon.py builds the file, and words/lexicon-licences.txt names its sou
 """
 
 import gzip
+import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -13,6 +14,10 @@ from pathlib import Path
 
 FILE = Path(__file__).parent / "words/lexicon.txt.gz"
 COMMONEST, RARE = 1, 6
+# The endings that the WHO gives to generic names.
+_DRUG_STEM = re.compile(
+    r"(?:[a-z]{4}(?:ine?|ol|ole|ide|one|ate|ium)|mab|nib|vir|pril|sartan|xaban|gepant|stat|cept)s?$"
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,10 @@ def look_up(word: str) -> Entry:
     marks = line[len(start) :].decode() if line.startswith(start) else ""
     rarity = int(marks[0]) if marks[:1].isdigit() else RARE
     return Entry(rarity, *(mark in marks for mark in "mdgsGSupe"))
+
+
+def ends_like_a_drug(word: str) -> bool:
+    return bool(_DRUG_STEM.search(word))
 
 
 def rarity(term: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from medmagi.text.lexicon import Entry, look_up
+from medmagi.text.lexicon import Entry, ends_like_a_drug, look_up
 from medmagi.text.personal.mention import Certainty, Mention
 from medmagi.text.terms import is_question_word
 
@@ -40,10 +40,6 @@ _AS_AN_EPONYM = re.compile(
 )
 _PRONOUN = re.compile(r"\b(?:he|she|him|his|her)\b", re.I)
 _TAKEN = re.compile(r"\b(?:on|takes?|taking|of|with|and|or|to|stop|use|started) $", re.I)
-# The endings that the WHO gives to generic names.
-_DRUG_STEM = re.compile(
-    r"(?:[a-z]{4}(?:ine?|ol|ole|ide|one|ate|ium)|mab|nib|vir|pril|sartan|xaban|gepant|stat|cept)s?$"
-)
 _LONGEST_ACRONYM, _NEARBY = 4, 30
 
 
@@ -181,7 +177,7 @@ def _certainty(run: list[_Word]) -> Certainty | None:
         return "likely" if is_placed and last.entry.is_common_surname else None
     if any(word.is_only_a_name for word in run):
         return "sure" if is_placed else "likely"
-    if any(word.is_strange and not _DRUG_STEM.search(word.text) for word in run):
+    if any(word.is_strange and (is_introduced or not ends_like_a_drug(word.text)) for word in run):
         is_a_pair = bool(run[1:]) and not any(word.entry.is_a_word for word in run)
         return "sure" if is_placed and is_a_pair else "unknown" if is_placed or is_a_pair else None
     is_marked = first.is_capitalised or (is_introduced and first.entry.is_common_given_name)
@@ -218,7 +214,7 @@ def _in_company(run: list[_Word], names_someone: bool, has_a_pronoun: bool) -> C
     first = run[0]
     if _is_an_eponym(run) or first.entry.is_eponym or not (first.is_capitalised and first.text[2:]):
         return None
-    if first.is_strange and not _DRUG_STEM.search(first.text):
+    if first.is_strange and not ends_like_a_drug(first.text):
         is_about_someone = names_someone or has_a_pronoun
         return "unknown" if is_about_someone and not _TAKEN.search(first.before) else None
     is_proper = first.stands_out and (first.entry.is_proper_noun or first.entry.is_a_common_name)

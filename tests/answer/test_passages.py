@@ -59,6 +59,13 @@ def test_an_adults_dose_gets_no_tick_when_a_childs_is_asked_for(shared, cli, ser
     assert not any("✓" in shown for shown in everywhere(answer, cli))
 
 
+def test_a_registration_shows_its_facts_and_not_its_sponsors_hopes():
+    text = "NCT00000001 registers a trial.\n\nZelvatrin is effective for migraine."
+    plan = Document(id="d", found_in=["trials"], title="", text=text, design="trial registration")
+    [(passage, _)] = by_words(plan, Coverage(["zelvatrin"]))
+    assert passage.text == "NCT00000001 registers a trial."
+
+
 def test_the_other_hits_are_related_best_first_with_their_headings(tmp_path):
     texts = [
         f"## Group {n}\nZelvatrin eased migraine. " + "It was dull. " * 3 * n for n in range(5)

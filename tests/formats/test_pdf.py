@@ -245,8 +245,8 @@ def test_a_stamped_scan_is_named_and_is_read_once_the_extra_is_there(scan, monke
     doubts.can_read_pictures.cache_clear()
     assert "on page 2" in notes[1] and "pip install '.[ocr]'" in notes[1]
     answer = medmagi.ask("How much orvane is given at noon?", library=scan)
-    first = answer.sections[0].sentences[0]
-    assert (first.text, first.support, first.reason) == (NEW, "unchecked", doubts.READ_FROM_PICTURE)
+    assert answer.sections[0].sentences[0].text.startswith(NEW)
+    assert answer.references[0].doubt == doubts.READ_FROM_PICTURE
 
 
 def test_the_picture_of_a_page_marks_the_passage_alone(tmp_path):

@@ -32,6 +32,7 @@ from medmagi.panel import MotionBrief, Rules, deliberate, seat_panel
 from medmagi.panel.seating import MAGI
 from medmagi.results import Answer, Certainty, Decision, Document, Search
 from medmagi.text.citations import renumbered
+from medmagi.text.personal.words import without_identifiers
 
 
 async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
@@ -67,7 +68,7 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
         references = found.references
         if not (usable := [each for each in references if each.usable]):
             job.note(say("No usable evidence came back, so the seats voted without any."))
-        brief = MotionBrief(topic, yes, no, prompting.for_panel(usable))
+        brief = MotionBrief(without_identifiers(topic), yes, no, prompting.for_panel(usable))
         decision = await deliberate(job.caller, brief, members, rules)
         decision = with_doses_marked(decision, references, f"{topic}\n{yes}\n{no}")
         return decision.model_copy(update={"references": references, "sources": found.reports})

@@ -39,7 +39,9 @@ def weight_of(passage: Sentence) -> float:
 
 
 def _passages(document: Document) -> Iterator[Sentence]:
-    source = source_text(document.text)
+    # Past its first paragraph, a registration's hopes would read as findings.
+    is_a_plan = document.design == "trial registration" and "trials" in document.found_in
+    source = source_text(document.text.partition("\n\n")[0] if is_a_plan else document.text)
     spans = (span for span in source.spans if not span.names_columns)
     for heading, run in groupby(spans, lambda span: _heading(span, source, document.title)):
         for group in _grouped(list(run)):

@@ -43,6 +43,12 @@ def test_a_text_is_found_by_meaning_and_embedded_once(endpoint, folder, ids, sea
     assert sorted(sent) == sorted([*NOTES.values(), "Keep it dry.", LAY, LAY, "knee pain"])
 
 
+def test_an_endpoint_is_not_sent_a_patients_name(endpoint, search):
+    search("Mr John Smith has knee pain", embedder=f"openai:small@{endpoint.url}/v1")
+    sent = str([request.json["input"] for request in endpoint.requests])
+    assert "knee pain" in sent and "Smith" not in sent
+
+
 @pytest.mark.parametrize("reply", [Response(status=500), {"data": []}, "<html>"])
 def test_a_failed_embedder_is_named_and_the_words_still_find(serve, folder, search, reply):
     (folder / "a.txt").write_text(NOTES["knee"])

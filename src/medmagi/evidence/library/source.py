@@ -21,6 +21,7 @@ from medmagi.evidence.library.searching import Hit, Snapshot
 from medmagi.evidence.library.writing import Progress, Watcher
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.results import Document
+from medmagi.text.personal.words import without_identifiers
 from medmagi.text.terms import search_words, tokens
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class Library:
 
     async def _near(self, contents: Contents, query: Query, notes: list[str]) -> dict[int, float]:
         """With no embedder, or one that fails, the words alone decide."""
-        text = query.standalone or query.text
+        text = query.standalone or without_identifiers(query.text)
         if not self._embedder or not self._embedder.reads(text):
             return {}
         from medmagi.evidence.library.meaning import Meaning

@@ -8,7 +8,7 @@ import medmagi
 from medmagi import report
 from medmagi.checking.cited import Cited
 from medmagi.checking.controls import controls_from
-from medmagi.checking.figures import missing_from
+from medmagi.checking.figures import figures_in
 from medmagi.results import Reference
 from tests.support.roles import judging, sources_in
 from tests.support.servers import refusal
@@ -123,9 +123,78 @@ def test_a_worked_dose_may_be_rounded_to_the_figures_shown(claim, is_vetoed):
     assert (result.support != "unchecked") == is_vetoed
 
 
-@given(st.lists(st.integers(1, 5000) | st.decimals("0.1", 99, places=1), min_size=1, max_size=6))
+@given(st.lists(st.integers(4315, 4322), min_size=1, max_size=6))
 def test_a_false_control_always_has_a_figure_that_its_source_lacks(figures):
-    text = " ".join(f"In one of the groups the dose was {figure} mg." for figure in figures)
+    text = " ".join(f"In that group there were {figure:,} women." for figure in figures)
     cited = Cited([Reference(number=1, id="1", found_in=[], title="", text=text)])
     controls = controls_from(cited.parts_for("", [1], None)[0], [])
-    assert [bool(missing_from([text], each.text)) for each in controls] == [True, False, True]
+    assert [any(f.value not in figures for f in figures_in(c.text)) for c in controls] == [
+        True,
+        False,
+        True,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "context"),
+    [
+        ("We gave velotrex to forty mice with tumours. Velotrex shrank them by 40%.", "mice"),
+        ("# Guide\n\n## Adults\n\nGive velotrex 20 mg once daily with food.", "Adults"),
+        ("| Age | Dose |\n| --- | --- |\n| Adult | 20 mg |", "Dose"),
+    ],
+)
+def test_the_true_control_keeps_its_context_in_prose_under_headings_and_in_tables(
+    check, source, context
+):
+    result = check("It helps.", always("unsupported", ""), against=source)
+    [request] = check.server.requests
+    [true] = [request.claims[n] for n, right in request.controls.items() if right == "supported"]
+    assert context in true and result.support == "unchecked"
+
+
+def test_an_entry_that_a_seat_repeats_counts_for_no_claim(check):
+    def seat(request):
+        entries = [{"claim": 2, "verdict": "supported", "quote": ASIDE}] * 2
+        return {
+            "claims": entries + [{"claim": n, "verdict": v} for n, v in request.controls.items()]
+        }
+
+    result = check("It is safe in pregnancy. Twelve clinics took part.", seat)
+    assert [sentence.support for sentence in result.sentences] == ["unchecked"] * 2
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "support"),
+    [
+        (("supported", ASIDE), ("unsupported", ""), "supported"),
+        (("supported", ASIDE), ("unsupported", DOSE), "unchecked"),
+        (("supported", ASIDE), ("contradicted", DOSE), "contradicted"),
+        (("unsupported", ""), ("unsupported", ""), "unchecked"),
+    ],
+)
+def test_a_sentence_whose_sources_are_seen_in_parts(check, first, last, support):
+    def seat(request):
+        return judging(*(first if 1 in sources_in(request) else last))(request)
+
+    sources = [f"{each} " + "The ward was quiet that day. " * 125 for each in (ASIDE, DOSE)]
+    result = check("It ran at many sites.", seat, against=sources, context_tokens=3072)
+    assert result.support == support and "judged in parts" in result.notes[0]
+
+
+def test_a_japanese_source_is_cut_into_parts_that_fit_a_small_context(check):
+    finding = "ベロトレクスは痛風発作を二日短くした。"
+    source = finding + "病棟はその日も静かであった。" * 280
+
+    def seat(request):
+        return judging(
+            *(
+                ("supported", finding)
+                if finding in request.prompt.rpartition("</source>")[0]
+                else ("unsupported",)
+            )
+        )(request)
+
+    assert (
+        check("発作が短くなった。", seat, against=source, context_tokens=4096).support
+        == "supported"
+    )

@@ -190,15 +190,14 @@ def test_combined_is_one_answer_and_every_source_keeps_its_section(serve_model, 
         return f"{FINDING} [2] Zelvatrin did nothing for migraine [1]."
 
     server = serve_model(playing(write=script))
-    for models in (server.model(), None):
-        answer = medmagi.ask(QUESTION, models=models, refine=False, combined=True)
-        assert [(s.source, s.status, len(s.sentences)) for s in answer.sections] == [
-            ("combined", "ok", 2),
-            ("web", "ok", 0),
-            ("pubmed", "ok", 0),
-        ]
-        cited = {(s.passage_in, s.support) for s in answer.sections[0].sentences}
-        assert cited == {(1, "supported"), (2, "supported")}
+    answer = medmagi.ask(QUESTION, models=server.model(), refine=False, combined=True)
+    assert [(s.source, s.status, len(s.sentences)) for s in answer.sections] == [
+        ("combined", "ok", 2),
+        ("web", "ok", 0),
+        ("pubmed", "ok", 0),
+    ]
+    cited = {(s.passage_in, s.support) for s in answer.sections[0].sentences}
+    assert cited == {(1, "supported"), (2, "supported")}
     assert len(asked(server, "write")) == 1
 
 

@@ -89,3 +89,9 @@ def test_it_tells_whether_a_model_can_plan_read_and_check(doctor, weak_at):
     assert doctor("ollama", playing(**replies)).detail.endswith("a context of 16,384 tokens.")
     passed = {finding.name.rpartition(", ")[2]: finding.ok for finding in doctor.steps}
     assert passed == {**{step: step != weak_at for step in WEAK}, "time": True}
+
+
+def test_a_call_that_failed_is_not_blamed_on_the_models_judgement(doctor):
+    doctor("openai", playing(**ABLE), max_calls=3)
+    assert [finding.ok for finding in doctor.steps[:3]] == [True, True, False]
+    assert "--max-calls" in doctor.steps[2].detail

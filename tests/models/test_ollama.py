@@ -105,3 +105,9 @@ def test_ollama_host_in_each_form_that_ollama_takes(monkeypatch, host, url):
     monkeypatch.delenv("OLLAMA_BASE_URL")
     monkeypatch.setenv("OLLAMA_HOST", host)
     assert model_named("ollama:m", load_settings()).url == f"{url}/v1"
+
+
+def test_a_server_that_tells_nothing_of_the_model_is_still_asked(ollama, call):
+    server = ollama()
+    server.others |= {"show": {"capabilities": []}, "ps": Response("Not found", 404)}
+    assert call("ollama:m")[0] == "Hello"

@@ -2,6 +2,7 @@
 
 import re
 import time
+from itertools import count
 
 import pytest
 
@@ -82,11 +83,31 @@ def test_what_the_model_is_doing_and_the_time_left_are_shown(serve_model, tmp_pa
     assert re.search(r"about \d+ (s|min) left in this step", shown)
 
 
-@pytest.mark.parametrize("end", [[], [{"error": {"message": "Upstream died", "code": 502}}]])
+@pytest.mark.parametrize(
+    "end",
+    [[], [{"error": {"message": "Upstream died", "code": 502}}], [{"object": "error"}, "[DONE]"]],
+)
 def test_a_stream_that_breaks_off_is_no_vote(serve_model, end):
     server = serve_model(lambda _: event_stream([chunk('{"vote": "yes"}'), *end]))
     decision = medmagi.vote("Start velotrex?", models=server.model(), retries=0)
     assert (decision.answer, {b.failure for b in decision.rounds[0]}) == (None, {"server"})
+    assert decision.usage.output_tokens > 0
+
+
+@pytest.mark.parametrize(("piece", "failure"), [("again " * 200, "truncated"), ("\n", "timeout")])
+def test_a_model_that_loops_is_stopped(serve_model, call, piece, failure):
+    server = serve_model(lambda _: event_stream(time.sleep(0.002) or chunk(piece) for _ in count()))
+    assert call(server.model(), timeout=TIMEOUT)[0].failure == failure
+
+
+def test_a_whole_reply_counts_though_the_server_keeps_the_line_open(serve_model, call):
+    def events():
+        yield from (chunk("Hello", "stop"), "[DONE]")
+        time.sleep(2 * TIMEOUT)
+
+    assert (
+        call(serve_model(lambda _: event_stream(events())).model(), timeout=TIMEOUT)[0] == "Hello"
+    )
 
 
 def test_a_server_that_refuses_to_stream_is_asked_plainly_and_may_stream_anyway(serve_model):
@@ -113,7 +134,12 @@ def test_anthropics_stream_with_its_cached_tokens(serve, call):
     streams = [*whole[:2], overloaded], whole[:2], whole
     server = serve(in_turn(*map(event_stream, streams)))
     text, used = call(f"anthropic:m@{server.url}")
-    assert (text, used.calls, used.input_tokens, used.output_tokens) == ("Hello", 3, 210, 9)
+    assert (text, used.calls, used.input_tokens, used.output_tokens) == (
+        "Hello",
+        3,
+        3 * 210,
+        1 + 1 + 9,
+    )
 
 
 def test_geminis_stream_counts_its_thoughts_and_shows_none(serve, call):

@@ -88,23 +88,21 @@ class Reader:
         return studies
 
     async def _read(self, documents: Sequence[Document]) -> list[Study | None]:
-        """Those that the model skips or mixes up, or that do not fit, are read in further calls."""
-        caller, is_one = self.models.caller, len(documents) == 1
+        """Those that do not fit together, or that the model skips or mixes up, get more calls."""
         try:
             prompt = self._prompt(documents)
             _, reply = await self.models.complete(prompt, partial(_studies, documents), slot="read")
-            studies = reply.value[: reply.passages_read]
         except CallError as error:
-            if is_one or error.failure not in SETTLED:
-                caller.note(say("Some hits could not be read. {error}", error=error))
-                return [None] * len(documents)
-            studies = [None] * len(documents)
-        missed = [n for n, study in enumerate(studies) if not study]
-        again = await asyncio.gather(*(self._read([documents[n]]) for n in missed))
-        for n, [study] in zip(missed, again, strict=True):
-            studies[n] = study
-        rest = documents[len(studies) :]
-        return studies + (await self._read(rest) if rest else [])
+            if (middle := len(documents) // 2) and error.failure in SETTLED:
+                halves = await asyncio.gather(
+                    *map(self._read, [documents[:middle], documents[middle:]])
+                )
+                return [*halves[0], *halves[1]]
+            self.models.caller.note(say("Some hits could not be read. {error}", error=error))
+            return [None] * len(documents)
+        missed = [each for each, study in zip(documents, reply.value, strict=True) if not study]
+        again = iter(await asyncio.gather(*(self._read([each]) for each in missed)))
+        return [study or next(again)[0] for study in reply.value]
 
     def _prompt(self, documents: Sequence[Document]) -> Prompt:
         caller, numbers = self.models.caller, range(1, len(documents) + 1)
@@ -115,6 +113,7 @@ class Reader:
             tuple(map(passage, documents, numbers)),
             schema if documents[1:] else object_schema(source_1=object_schema(**_fields(*_BEARS))),
             READING * len(documents),
+            needs_all=True,
         )
 
 

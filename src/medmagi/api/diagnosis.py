@@ -5,17 +5,20 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import starmap
+from typing import TypeVar
 
 from medmagi.answer import trial
 from medmagi.answer.timing import ABSTRACT, seconds_to_answer
 from medmagi.core.language import current_language, say, speaking
-from medmagi.errors import MedmagiError
+from medmagi.errors import CallError, MedmagiError
 from medmagi.evidence.queries import query_from
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.job import Job
-from medmagi.models import Prompt, dialect
+from medmagi.models import Caller, Prompt, Reply, dialect
 from medmagi.models.pace import duration
 from medmagi.models.spend import price_of
+
+T = TypeVar("T")
 
 _USUAL_HITS = 20
 
@@ -25,6 +28,23 @@ class Finding:
     name: str
     ok: bool
     detail: str
+
+
+@dataclass
+class _Calls:
+    """Keeps why a call failed, since a step goes on without it."""
+
+    caller: Caller
+    failure: str = ""
+
+    async def complete(
+        self, model: str, prompt: Prompt, read: Callable[[str], T], *, slot: str
+    ) -> Reply[T]:
+        try:
+            return await self.caller.complete(model, prompt, read, slot=slot)
+        except CallError as error:
+            self.failure = str(error)
+            raise
 
 
 async def diagnose(job: Job) -> list[Finding]:
@@ -59,10 +79,9 @@ async def _findings_on(job: Job, spec: str) -> list[Finding]:
     }
     findings = [first]
     for step, fault_in in steps.items():
-        # A step notes a call that failed, and goes on.
-        failures: list[str] = []
-        fault = await fault_in(replace(job.caller, note=failures.append), spec)
-        detail = " ".join([fault, *failures]) if fault else say("passed one small case.")
+        calls = _Calls(job.caller)
+        fault = await fault_in(replace(job.caller, through=calls), spec)
+        detail = (calls.failure or fault) if fault else say("passed one small case.")
         findings.append(Finding(f"{spec}, {step}", not fault, detail))
     if seconds := seconds_to_answer(job.caller, spec, [ABSTRACT] * _USUAL_HITS):
         pace = say("about {time} for an `ask` that reads 20 abstracts.", time=duration(seconds))

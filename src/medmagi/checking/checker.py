@@ -101,7 +101,8 @@ class Checker:
         both = _joined(await asyncio.gather(*(self._judge(half, writer) for half in halves)))
         if len(claims) > 1:
             return both
-        return replace(both, sentences=[min(both.sentences, key=_says_least)])
+        self.caller.note(say("Sources that did not fit the context together were judged in parts."))
+        return replace(both, sentences=[_from_parts(both.sentences)])
 
     def _fits(self, brief: CheckBrief) -> bool:
         prompt = brief.prompt(self.caller, self.members[0], [])
@@ -164,7 +165,9 @@ def _halves(claims: list[Claim]) -> list[list[Claim]]:
         return [claims[:middle], claims[middle:]]
     parts = claims[0].parts
     middle = len(parts) // 2
-    return [[replace(claims[0], parts=each)] for each in (parts[:middle], parts[middle:]) if middle]
+    # The part that it copies comes first.
+    first = replace(claims[0], parts=parts[:middle])
+    return [[first], [replace(first, parts=parts[middle:], copied=None)]] if middle else []
 
 
 def _joined(checked: Sequence[Checked]) -> Checked:
@@ -172,9 +175,18 @@ def _joined(checked: Sequence[Checked]) -> Checked:
     return Checked([sentence for each in checked for sentence in each.sentences], error)
 
 
-def _says_least(sentence: Sentence) -> int:
-    """For a claim judged on its sources in parts: that one part is silent on it settles nothing."""
-    return ("contradicted", "supported", "unchecked", "unsupported").index(sentence.support)
+def _from_parts(judgements: Sequence[Sentence]) -> Sentence:
+    """One part's approval stands only if the other is silent. Silence alone proves nothing."""
+    if contradicted := [each for each in judgements if each.support == "contradicted"]:
+        return contradicted[0]
+    settled = [each for each in judgements if each.passage or each.support != "unsupported"]
+    approved = [each for each in settled if each.basis and each.support != "unsupported"]
+    # A part that was itself split, and settled nothing, may hold an objection.
+    if approved and not any(each.passage for each in settled if each not in approved):
+        return approved[0]
+    reason = say("Its sources did not fit the context together, and no part of them settled it.")
+    shown = [*settled, *judgements][0]
+    return judged(shown, "unchecked", reason, basis=None, certified_by=[])
 
 
 def with_doses_marked(decision: Decision, references: Sequence[Reference], asked: str) -> Decision:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from medmagi.checking.quotes import SourceText, passage_of, source_text, split
+from medmagi.models import estimate_tokens
 from medmagi.results import Passage, Reference
 from medmagi.text.sentences import Span
 from medmagi.text.terms import tokens
@@ -75,8 +76,10 @@ class Cited:
 
 def _cut(reference: Reference, whole: SourceText) -> Iterator[Part]:
     spans, first = whole.spans, 0
+    # Japanese has four times as many tokens for its length.
+    most = min(_PART_CHARS, _PART_CHARS * len(whole.text) // (4 * estimate_tokens(whole.text) + 1))
     for place in range(1, len(spans) + 1):
-        if place == len(spans) or spans[place].end - spans[first].start > _PART_CHARS:
+        if place == len(spans) or spans[place].end - spans[first].start > most:
             before, after = spans[max(0, first - 1)], spans[min(place, len(spans) - 1)]
             start = before.start if first else 0
             trail = [*map(str, whole.outline.over(start)), *whole.headings_over(before)[-1:]]

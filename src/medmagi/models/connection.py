@@ -153,7 +153,14 @@ class Connection:
                 )
                 log.debug("Prompt to %s:\n%s\n\n%s", model.name, prompt.system, prompt.user)
                 request = replace(request, limit=hold.output_limit)
-                completion = await self._reply(client, request, call, watcher)
+                try:
+                    completion = await self._reply(client, request, call, watcher)
+                except ModelError:
+                    if call.first_word:  # half a reply is billed too
+                        self._count(
+                            Completion.joined(call.pieces), prompt.tokens, hold, watcher.meter
+                        )
+                    raise
                 log.debug("Reply from %s:\n%s", model.name, completion.text)
                 self._count(completion, prompt.tokens, hold, watcher.meter)
         if hold.squeezed_by and completion.finish == "length":

@@ -63,11 +63,8 @@ def entries_in(reply: str, item: str, numbers: Sequence[int]) -> dict[int, dict[
     if isinstance(listed := fields.get(f"{item}s"), list):
         entries = [_lowered(each) for each in listed if isinstance(each, dict)]
         said = [names.get(str(each.get(item)).strip("[] ").lower()) for each in entries]
-        # A small model gives them in order, and loses count.
-        by_place = len(entries) == len(numbers) and set(said) != set(numbers)
-        return {
-            n: each for n, each in zip(numbers if by_place else said, entries, strict=True) if n
-        }
+        # Two entries with one number mean that the model lost count.
+        return {n: each for n, each in zip(said, entries, strict=True) if n and said.count(n) == 1}
     return {names[k]: _lowered(v) for k, v in fields.items() if k in names and isinstance(v, dict)}
 
 

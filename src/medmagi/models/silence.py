@@ -13,13 +13,14 @@ from medmagi.models.clients import Client
 from medmagi.models.dialect import Completion, Request
 from medmagi.models.naming import Model
 from medmagi.models.pace import Call, Pace
+from medmagi.models.spend import USUAL_OUTPUT_LIMIT
 
 _MOST_WAITS = 2
 _LONG_WAIT_SECONDS = 20
 _SECONDS_BETWEEN_REPORTS = 5
 _NO_REPLY = ("server", "unreachable")
 # A server that is up may still have lost the call. So before its first word it gets this many
-# timeouts to load, and one more for each so many tokens that it must read.
+# timeouts to load. A server of the user's own gets one more for each so many tokens to read.
 _TIMEOUTS_TO_LOAD, _TOKENS_A_TIMEOUT = 5, 200
 
 
@@ -92,6 +93,7 @@ class Silence:
         """Each word moves the deadline on, and so does a server that says it is at work."""
         every = min(_LONG_WAIT_SECONDS if in_batch else _SECONDS_BETWEEN_REPORTS, self._timeout / 4)
         call.begin("sent")
+        written, most = 0, _most_characters(request)
         async with self.deadline() as deadline, aclosing(client.stream(request)) as pieces:
             watchers: list[asyncio.Task[None]] = []
 
@@ -103,7 +105,10 @@ class Silence:
             try:
                 async for piece in pieces:
                     call.pieces.append(piece)
-                    if piece.text or piece.reasoning:
+                    if (written := written + len(piece.text)) > most and not piece.finish:
+                        call.pieces.append(Completion("", finish="length"))
+                        break
+                    if piece.text.strip() or piece.reasoning.strip():
                         call.activity = "writing" if piece.text else "thinking"
                         call.first_word = call.first_word or time.monotonic()
                         self._move_on(deadline)
@@ -123,7 +128,8 @@ class Silence:
         self, client: Client, call: Call, deadline: asyncio.Timeout, every: float
     ) -> None:
         """Loading, reading and hidden thinking send nothing, so the server is asked beside them."""
-        timeouts = _TIMEOUTS_TO_LOAD + call.prompt.tokens / _TOKENS_A_TIMEOUT
+        to_read = 0 if self._model.on_providers_own_service else call.prompt.tokens
+        timeouts = _TIMEOUTS_TO_LOAD + to_read / _TOKENS_A_TIMEOUT
         last = time.monotonic() + (timeouts - 1) * self._timeout
         while call.activity != "writing" and time.monotonic() < last:
             left = (deadline.when() or 0) - asyncio.get_running_loop().time()
@@ -149,3 +155,10 @@ class Silence:
         if self._slow_calls == [call]:
             self._emit(StageEvent("wait", "ok" if came else "error", self._model.name))
         self._slow_calls = [each for each in self._slow_calls if each is not call]
+
+
+def _most_characters(request: Request) -> int:
+    """Past these a model is looping, even allowing for thoughts in its text."""
+    known = request.prompt.longest_reply
+    usual = known + USUAL_OUTPUT_LIMIT if known else 4 * USUAL_OUTPUT_LIMIT
+    return 4 * max(usual, 2 * (request.limit or 0))

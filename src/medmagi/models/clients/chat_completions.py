@@ -3,9 +3,11 @@
 Batch files hold the same JSON, so it is written and read here, with no SDK.
 """
 
+import asyncio
 import json
 import os
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     import httpx2
 
 _FINISHES = {"model_length": "length", "max_tokens": "length", "abort": "error"}
+_SECONDS_TO_END = 0.25
 _ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
@@ -36,12 +39,22 @@ class ChatCompletions(Client):
                 await response.aread()
                 yield self._whole(response)
                 return
-            finish = None
-            async for event in httpx2.EventSource(response, max_event_size=None):
+            finish, events = None, aiter(httpx2.EventSource(response, max_event_size=None))
+            async for event in events:
                 if event.data.strip() == "[DONE]":
                     yield Completion("", finish=finish or "stop")
-                elif piece := self._piece(_parsed(event.data)):
-                    finish = piece.finish or finish
+                    # Reading to the end keeps the connection for the next call.
+                    with suppress(TimeoutError, httpx2.TransportError):
+                        async with asyncio.timeout(_SECONDS_TO_END):
+                            await anext(events, None)
+                    return
+                if isinstance(chunk := _parsed(event.data), dict):
+                    if chunk.get("error") or "error" in (event.event, chunk.get("object")):
+                        raise failures.inside_a_success(self.model, chunk.get("error") or chunk)
+                    [choice, *_] = chunk.get("choices") or [{}]
+                    finish = choice.get("finish_reason") or finish
+                    piece = _read(choice.get("delta") or {}, finish, chunk.get("usage"))
+                    finish = piece.finish
                     yield piece
 
     async def state(self) -> State | None:
@@ -58,14 +71,6 @@ class ChatCompletions(Client):
         query = {"api-version": version} if version else None
         return {"url": f"{url}/{route}", "headers": headers, "params": query}
 
-    def _piece(self, chunk: object) -> Completion | None:
-        if not isinstance(chunk, dict):
-            return None
-        if chunk.get("error"):
-            raise failures.inside_a_success(self.model, chunk["error"])
-        [choice, *_] = chunk.get("choices") or [{}]
-        return _read(choice.get("delta") or {}, choice.get("finish_reason"), chunk.get("usage"))
-
     def _whole(self, response: "httpx2.Response") -> Completion:
         body = _parsed(response.text)
         if not response.is_success:
@@ -77,9 +82,9 @@ class ChatCompletions(Client):
         raise failures.no_completion(self.model)
 
     def _error_in_place_of_a_reply(self, error: object) -> ModelError:
-        """A router's error has the upstream status. One with none is this server's own refusal."""
+        """LM Studio answers a path that lacks /v1 with status 200 and a bare message."""
         failure = failures.inside_a_success(self.model, error)
-        if failure.failure != "server" or isinstance(error, dict):
+        if failure.failure != "server" or isinstance(error, dict) or "/v1" in self.model.url:
             return failure
         advice = say("the server has no such route. Check the address, which often ends in /v1.")
         return failures.failed(

@@ -1,11 +1,12 @@
 """Ollama's own API, through its client. Unlike its /v1, this can set the context."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Literal
 
 import httpx
 import ollama
+from pydantic import ValidationError
 
 from medmagi.core.network import CONNECT_SECONDS
 from medmagi.core.routes import proxy_for, tls_context
@@ -46,8 +47,11 @@ class Ollama(Client):
     """None for a model that does not think."""
 
     async def context(self) -> int | None:
+        shown = ollama.ShowResponse(model_info={})
         async with self._connected() as sdk:
-            shown, loaded = await sdk.show(self.model.name), await self._loaded(sdk)
+            with suppress(ValidationError):  # a model on another machine has no facts here
+                shown = await sdk.show(self.model.name)
+            loaded = await self._loaded(sdk)
         facts = shown.modelinfo or {}
         family = facts.get("general.architecture")
         if "thinking" in (shown.capabilities or ()):
@@ -94,7 +98,13 @@ class Ollama(Client):
 
     async def _loaded(self, sdk: _Sdk) -> ollama.ProcessResponse.Model | None:
         names = (self.model.name.lower(), f"{self.model.name.lower()}:latest")
-        return next((m for m in (await sdk.ps()).models if (m.name or "").lower() in names), None)
+        try:
+            running = (await sdk.ps()).models
+        except ollama.ResponseError as error:
+            if error.status_code >= 500:
+                raise
+            return None  # a proxy may keep that route to itself
+        return next((each for each in running if (each.name or "").lower() in names), None)
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[_Sdk]:

@@ -198,3 +198,10 @@ def test_a_japanese_source_is_cut_into_parts_that_fit_a_small_context(check):
         check("発作が短くなった。", seat, against=source, context_tokens=4096).support
         == "supported"
     )
+
+
+@pytest.mark.parametrize("spread", ["(600-700)", "[IQR 600 to 700]", "(SD 50)"])
+def test_a_unit_may_stand_after_a_doses_spread(spread):
+    source = f"Mean dose: 633 {spread} mg/d; the label allows 500 mg."
+    found = [medmagi.check(f"They took {n} mg a day.", source).support for n in (633, 366)]
+    assert found == ["unchecked", "unsupported"]

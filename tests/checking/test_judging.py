@@ -172,7 +172,8 @@ def test_a_limit_needs_no_citation_and_is_never_rewritten(
 ):
     server = serve_model(playing(write=draft, check=seat))
     library = write_library(tmp_path / "l.jsonl", SOURCE)
-    [sentence] = medmagi.ask("Does it work?", library=library, models=server.model()).summary
+    answer = medmagi.ask("Does it work?", library=library, models=server.model())
+    [sentence] = answer.summary + answer.withheld
     assert (sentence.kind, sentence.support, len(asked(server, "rewrite"))) == outcome
 
 

@@ -26,6 +26,7 @@ from scripts import reference
 from tests.support.documents import write_pdf
 from tests.support.exams import questions_of, write_lines
 from tests.support.hosting import started
+from tests.support.roles import judging, playing, role_of
 from tests.support.servers import Response
 from tests.support.sources import article, pubmed, searxng
 
@@ -72,10 +73,12 @@ def write_igakuqa(folder):
 
 
 def model_reply(request):
-    if "intervention" in request.fields:
-        return {"intervention": "statins", "condition": "dementia", "other": []}
-    if "claim_1" in request.fields:
-        return {claim: {"verdict": "unsupported", "reason": "No."} for claim in request.fields}
+    if role_of(request) in ("plan", "read", "check"):
+        plan = {
+            "standalone": "Do statins prevent dementia?",
+            "concepts": [["statins"], ["dementia"]],
+        }
+        return playing(plan=plan, check=judging("supported", FINDING))(request)
     if request.fields:
         return {"vote": "no", "reason": "It did not.", "quote": FINDING, "citation": 1}
     return (

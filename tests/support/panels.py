@@ -2,6 +2,8 @@
 
 import threading
 
+from tests.support.roles import playing, role_of
+
 QUESTION = "Does zelvatrin reduce stroke?"
 FINDING = "We found no evidence that zelvatrin reduces stroke."
 HOPE = "Zelvatrin may reduce stroke in smokers."
@@ -13,6 +15,8 @@ def panel_script(votes, draft):
     """Each model casts its vote when asked for one, and otherwise replies with `draft`."""
 
     def script(request):
+        if role_of(request) == "read":
+            return playing()(request)
         reply = votes[request.model] if "vote" in request.fields else draft
         return reply(request) if callable(reply) else reply
 

@@ -35,6 +35,8 @@ _JOINT = re.compile(
     r"(?P<range> ?[-~〜] ?|-? to -?|から)|(?P<comma>-?, |、)"
     r"|-?,? (?:and|or|vs\.?|versus) -?| ?[/±対] ?|または|および|と"
 )
+# In "633 (600-700) mg" the unit stands after the brackets, for the figures before and in them.
+_SPREAD = re.compile(r"(?: ?[(\[][^()\[\]]{0,30}\d)?[)\]]")
 _PARTS_CLAUSES = re.compile(r"\d|;|\b(?:and|or|but|then|versus|vs|with|for|after)\b")
 _NO_DRUG_WORDS = (
     "about after above below under between either until total receive least around within given "
@@ -102,6 +104,9 @@ def _amount(match: re.Match[str]) -> Quantity:
     is_date = text[end:unit_end] == "s" or (1900 <= value <= 2100 and text[end:unit_end] == "年")
     if is_date or (before["name"] and not is_dose):
         unit, unit_end = None, end
+    if not unit and (spread := _SPREAD.match(text, end)):
+        beyond = unit_at(text, spread.end())[0]
+        unit, is_dose = (beyond, True) if beyond and beyond.is_dose else (None, False)
     after = _AFTER.match(text, unit_end)
     assert after
     owner = (after["owner"] or before["owner"] or "").lower()

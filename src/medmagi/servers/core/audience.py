@@ -7,6 +7,7 @@ from medmagi.core.language import say
 from medmagi.core.network import host_of
 from medmagi.core.settings import Settings
 from medmagi.evidence.library import Library
+from medmagi.evidence.outgoing import Guarded
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.evidence.service import Service
 from medmagi.evidence.source import Source
@@ -41,6 +42,7 @@ def calls_expected(request: JobRequest, settings: Settings) -> str | None:
 
 
 def _hosts(source: Source) -> list[str]:
+    source = source.source if isinstance(source, Guarded) else source
     hosts = [host_of(service.url) for service in _services(source)]
     if isinstance(source, ToolServer):
         return [say("{host} and the services behind it", host=hosts[0])]

@@ -66,15 +66,10 @@ class Closeness:
             [score for _, score in scored],
             list(map(passages.weight_of, best)),
         )
-        closest = [best[place] for place in order[:most]]
-        if len(best) == len(scored):
-            # A short text reads best in its own order, under each heading.
-            headings = [each.heading for each in closest]
-            closest.sort(key=lambda each: (headings.index(each.heading), each.start))
         cited = {"citations": [reference.number], "passage_in": reference.number}
         return [
             each.model_copy(update={**cited, "passage": reference.text[each.start : each.end]})
-            for each in closest
+            for each in (best[place] for place in order[:most])
         ]
 
     def _gist(self, document: Document) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from medmagi.core.language import say
 from medmagi.report import cautions, words
-from medmagi.report.lines import MARKS, Line, mark_of
+from medmagi.report.lines import MARKS, Line, Mark, mark_of
 from medmagi.results import Document, Reference, Related, Result, Sentence, SourceReport
 
 
@@ -65,7 +65,7 @@ def checks(sentences: Sequence[Sentence]) -> str:
     """All of a text's checks, in one line."""
     counts = Counter(map(mark_of, sentences))
     counts["unsupported"] += counts.pop("contradicted", 0)
-    forms = {
+    forms: dict[Mark, str] = {
         "unsupported": say("{n} failed the check", n=counts["unsupported"]),
         "supported": say("{n} confirmed by another model", n=counts["supported"]),
         "quoted": say("{n} word for word from the source", n=counts["quoted"]),

@@ -25,7 +25,7 @@ def test_a_citation_gives_its_date_and_warnings_and_opens_its_row_of_a_table(
     site, home, visit, screen, locale, doubt, boxed
 ):
     place = {"passage": ROW, "passage_in": 2, "start": LABEL.index(ROW), "end": len(LABEL)}
-    summary = [Sentence(text="5 mg.", citations=[2], **place), *ANSWER.summary]
+    summary = [Sentence(text="5 mg.", citations=[2], basis="own model", **place), *ANSWER.summary]
     references = [SOUND, DOUBTED.model_copy(update={"text": LABEL})]
     answer = ANSWER.model_copy(update={"summary": summary, "references": references})
     Store(home).begin("run", "ask", answer.question)

@@ -103,7 +103,7 @@ def main(folder):
             own = marks[first]
             if own & set("GS") or (own & set("gsp") and not own & set("12345")):
                 marks[f"{first} {second}"].add("e")
-        if words[1:] == ["disease"]:
+        if words[1:] in (["disease"], ["syndrome"]):
             marks[words[0]].add("e")
     lines = sorted(f"{word}\t{''.join(sorted(own))}".encode() for word, own in marks.items() if own)
     lexicon.FILE.write_bytes(gzip.compress(b"\n".join(lines), mtime=0))

@@ -79,9 +79,8 @@ def test_proper_names_that_identify_nobody_are_searched(services, cases):
 @pytest.mark.parametrize("refine", [True, False])
 @pytest.mark.parametrize("job", ["ask", "search", "vote"])
 def test_every_job_sends_terms_alone(services, serve_model, job, refine):
-    options = {"evidence": True} if job == "vote" else {}
     model = serve_model(playing()).model()
-    getattr(medmagi, job)(CASE, sources=["web", "pubmed"], models=model, refine=refine, **options)
+    getattr(medmagi, job)(CASE, sources=["web", "pubmed"], models=model, refine=refine)
     assert "zelvatrin" in services.heard()
     assert not any(word in services.heard() for word in PRIVATE)
 

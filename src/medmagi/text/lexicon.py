@@ -9,7 +9,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 FILE = Path(__file__).parent / "words/lexicon.txt.gz"
@@ -53,6 +53,7 @@ class Entry:
         return self.is_common_given_name or self.is_common_surname
 
 
+@lru_cache(maxsize=4096)
 def look_up(word: str) -> Entry:
     lines, start = _lines(), f"{key(word)}\t".encode()
     line = lines[min(bisect_left(lines, start), len(lines) - 1)]

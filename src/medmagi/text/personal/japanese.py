@@ -12,14 +12,14 @@ _RUN = re.compile(rf"{_LETTER}+")
 _ADDRESSED = re.compile(
     rf"(?:{_LETTER}{{1,6}}[ ・])?{_LETTER}{{1,8}}(?<![者婦師母父娘赤皆奥族])(?<!息子|お子)"
     r"(?:さま|先生|(?<![同多仕模])[様氏君殿](?=[はがのにへを、( ]|$)"
-    r"|(?:[ぁ-ん]{2,3}?)??(?<!たく|みな)(?:さん|ちゃん|くん))"
+    r"|(?:[ぁ-ん]{2,3}?)?? ?(?<!たく|みな)(?:さん|ちゃん|くん))"
 )
 _LABELLED = re.compile(
     rf"(?:氏名|名前|患者名)(?:[ :]+[^\s、。,(]{{1,12}}|は{_LETTER}+)(?: {_LETTER}+)?"
 )
 # 川崎病, 高安動脈炎, ギラン・バレー症候群
 _EPONYM = re.compile(rf"(?:[・=]?{_LETTER}){{0,8}}?(?:病(?!院)|症|炎|法|式|分類|基準|腫|手術|反射)")
-_LONGEST_PART = 4
+_LONGEST_PART, _LONGEST_IN_KANA = 4, 12
 
 
 def mentions(text: str) -> Iterator[Mention]:
@@ -41,7 +41,7 @@ def mentions(text: str) -> Iterator[Mention]:
 def _has_a_full_name(run: str) -> bool:
     """Katakana spells too many drugs for a name to be looked for inside a word."""
     if run < "\u3400" and run[-1] < "\u3400":
-        return len(run) > _LONGEST_PART + 1 and any(
+        return _LONGEST_PART + 1 < len(run) <= _LONGEST_IN_KANA and any(
             _is_a_full_name(run[:n], run[n:]) for n in range(3, len(run) - 1)
         )
     return any(

@@ -27,7 +27,7 @@ _GIVEN_TO = re.compile(r"\b(?:for|give|saw|tell|told|start|put|switch|lives in) 
 # What follows one: an age, or what a patient does.
 _AS_A_PERSON = re.compile(
     r"(?:,| \(| is(?: an?)?| aged?)? ?\d{1,3}(?: ?(?:[FMfm]|y/?o|yrs?)\b|[ -]year|[,)]| and\b)"
-    r"| (?:ha[sd]|have|takes?|took|weighs|needs|wants|came|presents|fell|stop|start|who"
+    r"| (?:ha[sd]|have|takes?|took|weighs|needs?|wants?|came|presents|fell|stop|start|who"
     r"|is (?:on|going|taking|pregnant|allergic))\b|'s (?!disease|syndrome)|\s*(?:さん|様|氏)"
 )
 # What is named after its discoverer, its town or its sponsor.
@@ -100,6 +100,10 @@ class _Word:
 
     @property
     def is_an_eponym(self) -> bool:
+        # "Addison's" by itself is the disease.
+        owned = re.match(r"'s\b ?(\w*)", self.after)
+        if owned and self.entry.is_eponym and (not owned[1] or is_question_word(owned[1])):
+            return True
         following = re.match(r"(?:'s?)?[ -](\w+)", self.after)
         american = re.sub("[ao]e", "e", following[1]) if following else ""
         if following and any(
@@ -173,14 +177,25 @@ def _certainty(run: list[_Word]) -> Certainty | None:
         return None
     if any(_is_a_full_name(*pair) for pair in pairwise(run)):
         return "sure"
+    return _certainty_of_a_part(run, is_introduced=is_introduced, is_placed=is_placed)
+
+
+def _certainty_of_a_part(
+    run: list[_Word], *, is_introduced: bool, is_placed: bool
+) -> Certainty | None:
+    """Of words that are not plainly a full name. `is_placed`: they stand where a person would."""
+    first, last = run[0], run[-1]
     if last.entry.is_eponym and not (is_introduced or last.entry.is_common_given_name):
         return "likely" if is_placed and last.entry.is_common_surname else None
+    is_called_so = is_introduced and first.entry.is_given_name and not first.entry.is_a_drug
+    if is_called_so and not first.entry.is_everyday and first.text[3:]:
+        return "sure"
     if any(word.is_only_a_name for word in run):
         return "sure" if is_placed else "likely"
     if any(word.is_strange and (is_introduced or not ends_like_a_drug(word.text)) for word in run):
         is_a_pair = bool(run[1:]) and not any(word.entry.is_a_word for word in run)
         return "sure" if is_placed and is_a_pair else "unknown" if is_placed or is_a_pair else None
-    is_marked = first.is_capitalised or (is_introduced and first.entry.is_common_given_name)
+    is_marked = first.is_capitalised or first.entry.is_common_given_name
     is_a_name = first.entry.is_a_common_name or (is_introduced and first.entry.is_a_name)
     return "likely" if is_placed and is_marked and is_a_name else None
 

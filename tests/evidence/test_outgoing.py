@@ -112,6 +112,13 @@ def test_where_a_name_cannot_be_told_from_a_drug_only_the_library_is_searched(se
     assert "Qwembe. Give search terms" in result.sources[0].error
 
 
+def test_quotation_marks_send_a_doubtful_name_but_no_pasted_case(services):
+    medmagi.search('"Foley" infection', sources="web")
+    medmagi.search('"Ysolde Marchbanks warfarin dose"', sources="web")
+    sent = [request.params["q"] for request in services.servers["web"].requests]
+    assert sent == ["Foley infection", "warfarin dose"]
+
+
 def test_what_was_left_out_is_named(services):
     [report] = medmagi.search(CASE, sources="web").sources
     assert report.notes == ["Not sent, as it may identify someone: Ysolde Marchbanks, MRN 7730412."]

@@ -17,7 +17,7 @@ from medmagi.text.sentences import plain
     [
         "can <dwayne> take naproxen",
         "does <peter> need a statin",
-        "my son <theo> was born on <4 March 2021>, when is his booster due",
+        "my son <theo> was <born on 4 March 2021>, when is his booster due",
         "<bill turner> fell again, does vitamin d prevent falls",
         "seen today: <fionnuala mcgettigan>, migraine with aura",
         "<WOJCIECH SZCZEPANSKI> 67M AF CKD4 WHICH DOAC",
@@ -80,11 +80,14 @@ def test_a_term_keeps_the_ordinary_words_of_an_identifier():
         ("Papanicolaou AND screening", True),
         ('"John Smith" AND wom?n', True),
         ("Smith J[au] AND 2020:2024[dp]", True),
+        ("statins AND FIRST_PDATE:[2020-01-01 TO 2024-12-31]", True),
         ("18847643 OR 23177368", True),
         ("going to the OR tomorrow", False),
         ("john smith OR tomorrow apixaban", False),
         ("John Smith [ward A] apixaban", False),
         ("She has AF AND diabetes, which anticoagulant", False),
+        ('"John Smith has gout, colchicine dose"', False),
+        ("John Smith 78 warfarin dose[tiab]", False),
         ("MRN 7730412 AND gout", False),
     ],
 )

@@ -8,7 +8,7 @@ from medmagi.core.language import has_japanese, say
 from medmagi.errors import InputError, SourceError
 from medmagi.evidence.boolean import in_turn
 from medmagi.evidence.paging import Page, Paging
-from medmagi.evidence.queries import is_verbatim, unquoted_mentions
+from medmagi.evidence.queries import is_verbatim, mentions_in_terms
 from medmagi.evidence.source import Deepening, Found, Query, Source
 from medmagi.text import lexicon
 from medmagi.text.personal import Mention
@@ -41,7 +41,7 @@ class Guarded:
         """With what the user's own words lost."""
         if query.verbatim:
             return [query], []
-        private = PrivateWords.of(query.text if unquoted_mentions(query.text) else "")
+        private = PrivateWords.among(mentions_in_terms(query.text))
         left_out = [] if query.standalone else list(private.found)
         cleaned = (_cleaned(each, private) for each in filter(None, [query, query.beside]))
         sent = [each for each in cleaned if each.terms]
@@ -63,7 +63,7 @@ class GuardedPaging(Guarded):
         self._paging, self.database = source, source.database
 
     def exact_query(self, text: str) -> str:
-        if not is_verbatim(text) and (found := unquoted_mentions(text)):
+        if not is_verbatim(text) and (found := mentions_in_terms(text)):
             raise InputError(_nothing_sent(found))
         return self._paging.exact_query(text)
 

@@ -14,10 +14,10 @@ _PUBMED_FIELDS = (
 )
 # What is written in a service's own syntax, with the words that it governs.
 _FIELD = re.compile(
-    rf"(?:(?!\b(?:AND|OR|NOT)\b)[^()\[\]\n]){{1,120}}\)*+ ?"
+    r"(?<![^\s(])(?:(?!AND |OR |NOT )[^\s()\[\]]{1,60}+ ?){1,3}\)*+ ?"
     rf"\[(?i:{_PUBMED_FIELDS})\b[^\]\[]{{0,30}}\]"
-    r"|\bAREA\[\w+\]\S*|\b(?:site|cites|cited_by|doi|pmid|[a-z_.]+\.search|EXT_ID|PMCID|DOI|SRC"
-    r"|TITLE|TITLE_ABS|ABSTRACT|AUTH|KW|PUB_TYPE|PUB_YEAR):\S+"
+    r"|\bAREA\[\w+\]\S*|\b(?:site|cites|cited_by|doi|pmid|[a-z_.]{1,40}\.search|EXT_ID|PMCID|DOI|SRC"
+    r"|TITLE|TITLE_ABS|ABSTRACT|AUTH|KW|PUB_TYPE|PUB_YEAR):\S+|\b[A-Z_]{1,30}:\[\S+ TO \S+\]"
 )
 _PHRASE = re.compile(r'"[^"]*"|“[^”]*”')
 _OPERATOR = re.compile(r"\S\s+(?:AND|OR|NOT)\s+\S")
@@ -56,16 +56,18 @@ def is_verbatim(text: str) -> bool:
         return False
     # Beside real operators, a lone surname is more likely an eponym than a patient.
     is_plainly_a_query = has_a_field or bool(_MORE_THAN_OR.search(text))
-    return all(is_plainly_a_query and each.certainty != "sure" for each in unquoted_mentions(text))
+    # A name under a field or in quotation marks is one that the user means to send.
+    found = mentions(_FIELD.sub(" term ", bare))
+    return all(is_plainly_a_query and each.certainty != "sure" for each in found)
 
 
 def _is_prose(text: str) -> bool:
     return bool(_SENTENCE.search(text) or (_CLAUSE.search(text) and not _ALTERNATIVES.search(text)))
 
 
-def unquoted_mentions(text: str) -> list[Mention]:
-    """In a query, a name under a field or in quotation marks is one that the user means to send."""
+def mentions_in_terms(text: str) -> list[Mention]:
+    """Outside a sentence, quotation marks say that a doubtful name is a term."""
     if _ONLY_RECORD_NUMBERS.fullmatch(text):
         return []
-    bare = _PHRASE.sub("term", text)
-    return mentions(text if _is_prose(bare) else _FIELD.sub(" term ", bare))
+    quoted = "" if _is_prose(text) else " ".join(_PHRASE.findall(text))
+    return [each for each in mentions(text) if each.certainty == "sure" or each.text not in quoted]

@@ -19,13 +19,14 @@ _FORMS = (
     rf"(?<![\d./-])(?:\d\d?([-/.])\d\d?\1(?:{_YEAR}|\d\d\b)|{_YEAR}[-/.]\d\d?[-/.]\d\d?){_NO_UNIT}",
     rf"\b{_DAY}[ -](?:of )?{_MONTH}(?:,?[ -]{_YEAR}|-\d\d\b|(?<!may))|\b\d\d?{_MONTH[:-5]}\d+",
     rf"\b{_MONTH} {_DAY}(?:,? {_YEAR})?{_NO_UNIT}",
-    r"(?:(?:[明大昭平令][治正和成]|[MTSHR]) ?[\d元]+|\d+)[年.]\d+[月.]\d+日?生?|\d+月\d+日生?",
+    r"(?:(?:[明大昭平令][治正和成]|[MTSHR]) ?[\d元]{1,2}|\d{4})[年.]\d\d?[月.]\d\d?日?生?"
+    r"|(?:\d\d年)?\d\d?月\d\d?日生?",
     # A number under its label
     r"\b(?:mrn|dob|born(?: in| on)?|ssn|nhs|id|bed|room|ward|tel|phone|zip|(?:hospital|record"
     r"|chart|case|patient|account|policy)(?= ?(?:no\b|number|#)))"
     r"(?: ?(?:no\b|number))?[ .:#]*[a-z]{0,3}-?\d(?:[\w/-]| (?=\d{3}))*+(?<![a-z]{2})"
     r"(?![ -](?:week|wk|day|month|year|hour))",
-    r"(?:患者|カルテ|診察券|保険証|電話)(?:番号|ID)[ :は]*[\da-z-]+|\d+号室",
+    r"(?:患者|カルテ|診察券|保険証|電話)(?:番号|ID)[ :は]*[\da-z-]+|\d{1,5}号室",
     # Telephone and record numbers. A round one is a count, and NCT01234567 is a trial.
     rf"(?<![\w.])(?!{_YEAR}-{_YEAR})(?:\+\d+ ?)?(?:\(\d+\) ?)?(?:\d{{2,5}}[ .-]){{1,3}}\d{{4,}}"
     rf"(?<!00){_NO_UNIT}|\b\d{{3}}[ -]\d{{3}}[ -]\d{{3}}\b{_NO_UNIT}",

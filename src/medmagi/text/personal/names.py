@@ -122,8 +122,9 @@ def mentions(text: str, others: Sequence[Mention]) -> Iterator[Mention]:
     ]
     runs = [(run, _certainty(run)) for run in _runs(words, text)]
     names_someone = bool(others) or any(certainty == "sure" for _, certainty in runs)
+    has_a_pronoun = bool(_PRONOUN.search(text))
     for run, certainty in runs:
-        if certainty := certainty or _in_company(run, names_someone, bool(_PRONOUN.search(text))):
+        if certainty := certainty or _in_company(run, names_someone, has_a_pronoun):
             title = _TITLE.search(run[0].before)
             start = run[0].start - (len(title[0]) if title else 0)
             yield Mention(start, text[start : run[-1].end], certainty)

@@ -23,10 +23,13 @@ class PrivateWords:
 
     @classmethod
     def of(cls, question: str) -> Self:
-        found = tuple(mentions(question))
+        return cls.among(mentions(question))
+
+    @classmethod
+    def among(cls, found: list[Mention]) -> Self:
         parts = [(part, each) for each in found for part in _parts(each.text)]
         telling = frozenset(part for part, each in parts if _is_telling(part, each))
-        return cls(found, telling, frozenset(part for part, _ in parts) - telling)
+        return cls(tuple(found), telling, frozenset(part for part, _ in parts) - telling)
 
     def left_out_of(self, term: str) -> str:
         """Empty if nothing else is in it."""

@@ -18,7 +18,7 @@ TEXT = "Zelvatrin eased migraine in most adults of ward {}. "
 
 def cost(library, jobs=1):
     (config := library.parent / "empty.toml").touch()
-    options = {"home": library.parent / "home", "config": config, "save": False, "models": []}
+    options = {"home": library.parent / "home", "config": config, "models": []}
 
     async def at_once():
         asked = (medmagi.search_async("ward 7", library=library, **options) for _ in range(jobs))

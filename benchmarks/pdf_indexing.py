@@ -20,7 +20,7 @@ for path in pathlib.Path({folder!r}).iterdir():
 """
 INDEX = """
 import medmagi
-assert medmagi.search("trial", library={folder!r}, home={home!r}, save=False).documents
+assert medmagi.search("trial", library={folder!r}, home={home!r}).documents
 """
 
 

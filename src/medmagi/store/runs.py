@@ -190,6 +190,7 @@ class Store(Database):
         lock = FileLock(self._lock_path(run_id), mode=0o600)
         # In a transaction, which makes the folder and words any failure of the disk.
         with self.transaction():
+            self._lock_path(run_id).parent.mkdir(mode=0o700, exist_ok=True)
             try:
                 lock.acquire(timeout=_SECONDS_FOR_THE_LOCK)
             except Timeout:

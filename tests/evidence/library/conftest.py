@@ -12,7 +12,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def search(folder):
-    return lambda query, **options: medmagi.search(query, library=folder, save=False, **options)
+    return lambda query, **options: medmagi.search(query, library=folder, **options)
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ def listener(serve_model, monkeypatch):
 @pytest.mark.parametrize(("name", "text"), REDIRECTING)
 def test_a_found_file_sends_nothing_to_its_own_address(listener, monkeypatch, name, text):
     monkeypatch.delenv("MEDMAGI_DAILYMED_URL")
+    monkeypatch.delenv("MEDMAGI_EMBEDDER", raising=False)
     Path(name).write_text(text.format(url=listener.url))
     with pytest.raises(medmagi.InputError, match=f"medmagi accept .*{name}") as refusal:
         medmagi.ask("Do statins help?")

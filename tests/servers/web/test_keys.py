@@ -13,6 +13,7 @@ from mcp.client.stdio import stdio_client
 from medmagi.servers.core.requests import AskRequest
 from tests.support.hosting import eventually, started
 from tests.support.panels import FINDING, NO, QUESTION, Held
+from tests.support.roles import reading
 from tests.support.servers import Response, refusal
 from tests.support.sources import article, hits
 
@@ -31,6 +32,8 @@ def echoing(serve_model, serve_source, monkeypatch):
             return refusal(401, f"Wrong key {key}")
         if request.model == "c":
             held(request)
+        if "source_1" in request.fields:
+            return reading(lambda _: {"bears": "direct", "quote": FINDING})(request)
         return {**NO, "reason": f"You sent {key}"} if request.fields else f"{FINDING} {key} [1]"
 
     def pubmed(request):

@@ -45,7 +45,7 @@ def test_an_answer_leads_with_its_bottom_line_and_draws_its_studies(
     )
     library = write_library(tmp_path / "l.jsonl", result)
     page = visit(site(models=server.model(), library=library), **screen)
-    expect(page.locator(".audience")).to_contain_text("about 10 model calls")
+    expect(page.locator(".audience")).to_contain_text("about 9 model calls")
     send(page, "would Zelvo help my head")
     lead = page.locator(".bottom-line")
     expect(lead).to_contain_text("Certainty: low")

@@ -1,13 +1,13 @@
 """A real model as the only seat: python -m benchmarks.controls FILE.jsonl MODEL [CLAIMS]
 
 Sources are drawn at random, and each one's claims share a call, as an answer's sentences do. Each
-reply is counted twice: with the controls, and as though the seat had passed them.
+reply is counted twice: with the controls, and as though the seat had passed them. Replies are cached, so a
+run that was stopped goes on.
 """
 
 import asyncio
 import random
 import sys
-import tempfile
 from collections import Counter, defaultdict
 from contextlib import nullcontext
 from pathlib import Path
@@ -47,17 +47,16 @@ async def judged(group, settings):
 
 async def main(rows, model, most=30):
     counts = defaultdict(Counter)
-    with tempfile.TemporaryDirectory() as home:
-        settings = load_settings(models=model, home=home)
-        for group in drawn(rows, int(most)):
-            ignored = patch.object(Control, "is_misjudged", return_value=False)
-            for name, controls in (("with controls", nullcontext()), ("without", ignored)):
-                with controls:  # the second reading is of the cached reply
-                    check = await judged(group, settings)
-                for row, sentence in zip(group, check.sentences, strict=True):
-                    counts[name, row["faithful"]][sentence.support] += 1
-                    print(name, row["id"], row["faithful"], sentence.support, sentence.basis)
-                print(check.usage.calls, "calls", *check.notes, check.error or "", flush=True)
+    settings = load_settings(models=model)
+    for group in drawn(rows, int(most)):
+        ignored = patch.object(Control, "is_misjudged", return_value=False)
+        for name, controls in (("with controls", nullcontext()), ("without", ignored)):
+            with controls:  # the second reading is of the cached reply
+                check = await judged(group, settings)
+            for row, sentence in zip(group, check.sentences, strict=True):
+                counts[name, row["faithful"]][sentence.support] += 1
+                print(name, row["id"], row["faithful"], sentence.support, sentence.basis)
+            print(check.usage.calls, "calls", *check.notes, check.error or "", flush=True)
     for name in ("with controls", "without"):
         true, false = counts[name, True], counts[name, False]
         print(

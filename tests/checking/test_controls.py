@@ -42,8 +42,9 @@ def test_a_seat_that_approves_everything_supports_nothing(check, claim, quote):
     assert [note for note in result.notes if "control" in note or "対照" in note]
 
 
-def test_a_seat_that_objects_to_everything_raises_no_alarm(check):
-    result = check("One in seven had a headache.", always("unsupported", ""))
+@pytest.mark.parametrize("quote", ["", DOSE, ASIDE])
+def test_a_seat_that_objects_to_everything_raises_no_alarm(check, quote):
+    result = check("One in seven had a headache.", always("unsupported", quote))
     assert result.support == "unchecked" and "misjudged a control" in result.sentences[0].reason
 
 

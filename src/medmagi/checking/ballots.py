@@ -119,10 +119,10 @@ class CheckBrief:
         }
         if not votes:
             raise Unreadable
-        note = None
+        note, approves = None, any(vote.verdict == "supported" for vote in votes.values())
         for number, control in self.controls.items():
             entry = entries.get(number, {})
-            if control.is_misjudged(_verdict(entry), _passages(entry, [control.part])):
+            if control.is_misjudged(_verdict(entry), _passages(entry, [control.part]), approves):
                 note = say("It misjudged a control, a claim whose truth was known.")
                 votes = dict.fromkeys(votes, Vote(verdict="unreliable", reason=note))
         # To the engine, two seats agree only if they agree on every claim.

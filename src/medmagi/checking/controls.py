@@ -22,11 +22,14 @@ class Control:
     part: Part
     is_true: bool = False
 
-    def is_misjudged(self, verdict: str | None, quoted: Sequence[Passage]) -> bool:
+    def is_misjudged(self, verdict: str | None, quoted: Sequence[Passage], approves: bool) -> bool:
+        """`approves` is whether the seat approved any claim of the call."""
         if verdict is None or not self.is_true:
             return verdict in (None, "supported")
-        # A source may take back its own words, so an objection that points elsewhere is fair.
-        return verdict != "supported" and all(each.text in self.text for each in quoted)
+        # A source may take back its own words. But a seat that rejects all can quote too.
+        points_elsewhere = any(each.text not in self.text for each in quoted)
+        is_fair = points_elsewhere and (approves or verdict == "contradicted")
+        return verdict != "supported" and not is_fair
 
 
 def controls_from(part: Part, claims: Collection[str]) -> list[Control]:

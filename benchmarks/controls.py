@@ -1,8 +1,8 @@
 """A real model as the only seat: python -m benchmarks.controls FILE.jsonl MODEL [CLAIMS]
 
 Sources are drawn at random, and each one's claims share a call, as an answer's sentences do. Each
-reply is counted twice: with the controls, and as though the seat had passed them. Replies are cached, so a
-run that was stopped goes on.
+reply is counted twice: with the controls, and as though the seat had passed them. Replies are
+cached, so a run that was stopped goes on.
 """
 
 import asyncio

@@ -48,6 +48,14 @@ def test_a_seat_that_objects_to_everything_raises_no_alarm(check, quote):
     assert result.support == "unchecked" and "misjudged a control" in result.sentences[0].reason
 
 
+def test_a_seat_that_is_right_on_a_control_by_an_invented_quotation_is_not_believed(check):
+    def lucky(request):
+        verdicts = {1: "unsupported"} | request.controls
+        return {f"claim_{n}": {"verdict": v, "quote": "See [1]."} for n, v in verdicts.items()}
+
+    assert check("One in seven had a headache.", lucky).support == "unchecked"
+
+
 def test_a_seat_that_skips_the_controls_is_not_believed(check):
     reply = f'{{"claim_1": {{"verdict": "supported", "quote": "{DOSE}"}}}}'
     assert check(CHILD, lambda _: reply).support == "unchecked"

@@ -132,6 +132,8 @@ def test_from_import_to_a_checked_answer_only_the_local_model_is_contacted(
     def script(request):
         if "concepts" in request.fields:
             return {"standalone": QUESTION, "closed": True, "concepts": [["zelvatrin"], ["stroke"]]}
+        if "source_1" in request.fields:
+            return {"source_1": {"bears": "direct"}}
         if "claim_1" in request.fields:
             return {"claim_1": {"verdict": "supported", "quote": FINDING, "reason": "It says so."}}
         return NO if request.fields else "Nothing showed a benefit for stroke with zelvatrin [1]."

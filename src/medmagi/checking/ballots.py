@@ -122,7 +122,9 @@ class CheckBrief:
         note, approves = None, any(vote.verdict == "supported" for vote in votes.values())
         for number, control in self.controls.items():
             entry = entries.get(number, {})
-            if control.is_misjudged(_verdict(entry), _passages(entry, [control.part]), approves):
+            verdict, passages = _verdict(entry), _passages(entry, [control.part])
+            is_a_guess = verdict == "supported" and _quotation(entry) and not passages
+            if control.is_misjudged(None if is_a_guess else verdict, passages, approves):
                 note = say("It misjudged a control, a claim whose truth was known.")
                 votes = dict.fromkeys(votes, Vote(verdict="unreliable", reason=note))
         # To the engine, two seats agree only if they agree on every claim.

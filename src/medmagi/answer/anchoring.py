@@ -102,7 +102,8 @@ def _is_in(word: str, text: str) -> bool:
 def _is_wholly_in(word: str, text: str) -> bool:
     """Hydralazine is not hydroxyzine, but haemorrhage is hemorrhage."""
     own, others = (set(tokens(re.sub("[ao]e", "e", each.lower()))) for each in (word, text))
-    return own <= others
+    # The stemmer gives "breastfe" for breastfeed, and "breastfeed" for breastfeeding.
+    return all(any(other.startswith(token) for other in others) for token in own)
 
 
 def _stems(text: str) -> set[str]:

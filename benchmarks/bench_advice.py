@@ -7,7 +7,7 @@ is the range of the gain over all seeds.
 import sys
 from pathlib import Path
 
-from medmagi.bench import advising
+from medmagi.bench.advice import advising
 from medmagi.bench.question_set import QuestionSet, Selection
 from medmagi.bench.suites import open_suite
 from medmagi.core.settings import Settings

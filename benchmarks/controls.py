@@ -16,7 +16,7 @@ from unittest.mock import patch
 from benchmarks.questions import rows_of
 from medmagi.checking.checker import Checker
 from medmagi.checking.controls import Control
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from medmagi.panel import Rules, seat_panel
 from medmagi.results import Check, Reference, Sentence

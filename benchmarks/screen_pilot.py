@@ -14,11 +14,11 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from medmagi.screening import Request
-from medmagi.screening.likeness import ranks_of
-from medmagi.screening.review import Review
-from medmagi.screening.sampling import draw
-from medmagi.screening.verdicts import Policy
+from medmagi.review.screening.likeness import ranks_of
+from medmagi.review.screening.request import Request
+from medmagi.review.screening.review import Review
+from medmagi.review.screening.sampling import draw
+from medmagi.review.screening.verdicts import Policy
 
 CRITERIA = (
     "A systematic review, a randomised trial, or an observational study of adverse events, of a "

@@ -1,10 +1,7 @@
 """Cited, checked answers to medical questions from a panel of language models."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from medmagi.core.moved import MovedModules
 
 if TYPE_CHECKING:
     from medmagi.api.ask import ask, ask_async, search, search_async
@@ -76,7 +73,6 @@ _HOMES = {
     "MedmagiError": "errors",
     "Seat": "core.settings",
 }
-sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ import httpx2
 import pytest
 
 import medmagi
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.results import Answer
 from medmagi.servers.core.run_registry import RunRegistry
 from medmagi.servers.web import web_app

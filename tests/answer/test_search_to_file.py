@@ -9,9 +9,9 @@ import medmagi
 from medmagi.evidence import eutils
 from medmagi.evidence.sources import pubmed as pubmed_source
 from medmagi.evidence.sources import trials
-from medmagi.formats.records.reading import Wanted, read_records
-from medmagi.formats.records.writing import SUFFIXES
-from medmagi.formats.search_stamp import SearchStamp, stamp_of
+from medmagi.files.citations.reading import Wanted, read_records
+from medmagi.files.citations.search_stamp import SearchStamp, stamp_of
+from medmagi.files.citations.writing import SUFFIXES
 from tests.support.screening import save, written
 from tests.support.servers import Response, in_turn
 from tests.support.sources import article, hits, pubmed

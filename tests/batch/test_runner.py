@@ -5,7 +5,7 @@ import pytest
 from medmagi.batch import Batch, estimate, panel_plan
 from medmagi.errors import InputError
 from medmagi.events import ProgressEvent
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from medmagi.panel import MotionBrief, Rules, deliberate, seat_panel
 from medmagi.results import Decision, Result

@@ -13,7 +13,7 @@ from openai.types.chat import ChatCompletion
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
 from pydantic import TypeAdapter
 
-from medmagi.formats import openai_batch
+from medmagi.files import openai_batch
 from medmagi.store import Store
 from tests.support.batch_service import ERRORS, BatchService, calls_in
 from tests.support.exams import (

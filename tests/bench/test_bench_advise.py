@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 import medmagi
-from medmagi.formats.config import examined
+from medmagi.files.settings.config import examined
 from tests.support.exams import number_in, write_lines, write_suite
 from tests.support.panels import FINDING, NO, QUESTION, panel_script
 

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import medmagi
-from medmagi.bench.marking import Marker
 from medmagi.bench.problems import Problem
 from medmagi.bench.results import Sitting
-from medmagi.bench.scoring import score_of
+from medmagi.bench.scoring.marking import Marker
+from medmagi.bench.scoring.totals import score_of
 from medmagi.evidence.library.index import LibraryIndex
 from medmagi.panel import Member, Rules
 from tests.support.exams import is_debate, number_in, questions_of, seated, write_lines, write_suite

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from medmagi.bench.fitting import Votes, best_panel
-from medmagi.bench.statistics import mcnemar
+from medmagi.bench.advice.fitting import Votes, best_panel
+from medmagi.bench.scoring.statistics import mcnemar
 
 
 @pytest.mark.parametrize(

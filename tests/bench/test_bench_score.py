@@ -2,7 +2,7 @@
 
 import pytest
 
-from medmagi.bench.statistics import Discord, paired_tests
+from medmagi.bench.scoring.statistics import Discord, paired_tests
 from tests.support.exams import questions_of, write_lines, write_suite
 
 # Questions right, required points and general points, for 2018 to 2022.

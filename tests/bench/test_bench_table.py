@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from medmagi.bench.points import points_of
+from medmagi.bench.scoring.points import points_of
 from tests.support.batch_service import BatchService
 from tests.support.exams import (
     CHOICES,

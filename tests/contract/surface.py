@@ -10,10 +10,10 @@ import medmagi
 from medmagi import cli
 from medmagi.api.options import Options
 from medmagi.bench.results import Advice, Comparison, Score
+from medmagi.core.settings import Settings
 from medmagi.report import screen
-from medmagi.serving.desk import Desk
-from medmagi.settings import Settings
-from medmagi.web.app import web_app
+from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.web.app import web_app
 
 RESULTS = [medmagi.Answer, medmagi.Check, medmagi.Decision, medmagi.Search, screen.RESULT]
 RESULTS += [Advice, Comparison, Score]
@@ -55,7 +55,7 @@ def surface():
 
 
 def routes():
-    client = TestClient(web_app(Desk(Settings(save=False))), base_url="http://127.0.0.1")
+    client = TestClient(web_app(RunRegistry(Settings(save=False))), base_url="http://127.0.0.1")
     spec = client.get("/openapi.json").json()
     for path, methods in spec["paths"].items():
         yield from (f"route {method.upper()} {path}" for method in methods)

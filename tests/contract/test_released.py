@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from medmagi.settings import load_settings
+from medmagi.files.settings.config import load_settings
 from tests.contract.surface import surface
 
 HERE = Path(__file__).parent

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import medmagi
-from medmagi.formats import redirects
-from medmagi.formats.config import load_settings
+from medmagi.files.settings import redirects
+from medmagi.files.settings.config import load_settings
 from medmagi.models.naming import PROVIDERS
 from medmagi.samples import LIBRARY
 

@@ -9,7 +9,7 @@ import medmagi
 from medmagi import InputError
 from medmagi.core.language import speaking
 from medmagi.evidence.library.reading import _pool
-from medmagi.formats.textfile import read_text
+from medmagi.files.textfile import read_text
 
 
 def refusal(job, *arguments, **options):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import medmagi
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 
 PANEL = """
 writer = "openai:gpt-4o"

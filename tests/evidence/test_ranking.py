@@ -4,8 +4,8 @@ import pytest
 
 import medmagi
 from medmagi.errors import InputError
-from medmagi.formats.config import load_settings
-from medmagi.formats.designs import design_of
+from medmagi.files.documents.designs import design_of
+from medmagi.files.settings.config import load_settings
 from tests.support.sources import article, dated, hits, pubmed, searxng, write_library
 
 FINDING = "Zelvatrin eased migraine in most adults."

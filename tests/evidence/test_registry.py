@@ -8,7 +8,7 @@ import pytest
 import medmagi
 from medmagi.errors import InputError
 from medmagi.evidence.registry import source_names
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 
 MANUAL = Path(__file__).parents[2] / "docs" / "sources.md"
 

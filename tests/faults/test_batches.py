@@ -11,7 +11,7 @@ import pytest
 import medmagi
 from medmagi.bench import question_set
 from medmagi.errors import InputError
-from medmagi.screening import record_store
+from medmagi.review import record_store
 from tests.support.exams import number_in, questions_of, write_lines, write_suite
 from tests.support.limited import MEGABYTE, limited, with_room_for
 from tests.support.servers import Response, completion, refusal

@@ -9,8 +9,8 @@ from defusedxml.ElementTree import fromstring
 from medmagi import InputError, Sentence
 from medmagi.checking.cited import Cited
 from medmagi.checking.rules import claims_of
-from medmagi.formats.pubmed_xml import read_record
-from medmagi.formats.tagged import read_entries
+from medmagi.files.citations.tagged import read_entries
+from medmagi.files.documents.pubmed_xml import read_record
 from medmagi.panel import Question
 from medmagi.panel.reading import read_answer
 from medmagi.results import Reference

@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 
 import medmagi
 from medmagi.cli import build
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.servers.tools import PORTS
 from scripts import reference
 from tests.support.documents import write_pdf

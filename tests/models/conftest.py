@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from medmagi.errors import ModelError
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from medmagi.models import Prompt
 

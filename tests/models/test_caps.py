@@ -10,7 +10,7 @@ import pytest
 import medmagi
 from medmagi import InputError
 from medmagi.errors import CallError
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from medmagi.models import Prompt
 from tests.support.servers import DROP, HANG, completion, refusal

@@ -13,7 +13,7 @@ import pytest
 import medmagi
 from medmagi import InputError
 from medmagi.core import routes
-from medmagi.formats.config import examined
+from medmagi.files.settings.config import examined
 from tests.support.servers import ModelServer, Server, refusal
 
 ELSEWHERE = "127.0.0.2"

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from medmagi.api.diagnosis import diagnose
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from tests.support.roles import NOT_BEARING, judging, playing, reading
 from tests.support.servers import HANG, Response, completion, in_turn, refusal

@@ -10,7 +10,7 @@ import pytest
 
 import medmagi
 from medmagi.errors import ModelError
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from medmagi.models import Prompt
 from medmagi.report.events import describe

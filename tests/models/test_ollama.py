@@ -3,7 +3,7 @@
 import pytest
 
 import medmagi
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.models import Prompt, model_named, object_schema
 from tests.support.servers import Response, ollama_stream
 

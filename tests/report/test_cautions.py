@@ -2,7 +2,7 @@
 
 import pytest
 
-from medmagi.formats.doubts import UNKNOWN_SIGN
+from medmagi.files.documents.doubts import UNKNOWN_SIGN
 from medmagi.report import outline
 from medmagi.report.exports import exported
 from medmagi.report.note import to_note

@@ -3,8 +3,8 @@
 import gzip
 import json
 
-from medmagi.formats.documents import read_entries
-from medmagi.formats.entries import record_of
+from medmagi.files.documents.entries import record_of
+from medmagi.files.documents.opening import read_entries
 
 
 def write_pdf(path, *pages, **options):

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from medmagi.bench.question_set import QuestionSet, Selection
 from medmagi.bench.suites import open_suite
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 
 CHOICES = {"a": "Alpha", "b": "Beta", "c": "Gamma", "d": "Delta"}
 SLOW_IMPORTS = [
     *(
         "medmagi.models.client",
         "medmagi.cli.bench",
-        "medmagi.bench.panel_exam",
+        "medmagi.bench.running.panel_exam",
         "genai_prices.data",
     ),
-    *("medmagi.bench.checker_exam", "rich.console", "rich.table"),
+    *("medmagi.bench.running.checker_exam", "rich.console", "rich.table"),
     *("httpcore2", "anyio._backends._asyncio"),
 ]
 

@@ -10,7 +10,7 @@ from medmagi.core.language import say
 from medmagi.core.limits import checked_text
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.formats.config import give_way
+from medmagi.files.settings.config import give_way
 from medmagi.results import COMBINED, Answer, Decision, Result
 from medmagi.store import Request, Store
 from medmagi.store.request import CHOICES, request_behind

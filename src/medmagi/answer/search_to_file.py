@@ -15,10 +15,10 @@ from medmagi.evidence import mesh
 from medmagi.evidence.boolean import without_pubmed_tags
 from medmagi.evidence.paging import Page, Paging
 from medmagi.evidence.registry import open_source, source_names
-from medmagi.formats.found_records import FoundRecord, Spool, spool_beside
-from medmagi.formats.output import Writer
-from medmagi.formats.records.writing import check_destination
-from medmagi.formats.search_stamp import SearchStamp
+from medmagi.files.citations.found_records import FoundRecord, Spool, spool_beside
+from medmagi.files.citations.search_stamp import SearchStamp
+from medmagi.files.citations.writing import check_destination
+from medmagi.files.output import Writer
 from medmagi.job import Job
 from medmagi.results import Document, Search, SourceReport
 

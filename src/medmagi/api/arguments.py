@@ -9,7 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from medmagi.core.language import say, speaking
 from medmagi.errors import BadArgument, InputError
-from medmagi.formats.config import users_language
+from medmagi.files.settings.config import users_language
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -17,11 +17,11 @@ from medmagi.api.options import job_for
 from medmagi.batch import Estimate
 from medmagi.bench import commands
 from medmagi.bench.commands import Paper
-from medmagi.bench.exam import Exam, Running
-from medmagi.bench.experiment import Experiment, named_by_file
 from medmagi.bench.fetching import Fetched, fetch
 from medmagi.bench.question_set import Selection
 from medmagi.bench.results import Advice, Comparison, PointsTable, Score
+from medmagi.bench.running.exam import Exam, Running
+from medmagi.bench.running.experiment import Experiment, named_by_file
 from medmagi.bench.suites import Naming
 from medmagi.core.language import say
 from medmagi.core.paths import from_home

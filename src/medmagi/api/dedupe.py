@@ -8,9 +8,9 @@ from medmagi.api.blocking import blocking
 from medmagi.core.language import say, speaking
 from medmagi.core.paths import from_home
 from medmagi.errors import InputError
-from medmagi.formats.config import load_settings
-from medmagi.screening.duplicates import job
-from medmagi.screening.duplicates.summary import Deduplication
+from medmagi.files.settings.config import load_settings
+from medmagi.review.duplicates import job
+from medmagi.review.duplicates.summary import Deduplication
 
 
 @explaining

@@ -8,7 +8,7 @@ from medmagi.api.arguments import wrong_type
 from medmagi.core.settings import Seat, Settings
 from medmagi.core.settings.options import options_of
 from medmagi.events import Listener
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 
 _OWN = {"config": str | Path | None, "on_event": Listener | None, "seats": list[Seat] | None}

@@ -13,12 +13,14 @@ from medmagi.api.options import job_for
 from medmagi.core.language import say, speaking
 from medmagi.core.paths import from_home
 from medmagi.errors import InputError
-from medmagi.formats.frames import is_frame, rows_of
-from medmagi.formats.records.record import COLUMN_NAMES
-from medmagi.formats.rows import name_key
-from medmagi.screening import Request, Screener, Screening
-from medmagi.screening.table import Table, write_rows
-from medmagi.screening.verdicts import Policy
+from medmagi.files.citations.record import COLUMN_NAMES
+from medmagi.files.tables.frames import is_frame, rows_of
+from medmagi.files.tables.rows import name_key
+from medmagi.review.screening.request import Request
+from medmagi.review.screening.screener import Screener
+from medmagi.review.screening.summary import Screening
+from medmagi.review.screening.table import Table, write_rows
+from medmagi.review.screening.verdicts import Policy
 
 Rows = Iterable[Mapping[str, Any]]
 """Dicts, or a pandas DataFrame."""

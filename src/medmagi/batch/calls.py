@@ -8,7 +8,7 @@ from medmagi.batch.folder import Folder
 from medmagi.batch.plan import digest
 from medmagi.core.language import say
 from medmagi.errors import PASSING, SETTLED, InputError, ModelError
-from medmagi.formats.openai_batch import Returned
+from medmagi.files.openai_batch import Returned
 from medmagi.job import Job
 from medmagi.models import Model, Prompt, dialect, estimate_tokens, failures
 from medmagi.models.clients.chat_completions import completion_in, request_body

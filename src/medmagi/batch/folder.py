@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 from medmagi.core.language import say
 from medmagi.core.redaction import redact
 from medmagi.errors import InputError
-from medmagi.formats import openai_batch
-from medmagi.formats.openai_batch import Returned
-from medmagi.formats.output import checksum_of, keep_a_copy
+from medmagi.files import openai_batch
+from medmagi.files.openai_batch import Returned
+from medmagi.files.output import checksum_of, keep_a_copy
 from medmagi.models import Model
 from medmagi.store.items import Items, ScratchStore
 

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.textfile import read_bytes
+from medmagi.files.textfile import read_bytes
 from medmagi.models import Caller
 from medmagi.panel import Member, Rules
 from medmagi.store import Store

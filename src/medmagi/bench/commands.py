@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from medmagi.bench import comparing, recorded_answers
-from medmagi.bench.exam import Exam, Running
 from medmagi.bench.question_set import QuestionSet, Selection
-from medmagi.bench.rescoring import Recording, Rescoring
 from medmagi.bench.results import Advice, Comparison, Report, Score
+from medmagi.bench.running.exam import Exam, Running
+from medmagi.bench.scoring import comparing, recorded_answers
+from medmagi.bench.scoring.rescoring import Recording, Rescoring
 from medmagi.bench.suites import Naming, open_suite, suite_path
 from medmagi.core.language import say, speaking
 from medmagi.core.settings import Settings
@@ -37,7 +37,7 @@ def exam(
     job: Job, paper: Paper, running: Running, first_round: Sequence[str], evidence: bool
 ) -> Exam:
     # Here, so that the commands which make no call do not load the sources and the checker.
-    from medmagi.bench.panel_exam import PanelExam
+    from medmagi.bench.running.panel_exam import PanelExam
 
     questions = paper.questions(job.settings)
     with speaking(job.settings.language or "en"):
@@ -47,7 +47,7 @@ def exam(
             raise InputError(
                 say("Each claim comes with its evidence. Drop --first-round and the sources.")
             )
-        from medmagi.bench.checker_exam import CheckerExam
+        from medmagi.bench.running.checker_exam import CheckerExam
 
         return CheckerExam(job, questions, running)
 
@@ -86,7 +86,7 @@ def compare(settings: Settings, sides: Sequence[str], paper: Paper) -> Compariso
 
 
 def advise(settings: Settings, paper: Paper, seats: Sequence[str], seed: int) -> Advice:
-    from medmagi.bench import advising
+    from medmagi.bench.advice import advising
 
     def work() -> Advice:
         questions = paper.questions(settings, forgiving=True)

@@ -14,8 +14,8 @@ from medmagi.core.network import checked_url, host_of
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError, SourceError
 from medmagi.events import Listener, ProgressEvent, ignore
-from medmagi.formats.output import Writer, checksum_of
-from medmagi.formats.rows import letters_of
+from medmagi.files.output import Writer, checksum_of
+from medmagi.files.tables.rows import letters_of
 from medmagi.results import Frozen
 
 _HOST = "https://raw.githubusercontent.com"

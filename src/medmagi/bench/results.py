@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr
 from medmagi.bench.problems import Problem
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.frames import frame_of
+from medmagi.files.tables.frames import frame_of
 from medmagi.panel import Member, Rules
 from medmagi.results import Ballot, Frozen, Level, Outcome, Reliability, Result, Support
 
@@ -200,7 +200,7 @@ class Score(Report):
 
     def ballots(self) -> Iterator[dict[str, Any]]:
         """A row for each question, round and seat."""
-        from medmagi.bench.ballots import ballot_rows  # which is built on this module
+        from medmagi.bench.scoring.ballots import ballot_rows
 
         return ballot_rows(self)
 

@@ -11,8 +11,8 @@ from medmagi.errors import InputError
 from medmagi.evidence.library.editions import as_superseded, superseded
 from medmagi.evidence.library.files import find_files
 from medmagi.evidence.library.revisions import file_order, standing
-from medmagi.formats.documents import read_entries
-from medmagi.formats.entries import Entry, Gap, Record, Revision, record_of
+from medmagi.files.documents.entries import Entry, Gap, Record, Revision, record_of
+from medmagi.files.documents.opening import read_entries
 from medmagi.results import Reference
 
 MOST_CHARS = 10_000_000

@@ -7,8 +7,8 @@ from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.cli.running import print_json
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.config import CONFIG_NAME, examined
-from medmagi.formats.variables import DOTENV
+from medmagi.files.settings.config import CONFIG_NAME, examined
+from medmagi.files.settings.variables import DOTENV
 from medmagi.report.lines import printable
 
 

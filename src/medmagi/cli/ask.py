@@ -15,7 +15,7 @@ from medmagi.core.language import say
 from medmagi.core.paths import names_a_file
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError, Stopped
-from medmagi.formats.textfile import read_text
+from medmagi.files.textfile import read_text
 from medmagi.job import Job
 from medmagi.results import Answer
 

@@ -9,7 +9,7 @@ from medmagi.cli.options import MODELS, PANEL, RUN, Invocation, with_options
 from medmagi.core.language import say
 from medmagi.core.paths import names_a_file
 from medmagi.errors import InputError
-from medmagi.formats.textfile import read_text
+from medmagi.files.textfile import read_text
 
 _SEATS = {name: PANEL[name] for name in ("personas", "rounds", "cascade", "seed")}
 

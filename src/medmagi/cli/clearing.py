@@ -3,7 +3,7 @@
 import shutil
 
 from medmagi.evidence.library import folders
-from medmagi.formats.output import RECEIPTS
+from medmagi.files.output import RECEIPTS
 from medmagi.store import Store
 
 # Emptied, or holding only locks and times.

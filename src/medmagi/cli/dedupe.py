@@ -6,7 +6,7 @@ import typer
 from medmagi.cli.options import BASIC, RUN, Invocation, with_options
 from medmagi.cli.running import show
 from medmagi.core.language import speaking
-from medmagi.screening.duplicates.job import Request, dedupe
+from medmagi.review.duplicates.job import Request, dedupe
 
 
 def _option(name: str, metavar: str | None, text: str) -> Any:

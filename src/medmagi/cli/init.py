@@ -11,9 +11,9 @@ from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.cli.running import print_json
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.accepted import SettingsFile
-from medmagi.formats.config import CONFIG_NAME, variables_alone
-from medmagi.formats.output import Writer
+from medmagi.files.output import Writer
+from medmagi.files.settings.accepted import SettingsFile
+from medmagi.files.settings.config import CONFIG_NAME, variables_alone
 from medmagi.models.discovery import available_models
 from medmagi.panel.seating import NO_MODEL
 from medmagi.report.lines import printable

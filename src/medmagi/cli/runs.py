@@ -12,7 +12,7 @@ from medmagi.cli import running
 from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.output import Writer
+from medmagi.files.output import Writer
 from medmagi.report.exports import Format, exported
 from medmagi.report.lines import one_line
 from medmagi.store import StillRunning, Store

@@ -11,8 +11,9 @@ from medmagi.cli.options import MODELS, RUN, Invocation, with_options
 from medmagi.cli.running import leave, run, show
 from medmagi.core.language import language_of, speaking
 from medmagi.job import Job
-from medmagi.screening import Request, Screener
-from medmagi.screening.verdicts import Policy
+from medmagi.review.screening.request import Request
+from medmagi.review.screening.screener import Screener
+from medmagi.review.screening.verdicts import Policy
 
 _FORMATS = "RIS, nbib, BibTeX, EndNote, Web of Science, CSV, Excel, JSON Lines."
 

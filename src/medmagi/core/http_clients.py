@@ -7,7 +7,7 @@ from functools import partial
 
 import httpx2
 
-from medmagi.core.network import CONNECT_SECONDS, TooLarge
+from medmagi.core.limits import CONNECT_SECONDS, TooLarge
 from medmagi.core.routes import proxy_for, tls_context
 
 # Callers set one deadline for the whole request, and their own limit on concurrency.

@@ -13,6 +13,11 @@ RESULTS_PER_SOURCE = 100
 QUESTIONS_PER_FILE = 10_000
 SMALL_FILE_BYTES = 20_000_000
 SOURCE_REPLY_BYTES = 50_000_000
+CONNECT_SECONDS = 10
+
+
+class TooLarge(Exception):
+    """A reply passed its limit, and was read no further."""
 
 
 def checked_text(text: str, what: str, *, required: bool = True, most: int = QUESTION_CHARS) -> str:

@@ -18,15 +18,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-CONNECT_SECONDS = 10
 # A service that asks for a longer pause is reported at once rather than waited for.
 _LONGEST_PAUSE_SECONDS = 120
 _LONGEST_MODEL_LOAD_SECONDS = 300
 _backoff = tenacity.wait_exponential_jitter(initial=0.4, max=8, jitter=0.2)
-
-
-class TooLarge(Exception):
-    """A reply passed its limit, and was read no further."""
 
 
 class Connections:

@@ -12,10 +12,10 @@ from medmagi.core.language import say
 from medmagi.evidence import boolean
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context
-from medmagi.formats.found_records import FoundRecord
-from medmagi.formats.jats import Paragraph, read_paragraphs_by_pmid
-from medmagi.formats.markup import text_of
-from medmagi.formats.pubmed_xml import read_record
+from medmagi.files.citations.found_records import FoundRecord
+from medmagi.files.documents.jats import Paragraph, read_paragraphs_by_pmid
+from medmagi.files.documents.markup import text_of
+from medmagi.files.documents.pubmed_xml import read_record
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from medmagi.evidence.source import Query
-from medmagi.formats.jats import Paragraph
+from medmagi.files.documents.jats import Paragraph
 from medmagi.results import Document
 from medmagi.text.passages import passages
 from medmagi.text.relevance import Coverage

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
-from medmagi.formats.found_records import FoundRecord
+from medmagi.files.citations.found_records import FoundRecord
 
 RECORDS_A_PAGE = 200
 

@@ -10,7 +10,7 @@ from medmagi.core.language import current_language
 from medmagi.core.settings import Settings
 from medmagi.core.stopping import StopSwitch
 from medmagi.events import Listener, ignore
-from medmagi.formats.textfile import read_text
+from medmagi.files.textfile import read_text
 from medmagi.models.gateway import Gateway, Reply, ReplyCache
 from medmagi.models.prompt import Prompt
 from medmagi.models.spend import Meter

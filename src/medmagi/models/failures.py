@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from medmagi.core.language import say
-from medmagi.core.network import CONNECT_SECONDS, TooLarge, retry_after
+from medmagi.core.limits import CONNECT_SECONDS, TooLarge
+from medmagi.core.network import retry_after
 from medmagi.core.redaction import redact
 from medmagi.core.routes import causes, obstacle
 from medmagi.errors import Failure, InputError, MedmagiError, ModelError

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from medmagi.formats.frames import frame_of
+from medmagi.files.tables.frames import frame_of
 from medmagi.results import Decision
 
 _OF_A_BALLOT = ("seat", "model", "answer", "reason", "citations", "quote", "failure", "error")

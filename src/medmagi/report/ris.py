@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from medmagi.formats.ris_writing import ris_text
+from medmagi.files.citations.ris_writing import ris_text
 from medmagi.report.lines import one_line, printable
 from medmagi.results import Document
 

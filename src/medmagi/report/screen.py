@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from medmagi.core.language import say
-from medmagi.formats.tagged import STYLE_OF_SUFFIX
+from medmagi.files.citations.tagged import STYLE_OF_SUFFIX
 from medmagi.report import parts
 from medmagi.report.lines import Line
-from medmagi.screening.summary import Agreement, Human, Pilot, Screening, Share
-from medmagi.screening.verdicts import doubt_in_words
+from medmagi.review.screening.summary import Agreement, Human, Pilot, Screening, Share
+from medmagi.review.screening.verdicts import doubt_in_words
 
 RESULT = Screening
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from medmagi.formats.documents import read_entries
+from medmagi.files.documents.opening import read_entries
 from tests.support.documents import write_pubmed
 from tests.support.sources import article, dated
 

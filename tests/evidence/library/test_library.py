@@ -14,7 +14,7 @@ from medmagi.answer import jobs
 from medmagi.errors import InputError
 from medmagi.events import ProgressEvent
 from medmagi.evidence.library import index
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from tests.support.documents import write_pdf, write_rows
 from tests.support.sources import write_library

@@ -97,7 +97,7 @@ def test_many_replaced_records_do_not_hide_the_one_that_stands(folder, texts):
 def test_recorded_records_read_as_they_do_from_pubmed(shared):
     from defusedxml.ElementTree import parse
 
-    from medmagi.formats.pubmed_xml import read_record
+    from medmagi.files.documents.pubmed_xml import read_record
     from medmagi.results import Document
 
     paths = sorted((shared / "recorded" / "pubmed").glob("*.xml"))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import medmagi
 from medmagi.errors import InputError
-from medmagi.formats.documents import read_entries
+from medmagi.files.documents.opening import read_entries
 from medmagi.text.passages import passages
 from medmagi.text.sentences import split_sentences
 from tests.support.documents import read_file, run, write_docx, write_pdf

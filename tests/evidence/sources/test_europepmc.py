@@ -8,8 +8,8 @@ import pytest
 import medmagi
 from medmagi.evidence.queries import query_from
 from medmagi.evidence.sources.europepmc import EuropePMC
-from medmagi.formats.config import load_settings
-from medmagi.formats.jats import read_paragraphs
+from medmagi.files.documents.jats import read_paragraphs
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from tests.support.documents import read_file
 from tests.support.servers import Response

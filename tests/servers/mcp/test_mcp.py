@@ -12,7 +12,7 @@ import httpx2
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.servers.core.run_registry import RunRegistry
 from medmagi.servers.mcp import http_app, tools
 from medmagi.store import Store

@@ -5,7 +5,7 @@ import httpx2
 import pytest
 
 import medmagi
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.servers.tools import PORTS, tool_server
 from tests.support.hosting import eventually, hosted, started
 from tests.support.panels import FINDING, HOPE, QUESTION, Held

@@ -10,7 +10,7 @@ from medmagi.core.language import say
 from medmagi.core.paths import from_home
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.formats.frames import is_frame
+from medmagi.files.tables.frames import is_frame
 
 __all__ = ["Entry", "Naming", "Recorded", "Suite", "fetched_to", "open_suite", "suite_path"]
 

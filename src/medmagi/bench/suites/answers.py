@@ -6,7 +6,7 @@ from pathlib import Path
 from medmagi.bench.suites.base import Recorded
 from medmagi.bench.suites.columns import ID
 from medmagi.core.language import say
-from medmagi.formats.tables import cell_text, open_table
+from medmagi.files.tables.opening import cell_text, open_table
 
 _ANSWER = ("answer", "prediction", "回答", "解答")
 

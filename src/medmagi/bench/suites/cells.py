@@ -9,7 +9,7 @@ from string import ascii_lowercase
 from typing import Literal
 
 from medmagi.core.language import say
-from medmagi.formats.tables import cell_text, name_key
+from medmagi.files.tables.opening import cell_text, name_key
 from medmagi.text.sentences import plain
 
 Style = Literal["letter", "text", "from 1", "from 0"]

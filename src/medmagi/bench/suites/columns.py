@@ -4,7 +4,7 @@ import re
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.tables import Column, Table, name_key
+from medmagi.files.tables.opening import Column, Table, name_key
 
 ID = ("id", "problem_id", "question_id", "qid", "realidx", "問題番号", "番号", "no", "number", "#")
 TEXT = ("question", "question_text", "problem_text", "stem", "問題文", "問題", "設問", "質問")

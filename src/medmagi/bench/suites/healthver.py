@@ -9,7 +9,7 @@ from medmagi.bench.suites import columns
 from medmagi.bench.suites.base import Entry, Suite
 from medmagi.core import limits
 from medmagi.core.language import say
-from medmagi.formats.tables import open_table
+from medmagi.files.tables.opening import open_table
 
 _COLUMNS = ("claim", "evidence", "label")
 _CHOICES = {"a": "Supports", "b": "Refutes", "c": "Neutral"}

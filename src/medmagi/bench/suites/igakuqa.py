@@ -15,7 +15,7 @@ from medmagi.bench.suites import licensing
 from medmagi.bench.suites.answers import read_answers
 from medmagi.bench.suites.base import Entry, Recorded, Suite
 from medmagi.core.language import say
-from medmagi.formats.tables import open_table
+from medmagi.files.tables.opening import open_table
 from medmagi.text.sentences import plain
 
 _BLOCK = "1[0-9][0-9]-[A-I]"

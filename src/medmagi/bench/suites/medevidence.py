@@ -9,7 +9,7 @@ from typing import Any, get_args
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites.base import Entry, Suite
 from medmagi.core.language import say
-from medmagi.formats.tables import open_table
+from medmagi.files.tables.opening import open_table
 from medmagi.results import Document, Level
 
 _COLUMNS = ("question", "answer", "evidence_certainty", "sources")

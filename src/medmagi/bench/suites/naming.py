@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.tables import Column, Table
+from medmagi.files.tables.opening import Column, Table
 
 ROLES = ("question", "choices", "answer", "id", "context", "year", "category", "points", "select")
 

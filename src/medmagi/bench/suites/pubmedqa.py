@@ -9,7 +9,7 @@ from medmagi.bench.problems import Problem
 from medmagi.bench.suites.base import Entry, Recorded, Suite
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.json import read_json
+from medmagi.files.tables.json import read_json
 
 _QUESTIONS, _TEST_IDS = "ori_pqal.json", "test_ground_truth.json"
 _ANNOTATORS = ("reasoning_required_pred", "reasoning_free_pred")

@@ -18,8 +18,8 @@ from medmagi.bench.suites.cells import Fault, Style
 from medmagi.bench.suites.naming import ROLES, Naming
 from medmagi.core import limits
 from medmagi.core.language import say
-from medmagi.formats import frames
-from medmagi.formats.tables import Column, Row, Table, cell_text, name_key, open_table
+from medmagi.files.tables import frames
+from medmagi.files.tables.opening import Column, Row, Table, cell_text, name_key, open_table
 from medmagi.text.sentences import plain
 
 _TABLES = (".jsonl", ".csv", ".tsv", ".xlsx")

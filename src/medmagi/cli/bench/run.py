@@ -4,8 +4,8 @@ import typer
 
 from medmagi.bench import commands
 from medmagi.bench.commands import Paper
-from medmagi.bench.exam import Running
 from medmagi.bench.question_set import Selection
+from medmagi.bench.running.exam import Running
 from medmagi.bench.suites import Naming
 from medmagi.cli import running
 from medmagi.cli.batch import BatchFolder, EstimateOnly, Restart, announce

@@ -5,15 +5,15 @@ from typing import Annotated
 import typer
 
 from medmagi.bench.commands import Paper
-from medmagi.bench.exam import Running
 from medmagi.bench.question_set import Selection
+from medmagi.bench.running.exam import Running
 from medmagi.bench.suites import Naming
 from medmagi.cli import running
 from medmagi.cli.batch import BatchFolder, EstimateOnly, Restart, describe
 from medmagi.cli.bench import shared
 from medmagi.cli.options import MODELS, PANEL, RUN, Invocation, with_options
 from medmagi.core.language import speaking
-from medmagi.formats.config import load_settings
+from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from medmagi.report.bench.files import Outputs
 from medmagi.report.lines import one_line
@@ -46,7 +46,7 @@ def command(
     batch: BatchFolder = None,
 ) -> None:
     """Have several set-ups sit one exam, and print their points by year. Run it again to resume."""
-    from medmagi.bench.experiment import Experiment, named_by_file
+    from medmagi.bench.running.experiment import Experiment, named_by_file
 
     outputs = Outputs(html)
     flags = invocation.flags | {"first_prompt": first_prompt, "examples": examples}

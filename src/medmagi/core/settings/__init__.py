@@ -1,4 +1,4 @@
-"""Every setting. `formats/config.py` gathers their values."""
+"""Every setting. `files/settings/config.py` gathers their values."""
 
 from medmagi.core.settings.schema import ModelOptions, Seat, Settings
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from medmagi.evidence.prompting import SUPERSEDED
-from medmagi.formats.dates import DATE
-from medmagi.formats.entries import Record
+from medmagi.files.documents.entries import Record
+from medmagi.files.documents.prose.dates import DATE
 from medmagi.text.sentences import plain
 from medmagi.text.terms import tokens
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from medmagi.formats.documents import takes_encoding
-from medmagi.formats.doubts import can_read_pictures
+from medmagi.files.documents.doubts import can_read_pictures
+from medmagi.files.documents.opening import takes_encoding
 
 # What operating systems, Office and NLM's download site leave beside documents.
 _LITTER_STARTS = (".", "~$", "~WRL", "__MACOSX")

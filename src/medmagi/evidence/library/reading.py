@@ -10,8 +10,8 @@ from typing import Any, Self
 from medmagi.core.language import current_language, say, speak
 from medmagi.errors import InputError
 from medmagi.evidence.library.files import File
-from medmagi.formats.documents import read_entries
-from medmagi.formats.entries import Entry
+from medmagi.files.documents.entries import Entry
+from medmagi.files.documents.opening import read_entries
 from medmagi.results import Language
 
 # Below this, starting the processes costs more than they save.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from medmagi.evidence.library.manifest import Manifest
-from medmagi.formats.entries import Record, Revision, as_retracted, record_of
+from medmagi.files.documents.entries import Record, Revision, as_retracted, record_of
 
 _NLM_NAME = re.compile(r"(?:^|/)(pubmed(\d\d)n(\d+))\.xml(?:\.gz)?$", re.I)
 

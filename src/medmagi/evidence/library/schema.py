@@ -8,7 +8,7 @@ from pathlib import Path
 import tantivy
 
 from medmagi.core.language import has_japanese
-from medmagi.formats.entries import Record, Revision
+from medmagi.files.documents.entries import Record, Revision
 from medmagi.text import terms
 from medmagi.text.headings import under_their_headings
 from medmagi.text.passages import passages, under_their_columns

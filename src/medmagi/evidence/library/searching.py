@@ -13,7 +13,7 @@ from tantivy import Occur, Query
 from medmagi.evidence.library import revisions
 from medmagi.evidence.library.manifest import Manifest
 from medmagi.evidence.library.queries import Queries, Wanted
-from medmagi.formats.entries import Record, as_retracted
+from medmagi.files.documents.entries import Record, as_retracted
 from medmagi.text.sections import passage_weight
 from medmagi.text.terms import tokens
 

@@ -14,7 +14,7 @@ from medmagi.evidence.library.files import File
 from medmagi.evidence.library.manifest import Indexed, Manifest
 from medmagi.evidence.library.reading import Reader
 from medmagi.evidence.library.schema import entries_for
-from medmagi.formats.entries import Gap, Revision, record_of
+from medmagi.files.documents.entries import Gap, Revision, record_of
 
 # Large, so that a million abstracts make a few segments and need no merging.
 WRITER_BYTES = 200_000_000

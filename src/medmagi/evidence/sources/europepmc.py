@@ -15,11 +15,11 @@ from medmagi.evidence.fulltext import with_best_passages
 from medmagi.evidence.paging import RECORDS_A_PAGE, Page
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
-from medmagi.formats.designs import any_of_types, design_of
-from medmagi.formats.found_records import FoundRecord
-from medmagi.formats.jats import read_paragraphs
-from medmagi.formats.markup import text_of_fragment
-from medmagi.formats.pubmed_xml import notices_for
+from medmagi.files.citations.found_records import FoundRecord
+from medmagi.files.documents.designs import any_of_types, design_of
+from medmagi.files.documents.jats import read_paragraphs
+from medmagi.files.documents.markup import text_of_fragment
+from medmagi.files.documents.pubmed_xml import notices_for
 from medmagi.results import Document
 from medmagi.text.identifiers import titled_retracted
 

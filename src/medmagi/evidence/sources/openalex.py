@@ -10,8 +10,8 @@ from medmagi.evidence import boolean
 from medmagi.evidence.paging import Page
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
-from medmagi.formats.found_records import FoundRecord
-from medmagi.formats.markup import text_of_fragment
+from medmagi.files.citations.found_records import FoundRecord
+from medmagi.files.documents.markup import text_of_fragment
 from medmagi.results import Document
 from medmagi.text.identifiers import titled_retracted
 

@@ -12,7 +12,7 @@ from medmagi.evidence.eutils import EUtils, Hits
 from medmagi.evidence.fulltext import with_best_passages
 from medmagi.evidence.paging import RECORDS_A_PAGE, Page
 from medmagi.evidence.source import Context, Found, Query
-from medmagi.formats.designs import any_of_types
+from medmagi.files.documents.designs import any_of_types
 from medmagi.text.terms import tokens
 
 # PubMed types a new record late, so a guideline is also known by its title.

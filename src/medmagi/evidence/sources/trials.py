@@ -17,7 +17,7 @@ from medmagi.evidence.posted_results import unescaped
 from medmagi.evidence.service import base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.evidence.urllib_service import UrllibService
-from medmagi.formats.found_records import FoundRecord
+from medmagi.files.citations.found_records import FoundRecord
 from medmagi.results import Document
 from medmagi.text.relevance import Coverage
 from medmagi.text.terms import search_words, tokens

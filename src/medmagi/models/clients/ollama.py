@@ -8,7 +8,7 @@ import httpx
 import ollama
 from pydantic import ValidationError
 
-from medmagi.core.network import CONNECT_SECONDS
+from medmagi.core.limits import CONNECT_SECONDS
 from medmagi.core.routes import proxy_for, tls_context
 from medmagi.models import failures
 from medmagi.models.clients import Client, State

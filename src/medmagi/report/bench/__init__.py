@@ -1,7 +1,7 @@
 """Bench results in words, and as a page."""
 
-from medmagi.bench.recorded_answers import sittings_in
 from medmagi.bench.results import Score
+from medmagi.bench.scoring.recorded_answers import sittings_in
 from medmagi.report.bench.text import outline
 from medmagi.results import Result
 from medmagi.store import Store

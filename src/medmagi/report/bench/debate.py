@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from medmagi.bench.marking import Marker
 from medmagi.bench.results import Report, Score, Sitting, Turn, Turns
-from medmagi.bench.turns import turn_of
+from medmagi.bench.scoring.marking import Marker
+from medmagi.bench.scoring.turns import turn_of
 from medmagi.core.language import say
 from medmagi.report.lines import Line
 from medmagi.results import Outcome

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from medmagi.bench import ballots
 from medmagi.bench.results import Advice, Report, Score
+from medmagi.bench.scoring import ballots
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.output import Writer, check_writable
-from medmagi.formats.textfile import read_bytes
+from medmagi.files.output import Writer, check_writable
+from medmagi.files.textfile import read_bytes
 from medmagi.report.bench.page import PAGE_MARK, page
 
 

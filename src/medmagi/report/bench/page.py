@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextvars import copy_context
 from pathlib import Path
 
-from medmagi.bench.marking import Marker
 from medmagi.bench.results import Advice, Report, Score, Sitting
-from medmagi.bench.turns import turn_of
+from medmagi.bench.scoring.marking import Marker
+from medmagi.bench.scoring.turns import turn_of
 from medmagi.core.language import say, speaking
 from medmagi.core.redaction import redact
 from medmagi.report.bench import debate, plots, text

@@ -10,10 +10,10 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 from starlette.background import BackgroundTask
 
-from medmagi.screening.likeness import ranks_of
-from medmagi.screening.outcomes import selected, write_outcomes
-from medmagi.screening.review import Review
-from medmagi.screening.verdicts import Decided
+from medmagi.review.screening.likeness import ranks_of
+from medmagi.review.screening.outcomes import selected, write_outcomes
+from medmagi.review.screening.review import Review
+from medmagi.review.screening.verdicts import Decided
 from medmagi.servers.web.screening.workspaces import TheWorkspace
 
 router = APIRouter(prefix="/screen/{screening_id}")

@@ -12,8 +12,8 @@ from medmagi.core.language import say
 from medmagi.errors import InputError, MedmagiError
 from medmagi.report.events import describe
 from medmagi.report.screen import human_lines, pilot_lines
-from medmagi.screening.decisions import read_decisions
-from medmagi.screening.prisma import in_words
+from medmagi.review.decisions.reading import read_decisions
+from medmagi.review.prisma import in_words
 from medmagi.servers.web.problems import status_of
 from medmagi.servers.web.rendering import fragment, page
 from medmagi.servers.web.screening import controls, queues

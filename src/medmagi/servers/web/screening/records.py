@@ -10,12 +10,12 @@ from fastapi.responses import RedirectResponse
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.formats.citation import Citation
+from medmagi.files.citations.citation import Citation
 from medmagi.results import Ballot
-from medmagi.screening.brief import locate
-from medmagi.screening.choices import LONGEST_NOTE, Choice, Said
-from medmagi.screening.duplicates import Link
-from medmagi.screening.verdicts import Verdict, criterion_of, doubt_in_words
+from medmagi.review.decisions.choices import LONGEST_NOTE, Choice, Said
+from medmagi.review.duplicates import Link
+from medmagi.review.screening.brief import locate
+from medmagi.review.screening.verdicts import Verdict, criterion_of, doubt_in_words
 from medmagi.servers.web.rendering import page
 from medmagi.servers.web.screening import controls, queues
 from medmagi.servers.web.screening.queues import Queue

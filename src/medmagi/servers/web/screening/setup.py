@@ -8,10 +8,10 @@ from pydantic import ValidationError
 
 from medmagi.core.language import say
 from medmagi.errors import StoreError
-from medmagi.formats.output import replacing
+from medmagi.files.output import replacing
 from medmagi.results import Frozen
-from medmagi.screening import Request
-from medmagi.screening.verdicts import Policy
+from medmagi.review.screening.request import Request
+from medmagi.review.screening.verdicts import Policy
 
 SETUP_FILE = "setup.json"
 

@@ -12,15 +12,16 @@ from medmagi.core.redaction import log
 from medmagi.core.settings import Settings
 from medmagi.errors import SETTLED, InputError, MedmagiError
 from medmagi.events import Event, StageEvent
-from medmagi.formats.rows import letters_of
+from medmagi.files.tables.rows import letters_of
 from medmagi.job import Job
-from medmagi.screening import Screener, Screening
-from medmagi.screening.brief import Criteria
-from medmagi.screening.choices import Choice
-from medmagi.screening.counting import summary_of
-from medmagi.screening.likeness import ranks_of
-from medmagi.screening.review import Review
-from medmagi.screening.verdicts import Votes
+from medmagi.review.decisions.choices import Choice
+from medmagi.review.screening.brief import Criteria
+from medmagi.review.screening.counting import summary_of
+from medmagi.review.screening.likeness import ranks_of
+from medmagi.review.screening.review import Review
+from medmagi.review.screening.screener import Screener
+from medmagi.review.screening.summary import Screening
+from medmagi.review.screening.verdicts import Votes
 from medmagi.servers.core.catalog import Catalog
 from medmagi.servers.web.screening.setup import Setup, Trial
 from medmagi.store import Store

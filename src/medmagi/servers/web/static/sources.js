@@ -43,7 +43,7 @@ async function showPrinted(image) {
   }
 }
 
-/** Where the marker's yellow (formats/pdf/image.py) lies, in shares of the width and height. */
+/** Where the marker's yellow (files/documents/pdf/image.py) lies, in shares of the width and height. */
 function markOn(image) {
   const { naturalWidth: width, naturalHeight: height } = image;
   const canvas = new OffscreenCanvas(width, height).getContext("2d");

@@ -1,0 +1,1 @@
+"""`bench advise`: which models to seat, and with what weights."""

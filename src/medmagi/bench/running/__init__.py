@@ -1,0 +1,1 @@
+"""`bench run` and `bench table`: sitting an exam."""

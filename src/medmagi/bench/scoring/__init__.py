@@ -1,0 +1,1 @@
+"""Marks answers, and compares runs. Makes no model call."""

@@ -1,0 +1,98 @@
+"""The parts of a drug label to read for a question. A whole one would fill a model's context."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby, pairwise
+
+from medmagi.evidence.sources.labels.asking import Asked
+from medmagi.evidence.sources.labels.products import name_of
+from medmagi.files.documents.labels import spl
+from medmagi.files.documents.labels.spl import Block, Label
+from medmagi.text.passages import passages
+
+# In characters.
+_ROOM = {spl.BOXED: 1200, spl.USES: 700, spl.DOSAGE: 6000, spl.CONTRAINDICATIONS: 800}
+_ROOM_FOR_THE_REST = 2400
+# As an over-the-counter label is, whose warnings go with any dose.
+_READ_WHOLE = 8000
+_PASSAGE_CHARS, _TABLE_CHARS = 600, 2400
+_NEARLY_AS_GOOD = 0.6
+# The regulations fix these headings. Whether one fits the patient is for the reader to judge.
+_ON_A_POPULATION = re.compile(
+    r"specific populations|pregnancy|lactation|nursing mothers|(?:pediatric|geriatric) use", re.I
+)
+_OPENING_PASSAGES = 2
+# With a line above it, the product's name is no mere title, and goes with every citation.
+_OPENING = "[Parts of the label; the rest is left out.]"
+
+
+def excerpt(label: Label, asked: Asked) -> str:
+    """The warning, uses, doses, contraindications and populations always; the rest by its words."""
+    pieces = [replace(block, text=text) for block in label.blocks() for text in _cut(block.text)]
+    scores = [_score(piece, asked) for piece in pieces]
+    floor = _NEARLY_AS_GOOD * max(scores, default=0)
+    room, chosen = {**_ROOM, spl.OTHER: _ROOM_FOR_THE_REST}, set(_openings(pieces))
+    room |= {
+        kind: max(size, _ROOM_FOR_THE_REST) for kind, size in _ROOM.items() if asked.found_in(kind)
+    }
+    # A boxed warning is read from its start, whatever was asked.
+    scores = [0 if each.kind == spl.BOXED else n for each, n in zip(pieces, scores, strict=True)]
+    # Of equals, the opening of each subsection goes before the rest of any.
+    follows = [False, *(a.headings == b.headings for a, b in pairwise(pieces))]
+    ranked = sorted(range(len(pieces)), key=lambda n: (-scores[n], follows[n]))
+    is_short = sum(len(piece.text) for piece in pieces) <= _READ_WHOLE
+    for place in ranked:
+        piece = pieces[place]
+        is_wanted = room[piece.kind] > 0 and (piece.kind != spl.OTHER or scores[place] > floor)
+        if is_wanted or is_short:
+            room[piece.kind] -= len(piece.text)
+            chosen.add(place)
+    parts = list(_under_headings(name_of(label, in_full=False), pieces, sorted(chosen)))
+    return "\n\n".join([_OPENING, *parts]) if parts else ""
+
+
+def _openings(pieces: list[Block]) -> Iterator[int]:
+    """Of each subsection on doses or on a group of patients, in whatever words it was asked for."""
+    for headings, places in groupby(range(len(pieces)), lambda place: pieces[place].headings):
+        opening = list(places)[:_OPENING_PASSAGES]
+        if pieces[opening[0]].kind == spl.DOSAGE or _ON_A_POPULATION.search(" ".join(headings)):
+            yield from opening
+
+
+def _score(piece: Block, asked: Asked) -> float:
+    headings, general = " ".join(piece.headings), 0 if asked.is_of_a_dose else 0.25
+    named = asked.found_in(headings, general=general)
+    return named / 2 + asked.found_in(f"{headings} {piece.text}", general=general)
+
+
+def _cut(text: str) -> Iterator[str]:
+    """A long table is cut between rows, and each part keeps the caption and the columns' names."""
+    if "\n" not in text and not text.startswith("|"):
+        yield from passages(text, _PASSAGE_CHARS)
+        return
+    lines = text.split("\n")
+    rule = next((n for n, line in enumerate(lines) if line.startswith("| --- ")), 0)
+    head = lines[: rule + 1]
+    part: list[str] = []
+    for line in lines[rule + 1 :]:
+        if sum(map(len, part)) > _TABLE_CHARS:
+            yield "\n".join([*head, *part])
+            part = []
+        part.append(line)
+    yield "\n".join([*head, *part])
+
+
+def _under_headings(title: str, pieces: list[Block], chosen: list[int]) -> Iterator[str]:
+    shown: tuple[str, ...] = ()
+    for last, place in zip([-1, *chosen], chosen, strict=False):
+        headings = (title, *pieces[place].headings)
+        if shown == headings and place > last + 1:
+            yield "[…]"
+            shown = ()
+        same = sum(shown[: n + 1] == headings[: n + 1] for n in range(len(headings)))
+        # Text that follows a subsection needs its own heading again, to be out of it.
+        same -= same == len(headings) < len(shown)
+        yield from (f"{'#' * min(n + 1, 5)} {headings[n]}" for n in range(same, len(headings)))
+        yield pieces[place].text
+        shown = headings

@@ -1,0 +1,1 @@
+"""The only place that opens or writes a user's file."""

@@ -1,0 +1,1 @@
+"""Reads and writes search exports, such as RIS, nbib and BibTeX."""

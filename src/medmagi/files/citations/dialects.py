@@ -1,0 +1,92 @@
+"""Other programs' names for the fields of RIS. A record in any of them is read as RIS would be."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from medmagi.files.citations.citation import citation_in
+from medmagi.files.citations.record import Format, Record
+from medmagi.files.citations.tagged import Tags
+from medmagi.files.tables.rows import Column
+
+
+class Dialect(NamedTuple):
+    format: Format
+    kind: str
+    """The field that says whether it is an article, a book or a thesis."""
+    tags: Mapping[str, str]
+
+
+def _pairs(text: str) -> dict[str, str]:
+    return dict(pair.split("=") for pair in text.split())
+
+
+WEB_OF_SCIENCE = Dialect("wos", "PT", _pairs("""
+    TI=TI AB=AB AU=AU CA=AU BE=A2 PY=PY SO=T2 JI=J2 SE=T3 VL=VL IS=IS BP=SP EP=EP AR=C7 DI=DO
+    PM=PMID UT=AN DT=M3 LA=LA DE=KW ID=KW C1=AD SN=SN EI=SN BN=SN PU=PB PI=CY database=DB
+"""))  # fmt: skip
+ENDNOTE = Dialect("enw", "%0", _pairs("""
+    %T=TI %X=AB %A=AU %E=A2 %D=PY %8=DA %J=T2 %B=T2 %S=T3 %V=VL %N=IS %P=SP %R=DO %M=AN %9=M3
+    %G=LA %K=KW %+=AD %@=SN %I=PB %C=CY %U=UR %Z=N1 %~=DB %W=DP %!=ST
+"""))  # fmt: skip
+REFWORKS = Dialect("refworks", "RT", _pairs("""
+    T1=TI AB=AB A1=AU A2=A2 YR=PY JF=T2 T2=T2 JO=J2 T3=T3 VO=VL IS=IS SP=SP OP=EP DO=DO AN=AN
+    PMID=PMID LA=LA K1=KW AD=AD SN=SN PB=PB PP=CY LK=UR UL=UR NO=N1 DB=DB ST=ST ED=ET ID=ID
+"""))  # fmt: skip
+ENDNOTE_XML = Dialect("endnote xml", "ref-type", _pairs("""
+    title=TI abstract=AB authors=AU secondary-authors=A2 year=PY date=DA secondary-title=T2
+    full-title=JF abbr-1=J2 tertiary-title=T3 short-title=ST volume=VL number=IS issue=IS pages=SP
+    electronic-resource-num=DO accession-num=AN work-type=M3 language=LA keyword=KW
+    auth-address=AD isbn=SN publisher=PB pub-location=CY related-urls=UR web-urls=UR notes=N1
+    remote-database-name=DB remote-database-provider=DP edition=ET rec-number=ID label=LB
+    custom1=C1 custom2=C2 custom3=C3 custom4=C4 custom5=C5 custom6=C6 custom7=C7
+"""))  # fmt: skip
+BIBTEX = Dialect("bibtex", "entry type", _pairs("""
+    title=TI abstract=AB author=AU editor=A2 year=PY date=DA journal=T2 journaltitle=T2
+    booktitle=T2 series=T3 volume=VL number=IS issue=IS pages=SP art_number=C7 article-number=C7
+    doi=DO pmid=PMID pubmed_id=PMID unique-id=AN type=M3 document_type=M3 language=LA keywords=KW
+    author_keywords=KW affiliation=AD issn=SN isbn=SN publisher=PB address=CY url=UR note=N1
+    annote=N1 source=DB key=ID
+"""))  # fmt: skip
+
+_KINDS = {
+    "CHAP": r"book,? section|inbook|incollection",
+    "CONF": r"c$|conference|inproceedings|proceedings",
+    "BOOK": r"b$|(edited )?book",
+    "THES": r"\w*thesis|dissertation",
+    "RPRT": r"\w*report",
+    "ELEC": r"web page|online",
+    "JOUR": r"j$|.*article|$",
+}
+
+
+def record_in(dialect: Dialect, line: int, fields: Tags) -> Record:
+    """A field that RIS has no tag for is kept under its own name."""
+    kind = next((value for name, value in fields if name == dialect.kind), "")
+    known = (tag for tag, pattern in _KINDS.items() if re.match(pattern, kind, re.IGNORECASE))
+    tags = [("TY", next(known, "GEN"))]
+    others: defaultdict[str, list[str]] = defaultdict(list)
+    for name, value in dict.fromkeys(field for field in fields if field[1]):
+        tag = dialect.tags.get(name)
+        if tag == "PMID" and value.isdecimal():
+            tags.append(("UR", f"https://pubmed.ncbi.nlm.nih.gov/{value}/"))
+        elif tag and tag != "PMID" and not _is_second(tag, tags):
+            tags += _spread(tag, value)
+        else:
+            others[name].append(value)
+    cells = {Column(name): "\n".join(values) for name, values in others.items()}
+    return Record(dialect.format, line, citation_in("ris", tags), tags, cells)
+
+
+def _is_second(tag: str, tags: Tags) -> bool:
+    """Some programs write the journal or the issue under two names."""
+    return tag in ("T2", "IS") and any(tag == earlier for earlier, _ in tags)
+
+
+def _spread(tag: str, value: str) -> Tags:
+    if tag == "KW":
+        return [(tag, word.strip()) for word in re.split(r"[;\n]", value) if word.strip()]
+    if tag == "SP" and (pages := re.fullmatch(r"(\w+) ?[-–]+ ?(\w+)", value)):
+        return [("SP", pages[1]), ("EP", pages[2])]
+    return [(tag, value)]

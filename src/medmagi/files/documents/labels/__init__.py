@@ -1,0 +1,1 @@
+"""Parses US drug labels."""

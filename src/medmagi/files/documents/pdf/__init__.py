@@ -1,0 +1,134 @@
+"""A PDF's text as its pages show it, a page at a time, so that a citation can name the page."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import pypdfium2 as pdfium
+
+from medmagi.core.language import say
+from medmagi.errors import InputError
+from medmagi.files.documents.doubts import READ_FROM_PICTURE, UNKNOWN_SIGN, can_read_pictures
+from medmagi.files.documents.entries import Entry, Gap, record_from
+from medmagi.files.documents.pdf.glyphs import Glyphs
+from medmagi.files.documents.pdf.opening import opened
+from medmagi.files.documents.pdf.page import Page, has_a_doubtful_value, read_page
+from medmagi.files.documents.pdf.pagebreaks import with_breaks_marked
+from medmagi.files.documents.pdf.pieces import CAPTION
+from medmagi.files.documents.pdf.tables import Table
+from medmagi.files.documents.prose.dates import date_of
+
+_NOT_A_TITLE = re.compile(
+    r"(?i)^(?:untitled|unknown|microsoft |powerpoint|\(|\w+:\S|\W*$)|\.\w{3,4}$"
+)
+_A_DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|txt|html?)$")
+_CONTINUED = re.compile(r"(?i)\bcont(?:inued|d?\b)|続き|つづき")
+_PAGES_NAMED = 10
+# In bytes. A shorter one is a logo or a label, such as "Research".
+_SHORTEST_TITLE, _LONGEST_TITLE = 12, 300
+# What may stand between the two halves of a table: a footer and a running head.
+_LONGEST_FURNITURE = 150
+_INSTALL = "To read them from their pictures, run pip install '.[ocr]' in medmagi's folder."
+
+
+def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Entry]:
+    with opened(path) as document:
+        glyphs = Glyphs(document)
+        title, attached = _title(document), _attached(document)
+        pages = [read_page(page, glyphs) for page in document]
+    for before, after in pairwise(pages):
+        _continue_table(before, after)
+    printed = _printed_title(pages)
+    texts = with_breaks_marked([page.text for page in pages])
+    advice = say("Check those pages by eye.") if can_read_pictures() else say(_INSTALL)
+    if not any(texts) and not attached:
+        raise InputError(
+            say(
+                "{path} has no text that can be read: its pages may be scans. {advice}",
+                path=path,
+                advice=advice,
+            )
+        )
+    unread = [n for n, page in enumerate(pages, 1) if page.source == "unread"]
+    doubtful = [n for n, text in enumerate(texts, 1) if has_a_doubtful_value(text)]
+    if unread:
+        yield Gap(
+            say(
+                "{path} has no text that can be read on page {listed}. {advice}",
+                path=path,
+                listed=_listed(unread),
+                advice=advice,
+            )
+        )
+    if doubtful:
+        yield Gap(
+            say(
+                "{path} has signs that cannot be read on page {listed}. {advice}",
+                path=path,
+                listed=_listed(doubtful),
+                advice=advice,
+            )
+        )
+    if attached:
+        yield Gap(
+            say(
+                "{path} holds files that are unread: {attached}. Save them beside it.",
+                path=path,
+                attached=attached,
+            )
+        )
+    if _NOT_A_TITLE.search(title):
+        title = printed if _SHORTEST_TITLE <= len(printed.encode()) <= _LONGEST_TITLE else path.stem
+    fields = {"id": name, "title": title, "notices": ["some pages unread"] * bool(unread)}
+    dated = {"date": date} if (date := date_of(title, name, texts[0] if texts else "")) else {}
+    for number, (page, text) in enumerate(zip(pages, texts, strict=False), 1):
+        if text:
+            record = record_from(fields | {"text": text}) | {"page": number, **dated}
+            if page.source == "picture" or number in doubtful:
+                record["doubt"] = READ_FROM_PICTURE if page.source == "picture" else UNKNOWN_SIGN
+            yield record
+
+
+def _listed(pages: list[int]) -> str:
+    return ", ".join(map(str, pages[:_PAGES_NAMED])) + ", …" * bool(pages[_PAGES_NAMED:])
+
+
+def _title(document: pdfium.PdfDocument) -> str:
+    try:
+        return str(document.get_metadata_value("Title"))
+    except UnicodeError:
+        return ""
+
+
+def _printed_title(pages: list[Page]) -> str:
+    """Slides and monographs have several of one size. Each then becomes a heading of one rank."""
+    size = pages[0].title_size if pages else 0
+    titled = [page for page in pages if size and abs(page.title_size - size) < 0.03 * size]
+    if len(titles := {page.title for page in titled}) <= max(1, len(pages) / 2):
+        return titles.pop() if len(titles) == 1 else ""
+    for page in titled:
+        is_title = (" ".join(str(b).lstrip("#").split()) == page.title for b in page.blocks)
+        page.blocks = [
+            f"## {page.title}" if t else b for b, t in zip(page.blocks, is_title, strict=True)
+        ]
+    return ""
+
+
+def _attached(document: pdfium.PdfDocument) -> str:
+    names = (document.get_attachment(n).get_name() for n in range(document.count_attachments()))
+    return ", ".join([name for name in names if _A_DOCUMENT.search(name)][:_PAGES_NAMED])
+
+
+def _continue_table(before: Page, after: Page) -> None:
+    """A table of figures may go on below a page's text. One of words must stand at its top."""
+    last = next((block for block in reversed(before.blocks) if isinstance(block, Table)), None)
+    above = 0
+    for place, block in enumerate(after.blocks if last else ()):
+        if last and isinstance(block, Table):
+            if above <= _LONGEST_FURNITURE or block.begins_with_figures:
+                after.blocks[place] = block.continuing(last)
+            return
+        if CAPTION.match(text := str(block).lstrip("# ")) and not _CONTINUED.search(text):
+            return
+        above += len(text)

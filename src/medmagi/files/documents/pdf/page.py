@@ -1,0 +1,116 @@
+"""One page, from its text layer or its picture to paragraphs and tables."""
+
+import re
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from statistics import median
+from typing import Literal
+
+import pypdfium2 as pdfium
+
+from medmagi.files.documents.doubts import can_read_pictures
+from medmagi.files.documents.pdf import ocr
+from medmagi.files.documents.pdf.accents import with_accents_placed
+from medmagi.files.documents.pdf.annotations import annotate, with_texts
+from medmagi.files.documents.pdf.asides import without_asides
+from medmagi.files.documents.pdf.boxes import drawn_boxes
+from medmagi.files.documents.pdf.drawing import Drawing, drawing_of
+from medmagi.files.documents.pdf.footnotes import with_notes_in_place
+from medmagi.files.documents.pdf.glyphs import Glyphs
+from medmagi.files.documents.pdf.picture import Picture
+from medmagi.files.documents.pdf.pieces import pieces_of
+from medmagi.files.documents.pdf.prose import finished, line_pitch, on_one_line, paragraphs
+from medmagi.files.documents.pdf.regions import blocks_of
+from medmagi.files.documents.pdf.rules import Rules
+from medmagi.files.documents.pdf.tables import Table, lines_of
+from medmagi.files.documents.pdf.visible import shown
+from medmagi.files.documents.pdf.words import UNKNOWN, Box, TextLayer, Word
+
+_UNKNOWN_IN_A_VALUE = re.compile(rf"\d ?{UNKNOWN}|(?<=\S ){UNKNOWN} ?\d|\S{UNKNOWN} ?\d")
+# A scanner stamps a page number or a date on its picture of the page, and a library its name.
+_STAMP_CHARS, _MARGIN = 100, 0.12
+_LEAST_INK = 0.0001
+
+
+@dataclass
+class Page:
+    blocks: list[str | Table] = field(default_factory=list)
+    source: Literal["text", "picture", "unread"] = "text"
+    title: str = ""
+    """Its largest words, if they stand well out."""
+    title_size: float = 0
+
+    @property
+    def text(self) -> str:
+        return finished("\n\n".join(map(str, self.blocks)))
+
+
+def has_a_doubtful_value(text: str) -> bool:
+    return UNKNOWN in text and _UNKNOWN_IN_A_VALUE.search(text) is not None
+
+
+def read_page(page: pdfium.PdfPage, glyphs: Glyphs) -> Page:
+    with closing(page), closing(page.get_textpage()) as characters:
+        layer, drawing = TextLayer(characters), drawing_of(page)
+        added = annotate(page, drawing)
+        words = shown(layer.words(), page, layer, drawing)
+        if not glyphs.are_scrambled(words, layer):
+            glyphs.mend(words, layer, partial(ocr.character, page))
+            if _is_readable(words, drawing, Box(*page.get_bbox())):
+                words = with_accents_placed(words, layer)
+                added += drawn_boxes(page, drawing, words, [box for _, box in added])
+                return Page(
+                    _blocks(with_texts(words, added), drawing.rules), "text", *_title(words)
+                )
+        if can_read_pictures() and (words := ocr.page_words(page)):
+            return Page(_blocks(words, []), "picture")
+        return Page(source="text" if _is_blank(page) else "unread")
+
+
+def _title(words: list[Word]) -> tuple[str, float]:
+    sizes = [word.run.size for word in words if not word.run.angle and len(word.text) > 1]
+    if not sizes or (largest := max(sizes)) < 1.25 * median(sizes):
+        return "", 0
+    own = [word for word in words if not word.run.angle and word.run.size > 0.97 * largest]
+    lines = lines_of(pieces_of(own, []))
+    if any(a[0].baseline - b[0].baseline > 1.5 * largest for a, b in pairwise(lines)):
+        return "", 0  # several headings of one rank
+    return finished(on_one_line([piece.text for line in lines for piece in line])), largest
+
+
+def _is_blank(page: pdfium.PdfPage) -> bool:
+    """As the back of a scanned sheet is, but for specks."""
+    return bool((Picture(page, 1).pixels < 200).mean() < _LEAST_INK)
+
+
+def _is_readable(words: list[Word], drawing: Drawing, frame: Box) -> bool:
+    """False for a page that shows something which its text layer does not give."""
+    if not words:
+        return drawing.objects == len(drawing.texts) + len(drawing.rules)
+    text = " ".join(word.text for word in words)
+    if text.count(UNKNOWN) > len(text) / 5:
+        return False
+    if sum(box.width * box.height for box in drawing.pictures) < 0.7 * frame.width * frame.height:
+        return True
+    across, up = _MARGIN * frame.width, _MARGIN * frame.height
+    body = Box(frame.left + across, frame.bottom + up, frame.right - across, frame.top - up)
+    inside = " ".join(word.text for word in words if body.holds_middle_of(word.on_page))
+    return len(inside) >= _STAMP_CHARS or inside.endswith((".", "。"))
+
+
+def _blocks(words: list[Word], ruled: list[Box]) -> list[str | Table]:
+    """Text that runs another way, such as a turned table, comes after the rest."""
+    by_angle = defaultdict(list)
+    for word in words:
+        # Slanted text is a watermark, or the labels of a chart.
+        if not word.run.angle % 90 and word.text:
+            by_angle[word.run.angle].append(word)
+    blocks: list[str | Table] = []
+    for angle, own in sorted(by_angle.items(), key=lambda pair: -len(pair[1])):
+        rules = Rules([rule.turned(angle) for rule in ruled])
+        pieces = pieces_of(without_asides(own), rules.walls)
+        blocks += paragraphs(blocks_of(pieces, rules), line_pitch(pieces))
+    return with_notes_in_place([each for each in blocks if str(each).strip(f"{UNKNOWN} \n")])

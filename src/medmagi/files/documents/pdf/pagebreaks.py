@@ -1,0 +1,104 @@
+"""Sentences and sections that run over a PDF's page breaks, past its running heads."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice, pairwise, takewhile
+
+from medmagi.files.documents.prose.bibliography import without_reference_lists
+from medmagi.files.documents.prose.tickboxes import as_ticked
+from medmagi.files.documents.prose.unmarked_headings import (
+    PAGE_BREAK,
+    ends_with_a_heading,
+    with_headings_marked,
+)
+from medmagi.text.headings import LOOSE, under_their_headings
+
+# The most lines that a running head or a footer has.
+_EDGE = 3
+# Heads alternate between left and right pages, and a first page may have none.
+_SHARE_OF_PAGES = 0.3
+_MARK = f"{'#' * LOOSE} "
+
+
+@dataclass
+class _Page:
+    head: str
+    paragraphs: list[str]
+    foot: str
+
+    @property
+    def is_bare(self) -> bool:
+        return not any(self.paragraphs)
+
+
+def with_breaks_marked(texts: list[str]) -> list[str]:
+    """Half of a sentence can say the opposite of the whole, so each half gets an ellipsis."""
+    lined = [text.splitlines(keepends=True) for text in texts]
+    heads, feet = _running(lined), _running([lines[::-1] for lines in lined])
+    pages = list(map(_page, lined, heads, feet))
+    for before, after in pairwise(pages):
+        _mark(before.paragraphs, after.paragraphs)
+    joint = f"\n\n{PAGE_BREAK}\n\n"
+    whole = joint.join("\n\n".join(page.paragraphs).replace(PAGE_BREAK, "") for page in pages)
+    kept = with_headings_marked(without_reference_lists(as_ticked(whole)))
+    bodies = under_their_headings(body.strip() for body in kept.split(PAGE_BREAK))
+    return [
+        "\n\n".join(filter(None, [page.head, body, page.foot])) if body or page.is_bare else ""
+        for page, body in zip(pages, map(_without_last_headings, bodies), strict=False)
+    ]
+
+
+def _without_last_headings(body: str) -> str:
+    """A heading at the foot of a page is the next page's, and is repeated there."""
+    lines = body.split("\n")
+    while lines and re.match(r"#{1,6} |$", lines[-1]):
+        lines.pop()
+    return "\n".join(lines)
+
+
+def _running(pages: list[list[str]]) -> list[int]:
+    """How many of each page's first lines stand in the same place on other pages, numbers aside."""
+    edges = [_edge(lines) for lines in pages]
+    counts = Counter(line for edge in edges for line in edge)
+    often = max(2, _SHARE_OF_PAGES * len(pages))
+    return [
+        max((edge[line] for line in takewhile(lambda line: counts[line] >= often, edge)), default=0)
+        for edge in edges
+    ]
+
+
+def _edge(lines: list[str]) -> dict[tuple[int, str], int]:
+    """The first few lines that are no sentences: each one's rank and form, and where it ends."""
+    filled = ((end, line.strip()) for end, line in enumerate(lines, 1) if line.strip())
+    opening = takewhile(lambda each: not each[1].endswith((".", "。", "|")), islice(filled, _EDGE))
+    return {(rank, re.sub(r"[\d\s#]", "", line)): end for rank, (end, line) in enumerate(opening)}
+
+
+def _page(lines: list[str], head: int, foot: int) -> _Page:
+    end = max(head, len(lines) - foot)
+    top, body, bottom = ("".join(p).strip() for p in (lines[:head], lines[head:end], lines[end:]))
+    return _Page(top.replace(_MARK, ""), body.split("\n\n"), bottom.replace(_MARK, ""))
+
+
+def _mark(before: list[str], after: list[str]) -> None:
+    # A footnote may follow the one half, and a caption precede the other.
+    ends = range(len(before) - 1, max(-1, len(before) - 4), -1)
+    end = next((i for i in ends if _breaks_off(before[i])), None)
+    start = next((i for i, text in enumerate(after[:3]) if text[:1].islower()), None)
+    if (
+        start is None
+        and end == len(before) - 1
+        and after[0][:1] not in ("", "|", "#")
+        and not ends_with_a_heading(before[-1])
+    ):
+        start = 0
+    if start is not None:
+        after[start] = f"…{after[start]}"
+        if end is not None:
+            before[end] += "…"
+
+
+def _breaks_off(paragraph: str) -> bool:
+    is_prose = len(paragraph) > 20 and not paragraph.startswith("#")
+    return is_prose and bool(re.match(r"[\w,、%-]", paragraph[-1]))

@@ -1,0 +1,136 @@
+"""Words joined into pieces: a line of a paragraph, or of a table's cell.
+
+Plain extraction turns a typeset 10⁹ into 109, and 1½ into 112.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+from medmagi.core.language import JAPANESE_LETTERS
+from medmagi.files.documents.pdf.words import Box, Word
+
+JAPANESE = re.compile(f"[{JAPANESE_LETTERS}、。（）]")
+CAPTION = re.compile(r"(?i)(?:table|fig(?:ure|\.)?|box) ?[A-Z]?\d|[表図][ \d]")
+_CAN_BE_RAISED = re.compile(r"[\d\-−–+,.]+|[a-z](?:,[a-z])*")
+# A bullet, a box or an item's number belongs with what follows it.
+_MARKER = re.compile(
+    r"[\Wo]|\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)]|\[\d+\]|（.{1,2}）|\d(?:\.\d+){2,}"
+)
+# Gaps, in ems: the least that is a space, that may part two cells, and that always does.
+_SPACE, _NARROW, _WIDE = 0.12, 0.6, 1.5
+_FARTHEST_ITEM = 3.5
+
+
+@dataclass(eq=False)
+class Piece:
+    words: list[Word]
+
+    def __post_init__(self) -> None:
+        main = max(self.words, key=lambda word: word.run.size * len(word.text) ** 0.1)
+        self.size, self.baseline, self.font = main.run.size, main.baseline, main.run.font
+        self.left, self.right = self.words[0].left, self.words[-1].right
+
+    @property
+    def box(self) -> Box:
+        low, high = self.baseline - 0.2 * self.size, self.baseline + 0.8 * self.size
+        return Box(self.left, low, self.right, high)
+
+    @cached_property
+    def text(self) -> str:
+        base, *rest = self.words
+        parts, last, was_raised = [base.text], base, False
+        for word in rest:
+            is_raised = word.run is not base.run and _is_raised(word, base, last)
+            if not is_raised:
+                parts += [_space(last, word), word.text]
+                is_level = abs(word.baseline - self.baseline) < 0.1 * self.size
+                base = word if is_level or (parts[-2] and word.text[:1].isalnum()) else base
+            elif not base.text.endswith(tuple(".,;:。、")):
+                # After a full stop or a comma, raised digits point to the reference list.
+                parts += ["^" * (not was_raised), re.sub("[−–]", "-", word.text)]
+            last, was_raised = word, is_raised
+        return "".join(parts)
+
+    def is_level_with(self, other: "Piece") -> bool:
+        return abs(self.baseline - other.baseline) < 0.5 * max(self.size, other.size)
+
+
+def pieces_of(words: list[Word], walls: list[Box]) -> list[Piece]:
+    """In stored order. `walls` are the upright rules."""
+    return [piece for line in _lines(words) for piece in _cut(line, walls)]
+
+
+def _lines(words: list[Word]) -> Iterator[list[Word]]:
+    line, base = [words[0]], words[0]
+    for word in words[1:]:
+        last, size = line[-1], max(base.run.size, word.run.size)
+        if abs(word.baseline - base.baseline) > 0.62 * size or word.left < last.left - 0.3 * size:
+            yield line
+            line, base = [word], word
+        elif last.text == "+" and word.text in "−-–" and word.left < (last.left + last.right) / 2:
+            line[-1] = replace(last, text="±")  # drawn as one sign over the other
+        elif _is_a_fraction(last, word, base):
+            line[-1] = replace(word, text=f"{last.text}/{word.text}", baseline=base.baseline)
+            line[-1].space = " "
+        else:
+            line.append(word)
+            base = word if word.run.size > 0.85 * base.run.size else base
+    yield line
+
+
+def _is_a_fraction(top: Word, bottom: Word, base: Word) -> bool:
+    return (
+        top.baseline - bottom.baseline > 0.7 * top.run.size
+        and top.text.isdecimal()
+        and bottom.text.isdecimal()
+        and abs(top.left + top.right - bottom.left - bottom.right) < top.run.size / 2
+        and top is not base
+    )
+
+
+def _cut(line: list[Word], walls: list[Box]) -> Iterator[Piece]:
+    size, level = max(word.run.size for word in line) or 1, line[0].baseline
+    gaps = [(b.left - a.right) / size for a, b in pairwise(line)]
+    across = [wall.left for wall in walls if wall.bottom <= level + size / 3 <= wall.top]
+    # The spaces of a justified line are wide, but all alike.
+    least = min(_WIDE, max(_NARROW, 2.2 * min((g for g in gaps if g > _SPACE), default=0)))
+    start = 0
+    for end, gap in enumerate(gaps, 1):
+        if gap <= least and not (across and gap > _SPACE):
+            continue
+        before = line[end - 1]
+        is_walled = any(before.right - 1 <= x <= line[end].left for x in across)
+        is_a_label = not start and (
+            before.text.endswith((":", "："))
+            or (end < 4 and CAPTION.match(" ".join(word.text for word in line[:end])))
+        )
+        is_a_marker = end == 1 and gap < _FARTHEST_ITEM and _MARKER.fullmatch(before.text)
+        if is_a_label or not (is_walled or (gap > least and not is_a_marker)):
+            continue
+        yield Piece(line[start:end])
+        start = end
+    yield Piece(line[start:])
+
+
+def _is_raised(word: Word, base: Word, last: Word) -> bool:
+    size = base.run.size
+    return (
+        0.15 * size < word.baseline - base.baseline < 0.7 * size
+        and word.run.size < 1.05 * size
+        # A number in the next cell of a table may stand higher too, but it stands apart.
+        and word.left - last.right < 0.17 * size
+        and _CAN_BE_RAISED.fullmatch(word.text) is not None
+    )
+
+
+def _space(last: Word, word: Word) -> str:
+    if word.space == " " and word.run is last.run:
+        return " "
+    gap = (word.left - last.right) / (max(last.run.size, word.run.size) or 1)
+    # PDFium takes the step to or from a raised character for a new line.
+    if word.space and "\n" not in word.space:
+        return " "
+    return " " if gap > (_SPACE if word.space else 0.25) else ""

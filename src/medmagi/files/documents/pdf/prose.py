@@ -1,0 +1,174 @@
+"""Lines of a page as paragraphs."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from math import inf
+from statistics import median_low
+from typing import TypeVar
+
+from medmagi.core.language import JAPANESE_LETTERS
+from medmagi.files.documents.markup import from_symbol_codes, with_ordinary_kanji
+from medmagi.files.documents.pdf.pieces import CAPTION, JAPANESE, Piece
+from medmagi.files.documents.pdf.words import LINE_HYPHEN
+from medmagi.text.headings import LOOSE
+from medmagi.text.relevance import gives_an_amount
+
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\xad": ""})
+# A hyphen at the end of a line splits a word, unless the page or these forms show a compound.
+_COMPOUND = re.compile(
+    r"^(?:placebo|double|single|well|self|high|low|long|short|first|second|all|half|dose|open)-"
+    r"|-(?:controlled|blind|term|related|based|associated|induced|dependent|free|up|old|risk|line"
+    r"|specific|adjusted|treated|positive|negative|resistant|acting|dose|year|day|week|month)$",
+    re.I,
+)
+_HEADING = re.compile(rf"(?s)[A-Z\d{JAPANESE_LETTERS}].{{2,140}}(?<![.。:：,、!\d])")
+_BREAKS_OFF, _SHORTEST_BROKEN = re.compile(f"[\\w,{LINE_HYPHEN}-]"), 25
+
+Block = TypeVar("Block")
+
+
+def paragraphs(blocks: list[list[Piece] | Block], pitch: float) -> list[str | Block]:
+    """A caption or a table that is stored in the middle of a sentence goes after its paragraph."""
+    units: list[list[Piece] | Block] = []
+    broken: dict[tuple[str, int], list[Piece]] = {}
+    for block in blocks:
+        if not isinstance(block, list):
+            units.append(block)
+            continue
+        for lines in _split(block, pitch):
+            earlier = broken.pop(_type_of(lines[0]), None)
+            if earlier and earlier is not units[-1] and lines[0].text[:1].islower():
+                earlier += lines
+                lines = earlier
+            else:
+                units.append(lines)
+            if len(lines[-1].text) > _SHORTEST_BROKEN and _BREAKS_OFF.match(lines[-1].text[-1]):
+                broken[_type_of(lines[-1])] = lines
+    return _with_headings(units)
+
+
+def _with_headings(units: list[list[Piece] | Block]) -> list[str | Block]:
+    """A heading is a few words in a type of their own, over the page's main text."""
+    chars: Counter[tuple[str, int]] = Counter()
+    for piece in (piece for unit in units if isinstance(unit, list) for piece in unit):
+        chars[_type_of(piece)] += len(piece.text)
+    body = max(chars, key=chars.__getitem__, default=("", 0))
+    blocks: list[str | Block] = []
+    is_over_text = False
+    for unit in reversed(units):
+        if not isinstance(unit, list):
+            blocks.append(unit)
+            is_over_text = False
+            continue
+        text, (_, size) = _text(unit), _type_of(unit[0])
+        stands_out = size >= body[1] and all(_type_of(line) != body for line in unit)
+        if is_over_text and stands_out and _HEADING.fullmatch(text) and not gives_an_amount(text):
+            text = "\n\n".join(f"{'#' * LOOSE} {each}" for each in _headings(unit))
+        else:
+            is_over_text = _type_of(unit[0]) == body and not text[:1].islower()
+        blocks.append(text)
+    return blocks[::-1]
+
+
+def _headings(lines: list[Piece]) -> Iterator[str]:
+    """The lines of one heading stand close. With more space, or in two sizes, they are two."""
+    pairs = enumerate(pairwise(lines), 1)
+    apart = (n for n, (a, b) in pairs if a.baseline - b.baseline > 1.45 * a.size or _shrinks(a, b))
+    starts = [0, *apart]
+    return (" ".join(_text(lines[a:b]).split()) for a, b in pairwise([*starts, len(lines)]))
+
+
+def _shrinks(line: Piece, below: Piece) -> bool:
+    return below.size < 0.95 * line.size
+
+
+def on_one_line(texts: list[str]) -> str:
+    """The lines of a cell."""
+    parts = texts[:1]
+    for last, text in pairwise(texts):
+        parts += [_wrap(last, text) and " ", text]
+    return "".join(parts)
+
+
+def line_pitch(pieces: list[Piece]) -> float:
+    """How far apart the lines of a paragraph are on this page."""
+    steps = ((a.baseline - b.baseline, b.size) for a, b in pairwise(pieces))
+    return median_low([drop for drop, size in steps if drop > 0.9 * size] or [inf])
+
+
+def finished(text: str) -> str:
+    """With ordinary characters, and whole words where lines had split them."""
+    if not text.isascii():
+        text = with_ordinary_kanji(from_symbol_codes(text).translate(_LIGATURES))
+    return _unhyphenated(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+
+
+def _type_of(piece: Piece) -> tuple[str, int]:
+    return piece.font, round(2 * piece.size)
+
+
+def _split(pieces: list[Piece], pitch: float) -> Iterator[list[Piece]]:
+    pairs = enumerate(pairwise(pieces), 1)
+    starts = [0, *(place for place, pair in pairs if _opens_a_paragraph(*pair, pitch))]
+    return (pieces[start:end] for start, end in pairwise([*starts, len(pieces)]))
+
+
+def _text(lines: list[Piece]) -> str:
+    parts = [lines[0].text]
+    for last, piece in pairwise(lines):
+        parts += [" " if _is_further_on(last, piece) else _wrap(last.text, piece.text), piece.text]
+    return "".join(parts)
+
+
+def _is_further_on(last: Piece, piece: Piece) -> bool:
+    is_level = abs(last.baseline - piece.baseline) < 0.7 * max(last.size, piece.size)
+    return is_level and piece.left > last.left
+
+
+def _opens_a_paragraph(last: Piece, piece: Piece, pitch: float) -> bool:
+    drop, size = last.baseline - piece.baseline, max(last.size, piece.size)
+    if _is_further_on(last, piece):
+        return False
+    if drop < -size:  # up to the next column
+        has_own_font = not {w.run.font for w in piece.words} & {w.run.font for w in last.words}
+        is_a_heading = has_own_font and piece.text[:1].isupper() and len(piece.words) < 8
+        return (
+            is_a_heading
+            or abs(last.size - piece.size) > 0.08 * size
+            or bool(CAPTION.match(piece.text))
+        )
+    changes_size = last.size - piece.size > 0.12 * size and drop > size
+    is_a_heading = last.font != piece.font and drop > size and _stands_out(last, piece)
+    runs_on = piece.text[:1].islower() and drop < 3.4 * size
+    return (drop > min(1.4 * pitch, 2.9 * size) or changes_size or is_a_heading) and not runs_on
+
+
+def _stands_out(line: Piece, below: Piece) -> bool:
+    """A short line in a font of its own."""
+    is_short = line.right - line.left < 0.7 * (below.right - below.left)
+    return is_short and all(word.run.font == line.font for word in line.words)
+
+
+def _wrap(last: str, text: str) -> str:
+    if last.endswith(("-", "–", "/")) and not last[-2:-1].isspace() and text[:1].isalnum():
+        return ""
+    is_japanese = JAPANESE.match(last[-1:]) and JAPANESE.match(text)
+    return "" if is_japanese and not last.endswith("。") else "\n"
+
+
+def _unhyphenated(text: str) -> str:
+    def joined(word: re.Match[str]) -> str:
+        first, second = word.groups()
+        is_compound = (
+            not second[:1].islower()
+            or first.isupper()
+            or f"{first}-{second}" in text
+            or (first + second not in text and bool(_COMPOUND.search(f"{first}-{second}")))
+        )
+        return f"{first}{'-' * is_compound}{second}"
+
+    if LINE_HYPHEN not in text:
+        return text
+    return re.sub(rf"\b(\w*+){LINE_HYPHEN}\s*(\w*)", joined, text).replace(LINE_HYPHEN, "-")

@@ -1,0 +1,116 @@
+"""How alike two drawn glyphs are, with PDFium's own fonts as the models of each character."""
+
+import ctypes
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pypdfium2 as pdfium
+from numpy.typing import NDArray
+
+from medmagi.files.documents.markup import from_symbol_font
+from medmagi.files.documents.pdf.words import Box, Run, bounds
+
+raw = pdfium.raw
+
+# What symbol fonts are for. Greek letters that look like Latin ones are left out.
+SIGNS = "µ±×−=+<>≤≥≈~°′→÷√∞αβγδεζηθκλξπρστφχψωΔΩΣ()[]/%*†‡§•·.®©"
+_FACES = (
+    *(b"Times-Roman", b"Times-Italic", b"Times-Bold", b"Times-BoldItalic"),
+    *(b"Helvetica", b"Helvetica-Oblique", b"Helvetica-Bold", b"Courier"),
+)
+_SYMBOL_CODES = {from_symbol_font(chr(code)): code for code in b"abgdezhqklmxprstfcywDWS-=+<>~"}
+_SYMBOL_CODES |= dict(
+    zip("±×≤≥≈°′→÷√∞", b"\xb1\xb4\xa3\xb3\xbb\xb0\xa2\xae\xb8\xd6\xa5", strict=True)
+)
+Form = tuple[float, float, float, float]
+"""How much wider and taller, how slanted, and how many ems higher."""
+_AS_IT_IS: Form = (1, 1, 0, 0)
+_SLANTED: Form = (1, 1, 0.25, 0)
+_AS_TEX_DRAWS: dict[str, Form] = {"~": (1.3, 1.7, 0, -0.18), "′": (1.1, 1.85, 0, -0.8)}
+_PIXELS_AN_EM, _GRID, _MOST_PIXELS = 64, 16, 4_000_000
+
+
+@dataclass(frozen=True)
+class Shape:
+    pattern: NDArray[np.float64]
+    """Its ink, stretched over a small square and blurred, as a vector of length 1."""
+    place: NDArray[np.float64]
+    """Its bottom, top and width, in ems from the baseline."""
+
+    def distance(self, models: "tuple[Shape, ...]") -> float:
+        """To the nearest. About 0.1 between two fonts' copies of a character."""
+        return min(
+            (
+                float(1 - self.pattern @ each.pattern + 0.5 * abs(self.place - each.place).sum())
+                for each in models
+            ),
+            default=np.inf,
+        )
+
+
+def drawn(
+    document: pdfium.PdfDocument, run: Run, whole: Box, ink: Box, baseline: float
+) -> Shape | None:
+    """The shape in this part of a text object. None where nothing is drawn."""
+    handle, size, own = run.handle, run.size, bounds(run.handle)
+    if min(own.width, own.height, whole.width, whole.height, size) <= 0:
+        return None
+    scale = _PIXELS_AN_EM / size * whole.width / own.width
+    if own.width * own.height * scale**2 > _MOST_PIXELS:
+        return None
+    if not (rendered := raw.FPDFTextObj_GetRenderedBitmap(document, None, handle, scale)):
+        return None
+    alpha = _alpha(rendered)
+    across, down = alpha.shape[1] / whole.width, alpha.shape[0] / whole.height
+    left, right = (max(0, round((x - whole.left) * across)) for x in (ink.left, ink.right))
+    top, bottom = (max(0, round((whole.top - y) * down)) for y in (ink.top, ink.bottom))
+    if not (pixels := alpha[top:bottom, left:right].astype(float)).any():
+        return None
+    pixels, ink = np.rot90(pixels, -run.angle // 90), ink.turned(run.angle)
+    rows, columns = (np.flatnonzero(pixels.max(axis) > pixels.max() / 3) for axis in (1, 0))
+    pixels = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    pattern = (_blur(pixels.shape[0]) @ pixels @ _blur(pixels.shape[1]).T).ravel()
+    pattern -= 0.7 * pattern.mean()
+    place = np.array([ink.bottom - baseline, ink.top - baseline, ink.width]) / size
+    return Shape(pattern / np.linalg.norm(pattern), place)
+
+
+def _alpha(bitmap: Any) -> NDArray[np.uint8]:
+    height, stride = raw.FPDFBitmap_GetHeight(bitmap), raw.FPDFBitmap_GetStride(bitmap)
+    pixels = ctypes.string_at(raw.FPDFBitmap_GetBuffer(bitmap), height * stride)
+    raw.FPDFBitmap_Destroy(bitmap)
+    return np.frombuffer(pixels, np.uint8).reshape(height, -1, 4)[:, :, 3]
+
+
+@cache
+def _blur(pixels: int) -> NDArray[np.float64]:
+    centres = (np.arange(pixels) + 0.5) * _GRID / pixels
+    spread = max(1.0, _GRID / pixels)
+    weights = np.exp(-((((np.arange(_GRID) + 0.5)[:, None] - centres) / spread) ** 2) / 2)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+@cache
+def models_of(character: str) -> tuple[Shape, ...]:
+    """None for a character that the standard fonts lack."""
+    latin = character.encode("cp1252", "ignore")
+    codes = [(face, latin[0], _AS_IT_IS) for face in _FACES] if latin else []
+    if code := _SYMBOL_CODES.get(character):
+        other = _SLANTED if character.isalpha() else _AS_TEX_DRAWS.get(character)
+        codes += [(b"Symbol", code, form) for form in (_AS_IT_IS, other) if form]
+    with closing(pdfium.PdfDocument.new()) as document:
+        return tuple(filter(None, (_model(document, *each) for each in codes)))
+
+
+def _model(document: pdfium.PdfDocument, face: bytes, code: int, form: Form) -> Shape | None:
+    handle = raw.FPDFPageObj_NewTextObj(document, face, _PIXELS_AN_EM)
+    try:
+        raw.FPDFText_SetCharcodes(handle, (ctypes.c_uint32 * 1)(code), 1)
+        wide, tall, slant, rise = form
+        raw.FPDFPageObj_Transform(handle, wide, 0, slant, tall, 0, rise * _PIXELS_AN_EM)
+        return drawn(document, Run(_PIXELS_AN_EM, handle=handle), bounds(handle), bounds(handle), 0)
+    finally:
+        raw.FPDFPageObj_Destroy(handle)

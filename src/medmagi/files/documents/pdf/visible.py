@@ -1,0 +1,158 @@
+"""Leaving out the text that a page does not show, or shows struck out."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import groupby, pairwise
+from typing import Any
+
+import numpy as np
+import pypdfium2 as pdfium
+
+from medmagi.files.documents.pdf.drawing import Colour, Drawing, fill_colour
+from medmagi.files.documents.pdf.picture import Picture
+from medmagi.files.documents.pdf.words import Box, Run, TextLayer, Word
+
+raw = pdfium.raw
+
+_PAPER: Colour = (255, 255, 255, 255)
+_SCALE, _FAINTEST = 2, 12
+# Where a line crosses out a word, in ems above its baseline. An underline is below, a bar above.
+_STRIKE = 0.15, 0.5
+
+
+def shown(
+    words: list[Word], page: pdfium.PdfPage, layer: TextLayer, drawing: Drawing
+) -> list[Word]:
+    frame = Box(*page.get_bbox())
+    words = [word for word in words if frame.holds_middle_of(word.on_page)]
+    if suspects := set(_suspects(words, drawing, frame)):
+        is_unseen = _unseen_test(
+            page, [*(run.handle for run in suspects), *_copies(words, drawing)]
+        )
+        words = _without(words, layer, lambda word: word.run in suspects, is_unseen)
+    return _unstruck(words, layer, drawing.rules)
+
+
+def _suspects(words: list[Word], drawing: Drawing, frame: Box) -> Iterator[Run]:
+    """Drawing a page is slow, so it is done only for text that something may hide."""
+    covers, pictures = drawing.covers, drawing.pictures
+    edges = np.array([(c.box.left, c.box.bottom, -c.box.right, -c.box.top) for c in covers])
+    scans = [box for box in pictures if box.width * box.height > frame.width * frame.height / 2]
+    for run, group in groupby(words, lambda word: word.run):
+        if not run.handle:
+            continue
+        first, *rest = group
+        box = first.box._replace(right=rest[-1].right) if rest else first.box
+        box = box._replace(bottom=first.baseline, top=box.top - run.size / 4).turned(-run.angle)
+        near = (
+            [covers[n] for n in np.flatnonzero((edges < _reversed(box)).all(1))] if covers else []
+        )
+        order, colour = drawing.texts.get(bytes(run.handle), (0,))[0], fill_colour(run.handle)
+        mode = raw.FPDFTextObj_GetTextRenderMode(run.handle)
+        is_unpainted = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or not colour[3]
+        # A scan's text layer lies unpainted on its picture, or under it.
+        if any(each.holds_middle_of(box) for each in (pictures if is_unpainted else ())):
+            continue
+        over = [cover for cover in near if cover.order > order]
+        if over and all(cover.box in scans for cover in over):
+            continue
+        ground = next((cover.colour for cover in reversed(near)), None) or _PAPER
+        blends = max(abs(a - b) for a, b in zip(colour[:3], ground, strict=False)) <= _FAINTEST
+        if over or is_unpainted or blends or _is_on_a_layer(run):
+            yield run
+
+
+def _reversed(box: Box) -> tuple[float, float, float, float]:
+    """A box that meets this one has edges that are all less, with its right and top negated."""
+    return box.right, box.top, -box.left, -box.bottom
+
+
+def _is_on_a_layer(run: Run) -> bool:
+    """Optional content, which may be switched off."""
+    for index in range(raw.FPDFPageObj_CountMarks(run.handle)):
+        name, length = (raw.FPDF_WCHAR * 3)(), raw.c_ulong()
+        mark = raw.FPDFPageObj_GetMark(run.handle, index)
+        raw.FPDFPageObjMark_GetName(mark, name, 6, length)
+        if bytes(name) == "OC\0".encode("utf-16-le"):
+            return True
+    return False
+
+
+def _copies(words: list[Word], drawing: Drawing) -> list[Any]:
+    """Text may be drawn twice to make it bold, and the text layer then has it once."""
+    in_the_layer = {bytes(word.run.handle) for word in words if word.run.handle}
+    return [handle for key, (_, handle) in drawing.texts.items() if key not in in_the_layer]
+
+
+def _unseen_test(page: pdfium.PdfPage, suspects: list[Any]) -> Callable[[Word], bool]:
+    """Text is unseen if the page looks the same without it."""
+    whole = Picture(page, _SCALE)
+    for handle in suspects:
+        raw.FPDFPageObj_SetIsActive(handle, False)
+    bare = Picture(page, _SCALE)
+    for handle in suspects:
+        raw.FPDFPageObj_SetIsActive(handle, True)
+
+    def is_unseen(word: Word) -> bool:
+        box = word.box
+        inner = box._replace(left=box.left + 0.15 * min(box.width, word.run.size))
+        inner = inner._replace(right=box.right - (inner.left - box.left))
+        window = whole.window(inner.turned(-word.run.angle))
+        change = abs(whole.pixels[window].astype(int) - bare.pixels[window])
+        return bool(change.size) and int(change.max()) <= _FAINTEST
+
+    return is_unseen
+
+
+def _unstruck(words: list[Word], layer: TextLayer, rules: list[Box]) -> list[Word]:
+    flat = sorted((rule for rule in rules if rule.width > rule.height), key=_level)
+    levels = list(map(_level, flat))
+
+    def through(word: Word) -> list[Box]:
+        low, high = (word.baseline + share * word.run.size for share in _STRIKE)
+        near = [] if word.run.angle else flat[bisect_left(levels, low) : bisect_right(levels, high)]
+        # A letter that is drawn as shapes over its text has bars of its own.
+        long = (rule for rule in near if rule.width > 0.48 * word.run.size)
+        return [rule for rule in long if rule.left < word.right and word.left < rule.right]
+
+    def is_struck(word: Word) -> bool:
+        slack = 0.3 * min(word.run.size, word.right - word.left)
+        spans = (
+            r.left <= word.left + slack and word.right - slack <= r.right for r in through(word)
+        )
+        return any(spans)
+
+    if not flat:
+        return words
+    kept = _without(words, layer, lambda word: bool(through(word)), is_struck)
+    for word, following in pairwise(kept):
+        # The room that struck words leave in a line would pass for a gap between two columns.
+        gap = replace(word, left=word.right, right=following.left)
+        is_wide = following.baseline == word.baseline and gap.right - gap.left > word.run.size / 2
+        if is_wide and is_struck(replace(gap, left=gap.left + 1, right=gap.right - 1)):
+            word.right = following.left - word.run.size / 4
+    return kept
+
+
+def _level(rule: Box) -> float:
+    return (rule.bottom + rule.top) / 2
+
+
+def _without(
+    words: list[Word],
+    layer: TextLayer,
+    may_go: Callable[[Word], bool],
+    goes: Callable[[Word], bool],
+) -> list[Word]:
+    """Letter by letter where a part of a word goes: a line of Japanese is one word."""
+    kept = []
+    for word in words:
+        if not may_go(word):
+            kept.append(word)
+        elif not goes(word):
+            for is_gone, group in groupby(layer.letters(word), goes):
+                letters = list(group)
+                text, right = "".join(each.text for each in letters), letters[-1].right
+                kept += [] if is_gone else [replace(letters[0], text=text, right=right)]
+    return kept

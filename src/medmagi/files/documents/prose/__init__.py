@@ -1,0 +1,1 @@
+"""Tidies any document's text: headings, dates, tick boxes and reference lists."""

@@ -1,0 +1,1 @@
+"""Loads settings from medmagi.toml, .env and the environment."""

@@ -1,0 +1,1 @@
+"""Tables: CSV, Excel, JSON Lines and DataFrames."""

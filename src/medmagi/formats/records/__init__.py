@@ -1,1 +1,0 @@
-"""Users' files of records, in and out: tables, RIS, nbib and other programs' exports."""

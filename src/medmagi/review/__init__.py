@@ -1,0 +1,1 @@
+"""Systematic reviews: duplicates, screening, a person's decisions and the PRISMA diagram."""

@@ -1,0 +1,1 @@
+"""Reads and keeps a person's screening decisions."""

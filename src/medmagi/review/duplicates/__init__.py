@@ -1,0 +1,10 @@
+"""Finds the records that are one publication: marks, their likeness, the rules, the groups.
+
+bib-dedupe is not used. It needs pandas and RapidFuzz, about 100 MB that the install cannot spare,
+and it takes several times as long; benchmarks/dedupe_accuracy.py compares the two.
+"""
+
+from medmagi.review.duplicates.grouping import Duplicates, Link, find_duplicates
+from medmagi.review.duplicates.marks import Marks
+
+__all__ = ["Duplicates", "Link", "Marks", "find_duplicates"]

@@ -1,0 +1,181 @@
+"""`dedupe`: search exports in, and one file out in which every duplicate points to its copy."""
+
+import pickle
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from medmagi.core.language import current_language, say
+from medmagi.errors import InputError
+from medmagi.files.citations.citation import Citation, people
+from medmagi.files.citations.reading import Wanted, read_records
+from medmagi.files.citations.record import Record
+from medmagi.files.citations.writing import Added, check_destination, write_records
+from medmagi.files.output import Writer
+from medmagi.files.tables.rows import whole_characters
+from medmagi.review.duplicates.grouping import Duplicates, Link, find_duplicates
+from medmagi.review.duplicates.marks import Marks
+from medmagi.review.duplicates.rulings import DISTINCT, DUPLICATE, POSSIBLE, UNIQUE, read_rulings
+from medmagi.review.duplicates.summary import Deduplication, Pair
+from medmagi.review.marked_files import written_by
+from medmagi.review.record_store import RECORDS
+
+_COLUMNS = (
+    "decision", "reasons", "record_number", "duplicate_of", "possible_duplicate_of",
+    "human_decision", "this_record", "other_record", "source_file",
+)  # fmt: skip
+
+_Rulings = Mapping[int, int | None]
+
+
+@dataclass(frozen=True)
+class Request:
+    files: Sequence[Path]
+    out: Path
+    decisions: Path | None = None
+    drop: bool = False
+    title_column: str | None = None
+    abstract_column: str | None = None
+    encoding: str | None = None
+
+
+class _Card(NamedTuple):
+    """The little about a record that stays in memory."""
+
+    file: Path
+    database: str
+    title: str
+    reference: str
+    """Its title and where it appeared, on one line."""
+    marks: Marks
+    has_abstract: bool
+
+
+def dedupe(request: Request, home: Path) -> Deduplication:
+    if not request.files:
+        raise InputError(say("There is no file to read. Name a search export."))
+    check_destination(request.out, request.files)
+    notes: list[str] = []
+    with tempfile.TemporaryFile() as disk:
+        cards = list(_read(request, disk))
+        rulings = _rulings(request, [card.title for card in cards])
+        preferred = {index for index, card in enumerate(cards) if card.has_abstract}
+        marks = [card.marks for card in cards]
+        found = find_duplicates(marks, preferred=preferred, rulings=rulings)
+        written = [i for i in range(len(cards)) if not (request.drop and i in found.merged)]
+        rows = (_row(index, cards, found, rulings) for index in written)
+        renamed = write_records(
+            request.out,
+            lambda: _stored(disk, written),
+            rows,
+            _COLUMNS,
+            Writer(home, "dedupe", notes.append, request.encoding),
+            numbers=(index + 1 for index in written),
+        )
+    notes += (
+        say("Your column {name} is kept. Ours is called {ours}.", name=name, ours=ours)
+        for name, ours in renamed.items()
+    )
+    return Deduplication(
+        language=current_language(),
+        notes=notes,
+        out=str(request.out),
+        read=len(cards),
+        kept=len(cards) - len(found.merged),
+        databases=Counter(card.database or card.file.name for card in cards),
+        duplicates=[_pair(index, link, cards) for index, link in found.merged.items()],
+        possible=[_pair(index, link, cards) for index, link in found.possible.items()],
+        decided=len(rulings),
+        dropped=request.drop,
+    )
+
+
+def _read(request: Request, disk: BinaryIO) -> Iterator[_Card]:
+    if len({path.resolve() for path in request.files}) < len(request.files):
+        raise InputError(say("A file is named twice, which would spoil the counts. Name it once."))
+    fix = say("Say which to use with --title-column.")
+    wanted = Wanted(request.title_column, request.abstract_column, {}, False, fix)
+    records = ((p, r) for p in request.files for r in read_records(p, wanted, request.encoding))
+    for count, (path, record) in enumerate(records, 1):
+        if count > RECORDS:
+            raise InputError(say("There are over {most:,} records. Split them.", most=RECORDS))
+        pickle.dump(record, disk)
+        cited = record.citation
+        database, title, reference = map(
+            whole_characters, (cited.database, cited.title, _reference(cited))
+        )
+        yield _Card(path, database, title, reference, Marks.of(cited), bool(cited.abstract))
+
+
+def _stored(disk: BinaryIO, indexes: Sequence[int]) -> Iterator[Record]:
+    chosen, position = set(indexes), 0
+    for index in range(indexes[-1] + 1):
+        disk.seek(position)  # another pass may be under way
+        record, position = pickle.load(disk), disk.tell()
+        if index in chosen:
+            yield record
+
+
+def _rulings(request: Request, titles: Sequence[str]) -> _Rulings:
+    """What a person typed into the file that is about to be replaced is not lost with it."""
+    try:
+        earlier = written_by(request.out, request.encoding)
+    except InputError:
+        earlier = None  # the writer keeps whatever it is
+    if earlier == "screen":
+        raise InputError(
+            say(
+                "{path} holds a screening and its decisions. Choose another --out.",
+                path=request.out,
+            )
+        )
+    typed = read_rulings(request.out, titles, request.encoding) if earlier else {}
+    given = read_rulings(request.decisions, titles, request.encoding) if request.decisions else {}
+    is_elsewhere = request.decisions and request.decisions.resolve() != request.out.resolve()
+    unsaved = (o for index, o in typed.items() if not (is_elsewhere and index in given))
+    if request.drop and any(other is not None for other in unsaved):
+        raise InputError(
+            say(
+                "--drop would remove your own decisions from {path}. "
+                "Give that file to --decisions, and choose another --out.",
+                path=request.out,
+            )
+        )
+    return typed | given
+
+
+def _row(index: int, cards: Sequence[_Card], found: Duplicates, rulings: _Rulings) -> Added:
+    merged, possible = found.merged.get(index), found.possible.get(index)
+    link = merged or possible
+    ruled = DISTINCT if rulings.get(index) is None else DUPLICATE
+    # Of two records that a person called duplicates of each other, one is kept.
+    is_ruled = index in rulings and (ruled == DISTINCT or merged)
+    return {
+        "decision": DUPLICATE if merged else POSSIBLE if possible else UNIQUE,
+        "reasons": link.reason if link else "",
+        "record_number": index + 1,
+        "duplicate_of": merged.other + 1 if merged else "",
+        "possible_duplicate_of": possible.other + 1 if possible else "",
+        "human_decision": ruled if is_ruled else "",
+        # Side by side, since the other may be a thousand rows away and in other columns.
+        "this_record": cards[index].reference if link else "",
+        "other_record": cards[link.other].reference if link else "",
+        "source_file": str(cards[index].file),
+    }
+
+
+def _reference(cited: Citation) -> str:
+    """With no "|", which parts the fields of our note in RIS."""
+    issue = cited.issue and f"({cited.issue})"
+    place = ":".join(filter(None, (cited.volume + issue, cited.pages)))
+    parts = [*people(cited.authors)[:1], cited.year, cited.journal, place, cited.doi]
+    text = " — ".join(filter(None, (cited.title, " ".join(parts).strip())))
+    return " ".join(text.replace("|", "/").split())
+
+
+def _pair(index: int, link: Link, cards: Sequence[_Card]) -> Pair:
+    citations = cards[index].reference, cards[link.other].reference
+    return Pair(record=index + 1, of=link.other + 1, reason=link.reason, citations=citations)

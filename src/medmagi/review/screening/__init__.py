@@ -1,0 +1,1 @@
+"""Screening: one motion, put to the panel for every record of a search export."""

@@ -1,0 +1,154 @@
+"""The paragraph for a paper's methods section. It claims only what was done."""
+
+from collections.abc import Collection, Iterator
+from datetime import date
+from importlib.metadata import version
+
+from medmagi.core.language import current_language, say
+from medmagi.review.screening.request import Request
+from medmagi.review.screening.summary import Agreement, Human, Screening, Share
+
+
+def methods_of(result: Screening, request: Request, dates: Collection[str]) -> str:
+    sentences = [
+        *_searches(result),
+        *_panel(result, request, dates or [date.today().isoformat()]),
+        *_rules(request),
+        *(_person(result.human) if result.human else ()),
+        *_numbers(result, request),
+        *(_recall(result.pilot.recall) if result.pilot and result.pilot.recall else ()),
+    ]
+    return ("" if current_language() == "ja" else " ").join(sentences)
+
+
+def _searches(result: Screening) -> Iterator[str]:
+    for search in result.searches:
+        yield say(
+            "{database} was searched on {date} for “{query}” ({count:,} hits).",
+            database=search.database,
+            date=search.date,
+            query=search.query,
+            count=search.count,
+        )
+        if search.saved < search.count:
+            yield say("Only {saved:,} of those could be retrieved.", saved=search.saved)
+    if result.flow:
+        sources = ", ".join(f"{name} (n = {n:,})" for name, n in result.flow.databases.items())
+        yield say("Records came from {sources}.", sources=sources)
+        yield say(
+            "Duplicates were found by comparing identifiers, titles, authors and publication "
+            "details; doubtful pairs were kept."
+        )
+
+
+def _panel(result: Screening, request: Request, dates: Collection[str]) -> Iterator[str]:
+    yield say(
+        "Records were screened on {what} with medmagi {version} ({when}).",
+        what=", ".join(request.text_columns) or say("title and abstract"),
+        version=version("medmagi"),
+        when=_period(dates),
+    )
+    yield say(
+        "Language-model reviewers (n = {seats}; {models}) each voted yes, no or unsure without "
+        "seeing another's vote.",
+        seats=len(result.seats),
+        models=", ".join(dict.fromkeys(result.seats.values())),
+    )
+    yield say("Inclusion criteria: {criteria}.", criteria=_in_a_line(result.include))
+    if result.exclude:
+        yield say("Exclusion criteria: {criteria}.", criteria=_in_a_line(result.exclude))
+
+
+def _period(dates: Collection[str]) -> str:
+    first, last = min(dates), max(dates)
+    return first if first == last else say("{first} to {last}", first=first, last=last)
+
+
+def _in_a_line(criteria: str) -> str:
+    return "; ".join(line.strip(" ;.。") for line in criteria.splitlines() if line.strip())
+
+
+def _rules(request: Request) -> Iterator[str]:
+    if request.policy.majority:
+        yield say("A majority of the reviewers included or excluded a record.")
+    else:
+        yield say("Only a unanimous vote included or excluded a record.")
+    if request.policy.one_model_excludes:
+        yield say("The votes of a single model could exclude a record.")
+    else:
+        yield say("Excluding a record took the votes of at least two different models.")
+    yield say(
+        "All other records, and any with a failed vote or no text to judge, were set aside for "
+        "human review."
+    )
+
+
+def _person(human: Human) -> Iterator[str]:
+    if human.decided:
+        yield say(
+            "A person, whose decisions were final, assessed {decided:,} of the records ({when}) "
+            "and overruled the models on {overruled:,}.",
+            decided=human.decided,
+            when=_period(human.dates),
+            overruled=human.overruled,
+        )
+    if human.agreement:
+        yield from _agreement(human.agreement)
+    if human.merged or human.unmerged:
+        yield say(
+            "On checking duplicates, a person merged {merged:,} and kept {unmerged:,} apart.",
+            merged=human.merged,
+            unmerged=human.unmerged,
+        )
+
+
+def _agreement(agreement: Agreement) -> Iterator[str]:
+    share = agreement.share
+    kappa = "" if agreement.kappa is None else f"; κ = {agreement.kappa:.2f}"
+    yield say(
+        "Where both the person and the models decided, they agreed on {count:,} of {total:,} "
+        "({figures}).",
+        count=share.count,
+        total=share.total,
+        figures=f"{share.value:.1%}{kappa}",
+    )
+    if agreement.blind:
+        yield say("The person decided {n:,} of those with the votes hidden.", n=agreement.blind)
+
+
+def _numbers(result: Screening, request: Request) -> Iterator[str]:
+    counts, pilot = result.counts.model_dump(), result.pilot
+    if result.flow:
+        yield say(
+            "Of {read:,} records, {duplicates:,} were removed as duplicates, {included:,} were "
+            "included and {excluded:,} excluded ({alone:,} by the models alone), and {review:,} "
+            "await a person's decision.",
+            alone=result.flow.excluded_by_panel,
+            **counts | {"review": result.flow.awaiting},
+        )
+    elif pilot and (pilot.known or pilot.likely):
+        yield say(
+            "In a sample of {read:,} records, enriched with {known:,} known and {likely:,} likely "
+            "includes, {included:,} were included, {excluded:,} excluded and {review:,} set aside.",
+            known=pilot.known,
+            likely=pilot.likely,
+            **counts,
+        )
+    else:
+        yield say(
+            "In a random sample of {read:,} {kind} records, {included:,} were included, "
+            "{excluded:,} excluded and {review:,} set aside.",
+            kind=say("labelled") if request.labels else say("distinct"),
+            **counts,
+        )
+    if left := result.review_because.get("not_reached"):
+        yield say("The run is unfinished: {left:,} records were not reached.", left=left)
+
+
+def _recall(recall: Share) -> Iterator[str]:
+    if recall.total:
+        yield say(
+            "The models kept {count:,} of {total:,} records known to be eligible ({value:.1%}; "
+            "95% CI {low:.1%} to {high:.1%}).",
+            **recall.model_dump(),
+        )

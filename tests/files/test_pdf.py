@@ -1,0 +1,399 @@
+"""A PDF is read as its pages show it. The drugs are invented."""
+
+import io
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageFont
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import Paragraph, SimpleDocTemplate, Spacer, Table
+
+import medmagi
+from benchmarks.documents import case_faults, probe_faults, rows
+from medmagi.files.documents import doubts
+from medmagi.files.documents.entries import Gap
+from medmagi.files.documents.opening import read_entries
+from medmagi.files.documents.pdf.image import marked_page
+
+OLD, NEW = "Give 75 mg of orvane at noon.", "Give 25 mg of orvane at noon."
+GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
+
+
+@pytest.fixture
+def without_ocr(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
+    doubts.can_read_pictures.cache_clear()
+    yield
+    doubts.can_read_pictures.cache_clear()
+
+
+def drawn(path, draw):
+    canvas = Canvas(str(path))
+    draw(canvas)
+    canvas.save()
+    return path
+
+
+def pages(path):
+    return [each["text"] for each in read_entries(path, path.name, None) if isinstance(each, dict)]
+
+
+def cells(text):
+    lines = (line for line in text.split("\n") if line.startswith("|") and "---" not in line)
+    return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines]
+
+
+def in_a_false_font(canvas, before, code, after, face="Symbol"):
+    """The glyph at `code`, under a map that calls it m."""
+    from reportlab.pdfbase.pdfdoc import PDFDictionary, PDFName, PDFStream
+
+    lie = f"1 beginbfchar <{code:02X}> <006D> endbfchar"
+    font = PDFDictionary({"Type": PDFName("Font"), "Subtype": PDFName("Type1")})
+    font["BaseFont"], font["ToUnicode"] = PDFName(face), PDFStream(content=lie)
+    fonts = canvas._doc.idToObject["BasicFonts"].dict
+    fonts["Lie"] = canvas._doc.Reference(font)
+    canvas.addLiteral(
+        f"BT 72 700 Td /F1 12 Tf ({before}) Tj /Lie 12 Tf <{code:02X}> Tj /F1 12 Tf ({after}) Tj ET"
+    )
+
+
+@pytest.mark.parametrize(
+    ("code", "sign"), [(0x6D, "µ"), (0xB1, "±"), (0xB3, "≥"), (0xA3, "≤"), (0xB4, "×"), (0x62, "β")]
+)
+def test_a_sign_is_read_from_its_shape_and_not_its_code(tmp_path, without_ocr, code, sign):
+    path = drawn(tmp_path / "a.pdf", lambda c: in_a_false_font(c, "Orvane 40 ", code, "g is used."))
+    assert pages(path) == [f"Orvane 40 {sign}g is used."]
+
+
+def test_an_honest_letter_in_a_font_of_its_own_is_left_alone(tmp_path, without_ocr):
+    def draw(canvas):
+        in_a_false_font(canvas, "Orvane 40 ", 0x6D, "g is used.", "Times-Italic")
+
+    assert pages(drawn(tmp_path / "a.pdf", draw)) == ["Orvane 40 mg is used."]
+
+
+def test_no_dose_is_supported_from_a_page_with_a_sign_that_cannot_be_read(tmp_path, without_ocr):
+    def draw(canvas):
+        in_a_false_font(canvas, "Orvane 40 ", 0xA7, "g is used.")  # a club, as on a playing card
+        canvas.drawString(72, 680, f"{NEW} Keep it dry.")
+
+    path = drawn(tmp_path / "a.pdf", draw)
+    check = medmagi.check(f"{NEW} Keep it dry.", path)
+    assert [each.support for each in check.sentences] == ["unchecked", "supported"]
+    assert check.sentences[0].reason == check.references[0].doubt == doubts.UNKNOWN_SIGN
+    assert "40 mg" not in check.references[0].text
+    assert "on page 1" in check.notes[0] and "[ocr]" in check.notes[0]
+
+
+def covered(canvas):
+    canvas.drawString(72, 700, OLD)
+    canvas.setFillColor("yellow")
+    canvas.rect(70, 695, 300, 18, stroke=0, fill=1)
+
+
+def white(canvas):
+    canvas.setFillColor("white")
+    canvas.drawString(72, 700, OLD)
+
+
+def black_on_black(canvas):
+    canvas.rect(70, 695, 300, 18, fill=1)
+    canvas.drawString(72, 700, OLD)
+
+
+def unpainted(canvas):
+    canvas.drawString(72, 700, OLD, mode=3)
+
+
+def struck(canvas):
+    canvas.drawString(72, 700, OLD)
+    canvas.line(72, 704, 72 + canvas.stringWidth(OLD), 704)
+
+
+def slanted(canvas):
+    canvas.rotate(30)
+    canvas.drawString(350, 450, OLD)
+
+
+def off_the_page(canvas):
+    canvas.drawString(72, -40, OLD)
+
+
+@pytest.mark.parametrize(
+    "hide", [covered, white, black_on_black, unpainted, struck, slanted, off_the_page]
+)
+def test_text_that_is_not_shown_or_is_struck_out_is_left_out(tmp_path, hide):
+    def draw(canvas):
+        canvas.saveState()
+        hide(canvas)
+        canvas.restoreState()
+        canvas.drawString(72, 650, NEW)
+
+    assert pages(drawn(tmp_path / "a.pdf", draw)) == [NEW]
+
+
+def test_text_shows_through_a_highlight_though_it_is_drawn_twice(tmp_path):
+    def draw(canvas):
+        for _ in range(2):
+            canvas.drawString(72, 700, NEW)
+        canvas.line(72, 698, 250, 698)
+        canvas.setFillColor("yellow", alpha=0.3)
+        canvas.rect(70, 695, 300, 18, stroke=0, fill=1)
+
+    assert pages(drawn(tmp_path / "a.pdf", draw)) == [NEW]
+
+
+def test_a_filled_form_states_only_what_was_typed_and_ticked(tmp_path):
+    def draw(canvas):
+        canvas.drawString(72, 740, "Weight:")
+        canvas.acroForm.textfield(name="w", x=150, y=735, height=18, value="61 kg")
+        for y, line in ((700, OLD), (670, NEW)):
+            canvas.acroForm.checkbox(name=line, x=72, y=y - 3, size=14, checked=line == NEW)
+            canvas.drawString(95, y, line)
+
+    [text] = pages(drawn(tmp_path / "a.pdf", draw))
+    assert text.split() == f"Weight: 61 kg {NEW}".split()
+
+
+DOSE = st.integers(1, 999).map("{} mg".format)
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.tuples(DOSE | st.just(""), DOSE, DOSE | st.just("")), min_size=2, max_size=90),
+    st.sampled_from([GRID, [("LINEBELOW", (0, 0), (-1, 0), 1, "black")], []]),
+    st.sampled_from(["LEFT", "RIGHT", "CENTRE"]),
+)
+def test_every_cell_stays_under_its_heading_on_every_page(tmp_path_factory, doses, style, align):
+    headings = ["Drug", "Infants", "Children", "Adults"]
+    body = [[f"Orvane {chr(65 + n % 26)}", *row] for n, row in enumerate(doses)]
+    path = tmp_path_factory.mktemp("table") / "a.pdf"
+    table = Table([headings, *body], 90, style=[*style, ("ALIGN", (1, 0), (-1, -1), align)])
+    SimpleDocTemplate(str(path)).build([table])
+    read = [cells(text) for text in pages(path)]
+    assert {tuple(rows[0]) for rows in read} == {tuple(headings)}
+    assert [row for rows in read for row in rows[1:]] == body
+
+
+def test_merged_and_wrapped_cells(tmp_path):
+    data = [
+        ["Drug", "Route", "Usual dose\nfor adults"],
+        ["Orvane", "By mouth", "20 mg\nwith food"],
+        ["", "Infusion", "5 mg"],
+        ["Peltrix", "By mouth", "1 g"],
+    ]
+    style = [*GRID, ("SPAN", (0, 1), (0, 2)), ("VALIGN", (0, 0), (-1, -1), "TOP")]
+    SimpleDocTemplate(str(tmp_path / "a.pdf")).build([Table(data, style=style)])
+    assert cells(pages(tmp_path / "a.pdf")[0]) == [
+        ["Drug", "Route", "Usual dose for adults"],
+        ["Orvane", "By mouth", "20 mg with food"],
+        ["Orvane", "Infusion", "5 mg"],
+        ["Peltrix", "By mouth", "1 g"],
+    ]
+
+
+def test_columns_stored_across_are_read_downwards_without_their_line_numbers(tmp_path):
+    left = [
+        "Most adults can be given the",
+        "usual amount of orvane with",
+        "food, and need no tests at",
+        "all in the first year of use.",
+    ]
+    right = [
+        "Small children must never be",
+        "given orvane by any route or",
+        "in any amount, as no trial has",
+        "shown it to be safe for them.",
+    ]
+
+    def across(canvas):
+        for n, pair in enumerate(zip(left, right, strict=True)):
+            for x, line in zip((72, 300), pair, strict=True):
+                canvas.drawString(x, 700 - 15 * n, line)
+
+    def numbered(canvas):
+        for n, line in enumerate(left + right):
+            canvas.drawRightString(50, 700 - 15 * n, str(8 + n))
+            canvas.drawString(72, 700 - 15 * n, line)
+
+    for draw in (across, numbered):
+        assert pages(drawn(tmp_path / "a.pdf", draw))[0].split() == " ".join(left + right).split()
+
+
+@pytest.fixture
+def scan(tmp_path):
+    picture = Image.new("L", (1190, 1684), 255)
+    ImageDraw.Draw(picture).text((150, 300), NEW, font=ImageFont.load_default(30))
+
+    def draw(canvas):
+        canvas.drawString(72, 700, "Orvane is kept dry.")
+        canvas.showPage()
+        canvas.drawImage(ImageReader(picture), 0, 0, 595, 842)
+        canvas.drawString(72, 20, "Copied for the ward library. Not for sale.")
+
+    return drawn(tmp_path / "scan.pdf", draw)
+
+
+def test_a_stamped_scan_is_named_and_is_read_once_the_extra_is_there(scan, monkeypatch):
+    with monkeypatch.context() as plain_install:
+        plain_install.setattr("medmagi.files.documents.doubts.find_spec", lambda _: None)
+        doubts.can_read_pictures.cache_clear()
+        notes = medmagi.search("orvane", library=scan).sources[0].notes
+    doubts.can_read_pictures.cache_clear()
+    assert "on page 2" in notes[1] and "pip install '.[ocr]'" in notes[1]
+    answer = medmagi.ask("How much orvane is given at noon?", library=scan)
+    assert answer.sections[0].sentences[0].text.startswith(NEW)
+    assert answer.references[0].doubt == doubts.READ_FROM_PICTURE
+
+
+def test_the_picture_of_a_page_marks_the_passage_alone(tmp_path):
+    def draw(canvas):
+        canvas.drawString(72, 700, OLD)
+        canvas.drawString(72, 400, NEW)
+
+    picture = Image.open(io.BytesIO(marked_page(drawn(tmp_path / "a.pdf", draw), 1, [NEW])))
+    red, blue = picture.getchannel("R"), picture.getchannel("B")
+    marked = {y for y in range(picture.height) if red.getpixel((200, y)) != blue.getpixel((200, y))}
+    assert marked and all(abs(y / 2 - (842 - 404)) < 8 for y in marked)
+    with pytest.raises(medmagi.InputError, match="no page 2"):
+        marked_page(tmp_path / "a.pdf", 2, [])
+
+
+def test_real_articles_are_read_with_no_silent_garbling(shared, without_ocr):
+    folder = shared / "recorded/pdfs"
+    probes = [probe for probe in rows(folder / "probes.jsonl") if "scan" not in probe["file"]]
+    faults = {probe["question"]: probe_faults(probe, folder) for probe in probes}
+    assert {question: why for question, why in faults.items() if why} == {}
+
+
+@pytest.mark.parametrize("name", ["bmc-trauma-2010", "npj-microgravity-2021", "mhlw-notice-2013"])
+def test_a_sound_file_draws_no_warning(shared, without_ocr, name):
+    entries = list(read_entries(shared / f"recorded/pdfs/{name}.pdf", name, None))
+    assert entries and not [each for each in entries if isinstance(each, Gap) or "doubt" in each]
+
+
+def test_the_hard_documents_are_right_or_named(shared, tmp_path_factory, without_ocr):
+    folder = shared / "cases/documents"
+    faults = {
+        case["file"]: case_faults(case, folder, tmp_path_factory.mktemp("case"))
+        for case in rows(folder / "cases.jsonl")
+    }
+    assert len(faults) > 20 and {name: why for name, why in faults.items() if why} == {}
+
+
+def built(path, *parts):
+    SimpleDocTemplate(str(path), title="").build(list(parts))
+    return path
+
+
+@pytest.mark.parametrize("left", [60, 400])
+@pytest.mark.parametrize("shape", ["square", "ring"])
+def test_a_box_that_is_only_drawn_counts_as_one(tmp_path, shape, left):
+    def draw(canvas):
+        for y, line in ((700, OLD), (670, NEW)):
+            canvas.drawString(80, y, line)
+            if shape == "square":
+                canvas.rect(left, y - 1, 10, 10)
+            else:
+                canvas.circle(left + 5, y + 4, 5)
+        canvas.line(left, 669, left + 10, 679)
+
+    assert pages(drawn(tmp_path / "a.pdf", draw)) == [NEW]
+
+
+@pytest.mark.parametrize("align", ["TOP", "MIDDLE", "BOTTOM"])
+def test_wrapped_cells_with_no_rules_stay_in_their_rows(tmp_path, align):
+    table = [
+        ["Drug", "Adults", "Children"],
+        ["Orvane", "200 mg every 8 hours for two days, then 100 mg daily", "5 mg/kg"],
+        ["Peltrix", "30 mg", "15 mg/kg every 6 hours when the weight is under 40 kg"],
+    ]
+    wrapped = [[Paragraph(cell) for cell in row] for row in table]
+    style = [("VALIGN", (0, 0), (-1, -1), align)]
+    [text] = pages(built(tmp_path / "a.pdf", Table(wrapped, [110] * 3, style=style)))
+    assert cells(text) == table
+
+
+def test_a_drug_named_beside_the_middle_of_its_rows_heads_them_all(tmp_path):
+    table = [["Drug", "Route", "Dose"]]
+    for drug, dose in (("Orvane", 1), ("Peltrix", 8)):
+        table += [["", "Oral", f"{dose}0 mg"], [drug, "IV", f"{dose} mg"], ["", "Rectal", "5 mg"]]
+    rules = [("LINEBELOW", (0, n), (-1, n), 0.5, "black") for n in (0, 3, 6)]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [110] * 3, style=rules)))
+    assert [row[0] for row in cells(text)] == ["Drug", *["Orvane"] * 3, *["Peltrix"] * 3]
+
+
+def test_a_notes_number_is_no_power_and_the_note_stays_with_its_dose(tmp_path):
+    table = [["Drug", "Dose (mg)"], ["Orvane", Paragraph("10<super>2</super>")], ["Peltrix", "7"]]
+    note = Paragraph("<super>2</super> For the first week only.")
+    path = built(tmp_path / "a.pdf", Table(table, [110] * 2, style=GRID), Spacer(1, 9), note)
+    assert cells(pages(path)[0])[1] == ["Orvane", "10 (For the first week only)"]
+    marks = [medmagi.check(f"Orvane is given at {n} mg.", path).support for n in (10, 100)]
+    assert marks == ["unchecked", "unsupported"]
+
+
+def test_the_room_that_struck_words_leave_is_no_column(tmp_path):
+    lines = ["Give <strike>300 mg</strike> 150 mg at first.", "It is <strike>not</strike> safe."]
+    [text] = pages(built(tmp_path / "a.pdf", *map(Paragraph, lines)))
+    assert text == "Give 150 mg at first.\nIt is safe."
+
+
+def test_an_earlier_edition_is_known_by_its_printed_title_and_draws_a_caution(tmp_path):
+    for name, issued, line in (("a.pdf", "May 2016", OLD), ("b.pdf", "June 2024", NEW)):
+        title = Paragraph("<font size=18>Gout guideline</font>")
+        built(tmp_path / name, title, Spacer(1, 20), Paragraph(f"Of {issued}."), Paragraph(line))
+    old, new = (medmagi.check(each, tmp_path).sentences[0] for each in (OLD, NEW))
+    assert "2016-05, and there is a later one" in old.doubts[0] and not new.doubts
+
+
+def test_an_accent_that_is_drawn_apart_joins_its_letter(tmp_path):
+    def draw(canvas):
+        canvas.drawString(72, 700, "It is 2.2 A wide.")
+        canvas.drawString(73 + canvas.stringWidth("It is 2.2 "), 702, "¨")
+
+    assert pages(drawn(tmp_path / "a.pdf", draw)) == ["It is 2.2 Ä wide."]
+
+
+def test_a_cell_that_spans_two_rows_does_not_fuse_them(tmp_path):
+    table = [["Drug", "Use", "Dose"], ["Orvane", "Gout", "4 g"], ["", "Asthma", "None"]]
+    style = [("SPAN", (0, 1), (0, 2)), ("VALIGN", (0, 0), (-1, -1), "MIDDLE")]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 3, style=style)))
+    assert cells(text) == [*table[:2], ["Orvane", "Asthma", "None"]]
+
+
+def test_two_tables_side_by_side_stay_two(tmp_path):
+    halves = [[["Drug", "Dose"], ["Orvane", f"{n} mg"], ["Peltrix", f"{n}0 mg"]] for n in (1, 7)]
+    pair = Table([[Table(half, [70] * 2, style=GRID) for half in halves]], [170] * 2)
+    [text] = pages(built(tmp_path / "a.pdf", pair))
+    assert cells(text) == [*halves[0], *halves[1]]
+
+
+def test_ruled_columns_stay_apart_though_no_line_fills_both(tmp_path):
+    table = [["Organ", "Often", ""], ["Gut", "", "Nausea"], ["Skin", "Rash", ""]]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [70] * 3, style=GRID)))
+    assert cells(text)[1:] == table[1:]
+
+
+def test_a_box_filled_with_colour_is_ticked(tmp_path):
+    def draw(canvas):
+        for y, line in ((700, OLD), (670, NEW)):
+            canvas.rect(60, y - 1, 10, 10, stroke=line == OLD, fill=line == NEW)
+            canvas.drawString(80, y, line)
+
+    assert pages(drawn(tmp_path / "a.pdf", draw)) == [NEW]
+
+
+def test_one_slides_title_does_not_head_the_next(tmp_path):
+    def draw(canvas):
+        for title, line in (("Orvane in acute gout", OLD), ("Asthma", NEW)):
+            canvas.setFontSize(28)
+            canvas.drawString(60, 760, title)
+            canvas.setFontSize(12)
+            canvas.drawString(60, 700, line)
+            canvas.showPage()
+
+    _, second = read_entries(drawn(tmp_path / "a.pdf", draw), "a.pdf", None)
+    assert (second["title"], second["text"]) == ("a", f"## Asthma\n\n{NEW}")

@@ -39,7 +39,7 @@ async def judged(group, settings):
 
     async def work():
         checker = Checker(job.caller, seat_panel(job.caller), Rules(), group[0]["question"] or "")
-        checked = await checker.check(claims, [source], None, as_prose=False)
+        checked = await checker.check(claims, [source], None)
         return Check(support="unchecked", sentences=checked.sentences, error=checked.error)
 
     return await job.run("check", "claims", work)

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from medmagi.core import prompts
 from medmagi.core.language import language_of, say, speaking
 from medmagi.core.network import Connections
 from medmagi.core.redaction import redact
@@ -74,6 +75,7 @@ class Job:
         try:
             running = self.store.running(self.run_id) if self.settings.save else nullcontext()
             with speaking(language), running:
+                self._note_unused_prompts()
                 request = Request.of(self.settings, **inputs)
                 result = await self._recorded(kind, title, work, request, follows)
                 usage = self.meter.usage(time.monotonic() - started)
@@ -124,6 +126,18 @@ class Job:
     async def close(self) -> None:
         self.store.close()
         await self._connections.close()
+
+    def _note_unused_prompts(self) -> None:
+        folder = self.settings.prompts
+        for path in sorted(folder.glob("??/*.txt")) if folder else ():
+            if not prompts.is_packaged(path.name) and path != self.settings.first_prompt:
+                self.note(
+                    say(
+                        "{path} was not used, as no prompt has that name. The search is planned "
+                        "by plan.txt, and the answer written by write_combined.txt.",
+                        path=path,
+                    )
+                )
 
     async def _recorded(
         self,

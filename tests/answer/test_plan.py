@@ -111,20 +111,15 @@ def test_an_unread_plan_falls_back_to_the_questions_words(serve_model, serve_sou
     assert (terms(source)[0], "made by rule" in result.notes[0]) == ("zelvatrin headaches", True)
 
 
-@pytest.mark.parametrize(
-    "reply", [{"intervention": "zelvatrin", "condition": "migraine"}, "zelvatrin migraine"]
-)
-def test_a_users_own_refine_prompt_keeps_its_form_of_reply(
-    serve_model, serve_source, tmp_path, monkeypatch, reply
-):
+def test_a_prompt_file_that_nothing_uses_is_named(serve_model, library, tmp_path, monkeypatch):
     (tmp_path / "en").mkdir()
-    (tmp_path / "en/refine.txt").write_text("MINE $question")
+    (tmp_path / "en/refine.txt").write_text("OLD $question")
+    (tmp_path / "en/plan.txt").write_text("MINE $question")
     monkeypatch.setenv("MEDMAGI_PROMPTS", str(tmp_path))
-    source, server = serve_source("pubmed", lambda _: hits()), serve_model(lambda _: reply)
-    medmagi.search(TYPED, sources="pubmed", models=server.model())
-    [request] = server.requests
-    assert "MINE" in request.prompt and request.fields == {"intervention", "condition", "other"}
-    assert terms(source)[0] == "zelvatrin migraine"
+    server = serve_model(lambda _: PLAN)
+    notes = medmagi.search(TYPED, library=library, models=server.model()).notes
+    assert ["refine.txt was not used" in note for note in notes if "not used" in note] == [True]
+    assert [request.prompt[:4] for request in server.requests] == ["MINE"]
 
 
 @pytest.mark.parametrize("closed", [True, False])

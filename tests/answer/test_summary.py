@@ -123,9 +123,9 @@ def test_a_failed_writer_is_not_blamed_on_the_sources(ask):
     assert report.outline("ask", answer)[3].text == "No answer was written, as the writer failed."
 
 
-def test_a_users_own_write_prompt_is_used_for_a_lone_source(ask, tmp_path, monkeypatch):
+def test_a_users_own_prompt_writes_the_answer(ask, tmp_path, monkeypatch):
     (tmp_path / "en").mkdir()
-    (tmp_path / "en/write.txt").write_text("MINE $question $conclusion")
+    (tmp_path / "en/write_combined.txt").write_text("MINE $question $conclusion")
     monkeypatch.setenv("MEDMAGI_PROMPTS", str(tmp_path))
     answer = ask(options={"sources": "pubmed"})
     assert ["MINE" in request.prompt for request in asked(ask.server, "write")] == [True]

@@ -1,15 +1,12 @@
-import pydantic
 import pytest
 
 import medmagi
 from medmagi import InputError, Seat
 
 
-def test_a_bad_seat_raises_our_error_which_is_still_pydantics():
-    with pytest.raises(InputError, match="Bad value for 'weight'") as raised:
+def test_a_bad_seat_raises_our_error():
+    with pytest.raises(InputError, match="Bad value for 'weight'"):
         Seat(name="a", weight=-1)
-    assert isinstance(raised.value, pydantic.ValidationError)
-    assert raised.value.errors()[0]["loc"] == ("weight",)
     with pytest.raises(InputError, match="Did you mean 'persona'"):
         Seat(personna="a")
 

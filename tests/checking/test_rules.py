@@ -24,7 +24,7 @@ FLAGGED = ("unsupported", "contradicted")
 def checked(claim, text, **fields):
     reference = Reference(id="d", found_in=["library"], title="", text=text, number=1, **fields)
     sentence = Sentence(text=claim, citations=[1])
-    return claims_of([sentence], Cited([reference]), "", as_prose=True)[0].unjudged()
+    return claims_of([sentence], Cited([reference]), "")[0].unjudged()
 
 
 @pytest.mark.parametrize(

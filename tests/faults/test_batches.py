@@ -169,8 +169,8 @@ KEYS = {"HF_API_TOKEN": "MARKER-hf", "OPENAI_API_KEY": "MARKER-oa", "NCBI_API_KE
 def echo(request):
     """The key comes back in a good, an unreadable and a cut reply, and in two refusals."""
     key, kind = request.headers["authorization"], number_in(request) % 5
-    if "intervention" in request.fields:
-        return {"intervention": key, "condition": "item", "other": []}
+    if "concepts" in request.fields:
+        return {"standalone": key, "concepts": [[key], ["item"]]}
     good = {"vote": "no", "reason": key, "criterion": key}
     return [
         good if request.fields else f"{key}\nAnswer: {request.model}",

@@ -54,7 +54,7 @@ def citations(text):
 def quantities(text):
     claim, _, source = text.partition("|")
     reference = Reference(id="1", number=1, found_in=[], title="", text=source)
-    [read] = claims_of([Sentence(text=claim, citations=[1])], Cited([reference]), "", as_prose=True)
+    [read] = claims_of([Sentence(text=claim, citations=[1])], Cited([reference]), "")
     checked = read.unjudged()
     if checked.support == "supported":
         assert checked.passage == source[checked.start : checked.end]

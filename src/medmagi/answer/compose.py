@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 # Of a source's first three documents. Four passages hold most of an abstract.
 _PASSAGES_SHOWN = (4, 1, 1)
 
+_SUMMARY = "write_combined"
+
 
 @dataclass(frozen=True)
 class Texts:
@@ -57,27 +59,20 @@ class Composer:
         """The summary waits for no section."""
         sources = [r.source for r in self.evidence.reports if r.status == "ok"]
         apart = sources if self.per_source and len(sources) > 1 else []
-        # One source's section is the summary, so a user's own prompt for sections writes both.
-        is_one_section = self.per_source and not apart
-        prompt = (
-            "write"
-            if is_one_section and self.checker.caller.own_prompt("write")
-            else "write_combined"
-        )
         ranked = prompting.ranked(self.evidence.usable(), self.evidence.studies)
         summary, own = await asyncio.gather(
-            self._summary(prompt, ranked, decision),
+            self._summary(ranked, decision),
             self._checked("write", {source: self.evidence.usable(source) for source in apart}),
         )
         return Texts(summary, own)
 
     async def _summary(
-        self, prompt: str, references: list[Reference], decision: Awaitable[Decision | None]
+        self, references: list[Reference], decision: Awaitable[Decision | None]
     ) -> Draft:
         """Written beside the vote. Only if the two disagree is it written again, after it."""
-        draft = (await self._checked(prompt, {COMBINED: references}))[COMBINED]
+        draft = (await self._checked(_SUMMARY, {COMBINED: references}))[COMBINED]
         if (decided := await decision) and disagrees(draft, decided):
-            again = (await self._checked(prompt, {COMBINED: references}, decided))[COMBINED]
+            again = (await self._checked(_SUMMARY, {COMBINED: references}, decided))[COMBINED]
             return again if again.sentences else draft
         return draft
 

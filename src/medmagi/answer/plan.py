@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from medmagi.answer.anchoring import Anchors
 from medmagi.core.language import has_japanese, say
@@ -29,9 +28,6 @@ _SCHEMA = object_schema(
     drugs=_TERMS,
     concepts={"type": "array", "items": _TERMS, "maxItems": _MOST_CONCEPTS},
 )
-# The forms of reply that a user's own refine.txt and follow_up.txt ask for.
-_REFINE_SCHEMA = object_schema(intervention=TEXT, condition=TEXT, other=_TERMS)
-_FOLLOW_UP_SCHEMA = object_schema(standalone=TEXT)
 # The broad query keeps this many concepts, and a hit that lacks one of them is only related.
 _KEY_CONCEPTS = 2
 _LONGEST_QUESTION, _REPLY_TOKENS = 4000, 120
@@ -76,20 +72,14 @@ async def plan_again(planner: Failover, planned: Planned) -> Query | None:
     caller, tried = planner.caller, planned.query
     if not planned.plan:
         return None
-    query = tried
-    if not _uses_own(planner, "refine"):
-        concepts = quoted("source", json.dumps(planned.plan.concepts, ensure_ascii=False))
-        task = (
-            f"{_task(planner, planned.question)}\n\n{caller.prompt('plan_again', tried=concepts)}"
-        )
-        try:
-            prompt = Prompt("", task, schema=_SCHEMA, reply_tokens=_reply_tokens(planned.question))
-            _, reply = await planner.complete(
-                prompt, partial(_read, planned.question), slot="refine"
-            )
-            query = _query(tried.text, tried.standalone, reply.value)
-        except CallError:
-            pass
+    concepts = quoted("source", json.dumps(planned.plan.concepts, ensure_ascii=False))
+    task = f"{_task(planner, planned.question)}\n\n{caller.prompt('plan_again', tried=concepts)}"
+    prompt = Prompt("", task, schema=_SCHEMA, reply_tokens=_reply_tokens(planned.question))
+    try:
+        _, reply = await planner.complete(prompt, _read, slot="refine")
+        query = _query(tried.text, tried.standalone, reply.value)
+    except CallError:
+        query = tried
     if query.concepts != tried.concepts:
         return query
     widest = replace(tried, key_terms=tried.terms[:1], other_terms=(), beside=None)
@@ -97,24 +87,10 @@ async def plan_again(planner: Failover, planned: Planned) -> Query | None:
 
 
 async def _by_model(planner: Failover, question: str, earlier: Answer | None) -> Planned:
-    caller, typed, before = planner.caller, question, earlier
-    if earlier and (_uses_own(planner, "follow_up") or _uses_own(planner, "refine")):
-        task = caller.prompt("follow_up", question=quoted("question", question), **_turn(earlier))
-        prompt = Prompt("", task, schema=_FOLLOW_UP_SCHEMA)
-        question = (await planner.complete(prompt, _read_standalone, slot="follow-up"))[1].value
-        earlier = None
-    if _uses_own(planner, "refine"):
-        task = caller.prompt("refine", question=quoted("question", question))
-        prompt = Prompt("", task, schema=_REFINE_SCHEMA)
-    else:
-        prompt = Prompt(
-            "",
-            _task(planner, question, earlier),
-            schema=_SCHEMA,
-            reply_tokens=_reply_tokens(question),
-        )
-    made = (await planner.complete(prompt, partial(_read, question), slot="refine"))[1].value
-    return _verified(caller, typed, before, made)
+    task = _task(planner, question, earlier)
+    prompt = Prompt("", task, schema=_SCHEMA, reply_tokens=_reply_tokens(question))
+    made = (await planner.complete(prompt, _read, slot="refine"))[1].value
+    return _verified(planner.caller, question, earlier, made)
 
 
 def _verified(caller: Caller, typed: str, earlier: Answer | None, made: Plan) -> Planned:
@@ -149,10 +125,6 @@ def _anchored(query: Query, anchors: Anchors, made: Plan) -> Query:
 def _reply_tokens(question: str) -> int:
     """The reply repeats the question, which may be a whole case."""
     return _REPLY_TOKENS + len(question.encode()) // 3
-
-
-def _uses_own(planner: Failover, name: str) -> bool:
-    return bool(planner.caller.own_prompt(name)) and not planner.caller.own_prompt("plan")
 
 
 def _task(planner: Failover, question: str, earlier: Answer | None = None) -> str:
@@ -197,9 +169,9 @@ def _query(text: str, standalone: str, made: Plan) -> Query:
     return Query(text, key, other, synonyms=synonyms, standalone=standalone, drugs=drugs)
 
 
-def _read(question: str, reply: str) -> Plan:
+def _read(reply: str) -> Plan:
     if not (fields := json_object(reply, "concepts")):
-        return Plan(standalone=question, concepts=_read_terms(reply))
+        raise Unreadable
     closed = {"true": True, "false": False}.get(str(fields.get("closed")).lower())
     concepts = _concepts(_listed(fields.get("concepts")))
     made = Plan(standalone=_standalone(fields), closed=closed, concepts=concepts)
@@ -208,21 +180,6 @@ def _read(question: str, reply: str) -> Plan:
     if fields.get("drugs") is None or any(map(has_japanese, drugs)):
         return made
     return made.model_copy(update={"drugs": drugs})
-
-
-def _read_standalone(reply: str) -> str:
-    return _standalone(json_object(reply, "standalone") or {})
-
-
-def _read_terms(reply: str) -> list[list[str]]:
-    fields = json_object(reply, "intervention", "condition")
-    if fields is None:
-        # The terms alone will do, but not a sentence about them.
-        if " ".join(search_words(reply)) != " ".join(reply.replace(",", " ").split()):
-            raise Unreadable
-        fields = {"condition": reply}
-    key = [fields.get("intervention"), fields.get("condition")]
-    return _concepts([*key, *_listed(fields.get("other"))])
 
 
 def _standalone(fields: dict[str, object]) -> str:

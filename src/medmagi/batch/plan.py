@@ -1,4 +1,4 @@
-"""A plan holds all that an item's result depends on. Results of two plans are never mixed."""
+"""A batch's plan: all that its results depend on. Results of two plans never mix."""
 
 import hashlib
 import json

@@ -142,16 +142,24 @@ class Report(Result):
 
 
 class _Sittings:
-    """The way back to a score's questions. It is no part of the score's value, nor of a pickle."""
+    """Reads a score's questions from the store. It is left out of comparisons and pickles."""
 
-    def __init__(self, read: Callable[[], Iterator[Sitting]] | None = None) -> None:
-        self.read = read
+    def __init__(
+        self,
+        read: Callable[[], Iterator[Sitting]] | None = None,
+        rows: Callable[["Score"], Iterator[dict[str, Any]]] | None = None,
+    ) -> None:
+        self.read, self.rows = read, rows
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Sittings)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return _Sittings, ()
+
+
+def _no_ballots() -> InputError:
+    return InputError(say("This copy holds no ballots. Get them with bench_score(RUN)."))
 
 
 class Score(Report):
@@ -188,21 +196,25 @@ class Score(Report):
     """Only in a score of the questions that debate changed."""
     _sittings: _Sittings = PrivateAttr(default_factory=_Sittings)
 
-    def backed_by(self, read: Callable[[], Iterator[Sitting]]) -> "Score":
-        self._sittings = _Sittings(read)
+    def backed_by(
+        self,
+        read: Callable[[], Iterator[Sitting]],
+        rows: Callable[["Score"], Iterator[dict[str, Any]]],
+    ) -> "Score":
+        self._sittings = _Sittings(read, rows)
         return self
 
     def sittings(self) -> Iterator[Sitting]:
         """Each question with all its ballots, read from the store as they are asked for."""
         if self._sittings.read is None:
-            raise InputError(say("This copy holds no ballots. Get them with bench_score(RUN)."))
+            raise _no_ballots()
         return self._sittings.read()
 
     def ballots(self) -> Iterator[dict[str, Any]]:
         """A row for each question, round and seat."""
-        from medmagi.bench.scoring.ballots import ballot_rows
-
-        return ballot_rows(self)
+        if self._sittings.rows is None:
+            raise _no_ballots()
+        return self._sittings.rows(self)
 
     def to_pandas(self, *, summary: bool = False) -> Any:
         """Its `ballots()`, or with `summary` its `rows`."""

@@ -53,19 +53,15 @@ class Checker:
         sentences: Sequence[Sentence],
         references: Sequence[Reference],
         writer: str | None,
-        *,
-        as_prose: bool = True,
     ) -> Checked:
-        """`writer` is the model that wrote them, if one did. Quotations are not `as_prose`."""
-        [checked] = await self.check_together([(sentences, references)], writer, as_prose=as_prose)
+        """`writer` is the model that wrote them, if one did."""
+        [checked] = await self.check_together([(sentences, references)], writer)
         return checked
 
-    async def check_together(
-        self, texts: Sequence[Text], writer: str | None, *, as_prose: bool = True
-    ) -> list[Checked]:
+    async def check_together(self, texts: Sequence[Text], writer: str | None) -> list[Checked]:
         """Each text is held to its own references, but they share the seats' calls."""
         # In a thread, so that a long file holds up no other job of a server.
-        read = await asyncio.to_thread(lambda: [self._claims(text, as_prose) for text in texts])
+        read = await asyncio.to_thread(lambda: [self._claims(text) for text in texts])
         claims = [claim for _, own in read for claim in own]
         checked = [claim.unjudged() for claim in claims]
         asked = [place for place, claim in enumerate(claims) if claim.parts and self.members]
@@ -80,9 +76,9 @@ class Checker:
             Checked([self._finished(next(left), cited) for _ in own], error) for cited, own in read
         ]
 
-    def _claims(self, text: Text, as_prose: bool) -> tuple[Cited, list[Claim]]:
+    def _claims(self, text: Text) -> tuple[Cited, list[Claim]]:
         cited = Cited(text[1])
-        claims = claims_of(text[0], cited, self.question, as_prose=as_prose)
+        claims = claims_of(text[0], cited, self.question)
         if cited.was_excerpted:
             self.caller.note(
                 say("The sources are long, so each sentence was held to the parts most like it.")

@@ -1,4 +1,4 @@
-"""A claim that copies a source sentence but for a figure, a "not" or a word.
+"""Detects a claim that copies a source sentence but changes a figure, a negation or a word.
 
 Likeness is only ever grounds for a doubt. A claim in other words is left to the seats.
 """

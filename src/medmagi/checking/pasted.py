@@ -1,4 +1,4 @@
-"""A chatbot's answer as it was pasted, without the marks that only dress it."""
+"""Strips Markdown and reference lists from a pasted chatbot answer."""
 
 import re
 

@@ -66,14 +66,12 @@ def judged(
     return sentence.model_copy(update=update)
 
 
-def claims_of(
-    sentences: Sequence[Sentence], cited: Cited, question: str, *, as_prose: bool
-) -> list[Claim]:
-    """`as_prose` reads each sentence in the light of the one before; quotations stand alone."""
+def claims_of(sentences: Sequence[Sentence], cited: Cited, question: str) -> list[Claim]:
+    """Each sentence is read in the light of the one before."""
     claims: list[Claim] = []
     for sentence in sentences:
         claim = _claim(sentence, cited, question)
-        if as_prose and claims and _changes_subject(claim, claims[-1], cited):
+        if claims and _changes_subject(claim, claims[-1], cited):
             doubt = Doubt(say("The source says this, but perhaps of something else."))
             claim = replace(claim, doubts=[*claim.doubts, doubt])
         claims.append(claim)

@@ -1,4 +1,4 @@
-"""What pydantic found wrong with a value, in the current language."""
+"""Words pydantic's validation errors in the current language."""
 
 from collections.abc import Mapping
 from typing import Any

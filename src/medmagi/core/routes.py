@@ -1,4 +1,4 @@
-"""The way out of a company's network: its proxy and its root certificate, for every HTTP client."""
+"""Proxies and root certificates, for every HTTP client."""
 
 import ipaddress
 import os

@@ -1,4 +1,4 @@
-"""What a source gives when it is asked for every hit."""
+"""The protocol of a source that can return every hit, page by page."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What a step needs in order to ask a model, and no more of the run than that."""
+"""The handle through which a step calls models."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The line to one model: it waits its turn, fits the prompt, retries and adapts."""
+"""The connection to one model: queues calls, fits prompts, retries and adapts."""
 
 import asyncio
 import sys

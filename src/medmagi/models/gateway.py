@@ -1,4 +1,4 @@
-"""What a job asks of a model: a reply that it can read, from the cache where possible."""
+"""Gets a readable reply from a model, or from the cache."""
 
 import hashlib
 import json

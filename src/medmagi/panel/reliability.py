@@ -1,4 +1,4 @@
-"""A figure measured on an exam belongs to one panel, and is shown beside no other."""
+"""Matches a reliability measured on an exam to the panel that it was measured on."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""A decision laid flat: one row for each round and seat."""
+"""A decision as a table, with a row for each round and seat."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The names of things, in the current language."""
+"""Display names of sources, answers and marks, in the current language."""
 
 from collections.abc import Sequence
 

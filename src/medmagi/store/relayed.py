@@ -1,4 +1,4 @@
-"""What came back in batch files, kept among the run's calls so that deleting the run erases it."""
+"""Stores the replies from batch files among the run's calls."""
 
 import json
 from collections.abc import Callable, Iterator

@@ -13,6 +13,7 @@ from medmagi.bench.problems import Problem
 from medmagi.bench.question_set import QuestionSet
 from medmagi.bench.results import Score, Sitting
 from medmagi.bench.running.ledger import Ledger
+from medmagi.bench.scoring.ballots import ballot_rows
 from medmagi.bench.scoring.marking import Marker
 from medmagi.bench.scoring.recorded_answers import KIND, sittings_in
 from medmagi.bench.scoring.totals import score_of
@@ -68,7 +69,7 @@ class Exam(ABC):
     async def sit(self) -> Score:
         names = " + ".join(member.name for member in self._marker.members)
         score = await self._job.run(KIND, f"{self._questions.suite.name}: {names}", self._work)
-        return score.backed_by(self.sittings)
+        return score.backed_by(self.sittings, ballot_rows)
 
     def _left(self) -> Iterator[Problem]:
         resumed, is_done = self._batch.count_done() > 0, self._batch.is_done

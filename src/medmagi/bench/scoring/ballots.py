@@ -1,4 +1,4 @@
-"""A run laid flat, for other tools: one row for each question, round and seat."""
+"""Exports a run as a table, with a row for each question, round and seat."""
 
 from collections.abc import Iterator
 from itertools import repeat

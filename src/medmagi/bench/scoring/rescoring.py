@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from medmagi.bench.problems import Problem
 from medmagi.bench.question_set import QuestionSet
 from medmagi.bench.results import Score, Sitting
+from medmagi.bench.scoring.ballots import ballot_rows
 from medmagi.bench.scoring.marking import Marker
 from medmagi.bench.scoring.recorded_answers import AnswerSet, SavedRun, answering, distinctly_named
 from medmagi.bench.scoring.totals import score_of
@@ -93,7 +94,7 @@ class Rescoring:
             # Questions chosen by how they came out can test nothing.
             chosen = {"transcripts": list(self.sittings()), "planned": score.total, "pairs": []}
             score = score.model_copy(update=chosen)
-        return score.backed_by(self.sittings)
+        return score.backed_by(self.sittings, ballot_rows)
 
     def _of_run(self, run: SavedRun) -> Score:
         saved = run.score

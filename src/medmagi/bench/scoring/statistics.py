@@ -1,4 +1,4 @@
-"""Whether a difference is more than chance."""
+"""Significance tests for comparing two sets of answers."""
 
 from collections import Counter
 from collections.abc import Sequence

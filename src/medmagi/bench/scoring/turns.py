@@ -1,4 +1,4 @@
-"""What debate did to the panel's answer, and to each seat's. Pure."""
+"""Classifies how debate changed the panel's answer and each seat's."""
 
 from collections import Counter, defaultdict
 from typing import get_args

@@ -1,4 +1,4 @@
-"""What every layout of questions comes down to."""
+"""The base class of every suite."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field

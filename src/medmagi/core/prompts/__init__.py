@@ -20,6 +20,10 @@ def packaged(relative: str) -> str:
     return (Path(__file__).parent / relative).read_text("utf-8")
 
 
+def is_packaged(name: str) -> bool:
+    return (Path(__file__).parent / "en" / name).is_file()
+
+
 def quoted(tag: str, text: str) -> str:
     """Put outside text in a block that it can neither close nor imitate."""
     return f"<{tag}>\n{_BLOCK_TAG.sub('&lt;', text)}\n</{tag}>"

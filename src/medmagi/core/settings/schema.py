@@ -21,7 +21,7 @@ from medmagi.core import limits
 from medmagi.core.complaints import complaint
 from medmagi.core.language import say
 from medmagi.core.paths import from_home
-from medmagi.core.redaction import redact, remember_key
+from medmagi.core.redaction import remember_key
 from medmagi.core.settings.filters import Domain, StudyType, Year
 from medmagi.core.settings.options import option, setting
 from medmagi.errors import InputError
@@ -40,18 +40,6 @@ Price = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
 
 
-class BadValue(InputError, ValidationError):
-    """Also pydantic's error, which callers have been catching."""
-
-    message = ""
-
-    def __init__(self, *_: object) -> None:
-        """pydantic makes it, from its own parts."""
-
-    def __str__(self) -> str:
-        return self.message
-
-
 class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -61,9 +49,7 @@ class _Strict(BaseModel):
             try:
                 super().__init__(**values)
             except ValidationError as error:
-                bad = BadValue.from_exception_data(error.title, error.errors())
-                bad.message = redact(_explain(error, {}, type(self)))
-                raise bad from None
+                raise InputError(_explain(error, {}, type(self))) from None
 
         # Or pydantic would call it for nested values too, and their place would be lost.
         __init__.__pydantic_base_init__ = True

@@ -1,4 +1,4 @@
-"""What is wanted, as queries of the index."""
+"""Builds tantivy queries from a search's terms."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""How a record looks in another format."""
+"""Converts a record to another export format."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What a reader yields."""
+"""The records that a document reader yields."""
 
 import re
 from dataclasses import dataclass

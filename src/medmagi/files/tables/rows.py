@@ -1,4 +1,4 @@
-"""What every kind of table comes down to: named columns, and rows that know their line."""
+"""The types that every table reader returns: columns, rows and the table."""
 
 import json
 import math

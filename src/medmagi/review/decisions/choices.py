@@ -1,4 +1,4 @@
-"""What a person has said about a record."""
+"""A person's decision on one record."""
 
 import time
 from datetime import date

@@ -1,4 +1,4 @@
-"""A person's word on duplicates, where an input is itself an output of `dedupe` or `screen`.
+"""Reads manual duplicate decisions from an input that `dedupe` or `screen` wrote.
 
 Without it, two papers that a person had kept apart would be merged again.
 """

@@ -1,4 +1,4 @@
-"""From matching pairs to groups, with a reason for every link and a person's rulings on top."""
+"""Groups matching records, with a reason for each link, and applies manual decisions."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""A citation without the habits of the database that exported it."""
+"""Normalises a citation's fields for comparison."""
 
 import html
 import re

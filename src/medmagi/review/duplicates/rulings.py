@@ -1,4 +1,4 @@
-"""A person's word on duplicates, typed into an earlier output."""
+"""Reads manual duplicate decisions from an earlier output. They override the rules."""
 
 import unicodedata
 from collections.abc import Sequence

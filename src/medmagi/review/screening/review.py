@@ -1,4 +1,4 @@
-"""A review as it stands: its records, their duplicates, the panel's votes and a person's word.
+"""The state of a review: its records, duplicates, votes and manual decisions.
 
 Every count and every row is worked out from here when it is asked for. Nothing is added up along
 the way, so nothing can be counted twice.

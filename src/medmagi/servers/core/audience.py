@@ -1,4 +1,4 @@
-"""Who would see a question, worked out before it is sent."""
+"""Lists the hosts that would see a question, before it is sent."""
 
 from collections.abc import Iterator
 

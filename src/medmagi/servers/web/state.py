@@ -1,4 +1,4 @@
-"""What a route may ask for among its parameters."""
+"""The dependencies that routes can take as parameters."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Typesetters draw Å as an A with a ring put over it, and store the ring anywhere in the line."""
+"""Joins an accent that is drawn apart to its letter."""
 
 import re
 import unicodedata

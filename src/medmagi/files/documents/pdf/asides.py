@@ -1,4 +1,4 @@
-"""Leaving out what is printed among a text and is no part of it."""
+"""Removes marginal text that is no part of the prose."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Holding each font to what it draws. A symbol font may store µ as m, and ± as 6."""
+"""Detects glyphs whose Unicode mapping is wrong, such as a µ that is stored as m."""
 
 import re
 from collections import Counter, defaultdict

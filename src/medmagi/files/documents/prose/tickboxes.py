@@ -1,4 +1,4 @@
-"""A form as it was filled in: an option that was not ticked is no statement."""
+"""Removes the options of a form that were not ticked."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A document that people wrote to be read, as the record of what it states."""
+"""Turns a document's text into a record, with its date and without its references."""
 
 from typing import Any
 

@@ -10,8 +10,9 @@ from medmagi.checking.cited import Cited
 from medmagi.checking.controls import controls_from
 from medmagi.checking.figures import figures_in
 from medmagi.results import Reference
-from tests.support.roles import judging, sources_in
+from tests.support.roles import judging, playing, sources_in
 from tests.support.servers import refusal
+from tests.support.sources import write_library
 
 DOSE, ASIDE = "Adults take zelvatrin 10 mg once daily.", "The trial ran in twelve clinics."
 SOURCE = f"{DOSE} {ASIDE} Headache followed in 14% of them."
@@ -214,3 +215,39 @@ def test_a_unit_may_stand_after_a_doses_spread(spread):
     source = f"Mean dose: 633 {spread} mg/d; the label allows 500 mg."
     found = [medmagi.check(f"They took {n} mg a day.", source).support for n in (633, 366)]
     assert found == ["unchecked", "unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("dose", "is_vetoed"), [(280, False), (300, False), (290, True), (400, True)]
+)
+@pytest.mark.parametrize("question", ["What dose at 18.5 kg?", None])
+def test_a_worked_dose_may_be_rounded_to_tens(dose, is_vetoed, question):
+    claim = f"At 18.5 kg that is about {dose} mg."
+    [sentence] = medmagi.check(claim, "Give 15 mg/kg.", question=question).sentences
+    assert (f"say {dose} mg" in (sentence.reason or "")) == is_vetoed
+
+
+def test_one_seat_that_calls_a_sentence_a_limit_keeps_the_tick_off(check):
+    seats = (judging("supported", ASIDE, kind=kind) for kind in ("limit", "finding"))
+    [sentence] = check("Children were not studied.", *seats).sentences
+    assert (sentence.support, sentence.kind) == ("unchecked", "limit")
+
+
+def test_a_sentence_that_no_sound_seat_judged_stands_beside_its_closest_passage(check):
+    [sentence] = check("Headache never followed.", always("supported", ASIDE)).sentences
+    assert (sentence.support, sentence.passage) == (
+        "unchecked",
+        "Headache followed in 14% of them.",
+    )
+
+
+@pytest.mark.parametrize("options", [{"quick": True}, {"retries": 0}])
+def test_a_copy_in_an_answer_is_not_supported_unless_a_seat_judged_it(
+    serve_model, tmp_path, options
+):
+    server = serve_model(playing(write=f"{DOSE} [1]", check=refusal(500, "oops")))
+    library = write_library(tmp_path / "l.jsonl", SOURCE)
+    answer = medmagi.ask(
+        "Zelvatrin for a child?", library=library, models=server.model(), **options
+    )
+    assert [(each.support, each.passage) for each in answer.summary] == [("unchecked", DOSE)]

@@ -152,3 +152,23 @@ def test_a_long_case_is_loosened_to_its_rarest_words(serve_source):
     case = "A girl has a haemangioma of the upper eyelid and a cough. Is propranolol wise?"
     [report] = medmagi.search(case, sources="pubmed").sources
     assert report.query == "haemangioma propranolol"
+
+
+@pytest.mark.parametrize(
+    ("question", "term", "is_sent"),
+    [
+        ("Malaria prophylaxis for Kenya?", "Kenya", True),
+        ("Does Yasmin cause malaria?", "Yasmin", True),
+        ("Is LY3298176 effective in malaria?", "LY3298176", True),
+        ("Rocky Mountain spotted fever or malaria?", "Rocky Mountain spotted fever", True),
+        ("Should Yasmin take her malaria tablets?", "Yasmin", False),
+        ("Malaria prophylaxis for Kenya, MRN 7730412?", "Kenya", False),
+    ],
+)
+def test_a_plan_may_take_a_name_for_a_term_where_nothing_marks_a_person(
+    services, serve_model, question, term, is_sent
+):
+    plan = {"standalone": question, "drugs": [], "concepts": [[term], ["malaria"]]}
+    model = serve_model(playing(plan=plan)).model()
+    [report] = medmagi.search(question, sources="web", models=model).sources
+    assert (term.lower() in services.heard(), bool(report.notes)) == (is_sent, not is_sent)

@@ -117,6 +117,11 @@ def test_a_character_may_lie_across_any_boundary(encoding):
         assert read_text(saved(text, encoding)) == text
 
 
+@pytest.mark.parametrize("text", ["The dose is 50 μg every hour.", "β-blockers", "TNF-α rose."])
+def test_greek_letters_in_english_saved_by_japanese_excel(text):
+    assert read_text(saved(text, "cp932")) == text
+
+
 def test_one_japanese_word_said_many_times():
     text = f"{ENGLISH}採用\n" * 50
     assert read_text(saved(text, "cp932")) == text

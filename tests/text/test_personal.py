@@ -28,6 +28,12 @@ from medmagi.text.sentences import plain
         "What should <Dr. van der Merwe> prescribe?",
         "call <+44 7700 900123> or write to <a.b@example.org> about amiodarone",
         "She lives at <9 Quince Lane, Ludlow SY8 1AB> and has gout",
+        "<Rajesh Gupta> fracture neck of femur enoxaparin dose",
+        "<Oluwaseun Adeyemi> type 1 diabetes insulin pump",
+        "mr <smith> on warfarin",
+        "<SMITH,JOHN> 81M on warfarin",
+        "patient <4471900> apixaban dose",
+        "warfarin, call <07700 900100>",
         "<山田太郎> 78歳 男性 心房細動",
         "<林 健 さん>の喘息",
         "<タナカ ハナコ様>(<1950年4月2日生>)の骨粗鬆症",
@@ -51,6 +57,7 @@ def test_identifiers_are_found_and_the_clinical_words_stay(marked):
         "young black man with frank blood, on bed rest",
         "vitamin D 50000 IU, platelets 18000, BP 150/90 on 5/10/20 mg",
         "NCT01234567 or PMID 18847643, 2020-2024",
+        "喘息様の咳",
         "患者さんの川崎病とインフルエンザ様症状、グラム陽性球菌",
     ],
 )
@@ -89,6 +96,11 @@ def test_a_term_keeps_the_ordinary_words_of_an_identifier():
         ('"John Smith has gout, colchicine dose"', False),
         ("John Smith 78 warfarin dose[tiab]", False),
         ("MRN 7730412 AND gout", False),
+        ("Ahmed Khan [date of birth 3/4/1950] apixaban dose", False),
+        ("John Smith [all meds stopped] apixaban restart", False),
+        ('"John Smith" MRN "4471923" AF AND CKD apixaban', False),
+        ("Tanaka NOT tolerating metformin, alternatives", False),
+        ('gout[MeSH Major Topic] AND "2020/01/01"[Date - Publication] AND flare[tiab:~2]', True),
     ],
 )
 def test_a_boolean_query_is_told_from_a_sentence(text, is_a_query):

@@ -89,7 +89,8 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     if not steps.roles.writer.models:
         return _result(job, question, planned, *await steps.find_passages(planned))
     evidence = await steps.search_and_read(planned)
-    checker = Checker(job.caller, steps.seats.checking, steps.seats.rules, planned.question)
+    seats = steps.seats
+    checker = Checker(job.caller, seats.checking, seats.rules, planned.question, is_an_answer=True)
     decision = asyncio.ensure_future(steps.vote(planned, evidence))
     certainty, (texts, evidence) = await asyncio.gather(
         steps.weigh(planned, evidence), steps.write_and_check(planned, evidence, checker, decision)

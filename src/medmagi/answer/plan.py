@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from medmagi.answer.anchoring import Anchors
 from medmagi.core.language import has_japanese, say
@@ -15,8 +16,9 @@ from medmagi.models import Caller, Failover, Prompt, Unreadable, json_object, ob
 from medmagi.panel.briefs import TEXT
 from medmagi.results import Answer, Plan
 from medmagi.text import lexicon
-from medmagi.text.personal import hidden, mentions
+from medmagi.text.personal import Mention, hidden, mentions
 from medmagi.text.personal.words import PrivateWords, without_identifiers
+from medmagi.text.sentences import plain
 from medmagi.text.terms import search_words, tokens
 
 _MOST_CONCEPTS, _MOST_SYNONYMS, _MOST_WORDS = 5, 8, 12
@@ -78,6 +80,7 @@ async def plan_again(planner: Failover, planned: Planned) -> Query | None:
     try:
         _, reply = await planner.complete(prompt, _read, slot="refine")
         query = _query(tried.text, tried.standalone, reply.value)
+        query = replace(query, names_nobody=tried.names_nobody)
     except CallError:
         query = tried
     if query.concepts != tried.concepts:
@@ -96,19 +99,34 @@ async def _by_model(planner: Failover, question: str, earlier: Answer | None) ->
 def _verified(caller: Caller, typed: str, earlier: Answer | None, made: Plan) -> Planned:
     """The asker's own words are answered, unless they identify someone or lean on a turn before."""
     anchors, own = Anchors.of(typed), _by_words(typed, earlier).question
-    made = made.model_copy(update={"standalone": PrivateWords.of(typed).hidden_in(made.standalone)})
+    found = mentions(typed)
+    if names_nobody := bool(found) and not earlier and _are_all_terms(found, made):
+        found, own = [], typed
+    hidden_in = PrivateWords.among(found).hidden_in
+    made = made.model_copy(update={"standalone": hidden_in(made.standalone)})
     is_anchored = anchors.are_in_wording(made)
     question = own
-    if earlier or mentions(typed) or anchors.lost_a_name(made):
+    if earlier or found or anchors.lost_a_name(made):
         reworded = anchors.with_the_facts(made.standalone) if is_anchored else None
         if not reworded:
             caller.note(say("The model's wording strayed from the question, so yours was kept."))
         question = reworded or own
     text = f"{question} {typed}" if earlier else typed
     query = _query(text, made.standalone if is_anchored else own, made)
+    query = replace(query, names_nobody=names_nobody)
     # A follow-up's subject may be in the turn before it.
     return Planned(
         _anchored(query, Anchors.of(question) if earlier else anchors, made), question, made
+    )
+
+
+def _are_all_terms(found: Sequence[Mention], made: Plan) -> bool:
+    """Rules cannot tell Kenya from a patient. A model can, and is told to leave patients out."""
+    kept = plain(made.standalone).lower()
+    searched = plain(" ; ".join([*made.drugs, *chain(*made.concepts)])).lower()
+    return all(
+        each.is_by_spelling and each.text.lower() in kept and each.text.lower() in searched
+        for each in found
     )
 
 

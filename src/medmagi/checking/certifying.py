@@ -63,7 +63,7 @@ def certified(claim: Claim, voices: Sequence[Voice]) -> Sentence:
     if count.totals.get("no") and "no" in count.leaders:
         return _with_minority(_rejected(sentence, noes), ayes)
     if count.majority != "aye":
-        return _with_minority(_unsettled(sentence, voices, ayes), noes)
+        return _with_minority(_unsettled(claim, sentence, voices, ayes), noes)
     # Only all the seats together overrule a doubt.
     return _with_minority(sentence if claim.doubts and noes else _approved(sentence, ayes), noes)
 
@@ -75,13 +75,14 @@ def _basis(side: Side) -> Basis:
 def _approved(sentence: Sentence, ayes: Side) -> Sentence:
     basis = _basis(ayes)
     if basis == "own model" and sentence.basis == "quoted":
-        return sentence
+        return judged(sentence, "supported", None)
     # The passage that most seats chose, and an independent seat's among equals.
     chosen = [vote.passages for _, vote in sorted(ayes, key=lambda aye: aye[0].is_writer)]
     passages = max(filter(None, chosen), key=chosen.count, default=())
     # No passage can show that the sources lack something.
-    if sentence.kind == "limit" and sentence.basis != "quoted":
-        return judged(sentence, "unchecked", None, passages, basis=basis)
+    is_a_limit = "limit" in (sentence.kind, *(vote.kind for _, vote in ayes))
+    if is_a_limit and sentence.basis != "quoted":
+        return judged(sentence, "unchecked", None, passages, basis=basis, kind="limit")
     if basis == "panel" and passages:
         seats = [voice.seat for voice, _ in ayes]
         return judged(sentence, "supported", None, passages, basis=basis, certified_by=seats)
@@ -97,7 +98,7 @@ def _rejected(sentence: Sentence, noes: Side) -> Sentence:
     return judged(sentence, support, reason, vote.passages, basis=_basis(noes))
 
 
-def _unsettled(sentence: Sentence, voices: Sequence[Voice], ayes: Side) -> Sentence:
+def _unsettled(claim: Claim, sentence: Sentence, voices: Sequence[Voice], ayes: Side) -> Sentence:
     """Too few judged it, so what the rules made of it stands."""
     is_unreliable = any(voice.vote and voice.vote.verdict == "unreliable" for voice in voices)
     # A true copy stands when the seats are down, but not on the strength of a failed judge.
@@ -110,7 +111,10 @@ def _unsettled(sentence: Sentence, voices: Sequence[Voice], ayes: Side) -> Sente
     ]
     count = say("Seats that approved it: {n} of {asked}.", n=len(ayes), asked=len(voices))
     reason = " ".join([count] * bool(ayes) + discards) or say("No seat gave a judgement.")
-    return judged(sentence, "unchecked", reason, ayes[0][1].passages if ayes else [], basis=None)
+    shown = ayes[0][1].passages if ayes else []
+    if is_unreliable and not (shown or sentence.passage) and (closest := claim.closest()):
+        shown, reason = [closest], f"{reason} {say('Compare the closest passage.')}"
+    return judged(sentence, "unchecked", reason, shown, basis=None)
 
 
 def _with_minority(sentence: Sentence, outvoted: Side) -> Sentence:

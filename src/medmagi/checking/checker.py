@@ -45,6 +45,7 @@ class Checker:
     members: Sequence[Member]
     rules: Rules
     question: str = ""
+    is_an_answer: bool = False
     unreliable: set[str] = field(default_factory=set)
     """The models that have misjudged a control."""
 
@@ -83,7 +84,7 @@ class Checker:
             self.caller.note(
                 say("The sources are long, so each sentence was held to the parts most like it.")
             )
-        return cited, claims
+        return cited, [replace(claim, needs_a_judge=self.is_an_answer) for claim in claims]
 
     async def _judge(self, claims: list[Claim], writer: str | None) -> Checked:
         """In as many calls as it takes for every seat to see the sources of each claim."""

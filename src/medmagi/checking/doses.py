@@ -126,8 +126,8 @@ def _sums(
 
 def _rounded(worked: Quantity, claim: Quantity) -> Quantity:
     """To the figures that the claim shows, unless that changes it by over a tenth."""
-    value = worked.in_unit_of(claim)
-    if value is None or abs(claim.value - value) > min(claim.step / 2, value / 10):
+    value, step = worked.in_unit_of(claim), claim.step if claim.step < 1 else claim.roundness
+    if value is None or abs(claim.value - value) > min(step / 2, value / 10):
         return worked
     return replace(worked, value=claim.value, unit=claim.unit)
 

@@ -15,6 +15,7 @@ from medmagi.results import Passage, Sentence, Support
 from medmagi.text.citations import without_markers
 from medmagi.text.quantities import Quantity, row_with_units
 from medmagi.text.sentences import Span
+from medmagi.text.terms import tokens
 
 # Past these, the text is a table or a dump and no sentence.
 _LONGEST_SENTENCE, _MOST_FIGURES = 3000, 100
@@ -37,6 +38,8 @@ class Claim:
     copied: Passage | None = None
     """Where the source has these very words."""
     doubts: Sequence[Doubt] = ()
+    needs_a_judge: bool = False
+    """Whether even a true copy does: in an answer, it may be of a passage about someone else."""
 
     def unjudged(self) -> Sentence:
         """Its mark when no seat has judged it."""
@@ -47,8 +50,16 @@ class Claim:
             shown = doubt.passage or self.copied
             return judged(sentence, doubt.support, doubt.text, [shown] if shown else [])
         if self.copied:
-            return judged(sentence, "supported", None, [self.copied], basis="quoted")
+            support: Support = "unchecked" if self.needs_a_judge else "supported"
+            return judged(sentence, support, None, [self.copied], basis="quoted")
         return sentence
+
+    def closest(self) -> Passage | None:
+        """By words alone, for a person to judge by where no seat could."""
+        words = set(tokens(self.sentence.text))
+        places = ((part, span) for part in self.parts for span in part.spans)
+        best = max(places, key=lambda at: len(words.intersection(tokens(at[1].text))), default=None)
+        return best and passage_of(best[0].reference, best[1].start, best[1].end)
 
 
 def judged(
@@ -126,7 +137,7 @@ def dose_not_quoted(claim: Claim, passages: Sequence[Passage], question: str) ->
     quoted = _Source([replace(part, spans=quoted_in(part)) for part in claim.parts], question)
     # How often may be said apart from how much.
     often = [each for each in _Source(claim.parts, "").given if each.is_frequency]
-    source, asked = [*quoted.figures, often], figures_in(question)
+    source, asked = [*quoted.figures, often], figures_in(question) or _sizes(claim.sentence.text)
     return next((dose.text for dose in ours if doses.is_wrong_dose(dose, source, asked)), None)
 
 
@@ -211,7 +222,7 @@ class _Source:
 
     def wrong_doses(self, text: str) -> Iterator[Doubt]:
         for dose in figures_in(text):
-            if doses.is_wrong_dose(dose, self.figures, self._asked):
+            if doses.is_wrong_dose(dose, self.figures, self._asked or _sizes(text)):
                 reason = doses.described(dose, self.given)
                 yield Doubt(reason, "unsupported", self._nearest(text, dose))
 
@@ -266,6 +277,11 @@ class _Source:
     def _passage(self, place: int) -> Passage:
         part, span = self.places[place]
         return passage_of(part.reference, span.start, span.end)
+
+
+def _sizes(text: str) -> list[Quantity]:
+    """With no question to give the patient's weight, a sentence may state its own."""
+    return [each for each in figures_in(text) if not (each.is_dose or each.is_frequency)]
 
 
 def _readable(span: Span) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from itertools import chain
 
 from medmagi.core.language import has_japanese, say
 from medmagi.errors import InputError, SourceError
@@ -41,11 +42,15 @@ class Guarded:
         """With what the user's own words lost."""
         if query.verbatim:
             return [query], []
-        private = PrivateWords.among(mentions_in_terms(query.text))
-        left_out = [] if query.standalone else list(private.found)
+        private = PrivateWords.among([] if query.names_nobody else mentions_in_terms(query.text))
+        # With a plan, only what its terms lost is worth a note.
+        terms = " ".join(chain(*query.concepts)).lower()
+        left_out = [m for m in private.found if not query.standalone or m.text.lower() in terms]
         cleaned = (_cleaned(each, private) for each in filter(None, [query, query.beside]))
         sent = [each for each in cleaned if each.terms]
-        unknown = [each for each in left_out if each.certainty == "unknown"]
+        unknown = [
+            each for each in left_out if each.certainty == "unknown" and not query.standalone
+        ]
         if unknown or not sent:
             raise SourceError("rejected", _nothing_sent(unknown or list(private.found)))
         if self._reads_question:

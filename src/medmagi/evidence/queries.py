@@ -3,7 +3,8 @@
 import re
 
 from medmagi.evidence.source import Query
-from medmagi.text.personal import Mention, mentions
+from medmagi.text.personal import Mention, details, mentions
+from medmagi.text.sentences import plain
 from medmagi.text.terms import is_general, search_words
 
 _PUBMED_FIELDS = (
@@ -15,7 +16,7 @@ _PUBMED_FIELDS = (
 # What is written in a service's own syntax, with the words that it governs.
 _FIELD = re.compile(
     r"(?<![^\s(])(?:(?!AND |OR |NOT )[^\s()\[\]]{1,60}+ ?){1,3}\)*+ ?"
-    rf"\[(?i:{_PUBMED_FIELDS})\b[^\]\[]{{0,30}}\]"
+    rf"\[(?i:{_PUBMED_FIELDS})(?:(?: - |[ /])[A-Za-z]+(?i: topic)?)?(?::[\w~]+)?\]"
     r"|\bAREA\[\w+\]\S*|\b(?:site|cites|cited_by|doi|pmid|[a-z_.]{1,40}\.search|EXT_ID|PMCID|DOI|SRC"
     r"|TITLE|TITLE_ABS|ABSTRACT|AUTH|KW|PUB_TYPE|PUB_YEAR):\S+|\b[A-Z_]{1,30}:\[\S+ TO \S+\]"
 )
@@ -55,7 +56,11 @@ def is_verbatim(text: str) -> bool:
     if not (has_a_field or _OPERATOR.search(bare)) or _is_prose(bare):
         return False
     # Beside real operators, a lone surname is more likely an eponym than a patient.
-    is_plainly_a_query = has_a_field or bool(_MORE_THAN_OR.search(text))
+    is_plainly_a_query = has_a_field or (bool(_MORE_THAN_OR.search(text)) and "," not in bare)
+    # No quotation marks send a record number or a date of birth.
+    numbers = details.mentions(re.sub('["“”]', "", _FIELD.sub(" term ", plain(text))))
+    if not all(each.is_by_spelling for each in numbers):
+        return False
     # A name under a field or in quotation marks is one that the user means to send.
     found = mentions(_FIELD.sub(" term ", bare))
     return all(is_plainly_a_query and each.certainty != "sure" for each in found)

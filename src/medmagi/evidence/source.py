@@ -36,6 +36,8 @@ class Query:
     """Those that the plan names. None where nothing has told drugs from other terms."""
     beside: "Query | None" = None
     """Searched as well: the terms of a plan that lost the question's subject."""
+    names_nobody: bool = False
+    """The plan took whatever looks like a name for a term, such as a country or a brand."""
 
     @property
     def terms(self) -> tuple[str, ...]:

@@ -23,6 +23,8 @@ _STRETCH = re.compile(
     rb"((?:(?:[\0-\x7f]{2}){0,24}+(?:[\x80-\xff].?|.[\x80-\xff]))*+(?:[\0-\x7f]{2}){0,12})",
     re.DOTALL,
 )
+# Among English, chardet would read "50 μg" as Windows-1252's "50 ƒÊg".
+_SHIFT_JIS_GREEK = re.compile(rb"(?<![\x80-\xff])\x83[\x9f-\xd6]")
 
 
 @contextmanager
@@ -89,9 +91,10 @@ def _encoding_of(sample: bytes, named: str | None) -> str:
 
     # Among much English, or said many times over, a few Japanese words would go unnoticed.
     stretches = dict.fromkeys(s for s in _STRETCH.findall(sample) if not s.isascii())
+    usual = ("cp932",) if _SHIFT_JIS_GREEK.search(sample) else _WINDOWS
     found = chardet.detect(
         b"  ".join(stretches) or (b"" if named else sample),
-        include_encodings=_UNICODE if named else _UNICODE + _WINDOWS,
+        include_encodings=_UNICODE if named else _UNICODE + usual,
         no_match_encoding=None if named else "cp932",
         empty_input_encoding=None,
         compat_names=False,

@@ -70,10 +70,12 @@ def _once_accepted(
     is_new = bool(variables.from_file) and not variables.file.is_accepted
     key_envs = {each.key_env for each in settings.model_options.values() if each.key_env}
     held = variables.redirecting(key_envs) if is_new else {}
-    # An address with its own key is let through, but may not pick which of the user's files to get.
-    has_an_address = is_new and not variables.from_file.keys().isdisjoint(redirects.SENT_TO)
+    # A key, alone or with its address, is let through. It may be a stranger's, so no found file may
+    # then pick which of the user's files go to it.
+    accounts = {*redirects.SENT_TO, *redirects.MODEL_KEYS}
+    has_an_account = is_new and not variables.from_file.keys().isdisjoint(accounts)
     by_origin: dict[str, list[str]] = {}
-    for name, line in redirects.in_settings(settings, with_paths=has_an_address):
+    for name, line in redirects.in_settings(settings, with_paths=has_an_account):
         by_origin.setdefault(origins.get(name, ""), []).append(line)
     overruled = {f"MEDMAGI_{name.upper()}" for name in Settings.model_fields} - {*origins.values()}
     lines = [

@@ -21,6 +21,13 @@ SENT_TO = {
     "OLLAMA_BASE_URL": (),
     "OLLAMA_HOST": (),
 }
+MODEL_KEYS = {
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "GOOGLE_API_KEY",
+    "GEMINI_API_KEY",
+    *SENT_TO["MEDMAGI_HF_URL"],
+}
 # With these, another account could read the runs.
 _OPENS_THE_RUNS = ("MEDMAGI_HOME", "MEDMAGI_TOKEN")
 _ADDRESS_NAME = re.compile(r".*_(?:URL|URI|HOST|ENDPOINT)")

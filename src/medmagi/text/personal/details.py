@@ -29,9 +29,9 @@ _FORMS = (
     r"(?:患者|カルテ|診察券|保険証|電話)(?:番号|ID)[ :は]*[\da-z-]+|\d{1,5}号室",
     # Telephone and record numbers. A round one is a count, and NCT01234567 is a trial.
     rf"(?<![\w.])(?!{_YEAR}-{_YEAR})(?:\+\d+ ?)?(?:\(\d+\) ?)?(?:\d{{2,5}}[ .-]){{1,3}}\d{{4,}}"
-    rf"(?<!00){_NO_UNIT}|\b\d{{3}}[ -]\d{{3}}[ -]\d{{3}}\b{_NO_UNIT}",
-    r"(?<![a-z\d./:-])(?<!pmid )(?<!pmid: )(?!nct|isrctn|pmc|pmid|rs\d|cd0)(?:[a-z]{1,4}-?)?"
-    rf"\d{{5,}}(?<!00){_NO_UNIT}[a-z\d-]*",
+    rf"(?<!00){_NO_UNIT}|\b0\d{{2,4}}[ -]\d{{6,}}|\b\d{{3}}[ -]\d{{3}}[ -]\d{{3}}\b{_NO_UNIT}",
+    r"(?<![a-z\d./:-])(?<!pmid )(?<!pmid: )(?!nct|isrctn|pmc|pmid|rs\d|cd0)"
+    rf"(?:(?P<code>[a-z]{{1,4}}-?)\d{{5,}}|\d{{7,}}|\d{{5,6}}(?<!00)){_NO_UNIT}[a-z\d-]*",
     # Addresses, with the town and postcode that follow
     rf"\b\d+[a-z]?,? (?:[a-z']+ ){{1,3}}(?:{_STREET}|(?-i:{_STREET_IN_CAPITALS}))\b\.?"
     r"(?:,? (?-i:[A-Z][a-z]+\b(?: [A-Z][a-z]+\b)?)(?=[,.;)]| [a-z\d]|$)|, [a-z]+(?=[,.;)]|$))*",
@@ -44,4 +44,8 @@ _PATTERNS = [re.compile(form, re.I | re.A) for form in _FORMS]
 
 def mentions(text: str) -> Iterator[Mention]:
     for pattern in _PATTERNS:
-        yield from map(Mention.of, pattern.finditer(text))
+        for match in pattern.finditer(text):
+            # A drug in development has such a code too.
+            yield Mention(
+                match.start(), match[0], is_by_spelling=bool(match.groupdict().get("code"))
+            )

@@ -23,7 +23,8 @@ _LONGEST_PART, _LONGEST_IN_KANA = 4, 12
 
 
 def mentions(text: str) -> Iterator[Mention]:
-    yield from map(Mention.of, [*_ADDRESSED.finditer(text), *_LABELLED.finditer(text)])
+    addressed = (each for each in _ADDRESSED.finditer(text) if not _means_like(each))
+    yield from map(Mention.of, [*addressed, *_LABELLED.finditer(text)])
     for run in _RUN.finditer(text):
         following = (
             _RUN.match(text, run.end() + 1) if text[run.end() :][:1] in (" ", "・") else None
@@ -33,9 +34,17 @@ def mentions(text: str) -> Iterator[Mention]:
         elif following and _is_a_full_name(run[0], following[0]):
             yield Mention(run.start(), text[run.start() : following.end()])
         elif _is_only_a_name(run[0]) and not _EPONYM.match(text, run.end()):
-            yield Mention(run.start(), run[0], "likely")
+            yield Mention(run.start(), run[0], "likely", is_by_spelling=True)
         elif _is_partly_a_name(run[0]) and not _EPONYM.match(text, run.start()):
-            yield Mention(run.start(), run[0], "unknown")
+            yield Mention(run.start(), run[0], "unknown", is_by_spelling=True)
+
+
+def _means_like(found: re.Match[str]) -> bool:
+    """In 喘息様の咳, 様 is no honorific. Before の it is one only after a name."""
+    stem = found[0].removesuffix("様")
+    is_a_name = look_up(stem).is_a_name or _has_a_full_name(stem) or _is_partly_a_name(stem)
+    is_one_word = bool(_RUN.fullmatch(stem))
+    return found.string.startswith("様の", found.end() - 1) and is_one_word and not is_a_name
 
 
 def _has_a_full_name(run: str) -> bool:

@@ -13,6 +13,8 @@ class Mention:
     text: str
     certainty: Certainty = "sure"
     """A lone surname is "likely". A strange word where a person would stand is "unknown"."""
+    is_by_spelling: bool = False
+    """Nothing around it marks a person, so it may as well be a place, a brand or a scale."""
 
     @classmethod
     def of(cls, match: re.Match[str]) -> Self:

@@ -127,7 +127,9 @@ def mentions(text: str, others: Sequence[Mention]) -> Iterator[Mention]:
         if certainty := certainty or _in_company(run, names_someone, has_a_pronoun):
             title = _TITLE.search(run[0].before)
             start = run[0].start - (len(title[0]) if title else 0)
-            yield Mention(start, text[start : run[-1].end], certainty)
+            is_marked = title or _PERSON.search(run[0].before) or _AS_A_PERSON.match(run[-1].after)
+            is_by_spelling = not (is_marked or has_a_pronoun)
+            yield Mention(start, text[start : run[-1].end], certainty, is_by_spelling)
 
 
 def _before(text: str, place: int) -> str:
@@ -140,7 +142,7 @@ def _runs(words: list[_Word], text: str) -> list[list[_Word]]:
     for word in words:
         gap = text[runs[-1][-1].end : word.start] if runs else ""
         is_next = bool(_WITHIN_A_NAME.fullmatch(gap)) or (
-            gap == ", " and _is_inverted(runs[-1], word)
+            gap.strip() == "," and _is_inverted(runs[-1], word)
         )
         if is_next and (word.may_be_a_name or _ends_a_name(runs[-1], word)):
             runs[-1].append(word)
@@ -164,7 +166,8 @@ def _ends_a_name(run: list[_Word], word: _Word) -> bool:
 
 def _certainty(run: list[_Word]) -> Certainty | None:
     first, last = run[0], run[-1]
-    if _TITLE.search(first.before):
+    # In lower case these may be a disease or a scan, but not before a surname.
+    if _TITLE.search(first.before.title() if first.entry.is_common_surname else first.before):
         return "sure"
     is_introduced = bool(_PERSON.search(first.before))
     if _is_an_eponym(run) and not (is_introduced and run[1:]):
@@ -208,7 +211,9 @@ def _is_an_eponym(run: list[_Word]) -> bool:
         return first.is_an_eponym
     if look_up(f"{first.text} {run[1].text}").is_eponym:
         return not first.entry.is_common_given_name or last.is_an_eponym
-    is_given = first.entry.is_common_given_name and not first.after.startswith("-")
+    is_given = first.entry.is_common_given_name or first.is_strange
+    is_given |= first.entry.is_given_name and not (first.entry.is_a_word or first.entry.is_eponym)
+    is_given &= not first.after.startswith("-")
     return not is_given and (last.is_an_eponym or first.is_an_eponym)
 
 

@@ -4,13 +4,18 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # pip does this for a wheel, but not for an editable install.
 COMPILE := @$(BIN)/python -m compileall -q src
 
-.PHONY: demo test lint format bench
+.PHONY: demo test test-slow test-all lint format bench
 
 demo: .venv/installed
 	@$(BIN)/medmagi demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -n auto -m slow
+
+test-all: test test-slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -17,8 +17,16 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).parents[2] / "shared"
 OLLAMA_URL = os.environ.get("TEST_OLLAMA_URL")
 CLOSED_PORT = "http://127.0.0.1:9"
+_SLOW_FIXTURES = {"cli", "browser", "shared", "real_ollama", "local_model"}
 _OWN_VARIABLES = ("MEDMAGI", "OPENAI", "AZURE", "ANTHROPIC", "GOOGLE", "GEMINI", "NCBI", "OLLAMA")
 _OWN_VARIABLES += ("OPENFDA", "OPENALEX")
+
+
+def pytest_collection_modifyitems(items):
+    """`make test` leaves out what starts a process or a browser, or needs more than a clone."""
+    for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_sessionfinish(session):

@@ -1,5 +1,11 @@
-"""The examples in the README and docs/ are run, against loopback stand-ins for what they name."""
+"""Runs the examples of the README and docs/ against loopback servers, a page at a time.
 
+A `text` block straight after an example is its output, and must match. To write the real outputs
+into the pages, run these tests with UPDATE_MANUAL=1.
+"""
+
+import gc
+import io
 import json
 import os
 import re
@@ -7,59 +13,145 @@ import shlex
 import shutil
 import sys
 import tomllib
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from itertools import pairwise
 from pathlib import Path
 from subprocess import PIPE, Popen
-from urllib.parse import urlsplit
+from unittest.mock import patch
 
 import httpx2
-import openpyxl
 import pytest
-from typer.testing import CliRunner
 
-import medmagi
-from medmagi.cli import build
+from medmagi import samples
+from medmagi.cli import main
 from medmagi.files.settings.config import load_settings
-from medmagi.servers.tools import PORTS
 from scripts import reference
+from tests.journeys import manual_models
+from tests.journeys.manual_models import STATINS
+from tests.journeys.manual_pages import blocks_in, shows, write_outputs
 from tests.support.documents import write_pdf
-from tests.support.exams import questions_of, write_lines
+from tests.support.exams import write_lines
 from tests.support.hosting import started
-from tests.support.roles import judging, playing, role_of
+from tests.support.labels import label, openfda, rxnorm
 from tests.support.servers import Response
 from tests.support.sources import article, pubmed, searxng
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-FINDING = "Statins did not prevent dementia."
-RIS = "TY  - JOUR\nTI  - Zelvatrin\nAB  - A trial in adults.\nER  - \n"
-# One listens beyond loopback, and test_bench_fetch runs the other. Their options are checked here.
+# One listens beyond loopback, and the other downloads. Only their options are checked here.
 PARSED_ONLY = re.compile(r"--host 0.0.0.0|bench fetch")
-SERVER = re.compile(r"medmagi (?:serve|toolserver)\b(?!.*--host)")
+PORTS = {"serve": 8000, "toolserver web": 8001, "toolserver pubmed": 8002}
+OTHER_PROGRAMS = ("make", "pip", "ollama", "vllm", "export", ".ci/run", ".venv/bin/python")
 
 
 def blocks(language):
-    return [
-        (page.name, block)
-        for page in PAGES
-        for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text("utf-8"))
-    ]
+    return [(p.name, b.code) for p in PAGES for b in blocks_in(p) if b.language == language]
 
 
-def commands():
-    lines = [line for _, block in blocks("sh") for line in block.replace("\\\n", "").splitlines()]
-    found = (
-        re.search(r"^(?:\w+=\S+ )?(medmagi .*?)(?: > \S+| &)?(?: +# .*)?$", line) for line in lines
-    )
-    return sorted({match[1] for match in found if match})
+def run_command(*arguments):
+    """The command's exit code, stdout and stderr. It runs in this process, to save the imports."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        patch.multiple(sys, argv=["medmagi", *arguments], stdin=io.StringIO()),
+        patch.multiple(gc, freeze=lambda: None, set_threshold=lambda *_: None),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return ended.value.code or 0, out.getvalue(), err.getvalue()
 
 
-def invoke(command):
-    arguments = shlex.split(command)[1:] + ["--help"] * bool(PARSED_ONLY.search(command))
-    result = CliRunner().invoke(build(arguments[0]), arguments, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
+def json_of(command):
+    code, out, err = run_command(*shlex.split(command), "--json")
+    assert code == 0, err
+    return json.loads(out)
+
+
+class Reader:
+    """Someone who types in a page's examples, in one folder, from the top."""
+
+    def __init__(self, cleanup, ports):
+        self.cleanup = cleanup
+        self.ports = ports
+        """The port that the manual gives for each server, by the one that it has here."""
+        self.app = None
+
+    def follow(self, block):
+        """What the block prints."""
+        if block.title:
+            Path(block.title).write_text(self.with_own_ports(block.code), "utf-8")
+        if block.language == "python":
+            with redirect_stdout(io.StringIO()) as out:
+                exec(compile(block.code, "the example", "exec"), {})
+            return self.as_shown(out.getvalue())
+        lines = block.code.replace("\\\n", "").splitlines() if block.language == "sh" else []
+        return self.as_shown("".join(map(self.type_in, lines)))
+
+    def as_shown(self, output):
+        output = re.sub(r"\x1b\[[\d;]*m", "", output)
+        output = re.sub(r"(?m)^(\$ )?.*?(?= ask .* --library /)", r"\1medmagi", output)
+        for own, usual in self.ports.items():
+            output = output.replace(f"127.0.0.1:{own}", f"127.0.0.1:{usual}")
+        for folder in (Path.cwd(), Path(samples.__file__).parents[3]):
+            output = output.replace(str(folder), "/path/to")
+        return re.sub(r"(?m) +$", "", output).strip("\n") + "\n"
+
+    def with_own_ports(self, text):
+        for own, usual in self.ports.items():
+            text = text.replace(f"127.0.0.1:{usual}", f"127.0.0.1:{own}")
+        return text
+
+    def type_in(self, line):
+        line = self.with_own_ports(line)
+        if line.startswith(OTHER_PROGRAMS):
+            return ""
+        program, *arguments = shlex.split(re.sub(r" > \S+| &$", "", line), comments=True)
+        if program == "curl":
+            return self.curl(arguments)
+        assert program == "medmagi", line
+        if PARSED_ONLY.search(line):
+            arguments.append("--help")
+        elif server := next((name for name in PORTS if line.startswith(f"medmagi {name}")), None):
+            return self.serve(server, arguments)
+        code, out, err = run_command(*map(self.with_run_id, arguments))
+        said = re.search(r"# exit code (\d)", line)
+        assert code == (int(said[1]) if said else 0), f"{line}\n{out}{err}"
+        for written in re.findall(r"--(?:out|html|prisma|export) (\S+)", line):
+            assert Path(written).stat().st_size
+        return "" if re.search(r" > \S+", line) else err if code == 2 else out
+
+    def with_run_id(self, word):
+        """ID and RUN stand for the page's last run, and RUN_A and the like for an exam."""
+        if exam := re.match(r"RUN_\w+", word):
+            panel = f"-m ollama:qwen3 -m ollama:gemma3 -m ollama:phi4 --seed {ord(exam[0][-1])}"
+            return word.replace(exam[0], json_of(f"bench run igakuqa {panel}")["run_id"])
+        if not (last := re.fullmatch(r"(?:ID|RUN)(:.+)?", word)):
+            return word
+        runs = json_of("runs list")
+        run_id = runs[0]["id"] if runs else json_of("ask statins --library papers")["run_id"]
+        return run_id + (last[1] or "")
+
+    def serve(self, name, arguments):
+        server = self.cleanup.enter_context(started(*arguments))
+        self.ports[server.url.rpartition(":")[2]] = PORTS[name]
+        if name == "serve":
+            self.app = server
+            assert httpx2.get(server.url, timeout=120).status_code == 401
+            assert httpx2.get(server.link, follow_redirects=True, timeout=120).status_code == 200
+        return re.sub(r"token=\S+", "token=TOKEN", server.greeting)
+
+    def curl(self, arguments):
+        """The reply as `python3 -m json.tool` prints it."""
+        token = self.app.link.partition("token=")[2]
+        headers = [
+            v.replace("$TOKEN", token).split(": ") for k, v in pairwise(arguments) if k == "-H"
+        ]
+        [url] = [word for word in arguments if word.startswith(self.app.url)]
+        body = dict(pairwise(arguments))["-d"]
+        reply = httpx2.post(url, headers=dict(headers), content=body, timeout=120)
+        assert reply.status_code == 200, reply.text
+        return json.dumps(reply.json(), indent=4) + "\n"
 
 
 def write_igakuqa(folder):
@@ -72,95 +164,66 @@ def write_igakuqa(folder):
         write_lines(folder / f"baseline_results/2022/116-A_{model}.jsonl", rows)
 
 
-def model_reply(request):
-    if role_of(request) in ("plan", "read", "check"):
-        plan = {
-            "standalone": "Do statins prevent dementia?",
-            "concepts": [["statins"], ["dementia"]],
-        }
-        return playing(plan=plan, check=judging("supported", FINDING))(request)
-    if request.fields:
-        return {"vote": "no", "reason": "It did not.", "quote": FINDING, "citation": 1}
-    return (
-        "Answer: a" if "a. " in request.prompt and "[1]" not in request.prompt else f"{FINDING} [1]"
-    )
+def write_files(folder, model_url):
+    """The clone's examples, and the reader's own files that the pages speak of."""
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    for config in (folder / "examples").glob("*.toml"):
+        config.write_text(re.sub(r"http://127.0.0.1:\d+", model_url, config.read_text()))
+    (folder / "src/medmagi/samples").mkdir(parents=True)
+    shutil.copy(samples.LIBRARY, folder / "src/medmagi/samples")
+    for name in ("papers", "pubmed"):
+        (folder / name).mkdir()
+        (folder / name / "trial.txt").write_text(f"{STATINS} Patients took 5 mg daily.")
+    write_pdf(folder / "trial.pdf", "Patients took 5 mg daily.")
 
 
 @pytest.fixture
-def workplace(tmp_path, home, monkeypatch, serve_model, serve_source):
-    """The files, sources and models that the examples speak of."""
-    server = serve_model(lambda request: model_reply(request) if request.body else Response({}))
+def reader(tmp_path, home, monkeypatch, serve_model, serve_source):
+    server = serve_model(lambda asked: manual_models.reply(asked) if asked.body else Response({}))
+    names = ("qwen3", "gemma3")
+    server.others["models"] = {"data": [{"id": name} for name in names]}
     for variable in ("OLLAMA_BASE_URL", "OPENAI_BASE_URL", "MEDMAGI_HF_URL"):
         monkeypatch.setenv(variable, f"{server.url}/v1")
-    serve_source("pubmed", pubmed({1: article(1, FINDING)}))
-    serve_source("web", searxng(("https://clinic.example/", "Statins", FINDING)))
+    # As a terminal of this width shows it.
+    for variable, value in {"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": "100"}.items():
+        monkeypatch.setenv(variable, value)
+    statins = article(1, STATINS, "A made-up trial of statins.", ["Randomized Controlled Trial"])
+    serve_source("pubmed", pubmed({1: statins}))
+    serve_source("web", searxng(("https://clinic.example/", "Statins", STATINS)))
     serve_source("europepmc", lambda _: {"hitCount": 0, "resultList": {"result": []}})
-    no_label = {"error": {"code": "NOT_FOUND", "message": "No matches found!"}}
-    serve_source("labels", lambda _: Response(no_label, status=404))
-    serve_source("rxnorm", lambda _: {"idGroup": {}, "suggestionGroup": {"suggestionList": None}})
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for config in (tmp_path / "examples").glob("*.toml"):
-        config.write_text(re.sub(r"http://127.0.0.1:\d+", server.url, config.read_text()))
+    serve_source("labels", openfda(label("Zelva", "zelvatrin", manual_models.KIDNEY)))
+    serve_source("rxnorm", rxnorm())
+    write_files(tmp_path, server.url)
     write_igakuqa(home / "suites/igakuqa")
-    for folder in ("papers", "guidelines", "notes", "pubmed"):
-        (tmp_path / folder).mkdir()
-        (tmp_path / folder / "trial.txt").write_text(f"{FINDING} Patients took 5 mg daily.")
-    (tmp_path / "papers/note.txt").write_text("スタチンは認知症を予防しなかった。", "utf-8")
-    (tmp_path / "notes/note.txt").write_text("ゼルバトリンを減量する。", "cp932")
-    write_pdf(tmp_path / "trial.pdf", "Patients took 5 mg daily.")
-    (tmp_path / "embase.ris").write_text(RIS)
-    (tmp_path / "pubmed.nbib").write_text("PMID- 1\nTI  - Migraine\nAB  - A trial in rats.\n")
-    book = openpyxl.Workbook()
-    book.active.append(["Summary", "Outcome"])
-    book.active.append(["The wrong dose was given.", "No harm."])
-    book.save(tmp_path / "incidents.xlsx")
+    with ExitStack() as cleanup:
+        yield Reader(cleanup, {server.url.rpartition(":")[2]: 11434})
 
 
-@pytest.mark.parametrize("command", [c for c in commands() if not SERVER.match(c)])
-def test_command(workplace, command, tmp_path, monkeypatch):
-    for seed, name in enumerate(dict.fromkeys(re.findall(r"RUN_\w+", command))):
-        panel = f"-m ollama:qwen3 -m ollama:gemma3 -m ollama:phi4 --seed {seed}"
-        run = json.loads(invoke(f"medmagi bench run igakuqa {panel} --json"))
-        command = command.replace(name, run["run_id"])
-    if re.search(r" (?:ID|RUN)\b", command):
-        run_id = medmagi.ask("statins", library="papers").run_id
-        command = re.sub(r" (?:ID|RUN)\b", f" {run_id}", command)
-    if "--file answer.md" in command:
-        (tmp_path / "answer.md").write_text(FINDING)
-    if command.startswith("medmagi screen") and " -m " not in command:
-        monkeypatch.setenv("MEDMAGI_MODELS", "ollama:qwen3,ollama:gemma3")
-    if "--source http" in command:
-        assert FINDING in with_tool_servers(command)
-    else:
-        invoke(command)
-    for written in re.findall(r"--(?:out|html) (\S+)", command):
-        assert (tmp_path / written).stat().st_size
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run_and_print_what_is_shown(reader, page):
+    outputs = [(block, reader.follow(block)) for block in blocks_in(page)]
+    drifted = [(b, out) for b, out in outputs if b.shown is not None and not shows(b.shown, out)]
+    if drifted and os.environ.get("UPDATE_MANUAL"):
+        write_outputs(page, drifted)
+    assert not drifted, "\n".join(f"{block.code}really prints:\n{out}" for block, out in drifted)
 
 
-def with_tool_servers(command):
-    with ExitStack() as stack:
-        for line in commands():
-            if line.startswith("medmagi toolserver"):
-                _, *arguments = shlex.split(line)
-                url = stack.enter_context(started(*arguments)).url
-                command = re.sub(rf"http://127.0.0.1:{PORTS[arguments[1]]}\b", url, command)
-        assert not re.search(r":800[12]\b", command)
-        return invoke(command)
+@pytest.mark.parametrize(
+    ("shown", "is_shown"),
+    [
+        ("Yes\nDose 5 mg\nsaved as 0a1b2c3d4e\n", True),
+        ("Yes\n…\n", True),
+        ("Yes\n", False),
+        ("…\nDose 50 mg\n…\n", False),
+        ("", False),
+    ],
+)
+def test_an_output_may_be_shortened_but_not_changed(shown, is_shown):
+    assert shows(shown, "Yes\nDose 5 mg\nsaved as 99ffee0011\n") is is_shown
 
 
-@pytest.mark.parametrize("command", [c for c in commands() if SERVER.match(c) and " serve" in c])
-def test_a_server_shows_its_page_and_answers_the_curl_example(workplace, command):
-    [words] = [shlex.split(block) for _, block in blocks("sh") if block.startswith("curl")]
-    given = dict(pairwise(words))
-    with started(*shlex.split(command)[1:]) as server, httpx2.Client(timeout=120) as client:
-        assert client.get(server.url).status_code == 401
-        assert client.get(server.link, follow_redirects=True).status_code == 200
-        client.cookies.clear()
-        url, header = server.url + urlsplit(given["curl"]).path, given["-H"].split(": ")
-        reply = client.post(url, headers=dict([header]) | server.headers, content=given["-d"])
-    assert reply.status_code == 200 and reply.json()["references"]
-
-
+@pytest.mark.slow
 def test_the_mcp_client_settings_start_a_server(tmp_path):
     [text] = [block for _, block in blocks("json") if "mcpServers" in block]
     entry = json.loads(text.replace("/full/path/to", str(tmp_path)))["mcpServers"]["medmagi"]
@@ -169,25 +232,26 @@ def test_the_mcp_client_settings_start_a_server(tmp_path):
     command = [sys.executable, "-m", "medmagi", *entry["args"]]
     with Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=os.environ | entry["env"]) as mcp:
         print(ping, file=mcp.stdin, flush=True)
-        assert json.loads(mcp.stdout.readline())["id"] == 1
+        assert json.loads(mcp.stdout.readline()) == {"jsonrpc": "2.0", "id": 1, "result": {}}
 
 
-def test_the_example_questions_are_an_exam(tmp_path):
-    [text] = [block for page, block in blocks("csv") if page == "benchmarks.md"]
-    (tmp_path / "own.csv").write_text(text)
-    keys = [problem.gold for _, problem in questions_of(tmp_path / "own.csv")]
-    assert keys == [["a"], ["a,c"], ["yes"], ["3"]]
+def assert_holds(loaded, written):
+    if isinstance(written, dict):
+        for name, value in written.items():
+            assert_holds(loaded[name], value)
+    elif isinstance(written, list):
+        for pair in zip(loaded, written, strict=True):
+            assert_holds(*pair)
+    else:
+        assert loaded == (Path(written).resolve() if isinstance(loaded, Path) else written)
 
 
-@pytest.mark.parametrize(("page", "code"), blocks("python"))
-def test_python(workplace, page, code):
-    exec(compile(code, page, "exec"), {})
-
-
-@pytest.mark.parametrize(("page", "text"), [b for b in blocks("toml") if "[project" not in b[1]])
-def test_config(tmp_path, page, text):
-    (tmp_path / "medmagi.toml").write_text(text, "utf-8")
-    assert tomllib.loads(text).keys() <= load_settings().model_fields_set
+@pytest.mark.parametrize(
+    "text", [pytest.param(text, id=page) for page, text in blocks("toml") if "[project" not in text]
+)
+def test_a_settings_file_sets_what_it_says(tmp_path, text):
+    (tmp_path / "settings.toml").write_text(text, "utf-8")
+    assert_holds(load_settings(tmp_path / "settings.toml").model_dump(), tomllib.loads(text))
 
 
 def test_the_reference_is_the_one_that_the_options_generate():

@@ -33,7 +33,7 @@ def started(*arguments, env=None):
         greeting = process.stderr.readline()
         address = re.search(r"http://\S+", greeting)
         assert address, greeting
-        process.link = address[0]
+        process.greeting, process.link = greeting, address[0]
         process.url, _, token = process.link.partition("/?token=")
         process.headers = {"Authorization": f"Bearer {token}"} if token else {}
         yield process

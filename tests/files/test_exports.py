@@ -85,8 +85,8 @@ def test_a_real_export_is_read_and_serves_as_a_library(real, name):
     assert all(record.citation.title for record in records)
     reader = {".txt": txt, ".xml": xml}.get((real / name).suffix, exports)
     documents = list(reader.read_documents(real / name, name, None))
-    assert len({document["id"] for document in documents}) == count
-    assert (documents[0]["venue"], documents[0]["text"]) == (first.journal, first.abstract)
+    assert len({document.id for document in documents}) == count
+    assert (documents[0].venue, documents[0].text) == (first.journal, first.abstract)
 
 
 @pytest.mark.parametrize("name", REAL)
@@ -262,7 +262,7 @@ def test_a_retraction_reaches_the_library(saved):
     table = saved("display_name,text,is_retracted\nOne,First.,True\nTwo,Second.,False\n", "a.csv")
     tagged = saved("PT J\nTI Three\nDT Article; Retracted Publication\nER\n")
     documents = [*exports.read_documents(table, "a", None), *txt.read_documents(tagged, "b", None)]
-    assert [(d["text"], d.get("retracted")) for d in documents] == [
+    assert [(d.text, d.retracted) for d in documents] == [
         ("First.", True),
         ("Second.", None),
         ("", True),
@@ -272,7 +272,7 @@ def test_a_retraction_reaches_the_library(saved):
 def test_a_note_that_quotes_an_entry_is_still_a_note(saved):
     path = saved("Give 5 mg daily.\n\n@article{a,\n title={One}}\n")
     [note] = txt.read_documents(path, "note", None)
-    assert "5 mg" in note["text"]
+    assert "5 mg" in note.text
 
 
 PIECES = ["PT J\n", "TI a\n", "ER\n", "%T a\n", "%0 b\n", "RT Book\n", "T1 a\n", "\n", "   b\n"]

@@ -38,7 +38,7 @@ def drawn(path, draw):
 
 
 def pages(path):
-    return [each["text"] for each in read_entries(path, path.name, None) if isinstance(each, dict)]
+    return [e.text for e in read_entries(path, path.name, None) if not isinstance(e, Gap)]
 
 
 def cells(text):
@@ -272,7 +272,7 @@ def test_real_articles_are_read_with_no_silent_garbling(shared, without_ocr):
 @pytest.mark.parametrize("name", ["bmc-trauma-2010", "npj-microgravity-2021", "mhlw-notice-2013"])
 def test_a_sound_file_draws_no_warning(shared, without_ocr, name):
     entries = list(read_entries(shared / f"recorded/pdfs/{name}.pdf", name, None))
-    assert entries and not [each for each in entries if isinstance(each, Gap) or "doubt" in each]
+    assert entries and not [each for each in entries if isinstance(each, Gap) or each.doubt]
 
 
 def test_the_hard_documents_are_right_or_named(shared, tmp_path_factory, without_ocr):
@@ -396,4 +396,4 @@ def test_one_slides_title_does_not_head_the_next(tmp_path):
             canvas.showPage()
 
     _, second = read_entries(drawn(tmp_path / "a.pdf", draw), "a.pdf", None)
-    assert (second["title"], second["text"]) == ("a", f"## Asthma\n\n{NEW}")
+    assert (second.title, second.text) == ("a", f"## Asthma\n\n{NEW}")

@@ -140,7 +140,7 @@ def test_a_heading_over_two_columns_is_joined_to_each(tmp_path):
         "<tr><td>Orvane<td>2 g<td>1 g<tr><td>Peltrix<td colspan=2>None</table>"
     )
     [page] = read_entries(tmp_path / "a.html", "a", None)
-    assert page["text"].split("\n\n") == [
+    assert page.text.split("\n\n") == [
         "| Drug | Adults Loading | Adults Daily |",
         "| Orvane | 2 g | 1 g |",
         "| Peltrix | None | None |",

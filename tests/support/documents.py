@@ -3,7 +3,7 @@
 import gzip
 import json
 
-from medmagi.files.documents.entries import record_of
+from medmagi.files.documents.entries import document_of
 from medmagi.files.documents.opening import read_entries
 
 
@@ -69,4 +69,6 @@ def write_rows(path, *rows):
 
 
 def read_file(path, encoding=None):
-    return [record_of(entry) for entry in read_entries(path, path.name, encoding)]
+    """The fields that each document has filled, or None for a deletion."""
+    documents = map(document_of, read_entries(path, path.name, encoding))
+    return [d and d.model_dump(exclude={"found_in"}, exclude_defaults=True) for d in documents]

@@ -11,9 +11,9 @@ from medmagi.errors import InputError
 from medmagi.evidence.library.editions import as_superseded, superseded
 from medmagi.evidence.library.files import find_files
 from medmagi.evidence.library.revisions import file_order, standing
-from medmagi.files.documents.entries import Entry, Gap, Record, Revision, record_of
+from medmagi.files.documents.entries import Entry, Gap, Revision, document_of
 from medmagi.files.documents.opening import read_entries
-from medmagi.results import Reference
+from medmagi.results import Document, Reference
 
 MOST_CHARS = 10_000_000
 MOST_DOCUMENTS = 10_000
@@ -42,8 +42,7 @@ def read_references(
     for place, _ in superseded(records):
         records[place] = as_superseded(records[place])
     references = [
-        Reference(**record, found_in=["library"], number=number)
-        for number, record in enumerate(records, 1)
+        Reference(**dict(record), number=number) for number, record in enumerate(records, 1)
     ]
     if not any(character.isalnum() for reference in references for character in reference.text):
         raise InputError(
@@ -56,10 +55,11 @@ class _Documents:
     def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
         self._settings, self._note = settings, note
         self._chars = 0
-        self.entries: list[Record | Revision] = []
+        self.entries: list[Document | Revision] = []
 
     def add_text(self, name: str, text: str) -> None:
-        self._add([{"id": name, "title": "", "text": text.encode(errors="replace").decode()}])
+        whole = text.encode(errors="replace").decode()
+        self._add([Document(id=name, found_in=["library"], title="", text=whole)])
 
     def add_file(self, path: Path, name: str) -> None:
         self._add(read_entries(path, name, self._settings.encoding))
@@ -82,14 +82,14 @@ class _Documents:
 
     def _add(self, entries: Iterable[Entry]) -> None:
         """All of them or, if reading fails, none."""
-        read: list[Record | Revision] = []
+        read: list[Document | Revision] = []
         chars = self._chars
         for entry in entries:
             if isinstance(entry, Gap):
                 self._note(entry.message)
                 continue
             read.append(entry)
-            chars += len(record["text"]) if (record := record_of(entry)) else 0
+            chars += len(record.text) if (record := document_of(entry)) else 0
             if chars > MOST_CHARS or len(self.entries) + len(read) > MOST_DOCUMENTS:
                 raise _TooMuch(
                     say(

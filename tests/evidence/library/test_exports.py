@@ -59,7 +59,7 @@ def test_a_japanese_ris_record_with_no_abstract_is_title_only(folder, search):
 
 def test_a_note_that_mentions_a_pmid_stays_a_note(folder):
     (folder / "a.txt").write_text(text := "PMID- 123\nZelvatrin works.")
-    assert [record["text"] for record in read_entries(folder / "a.txt", "", None)] == [text]
+    assert [each.text for each in read_entries(folder / "a.txt", "", None)] == [text]
 
 
 @pytest.mark.parametrize(

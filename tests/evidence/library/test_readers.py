@@ -262,8 +262,8 @@ def test_a_pdf_that_is_partly_scanned_says_which_pages(tmp_path):
     path = write_pdf(tmp_path / "a.pdf", "One.", None, "Three.", title="Handbook")
     gap, one, three = read_entries(path, "a.pdf", None)
     assert "on page 2." in gap.message
-    assert (one["title"], one["page"], three["page"]) == ("Handbook", 1, 3)
-    assert one["notices"] == ["some pages unread"]
+    assert (one.title, one.page, three.page) == ("Handbook", 1, 3)
+    assert one.notices == ["some pages unread"]
     assert any("on page 2." in note for note in medmagi.check("One.", path).notes)
 
 

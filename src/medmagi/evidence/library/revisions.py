@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from medmagi.evidence.library.manifest import Manifest
-from medmagi.files.documents.entries import Record, Revision, as_retracted, record_of
+from medmagi.files.documents.entries import Revision, as_retracted, document_of
+from medmagi.results import Document
 
 _NLM_NAME = re.compile(r"(?:^|/)(pubmed(\d\d)n(\d+))\.xml(?:\.gz)?$", re.I)
 
@@ -36,20 +37,20 @@ def file_ranks(manifest: Manifest) -> dict[str, int]:
     return {key: rank for rank, key in enumerate(keys)}
 
 
-def standing(entries: Sequence[Record | Revision]) -> Iterator[Record]:
+def standing(entries: Sequence[Document | Revision]) -> Iterator[Document]:
     """What an index would give, for entries that are few enough to hold and in their order."""
     versions: dict[str, list[Version]] = {}
     retracted: set[str] = set()
     for place, entry in enumerate(entries):
         if isinstance(entry, Revision):
             versions.setdefault(entry.pmid, []).append(
-                Version(0, place, entry.date, not entry.record)
+                Version(0, place, entry.date, not entry.document)
             )
             retracted.update(entry.retracts)
     stands = {last.place for each in versions.values() if (last := current(each))}
     for place, entry in enumerate(entries):
-        if (record := record_of(entry)) and (place in stands or not isinstance(entry, Revision)):
-            yield as_retracted(record) if record.get("pmid") in retracted else record
+        if (paper := document_of(entry)) and (place in stands or not isinstance(entry, Revision)):
+            yield as_retracted(paper) if paper.pmid in retracted else paper
 
 
 def current(versions: Sequence[Version]) -> Version | None:

@@ -8,7 +8,8 @@ from pathlib import Path
 import tantivy
 
 from medmagi.core.language import has_japanese
-from medmagi.files.documents.entries import Record, Revision
+from medmagi.files.documents.entries import Revision
+from medmagi.results import Document
 from medmagi.text import terms
 from medmagi.text.headings import under_their_headings
 from medmagi.text.passages import passages, under_their_columns
@@ -50,17 +51,17 @@ def open_index(folder: Path | None) -> tantivy.Index:
     return index
 
 
-def entries_for(item: Record | Revision, file: str, place: int) -> Iterator[tantivy.Document]:
+def entries_for(item: Document | Revision, file: str, place: int) -> Iterator[tantivy.Document]:
     if not isinstance(item, Revision):
-        is_long = len(item["text"]) > _WHOLE_CHARS
-        parts = passages(item["text"], _PASSAGE_CHARS if is_long else _WHOLE_CHARS)
+        is_long = len(item.text) > _WHOLE_CHARS
+        parts = passages(item.text, _PASSAGE_CHARS if is_long else _WHOLE_CHARS)
         for part, passage in enumerate(under_their_headings(under_their_columns(parts))):
-            entry = _entry(item | {"text": passage}, file, place, part)
-            if is_long or "page" in item:
-                entry.add_integer("whole", _digest(file if "page" in item else f"{file} {place}"))
+            entry = _entry(item.model_copy(update={"text": passage}), file, place, part)
+            if is_long or item.page:
+                entry.add_integer("whole", _digest(file if item.page else f"{file} {place}"))
             yield entry
         return
-    entry = _entry(item.record, file, place, 0)
+    entry = _entry(item.document, file, place, 0)
     entry.add_text("revises", item.pmid)
     entry.add_bytes("revised", item.date.encode())
     for pmid in item.retracts:
@@ -68,10 +69,14 @@ def entries_for(item: Record | Revision, file: str, place: int) -> Iterator[tant
     yield entry
 
 
+def stored_document(entry: tantivy.Document) -> Document:
+    return Document(**json.loads(entry["record"][0]), found_in=["library"])
+
+
 def copy_of(stored: tantivy.Document) -> tantivy.Document:
     """The whole entry again, from the part of it that the index gives back."""
-    record = json.loads(stored["record"][0]) if stored["record"] else None
-    entry = _entry(record, stored["file"][0], stored["place"][0], stored["part"][0])
+    document = stored_document(stored) if stored["record"] else None
+    entry = _entry(document, stored["file"][0], stored["place"][0], stored["part"][0])
     for whole in stored["whole"]:
         entry.add_integer("whole", whole)
     for date in stored["revised"]:
@@ -82,22 +87,23 @@ def copy_of(stored: tantivy.Document) -> tantivy.Document:
     return entry
 
 
-def _entry(record: Record | None, file: str, place: int, part: int) -> tantivy.Document:
+def _entry(document: Document | None, file: str, place: int, part: int) -> tantivy.Document:
     entry = tantivy.Document()
     entry.add_text("file", file)
     entry.add_integer("place", place)
     entry.add_integer("part", part)
-    if record:
-        text = f"{record['title']}\n{record['text']}"
+    if document:
+        text = f"{document.title}\n{document.text}"
         entry.add_integer("digest", _digest(text))
         if gives_an_amount(text):
             text += " 用量" if has_japanese(text) else " dose"
         words = terms.searchable(text)
         entry.add_text("words", words if words.isascii() else _valid(words).decode())
-        entry.add_integer("year", record.get("year", UNDATED))
-        entry.add_bytes("record", _valid(_encode(record)))
-        if design := record.get("design"):
-            entry.add_text("design", design)
+        entry.add_integer("year", document.year or UNDATED)
+        fields = document.model_dump(exclude={"found_in"}, exclude_defaults=True)
+        entry.add_bytes("record", _valid(_encode(fields)))
+        if document.design:
+            entry.add_text("design", document.design)
     return entry
 
 

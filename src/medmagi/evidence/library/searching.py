@@ -13,7 +13,9 @@ from tantivy import Occur, Query
 from medmagi.evidence.library import revisions
 from medmagi.evidence.library.manifest import Manifest
 from medmagi.evidence.library.queries import Queries, Wanted
-from medmagi.files.documents.entries import Record, as_retracted
+from medmagi.evidence.library.schema import stored_document
+from medmagi.files.documents.entries import as_retracted
+from medmagi.results import Document
 from medmagi.text.sections import passage_weight
 from medmagi.text.terms import tokens
 
@@ -35,7 +37,7 @@ class Hit:
 
     key: tuple[str, int]
     """Its file, and its place there."""
-    record: Record
+    record: Document
     score: float
     passages: dict[int, str]
     digests: list[int]
@@ -48,6 +50,10 @@ class Hit:
         joints = ("\n\n" if part - 1 in self.passages else "\n\n[…]\n\n" for part in parts[1:])
         rest = (joint + self.passages[part] for joint, part in zip(joints, parts[1:], strict=True))
         return "".join([self.passages[parts[0]], *rest])
+
+    @property
+    def document(self) -> Document:
+        return self.record.model_copy(update={"text": self.text})
 
 
 class Snapshot:
@@ -102,7 +108,7 @@ class Snapshot:
         found = self._searcher.search(query, _PASSAGES_WEIGHED, count=False).hits
         parts = [self._hit(score, self._searcher.doc(address)) for score, address in found]
         for part in parts:
-            opens = 0 in part.passages and part.record.get("page", 1) == 1
+            opens = 0 in part.passages and part.record.page in (None, 1)
             part.score *= max(passage_weight(part.text), _OPENING * opens)
         parts.sort(key=lambda part: -part.score)
         pages, room = {hit.key: hit}, room - len(hit.text)
@@ -125,7 +131,7 @@ class Snapshot:
         """The words that mark these hits out, which together have this weight."""
         marks: dict[str, float] = defaultdict(float)
         for hit in best:
-            held = tokens(f"{hit.record['title']}\n{hit.text}")
+            held = tokens(f"{hit.record.title}\n{hit.text}")
             for token, count in Counter(filter(str.isalpha, held)).items():
                 marks[token] += hit.score * count / len(held) * self.rarity(token)
         top = sorted(marks.items(), key=lambda pair: -pair[1])[:_FEEDBACK_WORDS]
@@ -145,8 +151,8 @@ class Snapshot:
         return list(hits.values())
 
     def _hit(self, score: float, entry: tantivy.Document) -> Hit:
-        record = self._with_retraction(json.loads(entry["record"][0]))
-        key, passages = (entry["file"][0], entry["place"][0]), {entry["part"][0]: record["text"]}
+        record = self._with_retraction(stored_document(entry))
+        key, passages = (entry["file"][0], entry["place"][0]), {entry["part"][0]: record.text}
         return Hit(key, record, score, passages, entry["digest"], entry.get_first("whole"))
 
     @cached_property
@@ -194,10 +200,10 @@ class Snapshot:
         rank, date = self._file_ranks[entry["file"][0]], entry["revised"][0].decode()
         return revisions.Version(rank, entry["place"][0], date, not entry["record"])
 
-    def _with_retraction(self, record: Record) -> Record:
+    def _with_retraction(self, record: Document) -> Document:
         """A retraction notice counts even where the paper's own record has not caught up."""
-        if record.get("retracted") or "pmid" not in record or not self._file_ranks:
+        if record.retracted or not record.pmid or not self._file_ranks:
             return record
-        if not self._searcher.search(self._queries.term("retracts", record["pmid"]), 1).hits:
+        if not self._searcher.search(self._queries.term("retracts", record.pmid), 1).hits:
             return record
         return as_retracted(record)

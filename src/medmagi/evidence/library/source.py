@@ -20,7 +20,6 @@ from medmagi.evidence.library.queries import Wanted
 from medmagi.evidence.library.searching import Hit, Snapshot
 from medmagi.evidence.library.writing import Progress, Watcher
 from medmagi.evidence.source import Context, Found, Query
-from medmagi.results import Document
 from medmagi.text.personal.words import without_identifiers
 from medmagi.text.terms import search_words, tokens
 
@@ -94,7 +93,7 @@ class Library:
             notes.append(str(error))
         return Found(
             shown,
-            [Document(**hit.record | {"text": hit.text}, found_in=[self.name]) for hit in hits],
+            [hit.document for hit in hits],
             notes=notes,
             scores=[hit.score for hit in hits],
         )
@@ -201,7 +200,7 @@ def _wanted(query: Query) -> tuple[Wanted, str]:
 
 
 def _later_editions_first(hits: list[Hit]) -> list[Hit]:
-    for place, latest in superseded([hit.record | {"text": hit.text} for hit in hits]):
+    for place, latest in superseded([hit.document for hit in hits]):
         score = _OUTDATED * min(hits[place].score, max(hits[n].score for n in latest))
         hits[place] = replace(hits[place], record=as_superseded(hits[place].record), score=score)
     return sorted(hits, key=lambda hit: -hit.score)

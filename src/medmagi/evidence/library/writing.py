@@ -14,7 +14,7 @@ from medmagi.evidence.library.files import File
 from medmagi.evidence.library.manifest import Indexed, Manifest
 from medmagi.evidence.library.reading import Reader
 from medmagi.evidence.library.schema import entries_for
-from medmagi.files.documents.entries import Gap, Revision, record_of
+from medmagi.files.documents.entries import Gap, Revision, document_of
 
 # Large, so that a million abstracts make a few segments and need no merging.
 WRITER_BYTES = 200_000_000
@@ -122,9 +122,9 @@ class Update:
                     self._watch(progress)
             if isinstance(item, Revision):
                 indexed.revised = max(indexed.revised or "", item.date)
-            if record := record_of(item):
+            if document := document_of(item):
                 indexed.documents += 1
-                progress.documents += record.get("page", 1) == 1
+                progress.documents += document.page in (None, 1)
                 # The length of the text stands in for the place in the file.
-                progress.read_bytes = min(end, progress.read_bytes + len(record["text"]))
+                progress.read_bytes = min(end, progress.read_bytes + len(document.text))
         return indexed

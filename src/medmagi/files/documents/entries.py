@@ -1,4 +1,4 @@
-"""The records that a document reader yields."""
+"""What a document reader yields: documents, PubMed's revisions of them, and gaps."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 from medmagi.files.documents.designs import design_named
 from medmagi.files.documents.markup import without_tags
+from medmagi.results import Document
 from medmagi.text.identifiers import (
     PLACEHOLDER_PMID,
     doi_in,
@@ -15,9 +16,6 @@ from medmagi.text.identifiers import (
     web_link,
 )
 from medmagi.text.sentences import plain
-
-# The fields of a Document. A plain dict, since a library can hold millions.
-Record = dict[str, Any]
 
 _LONGEST_TITLE = 1000
 _YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?=\d{4}(?!\d)|(?!\d))")
@@ -29,7 +27,7 @@ class Revision:
     """What one PubMed file says about a PMID. Another file may say otherwise."""
 
     pmid: str
-    record: Record | None
+    document: Document | None
     """None deletes it."""
     date: str = ""
     retracts: tuple[str, ...] = ()
@@ -43,23 +41,25 @@ class Gap:
     message: str
 
 
-Entry = Record | Revision | Gap
+Entry = Document | Revision | Gap
 
 
-def record_of(entry: Record | Revision) -> Record | None:
-    return entry.record if isinstance(entry, Revision) else entry
+def document_of(entry: Document | Revision) -> Document | None:
+    return entry.document if isinstance(entry, Revision) else entry
 
 
-def as_retracted(record: Record) -> Record:
-    notices = dict.fromkeys([*record.get("notices", ()), "retracted"])
-    return record | {"retracted": True, "notices": list(notices)}
+def as_retracted(document: Document) -> Document:
+    notices = dict.fromkeys([*document.notices, "retracted"])
+    return document.model_copy(update={"retracted": True, "notices": list(notices)})
 
 
-def record_from(fields: dict[str, Any]) -> Record:
-    """`fields` has an id and a text, and whatever else its writer put beside them."""
+def document_from(fields: dict[str, Any], **known: Any) -> Document:
+    """`fields` has an id and a text, and whatever else the file's writer put beside them.
+
+    `known` are fields of a Document that the reader found itself, such as `page`.
+    """
     title = " ".join(_unstyled(str(fields.get("title") or "")).split())
     text = _unstyled(fields["text"]).strip()
-    record = {"id": _whole(fields["id"]), "title": title[:_LONGEST_TITLE], "text": text}
     notices = list(map(str, given)) if isinstance(given := fields.get("notices"), list) else []
     if titled_retraction_notice(title) and "retraction notice" not in notices:
         notices.append("retraction notice")
@@ -75,7 +75,14 @@ def record_from(fields: dict[str, Any]) -> Record:
         "retracted": is_flagged(fields.get("retracted")) or titled_retracted(title),
         "notices": notices if text else [*notices, "title only"],
     }
-    return record | identifiers_in(url) | {name: value for name, value in optional.items() if value}
+    filled = {name: value for name, value in optional.items() if value}
+    return Document(
+        id=_whole(fields["id"]),
+        found_in=["library"],
+        title=title[:_LONGEST_TITLE],
+        text=text,
+        **(identifiers_in(url) | filled | known),
+    )
 
 
 def _unstyled(text: str) -> str:

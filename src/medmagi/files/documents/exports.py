@@ -45,7 +45,9 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entr
         if citation.title or citation.abstract:
             is_empty = False
             # By number, since EndNote's XML is all on one line.
-            document = ris.document_of(citation, by_tag(as_tags(record, "ris")), f"{name}:{number}")
+            document = ris.export_document(
+                citation, by_tag(as_tags(record, "ris")), f"{name}:{number}"
+            )
             is_retracted = is_flagged(cells.get("isretracted") or cells.get("retracted"))
             yield as_retracted(document) if is_retracted else document
     if is_empty:

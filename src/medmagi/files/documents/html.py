@@ -8,10 +8,10 @@ from lxml import etree
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.documents.entries import Record
 from medmagi.files.documents.layout import prose_of
 from medmagi.files.documents.prose.written import written_record
 from medmagi.files.textfile import check_size, read_bytes, read_text
+from medmagi.results import Document
 
 # A page saved as one file carries its pictures inside it.
 LARGEST_BYTES = 100_000_000
@@ -26,7 +26,7 @@ _FROM_META = {
 }
 
 
-def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
+def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Document]:
     check_size(path, LARGEST_BYTES)
     markup = read_text(
         path, declared_charset(read_bytes(path)) or encoding, max_bytes=LARGEST_BYTES
@@ -38,7 +38,7 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Reco
     yield page_record(path, name, markup)
 
 
-def page_record(path: Path, name: str, markup: str) -> Record:
+def page_record(path: Path, name: str, markup: str) -> Document:
     root = _parsed(path, markup)
     if not (text := prose_of(root)):
         raise InputError(

@@ -9,10 +9,11 @@ from typing import Any
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.documents.entries import Record, record_from
+from medmagi.files.documents.entries import document_from
 from medmagi.files.tables.json import COMMENT_MARKS, data_lines, decode
 from medmagi.files.tables.rows import whole_characters
 from medmagi.files.textfile import check_size, open_lines, read_bytes
+from medmagi.results import Document
 from medmagi.text.sentences import plain
 
 _LARGEST_LIST_BYTES = 200_000_000
@@ -20,7 +21,7 @@ _TEXT_KEYS = ("text", "abstract", "content", "body")
 _FORM = '{"id": ..., "title": ..., "text": ...}'
 
 
-def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Record]:
+def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Document]:
     number = 0
     # A list may be one line, which must not be read in order to find that out.
     if re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*\[", read_bytes(path, 100)):
@@ -42,7 +43,7 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Reco
                 ) from None
             if fields.get("id") in (None, ""):
                 fields["id"] = fields.get("_id") or fields.get("pmid") or f"{name}:{number}"
-            yield record_from(fields)
+            yield document_from(fields)
     if not number:
         raise InputError(
             say(

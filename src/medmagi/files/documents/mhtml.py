@@ -7,12 +7,12 @@ from pathlib import Path
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.documents.entries import Record
 from medmagi.files.documents.html import LARGEST_BYTES, declared_charset, page_record
 from medmagi.files.textfile import check_size, decoded
+from medmagi.results import Document
 
 
-def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Record]:
+def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Document]:
     """What Chrome and Edge call "Webpage, Single File". Its first page is the page itself."""
     check_size(path, LARGEST_BYTES)
     with path.open("rb") as file:

@@ -9,9 +9,10 @@ from medmagi.errors import InputError
 from medmagi.files.citations import tagged
 from medmagi.files.citations.citation import Citation, by_tag, citation_in, people
 from medmagi.files.documents.designs import design_of
-from medmagi.files.documents.entries import Entry, Record, Revision, record_from
+from medmagi.files.documents.entries import Entry, Revision, document_from
 from medmagi.files.documents.pubmed_xml import notices_for
 from medmagi.files.textfile import open_lines
+from medmagi.results import Document
 from medmagi.text.identifiers import web_link
 
 _OPENING = re.compile(r"^(?:PMID- \d+|TY  - +[A-Z]+) *[\r\n]+[A-Z][A-Z\d ]{3}- ", re.M)
@@ -39,12 +40,12 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entr
     with open_lines(path, encoding) as lines:
         for entry in tagged.read_entries(lines):
             values = by_tag(entry.tags)
-            record = document_of(
+            record = export_document(
                 citation_in(entry.style, entry.tags), values, f"{name}:{entry.line}"
             )
-            if record["title"] or record["text"]:
+            if record.title or record.text:
                 is_empty = False
-                is_pubmeds = entry.style == "nbib" and "pmid" in record
+                is_pubmeds = entry.style == "nbib" and record.pmid
                 yield _revision(record, values) if is_pubmeds else record
     if is_empty:
         raise InputError(
@@ -52,7 +53,7 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entr
         )
 
 
-def document_of(citation: Citation, values: dict[str, list[str]], place: str) -> Record:
+def export_document(citation: Citation, values: dict[str, list[str]], place: str) -> Document:
     types = citation.design.split("; ")
     links = [link for tag, link in _LINKS.items() if values[tag]]
     # EndNote files PubMed's publication types among the keywords.
@@ -70,12 +71,11 @@ def document_of(citation: Citation, values: dict[str, list[str]], place: str) ->
         "retracted": "retracted" in notices,
         "notices": notices,
     }
-    authors = people(citation.authors)
-    return record_from(fields) | {"authors": authors, "venue": citation.journal or None}
+    return document_from(fields, authors=people(citation.authors), venue=citation.journal or None)
 
 
-def _revision(record: Record, values: dict[str, list[str]]) -> Revision:
+def _revision(record: Document, values: dict[str, list[str]]) -> Revision:
     """So that it replaces, and is replaced by, the same record in PubMed's XML."""
     day = re.match(r"(\d{4})(\d\d)(\d\d)", max(values["LR"], default=""))
     retracts = re.findall(r"PMID: (\d+)", " ".join(values["ROF"]))
-    return Revision(record["pmid"], record, "-".join(day.groups()) if day else "", tuple(retracts))
+    return Revision(record.id, record, "-".join(day.groups()) if day else "", tuple(retracts))

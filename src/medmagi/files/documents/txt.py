@@ -7,9 +7,10 @@ from pathlib import Path
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.documents import exports
-from medmagi.files.documents.entries import Entry, Record
+from medmagi.files.documents.entries import Entry
 from medmagi.files.documents.prose.written import written_record
 from medmagi.files.textfile import read_text
+from medmagi.results import Document
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:[\w-]+ ?:.*\n|[ \t#-].*\n|\n)+?)---[ \t]*\n")
 _UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))(\w[^\n|]{0,80})(?<![.。])\n([=-])\2{2,}[ \t]*$", re.M)
@@ -32,7 +33,7 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entr
         yield _note(path, name, encoding)
 
 
-def _note(path: Path, name: str, encoding: str | None) -> Record:
+def _note(path: Path, name: str, encoding: str | None) -> Document:
     """Its title is its front matter's, its opening heading, or its file name."""
     text = read_text(path, encoding).strip()
     _check_is_prose(path, text)

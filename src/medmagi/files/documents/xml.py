@@ -12,7 +12,7 @@ from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.citations.recognising import is_endnote_xml
 from medmagi.files.documents import exports, jats
-from medmagi.files.documents.entries import Entry, Revision, record_from
+from medmagi.files.documents.entries import Entry, Revision, document_from
 from medmagi.files.documents.pubmed_xml import read_record, retracted_by, revised_on
 
 _RECORDS = ("PubmedArticle", "PubmedBookArticle", "DeleteCitation", "DeleteDocument", "article")
@@ -68,12 +68,12 @@ def _entries(path: Path, name: str, element: Any) -> Iterator[Entry]:
         if element.find("front/article-meta") is None:
             raise _not_pubmeds(path)
         fields = jats.read_article(element)
-        yield record_from({**fields, "id": fields["pmid"] or name})
+        yield document_from({**fields, "id": fields["pmid"] or name})
     elif element.tag.startswith("Delete"):
         yield from (Revision((pmid.text or "").strip(), None) for pmid in element.findall("PMID"))
     elif (document := read_record(element)) and document.id:
-        record = document.model_dump(exclude={"found_in"}, exclude_defaults=True)
-        yield Revision(document.id, record, revised_on(element), retracted_by(element))
+        own = document.model_copy(update={"found_in": ["library"]})
+        yield Revision(document.id, own, revised_on(element), retracted_by(element))
     else:
         raise InputError(
             say(

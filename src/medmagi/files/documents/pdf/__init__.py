@@ -10,7 +10,7 @@ import pypdfium2 as pdfium
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.documents.doubts import READ_FROM_PICTURE, UNKNOWN_SIGN, can_read_pictures
-from medmagi.files.documents.entries import Entry, Gap, record_from
+from medmagi.files.documents.entries import Entry, Gap, document_from
 from medmagi.files.documents.pdf.glyphs import Glyphs
 from medmagi.files.documents.pdf.opening import opened
 from medmagi.files.documents.pdf.page import Page, has_a_doubtful_value, read_page
@@ -81,13 +81,12 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
     if _NOT_A_TITLE.search(title):
         title = printed if _SHORTEST_TITLE <= len(printed.encode()) <= _LONGEST_TITLE else path.stem
     fields = {"id": name, "title": title, "notices": ["some pages unread"] * bool(unread)}
-    dated = {"date": date} if (date := date_of(title, name, texts[0] if texts else "")) else {}
+    date = date_of(title, name, texts[0] if texts else "") or None
     for number, (page, text) in enumerate(zip(pages, texts, strict=False), 1):
         if text:
-            record = record_from(fields | {"text": text}) | {"page": number, **dated}
-            if page.source == "picture" or number in doubtful:
-                record["doubt"] = READ_FROM_PICTURE if page.source == "picture" else UNKNOWN_SIGN
-            yield record
+            sign = UNKNOWN_SIGN if number in doubtful else None
+            doubt = READ_FROM_PICTURE if page.source == "picture" else sign
+            yield document_from(fields | {"text": text}, page=number, date=date, doubt=doubt)
 
 
 def _listed(pages: list[int]) -> str:

@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from medmagi.files.documents.entries import Record, record_from
+from medmagi.files.documents.entries import document_from
 from medmagi.files.documents.prose.bibliography import without_reference_lists
 from medmagi.files.documents.prose.dates import date_of
 from medmagi.files.documents.prose.tickboxes import as_ticked
 from medmagi.files.documents.prose.unmarked_headings import with_headings_marked
+from medmagi.results import Document
 
 
-def written_record(fields: dict[str, Any]) -> Record:
-    """As `record_from`, with the date that it prints where the fields give none."""
+def written_record(fields: dict[str, Any]) -> Document:
+    """As `document_from`, with the date that it prints where the fields give none."""
     text = with_headings_marked(without_reference_lists(as_ticked(fields["text"])))
-    record = record_from(fields | {"text": text})
+    document = document_from(fields | {"text": text})
     given = str(fields.get("date") or fields.get("year") or "")
-    date = date_of(given or record["title"], record["id"], text)
-    return record | {"date": date} if date else record
+    date = date_of(given or document.title, document.id, text)
+    return document.model_copy(update={"date": date}) if date else document

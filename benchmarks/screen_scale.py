@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.measure import MEDMAGI, run
-from medmagi.files.citations.ris_writing import ris_text
+from medmagi.files.citations.ris import ris_text
 from tests.support.servers import ModelServer
 
 WORDS = [f"{stem}{ending}" for stem in ("card", "neur", "hepat", "oste") for ending in range(500)]

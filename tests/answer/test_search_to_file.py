@@ -9,8 +9,8 @@ import medmagi
 from medmagi.evidence import eutils
 from medmagi.evidence.sources import pubmed as pubmed_source
 from medmagi.evidence.sources import trials
-from medmagi.files.citations.reading import Wanted, read_records
-from medmagi.files.citations.search_stamp import SearchStamp, stamp_of
+from medmagi.files.citations.reading import NamedColumns, read_records
+from medmagi.files.citations.searches import SearchStamp, stamp_of
 from medmagi.files.citations.writing import SUFFIXES
 from tests.support.screening import save, written
 from tests.support.servers import Response, in_turn
@@ -43,7 +43,7 @@ def pubmed_of(count, *, fails_at=None, withheld=()):
 
 
 def records_in(path):
-    return list(read_records(path, Wanted()))
+    return list(read_records(path, NamedColumns()))
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -53,7 +53,7 @@ def test_every_hit_is_saved_with_its_search(serve_source, serve_model, tmp_path,
     result = medmagi.search(QUERY, all=True, out=out, since=2015, models=model.model())
     sent, records = f"({QUERY}) AND 2015:3000[dp]", records_in(out)
     assert (server.requests[0].params["term"], model.requests) == (sent, [])
-    assert [record.citation.pmid for record in records] == [str(n) for n in range(1, 451)]
+    assert [record.pmid for record in records] == [str(n) for n in range(1, 451)]
     stamp = SearchStamp("PubMed", sent, date.today().isoformat(), 450, 450)
     assert set(map(stamp_of, records)) == {stamp}
     assert (result.sources[0].saved, result.failed) == (450, False)
@@ -105,7 +105,7 @@ def test_europe_pmcs_records_keep_their_pmids_though_two_share_an_id(
     paper = {"id": "7", "source": "MED", "pmid": "7", "title": "A paper", "doi": "10.5555/a"}
     serve_source("europepmc", europe_pmc_of(paper, {"id": "7", "source": "ETH", "title": "Thesis"}))
     medmagi.search("gout", all=True, out=f"hits{suffix}", sources="europepmc")
-    read = [record.citation for record in records_in(tmp_path / f"hits{suffix}")]
+    read = records_in(tmp_path / f"hits{suffix}")
     assert [(each.pmid, each.doi) for each in read] == [("7", "10.5555/a"), ("", "")]
 
 

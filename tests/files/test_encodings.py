@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import medmagi
 from medmagi.errors import InputError
-from medmagi.files.citations.reading import Wanted, read_records
+from medmagi.files.citations.reading import NamedColumns, read_records
 from medmagi.files.openai_batch import read_results
 from medmagi.files.textfile import open_lines, read_text
 from tests.support.documents import read_file
@@ -52,8 +52,8 @@ def saved(text, encoding, name="a.txt"):
 @pytest.mark.parametrize(("text", "encoding"), SAVED)
 def test_every_export_and_document_is_read_unasked(text, encoding):
     for name, form in EXPORTS.items():
-        [record] = read_records(saved(form.format(text), encoding, name), Wanted())
-        assert record.citation.abstract == text, name
+        [record] = read_records(saved(form.format(text), encoding, name), NamedColumns())
+        assert record.abstract == text, name
     for name, form in DOCUMENTS.items():
         [document] = read_file(saved(form.format(text), encoding, name))
         assert text in document["text"], name

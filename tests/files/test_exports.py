@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medmagi.errors import InputError
-from medmagi.files.citations.reading import Wanted, read_records
+from medmagi.files.citations.reading import NamedColumns, read_records
 from medmagi.files.citations.writing import write_records
 from medmagi.files.documents import exports, txt, xml
 from medmagi.files.tables.rows import cell_text
 
-ANY_TABLE = Wanted(needs_abstract=False, title_fix="Name it.")
+ANY_TABLE = NamedColumns(needs_abstract=False, title_fix="Name it.")
 # The number of records, and how the first one's title, journal and pages begin.
 REAL = {
     "wos.ciw": (5, "Soil fauna diversity", "ECOSYSTEM HEALTH", "UNSP 1722034"),
@@ -49,7 +49,7 @@ def read(path, wanted=ANY_TABLE):
 
 
 def cited(record):
-    return [flat(getattr(record.citation, part)) for part in CITED]
+    return [flat(getattr(record, part)) for part in CITED]
 
 
 def flat(text):
@@ -79,10 +79,10 @@ def saved(tmp_path):
 def test_a_real_export_is_read_and_serves_as_a_library(real, name):
     count, *starts = REAL[name]
     records = read(real / name)
-    first = records[0].citation
+    first = records[0]
     assert len(records) == count
     assert all(map(str.startswith, (first.title, first.journal, first.pages), starts))
-    assert all(record.citation.title for record in records)
+    assert all(record.title for record in records)
     reader = {".txt": txt, ".xml": xml}.get((real / name).suffix, exports)
     documents = list(reader.read_documents(real / name, name, None))
     assert len({document.id for document in documents}) == count
@@ -112,20 +112,20 @@ def test_another_reader_finds_the_fields_in_the_ris(real, tmp_path):
 
 def test_what_each_database_hides_in_a_column_of_its_own(real):
     def first(name):
-        return read(real / name)[0].citation
+        return read(real / name)[0]
 
     assert first("cochrane.csv").pmid == "21314913"
     assert (first("embase_source.csv").year, first("wos.xls").year) == ("2014", "2023")
     assert first("endnote.xml").doi == "10.4103/abr.abr_99_17"
-    assert any(record.citation.pmid for record in read(real / "openalex.csv"))
+    assert any(record.pmid for record in read(real / "openalex.csv"))
     databases = {"wos.ciw": "Web of Science", "embase.ris": "Embase", "scopus.bib": "Scopus"}
     for name, database in databases.items():
-        assert {record.citation.database for record in read(real / name)} == {database}
+        assert {record.database for record in read(real / name)} == {database}
 
 
 def test_pubmeds_csv_is_refused_for_screening_with_the_way_to_get_abstracts(real):
     with pytest.raises(InputError, match="Format: PubMed"):
-        read(real / "pubmed.csv", Wanted())
+        read(real / "pubmed.csv", NamedColumns())
 
 
 def test_a_cited_papers_doi_is_not_the_records(saved):
@@ -133,7 +133,7 @@ def test_a_cited_papers_doi_is_not_the_records(saved):
         "FN Clarivate\nVR 1.0\nPT J\nTI Long\n   title\nCR Xu J, DOI 10.5555/cited\nPM 12\nER\n\nEF"
     )
     [record] = read(saved(text))
-    assert (record.citation.title, record.citation.doi, record.citation.pmid) == (
+    assert (record.title, record.doi, record.pmid) == (
         "Long title",
         "",
         "12",
@@ -159,7 +159,7 @@ def test_a_cited_papers_doi_is_not_the_records(saved):
     ],
 )
 def test_two_records_whatever_the_file_is_called(saved, text):
-    found = [(r.citation.title, r.citation.abstract) for r in read(saved(text, "export.dat"))]
+    found = [(r.title, r.abstract) for r in read(saved(text, "export.dat"))]
     assert found == [("One", "First CT scans."), ("Two", "")]
 
 
@@ -174,13 +174,13 @@ def test_two_records_whatever_the_file_is_called(saved, text):
     ],
 )
 def test_latex_becomes_text_and_no_figure_is_swallowed(saved, latex, text):
-    assert read(saved(f"@article{{a, title = {{{latex}}}}}"))[0].citation.title == text
+    assert read(saved(f"@article{{a, title = {{{latex}}}}}"))[0].title == text
 
 
 def test_a_power_in_endnote_stays_a_power(saved):
     title = '<style>10</style><style face="superscript">9</style><style>/L</style>'
     path = saved(f"<xml><records><record><title>{title}</title></record></records></xml>")
-    assert read(path)[0].citation.title == "10^9/L"
+    assert read(path)[0].title == "10^9/L"
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_a_source_column_that_holds_the_whole_citation(saved, source):
 
 def test_a_source_column_that_names_a_database_or_anything_else_is_no_journal(saved):
     records = read(saved("Title,Source\nOne,Scopus\nTwo,A colleague\n"))
-    assert [(r.citation.journal, r.citation.database) for r in records] == [
+    assert [(r.journal, r.database) for r in records] == [
         ("", "Scopus"),
         ("", ""),
     ]
@@ -225,7 +225,7 @@ def test_numbers_as_a_spreadsheet_saves_them(saved):
 
 def test_text_that_ebsco_guards_from_a_spreadsheet_is_the_text(saved):
     [record] = read(saved('Title,PMID,Pages\nOne,="123","=""8-12"""\n'))
-    assert (record.citation.pmid, record.citation.pages) == ("123", "8-12")
+    assert (record.pmid, record.pages) == ("123", "8-12")
 
 
 @pytest.mark.parametrize(
@@ -246,14 +246,14 @@ def test_each_japanese_author_gets_a_line_of_ris(saved, tmp_path, byline, names)
 def test_quotes_in_web_of_sciences_tabs_are_text(real):
     lines = (real / "wos_tabs.txt").read_text("utf-8-sig").splitlines()
     given = [dict(zip(lines[0].split("\t"), line.split("\t"), strict=False)) for line in lines[1:]]
-    found = [(r.citation.title, r.citation.abstract) for r in read(real / "wos_tabs.txt")]
+    found = [(r.title, r.abstract) for r in read(real / "wos_tabs.txt")]
     assert found == [(row["TI"], row["AB"]) for row in given]
 
 
 def test_nbib_gives_and_takes_a_doi_under_either_tag(saved, tmp_path):
     for tag in ("AID", "LID"):
         [record] = read(saved(f"PMID- 1\nTI  - One\nLID - S01 [pii]\n{tag} - 10.5555/a [doi]\n"))
-        assert record.citation.doi == "10.5555/a"
+        assert record.doi == "10.5555/a"
     [record] = copied(read(saved("Title,DOI\nOne,10.5555/a\n")), tmp_path / "out.nbib")
     assert {("AID", "10.5555/a [doi]"), ("LID", "10.5555/a [doi]")} <= set(record.tags)
 

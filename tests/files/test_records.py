@@ -10,9 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medmagi.errors import InputError
-from medmagi.files.citations.reading import Wanted, read_records
-from medmagi.files.citations.ris_writing import nbib_text, ris_text
-from medmagi.files.citations.tagged import read_entries
+from medmagi.files.citations.reading import NamedColumns, read_records
+from medmagi.files.citations.ris import nbib_text, read_ris, ris_text
 from medmagi.files.citations.writing import SUFFIXES, check_destination, write_records
 from medmagi.files.tables.rows import cell_text
 
@@ -30,7 +29,7 @@ EXPORTS = {
 
 
 def read(path, **wanted):
-    return list(read_records(path, Wanted(**wanted)))
+    return list(read_records(path, NamedColumns(**wanted)))
 
 
 def copy(records, out):
@@ -76,12 +75,12 @@ def test_no_field_of_a_real_export_is_lost_in_any_format(shared, tmp_path, name,
         everything = flat(" ".join(values))
         assert [tag for tag, value in before.tags if flat(value) not in everything] == []
         for part in ("title", "abstract", "year", "doi", "pmid"):
-            assert flat(getattr(after.citation, part)) == flat(getattr(before.citation, part))
+            assert flat(getattr(after, part)) == flat(getattr(before, part))
 
 
 def test_identifiers_come_from_each_databases_own_tag(shared):
     def first(name):
-        return read(shared / "recorded" / "exports" / name)[0].citation
+        return read(shared / "recorded" / "exports" / name)[0]
 
     pubmed = first("pubmed_single.nbib")
     assert (pubmed.pmid, pubmed.doi) == ("28754806", "10.1136/neurintsurg-2017-013179")
@@ -94,7 +93,7 @@ def test_identifiers_come_from_each_databases_own_tag(shared):
 
 def test_a_pmcid_and_a_cited_doi_are_no_identifiers(saved):
     path = saved("TY  - JOUR\nTI  - A\nC2  - 3084567\nAN  - 12\nN1  - See 10.5555/other\nER  -\n")
-    assert (read(path)[0].citation.pmid, read(path)[0].citation.doi) == ("", "")
+    assert (read(path)[0].pmid, read(path)[0].doi) == ("", "")
 
 
 def test_ris_as_databases_really_write_it(saved):
@@ -104,7 +103,7 @@ def test_ris_as_databases_really_write_it(saved):
         "AB  - No end tag.\n\nRecord #3 of 3\nTY  - JOUR\nTI  - Third\nAB  - Nor here."
     )
     records = read(saved(text.replace("\n", "\r\n")))
-    assert [(r.line, r.citation.title, r.citation.abstract) for r in records] == [
+    assert [(r.line, r.title, r.abstract) for r in records] == [
         (1, "First", "It wraps, 95% CI - 0.5 to 0.9. And goes on."),
         (13, "Second", "No end tag."),
         (18, "Third", "Nor here."),
@@ -130,7 +129,7 @@ def test_ris_as_databases_really_write_it(saved):
     ids=range(11),
 )
 def test_the_format_is_found_from_the_content(saved, text):
-    found = [(record.citation.title, record.citation.abstract) for record in read(saved(text))]
+    found = [(record.title, record.abstract) for record in read(saved(text))]
     assert found == [("A", "x y"), ("B", "z")]
 
 
@@ -150,7 +149,7 @@ def test_a_file_with_nothing_to_screen_is_an_error(saved, text, cause):
 
 def test_columns_can_be_named(saved):
     (record,) = read(saved("Title,Name,Body\nDr,A,x\n"), title="name", abstract="BODY")
-    assert (record.citation.title, record.citation.abstract) == ("A", "x")
+    assert (record.title, record.abstract) == ("A", "x")
 
 
 def test_a_numeric_pmid_has_no_decimal_point(tmp_path):
@@ -159,7 +158,7 @@ def test_a_numeric_pmid_has_no_decimal_point(tmp_path):
     book.active.append([12345678.0, "題", "文"])
     book.save(path := tmp_path / "in.xlsx")
     copy(records := read(path), out := tmp_path / "out.csv")
-    assert records[0].citation.pmid == "12345678"
+    assert records[0].pmid == "12345678"
     assert out.read_text("utf-8-sig").splitlines()[1] == "12345678,題,文,review,why"
 
 
@@ -272,5 +271,5 @@ def test_no_value_can_forge_a_tag_or_a_record(records, as_ris):
     def letters(tags):
         return [(tag, Counter(re.findall(r"\w", value))) for tag, value in tags]
 
-    found = [letters(entry.tags) for entry in read_entries(text.splitlines(keepends=True))]
+    found = [letters(entry.tags) for entry in read_ris(text.splitlines(keepends=True))]
     assert found == [letters([first, *tags]) for tags in records]

@@ -9,7 +9,7 @@ from defusedxml.ElementTree import fromstring
 from medmagi import InputError, Sentence
 from medmagi.checking.cited import Cited
 from medmagi.checking.rules import claims_of
-from medmagi.files.citations.tagged import read_entries
+from medmagi.files.citations.ris import read_ris
 from medmagi.files.documents.pubmed_xml import read_record
 from medmagi.panel import Question
 from medmagi.panel.reading import read_answer
@@ -33,7 +33,7 @@ def pubmed_xml(text):
 
 def nbib(text):
     with contextlib.suppress(InputError):
-        assert all(entry.tags for entry in read_entries(text.splitlines(keepends=True)))
+        assert all(entry.tags for entry in read_ris(text.splitlines(keepends=True)))
 
 
 def answers(text):

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from benchmarks import gold_duplicates as gold
 from medmagi.core.language import speaking
-from medmagi.files.citations.citation import Citation
-from medmagi.files.citations.reading import Wanted, read_records
-from medmagi.review.duplicates import Marks, find_duplicates
+from medmagi.files.citations.reading import NamedColumns, read_records
+from medmagi.files.citations.record import Record
+from medmagi.review.duplicates import Normalized, find_duplicates
 
 BARE = {
     "title": "Zelvatrin in café workers",
@@ -44,7 +44,7 @@ NOWHERE = {"volume": "", "issue": "", "pages": ""}
 
 
 def find(*records, **options):
-    return find_duplicates([Marks.of(Citation.of(**record)) for record in records], **options)
+    return find_duplicates([Normalized.of(Record.of(**record)) for record in records], **options)
 
 
 def groups(*records, **options):
@@ -197,13 +197,13 @@ def test_the_first_preferred_copy_is_kept():
 
 
 def test_a_person_undoes_a_merge_and_is_not_asked_again():
-    found = find(PAPER, PAPER, PAPER, rulings={1: None})
+    found = find(PAPER, PAPER, PAPER, overrides={1: None})
     assert (list(found.merged), found.possible) == ([2], {})
-    assert find(BARE, BARE | {"year": "2021"}, rulings={1: None}) == ({}, {})
+    assert find(BARE, BARE | {"year": "2021"}, overrides={1: None}) == ({}, {})
 
 
 def test_a_person_merges_what_the_rules_would_not():
-    found = find(BARE, BARE, {"title": "Falls"}, preferred={0}, rulings={0: 2})
+    found = find(BARE, BARE, {"title": "Falls"}, preferred={0}, overrides={0: 2})
     assert [found.original(index) for index in range(3)] == [2, 2, 2]
     assert found.merged[0].reason == "Duplicate of record 3: a person said so"
 
@@ -216,7 +216,7 @@ VARIANTS = [BARE, PAPER, POSTER, PAPER | NOWHERE, PAPER | {"pmid": "1"}, PAPER |
 def test_every_link_ends_at_a_kept_record_and_rulings_hold(records, data):
     indexes = st.integers(0, len(records) - 1)
     rulings = data.draw(st.dictionaries(indexes, st.none() | indexes, max_size=3))
-    found = find(*records, rulings=rulings)
+    found = find(*records, overrides=rulings)
     links = [*found.merged.items(), *found.possible.items()]
     assert all(link.other != index and link.other not in found.merged for index, link in links)
     assert not found.merged.keys() & found.possible.keys()
@@ -238,8 +238,10 @@ def test_any_text_in_any_field_is_compared(records):
 
 def test_without_identifiers_one_search_is_matched_as_three_programs_exported_it(shared):
     names = ("embase.ris", "endnote.ris", "zotero.ris")
-    found = [r for n in names for r in read_records(shared / "recorded/exports" / n, Wanted())]
-    marks = [Marks.of(record.citation) for record in found]
+    found = [
+        r for n in names for r in read_records(shared / "recorded/exports" / n, NamedColumns())
+    ]
+    marks = [Normalized.of(record) for record in found]
     without = find_duplicates([mark._replace(doi="", pmid="") for mark in marks]).merged
     assert {i: link.other for i, link in without.items()} == {
         i: link.other for i, link in find_duplicates(marks).merged.items()
@@ -251,7 +253,7 @@ def test_on_the_gold_sets_no_paper_is_lost(shared):
     scores = []
     for path in (shared / "data/duplicates").glob("*.csv"):
         labels = [row["group"] for row in gold.read_set(path)]
-        found = find_duplicates([Marks.of(r.citation) for r in read_records(path, Wanted())])
+        found = find_duplicates([Normalized.of(r) for r in read_records(path, NamedColumns())])
         scores.append(gold.score(labels, list(map(found.original, range(len(labels))))))
     total = gold.Score(*map(sum, zip(*scores, strict=True)))
     assert (total.duplicates, total.false_merges) == (885, 0)

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medmagi.errors import InputError
-from medmagi.files.citations.ris_writing import ris_text
-from medmagi.files.citations.search_stamp import SearchStamp
+from medmagi.files.citations.ris import ris_text
+from medmagi.files.citations.searches import SearchStamp
 from medmagi.review.prisma import Flow, drawing_of
 from tests.support.batch_service import BatchService
 from tests.support.screening import as_told, drawn, model_flags, numbered, save, shown, written

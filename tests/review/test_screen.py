@@ -11,8 +11,8 @@ import pytest
 
 import medmagi
 from medmagi.errors import InputError
-from medmagi.files.citations.reading import Wanted, read_records
-from medmagi.files.citations.ris_writing import nbib_text
+from medmagi.files.citations.reading import NamedColumns, read_records
+from medmagi.files.citations.ris import nbib_text
 from medmagi.store import Store
 from medmagi.store.items import Items
 from tests.support.hosting import eventually
@@ -264,16 +264,14 @@ def test_ctrl_c_writes_what_there_is_and_the_rerun_does_the_rest(screen, panel):
 
 def test_twenty_real_records_against_a_real_server(shared, llama):
     """The model is far too small to judge, so this tests the protocol alone."""
-    records = list(read_records(shared / "recorded/exports/pubmed_set.nbib", Wanted()))
-    shortest = sorted(
-        (r for r in records if r.citation.abstract), key=lambda r: len(r.citation.abstract)
-    )
+    records = list(read_records(shared / "recorded/exports/pubmed_set.nbib", NamedColumns()))
+    shortest = sorted((r for r in records if r.abstract), key=lambda r: len(r.abstract))
     Path("in.nbib").write_text("".join(nbib_text(r.tags) for r in shortest[:20]), "utf-8")
     Path("medmagi.toml").write_text("max_output_tokens = 150\n")
     seats = [medmagi.Seat(model=llama)]
     options = {"seats": seats, "temperature": 0, "concurrency": 1, "timeout": 300}
     result = medmagi.screen("in.nbib", include="Stroke in adults", out="out.csv", **options)
-    assert written("pmid") == [record.citation.pmid for record in shortest[:20]]
+    assert written("pmid") == [record.pmid for record in shortest[:20]]
     assert result.progress.done == 20 and result.usage.input_tokens > 0 and result.voted > 0
     assert result.counts.included + result.counts.review == 20
 

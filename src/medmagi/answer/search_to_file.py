@@ -1,10 +1,11 @@
 """Search to file: every hit of one exact query, as the start of a systematic review."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 
 from medmagi.core.language import say
@@ -15,9 +16,11 @@ from medmagi.evidence import mesh
 from medmagi.evidence.boolean import without_pubmed_tags
 from medmagi.evidence.paging import Page, Paging
 from medmagi.evidence.registry import open_source, source_names
-from medmagi.files.citations.found_records import FoundRecord, Spool, spool_beside
-from medmagi.files.citations.search_stamp import SearchStamp
-from medmagi.files.citations.writing import check_destination
+from medmagi.files.citations.fields import STYLE_OF_SUFFIX
+from medmagi.files.citations.record import Record
+from medmagi.files.citations.searches import HIT_COLUMNS, SearchStamp, stamped
+from medmagi.files.citations.spool import Spool
+from medmagi.files.citations.writing import check_destination, write_records
 from medmagi.files.output import Writer
 from medmagi.job import Job
 from medmagi.results import Document, Search, SourceReport
@@ -35,12 +38,11 @@ async def search_to_file(job: Job, query: str, out: Path | None, *, every_hit: b
         most = MOST_RECORDS if every_hit else job.settings.limit
         downloads = [_Download(job, n, s, s.exact_query(query), most) for n, s in _sources(job)]
         check_destination(out, [])
-        with spool_beside(out) as spool:
+        # The records wait on the disk until their number is known, as each is stamped with it.
+        with closing(Spool()) as spool:
             await asyncio.gather(*(each.run(spool) for each in downloads))
-            written = _destination(job, out, downloads)
-            if written:
-                writer = Writer(job.settings.home, "search", job.note)
-                spool.write(written, [each.stamp for each in downloads], writer)
+            if written := _destination(job, out, downloads):
+                _write(written, spool, downloads, Writer(job.settings.home, "search", job.note))
         await _explain_lost_tags(job, query, downloads)
         return Search(
             query=query,
@@ -50,6 +52,18 @@ async def search_to_file(job: Job, query: str, out: Path | None, *, every_hit: b
         )
 
     return await job.run("search", query, work)
+
+
+def _write(out: Path, spool: Spool, downloads: "list[_Download]", writer: Writer) -> None:
+    """Database by database, whichever answered first."""
+    style = STYLE_OF_SUFFIX.get(out.suffix.lower())
+
+    def records() -> Iterator[Record]:
+        for download in downloads:
+            stamp = download.stamp
+            yield from (stamped(spool[index], stamp, style) for index in download.seen.values())
+
+    write_records(out, records, repeat({}, len(spool)), [] if len(spool) else HIT_COLUMNS, writer)
 
 
 async def _explain_lost_tags(job: Job, query: str, downloads: "list[_Download]") -> None:
@@ -91,7 +105,8 @@ class _Download:
     """Whether its notes say why some hits are missing."""
     notes: list[str] = field(default_factory=list)
     first: list[Document] = field(default_factory=list)
-    seen: set[str] = field(default_factory=set)
+    seen: dict[str, int] = field(default_factory=dict)
+    """Each hit's place in the spool."""
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     async def run(self, spool: Spool) -> None:
@@ -109,16 +124,18 @@ class _Download:
             self.count, self.translation = page.count, page.translation
         self.notes += page.notes
         self.is_explained |= page.falls_short
-        # Europe PMC's ids are unique only within each of its collections.
-        unseen = {key: each for each in page.records if (key := _key(each)) not in self.seen}
-        new = list(unseen.values())[: self.most - len(self.seen)]
-        spool.add(self.source.database, new)
-        self.seen.update(map(_key, new))
-        self.first += [each.document for each in new[: self.job.settings.limit - len(self.first)]]
+        before = len(self.seen)
+        for document, record in page.records:
+            # Europe PMC's ids are unique only within each of its collections.
+            key = document.url or document.id
+            if key not in self.seen and len(self.seen) < self.most:
+                self.seen[key] = len(spool)
+                spool.append(record)
+                self.first += [document] * (len(self.first) < self.job.settings.limit)
         self.job.emit(
             ProgressEvent(self.source.database, len(self.seen), min(self.count, self.most))
         )
-        return bool(new) or not page.records
+        return len(self.seen) > before or not page.records
 
     @property
     def stamp(self) -> SearchStamp:
@@ -147,10 +164,6 @@ class _Download:
             searched_at=self.started.isoformat(timespec="seconds"),
             notes=notes,
         )
-
-
-def _key(record: FoundRecord) -> str:
-    return record.document.url or record.document.id
 
 
 def _destination(job: Job, out: Path, downloads: list[_Download]) -> Path | None:

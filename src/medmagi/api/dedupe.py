@@ -10,7 +10,7 @@ from medmagi.core.paths import from_home
 from medmagi.errors import InputError
 from medmagi.files.settings.config import load_settings
 from medmagi.review.duplicates import job
-from medmagi.review.duplicates.summary import Deduplication
+from medmagi.review.duplicates.job import Deduplication
 
 
 @explaining
@@ -34,7 +34,7 @@ async def dedupe_async(
         paths = [files] if isinstance(files, str | Path) else list(files)
         if not all(isinstance(path, str | Path) for path in [*paths, out, decisions or ""]):
             raise InputError(say("Pass the paths of files. Save any records as CSV or RIS first."))
-        request = job.Request(
+        request = job.DedupeRequest(
             [from_home(path) for path in paths],
             from_home(out),
             from_home(decisions) if decisions else None,

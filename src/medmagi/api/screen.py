@@ -13,7 +13,7 @@ from medmagi.api.options import job_for
 from medmagi.core.language import say, speaking
 from medmagi.core.paths import from_home
 from medmagi.errors import InputError
-from medmagi.files.citations.record import COLUMN_NAMES
+from medmagi.files.citations.fields import COLUMN_NAMES
 from medmagi.files.tables.frames import is_frame, rows_of
 from medmagi.files.tables.rows import name_key
 from medmagi.review.screening.request import Request

@@ -6,7 +6,7 @@ import typer
 from medmagi.cli.options import BASIC, RUN, Invocation, with_options
 from medmagi.cli.running import show
 from medmagi.core.language import speaking
-from medmagi.review.duplicates.job import Request, dedupe
+from medmagi.review.duplicates.job import DedupeRequest, dedupe
 
 
 def _option(name: str, metavar: str | None, text: str) -> Any:
@@ -38,7 +38,9 @@ def command(
 ) -> None:
     """Find the duplicates in search exports, with a reason for each. Needs no model."""
     settings = invocation.settings()
-    request = Request(files, out, decisions, drop, title_column, abstract_column, settings.encoding)
+    request = DedupeRequest(
+        files, out, decisions, drop, title_column, abstract_column, settings.encoding
+    )
     with speaking(settings.language or "en"):
         result = dedupe(request, settings.home)
     show(invocation, "dedupe", result)

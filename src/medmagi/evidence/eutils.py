@@ -12,10 +12,12 @@ from medmagi.core.language import say
 from medmagi.evidence import boolean
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context
-from medmagi.files.citations.found_records import FoundRecord
+from medmagi.files.citations.record import Record
+from medmagi.files.citations.searches import with_record
 from medmagi.files.documents.jats import Paragraph, read_paragraphs_by_pmid
 from medmagi.files.documents.markup import text_of
 from medmagi.files.documents.pubmed_xml import read_record
+from medmagi.results import Document
 
 T = TypeVar("T")
 
@@ -64,12 +66,12 @@ class EUtils:
         fields = {"db": "pubmed", "term": term, "retmode": "json", "sort": "relevance", **form}
         return await self._get(service, "esearch", self._read_hits, fields)
 
-    async def records(self, ids: list[str]) -> list[FoundRecord]:
+    async def records(self, ids: list[str]) -> list[tuple[Document, Record]]:
         """In the order of `ids`, which efetch does not keep."""
 
-        def read(body: bytes) -> list[FoundRecord]:
+        def read(body: bytes) -> list[tuple[Document, Record]]:
             found = (_found(each) for each in self._xml(body, "PubmedArticleSet"))
-            by_id = {each.document.id: each for each in found if each}
+            by_id = {each[0].id: each for each in found if each}
             if not by_id.keys() & set(ids):
                 raise self._service.error("server", say("it found records but did not send them"))
             return [by_id[pmid] for pmid in ids if pmid in by_id]
@@ -145,10 +147,10 @@ def _hits_from_xml(root: Element) -> Hits:
     return Hits(count, texts("IdList/Id"), root.findtext("QueryTranslation"), not_found, ignored)
 
 
-def _found(record: Element) -> FoundRecord | None:
+def _found(record: Element) -> tuple[Document, Record] | None:
     def texts(path: str) -> list[str]:
         return list(map(text_of, record.findall(f"MedlineCitation/{path}")))
 
     details = {name: found for name, path in _DETAILS.items() if (found := texts(path))}
     details["keywords"] = [*details.get("keywords", ()), *texts("KeywordList/Keyword")]
-    return FoundRecord(document, details) if (document := read_record(record)) else None
+    return with_record(document, details) if (document := read_record(record)) else None

@@ -4,7 +4,8 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
-from medmagi.files.citations.found_records import FoundRecord
+from medmagi.files.citations.record import Record
+from medmagi.results import Document
 
 RECORDS_A_PAGE = 200
 
@@ -13,7 +14,7 @@ RECORDS_A_PAGE = 200
 class Page:
     count: int
     """Of all the hits, on every page."""
-    records: list[FoundRecord]
+    records: list[tuple[Document, Record]]
     notes: list[str] = field(default_factory=list)
     translation: str | None = None
     falls_short: bool = False

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from medmagi.core.language import say
 from medmagi.report.lines import Line
-from medmagi.review.duplicates.summary import Deduplication
+from medmagi.review.duplicates.job import Deduplication
 
 RESULT = Deduplication
 

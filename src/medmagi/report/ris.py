@@ -1,30 +1,31 @@
 """References as RIS, for a reference manager."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from medmagi.files.citations.ris_writing import ris_text
+from medmagi.files.citations.record import Tags
+from medmagi.files.citations.ris import ris_text, tags_for
 from medmagi.report.lines import one_line, printable
 from medmagi.results import Document
 
 
 def to_ris(documents: Sequence[Document]) -> str:
-    return "".join(ris_text([(tag, v) for tag, v in _tags(each) if v]) for each in documents)
+    return "".join(ris_text([("TY", _kind(each)), *_tags(each)]) for each in documents)
 
 
-def _tags(document: Document) -> Iterator[tuple[str, str | None]]:
-    yield "TY", _kind(document)
-    yield "TI", one_line(document.title or document.id)
-    yield from (("AU", one_line(author)) for author in document.authors)
-    yield "PY", str(document.year or "")
-    yield "T2", one_line(document.venue or "")
-    yield "AB", printable(document.text)
-    yield "DO", document.doi
-    yield "AN", document.pmid
-    yield "UR", document.url
-    yield "M3", document.design
+def _tags(document: Document) -> Tags:
     # A reference manager can filter on keywords, so a retraction is not lost on the way.
-    notices = [*(["retracted"] if document.retracted else []), *document.notices]
-    yield from (("KW", one_line(notice)) for notice in dict.fromkeys(notices))
+    notices = dict.fromkeys([*(["retracted"] if document.retracted else []), *document.notices])
+    fields: dict[str, Iterable[str | None]] = {
+        "title": [one_line(document.title or document.id)],
+        "authors": map(one_line, document.authors),
+        "year": [str(document.year or "")],
+        "journal": [one_line(document.venue or "")],
+        "abstract": [printable(document.text)],
+        **{name: [getattr(document, name)] for name in ("doi", "pmid", "url")},
+        "publication_type": [document.design],
+        "keywords": map(one_line, notices),
+    }
+    return tags_for("ris", {name: list(filter(None, values)) for name, values in fields.items()})
 
 
 def _kind(document: Document) -> str:

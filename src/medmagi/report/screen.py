@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from medmagi.core.language import say
-from medmagi.files.citations.tagged import STYLE_OF_SUFFIX
+from medmagi.files.citations.fields import STYLE_OF_SUFFIX
 from medmagi.report import parts
 from medmagi.report.lines import Line
 from medmagi.review.screening.summary import Agreement, Human, Pilot, Screening, Share

@@ -10,10 +10,9 @@ from typing import Literal, NamedTuple
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.citation import Citation, unwrapped
-from medmagi.files.citations.reading import Wanted, read_records
-from medmagi.files.citations.recognising import export_format
-from medmagi.files.citations.record import COLUMN_NAMES, Record
+from medmagi.files.citations.fields import COLUMN_NAMES
+from medmagi.files.citations.reading import NamedColumns, export_format, read_records
+from medmagi.files.citations.record import Record, unwrapped
 from medmagi.files.citations.writing import KEYWORD
 from medmagi.files.tables.opening import Column, Row, Table, name_key, open_table
 from medmagi.files.tables.rows import listing
@@ -39,7 +38,7 @@ _ROWS_THAT_TELL = 200
 
 class Marked(NamedTuple):
     line: int
-    cited: Citation
+    cited: Record
     fields: dict[str, str]
     """By the names of our own columns. One that the file lacks is left out."""
 
@@ -50,7 +49,7 @@ class Unmarked(InputError):
 
 def marked_rows(path: Path, encoding: str | None) -> Iterator[Marked]:
     if export_format(path, encoding):
-        yield from map(_tagged, read_records(path, Wanted(needs_abstract=False), encoding))
+        yield from map(_tagged, read_records(path, NamedColumns(needs_abstract=False), encoding))
         return
     names = [name for usual in _FIELDS.values() for name in usual]
     with open_table(path, [*names, *_CITED], encoding) as table:
@@ -66,7 +65,7 @@ def marked_rows(path: Path, encoding: str | None) -> Iterator[Marked]:
             )
         cited = {part: _named(table, COLUMN_NAMES[part]) for part in _CITED}
         for row in table.rows:
-            yield Marked(row.line, Citation.of(**_texts(row, cited)), _texts(row, columns))
+            yield Marked(row.line, Record.of(**_texts(row, cited)), _texts(row, columns))
 
 
 def written_by(path: Path, encoding: str | None) -> Literal["screen", "dedupe", "either"] | None:
@@ -135,6 +134,4 @@ def _tagged(record: Record) -> Marked:
         if word.strip().startswith(KEYWORD)
     ]
     added = [word for word in keywords if word != fields.get("decision")]
-    return Marked(
-        record.line, record.citation, fields | {"decision": (added or keywords or [""])[0]}
-    )
+    return Marked(record.line, record, fields | {"decision": (added or keywords or [""])[0]})

@@ -1,15 +1,11 @@
-"""Every record of the user's files: read once, and kept on disk.
+"""Reads the records of a screening once, and keeps them on disk.
 
 A run may take all night. It works from this copy, so memory stays small and nothing is mixed up
 if a file is changed meanwhile.
 """
 
-import pickle
-import tempfile
-import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,11 +14,12 @@ from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.citations.reading import read_records
 from medmagi.files.citations.record import Record
-from medmagi.files.citations.search_stamp import SearchStamp, stamp_of
+from medmagi.files.citations.searches import SearchStamp, stamp_of
+from medmagi.files.citations.spool import Spool
 from medmagi.files.tables.rows import letters_of, whole_characters
 from medmagi.models.prompt import estimate_tokens
 from medmagi.review.decisions.labels import read_label
-from medmagi.review.duplicates import Marks
+from medmagi.review.duplicates import Normalized
 from medmagi.review.screening.request import Request
 from medmagi.review.screening.summary import FileRead
 
@@ -33,7 +30,7 @@ _SHOWN = {
     "title": "Title",
     "year": "Year",
     "journal": "Journal",
-    "design": "Publication type",
+    "publication_type": "Publication type",
     "language": "Language",
     "abstract": "Abstract",
 }
@@ -44,20 +41,18 @@ class Card:
     """The little about a record that stays in memory."""
 
     file: int
-    marks: Marks
+    normalized: Normalized
     tokens: int
     """Of the text that the seats read; 0 when there is none."""
     label: bool | None
     key: str
     """Names the record by its content, wherever it stands in whichever file."""
-    position: int
 
 
 class RecordStore:
     def __init__(self, request: Request, encoding: str | None) -> None:
         self._request = request
-        self._disk = tempfile.TemporaryFile()  # noqa: SIM115  (it lives until `close`)
-        self._reading = threading.Lock()
+        self._spool = Spool()
         self._copies: Counter[str] = Counter()
         self.cards: list[Card] = []
         self.files: list[FileRead] = []
@@ -72,25 +67,21 @@ class RecordStore:
         self._copies.clear()
 
     def close(self) -> None:
-        with suppress(OSError):  # closing tries again what a full disk refused
-            self._disk.close()
+        self._spool.close()
 
     def record(self, index: int) -> Record:
-        with self._reading:
-            self._disk.seek(self.cards[index].position)
-            record: Record = pickle.load(self._disk)
-        return record
+        return self._spool[index]
 
     def title_of(self, index: int) -> str:
         record = self.record(index)
-        return (whole_characters(record.citation.title) or self.text_of(record))[:_LONGEST_TITLE]
+        return (whole_characters(record.title) or self.text_of(record))[:_LONGEST_TITLE]
 
     def text_of(self, record: Record) -> str:
         """All that a seat sees of a record, which never includes a label or an author."""
         if columns := self._request.text_columns:
             parts = {name: record.named[name] for name in columns}
-        elif record.citation.abstract:
-            parts = {label: getattr(record.citation, part) for part, label in _SHOWN.items()}
+        elif record.abstract:
+            parts = {label: getattr(record, part) for part, label in _SHOWN.items()}
         else:
             return ""
         text = "\n".join(f"{label}: {value}" for label, value in parts.items() if value)
@@ -106,10 +97,10 @@ class RecordStore:
             formats[record.format] = True
             text = self.text_of(record)
             self.cards.append(self._card(path, record, text))
-            self._keep(record)
+            self._spool.append(record)
             if stamp := stamp_of(record):
                 self.searches[stamp] = None
-            self.databases[stamp.database if stamp else record.citation.database or path.name] += 1
+            self.databases[stamp.database if stamp else record.database or path.name] += 1
             yield text
         count = len(self.cards) - before
         name = self._request.shown(path)
@@ -125,29 +116,14 @@ class RecordStore:
             else None
         )
         # In a table of the user's own making, two rows about one paper may say different things.
-        cited = record.citation
         own = {record.named[name] for name in self._request.text_columns}
-        within = digest([text.casefold()]) if own - {cited.title, cited.abstract} else ""
+        within = digest([text.casefold()]) if own - {record.title, record.abstract} else ""
         tokens = estimate_tokens(text) + 1 if text else 0
-        words = letters_of(cited.title), letters_of(cited.abstract[:_ABSTRACT_IN_A_KEY])
-        content = digest([[*words, cited.year, cited.doi, cited.pmid, within]])
+        words = letters_of(record.title), letters_of(record.abstract[:_ABSTRACT_IN_A_KEY])
+        content = digest([[*words, record.year, record.doi, record.pmid, within]])
         self._copies[content] += 1
         key = f"{content}-{self._copies[content]}"
-        return Card(len(self.files), Marks.of(cited, within), tokens, label, key, self._disk.tell())
-
-    def _keep(self, record: Record) -> None:
-        try:
-            pickle.dump(record, self._disk)
-            self._disk.flush()
-        except OSError as error:
-            raise InputError(
-                say(
-                    "Cannot keep a working copy in {folder}: {cause}. Make room there, or set "
-                    "TMPDIR to another folder.",
-                    folder=tempfile.gettempdir(),
-                    cause=error.strerror,
-                )
-            ) from None
+        return Card(len(self.files), Normalized.of(record, within), tokens, label, key)
 
     def _check_named_columns(self) -> None:
         request = self._request

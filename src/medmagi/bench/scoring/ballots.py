@@ -11,7 +11,6 @@ from medmagi.bench.scoring.turns import turn_of
 from medmagi.core.language import say
 from medmagi.core.redaction import redact
 from medmagi.errors import InputError
-from medmagi.files.citations.citation import Citation
 from medmagi.files.citations.record import Record
 from medmagi.files.citations.writing import write_records
 from medmagi.files.output import Writer
@@ -72,7 +71,7 @@ def is_an_export(start: bytes) -> bool:
 def write_rows(path: Path, score: Score, writer: Writer) -> None:
     def records() -> Iterator[Record]:
         for row in score.ballots():
-            yield Record("jsonl", 0, Citation(), [], {Column(k): v for k, v in row.items()})
+            yield Record(cells={Column(k): v for k, v in row.items()})
 
     rows = sum(1 for _ in score.ballots())
     write_records(path, records, repeat({}, rows), [] if rows else COLUMNS, writer)

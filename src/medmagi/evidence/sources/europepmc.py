@@ -15,7 +15,8 @@ from medmagi.evidence.fulltext import with_best_passages
 from medmagi.evidence.paging import RECORDS_A_PAGE, Page
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
-from medmagi.files.citations.found_records import FoundRecord
+from medmagi.files.citations.record import Record
+from medmagi.files.citations.searches import with_record
 from medmagi.files.documents.designs import any_of_types, design_of
 from medmagi.files.documents.jats import read_paragraphs
 from medmagi.files.documents.markup import text_of_fragment
@@ -151,7 +152,7 @@ def _document(hit: dict[str, Any]) -> Document:
     )
 
 
-def _record(hit: dict[str, Any]) -> FoundRecord:
+def _record(hit: dict[str, Any]) -> tuple[Document, Record]:
     issue = hit.get("journalInfo", {})
     journal = issue.get("journal", {})
     headings = [each.get("descriptorName") for each in _listed(hit, "meshHeadingList")]
@@ -166,7 +167,7 @@ def _record(hit: dict[str, Any]) -> FoundRecord:
         "language": [hit.get("language")],
         "keywords": [*headings, *_listed(hit, "keywordList")],
     }
-    return FoundRecord(_document(hit), details)
+    return with_record(_document(hit), details)
 
 
 def _listed(hit: dict[str, Any], name: str) -> list[Any]:

@@ -10,7 +10,8 @@ from medmagi.evidence import boolean
 from medmagi.evidence.paging import Page
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
-from medmagi.files.citations.found_records import FoundRecord
+from medmagi.files.citations.record import Record
+from medmagi.files.citations.searches import with_record
 from medmagi.files.documents.markup import text_of_fragment
 from medmagi.results import Document
 from medmagi.text.identifiers import titled_retracted
@@ -42,7 +43,7 @@ class OpenAlex:
     async def search(self, query: Query, limit: int) -> Found:
         async def run(text: str) -> boolean.Hits[Document]:
             page, _ = await self._works(self.exact_query(text), limit, "*")
-            return boolean.Hits(page.count, [record.document for record in page.records])
+            return boolean.Hits(page.count, [document for document, _ in page.records])
 
         return await boolean.search_documents(query, limit, self.database, run, self.exact_query)
 
@@ -75,7 +76,7 @@ def _read(body: bytes) -> tuple[Page, str | None]:
     return Page(count, list(map(_record, reply["results"]))), cursor
 
 
-def _record(work: dict[str, Any]) -> FoundRecord:
+def _record(work: dict[str, Any]) -> tuple[Document, Record]:
     name = work["id"].rpartition("/")[2]
     title, text = text_of_fragment(work.get("title") or ""), _abstract(work)
     venue = (work.get("primary_location") or {}).get("source") or {}
@@ -106,7 +107,7 @@ def _record(work: dict[str, Any]) -> FoundRecord:
         "publication type": [work.get("type")],
         "language": [work.get("language")],
     }
-    return FoundRecord(document, details)
+    return with_record(document, details)
 
 
 def _abstract(work: dict[str, Any]) -> str:

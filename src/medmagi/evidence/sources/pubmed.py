@@ -65,7 +65,7 @@ class PubMed:
         ids = boolean.in_turn((each.items for each in every), str)[:limit]
         overviews = await beside if ids and not lost else _NO_OVERVIEWS
         ids = boolean.in_turn([ids, *(each.items for each in overviews.hits.values())], str)
-        documents = [record.document for record in await self._ncbi.records(ids)]
+        documents = [document for document, _ in await self._ncbi.records(ids)]
         notes = [*searched.notes, *_warnings(hits, lost), *overviews.notes]
         if missing := len(ids) - len(documents):
             notes.append(say("PubMed did not send {n} of the records that it found.", n=missing))
@@ -126,7 +126,7 @@ class PubMed:
         ids = list(dict.fromkeys(filter(None, ids)))
         for start in range(0, len(ids), RECORDS_A_PAGE):
             records = await self._ncbi.records(wanted := ids[start : start + RECORDS_A_PAGE])
-            missing = ", ".join(sorted({*wanted} - {record.document.id for record in records}))
+            missing = ", ".join(sorted({*wanted} - {document.id for document, _ in records}))
             note = say("PubMed did not send these records: {pmids}.", pmids=missing)
             yield Page(count, records, [note] * bool(missing), falls_short=bool(missing))
 

@@ -17,7 +17,7 @@ from medmagi.evidence.posted_results import unescaped
 from medmagi.evidence.service import base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.evidence.urllib_service import UrllibService
-from medmagi.files.citations.found_records import FoundRecord
+from medmagi.files.citations.searches import with_record
 from medmagi.results import Document
 from medmagi.text.relevance import Coverage
 from medmagi.text.terms import search_words, tokens
@@ -124,7 +124,7 @@ def _read(body: bytes) -> boolean.Hits[Document]:
 def _page(body: bytes) -> tuple[Page, str | None]:
     """Only the first has the count. Also returns the token of the next."""
     reply = json.loads(body, strict=False)
-    records = [FoundRecord(_document(study)) for study in reply["studies"]]
+    records = [with_record(_document(study)) for study in reply["studies"]]
     return Page(int(reply.get("totalCount", len(records))), records), reply.get("nextPageToken")
 
 

@@ -1,4 +1,4 @@
-"""BibTeX and BibLaTeX, as databases and reference managers write them."""
+"""Reads BibTeX and BibLaTeX, as databases and reference managers write them."""
 
 import logging
 import re

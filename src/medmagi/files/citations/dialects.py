@@ -1,13 +1,15 @@
-"""Other programs' names for the fields of RIS. A record in any of them is read as RIS would be."""
+"""Reads the tagged exports of Web of Science, EndNote and RefWorks.
+
+Each program's field names, BibTeX's too, are mapped to the tags of RIS, and then read as RIS is.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from medmagi.files.citations.citation import citation_in
-from medmagi.files.citations.record import Format, Record
-from medmagi.files.citations.tagged import Tags
+from medmagi.files.citations.record import Format, Record, Tags, pubmed_link
+from medmagi.files.citations.ris import record_in_tags
 from medmagi.files.tables.rows import Column
 
 
@@ -60,6 +62,76 @@ _KINDS = {
     "JOUR": r"j$|.*article|$",
 }
 
+_Fields = list[tuple[str, list[str]]]
+_Starts = Callable[[str, _Fields, bool], bool]
+"""Whether a tag starts a record, given the fields so far and whether a blank line came before."""
+
+_WOS_TAG = re.compile(r"([A-Z][A-Z0-9])(?:\s|$)(.*)")
+_WOS_FRAME = ("FN", "VR", "ER", "EF")
+_WOS_A_LINE_EACH = ("AU", "AF", "CA", "BE", "BA", "BF", "C1", "CR")
+_ENDNOTE_TAG = re.compile(r"(%\S)(?:\s|$)(.*)")
+# Only its own tags, since a line of an abstract may begin "CT scans".
+_REFWORKS_TAG = re.compile(
+    r"(RT(?=\s[A-Z][\w\s,/]{2,40}$)"
+    r"|A[1-6BDNV]|T[1-3]|U\d\d?|S[FLNPRT]|I[DPS]|J[FO]|YR|FD|VO|O[LPT]"
+    r"|K1|NO|ED|P[BP]|L[AKL]|C[LNR]|D[BOS]|RD|UL|W[PTV]|PMC?ID)(?:\s|$)(.*)"
+)
+
+
+def read_web_of_science(lines: Iterable[str]) -> Iterator[Record]:
+    def starts(tag: str, fields: _Fields, _after_gap: bool) -> bool:
+        return tag == "PT" or not fields or fields[-1][0] in _WOS_FRAME
+
+    for line, fields in _grouped(lines, _WOS_TAG, starts):
+        if values := [
+            (tag, value)
+            for tag, texts in fields
+            if tag not in _WOS_FRAME
+            for value in (texts if tag in _WOS_A_LINE_EACH else [" ".join(filter(None, texts))])
+        ]:
+            yield record_in(WEB_OF_SCIENCE, line, [*values, ("database", "Web of Science")])
+
+
+def read_endnote(lines: Iterable[str]) -> Iterator[Record]:
+    def starts(tag: str, fields: _Fields, after_gap: bool) -> bool:
+        # EndNote opens each record with %0. Other libraries open with the title or the authors.
+        seen = [name for name, _ in fields]
+        is_repeated = tag in ("%0", "%T") and tag in seen
+        return not fields or is_repeated or (after_gap and "%T" in seen and tag in ("%0", seen[0]))
+
+    return _records(ENDNOTE, _grouped(lines, _ENDNOTE_TAG, starts))
+
+
+def read_refworks(lines: Iterable[str]) -> Iterator[Record]:
+    return _records(REFWORKS, _grouped(lines, _REFWORKS_TAG, lambda tag, *_: tag == "RT"))
+
+
+def _records(dialect: Dialect, groups: Iterable[tuple[int, _Fields]]) -> Iterator[Record]:
+    for line, fields in groups:
+        yield record_in(dialect, line, [(tag, "\n".join(texts).strip()) for tag, texts in fields])
+
+
+def _grouped(
+    lines: Iterable[str], tagged: re.Pattern[str], starts: _Starts
+) -> Iterator[tuple[int, _Fields]]:
+    """Each record's first line and fields. A legend before the first record is left out."""
+    fields: _Fields = []
+    first, after_gap = 0, False
+    for number, raw in enumerate(lines, 1):
+        line = raw.removeprefix("\ufeff").rstrip()
+        match = tagged.match(line)
+        if match and starts(match[1], fields, after_gap):
+            if fields:
+                yield first, fields
+            first, fields = number, [(match[1], [match[2].strip()])]
+        elif match and fields:
+            fields.append((match[1], [match[2].strip()]))
+        elif fields:
+            fields[-1][1].append(line.strip())
+        after_gap = not line
+    if fields:
+        yield first, fields
+
 
 def record_in(dialect: Dialect, line: int, fields: Tags) -> Record:
     """A field that RIS has no tag for is kept under its own name."""
@@ -70,13 +142,13 @@ def record_in(dialect: Dialect, line: int, fields: Tags) -> Record:
     for name, value in dict.fromkeys(field for field in fields if field[1]):
         tag = dialect.tags.get(name)
         if tag == "PMID" and value.isdecimal():
-            tags.append(("UR", f"https://pubmed.ncbi.nlm.nih.gov/{value}/"))
+            tags.append(("UR", pubmed_link(value)))
         elif tag and tag != "PMID" and not _is_second(tag, tags):
             tags += _spread(tag, value)
         else:
             others[name].append(value)
     cells = {Column(name): "\n".join(values) for name, values in others.items()}
-    return Record(dialect.format, line, citation_in("ris", tags), tags, cells)
+    return record_in_tags("ris", tags, format=dialect.format, line=line, cells=cells)
 
 
 def _is_second(tag: str, tags: Tags) -> bool:

@@ -1,74 +1,130 @@
-"""A record as its file holds it, and the citation that can be read out of it."""
+"""One record of a search export: its citation, and all that its file holds about it."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from urllib.parse import unquote
 
-from medmagi.files.citations.citation import Citation
-from medmagi.files.citations.tagged import Tags
+from medmagi.core.language import has_japanese
 from medmagi.files.tables.rows import Column
+from medmagi.text.identifiers import PLACEHOLDER_PMID
 
 Format = Literal[
     "ris", "nbib", "wos", "enw", "refworks", "endnote xml", "bibtex", "csv", "xlsx", "jsonl"
 ]
+Tags = list[tuple[str, str]]
+"""In the file's order. A value that was wrapped keeps its line breaks."""
+
+_DOI = re.compile(r"\b10\.\d{4,9}/\S+")
+_NO_ABSTRACT = re.compile(
+    r"(?:(?:this \w+ (?:has|does not have) )?(?:no|an) ?abstracts?"
+    r"(?: (?:is )?(?:available|provided|found))?(?: for this \w+)?|abstract (?:not |un)available|0"
+    r"|not available|n ?a|nan|null|none|name|ref|value|(?:抄録|要旨)?(?:なし|無し?|はありません))?"
+)
+_COPYRIGHT = re.compile(r"\s*(?:©|copyright:? (?:©|\(c\)|\d{4})|\(c\) \d{4})", re.IGNORECASE)
+PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|nlm\.nih\.gov/pubmed)/(\d+)")
 
 
-# Each part's usual column names, best first: from PubMed, Scopus, Web of Science, Embase, Ovid,
-# Cochrane, EBSCO, OpenAlex, RefWorks, Zotero, Rayyan, Covidence, Ichushi and CiNii.
-COLUMN_NAMES = {
-    "title": (
-        "title", "article title", "document title", "primary title", "item title", "paper title",
-        "study title", "titles", "title primary", "TI", "T1",
-        "タイトル", "論文タイトル", "文献タイトル", "論文名", "論題", "標題", "表題",
-        "題名", "題目", "display name",
-    ),
-    "abstract": (
-        "abstract", "abstract note", "abstract text", "abstracts", "notes abstract", "AB", "N2",
-        "summary", "抄録", "要旨", "要約", "概要", "アブストラクト", "和文抄録", "英文抄録",
-    ),
-    "authors": (
-        "authors", "author", "author names", "authors primary", "authorships.author.display_name",
-        "authorships.raw_author_name", "first author", "AU", "A1", "著者", "著者名", "筆頭著者",
-    ),
-    "year": (
-        "year", "publication year", "published year", "pub year", "PY", "YR", "Y1",
-        "publication date", "date", "発行年", "出版年", "刊行年", "年", "出版日付", "発行日",
-    ),
-    "doi": ("doi", "DI", "DO", "doi link", "doi url"),
-    "pmid": ("pmid", "pubmed id", "medline pmid", "ids.pmid", "PM"),
-    "journal": (
-        "journal", "source title", "publication title", "journal/book", "journal title",
-        "journal name", "periodical full", "periodical abbrev", "secondary title",
-        "primary_location.source.display_name", "T2", "JF", "JT", "JO", "JA", "JN",
-        "雑誌名", "収録誌", "掲載誌",
-    ),
-    "design": ("document type", "publication type", "doctype", "DT", "論文種類"),
-    "language": ("language", "language of original document", "LA", "言語"),
-    "volume": ("volume", "vol", "biblio.volume", "VL", "VI", "VO", "巻"),
-    "issue": ("issue", "issue number", "biblio.issue", "IP", "IS", "号"),
-    "pages": (
-        "pages", "pagination", "start page", "first page", "page start", "biblio.first_page", "BP",
-        "ページ", "頁", "開始ページ", "article number", "art. no.", "AR",
-    ),
-    "last page": ("end page", "last page", "page end", "other pages", "biblio.last_page", "EP"),
-    # In Web of Science these two are the sponsor and the number of pages.
-    "tagged pages": ("SP", "PG", "C7"),
-    "source": ("source", "SO", "citation"),
-    "database": ("search database", "database", "database name", "name of database", "DB"),
-    "origin": ("EID", "embase link", "open URL link", "link", "url", "UR", "id"),
-    # Only this database has such a column.
-    "Web of Science": ("UT", "UT (unique WOS ID)"),
-    "PubMed": ("journal/book",),
-}  # fmt: skip
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
-    format: Format
-    line: int
-    citation: Citation
-    tags: Tags = field(default_factory=list)
+    """Two are equal if they cite alike, whatever else their files hold."""
+
+    title: str = ""
+    abstract: str = ""
+    authors: str = ""
+    year: str = ""
+    doi: str = ""
+    pmid: str = ""
+    journal: str = ""
+    publication_type: str = ""
+    language: str = ""
+    volume: str = ""
+    issue: str = ""
+    pages: str = ""
+    database: str = ""
+    """The one that was searched, where the export says."""
+
+    format: Format = field(default="jsonl", compare=False)
+    line: int = field(default=0, compare=False)
+    tags: Tags = field(default_factory=list, compare=False)
     """All of a RIS or nbib record. Of another export, the fields that RIS has, under its tags."""
-    cells: dict[Column, Any] = field(default_factory=dict)
+    cells: dict[Column, Any] = field(default_factory=dict, compare=False)
     """All of a table's row, or the fields that `tags` has no place for."""
-    named: dict[str, str] = field(default_factory=dict)
+    named: dict[str, str] = field(default_factory=dict, compare=False)
     """The text of the columns that the reader was asked for by name."""
+
+    @classmethod
+    def of(cls, **parts: Any) -> "Record":
+        """Keep an identifier only if it is one: "N/A" or 1.23E+07 would make false duplicates."""
+        date = _whole(parts.get("year", ""))
+        year = re.search(r"(?<!\d)(?:1[6-9]|20)\d\d(?=\d{4}\b|\D|$)", date)
+        tidy = {
+            "abstract": "" if _is_placeholder(parts.get("abstract", "")) else parts["abstract"],
+            "year": year[0] if year else "",
+            "doi": doi_in(parts.get("doi", "")),
+            "pmid": _pmid_in(parts.get("pmid", "")),
+            **{part: _whole(parts.get(part, "")) for part in ("volume", "issue", "pages")},
+        }
+        return cls(**{**parts, **tidy})
+
+
+def page_range(first: str, last: str) -> str:
+    first, last = _whole(first), _whole(last)
+    return f"{first}-{last}" if first and last and "-" not in first else first or last
+
+
+def people(authors: str) -> list[str]:
+    """ "Yang, Z.; Xu, J.", "Yang, Z. and Xu, J." and PubMed's "Yang Z, Xu J" are all two people."""
+    if ";" not in authors and re.match(r"[^,]+ [A-Z.-]{1,8},", authors):
+        names = authors.split(",")
+    elif has_japanese(authors[:1]) and not re.match(
+        r"[^,，\s]{1,3}[,，][^,，]+(?:[;；]|$)", authors
+    ):
+        # Whole names, unlike "山田, 太郎". Ichushi puts each one's workplace in brackets.
+        names = re.split(r"[,，;；、|\n](?![^(（]{0,100}[)）])", authors)
+    elif ";" not in authors and authors.count(",") > 1:
+        names = re.split(r"\sand\s|[；、|\n]", authors)
+    else:
+        names = re.split("[;；、|\n]", authors)
+    return [name.strip() for name in names if name.strip()]
+
+
+def unwrapped(value: str) -> str:
+    return " ".join(filter(None, map(str.strip, value.split("\n")))) if "\n" in value else value
+
+
+def pubmed_link(pmid: str) -> str:
+    return pmid and f"https://pubmed.ncbi.nlm.nih.gov/{pmid}/"
+
+
+def doi_in(text: str) -> str:
+    match = _DOI.search(unquote(_narrow(text)))
+    return match[0].rstrip(".,;").lower() if match else ""
+
+
+def _pmid_in(text: str) -> str:
+    if link := PUBMED_LINK.search(text):
+        return link[1]
+    digits = re.sub(r"(?<=\d)[,. '](?=\d{3}\b)", "", _narrow(text).strip())
+    scientific = re.fullmatch(r"(\d)[.,](\d+)E\+0?(\d)", digits, re.IGNORECASE)
+    if scientific and len(scientific[2]) == int(scientific[3]):  # no digit was rounded away
+        digits = scientific[1] + scientific[2]
+    match = re.fullmatch(r"(?i)'?(?:(?:pmid|pubmed):? ?)?0*([1-9]\d{0,8})(?:[.,]0{1,2})?", digits)
+    return match[1] if match and match[1] != PLACEHOLDER_PMID else ""
+
+
+def _is_placeholder(abstract: str) -> bool:
+    """Such as Scopus's "[No abstract available]", a spreadsheet's "#N/A", or only a copyright."""
+    words = " ".join(re.findall(r"\w+", _narrow(abstract[:100]).lower()))
+    return len(abstract) < 100 and bool(_NO_ABSTRACT.fullmatch(words) or _COPYRIGHT.match(abstract))
+
+
+def _whole(text: str) -> str:
+    """A spreadsheet may write 1200 as 1,200 or 1200.0 or 1.2E+03."""
+    text = re.sub(r"^(\d\d?)[,. '](?=\d{3}$)", r"\1", _narrow(text))
+    return f"{float(text):.0f}" if re.fullmatch(r"\d{1,9}\.0+|\d\.\d+E\+0\d", text) else text
+
+
+def _narrow(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)

@@ -13,11 +13,11 @@ from typing import Any, BinaryIO
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.additions import Additions, additions_in
-from medmagi.files.citations.converting import KEYWORD_TAG, NOTE_TAG, as_cells, as_tags
+from medmagi.files.citations.converting import as_cells, as_tags
+from medmagi.files.citations.fields import STYLE_OF_SUFFIX, TAGS, Style
 from medmagi.files.citations.record import Record
-from medmagi.files.citations.ris_writing import nbib_text, ris_text
-from medmagi.files.citations.tagged import STYLE_OF_SUFFIX, Style
+from medmagi.files.citations.ris import nbib_text, ris_text
+from medmagi.files.citations.user_columns import UserColumns, user_columns_in
 from medmagi.files.output import Writer, check_writable, replacing
 from medmagi.files.tables.rows import Typed, cell_text
 from medmagi.files.tables.xlsx_writing import CELL_CHARS, as_number, write_sheet
@@ -69,14 +69,16 @@ def write_records(
         with writer.open(out, keep=keep) if writer else replacing(out) as file:
             file.writelines(_encoded(_tagged(style, *pair)) for pair in pairs)
         return {}
-    layout = _Layout.of(records(), added_names)
+    layout = _OutputColumns.of(records(), added_names)
     theirs = None
     if writer and writer.may_hold_additions(out):
         try:
             blank = dict.fromkeys(added_names, "")
             numbered = zip(records(), chain(numbers, repeat(0)), strict=False)
             rows = (layout.row(record, {**blank, "record_number": n}) for record, n in numbered)
-            theirs = additions_in(out, layout.header, rows, layout.added.values(), writer.encoding)
+            theirs = user_columns_in(
+                out, layout.header, rows, layout.added.values(), writer.encoding
+            )
         except InputError:
             keep = True
         if theirs and theirs.unplaced:
@@ -95,9 +97,9 @@ def write_records(
 def _write_table(
     file: BinaryIO,
     suffix: str,
-    layout: "_Layout",
+    layout: "_OutputColumns",
     pairs: Iterable[tuple[Record, Added]],
-    theirs: Additions | None,
+    theirs: UserColumns | None,
 ) -> None:
     if suffix == ".jsonl":
         for place, pair in enumerate(pairs):
@@ -124,7 +126,7 @@ def _encoded(text: str) -> bytes:
 
 def _tagged(style: Style, record: Record, added: Added) -> str:
     """Reference managers filter on keywords, so an earlier run's must not pass for this one's."""
-    keyword = KEYWORD_TAG[style]
+    keyword = TAGS[style]["keywords"][0]
     tags = [
         (tag, value.replace(KEYWORD, "medmagi-earlier:") if tag == keyword else value)
         for tag, value in as_tags(record, style)
@@ -132,12 +134,12 @@ def _tagged(style: Style, record: Record, added: Added) -> str:
     note = " | ".join(f"{name}: {value}" for name, value in added.items() if value)
     if added:
         tags.append((keyword, f"{KEYWORD}{added['decision']}"))
-        tags.append((NOTE_TAG[style], " ".join(f"medmagi {note}".split())))
+        tags.append((TAGS[style]["notes"][0], " ".join(f"medmagi {note}".split())))
     return ris_text(tags) if style == "ris" else nbib_text(tags)
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _OutputColumns:
     """The columns of all the files, in the order first met, and then the added ones."""
 
     names: dict[_Slot, str]
@@ -146,7 +148,7 @@ class _Layout:
     """For each column, the length of its longest text if a spreadsheet cannot hold that."""
 
     @classmethod
-    def of(cls, records: Iterable[Record], added_names: Sequence[str]) -> "_Layout":
+    def of(cls, records: Iterable[Record], added_names: Sequence[str]) -> "_OutputColumns":
         names: dict[_Slot, str] = {}
         longest: Counter[_Slot] = Counter()
         for record in records:

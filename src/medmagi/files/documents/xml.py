@@ -10,7 +10,7 @@ from lxml import etree
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.recognising import is_endnote_xml
+from medmagi.files.citations.reading import is_endnote_xml
 from medmagi.files.documents import exports, jats
 from medmagi.files.documents.entries import Entry, Revision, document_from
 from medmagi.files.documents.pubmed_xml import read_record, retracted_by, revised_on

@@ -1,15 +1,17 @@
 """Groups matching records, with a reason for each link, and applies manual decisions."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from medmagi.core.language import say
-from medmagi.review.duplicates.candidates import candidate_pairs
-from medmagi.review.duplicates.likeness import Likeness, Match
-from medmagi.review.duplicates.marks import Marks
-from medmagi.review.duplicates.rules import Finding, contradicts, finding
+from medmagi.review.duplicates.compare import Likeness, Match
+from medmagi.review.duplicates.normalize import Normalized
+from medmagi.review.duplicates.rules import Sameness, contradicts, sameness
 
 _MEMBERS_COMPARED = 6
+_NEIGHBOURS = 8
+_END_OF_TITLE = 16
 
 
 class Link(NamedTuple):
@@ -39,61 +41,108 @@ class Duplicates(NamedTuple):
         return self.merged[index].other if index in self.merged else index
 
 
-class _Pair(NamedTuple):
-    finding: Finding
+class _MatchedPair(NamedTuple):
+    sameness: Sameness
     agreeing: int
     one: int
     other: int
 
 
 def find_duplicates(
-    marks: Sequence[Marks],
+    records: Sequence[Normalized],
     *,
     preferred: Collection[int] = (),
-    rulings: Mapping[int, int | None] = {},
+    overrides: Mapping[int, int | None] = {},
 ) -> Duplicates:
     """Of each group the first `preferred` record is kept, or else the first.
 
-    A ruling on a record names the record that it duplicates, or None for "not a duplicate".
+    An override of a record names the record that it duplicates, or None for "not a duplicate".
     """
-    pairs, preferred = _matching(marks), set(preferred)
-    groups = _Groups(marks, preferred)
+    pairs, preferred = _matching(records), set(preferred)
+    groups = _Groups(records, preferred)
     groups.join_all(pairs)
-    if rulings:
-        unruled, groups = groups, _Groups(marks, preferred)
-        groups.obey(rulings, unruled)
+    if overrides:
+        by_rules, groups = groups, _Groups(records, preferred)
+        groups.obey(overrides, by_rules)
         groups.join_all(pairs)
     merged = {}
-    for index, own in enumerate(marks):
+    for index, own in enumerate(records):
         if (kept := groups.kept(index)) != index:
-            is_ruled = rulings.get(index) is not None
-            merged[index] = Link(kept, None if is_ruled else Likeness.of(own, marks[kept]))
+            is_manual = overrides.get(index) is not None
+            merged[index] = Link(kept, None if is_manual else Likeness.of(own, records[kept]))
     possible: dict[int, Link] = {}
     for pair in pairs:
         earlier, later = sorted((groups.kept(pair.one), groups.kept(pair.other)))
         if earlier != later and later not in possible and not groups.is_settled(earlier, later):
-            possible[later] = Link(earlier, Likeness.of(marks[later], marks[earlier]), True)
+            possible[later] = Link(earlier, Likeness.of(records[later], records[earlier]), True)
     return Duplicates(merged, dict(sorted(possible.items())))
 
 
-def _matching(marks: Sequence[Marks]) -> list[_Pair]:
+def _matching(records: Sequence[Normalized]) -> list[_MatchedPair]:
     """The surest first, so that a bare record joins the paper that it is most like."""
     pairs = []
-    for one, other in candidate_pairs(marks):
-        like = Likeness.of(marks[one], marks[other])
-        if found := finding(marks[one], marks[other], like):
-            pairs.append(_Pair(found, sum(like), one, other))
-    return sorted(pairs, key=lambda pair: (-pair.finding, -pair.agreeing))
+    for one, other in _candidate_pairs(records):
+        like = Likeness.of(records[one], records[other])
+        if found := sameness(records[one], records[other], like):
+            pairs.append(_MatchedPair(found, sum(like), one, other))
+    return sorted(pairs, key=lambda pair: (-pair.sameness, -pair.agreeing))
+
+
+def _letters(record: Normalized) -> str:
+    return record.title.replace(" ", "")
+
+
+def _first_name(record: Normalized) -> str:
+    return record.authors.partition(" ")[0]
+
+
+# Two copies may differ in any field, so each key does without some.
+_KEYS: tuple[Callable[[Normalized], tuple[Hashable, ...]], ...] = (
+    lambda m: (m.pmid,),
+    lambda m: (m.doi,),
+    lambda m: (_letters(m),),
+    lambda m: (_first_name(m), _letters(m)[:_END_OF_TITLE]),
+    lambda m: (_first_name(m), _letters(m)[-_END_OF_TITLE:]),
+    lambda m: (_first_name(m), m.year, m.pages and m.pages.first),
+    lambda m: (m.journal[:1] or "?", m.volume, m.pages and m.pages.first),
+    lambda m: (m.year, m.volume, m.pages and m.pages.first < m.pages.last and m.pages),
+    lambda m: (m.abstract[:32],),
+)
+
+
+def _candidate_pairs(records: Sequence[Normalized]) -> list[tuple[int, int]]:
+    """Found by look-ups, so that time grows with the number of records. The earlier is first."""
+    return sorted({pair for key in _KEYS for pair in _sharing(records, key)})
+
+
+def _sharing(
+    records: Sequence[Normalized], key_of: Callable[[Normalized], tuple[Hashable, ...]]
+) -> Iterator[tuple[int, int]]:
+    blocks: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for index, each in enumerate(records):
+        if all(key := key_of(each)):
+            blocks[each.within, key].append(index)
+    for block in blocks.values():
+        if len(block) > _NEIGHBOURS:
+            # Thousands may be called "Editorial". Sorting puts the copies among them side by side.
+            block.sort(key=lambda index: _order(records[index]))
+        for place, one in enumerate(block[:-1], 1):
+            for other in block[place : place + _NEIGHBOURS]:
+                yield min(one, other), max(one, other)
+
+
+def _order(record: Normalized) -> tuple[object, ...]:
+    return _letters(record), _first_name(record), record.year, record.volume, record.pages or ()
 
 
 class _Groups:
     """A union-find whose root is the copy to keep."""
 
-    def __init__(self, marks: Sequence[Marks], preferred: Collection[int]) -> None:
-        self._marks = marks
+    def __init__(self, records: Sequence[Normalized], preferred: Collection[int]) -> None:
+        self._records = records
         self._preferred = preferred
-        self._parent = list(range(len(marks)))
-        self._members: dict[int, list[Marks]] = {}
+        self._parent = list(range(len(records)))
+        self._members: dict[int, list[Normalized]] = {}
         self._pinned: set[int] = set()
         """Kept whatever the rules say."""
         self._cleared: set[int] = set()
@@ -109,39 +158,39 @@ class _Groups:
     def is_settled(self, earlier: int, later: int) -> bool:
         return later in self._cleared or {earlier, later} <= self._pinned
 
-    def obey(self, rulings: Mapping[int, int | None], unruled: "_Groups") -> None:
-        self._cleared = {index for index, other in rulings.items() if other is None}
+    def obey(self, overrides: Mapping[int, int | None], by_rules: "_Groups") -> None:
+        self._cleared = {index for index, other in overrides.items() if other is None}
         # The copy that stood in for a cleared record must not become its duplicate in turn.
-        standing = {unruled.kept(index) for index in self._cleared}
-        self._pinned = self._cleared | {index for index in standing if index not in rulings}
-        self._chosen = {i for i in rulings.values() if i is not None} - rulings.keys()
-        for index, other in rulings.items():
+        standing = {by_rules.kept(index) for index in self._cleared}
+        self._pinned = self._cleared | {index for index in standing if index not in overrides}
+        self._chosen = {i for i in overrides.values() if i is not None} - overrides.keys()
+        for index, other in overrides.items():
             if other is not None:
                 self._join(self.kept(index), self.kept(other))
                 self._members[self.kept(index)] = []  # how they differ is no longer an objection
 
-    def join_all(self, pairs: Sequence[_Pair]) -> None:
+    def join_all(self, pairs: Sequence[_MatchedPair]) -> None:
         for pair in pairs:
             one, other = self.kept(pair.one), self.kept(pair.other)
-            if pair.finding > Finding.POSSIBLE and one != other and self._fit(one, other, pair):
+            if pair.sameness > Sameness.POSSIBLE and one != other and self._fit(one, other, pair):
                 self._join(one, other)
 
-    def _fit(self, one: int, other: int, pair: _Pair) -> bool:
+    def _fit(self, one: int, other: int, pair: _MatchedPair) -> bool:
         """A record that matches two papers must not make them one."""
         if one in self._pinned and other in self._pinned:
             return False
-        linked = {self._marks[pair.one], self._marks[pair.other]}
+        linked = {self._records[pair.one], self._records[pair.other]}
         others = [
             (a, b) for a in self._sample(one) for b in self._sample(other) if {a, b} != linked
         ]
         for a, b in others:
             like = Likeness.of(a, b)
-            if finding(a, b, like) <= Finding.POSSIBLE and _bars(like, pair.finding):
+            if sameness(a, b, like) <= Sameness.POSSIBLE and _bars(like, pair.sameness):
                 return False
         return True
 
-    def _sample(self, root: int) -> list[Marks]:
-        return self._members.get(root, [self._marks[root]])
+    def _sample(self, root: int) -> list[Normalized]:
+        return self._members.get(root, [self._records[root]])
 
     def _join(self, one: int, other: int) -> None:
         kept, gone = sorted((one, other), key=self._rank)
@@ -159,12 +208,12 @@ class _Groups:
         )
 
 
-def _blanks(marks: Marks) -> tuple[bool, int]:
-    return not marks.pmid, sum(not mark for mark in marks)
+def _blanks(record: Normalized) -> tuple[bool, int]:
+    return not record.pmid, sum(not value for value in record)
 
 
-def _bars(like: Likeness, link: Finding) -> bool:
-    if link == Finding.UNCONTRADICTED:
+def _bars(like: Likeness, link: Sameness) -> bool:
+    if link == Sameness.UNCONTRADICTED:
         return contradicts(like)
     retitled = (
         like.title in (Match.DIFFERENT, Match.SIMILAR, Match.NEAR) and like.abstract != Match.SAME

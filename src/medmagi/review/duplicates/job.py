@@ -1,25 +1,24 @@
-"""`dedupe`: search exports in, and one file out in which every duplicate points to its copy."""
+"""Runs `dedupe`: reads search exports, and writes one file with the duplicates marked."""
 
-import pickle
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from medmagi.core.language import current_language, say
 from medmagi.errors import InputError
-from medmagi.files.citations.citation import Citation, people
-from medmagi.files.citations.reading import Wanted, read_records
-from medmagi.files.citations.record import Record
+from medmagi.files.citations.reading import NamedColumns, read_records
+from medmagi.files.citations.record import Record, people
+from medmagi.files.citations.spool import Spool
 from medmagi.files.citations.writing import Added, check_destination, write_records
 from medmagi.files.output import Writer
 from medmagi.files.tables.rows import whole_characters
+from medmagi.results import Frozen, Result
 from medmagi.review.duplicates.grouping import Duplicates, Link, find_duplicates
-from medmagi.review.duplicates.marks import Marks
+from medmagi.review.duplicates.normalize import Normalized
 from medmagi.review.duplicates.rulings import DISTINCT, DUPLICATE, POSSIBLE, UNIQUE, read_rulings
-from medmagi.review.duplicates.summary import Deduplication, Pair
 from medmagi.review.marked_files import written_by
 from medmagi.review.record_store import RECORDS
 
@@ -28,11 +27,11 @@ _COLUMNS = (
     "human_decision", "this_record", "other_record", "source_file",
 )  # fmt: skip
 
-_Rulings = Mapping[int, int | None]
+_Overrides = Mapping[int, int | None]
 
 
 @dataclass(frozen=True)
-class Request:
+class DedupeRequest:
     files: Sequence[Path]
     out: Path
     decisions: Path | None = None
@@ -40,6 +39,32 @@ class Request:
     title_column: str | None = None
     abstract_column: str | None = None
     encoding: str | None = None
+
+
+class DuplicatePair(Frozen):
+    """Records are numbered from 1, through all the files in their order."""
+
+    record: int
+    of: int
+    """The copy that is kept."""
+    reason: str
+    citations: tuple[str, str]
+
+
+class Deduplication(Result):
+    """read = kept + duplicates. The possible duplicates are among those kept."""
+
+    out: str
+    read: int
+    kept: int
+    databases: dict[str, int]
+    """The records read from each, or from each file that names none."""
+    duplicates: list[DuplicatePair]
+    possible: list[DuplicatePair]
+    decided: int
+    """The records that a person ruled on."""
+    dropped: bool
+    """Whether the duplicates were left out of the file."""
 
 
 class _Card(NamedTuple):
@@ -50,26 +75,27 @@ class _Card(NamedTuple):
     title: str
     reference: str
     """Its title and where it appeared, on one line."""
-    marks: Marks
+    normalized: Normalized
     has_abstract: bool
 
 
-def dedupe(request: Request, home: Path) -> Deduplication:
+def dedupe(request: DedupeRequest, home: Path) -> Deduplication:
     if not request.files:
         raise InputError(say("There is no file to read. Name a search export."))
     check_destination(request.out, request.files)
     notes: list[str] = []
-    with tempfile.TemporaryFile() as disk:
-        cards = list(_read(request, disk))
-        rulings = _rulings(request, [card.title for card in cards])
+    with closing(Spool()) as spool:
+        cards = list(_read(request, spool))
+        overrides = _overrides(request, [card.title for card in cards])
         preferred = {index for index, card in enumerate(cards) if card.has_abstract}
-        marks = [card.marks for card in cards]
-        found = find_duplicates(marks, preferred=preferred, rulings=rulings)
+        found = find_duplicates(
+            [card.normalized for card in cards], preferred=preferred, overrides=overrides
+        )
         written = [i for i in range(len(cards)) if not (request.drop and i in found.merged)]
-        rows = (_row(index, cards, found, rulings) for index in written)
+        rows = (_row(index, cards, found, overrides) for index in written)
         renamed = write_records(
             request.out,
-            lambda: _stored(disk, written),
+            lambda: (spool[index] for index in written),
             rows,
             _COLUMNS,
             Writer(home, "dedupe", notes.append, request.encoding),
@@ -88,38 +114,28 @@ def dedupe(request: Request, home: Path) -> Deduplication:
         databases=Counter(card.database or card.file.name for card in cards),
         duplicates=[_pair(index, link, cards) for index, link in found.merged.items()],
         possible=[_pair(index, link, cards) for index, link in found.possible.items()],
-        decided=len(rulings),
+        decided=len(overrides),
         dropped=request.drop,
     )
 
 
-def _read(request: Request, disk: BinaryIO) -> Iterator[_Card]:
+def _read(request: DedupeRequest, spool: Spool) -> Iterator[_Card]:
     if len({path.resolve() for path in request.files}) < len(request.files):
         raise InputError(say("A file is named twice, which would spoil the counts. Name it once."))
     fix = say("Say which to use with --title-column.")
-    wanted = Wanted(request.title_column, request.abstract_column, {}, False, fix)
+    wanted = NamedColumns(request.title_column, request.abstract_column, {}, False, fix)
     records = ((p, r) for p in request.files for r in read_records(p, wanted, request.encoding))
     for count, (path, record) in enumerate(records, 1):
         if count > RECORDS:
             raise InputError(say("There are over {most:,} records. Split them.", most=RECORDS))
-        pickle.dump(record, disk)
-        cited = record.citation
+        spool.append(record)
         database, title, reference = map(
-            whole_characters, (cited.database, cited.title, _reference(cited))
+            whole_characters, (record.database, record.title, _reference(record))
         )
-        yield _Card(path, database, title, reference, Marks.of(cited), bool(cited.abstract))
+        yield _Card(path, database, title, reference, Normalized.of(record), bool(record.abstract))
 
 
-def _stored(disk: BinaryIO, indexes: Sequence[int]) -> Iterator[Record]:
-    chosen, position = set(indexes), 0
-    for index in range(indexes[-1] + 1):
-        disk.seek(position)  # another pass may be under way
-        record, position = pickle.load(disk), disk.tell()
-        if index in chosen:
-            yield record
-
-
-def _rulings(request: Request, titles: Sequence[str]) -> _Rulings:
+def _overrides(request: DedupeRequest, titles: Sequence[str]) -> _Overrides:
     """What a person typed into the file that is about to be replaced is not lost with it."""
     try:
         earlier = written_by(request.out, request.encoding)
@@ -147,19 +163,19 @@ def _rulings(request: Request, titles: Sequence[str]) -> _Rulings:
     return typed | given
 
 
-def _row(index: int, cards: Sequence[_Card], found: Duplicates, rulings: _Rulings) -> Added:
+def _row(index: int, cards: Sequence[_Card], found: Duplicates, overrides: _Overrides) -> Added:
     merged, possible = found.merged.get(index), found.possible.get(index)
     link = merged or possible
-    ruled = DISTINCT if rulings.get(index) is None else DUPLICATE
+    manual = DISTINCT if overrides.get(index) is None else DUPLICATE
     # Of two records that a person called duplicates of each other, one is kept.
-    is_ruled = index in rulings and (ruled == DISTINCT or merged)
+    is_manual = index in overrides and (manual == DISTINCT or merged)
     return {
         "decision": DUPLICATE if merged else POSSIBLE if possible else UNIQUE,
         "reasons": link.reason if link else "",
         "record_number": index + 1,
         "duplicate_of": merged.other + 1 if merged else "",
         "possible_duplicate_of": possible.other + 1 if possible else "",
-        "human_decision": ruled if is_ruled else "",
+        "human_decision": manual if is_manual else "",
         # Side by side, since the other may be a thousand rows away and in other columns.
         "this_record": cards[index].reference if link else "",
         "other_record": cards[link.other].reference if link else "",
@@ -167,15 +183,17 @@ def _row(index: int, cards: Sequence[_Card], found: Duplicates, rulings: _Ruling
     }
 
 
-def _reference(cited: Citation) -> str:
+def _reference(record: Record) -> str:
     """With no "|", which parts the fields of our note in RIS."""
-    issue = cited.issue and f"({cited.issue})"
-    place = ":".join(filter(None, (cited.volume + issue, cited.pages)))
-    parts = [*people(cited.authors)[:1], cited.year, cited.journal, place, cited.doi]
-    text = " — ".join(filter(None, (cited.title, " ".join(parts).strip())))
+    issue = record.issue and f"({record.issue})"
+    place = ":".join(filter(None, (record.volume + issue, record.pages)))
+    parts = [*people(record.authors)[:1], record.year, record.journal, place, record.doi]
+    text = " — ".join(filter(None, (record.title, " ".join(parts).strip())))
     return " ".join(text.replace("|", "/").split())
 
 
-def _pair(index: int, link: Link, cards: Sequence[_Card]) -> Pair:
+def _pair(index: int, link: Link, cards: Sequence[_Card]) -> DuplicatePair:
     citations = cards[index].reference, cards[link.other].reference
-    return Pair(record=index + 1, of=link.other + 1, reason=link.reason, citations=citations)
+    return DuplicatePair(
+        record=index + 1, of=link.other + 1, reason=link.reason, citations=citations
+    )

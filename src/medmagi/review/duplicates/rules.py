@@ -1,4 +1,4 @@
-"""Whether two records are one publication.
+"""Decides whether two records are one publication.
 
 What it says (title, authors, abstract) and where it appeared (identifier, journal, volume, pages)
 must both agree. Neither is enough: a conference abstract and the later paper share the first,
@@ -8,8 +8,8 @@ and the abstracts of one supplement share a DOI and often a page.
 from enum import IntEnum
 
 from medmagi.core.language import has_japanese
-from medmagi.review.duplicates.likeness import Likeness, Match
-from medmagi.review.duplicates.marks import Marks
+from medmagi.review.duplicates.compare import Likeness, Match
+from medmagi.review.duplicates.normalize import Normalized
 
 DIFFERENT, UNKNOWN, SIMILAR, NEAR, PART, SAME = Match
 
@@ -20,7 +20,7 @@ _TELLING_TITLE = 40
 _PAGES_OF_A_PAPER = range(3, 41)
 
 
-class Finding(IntEnum):
+class Sameness(IntEnum):
     DISTINCT = 0
     POSSIBLE = 1
     UNCONTRADICTED = 2
@@ -28,47 +28,47 @@ class Finding(IntEnum):
     CONFIRMED = 3
 
 
-def finding(a: Marks, b: Marks, like: Likeness) -> Finding:
+def sameness(a: Normalized, b: Normalized, like: Likeness) -> Sameness:
     # Reference managers give a conference abstract the DOI of the later paper.
     is_elsewhere = like.journal == like.volume == DIFFERENT and like.pmid != SAME
     if like.pmid != DIFFERENT and not is_elsewhere:
         if _identified(a, b, like) or _in_one_place(a, b, like):
-            return Finding.CONFIRMED
+            return Sameness.CONFIRMED
         if _uncontradicted(a, b, like):
-            return Finding.UNCONTRADICTED
+            return Sameness.UNCONTRADICTED
     is_doubtful = _doubtful(a, b, like) or _may_be_translated(a, b, like)
-    return Finding.POSSIBLE if is_doubtful else Finding.DISTINCT
+    return Sameness.POSSIBLE if is_doubtful else Sameness.DISTINCT
 
 
 def contradicts(like: Likeness) -> bool:
-    """Whether two records are too far apart to be joined through a third that is bare."""
+    """Decides whether two records are too far apart to be joined through a third that is bare."""
     return DIFFERENT in (like.pmid, like.doi, like.title, like.year, like.volume, like.pages) or (
         like.journal == DIFFERENT and like.volume != SAME
     )
 
 
-def _title_length(a: Marks, b: Marks) -> int:
+def _title_length(a: Normalized, b: Normalized) -> int:
     """The shorter one's, in bytes, since a kanji says as much as several letters."""
-    return min(len(marks.title.encode(errors="replace")) for marks in (a, b))
+    return min(len(record.title.encode(errors="replace")) for record in (a, b))
 
 
-def _is_a_paper(marks: Marks) -> bool:
-    return bool(marks.pages and marks.pages.last - marks.pages.first + 1 in _PAGES_OF_A_PAPER)
+def _is_a_paper(record: Normalized) -> bool:
+    return bool(record.pages and record.pages.last - record.pages.first + 1 in _PAGES_OF_A_PAPER)
 
 
-def _span_one_paper(a: Marks, b: Marks) -> bool:
+def _span_one_paper(a: Normalized, b: Normalized) -> bool:
     return a.pages == b.pages and _is_a_paper(a)
 
 
-def _is_in_press(marks: Marks) -> bool:
-    return not (marks.volume or marks.issue)
+def _is_in_press(record: Normalized) -> bool:
+    return not (record.volume or record.issue)
 
 
-def _is_blank(marks: Marks) -> bool:
-    return not (marks.title or marks.authors or marks.abstract)
+def _is_blank(record: Normalized) -> bool:
+    return not (record.title or record.authors or record.abstract)
 
 
-def _identified(a: Marks, b: Marks, like: Likeness) -> bool:
+def _identified(a: Normalized, b: Normalized, like: Likeness) -> bool:
     if like.pmid == SAME:
         return like.title != DIFFERENT or SAME in (like.authors, like.abstract)
     if like.doi != SAME:
@@ -94,7 +94,7 @@ def _is_reworded(like: Likeness) -> bool:
     return like.title == NEAR and like.authors == like.abstract == SAME
 
 
-def _in_one_place(a: Marks, b: Marks, like: Likeness) -> bool:
+def _in_one_place(a: Normalized, b: Normalized, like: Likeness) -> bool:
     """They start on one page of one volume."""
     length, whole_paper = _title_length(a, b), _span_one_paper(a, b)
     venue = (like.volume, like.journal, like.year)
@@ -132,7 +132,7 @@ def _one_paper_fills_the_pages(like: Likeness) -> bool:
     return (like.title == NEAR or like.doi == SAME) and like.abstract in (SAME, UNKNOWN)
 
 
-def _uncontradicted(a: Marks, b: Marks, like: Likeness) -> bool:
+def _uncontradicted(a: Normalized, b: Normalized, like: Likeness) -> bool:
     if like.title < PART or DIFFERENT in (like.doi, like.authors, like.year, like.volume):
         return False
     length, one_volume = _title_length(a, b), _in_one_volume(like)
@@ -156,7 +156,7 @@ def _in_one_volume(like: Likeness) -> bool:
     return like.volume == SAME and (like.journal >= SIMILAR or like.year == SAME)
 
 
-def _is_misprinted(a: Marks, b: Marks, like: Likeness) -> bool:
+def _is_misprinted(a: Normalized, b: Normalized, like: Likeness) -> bool:
     """Databases disagree on pages or issue. But an abstract and its paper may share a volume, and
     the parts of a series an issue."""
     if not (like.title == like.authors == SAME and like.abstract != DIFFERENT):
@@ -166,7 +166,7 @@ def _is_misprinted(a: Marks, b: Marks, like: Likeness) -> bool:
     return like.abstract == SAME or not (_is_a_paper(a) and _is_a_paper(b))
 
 
-def _without_a_volume(a: Marks, b: Marks, like: Likeness) -> bool:
+def _without_a_volume(a: Normalized, b: Normalized, like: Likeness) -> bool:
     if like.journal == DIFFERENT or like.abstract not in (SAME, UNKNOWN):
         return False
     if like.year == SIMILAR:
@@ -177,7 +177,7 @@ def _without_a_volume(a: Marks, b: Marks, like: Likeness) -> bool:
     return like.abstract == SAME or (one_journal and SAME in (like.year, like.authors))
 
 
-def _doubtful(a: Marks, b: Marks, like: Likeness) -> bool:
+def _doubtful(a: Normalized, b: Normalized, like: Likeness) -> bool:
     """Worth a person's look. An abstract and its paper in another journal are plainly two."""
     if like.pmid == SAME:
         return True
@@ -195,7 +195,7 @@ def _doubtful(a: Marks, b: Marks, like: Likeness) -> bool:
     return like.title == SAME and like.authors != DIFFERENT and _title_length(a, b) >= shortest
 
 
-def _may_be_translated(a: Marks, b: Marks, like: Likeness) -> bool:
+def _may_be_translated(a: Normalized, b: Normalized, like: Likeness) -> bool:
     """A Japanese database and PubMed spell nothing alike, so only the place can tell."""
     if has_japanese(a.title) == has_japanese(b.title):
         return False

@@ -54,7 +54,7 @@ def likeness(
 
 def _words(review: Review, index: int) -> list[str]:
     record = review.stored.record(index)
-    text = review.stored.text_of(record) or record.citation.title
+    text = review.stored.text_of(record) or record.title
     return tokens(text[:_LONGEST_TEXT].encode(errors="replace").decode())
 
 

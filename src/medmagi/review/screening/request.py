@@ -8,7 +8,7 @@ from typing import get_args
 from medmagi.core.language import say
 from medmagi.core.paths import from_home, names_a_file
 from medmagi.errors import InputError
-from medmagi.files.citations.reading import Wanted
+from medmagi.files.citations.reading import NamedColumns
 from medmagi.files.citations.writing import check_destination
 from medmagi.files.output import check_writable
 from medmagi.files.tables.rows import name_key
@@ -113,7 +113,7 @@ class Request:
             check_writable(self.prisma)
 
     @property
-    def wanted(self) -> Wanted:
+    def wanted(self) -> NamedColumns:
         others = dict.fromkeys(self.text_columns, "--text-column")
         others |= {self.labels: "--labels"} if self.labels else {}
-        return Wanted(self.title_column, self.abstract_column, others, not self.text_columns)
+        return NamedColumns(self.title_column, self.abstract_column, others, not self.text_columns)

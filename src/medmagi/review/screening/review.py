@@ -33,7 +33,7 @@ class Review:
         self.everything = range(len(cards))
         self._index_of = {card.key: index for index, card in enumerate(cards)}
         self._readable = {index for index, card in enumerate(cards) if card.tokens}
-        self.found = find_duplicates([card.marks for card in cards], preferred=self._readable)
+        self.found = find_duplicates([card.normalized for card in cards], preferred=self._readable)
         """The duplicates as the comparison found them; `duplicates` has a person's rulings too."""
         self.duplicates = self.found
         self._rulings: dict[int, int | None] = {}
@@ -145,8 +145,8 @@ class Review:
             elif choice.duplicate_of in self._index_of:
                 rulings[index] = self._index_of[choice.duplicate_of]
         if rulings != self._rulings:
-            marks = [card.marks for card in self.stored.cards]
-            self.duplicates = find_duplicates(marks, preferred=self._readable, rulings=rulings)
+            marks = [card.normalized for card in self.stored.cards]
+            self.duplicates = find_duplicates(marks, preferred=self._readable, overrides=rulings)
             self._rulings = rulings
         copies = self.duplicates.merged
         decided = (i for i in self.choices.keys() & copies.keys() if self.choices[i].decision)

@@ -9,8 +9,8 @@ from pathlib import Path
 from medmagi.core.language import say
 from medmagi.core.paths import from_home, names_a_file
 from medmagi.errors import InputError
-from medmagi.files.citations.citation import Citation
-from medmagi.files.citations.reading import Wanted, read_records
+from medmagi.files.citations.reading import NamedColumns, read_records
+from medmagi.files.citations.record import Record
 from medmagi.files.citations.writing import SUFFIXES
 from medmagi.files.textfile import read_text
 from medmagi.review.decisions.finding import Finder
@@ -97,10 +97,10 @@ def _is_meant_as_a_file(given: str) -> bool:
     return ends_like_one or names_a_file(given)
 
 
-def _in_a_file(path: Path, encoding: str | None) -> list[Citation]:
+def _in_a_file(path: Path, encoding: str | None) -> list[Record]:
     """An export, a table with a header, or a plain list."""
     try:
-        found = [r.citation for r in read_records(path, Wanted(needs_abstract=False), encoding)]
+        found = list(read_records(path, NamedColumns(needs_abstract=False), encoding))
     except InputError:
         if path.suffix.lower() not in (".txt", ".csv"):
             raise
@@ -109,15 +109,15 @@ def _in_a_file(path: Path, encoding: str | None) -> list[Citation]:
     return named or list(_in_text(read_text(path, encoding)))
 
 
-def _in_text(text: str) -> Iterator[Citation]:
+def _in_text(text: str) -> Iterator[Record]:
     """A line is identifiers, or a reference with its PMID or DOI, or else a title."""
     for line in filter(None, map(str.strip, text.splitlines())):
         words = re.split(
             r"[,;、]?\s+|[,、]|;(?=\d+\b(?!-))", re.sub(r"(?i)\b(pmid|doi)\b:?\s*", "", line)
         )
-        cited = [Citation.of(doi=word, pmid=word) for word in words if word]
+        cited = [Record.of(doi=word, pmid=word) for word in words if word]
         if all(c.doi or c.pmid for c in cited):
             yield from cited
         else:
             pmid = re.search(r"(?i)\bpmid:?\s*(\d+)", line)
-            yield Citation.of(title=line, doi=line, pmid=pmid[1] if pmid else "")
+            yield Record.of(title=line, doi=line, pmid=pmid[1] if pmid else "")

@@ -8,7 +8,7 @@ from medmagi.batch.estimate import Estimate
 from medmagi.batch.runner import Progress
 from medmagi.core.language import say, speaking
 from medmagi.errors import InputError
-from medmagi.files.citations.search_stamp import SearchStamp
+from medmagi.files.citations.searches import SearchStamp
 from medmagi.results import Frozen, Result
 from medmagi.review.prisma import Flow, drawing_of
 from medmagi.review.screening.table import Table

@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.citation import Citation
+from medmagi.files.citations.record import Record
 from medmagi.results import Ballot
 from medmagi.review.decisions.choices import LONGEST_NOTE, Choice, Said
 from medmagi.review.duplicates import Link
@@ -40,8 +40,8 @@ class Shown:
         return self.index + 1
 
     @property
-    def citation(self) -> Citation:
-        return self.workspace.review.stored.record(self.index).citation
+    def citation(self) -> Record:
+        return self.workspace.review.stored.record(self.index)
 
     @property
     def file(self) -> str:

@@ -95,7 +95,7 @@ class Workspace:
         wanted = [letters_of(word) for word in words.split()]
 
         def fits(index: int) -> bool:
-            cited = self.review.stored.record(index).citation
+            cited = self.review.stored.record(index)
             own = letters_of(f"{cited.title} {cited.authors} {cited.year} {cited.doi} {cited.pmid}")
             return wanted == [str(index + 1)] or all(word in own for word in wanted)
 

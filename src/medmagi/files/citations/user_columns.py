@@ -1,4 +1,4 @@
-"""The columns and sheets that a user added to an output, carried into the next one."""
+"""Carries the columns and sheets that a user added to an output into the next one."""
 
 import re
 from collections import defaultdict
@@ -9,8 +9,8 @@ from typing import Any
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.citation import Citation
-from medmagi.files.citations.record import COLUMN_NAMES
+from medmagi.files.citations.fields import COLUMN_NAMES
+from medmagi.files.citations.record import Record
 from medmagi.files.tables.opening import Column, Row, cell_text, name_key, open_table
 from medmagi.files.tables.rows import Typed, columns_named, is_blank, letters_of
 from medmagi.files.tables.xlsx import load_whole
@@ -20,7 +20,7 @@ _OURS = re.compile(r"(medmagi_)?source_file|.+ \(part \d+\)")
 
 
 @dataclass(frozen=True)
-class Additions:
+class UserColumns:
     columns: list[Column]
     """The earlier order, which formulas on other sheets rely on, and then any new columns."""
     ours: list[Column]
@@ -38,13 +38,13 @@ class Additions:
         return [cells.get(column) for column in self.columns]
 
 
-def additions_in(
+def user_columns_in(
     out: Path,
     header: Sequence[str],
     rows: Iterable[Sequence[Any]],
     added: Collection[str],
     encoding: str | None,
-) -> Additions | None:
+) -> UserColumns | None:
     """None if there are none. Raises InputError if `out` cannot be read as an earlier output.
 
     `header` and `rows` are the new output's. Its `added` columns do not tell a row's record.
@@ -70,7 +70,7 @@ def additions_in(
     pairs = _pairs(old_keys, new_keys)
     if not pairs and len(shared) * 2 <= len(ours):
         raise InputError(say("{out} holds some other table.", out=out))
-    return Additions(
+    return UserColumns(
         [*(c for c in earlier if c in theirs or c in ours), *(c for c in ours if c not in earlier)],
         ours,
         {new: typed[old] for old, new in pairs.items()},
@@ -95,7 +95,7 @@ class _Identity:
         """The surest first. Numbers shift when the files change, and spreadsheets alter cells."""
         number = row.text(self._number)
         content = tuple(letters_of(cell_text(row.cells.get(column))) for column in self._content)
-        cited = Citation.of(**{part: row.text(found) for part, found in self._cited.items()})
+        cited = Record.of(**{part: row.text(found) for part, found in self._cited.items()})
         names = letters_of(cited.title), cited.doi, cited.pmid
         # Excel's plain CSV has "?" for each letter that its code page lacks.
         outline = cited.title.lstrip("'").encode("ascii", "replace"), cited.doi, cited.pmid

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from medmagi.core.language import JAPANESE_LETTERS, has_japanese
-from medmagi.files.citations.citation import Citation, people
+from medmagi.files.citations.record import Record, people
 
 _LONGEST_TITLE = 500
 _LONGEST_BYLINE = 200
@@ -53,8 +53,8 @@ class Pages(NamedTuple):
     last: int
 
 
-class Marks(NamedTuple):
-    """What a record can share with its duplicates. An empty mark says nothing either way."""
+class Normalized(NamedTuple):
+    """What a record can share with its duplicates. An empty field says nothing either way."""
 
     within: str
     title: str
@@ -71,23 +71,23 @@ class Marks(NamedTuple):
     """A sample of its words, hashed. Two copies of one text draw the same sample."""
 
     @classmethod
-    def of(cls, citation: Citation, within: str = "") -> "Marks":
+    def of(cls, record: Record, within: str = "") -> "Normalized":
         """Only records with the same `within` can match."""
-        byline = unicodedata.normalize("NFKC", citation.authors[:_LONGEST_BYLINE])
-        journal, volume = _journal_and_volume(citation.journal)
+        byline = unicodedata.normalize("NFKC", record.authors[:_LONGEST_BYLINE])
+        journal, volume = _journal_and_volume(record.journal)
         return cls(
             within,
-            _title(citation.title),
+            _title(record.title),
             _names(byline),
             " ".join(_names("".join(people(byline)[:1])).split()[:_WORDS_IN_A_NAME]),
-            int(citation.year) if citation.year.isdecimal() else 0,
+            int(record.year) if record.year.isdecimal() else 0,
             journal,
-            _number(citation.volume) or volume,
-            _number(citation.issue),
-            None if _is_a_date(citation.pages, citation.year) else _pages(citation.pages),
-            citation.doi,
-            citation.pmid,
-            _sample(citation.abstract),
+            _number(record.volume) or volume,
+            _number(record.issue),
+            None if _is_a_date(record.pages, record.year) else _pages(record.pages),
+            record.doi,
+            record.pmid,
+            _sample(record.abstract),
         )
 
 

@@ -1,11 +1,11 @@
-"""How far two records agree, field by field."""
+"""Compares two records field by field."""
 
 import re
 from difflib import SequenceMatcher
 from enum import IntEnum
 from typing import NamedTuple
 
-from medmagi.review.duplicates.marks import GREEK, Marks
+from medmagi.review.duplicates.normalize import GREEK, Normalized
 
 _TYPO_LETTERS = 2
 _SHORTEST_MISSPELT = 5
@@ -39,7 +39,7 @@ class Likeness(NamedTuple):
     abstract: Match
 
     @classmethod
-    def of(cls, a: Marks, b: Marks) -> "Likeness":
+    def of(cls, a: Normalized, b: Normalized) -> "Likeness":
         return cls(
             _equal(a.pmid, b.pmid),
             _dois(a.doi, b.doi),
@@ -115,7 +115,7 @@ def _is_misspelling(a: str, b: str) -> bool:
     return len(a) + len(b) - 2 * shared <= _TYPO_LETTERS
 
 
-def _authors(a: Marks, b: Marks) -> Match:
+def _authors(a: Normalized, b: Normalized) -> Match:
     """By the list that is better found in the other, since one may lack forenames or be cut."""
     if (plain := _equal(a.authors, b.authors)) != Match.DIFFERENT:
         return plain
@@ -156,7 +156,7 @@ def _abbreviates(a: str, b: str) -> bool:
     return short[0] == long[0] and all(letter in letters for letter in short)
 
 
-def _pages(a: Marks, b: Marks) -> Match:
+def _pages(a: Normalized, b: Normalized) -> Match:
     one, other = a.pages, b.pages
     if not one or not other:
         return Match.UNKNOWN

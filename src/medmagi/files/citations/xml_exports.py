@@ -1,4 +1,4 @@
-"""EndNote's XML, as EndNote, Zotero and Mendeley write it."""
+"""Reads EndNote's XML, as EndNote, Zotero and Mendeley write it."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -182,4 +182,4 @@ def test_list_marks_are_no_part_of_a_question(cli, tmp_path):
 
 def test_a_heading_stays_on_one_line_in_a_terminal():
     screen = in_a_terminal("demo")
-    assert "References" in screen and "About this run" in screen
+    assert "Also found, but not used" in screen and "About this run" in screen

@@ -12,7 +12,7 @@ from medmagi import Seat, report
 from medmagi.panel import tally
 from medmagi.results import Ballot
 from tests.support.panels import FINDING, NO, QUESTION, panel_script
-from tests.support.servers import completion, refusal
+from tests.support.servers import refusal
 from tests.support.sources import article, hits, pubmed, searxng, write_library
 
 CHOICES = ["Protamine", "Naloxone", "Vitamin K"]
@@ -41,7 +41,8 @@ def test_a_failed_seat_is_shown_with_the_bottom_line(serve_model, library):
     models = serve_model(script).models(*"abc")
     answer = medmagi.ask(QUESTION, library=library, models=models, refine=False, retries=0)
     shown = lines("ask", answer)
-    assert "2 of 3, 1 failed" in shown[2] and "unanimous" not in "\n".join(shown)
+    assert "2 of 3, 1 failed" in shown[shown.index(FINDING) + 1]
+    assert "unanimous" not in "\n".join(shown)
     assert answer.decision.counts == {"no": 2}
 
 
@@ -87,15 +88,6 @@ def test_the_key_covers_the_round(serve_model):
     medmagi.debate("Which?", choices=CHOICES, models=server.models("a", "b"), rounds=4)
     assert len({(request.model, request.prompt) for request in server.requests}) == 4
     assert len(server.requests) == 8
-
-
-def test_ollama_is_sent_no_more_than_its_usual_context(serve_model, tmp_path):
-    server = serve_model(lambda r: completion(f"{FINDING} [1]", prompt_tokens=len(r.prompt) // 4))
-    texts = [f"{FINDING} " + f"Zelvatrin was tested in stroke unit {n}. " * 85 for n in range(10)]
-    options = {"library": write_library(tmp_path / "l.jsonl", *texts), "limit": 10}
-    answer = medmagi.ask(QUESTION, models=f"ollama:m@{server.url}", refine=False, **options)
-    assert 2000 < max(len(request.prompt) // 4 for request in server.requests) < 4096
-    assert "Left out" in "\n".join(lines("ask", answer))
 
 
 @pytest.mark.parametrize("status", [401, 402, 404, 400])

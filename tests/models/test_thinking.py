@@ -56,7 +56,7 @@ def test_a_thought_is_no_sentence(serve_model, tmp_path, opening, closing):
     server = serve_model(playing(write=f"{opening}Was it 40 mg [1]?{closing}{dose} [1]."))
     options = {"library": write_library(tmp_path / "l.jsonl", f"{dose}."), "refine": False}
     answer = medmagi.ask("pelmarin dose", models=server.model(), quick=True, **options)
-    assert [(s.text, s.support) for s in answer.summary] == [(f"{dose}.", "supported")]
+    assert ([each.text for each in answer.summary], answer.withheld) == ([f"{dose}."], [])
 
 
 @every_form

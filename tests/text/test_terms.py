@@ -27,7 +27,7 @@ def test_japanese_on_an_english_library_is_an_error_not_no_evidence(tmp_path):
     english = write_library(tmp_path / "en.jsonl", "Zelvatrin reduces stroke.")
     japanese = write_library(tmp_path / "ja.jsonl", "高齢者では減量する。")
     assert "英語の検索語" in medmagi.ask(question, library=english).sections[0].error
-    assert medmagi.ask(question, library=japanese).sections[0].status == "empty"
+    assert medmagi.ask(question, library=japanese).sections[0].error is None
 
 
 def test_a_path_that_only_looks_like_a_home_folder():

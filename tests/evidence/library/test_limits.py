@@ -40,7 +40,7 @@ def test_a_word_document_that_unpacks_past_its_limit_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("claim", "documents", "stated"),
     [
-        ("x" * 20_001, lambda: [DOSE], "20,000"),
+        ("x" * 1_500_001, lambda: [DOSE], "1,500,000"),
         ("It works. " * 501, lambda: [DOSE], "500"),
         (DOSE, lambda: [DOSE] * 10_001, "10,000 documents"),
         (DOSE, lambda: ["x" * 10_000_000, "x"], "10,000,000 characters"),
@@ -50,7 +50,8 @@ def test_a_word_document_that_unpacks_past_its_limit_is_refused(tmp_path):
 def test_a_check_past_a_limit_is_refused(tmp_path, claim, documents, stated):
     (tmp_path / "papers").mkdir()
     write_library(tmp_path / "papers/a.jsonl", *documents())
-    assert_refused(capped("check", claim, "--against", "papers"), stated)
+    (tmp_path / "claim.txt").write_text(claim)
+    assert_refused(capped("check", "--file", "claim.txt", "--against", "papers"), stated)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-import medmagi.web
+import medmagi.servers.web
 from medmagi.core.language import japanese_messages
 from medmagi.evidence.registry import BUILT_IN
 from medmagi.store import Store

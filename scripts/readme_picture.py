@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import sync_playwright
 
 from medmagi.core.settings import Settings
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web import web_app
 from tests.servers.web import conference
 from tests.servers.web.browsing import QUIET, send

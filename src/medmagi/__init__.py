@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from medmagi.api.ask import ask, ask_async, search, search_async
     from medmagi.api.bench import (
         bench_advise,
         bench_compare,
@@ -16,9 +15,19 @@ if TYPE_CHECKING:
         bench_table,
         bench_table_async,
     )
-    from medmagi.api.check import check, check_async
     from medmagi.api.dedupe import dedupe, dedupe_async
-    from medmagi.api.panel import debate, debate_async, vote, vote_async
+    from medmagi.api.jobs import (
+        ask,
+        ask_async,
+        check,
+        check_async,
+        debate,
+        debate_async,
+        search,
+        search_async,
+        vote,
+        vote_async,
+    )
     from medmagi.api.screen import screen, screen_async
     from medmagi.core.settings import Seat
     from medmagi.errors import InputError, MedmagiError
@@ -61,12 +70,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ask": "api.ask",
-    "search": "api.ask",
+    "ask": "api.jobs",
+    "search": "api.jobs",
     "bench": "api.bench",
-    "check": "api.check",
-    "vote": "api.panel",
-    "debate": "api.panel",
+    "check": "api.jobs",
+    "vote": "api.jobs",
+    "debate": "api.jobs",
     "dedupe": "api.dedupe",
     "screen": "api.screen",
     "InputError": "errors",

@@ -7,7 +7,7 @@ import pytest
 import medmagi
 from medmagi.files.settings.config import load_settings
 from medmagi.results import Answer
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web import web_app
 from medmagi.store import Store
 from tests.support.hosting import hosted

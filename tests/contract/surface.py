@@ -8,11 +8,11 @@ from starlette.testclient import TestClient
 
 import medmagi
 from medmagi import cli
-from medmagi.api.options import Options
+from medmagi.api.calling import Options
 from medmagi.bench.results import Advice, Comparison, Score
 from medmagi.core.settings import Settings
 from medmagi.report import screen
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web.app import web_app
 
 RESULTS = [medmagi.Answer, medmagi.Check, medmagi.Decision, medmagi.Search, screen.RESULT]

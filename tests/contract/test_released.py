@@ -9,7 +9,7 @@ import httpx2
 import pytest
 
 from medmagi.files.settings.config import load_settings
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web import web_app
 from tests.contract.surface import surface
 from tests.support.hosting import hosted

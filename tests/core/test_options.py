@@ -9,13 +9,13 @@ from mcp import Client
 from starlette.testclient import TestClient
 
 from medmagi import cli
-from medmagi.api.options import Options
+from medmagi.api.calling import Options
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import options_of
-from medmagi.servers.core.catalog import Catalog
-from medmagi.servers.core.requests import AskRequest
-from medmagi.servers.core.run_registry import RunRegistry
-from medmagi.servers.mcp.tools import mcp_server
+from medmagi.servers.catalog import Catalog
+from medmagi.servers.mcp import mcp_server
+from medmagi.servers.requests import AskRequest
+from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web import web_app
 
 OPTIONS = options_of(Settings)

@@ -12,7 +12,7 @@ import pytest
 
 import medmagi
 from medmagi import InputError
-from medmagi.core import routes
+from medmagi.core import network
 from medmagi.files.settings.config import examined
 from tests.support.servers import ModelServer, Server, refusal
 
@@ -22,7 +22,7 @@ NO_TRIALS = {"studies": [], "totalCount": 0}
 
 @pytest.fixture(autouse=True)
 def plain_network(monkeypatch):
-    for name in (*routes.VARIABLES, *map(str.lower, routes.VARIABLES)):
+    for name in (*network.PROXY_VARIABLES, *map(str.lower, network.PROXY_VARIABLES)):
         # Set first, so that what a test's .env adds is undone too.
         monkeypatch.setenv(name, "")
         monkeypatch.delenv(name)
@@ -155,4 +155,4 @@ def test_hosts_that_take_no_proxy(monkeypatch, no_proxy, host, is_direct):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.example:8080")
     monkeypatch.setenv("NO_PROXY", no_proxy)
     expected = None if is_direct else "http://proxy.example:8080"
-    assert routes.proxy_for(f"https://{host}/v1") == expected
+    assert network.proxy_for(f"https://{host}/v1") == expected

@@ -8,7 +8,7 @@ import threading
 import time
 from contextlib import contextmanager
 
-from medmagi.servers.core.listening import Server, address_of, bound
+from medmagi.servers.listening import Server, address_of, bound
 
 
 @contextmanager

@@ -11,9 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from medmagi.api.arguments import explaining
-from medmagi.api.blocking import blocking
-from medmagi.api.options import job_for
+from medmagi.api.calling import blocking, explaining, job_for
 from medmagi.batch import Estimate
 from medmagi.bench import commands
 from medmagi.bench.commands import Paper

@@ -3,8 +3,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from medmagi.api.arguments import explaining
-from medmagi.api.blocking import blocking
+from medmagi.api.calling import blocking, explaining
 from medmagi.core.language import say, speaking
 from medmagi.core.paths import from_home
 from medmagi.errors import InputError

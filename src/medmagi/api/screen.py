@@ -7,9 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from medmagi.api.arguments import explaining
-from medmagi.api.blocking import blocking
-from medmagi.api.options import job_for
+from medmagi.api.calling import blocking, explaining, job_for
 from medmagi.core.language import say, speaking
 from medmagi.core.paths import from_home
 from medmagi.errors import InputError

@@ -8,8 +8,8 @@ import typer
 from medmagi.cli.options import EVIDENCE, MODELS, PANEL, WRITING, Invocation, with_options
 from medmagi.cli.serve import LOOPBACK, SERVED, Host, MaxJobs, Port
 from medmagi.core.language import say
+from medmagi.core.limits import JOBS_AT_ONCE
 from medmagi.errors import InputError
-from medmagi.servers.core.limits import JOBS_AT_ONCE
 
 _USUAL_PORT = 8003
 
@@ -28,9 +28,9 @@ def command(
     max_jobs: MaxJobs = JOBS_AT_ONCE,
 ) -> None:
     """Offer search, ask, check, vote and debate as tools to an MCP client."""
-    from medmagi.servers.core.listening import listen, token_and_query
-    from medmagi.servers.core.run_registry import RunRegistry
+    from medmagi.servers.listening import listen, token_and_query
     from medmagi.servers.mcp import http_app, serve_stdio
+    from medmagi.servers.runs import RunRegistry
 
     settings = invocation.settings()
     if transport is Transport.HTTP:

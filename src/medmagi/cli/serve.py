@@ -12,7 +12,7 @@ from medmagi.cli.options import (
     Invocation,
     with_options,
 )
-from medmagi.servers.core.limits import JOBS_AT_ONCE
+from medmagi.core.limits import JOBS_AT_ONCE
 
 LOOPBACK = "127.0.0.1"
 Host = Annotated[str, typer.Option(help="Any address but loopback needs MEDMAGI_TOKEN.")]
@@ -31,8 +31,8 @@ def command(
     max_jobs: MaxJobs = JOBS_AT_ONCE,
 ) -> None:
     """Start the web app and the HTTP API, offering the models, sources and libraries given."""
-    from medmagi.servers.core.listening import listen, token_and_query
-    from medmagi.servers.core.run_registry import RunRegistry
+    from medmagi.servers.listening import listen, token_and_query
+    from medmagi.servers.runs import RunRegistry
     from medmagi.servers.web import web_app
 
     settings = invocation.settings()

@@ -5,7 +5,7 @@ import typer
 
 from medmagi.cli.options import EVIDENCE, Invocation, with_options
 from medmagi.cli.serve import LOOPBACK, PLAIN, Host, MaxJobs
-from medmagi.servers.core.limits import JOBS_AT_ONCE
+from medmagi.core.limits import JOBS_AT_ONCE
 
 
 class Tool(StrEnum):
@@ -24,8 +24,8 @@ def command(
     max_jobs: MaxJobs = JOBS_AT_ONCE,
 ) -> None:
     """Serve web or PubMed search over POST /execute. Use it with --source URL."""
-    from medmagi.servers.core.listening import access_token, listen
-    from medmagi.servers.tools import PORTS, tool_server
+    from medmagi.servers.listening import access_token, listen
+    from medmagi.servers.toolserver import PORTS, tool_server
 
     settings = invocation.settings()
     app = tool_server(source.value, settings, access_token(settings, host), max_jobs)

@@ -8,7 +8,7 @@ from functools import partial
 import httpx2
 
 from medmagi.core.limits import CONNECT_SECONDS, TooLarge
-from medmagi.core.routes import proxy_for, tls_context
+from medmagi.core.network import proxy_for, tls_context
 
 # Callers set one deadline for the whole request, and their own limit on concurrency.
 _TIMEOUT = httpx2.Timeout(None, connect=CONNECT_SECONDS)

@@ -9,9 +9,15 @@ from typing import Any, Self, TypeVar
 
 from medmagi.core import limits
 from medmagi.core.language import say
-from medmagi.core.network import checked_url, host_of, retry_after, with_retries
+from medmagi.core.network import (
+    checked_url,
+    host_of,
+    obstacle,
+    retry_after,
+    tls_context,
+    with_retries,
+)
 from medmagi.core.redaction import log, redact
-from medmagi.core.routes import obstacle, tls_context
 from medmagi.errors import Failure, SourceError
 from medmagi.evidence.pacing import wait_turn
 from medmagi.evidence.source import Context

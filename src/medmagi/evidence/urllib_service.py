@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import anyio.to_thread
 
 from medmagi.core import limits
-from medmagi.core.routes import proxy_for, tls_context
+from medmagi.core.network import proxy_for, tls_context
 from medmagi.evidence.service import Reply, Service
 
 

@@ -7,9 +7,8 @@ from contextlib import contextmanager
 
 from medmagi.core.language import say
 from medmagi.core.limits import CONNECT_SECONDS, TooLarge
-from medmagi.core.network import retry_after
+from medmagi.core.network import causes, obstacle, retry_after
 from medmagi.core.redaction import redact
-from medmagi.core.routes import causes, obstacle
 from medmagi.errors import Failure, InputError, MedmagiError, ModelError
 from medmagi.models import dialect
 from medmagi.models.clients import REPLY_BYTES

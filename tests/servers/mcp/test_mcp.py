@@ -13,8 +13,8 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from medmagi.files.settings.config import load_settings
-from medmagi.servers.core.run_registry import RunRegistry
-from medmagi.servers.mcp import http_app, tools
+from medmagi.servers.mcp import http_app
+from medmagi.servers.runs import RunRegistry
 from medmagi.store import Store
 from tests.support.hosting import eventually, hosted, started
 from tests.support.panels import FINDING, HOPE, NO, QUESTION, YES, Held, panel_script
@@ -109,7 +109,7 @@ def test_errors_say_what_to_do(mode, serve_model):
 
 
 def test_progress_keeps_coming_while_a_seat_is_silent(serve_model, monkeypatch):
-    monkeypatch.setattr(tools, "HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr("medmagi.servers.mcp.HEARTBEAT_SECONDS", 0.05)
     held, progress = Held(YES), []
 
     async def heard(step, _total, message):

@@ -6,7 +6,7 @@ import pytest
 
 import medmagi
 from medmagi.files.settings.config import load_settings
-from medmagi.servers.tools import PORTS, tool_server
+from medmagi.servers.toolserver import PORTS, tool_server
 from tests.support.hosting import eventually, hosted, started
 from tests.support.panels import FINDING, HOPE, QUESTION, Held
 from tests.support.servers import Response

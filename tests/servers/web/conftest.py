@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from medmagi.files.settings.config import load_settings
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web import web_app
 from tests.servers.web.browsing import PHONE, QUIET
 from tests.support.hosting import hosted

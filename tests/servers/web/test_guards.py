@@ -4,7 +4,7 @@ import pytest
 
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.servers.core.listening import access_token
+from medmagi.servers.listening import access_token
 
 TOKEN = "TESTTOKEN-0123456789"
 SEARCH = {"query": "statins", "libraries": ["sample"]}

@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from medmagi.servers.core.requests import AskRequest
+from medmagi.servers.requests import AskRequest
 from tests.support.hosting import eventually, started
 from tests.support.panels import FINDING, NO, QUESTION, Held
 from tests.support.roles import reading

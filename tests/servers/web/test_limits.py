@@ -2,7 +2,7 @@
 
 import pytest
 
-from medmagi.servers.core import run_registry
+from medmagi.servers import runs
 from tests.support.panels import NO
 from tests.support.servers import HANG
 
@@ -47,7 +47,7 @@ def test_a_page_over_the_limit_of_jobs_keeps_what_was_typed(panel_site):
 
 
 def test_unsaved_runs_leave_memory_oldest_first(site, monkeypatch):
-    monkeypatch.setattr(run_registry, "ENDED_RUNS_IN_MEMORY", 2)
+    monkeypatch.setattr(runs, "ENDED_RUNS_IN_MEMORY", 2)
     client = site(save=False)
     for number in range(4):
         client.post("/api/v1/search", json={**SEARCH, "query": f"statins {number}"})

@@ -18,8 +18,7 @@ from pydantic import (
 )
 
 from medmagi.core import limits
-from medmagi.core.complaints import complaint
-from medmagi.core.language import say
+from medmagi.core.language import complaint, say
 from medmagi.core.paths import from_home
 from medmagi.core.redaction import remember_key
 from medmagi.core.settings.filters import Domain, StudyType, Year

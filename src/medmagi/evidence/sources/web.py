@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from medmagi.core.language import language_of, say
-from medmagi.core.network import host_of
-from medmagi.core.routes import causes, certificate_file, obstacle, proxy_for
+from medmagi.core.network import causes, certificate_file, host_of, obstacle, proxy_for
 from medmagi.errors import SourceError
 from medmagi.evidence.pacing import wait_turn
 from medmagi.evidence.service import Service, base_url

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from medmagi.core import routes
+from medmagi.core import network
 from medmagi.core.settings import Settings
 
 # Each address, and the variables that are sent to it.
@@ -69,7 +69,7 @@ def in_dotenv(values: Mapping[str, str], borrowed: set[str], key_envs: set[str])
         return has_a_key and not any(map(is_the_users, [*sent, *key_envs]))
 
     def redirects(name: str) -> bool:
-        if name in _OPENS_THE_RUNS or name.upper() in routes.VARIABLES:
+        if name in _OPENS_THE_RUNS or name.upper() in network.PROXY_VARIABLES:
             return True
         is_an_address = _ADDRESS_NAME.fullmatch(name) or "://" in values[name]
         return bool(is_an_address) and not has_its_own_key(name)
@@ -79,7 +79,11 @@ def in_dotenv(values: Mapping[str, str], borrowed: set[str], key_envs: set[str])
 
 def is_read_by_medmagi(name: str) -> bool:
     """A .env is often another program's too, with addresses that only a plug-in might read."""
-    known = {*SENT_TO, *(each for sent in SENT_TO.values() for each in sent), *routes.VARIABLES}
+    known = {
+        *SENT_TO,
+        *(each for sent in SENT_TO.values() for each in sent),
+        *network.PROXY_VARIABLES,
+    }
     return name.startswith("MEDMAGI_") or name.upper() in known
 
 

@@ -8,7 +8,7 @@ from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
-from medmagi.core import routes
+from medmagi.core import network
 from medmagi.files.settings import redirects
 from medmagi.files.settings.accepted import SettingsFile
 from medmagi.files.textfile import read_text
@@ -39,5 +39,5 @@ class Variables:
     def export_routes(self) -> None:
         """Every HTTP library reads these from the process's own environment."""
         for name, value in self.from_file.items():
-            if name.upper() in routes.VARIABLES and name.swapcase() not in os.environ:
+            if name.upper() in network.PROXY_VARIABLES and name.swapcase() not in os.environ:
                 os.environ.setdefault(name, value)

@@ -7,7 +7,7 @@ from functools import cached_property
 from google import genai
 from google.genai import errors, types
 
-from medmagi.core.routes import tls_context
+from medmagi.core.network import tls_context
 from medmagi.models import failures
 from medmagi.models.clients import Client, State
 from medmagi.models.dialect import Completion, Request

@@ -9,7 +9,7 @@ import ollama
 from pydantic import ValidationError
 
 from medmagi.core.limits import CONNECT_SECONDS
-from medmagi.core.routes import proxy_for, tls_context
+from medmagi.core.network import proxy_for, tls_context
 from medmagi.models import failures
 from medmagi.models.clients import Client, State
 from medmagi.models.dialect import Completion, Request

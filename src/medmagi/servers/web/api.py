@@ -16,8 +16,8 @@ from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
 from medmagi.report.events import describe
 from medmagi.report.exports import MEDIA_TYPES, Format, exported
 from medmagi.results import Answer, Check, Decision, Result, Search
-from medmagi.servers.core.live import LiveRun
-from medmagi.servers.core.requests import REQUESTS, JobRequest
+from medmagi.servers.requests import REQUESTS, JobRequest
+from medmagi.servers.runs import LiveRun
 from medmagi.servers.web.state import TheRegistry
 from medmagi.store import Run
 

@@ -10,11 +10,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from medmagi.report.html import STYLES
-from medmagi.servers.core.guard import Guard
-from medmagi.servers.core.run_registry import RunRegistry
-from medmagi.servers.web import api, problems, screening
+from medmagi.servers.access import Guard
+from medmagi.servers.runs import RunRegistry
+from medmagi.servers.web import api, screening
 from medmagi.servers.web.pages import asking, history, references, runs, signin
-from medmagi.servers.web.rendering import InVisitorsLanguage
+from medmagi.servers.web.rendering import HANDLERS, InVisitorsLanguage, refuse
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -41,7 +41,7 @@ def web_app(registry: RunRegistry, token: str | None = None, *, is_local: bool =
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
-        exception_handlers=problems.HANDLERS,
+        exception_handlers=HANDLERS,
     )
     app.state.registry, app.state.token = registry, token
     app.include_router(api.router)
@@ -54,7 +54,7 @@ def web_app(registry: RunRegistry, token: str | None = None, *, is_local: bool =
     guarded = Guard(
         app,
         token,
-        problems.refuse,
+        refuse,
         _OPEN_PATHS,
         upload_paths=("/screen/upload",),
         is_local=is_local,

@@ -5,15 +5,15 @@ from medmagi.core.language import say
 from medmagi.core.settings import Seat, Settings
 from medmagi.evidence.registry import source_names
 from medmagi.report import words
-from medmagi.servers.core.restoring import model_name, models_in
+from medmagi.servers.catalog import model_name, models_in
 from medmagi.servers.web.forms import STEPS
 from medmagi.servers.web.wording import control_names
-from medmagi.store import Request
+from medmagi.store import SavedRequest
 
 Row = tuple[str, list[str]]
 
 
-def in_rows(kind: str, request: Request) -> list[Row]:
+def in_rows(kind: str, request: SavedRequest) -> list[Row]:
     """Each label with its values. What was left empty is left out."""
     settings, inputs, label = request.as_settings(), request.inputs, control_names()
     searched = kind in ("ask", "search") or inputs.get("with_evidence")

@@ -15,9 +15,9 @@ from medmagi.errors import InputError
 from medmagi.job import Job
 from medmagi.panel import Member, Rules, seat_panel
 from medmagi.panel.seating import MAGI
-from medmagi.servers.core.catalog import Catalog
-from medmagi.servers.core.requests import REQUESTS
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.catalog import Catalog
+from medmagi.servers.requests import REQUESTS
+from medmagi.servers.runs import RunRegistry
 from medmagi.store import Run
 
 Fields = dict[str, Any]

@@ -1,20 +1,27 @@
-"""Templates, and the language that a visitor reads them in."""
+"""Renders pages in the visitor's language, and errors as a page or as JSON."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, cast, get_args
 
 import jinja2
-from fastapi import Request
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from medmagi.core.language import current_language, say, speaking
+from medmagi.errors import InputError, MedmagiError, StoreError
 from medmagi.report import ask, cautions, decision, html, parts, words
 from medmagi.report.lines import MARKS, mark_of, printable
 from medmagi.results import Design, Language
-from medmagi.servers.core.guard import cookie_name
+from medmagi.servers.access import RETRY_SOON, Busy, cookie_name, refuse_in_json, too_large
+from medmagi.servers.requests import explain
+from medmagi.servers.runs import NoSuchRun
 from medmagi.servers.web import views
+from medmagi.servers.web.wording import refusal_in_page_words
+from medmagi.store import StillRunning
 from medmagi.text.identifiers import web_link
 
 LANGUAGE_COOKIE = "medmagi_language"
@@ -86,3 +93,55 @@ class InVisitorsLanguage:
         usual: Language = "ja" if accepted.lower().startswith("ja") else "en"
         with speaking(_chosen.get() or self.configured or usual):
             await self.app(scope, receive, send)
+
+
+_STATUSES = (
+    (NoSuchRun, 404),
+    (StillRunning, 409),
+    (Busy, 429),
+    (StoreError, 503),
+    (InputError, 422),
+)
+
+
+def status_of(error: MedmagiError) -> int:
+    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+
+
+def refuse(request: Request, status: int, message: str) -> Response:
+    if request.scope["path"].startswith(("/api/", "/openapi.json")):
+        return refuse_in_json(request, status, printable(message))
+    if status == 401:
+        return page(request, "signin", status)
+    return page(request, "problem", status, message=refusal_in_page_words(message))
+
+
+async def _ours(request: Request, error: MedmagiError) -> Response:
+    response = refuse(request, status_of(error), str(error))
+    response.headers.update(RETRY_SOON if isinstance(error, Busy) else {})
+    return response
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
+    problem = error.errors()[0]
+    # FastAPI starts each place with "body", "query" or "path".
+    return refuse(request, 422, explain({**problem, "loc": problem["loc"][1:]}))
+
+
+async def _http(request: Request, error: HTTPException) -> Response:
+    message = {
+        400: say("The body cannot be read. Send it in UTF-8."),
+        404: say("There is nothing at this address."),
+        405: say("This address does not take {method} requests.", method=request.method),
+        413: too_large(),
+    }.get(error.status_code, error.detail)
+    response = refuse(request, error.status_code, message)
+    response.headers.update(error.headers or {})
+    return response
+
+
+HANDLERS: dict[Any, Any] = {
+    MedmagiError: _ours,
+    RequestValidationError: _invalid,
+    HTTPException: _http,
+}

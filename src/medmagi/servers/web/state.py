@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 from starlette.datastructures import FormData
 
-from medmagi.servers.core.limits import BODY_BYTES
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.access import BODY_BYTES
+from medmagi.servers.runs import RunRegistry
 
 
 async def _registry(request: Request) -> RunRegistry:

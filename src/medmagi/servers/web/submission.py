@@ -6,8 +6,8 @@ from collections import Counter
 from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.servers.core.catalog import Catalog
-from medmagi.servers.core.requests import REQUESTS, DebateRequest, JobRequest, Problem, explain
+from medmagi.servers.catalog import Catalog
+from medmagi.servers.requests import REQUESTS, DebateRequest, JobRequest, Problem, explain
 from medmagi.servers.web.forms import STEPS, Fields, members_of, usual_fields
 
 _NUMBERS = ("rounds", "since", "limit", "select")

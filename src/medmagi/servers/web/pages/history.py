@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from medmagi import report
 from medmagi.errors import InputError
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web.forms import Fields
 from medmagi.servers.web.rendering import page
 from medmagi.servers.web.state import TheRegistry

@@ -11,7 +11,7 @@ from medmagi.core.language import speaking
 from medmagi.evidence.library.files import find_files
 from medmagi.report.exports import documents_of
 from medmagi.results import Document, Result
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web.rendering import language_for, page
 from medmagi.servers.web.source_text import blocks, highlighted
 from medmagi.servers.web.state import TheRegistry

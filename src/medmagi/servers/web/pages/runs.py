@@ -13,8 +13,7 @@ from medmagi.core.language import current_language, language_of, speaking
 from medmagi.report.exports import documents_of
 from medmagi.report.note import to_note
 from medmagi.results import Answer, Check, Decision, Language, Result, Search
-from medmagi.servers.core.live import LiveRun
-from medmagi.servers.core.run_registry import RunRegistry
+from medmagi.servers.runs import LiveRun, RunRegistry
 from medmagi.servers.web.asked import in_rows
 from medmagi.servers.web.forms import ADDRESSES, Fields, fields_like
 from medmagi.servers.web.pages.asking import form_values

@@ -6,8 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from medmagi.results import Language
-from medmagi.servers.core.guard import cookie_name, same_secret, signed_in
-from medmagi.servers.core.tokens import end_session
+from medmagi.servers.access import cookie_name, end_session, same_secret, signed_in
 from medmagi.servers.web.rendering import LANGUAGE_COOKIE, page
 from medmagi.servers.web.state import TheForm
 

@@ -10,7 +10,7 @@ from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.servers.core.catalog import Catalog
+from medmagi.servers.catalog import Catalog
 from medmagi.servers.web.screening.setup import Setup, Trial
 from medmagi.servers.web.wording import refusal_in_page_words
 

@@ -14,8 +14,7 @@ from medmagi.report.events import describe
 from medmagi.report.screen import human_lines, pilot_lines
 from medmagi.review.decisions.reading import read_decisions
 from medmagi.review.prisma import in_words
-from medmagi.servers.web.problems import status_of
-from medmagi.servers.web.rendering import fragment, page
+from medmagi.servers.web.rendering import fragment, page, status_of
 from medmagi.servers.web.screening import controls, queues
 from medmagi.servers.web.screening.setup import Trial
 from medmagi.servers.web.screening.workspace import Workspace

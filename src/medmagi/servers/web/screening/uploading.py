@@ -5,8 +5,7 @@ from fastapi.responses import RedirectResponse
 
 from medmagi.core.language import say
 from medmagi.errors import InputError, MedmagiError
-from medmagi.servers.web.problems import status_of
-from medmagi.servers.web.rendering import page
+from medmagi.servers.web.rendering import page, status_of
 from medmagi.servers.web.screening import controls
 from medmagi.servers.web.screening.setup import Setup
 from medmagi.servers.web.screening.workspaces import TheWorkspaces, Workspaces

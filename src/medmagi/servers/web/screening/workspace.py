@@ -22,7 +22,7 @@ from medmagi.review.screening.review import Review
 from medmagi.review.screening.screener import Screener
 from medmagi.review.screening.summary import Screening
 from medmagi.review.screening.verdicts import Votes
-from medmagi.servers.core.catalog import Catalog
+from medmagi.servers.catalog import Catalog
 from medmagi.servers.web.screening.setup import Setup, Trial
 from medmagi.store import Store
 from medmagi.store.decisions import decisions_on, keep_decisions

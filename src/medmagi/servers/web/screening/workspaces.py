@@ -14,8 +14,8 @@ from starlette.datastructures import UploadFile
 
 from medmagi.core.language import say
 from medmagi.errors import InputError, StoreError
-from medmagi.servers.core.catalog import Catalog
-from medmagi.servers.core.run_registry import NoSuchRun
+from medmagi.servers.catalog import Catalog
+from medmagi.servers.runs import NoSuchRun
 from medmagi.servers.web.screening.setup import SETUP_FILE, Setup
 from medmagi.servers.web.screening.workspace import Workspace
 from medmagi.store import Store

@@ -1,7 +1,8 @@
-"""What a server was started with, by name, and the settings that a request's choice comes to."""
+"""The models, sources and libraries that a server offers, and the settings for a request."""
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import Any, Self, TypeVar
 
@@ -13,15 +14,14 @@ from medmagi.core.settings.options import options_of
 from medmagi.errors import InputError
 from medmagi.evidence.registry import BUILT_IN, source_names
 from medmagi.models.naming import split_spec
-from medmagi.servers.core.requests import (
+from medmagi.servers.requests import (
     JobRequest,
     SeatChoice,
     VoteRequest,
     WithEvidence,
     WithPanel,
 )
-from medmagi.servers.core.restoring import models_in, with_offered_models
-from medmagi.store import Request
+from medmagi.store import SavedRequest
 from medmagi.store.request import CHOICES
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class Catalog:
             names=", ".join(self.left_out),
         )
 
-    def starting_from(self, request: Request) -> Self:
+    def starting_from(self, request: SavedRequest) -> Self:
         """The same offer, with an earlier run's choices in place of the server's usual ones."""
         server, asked = self.settings, request.as_settings()
         changes, models_left_out = with_offered_models(asked, server)
@@ -173,3 +173,43 @@ def _picked(names: Sequence[str], offered: Mapping[str, T], what: str) -> list[T
             raise InputError(f"{cause} {step if offered else say('Restart it with one.')}")
         picked.append(value)
     return list(dict.fromkeys(picked))
+
+
+_ROLES = ("refiner", "summarizer", "writer", "embedder")
+
+
+def models_in(settings: Settings) -> list[str]:
+    """Those of the panel. Roles and debate models come with them, and are not chosen by name."""
+    seated = (seat.model for seat in settings.seats if seat.model)
+    return list(dict.fromkeys([*settings.models, *seated]))
+
+
+def with_offered_models(asked: Settings, server: Settings) -> tuple[dict[str, Any], list[str]]:
+    """The changes that leave out every model which the server lacks, and those models' names."""
+    lacking = [spec for spec in _every_model(asked) if spec not in _every_model(server)]
+    # A model that the server has only in a role cannot be ticked, and so cannot sit.
+    unseated = [spec for spec in models_in(asked) if spec not in models_in(server)]
+    models = [spec for spec in asked.models if spec not in unseated]
+    seats = [
+        seat.model_copy(update={"debate_model": None} if seat.debate_model in lacking else {})
+        for seat in asked.seats
+        if (seat.model or next(iter(asked.models), None)) not in unseated
+    ]
+    changes: dict[str, Any] = {"models": models, "seats": seats}
+    changes |= {role: None for role in _ROLES if getattr(asked, role) in lacking}
+    changes |= {"fallback": None} if unseated else {}
+    return changes, [model_name(spec) for spec in dict.fromkeys([*unseated, *lacking])]
+
+
+def model_name(spec: str) -> str:
+    """With its host, since two servers may give their models one name."""
+    with suppress(InputError):
+        _, name, url = split_spec(spec)
+        return f"{name} ({host_of(url)})" if url else name
+    return spec
+
+
+def _every_model(settings: Settings) -> list[str]:
+    debating = (seat.debate_model for seat in settings.seats)
+    roles = (getattr(settings, role) for role in _ROLES)
+    return list(filter(None, [*models_in(settings), *debating, *roles]))

@@ -1,23 +1,130 @@
-"""Takes a server's requests, and knows its runs: those in memory and those in the store."""
+"""A server's runs: starts, follows and stops the live ones, and finds the saved ones."""
 
 import asyncio
+import traceback
 import unicodedata
+from collections.abc import AsyncIterator
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from medmagi import report
 from medmagi.answer.following import inferred
 from medmagi.answer.roles import Roles
 from medmagi.core.language import say
+from medmagi.core.limits import JOBS_AT_ONCE
+from medmagi.core.redaction import log, redact
 from medmagi.core.settings import Settings
-from medmagi.errors import InputError, StoreError
+from medmagi.errors import InputError, MedmagiError, StoreError
+from medmagi.events import Event
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.job import Job
 from medmagi.results import Result
-from medmagi.servers.core.catalog import Catalog
-from medmagi.servers.core.limits import ENDED_RUNS_IN_MEMORY, JOBS_AT_ONCE, Busy
-from medmagi.servers.core.live import LiveRun
-from medmagi.servers.core.requests import AskRequest, JobRequest
-from medmagi.store import Request, Run, StillRunning, Store
+from medmagi.servers.access import Busy
+from medmagi.servers.catalog import Catalog
+from medmagi.servers.requests import AskRequest, JobRequest, Recall
+from medmagi.store import Run, SavedRequest, StillRunning, Store
+from medmagi.store.runs import State
+
+# A job can be silent for longer while it indexes a library. Its caller is not kept waiting.
+_SECONDS_TO_BEGIN = 2
+ENDED_RUNS_IN_MEMORY = 200
+
+
+class LiveRun:
+    def __init__(
+        self, request: JobRequest, settings: Settings, recall: Recall, note: str | None = None
+    ) -> None:
+        self.request = request
+        self.kept = SavedRequest.from_json(
+            redact(SavedRequest.of(settings, **request.inputs).to_json())
+        )
+        """As the store keeps it, for a run that the store does not get."""
+        self.events: list[Event] = []
+        self.result: Result | None = None
+        self.error: MedmagiError | None = None
+        self._created = datetime.now(UTC).isoformat(timespec="seconds")
+        self._news = asyncio.Event()
+        self._job = Job(settings, self._heard)
+        self.id = self._job.run_id
+        if note:
+            self._job.note(note)
+        self._task = asyncio.create_task(self._work(recall))
+
+    @property
+    def ended(self) -> bool:
+        return self.result is not None or self.error is not None
+
+    @property
+    def stopped(self) -> bool:
+        return self._job.stop.pressed
+
+    @property
+    def run(self) -> Run:
+        title = redact(self.request.title.strip())
+        follows, finished = getattr(self.request, "follows", None), self.result is not None
+        return Run(self.id, self.request.kind, title, self._created, finished, self._state, follows)
+
+    @property
+    def _state(self) -> State:
+        if not self.ended:
+            return "running"
+        return "cancelled" if self.stopped else "crashed" if self.error else "finished"
+
+    def stop(self) -> None:
+        if not self.ended:
+            self._job.stop.press()
+
+    async def follow(self, start: int = 0) -> AsyncIterator[Event]:
+        """Every event from `start` on, past and future, until the job ends."""
+        while start < len(self.events) or not self.ended:
+            await self.news_after(start)
+            for event in self.events[start:]:
+                start += 1
+                yield event
+
+    async def news_after(self, seen: int) -> None:
+        """Wait until there are more than `seen` events, or the job has ended."""
+        while len(self.events) <= seen and not self.ended:
+            await self._news.wait()
+
+    async def begun(self) -> None:
+        """Jobs refuse bad input before their first event, so this raises for it."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.news_after(0), _SECONDS_TO_BEGIN)
+        if self.error:
+            raise self.error
+
+    async def end(self) -> None:
+        await asyncio.shield(self._task)
+
+    async def outcome(self) -> Result:
+        await self.end()
+        if self.error:
+            raise self.error
+        assert self.result
+        return self.result
+
+    async def _work(self, recall: Recall) -> None:
+        try:
+            self.result = await self.request.run(self._job, recall)
+        except MedmagiError as error:
+            self.error = error
+        except Exception:
+            # Whoever is watching must hear of the end, even when the cause is a fault of ours.
+            # The traceback goes in the message, since only that has its keys masked.
+            log.error("Run %s failed\n%s", self.id, traceback.format_exc())
+            self.error = MedmagiError(
+                say("medmagi failed unexpectedly. The server's log says where.")
+            )
+        self._wake()
+
+    def _heard(self, event: Event) -> None:
+        self.events.append(event)
+        self._wake()
+
+    def _wake(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
 
 
 class NoSuchRun(InputError):
@@ -87,14 +194,14 @@ class RunRegistry:
         assert self._store
         return report.load_result(self._store, run)
 
-    def kept_request(self, run_id: str) -> Request | None:
+    def kept_request(self, run_id: str) -> SavedRequest | None:
         """None for a run that was saved before requests were kept."""
         self.find(run_id)
         if live := self.live(run_id):
             return live.kept
         return self._store.request(run_id) if self._store else None
 
-    def request(self, run_id: str) -> Request:
+    def request(self, run_id: str) -> SavedRequest:
         if kept := self.kept_request(run_id):
             return kept
         result = self.result(run_id) if self.find(run_id).finished else None

@@ -1,4 +1,4 @@
-"""One tool per kind of request. The schemas are those of the HTTP API."""
+"""The MCP server: one tool for each job, with the schemas of the HTTP API."""
 
 import asyncio
 import json
@@ -12,16 +12,20 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.types import ASGIApp
 
+from medmagi import report
 from medmagi.core.language import say
 from medmagi.errors import MedmagiError
 from medmagi.report.events import describe
+from medmagi.report.markdown import to_markdown
 from medmagi.results import Result
-from medmagi.servers.core.catalog import Catalog
-from medmagi.servers.core.live import LiveRun
-from medmagi.servers.core.requests import REQUESTS, JobRequest
-from medmagi.servers.core.run_registry import RunRegistry
-from medmagi.servers.mcp.replies import RUNS, reply
+from medmagi.servers.access import Guard
+from medmagi.servers.catalog import Catalog
+from medmagi.servers.requests import REQUESTS, JobRequest
+from medmagi.servers.runs import LiveRun, RunRegistry
 
 Context = ServerRequestContext[Any]
 
@@ -152,3 +156,64 @@ async def _report_progress(context: Context, live: LiveRun) -> None:
         for event in live.events[seen:]:
             seen += 1
             await context.session.report_progress(next(steps), None, describe(event))
+
+
+RUNS = "medmagi://runs/"
+# Some clients move a reply of over 50,000 characters to a file.
+_MOST_CHARS = 45_000
+
+
+def reply(kind: str, run_id: str, result: Result) -> types.CallToolResult:
+    """The report for a reader, then the JSON for clients that ignore structured content."""
+    markdown, fields = to_markdown(report.outline(kind, result)), result.model_dump(mode="json")
+    texts = [markdown, _dumped(fields)]
+    if sum(map(len, texts)) > _MOST_CHARS:
+        where = say(
+            "Long texts are cut short here. The whole result is the resource {address}.",
+            address=f"{RUNS}{run_id}",
+        )
+        fields["notes"].append(where)
+        markdown = f"{_cut(markdown, _MOST_CHARS // 2)}\n\n{where}"
+        room = _MOST_CHARS - len(markdown)
+        for most in (1000, 300, 0):
+            if len(_dumped(fields)) > room:
+                fields = _shortened(fields, most)
+        texts = [markdown, _dumped(fields)] if len(_dumped(fields)) <= room else [markdown]
+    return types.CallToolResult(
+        content=[types.TextContent(text=text) for text in texts],
+        structured_content=fields,
+        is_error=result.failed,
+    )
+
+
+def _shortened(value: Any, most: int) -> Any:
+    """Documents' texts and models' raw replies. Sentences and their passages stay whole."""
+    if isinstance(value, list):
+        return [_shortened(each, most) for each in value]
+    if not isinstance(value, dict):
+        return value
+    long = "text" if "found_in" in value else "reply"
+    return {k: _cut(v, most) if k == long else _shortened(v, most) for k, v in value.items()}
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def _dumped(fields: object) -> str:
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+
+
+async def serve_stdio(registry: RunRegistry) -> None:
+    server = mcp_server(registry)
+    try:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+    finally:
+        await registry.close()
+
+
+def http_app(registry: RunRegistry, token: str | None) -> ASGIApp:
+    # Guard makes the Host and Origin checks here, as it does for the other servers.
+    left_to_guard = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+    return Guard(mcp_server(registry).streamable_http_app(transport_security=left_to_guard), token)

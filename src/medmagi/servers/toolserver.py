@@ -1,4 +1,4 @@
-"""One source behind the protocol that evidence/toolserver.py reads."""
+"""Serves web or PubMed search over POST /execute, which evidence/toolserver.py reads."""
 
 import json
 from typing import Any
@@ -12,7 +12,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from medmagi.core.language import say, speaking
-from medmagi.core.limits import checked_text
+from medmagi.core.limits import JOBS_AT_ONCE, checked_text
 from medmagi.core.redaction import redact
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError, MedmagiError
@@ -21,8 +21,7 @@ from medmagi.evidence.source import Found, Query
 from medmagi.evidence.toolserver import HINTS_HEADER, SERVER_NAMES, Hints
 from medmagi.job import Job
 from medmagi.results import Document
-from medmagi.servers.core.guard import Guard
-from medmagi.servers.core.limits import JOBS_AT_ONCE, RETRY_SOON, TOO_LARGE, Busy
+from medmagi.servers.access import RETRY_SOON, TOO_LARGE, Busy, Guard
 
 PORTS = {"web": 8001, "pubmed": 8002}
 _HOW_TO_ASK = 'Send POST /execute with JSON like {{"query": "..."}}.'

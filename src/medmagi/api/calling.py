@@ -1,15 +1,42 @@
-"""A job's refusals in Python: in the user's language, and naming an argument of the wrong type."""
+"""What the Python functions share: their keyword options, argument errors and blocking forms."""
 
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, ParamSpec, TypeVar
+from os import PathLike
+from pathlib import Path
+from typing import Any, ParamSpec, TypedDict, TypeVar, cast
 
+from anyio.from_thread import start_blocking_portal
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from medmagi.core.language import say, speaking
+from medmagi.core.settings import Seat, Settings
+from medmagi.core.settings.options import options_of
 from medmagi.errors import BadArgument, InputError
-from medmagi.files.settings.config import users_language
+from medmagi.events import Listener
+from medmagi.files.settings.config import load_settings, users_language
+from medmagi.job import Job
+
+_OWN = {"config": str | Path | None, "on_event": Listener | None, "seats": list[Seat] | None}
+_DECLARED = {option.name: option.field.annotation for option in options_of(Settings)}
+Options = cast(Any, TypedDict)("Options", _OWN | _DECLARED, total=False)
+"""docs/reference.md describes each; None leaves one unset."""
+
+
+def job_for(options: dict[str, Any]) -> Job:
+    return Job(settings_for(options), options.get("on_event"))
+
+
+def settings_for(options: dict[str, Any]) -> Settings:
+    config, listener = options.get("config"), options.get("on_event")
+    if not isinstance(config, str | PathLike | None):
+        raise wrong_type("config", config, "str | Path")
+    if listener is not None and not callable(listener):
+        raise wrong_type("on_event", listener, "Callable[[Event], None]")
+    flags = {name: value for name, value in options.items() if name not in ("config", "on_event")}
+    return load_settings(Path(config) if config else None, **flags)
+
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -69,3 +96,18 @@ def wrong_type(name: str, value: object, wanted: str) -> BadArgument:
             wanted=wanted,
         )
     )
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def blocking(function: Callable[P, Awaitable[T]]) -> Callable[P, T]:
+    @functools.wraps(function)
+    def plain(*args: P.args, **kwargs: P.kwargs) -> T:
+        # The portal runs its own loop in a thread, and cancels the job on Ctrl-C.
+        with start_blocking_portal() as portal:
+            return portal.call(functools.partial(function, *args, **kwargs))
+
+    plain.__name__ = plain.__qualname__ = function.__name__.removesuffix("_async")
+    return plain

@@ -14,8 +14,7 @@ from starlette.types import ASGIApp
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
-from medmagi.servers.core.guard import is_loopback
-from medmagi.servers.core.tokens import TOKEN_VARIABLE, kept_token
+from medmagi.servers.access import TOKEN_VARIABLE, is_loopback, kept_token
 
 Closing = Callable[[], Awaitable[None]]
 _SECONDS_TO_FINISH = 3

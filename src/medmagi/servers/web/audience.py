@@ -15,7 +15,7 @@ from medmagi.evidence.sources.web import ENGINES, Web
 from medmagi.evidence.toolserver import ToolServer
 from medmagi.job import Job
 from medmagi.panel import seat_panel
-from medmagi.servers.core.requests import AskRequest, JobRequest, VoteRequest
+from medmagi.servers.requests import AskRequest, JobRequest, VoteRequest
 
 
 def audience(request: JobRequest, settings: Settings) -> list[str]:

@@ -9,15 +9,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from medmagi.answer import jobs
 from medmagi.checking.job import check
 from medmagi.core import limits
-from medmagi.core.complaints import complaint
-from medmagi.core.language import say
+from medmagi.core.language import complaint, say
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import Group, options_of
 from medmagi.errors import InputError
 from medmagi.job import Job
 from medmagi.panel.debate import debate
 from medmagi.results import Answer, Check, Decision, Language, Result, Search
-from medmagi.servers.core.limits import BODY_BYTES
+from medmagi.servers.access import BODY_BYTES
 
 Text = Annotated[str, Field(max_length=limits.QUESTION_CHARS)]
 Name = Annotated[str, Field(max_length=200)]

@@ -123,8 +123,8 @@ def cold_ask(services):
     run(command)
     cold, start, client = side_by_side(
         command,
-        python("import medmagi.cli.ask"),
-        python("import medmagi.cli.ask, medmagi.models.client"),
+        python("import medmagi.cli.jobs"),
+        python("import medmagi.cli.jobs, medmagi.models.client"),
         times=5,
     )
     chain, importing = ASK_CHAIN - 1, client - start

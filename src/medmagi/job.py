@@ -19,7 +19,7 @@ from medmagi.models import Caller, Gateway
 from medmagi.models.caller import Completer
 from medmagi.models.spend import Meter
 from medmagi.results import Result
-from medmagi.store import SavedRequest, Store
+from medmagi.store import Request, Store
 from medmagi.store.request import keep_with
 from medmagi.store.runs import new_run_id
 
@@ -76,7 +76,7 @@ class Job:
             running = self.store.running(self.run_id) if self.settings.save else nullcontext()
             with speaking(language), running:
                 self._note_unused_prompts()
-                request = SavedRequest.of(self.settings, **inputs)
+                request = Request.of(self.settings, **inputs)
                 result = await self._recorded(kind, title, work, request, follows)
                 usage = self.meter.usage(time.monotonic() - started)
                 notes = list(dict.fromkeys([*result.notes, *self._notes, *self.models.notes()]))
@@ -144,7 +144,7 @@ class Job:
         kind: str,
         title: str,
         work: Callable[[], Awaitable[R]],
-        request: SavedRequest,
+        request: Request,
         follows: str | None,
     ) -> R:
         if not self.settings.save:

@@ -1,7 +1,7 @@
 """What jobs return. Python, --json, the HTTP API, MCP and the store all carry these models."""
 
-from importlib import import_module
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
@@ -61,15 +61,16 @@ class Result(Frozen):
     notes: list[str] = []
     usage: Usage = Usage()
 
+    html_of: ClassVar[Callable[["Result"], str | None]] = lambda _: None
+    """How a notebook shows it. api/calling.py supplies this."""
+
     @property
     def failed(self) -> bool:
         """True when no result could be had: the command line then exits with 1."""
         return False
 
     def _repr_html_(self) -> str | None:
-        """How a notebook shows it. By name, since the modules that lay results out import this."""
-        html: str | None = import_module("medmagi.report.notebook").html_of(self)
-        return html
+        return Result.html_of(self)
 
 
 class Document(Frozen):
@@ -219,7 +220,20 @@ class Decision(Result):
 
     def to_pandas(self) -> Any:
         """A row for each round and seat."""
-        return import_module("medmagi.panel.rows").decision_frame(self)
+        import pandas
+
+        changes = {(change.round, change.seat) for change in self.changes}
+        return pandas.DataFrame(
+            {
+                "round": number,
+                **ballot.model_dump(exclude={"note", "reply", "details", "doubts"}),
+                "changed": (number, ballot.seat) in changes,
+                "panel_answer": self.answer,
+                "outcome": self.outcome,
+            }
+            for number, ballots in enumerate(self.rounds, 1)
+            for ballot in ballots
+        )
 
 
 class Passage(Frozen):

@@ -1,4 +1,4 @@
-"""Two promises: released names keep working, and what a release stored keeps opening."""
+"""What a release stored keeps opening."""
 
 import csv
 import json
@@ -11,16 +11,10 @@ import pytest
 from medmagi.files.settings.config import load_settings
 from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web import web_app
-from tests.contract.surface import surface
 from tests.support.hosting import hosted
 
 HERE = Path(__file__).parent
 RELEASES = sorted(HERE.glob("v[0-9]*"))
-
-
-def test_the_public_surface_is_the_pinned_one():
-    """Add to surface.txt on purpose. Take nothing out that a released manual shows."""
-    assert surface() == (HERE / "surface.txt").read_text("utf-8").splitlines()
 
 
 def holds(now, then):

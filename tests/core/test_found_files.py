@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import medmagi
-from medmagi.files.settings import redirects
+from medmagi.files.settings import trust
 from medmagi.files.settings.config import load_settings
 from medmagi.models.naming import PROVIDERS
 from medmagi.samples import LIBRARY
@@ -153,4 +153,4 @@ def test_an_address_that_a_flag_replaces_is_not_asked_about(listener):
 
 def test_every_providers_address_is_known_with_its_keys():
     named = {p.url_variable: p.key_variables for p in PROVIDERS.values() if p.url_variable}
-    assert named.items() <= redirects.SENT_TO.items()
+    assert named.items() <= trust.SENT_TO.items()

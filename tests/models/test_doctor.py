@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from medmagi.api.diagnosis import diagnose
+from medmagi.cli.doctor import diagnose
 from medmagi.files.settings.config import load_settings
 from medmagi.job import Job
 from tests.support.roles import NOT_BEARING, judging, playing, reading

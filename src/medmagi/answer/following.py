@@ -12,7 +12,7 @@ from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.files.settings.config import give_way
 from medmagi.results import COMBINED, Answer, Decision, Result
-from medmagi.store import SavedRequest, Store
+from medmagi.store import Request, Store
 from medmagi.store.request import CHOICES, request_behind
 
 
@@ -43,7 +43,7 @@ def following(
     return Settings.checked(settings.chosen() | kept, {}), earlier
 
 
-def inferred(result: Result | None, own_libraries: Collection[Path]) -> SavedRequest:
+def inferred(result: Result | None, own_libraries: Collection[Path]) -> Request:
     """For a result whose request was not kept: no model or source but those that it shows."""
     decision = result.decision if isinstance(result, Answer) else result
     models, sources, inputs = [], [], {}
@@ -63,10 +63,10 @@ def inferred(result: Result | None, own_libraries: Collection[Path]) -> SavedReq
         "library": list(libraries) if "library" in sources else [],
     }
     has_evidence = bool(settings["sources"] or settings["library"])
-    return SavedRequest(settings, inputs | {"with_evidence": has_evidence})
+    return Request(settings, inputs | {"with_evidence": has_evidence})
 
 
-def _recalled(settings: Settings, follows: str | Answer) -> tuple[Answer, SavedRequest]:
+def _recalled(settings: Settings, follows: str | Answer) -> tuple[Answer, Request]:
     with closing(Store(settings.home)) as store:
         if isinstance(follows, Answer):
             answer, request = follows, request_behind(follows)

@@ -5,23 +5,20 @@ import inspect
 from collections.abc import Awaitable, Callable, Coroutine
 from os import PathLike
 from pathlib import Path
-from typing import Any, ParamSpec, TypedDict, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar
 
 from anyio.from_thread import start_blocking_portal
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from medmagi.core.language import say, speaking
-from medmagi.core.settings import Seat, Settings
-from medmagi.core.settings.options import options_of
+from medmagi.core.settings import Settings
 from medmagi.errors import BadArgument, InputError
-from medmagi.events import Listener
 from medmagi.files.settings.config import load_settings, users_language
 from medmagi.job import Job
+from medmagi.results import Result
 
-_OWN = {"config": str | Path | None, "on_event": Listener | None, "seats": list[Seat] | None}
-_DECLARED = {option.name: option.field.annotation for option in options_of(Settings)}
-Options = cast(Any, TypedDict)("Options", _OWN | _DECLARED, total=False)
-"""docs/reference.md describes each; None leaves one unset."""
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def job_for(options: dict[str, Any]) -> Job:
@@ -38,12 +35,11 @@ def settings_for(options: dict[str, Any]) -> Settings:
     return load_settings(Path(config) if config else None, **flags)
 
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
 def explaining(function: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
-    """Nothing is checked beforehand, so whatever quacks like the right type still works."""
+    """Words a job's errors in the user's language, and names an argument of the wrong type.
+
+    Types are checked only after a failure, so a numpy array still does for a list.
+    """
     names = list(inspect.signature(function).parameters)
 
     @functools.wraps(function)
@@ -54,13 +50,13 @@ def explaining(function: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any
             except InputError:
                 raise
             except (TypeError, AttributeError, ValueError):
-                _refuse_a_misfit(function, args, kwargs)
+                _refuse_wrong_types(function, args, kwargs)
                 raise
 
     return explained
 
 
-def _refuse_a_misfit(function: Any, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
+def _refuse_wrong_types(function: Any, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
     job, signature = function.__name__.removesuffix("_async"), inspect.signature(function)
     try:
         given = signature.bind(*args, **kwargs).arguments
@@ -98,11 +94,9 @@ def wrong_type(name: str, value: object, wanted: str) -> BadArgument:
     )
 
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
 def blocking(function: Callable[P, Awaitable[T]]) -> Callable[P, T]:
+    """A plain function for a coroutine function. It also works inside a running loop."""
+
     @functools.wraps(function)
     def plain(*args: P.args, **kwargs: P.kwargs) -> T:
         # The portal runs its own loop in a thread, and cancels the job on Ctrl-C.
@@ -111,3 +105,13 @@ def blocking(function: Callable[P, Awaitable[T]]) -> Callable[P, T]:
 
     plain.__name__ = plain.__qualname__ = function.__name__.removesuffix("_async")
     return plain
+
+
+def _notebook_html(result: Result) -> str | None:
+    from medmagi.report.notebook import html_of
+
+    return html_of(result)
+
+
+# The modules that lay results out import results.py, so it cannot import them.
+Result.html_of = _notebook_html

@@ -4,15 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from medmagi.answer import jobs
 from medmagi.answer.following import following
-from medmagi.answer.search_to_file import search_to_file
 from medmagi.api.calling import blocking, explaining, job_for, settings_for
-from medmagi.checking import job as checking
+from medmagi.api.requests import AskRequest, CheckRequest, DebateRequest, SearchRequest, VoteRequest
 from medmagi.core.paths import from_home, names_a_file
 from medmagi.job import Job
-from medmagi.panel import debate as debating
 from medmagi.results import Answer, Check, Decision, Search
+
+_LONGEST_PATH = 1000
 
 
 @explaining
@@ -25,7 +24,7 @@ async def ask_async(
     Its sources and models are kept, unless others are named.
     """
     settings, earlier = following(settings_for(options), options, follows)
-    return await jobs.ask(Job(settings, options.get("on_event")), question, earlier)
+    return await AskRequest(question=question).run(Job(settings, options.get("on_event")), earlier)
 
 
 @explaining
@@ -36,17 +35,8 @@ async def search_async(
 
     With `out`, the query runs exactly as given and the hits go to that file: with `all`, every one.
     """
-    if all or out:
-        path = from_home(out) if out else None
-        return await search_to_file(job_for(options), query, path, every_hit=all)
-    return await jobs.search(job_for(options), query)
-
-
-ask = blocking(ask_async)
-search = blocking(search_async)
-
-
-_LONGEST_PATH = 1000
+    path = from_home(out) if out else None
+    return await SearchRequest(query=query).run(job_for(options), path, every_hit=all)
 
 
 @explaining
@@ -63,21 +53,19 @@ async def check_async(
     `written_by` names the model that wrote the text, which then cannot certify it alone.
     `question` is what the text answers; the text may use its figures.
     """
-    several = [against] if isinstance(against, str | Path) else against
+    several = [against] if isinstance(against, str | Path) else list(against)
+    request = CheckRequest(claim=claim, against=several, written_by=written_by, question=question)
     job = job_for(options)
     if isinstance(against, str) and len(against) < _LONGEST_PATH and names_a_file(against):
         job.note(f"{against!r} was read as text. To read that file, pass Path({against!r}).")
-    return await checking.check(job, claim, several, written_by, question)
-
-
-check = blocking(check_async)
+    return await request.run(job)
 
 
 @explaining
 async def vote_async(topic: str, *, yes: str = "", no: str = "", **options: Any) -> Decision:
     """Put a motion to the panel. Pass `sources` or `library` to give the seats evidence."""
     with_evidence = bool(options.get("sources") or options.get("library"))
-    return await jobs.vote(job_for(options), topic, yes, no, with_evidence=with_evidence)
+    return await VoteRequest(topic=topic, yes=yes, no=no).run(job_for(options), with_evidence)
 
 
 @explaining
@@ -93,8 +81,12 @@ async def debate_async(
 
     `select` is how many choices to pick. `recorded` maps a seat's name to its first-round reply.
     """
-    return await debating.debate(job_for(options), question, choices, select, recorded)
+    request = DebateRequest(question=question, choices=choices, select=select)
+    return await request.run(job_for(options), recorded)
 
 
+ask = blocking(ask_async)
+search = blocking(search_async)
+check = blocking(check_async)
 vote = blocking(vote_async)
 debate = blocking(debate_async)

@@ -6,12 +6,13 @@ import os
 import re
 import sys
 from importlib import import_module
+from typing import Any
 
 import typer
 
 from medmagi.errors import MedmagiError
 
-# Each name is a module here whose `command` is a function, or a Typer with subcommands.
+# Each is a function or a Typer: `command` in the module of its name, unless _SHARED has it.
 COMMANDS = {
     "ask": "Answer a medical question from cited, checked evidence.",
     "search": "Search PubMed, the web or your own documents.",
@@ -30,6 +31,11 @@ COMMANDS = {
     "doctor": "Try each source and model, and say how to mend what fails.",
     "demo": "Answer a question from the sample library, with no key.",
 }
+_SHARED = {
+    **dict.fromkeys(("ask", "search", "check", "vote", "debate", "demo"), "jobs"),
+    **dict.fromkeys(("serve", "mcp", "toolserver"), "servers"),
+    **dict.fromkeys(("init", "accept"), "setup"),
+}
 BAD_INPUT = 2
 
 
@@ -44,12 +50,17 @@ def build(selected: str | None) -> typer.Typer:
     )
     app.callback()(_root)
     for name, summary in COMMANDS.items():
-        command = import_module(f"medmagi.cli.{name}").command if name == selected else _listed
+        command = _command(name) if name == selected else _listed
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, help=summary, no_args_is_help=True)
         else:
             app.command(name, short_help=summary)(command)
     return app
+
+
+def _command(name: str) -> Any:
+    module = import_module(f"medmagi.cli.{_SHARED.get(name, name)}")
+    return getattr(module, name if name in _SHARED else "command")
 
 
 def main() -> None:

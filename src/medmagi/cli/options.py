@@ -17,8 +17,8 @@ from medmagi.core.redaction import log
 from medmagi.core.settings import Settings, options
 from medmagi.core.settings.options import Option
 from medmagi.errors import InputError
-from medmagi.files.settings.accepted import NotAccepted
 from medmagi.files.settings.config import load_settings, users_language
+from medmagi.files.settings.trust import NotAccepted
 from medmagi.report.lines import printable
 
 Group = dict[str, Any]

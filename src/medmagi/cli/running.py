@@ -14,7 +14,6 @@ from medmagi import report
 from medmagi.cli.options import Invocation
 from medmagi.cli.progress import showing_progress
 from medmagi.core.redaction import redact
-from medmagi.core.settings import Settings
 from medmagi.job import Job
 from medmagi.report.markdown import to_markdown
 from medmagi.results import Result
@@ -23,18 +22,6 @@ T = TypeVar("T")
 
 NO_RESULT = 1
 INTERRUPTED = 130
-
-
-def run_and_show(
-    invocation: Invocation,
-    kind: str,
-    work: Callable[[Job], Awaitable[Result]],
-    settings: Settings | None = None,
-) -> None:
-    job = Job(settings or invocation.settings())
-    result = run(invocation, job, work)
-    show(invocation, kind, result)
-    leave(job, failed=result.failed)
 
 
 def run(invocation: Invocation, job: Job, work: Callable[[Job], Awaitable[T]]) -> T:

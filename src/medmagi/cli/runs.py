@@ -1,3 +1,6 @@
+"""The command runs: lists, shows, exports and deletes saved runs."""
+
+import shutil
 import sys
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -12,7 +15,7 @@ from medmagi.cli import running
 from medmagi.cli.options import BASIC, Invocation, with_options
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.output import Writer
+from medmagi.files.output import RECEIPTS, Writer
 from medmagi.report.exports import Format, exported
 from medmagi.report.lines import one_line
 from medmagi.store import StillRunning, Store
@@ -21,6 +24,8 @@ command = typer.Typer()
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
 _FORMATS: dict[str, Format] = {".json": "json", ".ris": "ris", ".html": "html", ".htm": "html"}
 _FORMATS |= dict.fromkeys(("", ".md", ".markdown", ".txt"), "md")
+# Emptied, or holding only locks and times.
+_BOOKKEEPING = ("medmagi.db", "pace-v1.db", "token-v1.lock", "running", "locks")
 
 
 @command.command("list")
@@ -100,11 +105,7 @@ def delete(
     runs = [run for run in runs if run not in going]
     for run in runs:
         store.delete(run.id)
-    left = None
-    if everything:
-        from medmagi.cli.clearing import clear
-
-        left = clear(store)
+    left = _clear(store) if everything else None
     if invocation.json:
         named = {} if left is None else {"left": left}
         running.print_json({"deleted": [run.id for run in runs], **named})
@@ -116,3 +117,22 @@ def delete(
             print(one_line(say("Left: {path}", path=path)))
     if going:
         raise StillRunning(going[0].id)
+
+
+def _clear(store: Store) -> list[str]:
+    """Remove the indexes and uploads too. Returns the paths that are left in the data folder."""
+    from medmagi.evidence.library import folders
+
+    home = store.path.parent
+    for folder in folders.index_folders(home):
+        folders.remove(folder)
+    shutil.rmtree(home / RECEIPTS, ignore_errors=True)
+    # A run that is under way may be using an upload, a decision or a cached reply.
+    if not store.runs():
+        store.erase_the_rest()
+        for folder in home.glob("screenings/" + "[0-9a-f]" * 10):
+            shutil.rmtree(folder, ignore_errors=True)
+    inner = (folders.LIBRARIES, "screenings")
+    left = [path for name in inner for path in home.glob(f"{name}/*") if path.suffix != ".lock"]
+    left += [path for path in home.iterdir() if not path.name.startswith(_BOOKKEEPING + inner)]
+    return sorted(map(str, left))

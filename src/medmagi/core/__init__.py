@@ -1,1 +1,1 @@
-"""What every room may use: settings, limits, language, prompts, the network, and stopping."""
+"""What every package may use: settings, limits, messages, prompts, HTTP and the stop switch."""

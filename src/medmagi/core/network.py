@@ -1,7 +1,9 @@
 """HTTP for sources and models: clients, addresses, retries, proxies and root certificates."""
 
+import asyncio
 import ipaddress
 import os
+import random
 import ssl
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -10,8 +12,6 @@ from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import unquote, urlsplit
-
-import tenacity
 
 from medmagi.core.language import say
 from medmagi.core.redaction import log, remember_key
@@ -25,7 +25,10 @@ T = TypeVar("T")
 # A service that asks for a longer pause is reported at once rather than waited for.
 _LONGEST_PAUSE_SECONDS = 120
 _LONGEST_MODEL_LOAD_SECONDS = 300
-_backoff = tenacity.wait_exponential_jitter(initial=0.4, max=8, jitter=0.2)
+_FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS = 0.4, 8
+_CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", *_CERTIFICATE_VARIABLES)
+_THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 
 
 class Connections:
@@ -36,19 +39,14 @@ class Connections:
 
     def client(self, most_bytes: int | None = None) -> "httpx2.AsyncClient":
         if most_bytes not in self._clients:
-            self._clients[most_bytes] = http_client(most_bytes)
+            from medmagi.core.http_client import new_client
+
+            self._clients[most_bytes] = new_client(most_bytes)
         return self._clients[most_bytes]
 
     async def close(self) -> None:
         while self._clients:
             await self._clients.popitem()[1].aclose()
-
-
-def http_client(most_bytes: int | None = None) -> "httpx2.AsyncClient":
-    """A reply longer than `most_bytes` raises TooLarge."""
-    from medmagi.core.http_clients import new_client
-
-    return new_client(most_bytes)
 
 
 def checked_url(url: str, what: str) -> str:
@@ -90,46 +88,22 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 async def with_retries(call: Callable[[], Awaitable[T]], retries: int) -> T:
     """Make a call, and repeat it up to `retries` times while its failure may pass."""
-    # Nearly every call succeeds, and setting tenacity up for it would be 3% of its CPU time.
-    try:
-        return await call()
-    except CallError as error:
-        first_failure = [error]
-
-    def exhausted(state: tenacity.RetryCallState) -> bool:
-        if _error_of(state).failure == "loading":
-            return state.idle_for > _LONGEST_MODEL_LOAD_SECONDS
-        return state.attempt_number > retries or state.upcoming_sleep > _LONGEST_PAUSE_SECONDS
-
-    retrying = tenacity.AsyncRetrying(
-        retry=tenacity.retry_if_exception(
-            lambda error: isinstance(error, CallError) and error.failure in PASSING
-        ),
-        wait=lambda state: max(_backoff(state), _error_of(state).retry_after or 0),
-        stop=exhausted,
-        before_sleep=lambda state: log.info(
-            "Trying again in %.1f s: %s", state.upcoming_sleep, _error_of(state)
-        ),
-        reraise=True,
-    )
-
-    async def attempt() -> T:
-        if first_failure:
-            raise first_failure.pop()
-        return await call()
-
-    return await retrying(attempt)
-
-
-def _error_of(state: tenacity.RetryCallState) -> CallError:
-    error = state.outcome.exception() if state.outcome else None
-    assert isinstance(error, CallError)
-    return error
-
-
-_CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
-PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", *_CERTIFICATE_VARIABLES)
-_THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
+    failures, waited, backoff = 0, 0.0, _FIRST_BACKOFF_SECONDS
+    while True:
+        try:
+            return await call()
+        except CallError as error:
+            failures += 1
+            pause = max(backoff + random.uniform(0, 0.2), error.retry_after or 0)
+            if error.failure == "loading":
+                gives_up = waited > _LONGEST_MODEL_LOAD_SECONDS
+            else:
+                gives_up = failures > retries or pause > _LONGEST_PAUSE_SECONDS
+            if gives_up or error.failure not in PASSING:
+                raise
+            log.info("Trying again in %.1f s: %s", pause, error)
+        await asyncio.sleep(pause)
+        waited, backoff = waited + pause, min(2 * backoff, _LONGEST_BACKOFF_SECONDS)
 
 
 def proxy_for(url: str) -> str | None:

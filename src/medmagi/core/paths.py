@@ -1,4 +1,4 @@
-"""Paths as people type them."""
+"""Expands typed paths, and finds the user's config and data folders."""
 
 import os
 from pathlib import Path

@@ -1,6 +1,5 @@
 """The models that this machine could use: Ollama's, and a default for each key that is set."""
 
-from medmagi.core.network import http_client
 from medmagi.core.settings import Settings
 from medmagi.models.naming import PROVIDERS, model_named
 
@@ -27,8 +26,10 @@ async def available_models(settings: Settings) -> tuple[list[str], list[str]]:
 async def _ollama_models(settings: Settings) -> list[str]:
     import httpx2
 
+    from medmagi.core.http_client import new_client
+
     try:
-        async with http_client() as http:
+        async with new_client() as http:
             reply = await http.get(f"{model_named('ollama:any', settings).url}/models", timeout=3)
         names = [str(model["id"]) for model in reply.json()["data"] or ()]
     except (httpx2.HTTPError, ValueError, LookupError, TypeError):

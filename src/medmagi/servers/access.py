@@ -30,9 +30,6 @@ def too_large(most: int = BODY_BYTES) -> str:
     return say("The body is over the limit of {n:,} bytes. Send less.", n=most)
 
 
-TOO_LARGE = too_large()
-
-
 class Busy(MedmagiError):
     def __init__(self, most: int) -> None:
         super().__init__(

@@ -15,13 +15,12 @@ from medmagi.errors import InputError
 from medmagi.evidence.registry import BUILT_IN, source_names
 from medmagi.models.naming import split_spec
 from medmagi.servers.requests import (
-    JobRequest,
+    RemoteRequest,
     SeatChoice,
-    VoteRequest,
     WithEvidence,
     WithPanel,
 )
-from medmagi.store import SavedRequest
+from medmagi.store import Request
 from medmagi.store.request import CHOICES
 
 T = TypeVar("T")
@@ -61,7 +60,7 @@ class Catalog:
             names=", ".join(self.left_out),
         )
 
-    def starting_from(self, request: SavedRequest) -> Self:
+    def starting_from(self, request: Request) -> Self:
         """The same offer, with an earlier run's choices in place of the server's usual ones."""
         server, asked = self.settings, request.as_settings()
         changes, models_left_out = with_offered_models(asked, server)
@@ -99,7 +98,7 @@ class Catalog:
             "libraries": [*self.libraries],
         }
 
-    def settings_for(self, request: JobRequest) -> Settings:
+    def settings_for(self, request: RemoteRequest) -> Settings:
         changes = request.model_dump(include=_PASSED_ON, exclude_none=True)
         changes["save"] = self.settings.save and request.save
         changes |= self._models(request.models)
@@ -149,7 +148,7 @@ class Catalog:
                 say("This server has no library of yours. Start it with --library PATH.")
             )
         # Empty settings mean the web and PubMed, which is not what choosing nothing asks for.
-        if not sources and not libraries and not isinstance(request, VoteRequest):
+        if not sources and not libraries and request.kind != "vote":
             raise InputError(say("No source is chosen. Choose at least one."))
         return {"sources": sources, "library": libraries}
 

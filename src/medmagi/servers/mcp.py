@@ -24,7 +24,7 @@ from medmagi.report.markdown import to_markdown
 from medmagi.results import Result
 from medmagi.servers.access import Guard
 from medmagi.servers.catalog import Catalog
-from medmagi.servers.requests import REQUESTS, JobRequest
+from medmagi.servers.requests import REQUESTS, RemoteRequest
 from medmagi.servers.runs import LiveRun, RunRegistry
 
 Context = ServerRequestContext[Any]
@@ -85,7 +85,7 @@ def mcp_server(registry: RunRegistry) -> Server[Any]:
     )
 
 
-def _tool(request: type[JobRequest], catalog: Catalog) -> types.Tool:
+def _tool(request: type[RemoteRequest], catalog: Catalog) -> types.Tool:
     schema = request.model_json_schema()
     offered = catalog.names()
     for field in offered.keys() & schema["properties"].keys():
@@ -100,7 +100,7 @@ def _tool(request: type[JobRequest], catalog: Catalog) -> types.Tool:
     )
 
 
-def _request(call: types.CallToolRequestParams) -> JobRequest:
+def _request(call: types.CallToolRequestParams) -> RemoteRequest:
     if call.name not in REQUESTS:
         raise MCPError(
             types.INVALID_PARAMS,
@@ -117,7 +117,7 @@ def _request(call: types.CallToolRequestParams) -> JobRequest:
 
 
 @cache
-def _list_fields(request: type[JobRequest]) -> set[str]:
+def _list_fields(request: type[RemoteRequest]) -> set[str]:
     return {
         name
         for name, field in request.model_json_schema()["properties"].items()
@@ -136,7 +136,9 @@ def _as_list(value: object) -> object:
     return value
 
 
-async def _run(registry: RunRegistry, context: Context, request: JobRequest) -> tuple[str, Result]:
+async def _run(
+    registry: RunRegistry, context: Context, request: RemoteRequest
+) -> tuple[str, Result]:
     live = await registry.start(request)
     try:
         await _report_progress(context, live)

@@ -1,27 +1,31 @@
-"""What a caller may ask for. Everything is chosen by name: no field takes a URL or a path."""
+"""The requests of HTTP and MCP. They choose by name: no field takes a URL or a path."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
-from medmagi.answer import jobs
-from medmagi.checking.job import check
+from medmagi.api.requests import (
+    AskRequest,
+    CheckRequest,
+    DebateRequest,
+    JobRequest,
+    SearchRequest,
+    VoteRequest,
+)
 from medmagi.core import limits
 from medmagi.core.language import complaint, say
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import Group, options_of
 from medmagi.errors import InputError
 from medmagi.job import Job
-from medmagi.panel.debate import debate
-from medmagi.results import Answer, Check, Decision, Language, Result, Search
+from medmagi.results import Answer, Language, Result
 from medmagi.servers.access import BODY_BYTES
 
-Text = Annotated[str, Field(max_length=limits.QUESTION_CHARS)]
 Name = Annotated[str, Field(max_length=200)]
 Names = Annotated[list[Name], Field(max_length=64)]
-Texts = Annotated[list[str], Field(min_length=1, max_length=1000)]
+Source = Annotated[str, Field(max_length=BODY_BYTES)]
+Texts = Annotated[list[Source], Field(min_length=1, max_length=1000)]
 Problem = Mapping[str, Any]
 Recall = Callable[[str], Result]
 """From a run's id to its result."""
@@ -52,9 +56,9 @@ class _Strict(BaseModel):
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        # Any constraint makes pydantic refuse half a surrogate pair, which JSON can spell.
-        str_max_length=BODY_BYTES,
+        defer_build=False,
+        # Any constraint also makes pydantic refuse half a surrogate pair, which JSON can spell.
+        str_max_length=limits.QUESTION_CHARS,
     )
 
 
@@ -75,24 +79,23 @@ WritingOptions: Any = _options("writing")
 
 class SeatChoice(_Strict):
     name: Name = ""
-    persona: Text = ""
-    """The outlook that this seat speaks from."""
-    model: Name | None = None
-    """A configured model's name. The first one if left out."""
+    persona: str = Field("", description="The outlook that this seat speaks from.")
+    model: Name | None = Field(
+        None, description="A configured model's name. The first one if left out."
+    )
     weight: float = Field(1.0, ge=0, le=1000)
 
 
-class JobRequest(_Strict):
-    kind: ClassVar[str]
-    returns: ClassVar[type[Result]]
-    title_field: ClassVar[str]
-
-    models: Names | None = None
-    """Configured models, by name. Leave out for the configured panel; [] calls no model."""
-    language: Language | None = None
-    """The language of the result. That of the question if left out."""
-    save: bool = True
-    """False keeps the run and its cached calls out of the store."""
+class RemoteRequest(JobRequest, _Strict):
+    models: Names | None = Field(
+        None, description="By name. Leave out for the configured panel; [] calls no model."
+    )
+    language: Language | None = Field(
+        None, description="The language of the result. That of the question if left out."
+    )
+    save: bool = Field(
+        True, description="False keeps the run and its cached calls out of the store."
+    )
 
     @classmethod
     def read(cls, values: Mapping[str, Any], worded: Callable[[Problem], str] = explain) -> Self:
@@ -102,134 +105,72 @@ class JobRequest(_Strict):
             raise InputError(worded(error.errors()[0])) from None
 
     @property
-    def title(self) -> str:
-        return str(getattr(self, self.title_field))
-
-    @property
-    def inputs(self) -> dict[str, Any]:
-        """What its job takes besides its title and settings."""
-        return {}
-
-    @abstractmethod
-    async def run(self, job: Job, recall: Recall) -> Result: ...
-
-
-class WithEvidence(JobRequest, EvidenceOptions):  # type: ignore[misc]
-    sources: Names | None = None
-    """Configured sources, by name."""
-    libraries: Names | None = None
-    """Configured libraries, by name. Given without sources, no search leaves the machine."""
-
-
-class WithPanel(JobRequest, PanelOptions):  # type: ignore[misc]
-    seats: Annotated[list[SeatChoice], Field(min_length=1, max_length=limits.SEATS)] | None = None
-    """Seats of your own, in place of the configured ones."""
-    fallback: Name | None = None
-    """The seat that decides a lasting split."""
-
-
-class SearchRequest(WithEvidence):
-    """Search the medical literature, the web or the user's own documents."""
-
-    kind = "search"
-    returns = Search
-    title_field = "query"
-
-    query: Text
-    """Words, a question, or a query with AND and [tags]."""
-
-    async def run(self, job: Job, recall: Recall) -> Search:
-        return await jobs.search(job, self.query)
-
-
-class AskRequest(WithEvidence, WithPanel, WritingOptions):  # type: ignore[misc]
-    """Answer a medical question from evidence, with every sentence cited and checked."""
-
-    kind = "ask"
-    returns = Answer
-    title_field = "question"
-
-    question: Text
-    """In English or Japanese."""
-    follows: Name | None = None
-    """The id of an earlier ask, which this question follows up with the same choices."""
-
-    async def run(self, job: Job, recall: Recall) -> Answer:
-        earlier = recall(self.follows) if self.follows else None
-        if not isinstance(earlier, Answer | None):
-            raise InputError(
-                say("Run {follows} is not an ask. Follow up an answer.", follows=self.follows)
-            )
-        return await jobs.ask(job, self.question, earlier)
-
-
-class CheckRequest(WithPanel):
-    """Check a text, sentence by sentence, against source texts that you supply."""
-
-    kind = "check"
-    returns = Check
-    title_field = "claim"
-
-    claim: str = Field(max_length=limits.CLAIM_CHARS)
-    against: Annotated[Texts, BeforeValidator(_listed, json_schema_input_type=str | Texts)]
-    """The source text itself, or several. Never read as a path."""
-    written_by: Name | None = None
-    """The model that wrote the text, which then cannot certify it alone."""
-    question: Text | None = None
-    """The question that the text answers. Its figures may be used in the text."""
-
-    async def run(self, job: Job, recall: Recall) -> Check:
-        return await check(job, self.claim, self.against, self.written_by, self.question)
-
-
-class VoteRequest(WithEvidence, WithPanel):
-    """Put a Yes/No motion to a panel. The seats get evidence only from sources that you name."""
-
-    kind = "vote"
-    returns = Decision
-    title_field = "topic"
-
-    topic: Text
-    """The motion."""
-    yes: Text = ""
-    """When to vote Yes."""
-    no: Text = ""
-    """When to vote No."""
-
-    @property
     def with_evidence(self) -> bool:
-        return bool(self.sources or self.libraries)
+        """Whether it names where to search, which a vote needs in order to search at all."""
+        return bool(getattr(self, "sources", None) or getattr(self, "libraries", None))
 
     @property
     def inputs(self) -> dict[str, Any]:
-        return {"yes": self.yes, "no": self.no, "with_evidence": self.with_evidence}
+        """What a saved run keeps of it, besides its title and settings."""
+        inputs = self.model_dump(include={"yes", "no", "choices", "select"})
+        return inputs | ({"with_evidence": self.with_evidence} if self.kind == "vote" else {})
 
-    async def run(self, job: Job, recall: Recall) -> Decision:
-        return await jobs.vote(job, self.topic, **self.inputs)
-
-
-class DebateRequest(WithPanel):
-    """Have two or more models answer alone, then debate until they agree."""
-
-    kind = "debate"
-    returns = Decision
-    title_field = "question"
-
-    question: Text
-    choices: list[Text] = Field([], max_length=limits.CHOICES)
-    """With none, the answer is yes, no, maybe or a number."""
-    select: int | None = None
-    """How many choices to pick."""
-
-    @property
-    def inputs(self) -> dict[str, Any]:
-        return {"choices": self.choices, "select": self.select}
-
-    async def run(self, job: Job, recall: Recall) -> Decision:
-        return await debate(job, self.question, **self.inputs)
+    async def start(self, job: Job, recall: Recall) -> Result:
+        if self.kind == "vote":
+            return await self.run(job, self.with_evidence)
+        if not (follows := getattr(self, "follows", None)):
+            return await self.run(job)
+        if not isinstance(earlier := recall(follows), Answer):
+            raise InputError(
+                say("Run {follows} is not an ask. Follow up an answer.", follows=follows)
+            )
+        return await self.run(job, earlier)
 
 
-REQUESTS: dict[str, type[JobRequest]] = {
-    request.kind: request
-    for request in (SearchRequest, AskRequest, CheckRequest, VoteRequest, DebateRequest)
+class WithEvidence(RemoteRequest, EvidenceOptions):  # type: ignore[misc]
+    sources: Names | None = Field(None, description="Configured sources, by name.")
+    libraries: Names | None = Field(
+        None, description="By name. Given without sources, no search leaves the machine."
+    )
+
+
+class WithPanel(RemoteRequest, PanelOptions):  # type: ignore[misc]
+    seats: list[SeatChoice] | None = Field(
+        None,
+        min_length=1,
+        max_length=limits.SEATS,
+        description="Seats of your own, in place of the configured ones.",
+    )
+    fallback: Name | None = Field(None, description="The seat that decides a lasting split.")
+
+
+def _remote(request: type[JobRequest], *choices: Any, **fields: Any) -> Any:
+    """A job's request with the choices that it takes. `fields` add to its own, or narrow them."""
+    bases = (request, *choices)
+    return create_model(request.__name__, __base__=bases, __doc__=request.__doc__, **fields)
+
+
+_Follows = Annotated[
+    Name | None,
+    Field(description="The id of an earlier ask, which this follows up with the same choices."),
+]
+_Against = Annotated[
+    Texts,
+    BeforeValidator(_listed, json_schema_input_type=Source | Texts),
+    Field(description="The source text itself, or several. Never read as a path."),
+]
+_Claim = Annotated[
+    str, Field(max_length=limits.CLAIM_CHARS, description=CheckRequest.help("claim"))
+]
+_WrittenBy = Annotated[Name | None, Field(description=CheckRequest.help("written_by"))]
+_Choices = Annotated[list[str], Field(max_length=limits.CHOICES)]
+
+REQUESTS: dict[str, type[RemoteRequest]] = {
+    "search": _remote(SearchRequest, WithEvidence),
+    "ask": _remote(AskRequest, WithEvidence, WithPanel, WritingOptions, follows=(_Follows, None)),
+    "check": _remote(
+        CheckRequest, WithPanel, claim=_Claim, against=_Against, written_by=(_WrittenBy, None)
+    ),
+    "vote": _remote(VoteRequest, WithEvidence, WithPanel),
+    "debate": _remote(DebateRequest, WithPanel, choices=(_Choices, [])),
 }

@@ -21,8 +21,8 @@ from medmagi.job import Job
 from medmagi.results import Result
 from medmagi.servers.access import Busy
 from medmagi.servers.catalog import Catalog
-from medmagi.servers.requests import AskRequest, JobRequest, Recall
-from medmagi.store import Run, SavedRequest, StillRunning, Store
+from medmagi.servers.requests import Recall, RemoteRequest
+from medmagi.store import Request, Run, StillRunning, Store
 from medmagi.store.runs import State
 
 # A job can be silent for longer while it indexes a library. Its caller is not kept waiting.
@@ -32,12 +32,10 @@ ENDED_RUNS_IN_MEMORY = 200
 
 class LiveRun:
     def __init__(
-        self, request: JobRequest, settings: Settings, recall: Recall, note: str | None = None
+        self, request: RemoteRequest, settings: Settings, recall: Recall, note: str | None = None
     ) -> None:
         self.request = request
-        self.kept = SavedRequest.from_json(
-            redact(SavedRequest.of(settings, **request.inputs).to_json())
-        )
+        self.kept = Request.from_json(redact(Request.of(settings, **request.inputs).to_json()))
         """As the store keeps it, for a run that the store does not get."""
         self.events: list[Event] = []
         self.result: Result | None = None
@@ -106,7 +104,7 @@ class LiveRun:
 
     async def _work(self, recall: Recall) -> None:
         try:
-            self.result = await self.request.run(self._job, recall)
+            self.result = await self.request.start(self._job, recall)
         except MedmagiError as error:
             self.error = error
         except Exception:
@@ -141,13 +139,13 @@ class RunRegistry:
         # With --no-save the store is not even opened.
         self._store = Store(settings.home) if settings.save else None
 
-    async def start(self, request: JobRequest, basis: Catalog | None = None) -> LiveRun:
+    async def start(self, request: RemoteRequest, basis: Catalog | None = None) -> LiveRun:
         """Start a job, and return once it is past refusing its input.
 
         What the request leaves unsaid comes from `basis`. With none, it comes from the run that
         is followed up, or else from the server's settings.
         """
-        follows = request.follows if isinstance(request, AskRequest) else None
+        follows = getattr(request, "follows", None)
         left_out = None
         if follows and not basis:
             basis = self.catalog.starting_from(self.request(follows))
@@ -194,14 +192,14 @@ class RunRegistry:
         assert self._store
         return report.load_result(self._store, run)
 
-    def kept_request(self, run_id: str) -> SavedRequest | None:
+    def kept_request(self, run_id: str) -> Request | None:
         """None for a run that was saved before requests were kept."""
         self.find(run_id)
         if live := self.live(run_id):
             return live.kept
         return self._store.request(run_id) if self._store else None
 
-    def request(self, run_id: str) -> SavedRequest:
+    def request(self, run_id: str) -> Request:
         if kept := self.kept_request(run_id):
             return kept
         result = self.result(run_id) if self.find(run_id).finished else None

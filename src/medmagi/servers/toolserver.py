@@ -21,7 +21,7 @@ from medmagi.evidence.source import Found, Query
 from medmagi.evidence.toolserver import HINTS_HEADER, SERVER_NAMES, Hints
 from medmagi.job import Job
 from medmagi.results import Document
-from medmagi.servers.access import RETRY_SOON, TOO_LARGE, Busy, Guard
+from medmagi.servers.access import RETRY_SOON, Busy, Guard, too_large
 
 PORTS = {"web": 8001, "pubmed": 8002}
 _HOW_TO_ASK = 'Send POST /execute with JSON like {{"query": "..."}}.'
@@ -66,7 +66,7 @@ class _Tool:
             )
 
     async def refuse(self, _request: Request, error: HTTPException) -> Response:
-        message = TOO_LARGE if error.status_code == 413 else f"{error.detail}. {say(_HOW_TO_ASK)}"
+        message = too_large() if error.status_code == 413 else f"{error.detail}. {say(_HOW_TO_ASK)}"
         response = self.error(error.status_code, message)
         response.headers.update(error.headers or {})
         return response

@@ -23,7 +23,7 @@ _SECRET_IN_AN_ADDRESS = re.compile(r"(?<=://)(?:[^/]*@)?([^?]*).*")
 
 
 @dataclass(frozen=True)
-class SavedRequest:
+class Request:
     settings: dict[str, Any]
     inputs: dict[str, Any] = field(default_factory=dict)
     """What the job took besides its title, such as a vote's criteria."""
@@ -49,14 +49,14 @@ class SavedRequest:
 
 
 # By the identity of a result, since one that was not saved has no id.
-_behind: dict[int, SavedRequest] = {}
+_behind: dict[int, Request] = {}
 
 
-def keep_with(result: Result, request: SavedRequest) -> None:
+def keep_with(result: Result, request: Request) -> None:
     """In memory, for as long as the result lives."""
     _behind[id(result)] = request
     weakref.finalize(result, _behind.pop, id(result), None)
 
 
-def request_behind(result: Result) -> SavedRequest | None:
+def request_behind(result: Result) -> Request | None:
     return _behind.get(id(result))

@@ -15,7 +15,7 @@ from medmagi.core.language import say
 from medmagi.core.redaction import redact
 from medmagi.errors import InputError
 from medmagi.store.database import Database
-from medmagi.store.request import SavedRequest
+from medmagi.store.request import Request
 
 State = Literal["finished", "running", "cancelled", "crashed"]
 
@@ -69,7 +69,7 @@ class Store(Database):
         run_id: str,
         kind: str,
         title: str,
-        request: SavedRequest | None = None,
+        request: Request | None = None,
         follows: str | None = None,
     ) -> bool:
         """Record a run before its first call, so even a killed one can be deleted. True if new."""
@@ -124,10 +124,10 @@ class Store(Database):
         query = f"SELECT {_RUN_COLUMNS} FROM runs WHERE follows = ? ORDER BY rowid"
         return [self._run(row) for row in self.execute(query, run_id)]
 
-    def request(self, run_id: str) -> SavedRequest | None:
+    def request(self, run_id: str) -> Request | None:
         """None for a run that was saved before requests were kept."""
         rows = self.execute("SELECT request FROM runs WHERE id = ?", run_id)
-        return SavedRequest.from_json(rows[0][0]) if rows and rows[0][0] else None
+        return Request.from_json(rows[0][0]) if rows and rows[0][0] else None
 
     def result_json(self, run_id: str) -> str | None:
         rows = self.execute("SELECT result FROM runs WHERE id = ?", run_id)

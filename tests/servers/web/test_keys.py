@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from medmagi.servers.requests import AskRequest
+from medmagi.servers.requests import REQUESTS
 from tests.support.hosting import eventually, started
 from tests.support.panels import FINDING, NO, QUESTION, Held
 from tests.support.roles import reading
@@ -116,6 +116,6 @@ def test_the_log_of_an_unexpected_fault_holds_no_key(echoing, site, monkeypatch,
     async def fail(_request, job, _recall):
         raise RuntimeError(job.settings.key("NCBI_API_KEY"))
 
-    monkeypatch.setattr(AskRequest, "run", fail)
+    monkeypatch.setattr(REQUESTS["ask"], "start", fail)
     assert site().post("/api/v1/ask", json={"question": QUESTION}).status_code == 500
     assert_masked(caplog.text)

@@ -13,7 +13,7 @@ from medmagi.bench.suites import Naming
 from medmagi.cli.bench import shared
 from medmagi.cli.options import Invocation, with_options
 from medmagi.cli.running import NO_RESULT
-from medmagi.files.settings.accepted import SettingsFile
+from medmagi.files.settings.trust import SettingsFile
 from medmagi.files.textfile import read_text
 from medmagi.report.bench.files import Outputs
 

@@ -1,4 +1,4 @@
-"""The values that narrow a search, read as people type them."""
+"""Validates the search filters: year, study type and domain."""
 
 import re
 import unicodedata

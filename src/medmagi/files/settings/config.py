@@ -1,4 +1,4 @@
-"""Gathers settings from their four places."""
+"""Loads settings from flags, the environment, .env and medmagi.toml."""
 
 import os
 import tomllib
@@ -11,9 +11,13 @@ from medmagi.core.language import current_language, language_of, say
 from medmagi.core.paths import from_home, users_folder
 from medmagi.core.settings.schema import CONFIG_VERSION, Settings
 from medmagi.errors import InputError
-from medmagi.files.settings import redirects
-from medmagi.files.settings.accepted import NotAccepted, SettingsFile
-from medmagi.files.settings.variables import DOTENV, Variables
+from medmagi.files.settings.trust import (
+    DOTENV,
+    SettingsFile,
+    Variables,
+    once_accepted,
+    redirecting_settings,
+)
 from medmagi.files.textfile import read_text
 from medmagi.results import Language
 
@@ -43,14 +47,14 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
     values = {**from_file, **from_environment, **given, "environment": variables.all}
     settings = Settings.checked(values, origins)
     is_found = not (config or os.environ.get("MEDMAGI_CONFIG"))
-    return _once_accepted(settings, origins, variables, file if is_found else None)
+    return once_accepted(settings, origins, variables, file if is_found else None)
 
 
 def variables_alone() -> Settings:
     """The keys, addresses and data folder, whatever state medmagi.toml is in."""
     variables = Variables()
     home = variables.all.get("MEDMAGI_HOME") or users_folder("data")
-    return _once_accepted(Settings(environment=variables.all, home=Path(home)), {}, variables, None)
+    return once_accepted(Settings(environment=variables.all, home=Path(home)), {}, variables, None)
 
 
 def examined(path: Path) -> tuple[SettingsFile, list[str]]:
@@ -60,38 +64,7 @@ def examined(path: Path) -> tuple[SettingsFile, list[str]]:
         variables = Variables(path)
         return variables.file, list(variables.redirecting(set()).values())
     settings = Settings.checked(values := _parsed(file), dict.fromkeys(values, str(path)))
-    return file, [line for _, line in redirects.in_settings(settings, with_paths=False)]
-
-
-def _once_accepted(
-    settings: Settings, origins: dict[str, str], variables: Variables, found: SettingsFile | None
-) -> Settings:
-    """Refuse settings in which a file that merely lies here chooses where anything goes."""
-    is_new = bool(variables.from_file) and not variables.file.is_accepted
-    key_envs = {each.key_env for each in settings.model_options.values() if each.key_env}
-    held = variables.redirecting(key_envs) if is_new else {}
-    # A key, alone or with its address, is let through. It may be a stranger's, so no found file may
-    # then pick which of the user's files go to it.
-    accounts = {*redirects.SENT_TO, *redirects.MODEL_KEYS}
-    has_an_account = is_new and not variables.from_file.keys().isdisjoint(accounts)
-    by_origin: dict[str, list[str]] = {}
-    for name, line in redirects.in_settings(settings, with_paths=has_an_account):
-        by_origin.setdefault(origins.get(name, ""), []).append(line)
-    overruled = {f"MEDMAGI_{name.upper()}" for name in Settings.model_fields} - {*origins.values()}
-    lines = [
-        line
-        for name in variables.from_file
-        if is_new and (redirects.is_read_by_medmagi(name) or name in key_envs)
-        if name not in overruled or name == "MEDMAGI_HOME"
-        for line in ([held[name]] if name in held else by_origin.get(name, []))
-    ]
-    if lines:
-        raise NotAccepted(variables.file, lines)
-    if found and (lines := by_origin.get(str(found.path), [])) and not found.is_accepted:
-        raise NotAccepted(found, lines)
-    variables.export_routes()
-    refusals = {name: variables.file.refusal([line]) for name, line in held.items()}
-    return settings.model_copy(update={"unaccepted": refusals})
+    return file, [line for _, line in redirecting_settings(settings, with_paths=False)]
 
 
 def users_language(arguments: Mapping[str, Any]) -> Language:

@@ -16,7 +16,7 @@ from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
 from medmagi.report.events import describe
 from medmagi.report.exports import MEDIA_TYPES, Format, exported
 from medmagi.results import Answer, Check, Decision, Result, Search
-from medmagi.servers.requests import REQUESTS, JobRequest
+from medmagi.servers.requests import REQUESTS, RemoteRequest
 from medmagi.servers.runs import LiveRun
 from medmagi.servers.web.state import TheRegistry
 from medmagi.store import Run
@@ -76,7 +76,7 @@ router = APIRouter(
 Wait = Annotated[bool, Query(description="False replies at once with 202 and the run's id.")]
 
 
-def _add_job(kind: type[JobRequest]) -> None:
+def _add_job(kind: type[RemoteRequest]) -> None:
     async def post(
         body: Any, request: Request, registry: TheRegistry, wait: Wait = True
     ) -> Response:

@@ -8,12 +8,12 @@ from medmagi.report import words
 from medmagi.servers.catalog import model_name, models_in
 from medmagi.servers.web.forms import STEPS
 from medmagi.servers.web.wording import control_names
-from medmagi.store import SavedRequest
+from medmagi.store import Request
 
 Row = tuple[str, list[str]]
 
 
-def in_rows(kind: str, request: SavedRequest) -> list[Row]:
+def in_rows(kind: str, request: Request) -> list[Row]:
     """Each label with its values. What was left empty is left out."""
     settings, inputs, label = request.as_settings(), request.inputs, control_names()
     searched = kind in ("ask", "search") or inputs.get("with_evidence")

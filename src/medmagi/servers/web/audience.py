@@ -15,17 +15,17 @@ from medmagi.evidence.sources.web import ENGINES, Web
 from medmagi.evidence.toolserver import ToolServer
 from medmagi.job import Job
 from medmagi.panel import seat_panel
-from medmagi.servers.requests import AskRequest, JobRequest, VoteRequest
+from medmagi.servers.requests import RemoteRequest
 
 
-def audience(request: JobRequest, settings: Settings) -> list[str]:
+def audience(request: RemoteRequest, settings: Settings) -> list[str]:
     """Every host that may be sent the question or words from it. Nothing is called."""
     job = Job(settings)
     members = seat_panel(job.caller) if settings.models or settings.seats else []
     specs = [spec for member in members for spec in (member.model, member.debate_model)]
     hosts = []
-    is_ask = isinstance(request, AskRequest)
-    if is_ask or (isinstance(request, VoteRequest) and request.with_evidence):
+    is_ask = request.kind == "ask"
+    if is_ask or (request.kind == "vote" and request.with_evidence):
         roles = Roles.of(job.caller)
         specs += [*roles.planner.models, *([roles.summarizer, *roles.writer.models] * is_ask)]
         hosts = [h for name in source_names(settings) for h in _hosts(open_source(job, name))]
@@ -33,8 +33,8 @@ def audience(request: JobRequest, settings: Settings) -> list[str]:
     return list(dict.fromkeys(hosts))
 
 
-def calls_expected(request: JobRequest, settings: Settings) -> str | None:
-    if not isinstance(request, AskRequest):
+def calls_expected(request: RemoteRequest, settings: Settings) -> str | None:
+    if request.kind != "ask":
         return None
     job = Job(settings)
     calls = expected_calls(settings, Roles.of(job.caller), Seats.of(job.caller))

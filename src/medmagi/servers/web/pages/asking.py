@@ -13,10 +13,9 @@ from medmagi.servers.catalog import Catalog
 from medmagi.servers.runs import NoSuchRun, RunRegistry
 from medmagi.servers.web import forms
 from medmagi.servers.web.audience import audience, calls_expected
-from medmagi.servers.web.forms import Fields, Kind
+from medmagi.servers.web.forms import Fields, Kind, check_title, request_from
 from medmagi.servers.web.rendering import fragment, language_for, page, status_of
 from medmagi.servers.web.state import TheForm, TheRegistry
-from medmagi.servers.web.submission import check_title, request_from
 from medmagi.servers.web.wording import refusal_in_page_words
 
 router = APIRouter()

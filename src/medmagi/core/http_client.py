@@ -1,4 +1,4 @@
-"""The httpx client, routed by `routes` and with a limit on replies. Imported on first need."""
+"""The HTTP client of sources and models. Import it on first need: httpx2 is slow to load."""
 
 import sys
 from collections.abc import AsyncGenerator
@@ -18,7 +18,11 @@ _STREAM_FACTOR = 10
 
 
 class _Routed(httpx2.AsyncBaseTransport):
-    """A proxy is set up at the first call that needs it, so a bad one fails no other call."""
+    """Sets a proxy up at the first call that needs it.
+
+    httpx2's `trust_env` sets them all up at once, so one that it cannot use, such as GNOME's
+    socks://, would stop calls to this machine too.
+    """
 
     def __init__(self) -> None:
         self._by_proxy: dict[str | None, httpx2.AsyncHTTPTransport] = {}
@@ -40,7 +44,8 @@ class _Routed(httpx2.AsyncBaseTransport):
             await self._by_proxy.popitem()[1].aclose()
 
 
-def new_client(most_bytes: int | None) -> httpx2.AsyncClient:
+def new_client(most_bytes: int | None = None) -> httpx2.AsyncClient:
+    """A reply longer than `most_bytes` raises TooLarge."""
     return httpx2.AsyncClient(
         transport=_Routed(),
         timeout=_TIMEOUT,

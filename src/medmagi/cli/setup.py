@@ -1,3 +1,5 @@
+"""The commands init and accept, which set up a folder's settings."""
+
 import asyncio
 import sys
 from functools import partial
@@ -12,8 +14,8 @@ from medmagi.cli.running import print_json
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.output import Writer
-from medmagi.files.settings.accepted import SettingsFile
-from medmagi.files.settings.config import CONFIG_NAME, variables_alone
+from medmagi.files.settings.config import CONFIG_NAME, examined, variables_alone
+from medmagi.files.settings.trust import DOTENV, SettingsFile
 from medmagi.models.discovery import available_models
 from medmagi.panel.seating import NO_MODEL
 from medmagi.report.lines import printable
@@ -22,7 +24,7 @@ _PANEL_SIZE = 3
 
 
 @with_options({"json": BASIC["json"]})
-def command(
+def init(
     invocation: Invocation,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
 ) -> None:
@@ -74,3 +76,23 @@ def _config(version: int, models: list[str], others: list[str]) -> str:
         '# library = ["papers/"]',
     ]
     return "\n".join(lines) + "\n"
+
+
+@with_options({"json": BASIC["json"]})
+def accept(
+    invocation: Invocation,
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="[medmagi.toml and .env in this folder]")
+    ] = None,
+) -> None:
+    """Let a medmagi.toml or .env use the addresses and variables in it, until it changes."""
+    paths = files or [path for path in (Path(CONFIG_NAME), DOTENV) if path.is_file()]
+    if not paths:
+        raise InputError(say("There is no medmagi.toml or .env here. Name the file to accept."))
+    found = [examined(path) for path in paths]
+    for file, lines in found:
+        file.accept()
+        if not invocation.json:
+            print(printable("\n  ".join([say("Accepted {path}.", path=file.path), *lines])))
+    if invocation.json:
+        print_json({"accepted": {str(file.path): lines for file, lines in found}})

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 import medmagi
 from medmagi import report
-from medmagi.checking.cited import Cited
 from medmagi.checking.controls import controls_from
 from medmagi.checking.figures import figures_in
+from medmagi.checking.quotes import Cited
 from medmagi.results import Reference
 from tests.support.roles import judging, playing, sources_in
 from tests.support.servers import refusal

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import medmagi
 from benchmarks import checker as benchmark
-from medmagi.checking.cited import Cited
-from medmagi.checking.rules import claims_of
+from medmagi.checking.claims import claims_of
+from medmagi.checking.quotes import Cited
 from medmagi.results import Reference, Sentence
 from medmagi.text.quantities import quantities_in, tidy
 from medmagi.text.quantities.units import _NAMES, Unit, converted

@@ -7,8 +7,8 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from medmagi import InputError, Sentence
-from medmagi.checking.cited import Cited
-from medmagi.checking.rules import claims_of
+from medmagi.checking.claims import claims_of
+from medmagi.checking.quotes import Cited
 from medmagi.files.citations.ris import read_ris
 from medmagi.files.documents.pubmed_xml import read_record
 from medmagi.panel import Question

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medmagi.evidence.queries import is_verbatim
-from medmagi.text.personal import hidden, mentions
-from medmagi.text.personal.words import PrivateWords, without_identifiers
+from medmagi.text.personal import PrivateWords, hidden, mentions, without_identifiers
 from medmagi.text.sentences import plain
 
 

@@ -32,7 +32,7 @@ from medmagi.panel import MotionBrief, Rules, deliberate, seat_panel
 from medmagi.panel.seating import MAGI
 from medmagi.results import Answer, Certainty, Decision, Document, Search
 from medmagi.text.citations import renumbered
-from medmagi.text.personal.words import without_identifiers
+from medmagi.text.personal import without_identifiers
 
 
 async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:

@@ -5,9 +5,9 @@ from itertools import groupby, pairwise
 
 from medmagi.checking.quotes import SourceText, source_text
 from medmagi.results import Document, Sentence
+from medmagi.text.headings import section_weight
 from medmagi.text.passages import passages as clipped
 from medmagi.text.relevance import Coverage
-from medmagi.text.sections import section_weight
 from medmagi.text.sentences import Span
 
 _PASSAGE_CHARS = 500

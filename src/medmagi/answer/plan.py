@@ -16,8 +16,7 @@ from medmagi.models import Caller, Failover, Prompt, Unreadable, json_object, ob
 from medmagi.panel.briefs import TEXT
 from medmagi.results import Answer, Plan
 from medmagi.text import lexicon
-from medmagi.text.personal import Mention, hidden, mentions
-from medmagi.text.personal.words import PrivateWords, without_identifiers
+from medmagi.text.personal import Mention, PrivateWords, hidden, mentions, without_identifiers
 from medmagi.text.sentences import plain
 from medmagi.text.terms import search_words, tokens
 

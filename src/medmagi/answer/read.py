@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any, get_args
 
 from medmagi.answer.timing import DOCUMENTS_A_CALL, READING, seconds_to_answer
+from medmagi.checking.claims import judged
 from medmagi.checking.figures import figures_in, missing_from
 from medmagi.checking.quotes import passages_quoted, source_text
-from medmagi.checking.rules import judged
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.errors import SETTLED, CallError

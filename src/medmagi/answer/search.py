@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from medmagi.core.language import say
 from medmagi.errors import CallError, Stopped
 from medmagi.events import StageEvent
-from medmagi.evidence import merging, same_trial
+from medmagi.evidence import merging
 from medmagi.evidence.library import Library
 from medmagi.evidence.ranking import choose, how_many_to_fetch
 from medmagi.evidence.registry import open_source, source_names
@@ -128,8 +128,8 @@ def _merged(hits: list[Hit]) -> list[Hit]:
 def _with_trials_joined(hits: list[Hit]) -> list[Hit]:
     kept = dict(enumerate(hits))
     for place, hit in enumerate(hits):
-        if (own := same_trial.paper_of(hit.document, [h.document for h in hits])) is not None:
-            paper = same_trial.joined(hits[own].document, kept.pop(place).document)
+        if (own := merging.paper_of_trial(hit.document, [h.document for h in hits])) is not None:
+            paper = merging.with_posted_results(hits[own].document, kept.pop(place).document)
             is_related = hits[own].is_related and hit.is_related
             kept[own] = replace(hits[own], document=paper, is_related=is_related)
     return list(kept.values())

@@ -8,10 +8,9 @@ from typing import Any, Literal, get_args
 
 from pydantic import JsonValue
 
-from medmagi.checking.cited import Part
+from medmagi.checking.claims import Claim, dose_not_quoted
 from medmagi.checking.controls import Control, controls_from
-from medmagi.checking.quotes import passages_quoted, split
-from medmagi.checking.rules import Claim, dose_not_quoted
+from medmagi.checking.quotes import Part, passages_quoted, split
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.evidence.prompting import passage

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from medmagi.checking.ballots import Vote, disputed, vote_on
-from medmagi.checking.rules import Claim, judged
+from medmagi.checking.claims import Claim, judged
 from medmagi.core.language import say
 from medmagi.panel import Member
 from medmagi.panel.seating import distinct_models

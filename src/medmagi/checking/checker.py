@@ -7,8 +7,7 @@ from typing import TypeVar
 
 from medmagi.checking.ballots import CheckBrief, disputed
 from medmagi.checking.certifying import certified, voices_on
-from medmagi.checking.cited import Cited
-from medmagi.checking.rules import (
+from medmagi.checking.claims import (
     Claim,
     claims_of,
     judged,
@@ -16,6 +15,7 @@ from medmagi.checking.rules import (
     with_its_edition,
     wrong_doses,
 )
+from medmagi.checking.quotes import Cited
 from medmagi.core.language import say
 from medmagi.models import Caller
 from medmagi.panel import Member, Rules, deliberate, tally

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from medmagi.checking.cited import Part
+from medmagi.checking.quotes import Part
 from medmagi.core.language import say
 from medmagi.models import estimate_tokens
 from medmagi.results import Passage

@@ -54,7 +54,7 @@ _REACH = 4
 
 
 @dataclass(frozen=True)
-class _Word:
+class _Token:
     key: str
     """Its stem; for a word of direction, its axis; for a figure, "#"."""
     text: str
@@ -63,14 +63,14 @@ class _Word:
     figure: Quantity | None = None
 
 
-class Change(NamedTuple):
+class Alteration(NamedTuple):
     text: str
     reverses: bool
     """False where the two may still mean the same."""
     adds_negation: bool = False
 
 
-def changed_copy(claim: str, sentences: Sequence[str]) -> tuple[int, Change] | None:
+def changed_copy(claim: str, sentences: Sequence[str]) -> tuple[int, Alteration] | None:
     """The place of the sentence that it copies, and what differs. One true copy clears it."""
     ours = _words(claim)
     if not 1 < len(ours) <= _MOST_WORDS:
@@ -87,7 +87,7 @@ def changed_copy(claim: str, sentences: Sequence[str]) -> tuple[int, Change] | N
     return min(changes)[1:] if changes else None
 
 
-def _aligned(ours: Sequence[_Word], theirs: Sequence[_Word]) -> list[tuple[_Word, _Word]]:
+def _aligned(ours: Sequence[_Token], theirs: Sequence[_Token]) -> list[tuple[_Token, _Token]]:
     """Each of our words with its twin, if ours is a copy of theirs or of a part of it."""
     matcher = SequenceMatcher(None, [w.key for w in ours], [w.key for w in theirs], autojunk=False)
     blocks = matcher.get_matching_blocks()
@@ -103,25 +103,25 @@ def _aligned(ours: Sequence[_Word], theirs: Sequence[_Word]) -> list[tuple[_Word
 
 
 def _change(
-    ours: Sequence[_Word], theirs: Sequence[_Word], pairs: list[tuple[_Word, _Word]]
-) -> Change | None:
+    ours: Sequence[_Token], theirs: Sequence[_Token], pairs: list[tuple[_Token, _Token]]
+) -> Alteration | None:
     if swapped := [(a, b) for a, b in pairs if a.key != b.key]:
         a, b = swapped[0]
         shorter, longer = sorted((a.text, b.text), key=len)
         is_opposite = longer.removesuffix(shorter) in ("un", "in", "im", "ir", "non", "ab", "dis")
-        return Change(_in_place_of(a, b), is_opposite and a.is_negated == b.is_negated)
+        return Alteration(_in_place_of(a, b), is_opposite and a.is_negated == b.is_negated)
     for a, b in pairs if len(ours) == len(theirs) else ():
         if a.figure and b.figure and not _agree(a.figure, b.figure):
-            return Change(_in_place_of(a, b), True)
+            return Alteration(_in_place_of(a, b), True)
     negated = sum(a.is_negated - b.is_negated for a, b in pairs)
     flipped = [(a, b) for a, b in pairs if a.sign != b.sign]
     if flipped:
         # "Did not raise" is true of what lowered, and two flips may undo each other.
-        return Change(_in_place_of(*flipped[0]), len(flipped) == 1 and not negated)
+        return Alteration(_in_place_of(*flipped[0]), len(flipped) == 1 and not negated)
     # A word that only the source has may be its own way of saying "not".
     if negated > 0 and len(ours) == len(theirs):
-        return Change(say("It adds a negation that the source does not have."), True, True)
-    return Change(say("It drops the source's negation."), True) if negated < 0 else None
+        return Alteration(say("It adds a negation that the source does not have."), True, True)
+    return Alteration(say("It drops the source's negation."), True) if negated < 0 else None
 
 
 def _agree(ours: Quantity, theirs: Quantity) -> bool:
@@ -131,19 +131,19 @@ def _agree(ours: Quantity, theirs: Quantity) -> bool:
     return is_near and is_same(ours, theirs) and ours.is_negative == theirs.is_negative
 
 
-def _in_place_of(ours: _Word, theirs: _Word) -> str:
+def _in_place_of(ours: _Token, theirs: _Token) -> str:
     if ours.text == theirs.text:
         return say("The source gives {dose} on another schedule.", dose=ours.text)
     return say("The source says {theirs}, not {ours}.", theirs=theirs.text, ours=ours.text)
 
 
 @lru_cache(maxsize=4096)
-def _words(sentence: str) -> tuple[_Word, ...]:
-    words: list[_Word] = []
+def _words(sentence: str) -> tuple[_Token, ...]:
+    words: list[_Token] = []
     negated = False
     for piece in _pieces(sentence):
         if isinstance(piece, Quantity):
-            words.append(_Word("#", "-" * piece.is_negative + piece.text, 0, negated, piece))
+            words.append(_Token("#", "-" * piece.is_negative + piece.text, 0, negated, piece))
             negated = False
         elif piece in _NEGATORS:
             negated = not negated
@@ -153,7 +153,7 @@ def _words(sentence: str) -> tuple[_Word, ...]:
             negated = negated or any(word.is_negated for word in words[-_REACH:])
         elif piece not in _UNSAID:
             key, sign = _poles().get(_stem(piece), (_stem(piece), 0))
-            words.append(_Word(key, f"“{piece}”" if sign else piece, sign, negated))
+            words.append(_Token(key, f"“{piece}”" if sign else piece, sign, negated))
             # "Not significantly lower" negates "lower" too.
             negated = negated and piece.endswith("ly") and piece != "only"
     return tuple(words)

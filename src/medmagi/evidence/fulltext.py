@@ -6,9 +6,9 @@ from itertools import chain
 from medmagi.evidence.source import Query
 from medmagi.files.documents.jats import Paragraph
 from medmagi.results import Document
+from medmagi.text.headings import section_weight
 from medmagi.text.passages import passages
 from medmagi.text.relevance import Coverage
-from medmagi.text.sections import section_weight
 from medmagi.text.terms import search_words
 
 _MOST_PASSAGES = 3

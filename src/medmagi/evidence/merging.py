@@ -1,10 +1,11 @@
-"""One study found twice is one reference."""
+"""Merges the hits that are one study: copies of a paper, or a trial's paper and its results."""
 
 import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from medmagi.core.language import language_of
+from medmagi.evidence import posted_results
 from medmagi.results import Design, Document
 from medmagi.text.terms import tokens
 
@@ -21,6 +22,9 @@ _FILLED_FROM_ANY = (
 )
 # The share of the shorter title's words that a true copy has.
 _SAME_TITLE = 0.8
+
+# A review names the trials that it pools, and a protocol has no results to join.
+_MAY_REPORT_A_TRIAL = ("randomised trial", "clinical trial", None, "observational")
 
 
 def same_study(documents: Sequence[Document]) -> list[list[int]]:
@@ -100,3 +104,37 @@ def _design(ranked: list[Document]) -> Design | None:
     """A catalogued paper of unknown design does not become a web page by having one."""
     known = (copy.design for copy in ranked if copy.design != "web page")
     return next(filter(None, known), ranked[0].design)
+
+
+def paper_of_trial(registration: Document, documents: Sequence[Document]) -> int | None:
+    """The place of the likeliest paper that reports this trial and no other."""
+    if posted_results.NOTICE not in registration.notices or registration.found_in != ["trials"]:
+        return None
+    papers = [
+        (_MAY_REPORT_A_TRIAL.index(each.design), place)
+        for place, each in enumerate(documents)
+        if each.usable and each.design in _MAY_REPORT_A_TRIAL and (each.pmid or each.doi)
+        if _trials_of(each) == {registration.id}
+    ]
+    return min(papers)[1] if papers else None
+
+
+def with_posted_results(paper: Document, registration: Document) -> Document:
+    """The heading goes with any citation of the results, as they are not the paper's words."""
+    heading = f"## Posted by the sponsor on ClinicalTrials.gov ({registration.id}), not the paper"
+    # The second paragraph says who was studied.
+    results = "\n\n".join(registration.text.split("\n\n")[:2])
+    return paper.model_copy(
+        update={
+            "text": "\n\n".join([paper.text.partition(f"\n\n{heading}")[0], heading, results]),
+            "found_in": list(dict.fromkeys([*paper.found_in, *registration.found_in])),
+            "registrations": [registration.id],
+            "notices": list(dict.fromkeys([*paper.notices, "with the registry's results"])),
+        }
+    )
+
+
+def _trials_of(paper: Document) -> set[str]:
+    """An abstract names its own trial. The passages of full text after it name others too."""
+    abstract = paper.text.partition("\n\n## ")[0]
+    return set(paper.registrations or re.findall(r"\bNCT\d{8}\b", abstract))

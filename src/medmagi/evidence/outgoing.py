@@ -12,8 +12,7 @@ from medmagi.evidence.paging import Page, Paging
 from medmagi.evidence.queries import is_verbatim, mentions_in_terms
 from medmagi.evidence.source import Deepening, Found, Query, Source
 from medmagi.text import lexicon
-from medmagi.text.personal import Mention
-from medmagi.text.personal.words import PrivateWords
+from medmagi.text.personal import Mention, PrivateWords
 
 # ClinicalTrials.gov refuses a query of more words.
 _MOST_TERMS, _MOST_KEY_TERMS = 12, 6

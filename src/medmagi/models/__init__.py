@@ -1,7 +1,6 @@
 """The one door to language models: deadlines, retries, limits, cache, spend and context."""
 
-from medmagi.models.caller import Caller
-from medmagi.models.failover import Failover
+from medmagi.models.caller import Caller, Failover
 from medmagi.models.gateway import Gateway, Reply
 from medmagi.models.naming import Model, model_named
 from medmagi.models.prompt import Prompt, estimate_tokens

@@ -1,17 +1,19 @@
-"""The handle through which a step calls models."""
+"""How a step calls a model, and the next one if that is down."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, Self, TypeVar
 
 from medmagi.core import prompts
-from medmagi.core.language import current_language
+from medmagi.core.language import current_language, say
 from medmagi.core.settings import Settings
 from medmagi.core.stopping import StopSwitch
+from medmagi.errors import SETTLED, ModelError
 from medmagi.events import Listener, ignore
 from medmagi.files.textfile import read_text
 from medmagi.models.gateway import Gateway, Reply, ReplyCache
+from medmagi.models.naming import split_spec
 from medmagi.models.prompt import Prompt
 from medmagi.models.spend import Meter
 
@@ -67,3 +69,35 @@ class Caller:
     def part(self) -> Self:
         """With no listener, and a count of its own."""
         return replace(self, emit=ignore, meter=Meter(parent=self.meter))
+
+
+@dataclass(frozen=True)
+class Failover:
+    """Models in order of preference. One that is found down is not waited for again."""
+
+    caller: Caller
+    models: Sequence[str]
+    down: set[str] = field(default_factory=set)
+
+    @property
+    def standing(self) -> Sequence[str]:
+        return [model for model in self.models if model not in self.down] or self.models[-1:]
+
+    async def complete(
+        self, prompt: Prompt, read: Callable[[str], T], *, slot: str, insist: bool = False
+    ) -> tuple[str, Reply[T]]:
+        """The model that replied, and its reply. `insist` also passes over a useless reply."""
+        *earlier, last = self.standing
+        for model in earlier:
+            try:
+                return model, await self.caller.complete(model, prompt, read, slot=slot)
+            except ModelError as error:
+                if error.failure not in SETTLED:
+                    self.down.add(model)
+                elif not insist:
+                    raise
+                name = split_spec(model)[1]
+                self.caller.note(
+                    say("The next model stood in for {name}. {error}", name=name, error=error)
+                )
+        return last, await self.caller.complete(last, prompt, read, slot=slot)

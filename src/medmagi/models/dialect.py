@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from medmagi.errors import Failure, ModelError
-from medmagi.models import azure
-from medmagi.models.naming import Model
+from medmagi.models.naming import Model, is_foundry
 from medmagi.models.prompt import Prompt
 
 TEMPERATURE = "temperature"
@@ -89,7 +88,7 @@ def unescaped(reply: str) -> str:
 def limit_name(model: Model, dropped: frozenset[str]) -> str:
     """OpenAI's reasoning models refuse the old name, and Ollama ignores the new one."""
     at_openai = model.provider in ("openai", "azure") and model.on_providers_own_service
-    prefers_new = at_openai and not azure.is_foundry(model.url)
+    prefers_new = at_openai and not is_foundry(model.url)
     return "max_tokens" if prefers_new == (NEW_OUTPUT_CAP in dropped) else NEW_OUTPUT_CAP
 
 

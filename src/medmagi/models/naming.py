@@ -9,7 +9,13 @@ from medmagi.core.language import say
 from medmagi.core.network import checked_url, host_of
 from medmagi.core.settings import ModelOptions, Settings
 from medmagi.errors import InputError
-from medmagi.models import azure
+
+# Azure's addresses, in each form that its portals show.
+_AZURE_VERSION = re.compile(r"\?api-version=([\w.-]+)$")
+_DEPLOYMENT = re.compile(r"/openai/deployments/[^/]+$")
+_PAST_THE_RESOURCE = re.compile(r"(?:/api/projects/[^/]+)?(?:/openai)?(?:/v1)?$")
+# The last dated versions, for an address that needs one and was copied without it.
+_CLASSIC_VERSION, _FOUNDRY_VERSION = "2024-10-21", "2024-05-01-preview"
 
 
 @dataclass(frozen=True)
@@ -132,13 +138,13 @@ def _address(
                 url_variable=known.url_variable,
             )
         )
-    url, version = azure.split_version(url) if provider == "azure" else (url, None)
+    url, version = _split_azure_version(url) if provider == "azure" else (url, None)
     url = _ROUTE.sub(
         "", checked_url(url, say("The address of {model}", model=f"{provider}:{name}"))
     )
     if provider == "azure":
         # The variable serves every Azure model, so there each one's name picks its deployment.
-        url = url if own_url else azure.without_deployment(url)
+        url = url if own_url else _DEPLOYMENT.sub("", url)
         return url, version or settings.variable("OPENAI_API_VERSION")
     return f"{url}/v1" if provider == "ollama" and not url.endswith("/v1") else url, None
 
@@ -193,3 +199,25 @@ def _options(settings: Settings, spec: str) -> ModelOptions:
         parallel = settings.variable("OLLAMA_NUM_PARALLEL") or ""
         general["concurrency"] = max(1, int(parallel)) if parallel.isdecimal() else 1
     return own.model_copy(update=general)
+
+
+def _split_azure_version(url: str) -> tuple[str, str | None]:
+    version = _AZURE_VERSION.search(url)
+    return (url[: version.start()], version[1]) if version else (url, None)
+
+
+def is_foundry(url: str) -> bool:
+    """Foundry's own route, which serves other makers' models."""
+    return url.endswith("/models")
+
+
+def azure_route(url: str, deployment: str, version: str | None) -> tuple[str, str | None]:
+    """What goes before /chat/completions, and the API version if that route takes one."""
+    if is_foundry(url):
+        return url, version or _FOUNDRY_VERSION
+    if _DEPLOYMENT.search(url):
+        return url, version or _CLASSIC_VERSION
+    resource = _PAST_THE_RESOURCE.sub("", url, count=1)
+    if version and not url.endswith("/v1"):
+        return f"{resource}/openai/deployments/{deployment}", version
+    return f"{resource}/openai/v1", None

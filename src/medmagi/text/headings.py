@@ -1,10 +1,14 @@
-"""The Markdown headings that stand over a place in a text. They can say whom a dose is for."""
+"""The Markdown headings over a place in a text, and how much each section of a paper counts."""
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
+
+from medmagi.text.sentences import plain
 
 LOOSE = 6
 """The level of a heading whose rank is unknown. Two of these in a row both stay open."""
@@ -14,6 +18,18 @@ NAMES_A_GROUP = re.compile(
 )
 # After "[…]" comes another part of the document, which the headings before it do not govern.
 _HEADING_OR_GAP = re.compile(r"^(?:(#{1,6})[ \t]+(\S.{0,200})|\[…\])$", re.M)
+
+# Whole headings only: "Method of administration" is no paper's methods. An introduction reports
+# other papers' claims, which would be cited as this paper's.
+_WEIGHTS = {
+    r"(?:\w+ and )?(?:results|findings|conclusions?|recommendations)(?: and \w+)?": 2,
+    r"結果|結論|推奨": 2,
+    r"introduction|background|緒言|背景|はじめに": 0.5,
+    r"(?:[\w ]+ and )?method(?:s|ology)(?: and \w+)?|(?:対象(?:と|および))?方法": 0.5,
+    r"(?:acknowl|funding|competing int|conflicts? of|author\S* contrib|supplementary"
+    r"|supporting info|abbreviations|謝辞|利益相反).*": 0.05,
+}
+_STEP = 100
 
 
 class Heading(NamedTuple):
@@ -71,3 +87,17 @@ def under_their_headings(parts: Iterable[str]) -> Iterator[str]:
             yield headed
         else:
             yield part
+
+
+def section_weight(heading: str) -> float:
+    """1 for a heading that is none of a paper's usual ones."""
+    name = plain(heading).lower().strip("0123456789.: ")
+    return next((weight for usual, weight in _WEIGHTS.items() if re.fullmatch(usual, name)), 1)
+
+
+def passage_weight(text: str) -> float:
+    """The mean over its length. The outermost heading that is a usual one counts."""
+    outline = Outline(text)
+    trails = Counter(outline.over(place) for place in range(len(text), 0, -_STEP)) or {(): 1}
+    weights = ((section_weight(each.text) for each in trail) for trail in trails)
+    return fmean([next((w for w in each if w != 1), 1) for each in weights], [*trails.values()])

@@ -21,7 +21,7 @@ _DRUG_STEM = re.compile(
 
 
 @dataclass(frozen=True)
-class Entry:
+class WordEntry:
     rarity: int
     """From COMMONEST to RARE, which is for a word in no everyday dictionary."""
     is_clinical: bool
@@ -54,12 +54,12 @@ class Entry:
 
 
 @lru_cache(maxsize=4096)
-def look_up(word: str) -> Entry:
+def look_up(word: str) -> WordEntry:
     lines, start = _lines(), f"{key(word)}\t".encode()
     line = lines[min(bisect_left(lines, start), len(lines) - 1)]
     marks = line[len(start) :].decode() if line.startswith(start) else ""
     rarity = int(marks[0]) if marks[:1].isdigit() else RARE
-    return Entry(rarity, *(mark in marks for mark in "mdgsGSupe"))
+    return WordEntry(rarity, *(mark in marks for mark in "mdgsGSupe"))
 
 
 def ends_like_a_drug(word: str) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from medmagi.text.sections import section_weight
+from medmagi.text.headings import section_weight
 
 FILLER = "Zelvatrin was given as planned to the patients at each of the sites. " * 30
 OTHERS = "An earlier study found that zelvatrin shortened the hospital stay by nine days."

@@ -16,7 +16,7 @@ from medmagi.evidence.library.queries import Queries, Wanted
 from medmagi.evidence.library.schema import stored_document
 from medmagi.files.documents.entries import as_retracted
 from medmagi.results import Document
-from medmagi.text.sections import passage_weight
+from medmagi.text.headings import passage_weight
 from medmagi.text.terms import tokens
 
 # What a long document gives: the most if it is the best hit, and less as its score falls.

@@ -20,7 +20,7 @@ from medmagi.evidence.library.queries import Wanted
 from medmagi.evidence.library.searching import Hit, Snapshot
 from medmagi.evidence.library.writing import Progress, Watcher
 from medmagi.evidence.source import Context, Found, Query
-from medmagi.text.personal.words import without_identifiers
+from medmagi.text.personal import without_identifiers
 from medmagi.text.terms import search_words, tokens
 
 if TYPE_CHECKING:

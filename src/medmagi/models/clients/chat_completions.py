@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from medmagi.core.language import say
 from medmagi.errors import ModelError
-from medmagi.models import azure, dialect, failures
+from medmagi.models import dialect, failures
 from medmagi.models.clients import Client, State
 from medmagi.models.dialect import Completion, Request
-from medmagi.models.naming import Model
+from medmagi.models.naming import Model, azure_route
 
 if TYPE_CHECKING:
     import httpx2
@@ -64,7 +64,7 @@ class ChatCompletions(Client):
         model, url, version = self.model, self.model.url, None
         headers = {"Authorization": f"Bearer {model.key}"} if model.key else {}
         if model.provider == "azure":
-            url, version = azure.route(url, model.name, model.api_version)
+            url, version = azure_route(url, model.name, model.api_version)
             headers["api-key"] = model.key or ""
         elif model.key_variable == "OPENAI_API_KEY":
             headers |= {name: os.environ[v] for name, v in _ACCOUNT.items() if os.environ.get(v)}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from medmagi.text.lexicon import Entry, ends_like_a_drug, look_up
+from medmagi.text.lexicon import WordEntry, ends_like_a_drug, look_up
 from medmagi.text.personal.mention import Certainty, Mention
 from medmagi.text.terms import is_question_word
 
@@ -47,7 +47,7 @@ _LONGEST_ACRONYM, _NEARBY = 4, 30
 class _Word:
     text: str
     start: int
-    entry: Entry
+    entry: WordEntry
     before: str
     after: str
 

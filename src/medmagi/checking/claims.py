@@ -1,14 +1,13 @@
-"""What code makes of a sentence before any seat sees it: a veto, or doubts for the seats."""
+"""Vetoes and doubts: what code makes of a sentence before any seat sees it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from medmagi.checking import doses, figures
-from medmagi.checking.cited import Cited, Part
 from medmagi.checking.copies import changed_copy
 from medmagi.checking.figures import figures_in
-from medmagi.checking.quotes import passage_of
+from medmagi.checking.quotes import Cited, Part, passage_of
 from medmagi.core.language import say
 from medmagi.evidence.prompting import SUPERSEDED
 from medmagi.results import Passage, Sentence, Support

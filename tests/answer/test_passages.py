@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import medmagi
-from medmagi.answer.passages import by_words
+from medmagi.answer.excerpts import by_words
 from medmagi.report.exports import exported
 from medmagi.report.note import to_note
 from medmagi.results import Document

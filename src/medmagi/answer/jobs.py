@@ -1,27 +1,19 @@
-"""The jobs that can draw on evidence: ask, search and vote."""
+"""The jobs that draw on evidence: ask, search and vote. `_answer` is the whole of ask, in order."""
 
 import asyncio
 from collections.abc import Awaitable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
-from medmagi.answer import compose
-from medmagi.answer.compose import Composer, Texts
-from medmagi.answer.evidence import (
-    Evidence,
-    candidates_per_source,
-    chosen,
-    only_cited,
-    only_verified,
-    read_hits,
-)
+from medmagi.answer.check import check
 from medmagi.answer.plan import Planned, plan, plan_again
-from medmagi.answer.read import Reader
+from medmagi.answer.read import Reader, candidates_per_source
+from medmagi.answer.references import Evidence, chosen, only_verified
+from medmagi.answer.result import Texts, build_answer, only_cited
 from medmagi.answer.roles import Roles, Seats, expected_calls, in_words
-from medmagi.answer.search import Hits, Searcher
-from medmagi.answer.summarise import summarise
-from medmagi.answer.verdict import verdict
-from medmagi.answer.weigh import weigh
-from medmagi.answer.write import Draft, Writer
+from medmagi.answer.search import Searcher, SearchResults
+from medmagi.answer.weigh import verdict, weigh
+from medmagi.answer.write import AnswerWriter, Draft, summarise
 from medmagi.checking.checker import Checker, with_doses_marked
 from medmagi.core.language import say
 from medmagi.core.limits import checked_text
@@ -30,8 +22,7 @@ from medmagi.evidence import prompting
 from medmagi.job import Job
 from medmagi.panel import MotionBrief, Rules, deliberate, seat_panel
 from medmagi.panel.seating import MAGI
-from medmagi.results import Answer, Certainty, Decision, Document, Search
-from medmagi.text.citations import renumbered
+from medmagi.results import COMBINED, Answer, Decision, Document, Search
 from medmagi.text.personal import without_identifiers
 
 
@@ -40,6 +31,104 @@ async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
     question = checked_text(question, say("question"))
     follows = earlier.run_id if earlier else None
     return await job.run("ask", question, lambda: _answer(job, question, earlier), follows=follows)
+
+
+async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
+    caller, settings = job.caller, job.settings
+    roles, seats, searcher = Roles.of(caller), Seats.of(caller), await Searcher.open(job)
+    _announce(job, roles, seats)
+
+    planned = await plan(roles.planner, question, earlier)
+    answer = partial(build_answer, question, planned, combined=settings.combined)
+    if not roles.writer.models:
+        from medmagi.answer.closest import closest_passages  # it loads numpy
+
+        return answer(*await closest_passages(job, searcher, planned.query))
+
+    evidence = await _search_and_read(job, roles, searcher, planned)
+    if not evidence.usable():
+        return answer(evidence, Texts(Draft([])))
+
+    checker = Checker(caller, seats.checking, seats.rules, planned.question, is_an_answer=True)
+    decision = asyncio.ensure_future(verdict(caller, seats, planned, evidence))
+    writing = _write_and_check(roles, checker, planned, evidence, decision)
+    if settings.quick:
+        return answer(*only_cited(evidence, await writing, planned.query))
+    weighing = weigh(roles.reader, planned.question, evidence.usable(), evidence.studies)
+    certainty, texts, decided = await asyncio.gather(weighing, writing, decision)
+
+    if checker.unreliable.intersection(roles.reader.standing[:1]):
+        job.note(say("The reader misjudged a control, so its notes and certainty are left out."))
+        certainty, evidence = None, only_verified(evidence)
+    said = texts.summary.sentences
+    is_unjudged = checker.unreliable and not any(sentence.is_judged for sentence in said)
+    # A conclusion sums up the first wording. Beside a verdict it only flags a contrary text.
+    if not decided and (is_unjudged or any(first.revised_from for first in said[:1])):
+        texts = texts.with_each(lambda draft: replace(draft, conclusion=None))
+    return answer(evidence, texts, certainty, decided)
+
+
+def _announce(job: Job, roles: Roles, seats: Seats) -> None:
+    if calls := expected_calls(job.settings, roles, seats):
+        job.emit(StageEvent("estimate", "ok", detail=in_words(calls)))
+    if not roles.writer.models:
+        job.note(say("A written answer takes a model. Run medmagi init to set one up."))
+    elif not seats.voting and not job.settings.quick:
+        job.note(say("No panel sat: that takes two or more models or seats."))
+
+
+async def _search_and_read(
+    job: Job, roles: Roles, searcher: Searcher, planned: Planned
+) -> Evidence:
+    """With one more search if nothing bears."""
+    query, settings = planned.query, job.settings
+    if settings.quick:
+        return chosen(
+            await searcher.search(query, settings.limit), {}, query, settings, is_quick=True
+        )
+    reader = Reader(roles.reader, planned.question)
+    most = candidates_per_source(settings.limit, len(searcher.sources))
+    found = await searcher.search(query, most)
+    await reader.read_new(found)
+    evidence = chosen(found, reader.readings, query, settings)
+    is_reader_down = evidence.unread and not any(reader.readings.values())
+    if evidence.usable() or is_reader_down or all(report.error for report in found.reports):
+        return evidence
+    if again := await plan_again(roles.planner, planned):
+        found = found.joined(await searcher.search(again, most))
+        await reader.read_new(found)
+    return chosen(found, reader.readings, query, settings)
+
+
+async def _write_and_check(
+    roles: Roles,
+    checker: Checker,
+    planned: Planned,
+    evidence: Evidence,
+    decision: Awaitable[Decision | None],
+) -> Texts:
+    """The summary and the sections side by side, and beside the vote."""
+    settings, references = checker.caller.settings, evidence.usable()
+    summaries = await summarise(checker.caller, roles.summarizer, references)
+    writer = AnswerWriter(roles.writer, planned, evidence.studies, summaries)
+    best_first = prompting.ranked(references, evidence.studies)
+
+    async def summary() -> Draft:
+        [draft] = await check(checker, [await writer.write(COMBINED, best_first)])
+        if not draft.disagrees_with(decided := await decision):
+            return draft
+        [again] = await check(checker, [await writer.write(COMBINED, best_first, decided)])
+        return again if again.sentences else draft
+
+    async def sections() -> dict[str, Draft]:
+        if settings.combined or settings.quick or len(evidence.sources) < 2:
+            return {}
+        drafts = await asyncio.gather(
+            *(writer.write(s, evidence.usable(s)) for s in evidence.sources)
+        )
+        return {draft.source: draft for draft in await check(checker, drafts)}
+
+    return Texts(*await asyncio.gather(summary(), sections()))
 
 
 async def search(job: Job, query: str) -> Search:
@@ -76,166 +165,8 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
     return await job.run("vote", topic, work, yes=yes, no=no, with_evidence=with_evidence)
 
 
-async def look_up(job: Job, text: str) -> Hits:
+async def look_up(job: Job, text: str) -> SearchResults:
     """Plan and search, for a job that does its own reading."""
     planner = Roles.of(job.caller).planner
     searcher = await Searcher.open(job)
     return await searcher.search((await plan(planner, text)).query, job.settings.limit)
-
-
-async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
-    steps = await _Steps.of(job)
-    planned = await steps.plan(question, earlier)
-    if not steps.roles.writer.models:
-        return _result(job, question, planned, *await steps.find_passages(planned))
-    evidence = await steps.search_and_read(planned)
-    seats = steps.seats
-    checker = Checker(job.caller, seats.checking, seats.rules, planned.question, is_an_answer=True)
-    decision = asyncio.ensure_future(steps.vote(planned, evidence))
-    certainty, (texts, evidence) = await asyncio.gather(
-        steps.weigh(planned, evidence), steps.write_and_check(planned, evidence, checker, decision)
-    )
-    decided = await decision
-    if checker.unreliable.intersection(steps.roles.reader.standing[:1]):
-        job.note(say("The reader misjudged a control, so its notes and certainty are left out."))
-        certainty, evidence = None, only_verified(evidence)
-    said = texts.summary.sentences
-    is_unjudged = checker.unreliable and not any(sentence.is_judged for sentence in said)
-    # A conclusion sums up the first wording. Beside a verdict it only flags a contrary text.
-    if not decided and (is_unjudged or any(first.revised_from for first in said[:1])):
-        texts = texts.without_conclusions()
-    return _result(job, question, planned, texts, evidence, certainty, decided)
-
-
-def _result(
-    job: Job,
-    question: str,
-    planned: Planned,
-    texts: Texts,
-    evidence: Evidence,
-    certainty: Certainty | None = None,
-    decided: Decision | None = None,
-) -> Answer:
-    summary = texts.answer
-    remarks = [*texts.summary.notes, *filter(None, [texts.summary.error])]
-    return Answer(
-        question=question,
-        read_as=planned.question if planned.question != question else None,
-        plan=planned.plan,
-        summary=summary.sentences,
-        withheld=texts.withheld,
-        certainty=certainty if summary.sentences or (decided and not texts.withheld) else None,
-        writer=summary.writer,
-        conclusion=summary.conclusion,
-        disagrees=compose.disagrees(summary, decided),
-        decision=decided,
-        studies=evidence.studies,
-        sections=compose.sections(texts, evidence, decided, combined=job.settings.combined),
-        references=evidence.references,
-        related=evidence.related,
-        unread=evidence.unread,
-        notes=remarks if texts.own and texts.summary.writer else [],
-    )
-
-
-@dataclass(frozen=True)
-class _Steps:
-    """Hands each step what it needs, and leaves out those that the settings or models rule out."""
-
-    job: Job
-    roles: Roles
-    seats: Seats
-    searcher: Searcher
-
-    @classmethod
-    async def of(cls, job: Job) -> "_Steps":
-        roles, seats = Roles.of(job.caller), Seats.of(job.caller)
-        searcher = await Searcher.open(job)
-        if calls := expected_calls(job.settings, roles, seats):
-            job.emit(StageEvent("estimate", "ok", detail=in_words(calls)))
-        if not roles.writer.models:
-            job.note(say("A written answer takes a model. Run medmagi init to set one up."))
-        elif not seats.voting and not job.settings.quick:
-            job.note(say("No panel sat: that takes two or more models or seats."))
-        return cls(job, roles, seats, searcher)
-
-    @property
-    def _reads(self) -> bool:
-        return bool(self.roles.reader.models) and not self.job.settings.quick
-
-    async def plan(self, question: str, earlier: Answer | None) -> Planned:
-        planned = await plan(self.roles.planner, question, earlier)
-        if earlier and planned.question != question:
-            self.job.note(say("Read as a follow-up: {question}", question=planned.question))
-        elif earlier and not planned.plan:
-            self.job.note(say("With no model to plan, this was read without the earlier question."))
-        return planned
-
-    async def find_passages(self, planned: Planned) -> tuple[Texts, Evidence]:
-        from medmagi.answer.closeness import Closeness
-
-        query, settings = planned.query, self.job.settings
-        closeness = await Closeness.to(query, self.job)
-        searcher = replace(self.searcher, reorder=closeness.ordered if closeness.embedder else None)
-        evidence = chosen(await searcher.search(query, settings.limit), {}, query, settings)
-        return _pruned(await compose.closest_passages(closeness, evidence), evidence, planned)
-
-    async def search_and_read(self, planned: Planned) -> Evidence:
-        query, settings = planned.query, self.job.settings
-        limit = settings.limit
-        if not self._reads:
-            hits = await self.searcher.search(query, limit)
-            return chosen(hits, {}, query, settings, is_quick=True)
-        reader = Reader(self.roles.reader, planned.question)
-        most = candidates_per_source(limit, len(self.searcher.sources))
-        hits = await self.searcher.search(query, most)
-        readings = await read_hits(reader, hits, {})
-        evidence = chosen(hits, readings, query, settings)
-        is_reader_down = evidence.unread and not any(readings.values())
-        if evidence.usable() or is_reader_down or all(report.error for report in hits.reports):
-            return evidence
-        if again := await plan_again(self.roles.planner, planned):
-            hits = hits.joined(await self.searcher.search(again, most))
-            readings = await read_hits(reader, hits, readings)
-        return chosen(hits, readings, query, settings)
-
-    async def vote(self, planned: Planned, evidence: Evidence) -> Decision | None:
-        if not (self.seats.voting and evidence.usable()):
-            return None
-        return await verdict(
-            self.job.caller, self.seats.voting, self.seats.rules, planned, evidence
-        )
-
-    async def weigh(self, planned: Planned, evidence: Evidence) -> Certainty | None:
-        if not (self._reads and evidence.usable()):
-            return None
-        return await weigh(self.roles.reader, planned.question, evidence.usable(), evidence.studies)
-
-    async def write_and_check(
-        self,
-        planned: Planned,
-        evidence: Evidence,
-        checker: Checker,
-        decision: Awaitable[Decision | None],
-    ) -> tuple[Texts, Evidence]:
-        job, roles = self.job, self.roles
-        if not evidence.usable():
-            return Texts(Draft([])), evidence
-        summaries = await summarise(job.caller, roles.summarizer, evidence.usable())
-        writer = Writer(roles.writer, planned, evidence.studies, summaries)
-        per_source = not (job.settings.combined or job.settings.quick)
-        texts = await Composer(writer, checker, evidence, per_source).texts(decision)
-        return _pruned(texts, evidence, planned) if job.settings.quick else (texts, evidence)
-
-
-def _pruned(texts: Texts, evidence: Evidence, planned: Planned) -> tuple[Texts, Evidence]:
-    """Where nothing read the hits, only those that are cited are references."""
-    cited = {n for s in texts.sentences for n in (*s.citations, s.passage_in) if n}
-    cited |= {passage.reference for s in texts.sentences for passage in s.more_passages}
-    evidence, numbers = only_cited(evidence, cited, planned.query)
-
-    def moved(draft: Draft) -> Draft:
-        return replace(draft, sentences=[renumbered(each, numbers) for each in draft.sentences])
-
-    own = {source: moved(draft) for source, draft in texts.own.items()}
-    return Texts(moved(texts.summary), own), evidence

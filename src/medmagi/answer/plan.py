@@ -1,19 +1,23 @@
 """Plan: from a question as it was typed to one that stands alone, and what to search for."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Annotated, Self
 
-from medmagi.answer.anchoring import Anchors
+from pydantic import BeforeValidator, StrictStr
+
 from medmagi.core.language import has_japanese, say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
 from medmagi.evidence.queries import is_verbatim, query_from
 from medmagi.evidence.source import Query
-from medmagi.models import Caller, Failover, Prompt, Unreadable, json_object, object_schema
-from medmagi.panel.briefs import TEXT
+from medmagi.models import Caller, Failover, Prompt
+from medmagi.models.replies import Listed, ReplyForm, Unreadable, asked_for
 from medmagi.results import Answer, Plan
 from medmagi.text import lexicon
 from medmagi.text.personal import Mention, PrivateWords, hidden, mentions, without_identifiers
@@ -21,20 +25,21 @@ from medmagi.text.sentences import plain
 from medmagi.text.terms import search_words, tokens
 
 _MOST_CONCEPTS, _MOST_SYNONYMS, _MOST_WORDS = 5, 8, 12
-# Bounded, since a small model will go on with a list for as long as it may.
-_TERMS = {"type": "array", "items": TEXT, "maxItems": _MOST_SYNONYMS}
-_SCHEMA = object_schema(
-    standalone=TEXT,
-    closed={"type": "boolean"},
-    drugs=_TERMS,
-    concepts={"type": "array", "items": _TERMS, "maxItems": _MOST_CONCEPTS},
-)
 # The broad query keeps this many concepts, and a hit that lacks one of them is only related.
 _KEY_CONCEPTS = 2
 _LONGEST_QUESTION, _REPLY_TOKENS = 4000, 120
 _SENTENCES_RECALLED = _MOST_BORROWED = 6
 _PRONOUNS = "it they them their this these about それ その これ この"
 _NOTHING = ("none", "n/a", "na", "null", "unknown")
+
+# Letters enough to match Cipro with ciprofloxacin.
+_STEM = 4
+_SUBJECT_TERMS, _MOST_OWN_TERMS, _LONGEST_SHORTHAND = 2, 4, 6
+_SENTENCE = re.compile(r".+?(?:[?!。\n]|\.(?= )|$)", re.S)
+_ASKS = re.compile(r"\?|か。?$")
+_AGE_OR_WEIGHT = re.compile(
+    r"(?<![\d.])(\d+(?:\.\d+)?)(?:[FM]\b|[ -]?(?:kg\b(?!/)|lbs?\b|y/?o\b|[a-z]+[ -]old\b|歳))"
+)
 
 
 @dataclass(frozen=True)
@@ -54,45 +59,193 @@ async def plan(planner: Failover, question: str, earlier: Answer | None = None) 
     """With no model, or none that replies, the search is for the question's own words."""
     caller = planner.caller
     if is_verbatim(question):
-        return Planned(query_from(question), question)
-    if not planner.models:
-        return _by_words(question, earlier)
-    caller.emit(StageEvent("refine", "running"))
-    try:
+        planned = Planned(query_from(question), question)
+    elif not planner.models:
+        planned = _by_words(question, earlier)
+    else:
         planned = await _by_model(planner, question, earlier)
-    except CallError as error:
-        caller.emit(StageEvent("refine", "error"))
-        caller.note(say("The query was made by rule, since the model failed. {error}", error=error))
-        return _by_words(question, earlier)
-    caller.emit(StageEvent("refine", "ok", detail=", ".join(planned.query.terms)))
+    if earlier and planned.question != question:
+        caller.note(say("Read as a follow-up: {question}", question=planned.question))
+    elif earlier and not planned.plan:
+        caller.note(say("With no model to plan, this was read without the earlier question."))
     return planned
 
 
 async def plan_again(planner: Failover, planned: Planned) -> Query | None:
     """Another search, after one that found nothing that bears. None if there is no other."""
-    caller, tried = planner.caller, planned.query
+    tried = planned.query
     if not planned.plan:
         return None
     concepts = quoted("source", json.dumps(planned.plan.concepts, ensure_ascii=False))
-    task = f"{_task(planner, planned.question)}\n\n{caller.prompt('plan_again', tried=concepts)}"
-    prompt = Prompt("", task, schema=_SCHEMA, reply_tokens=_reply_tokens(planned.question))
-    try:
-        _, reply = await planner.complete(prompt, _read, slot="refine")
-        query = _query(tried.text, tried.standalone, reply.value)
-        query = replace(query, names_nobody=tried.names_nobody)
-    except CallError:
-        query = tried
-    if query.concepts != tried.concepts:
-        return query
+    again = planner.caller.prompt("plan_again", tried=concepts)
+    with suppress(CallError):
+        made = await _ask_for_plan(planner, planned.question, after=f"\n\n{again}")
+        query = _query(tried.text, tried.standalone, made)
+        if query.concepts != tried.concepts:
+            return replace(query, names_nobody=tried.names_nobody)
     widest = replace(tried, key_terms=tried.terms[:1], other_terms=(), beside=None)
     return widest if tried.terms[1:] else None
 
 
 async def _by_model(planner: Failover, question: str, earlier: Answer | None) -> Planned:
-    task = _task(planner, question, earlier)
-    prompt = Prompt("", task, schema=_SCHEMA, reply_tokens=_reply_tokens(question))
-    made = (await planner.complete(prompt, _read, slot="refine"))[1].value
-    return _verified(planner.caller, question, earlier, made)
+    caller = planner.caller
+    caller.emit(StageEvent("refine", "running"))
+    before = caller.prompt("plan_earlier", **_turn(earlier)) if earlier else ""
+    try:
+        made = await _ask_for_plan(planner, question, before=before)
+    except CallError as error:
+        caller.emit(StageEvent("refine", "error"))
+        caller.note(say("The query was made by rule, since the model failed. {error}", error=error))
+        return _by_words(question, earlier)
+    planned = _verified(caller, question, earlier, made)
+    caller.emit(StageEvent("refine", "ok", detail=", ".join(planned.query.terms)))
+    return planned
+
+
+async def _ask_for_plan(
+    planner: Failover, question: str, before: str = "", after: str = ""
+) -> Plan:
+    task = planner.caller.prompt("plan", earlier=before, question=quoted("question", question))
+    # The reply repeats the question, which may be a whole case.
+    reply_tokens = _REPLY_TOKENS + len(question.encode()) // 3
+    prompt = Prompt("", task + after, schema=_PlanReply.json_schema(), reply_tokens=reply_tokens)
+    return (await planner.complete(prompt, _read, slot="refine"))[1].value
+
+
+_Terms = Annotated[Listed[StrictStr], asked_for(most=_MOST_SYNONYMS)]
+
+
+class _PlanReply(ReplyForm):
+    standalone: StrictStr
+    # Not "yes" or "no", which may be the model's answer to the question.
+    closed: Annotated[
+        bool | None,
+        BeforeValidator(lambda said: {"true": True, "false": False}.get(str(said).lower())),
+    ] = None
+    drugs: _Terms | None = None
+    concepts: Annotated[Listed[_Terms], asked_for(most=_MOST_CONCEPTS)]
+
+
+def _read(reply: str) -> Plan:
+    said = _PlanReply.found_in(reply, "concepts")
+    standalone = " ".join(said.standalone.split())
+    # Each concept begins with an English term, since most sources take no other.
+    groups = (sorted(_plain_terms(each), key=has_japanese) for each in said.concepts)
+    concepts = [terms[:_MOST_SYNONYMS] for terms in groups if terms and not has_japanese(terms[0])]
+    if not (concepts and any(map(str.isalnum, standalone))) or len(standalone) > _LONGEST_QUESTION:
+        raise Unreadable
+    made = Plan(standalone=standalone, closed=said.closed, concepts=concepts[:_MOST_CONCEPTS])
+    drugs = _plain_terms(said.drugs or ())[:_MOST_SYNONYMS]
+    # Naming no drug differs from not saying, and so does naming them only in Japanese.
+    if said.drugs is None or any(map(has_japanese, drugs)):
+        return made
+    return made.model_copy(update={"drugs": drugs})
+
+
+def _plain_terms(said: Sequence[str]) -> list[str]:
+    """A model's text must not become operators or field tags."""
+    texts = (text for text in said if text.lower() not in _NOTHING and any(map(str.isalnum, text)))
+    terms = (" ".join(words) for words in map(search_words, texts) if 0 < len(words) <= _MOST_WORDS)
+    return list({term.lower(): term for term in terms}.values())
+
+
+def _query(text: str, standalone: str, made: Plan) -> Query:
+    synonyms = {first: tuple(rest) for first, *rest in made.concepts}
+    terms = tuple(synonyms)
+    key, other = terms[:_KEY_CONCEPTS], terms[_KEY_CONCEPTS:]
+    drugs = tuple(made.drugs) if "drugs" in made.model_fields_set else None
+    return Query(text, key, other, synonyms=synonyms, standalone=standalone, drugs=drugs)
+
+
+def _turn(earlier: Answer) -> dict[str, str]:
+    sentences = earlier.summary or [s for each in earlier.sections for s in each.sentences]
+    said = [s.text for s in sentences if s.support in ("supported", "unchecked")]
+    return {
+        "earlier": quoted("question", _asked(earlier)),
+        "answer": quoted("source", " ".join(said[:_SENTENCES_RECALLED])),
+    }
+
+
+def _by_words(question: str, earlier: Answer | None) -> Planned:
+    """A follow-up that names too little, or that points back, borrows the earlier key terms."""
+    own, leans = set(tokens(question)), len(query_from(question).key_terms) < _KEY_CONCEPTS
+    leans = leans or bool(own.intersection(tokens(_PRONOUNS))) or question[:4].lower() == "and "
+    before = query_from(_unnamed(_asked(earlier))).key_terms if earlier and leans else ()
+    borrowed = [term for term in before if not own.issuperset(tokens(term))][:_MOST_BORROWED]
+    # In front, so that the question still ends as a question.
+    text = f"{', '.join(borrowed)}: {question}" if borrowed else question
+    return Planned(query_from(text), without_identifiers(text))
+
+
+def _asked(earlier: Answer) -> str:
+    return without_identifiers(earlier.read_as or earlier.question)
+
+
+def _unnamed(text: str) -> str:
+    """Out of its sentence, a name could not be told from a term."""
+    return hidden(text, mentions(text))
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """The words of the question that a plan must keep some of, since a weak model wanders off."""
+
+    question: str
+    """Without anything that may identify someone."""
+    words: list[str]
+    """The rarest first."""
+    asking: list[str]
+    """Those of the sentence that asks, where others tell of a case."""
+
+    @classmethod
+    def of(cls, typed: str) -> Self:
+        text = plain(_unnamed(typed))
+        sentences = _SENTENCE.findall(text)
+        asking = " ".join([each for each in sentences if "?" in each] or sentences[-1:])
+        return cls(text, _key_words(text), _key_words(asking))
+
+    def are_in_wording(self, plan: Plan) -> bool:
+        # A word may give way to its synonym, and a brand to its ingredient.
+        synonyms = (c for c in plan.concepts if any(_is_in(term, plan.standalone) for term in c))
+        brands = (name for name in plan.drugs if _is_a_brand(name))
+        return self._are_in([plan.standalone, *chain(*synonyms), *brands], plan)
+
+    def are_in_terms(self, plan: Plan) -> bool:
+        return self._are_in(chain(*plan.concepts), plan)
+
+    def with_the_facts(self, standalone: str) -> str | None:
+        """With any age or weight that it dropped. None if it changed one, or no longer asks."""
+        typed, said = (_ages_and_weights(text) for text in (self.question, plain(standalone)))
+        figures = set(re.findall(r"\d+(?:\.\d+)?", plain(standalone)))
+        dropped = [fact for figure, fact in typed.items() if figure not in figures]
+        is_a_statement = "?" in self.question and not _ASKS.search(plain(standalone))
+        if is_a_statement or (dropped and said.keys() - typed.keys()):
+            return None
+        return f"{standalone} ({', '.join(dropped)})" if dropped else standalone
+
+    def own_terms(self, plan: Plan) -> list[str]:
+        """Not a strange word that a sound plan left out: the model took it for a name."""
+        is_sound = any(_is_in(word, plan.standalone) for word in self.words)
+        words = dict.fromkeys([*self.asking, *self.words])
+        safe = [w for w in words if not (is_sound and _may_be_a_name(w, plan.standalone))]
+        return safe[:_MOST_OWN_TERMS]
+
+    def lost_a_name(self, plan: Plan) -> bool:
+        """Whether the model left out a word that may be a name, though no rule took it for one."""
+        said = " ; ".join([plan.standalone, *plan.drugs, *chain(*plan.concepts)])
+        return any(_may_be_a_name(word, said) for word in self.words)
+
+    def _are_in(self, texts: Iterable[str], plan: Plan) -> bool:
+        """The subject is there, which is the rarest terms, and so is some word that tells."""
+        text = " ; ".join(texts)
+        if has_japanese(self.question) and not has_japanese(text):
+            return True
+        terms = [w for w in self.asking if _is_a_term(w) and not _may_be_a_name(w, plan.standalone)]
+        # Only a plan that lists drugs was asked to keep a brand beside its ingredient.
+        terms = [w for w in terms if "drugs" in plan.model_fields_set or not _is_a_brand(w)]
+        telling = [w for w in self.words if lexicon.rarity(w) > lexicon.COMMONEST] or self.words
+        has_subject = all(_is_wholly_in(word, text) for word in terms[:_SUBJECT_TERMS])
+        return has_subject and (not telling or any(_is_in(word, text) for word in telling))
 
 
 def _verified(caller: Caller, typed: str, earlier: Answer | None, made: Plan) -> Planned:
@@ -139,89 +292,44 @@ def _anchored(query: Query, anchors: Anchors, made: Plan) -> Query:
     return replace(query, key_terms=key, other_terms=other, synonyms={}, drugs=drugs, beside=query)
 
 
-def _reply_tokens(question: str) -> int:
-    """The reply repeats the question, which may be a whole case."""
-    return _REPLY_TOKENS + len(question.encode()) // 3
+def _key_words(text: str) -> list[str]:
+    words = query_from(_AGE_OR_WEIGHT.sub(" ", text)).key_terms
+    return lexicon.rarest_first(word for word in words if any(map(str.isalpha, word)))
 
 
-def _task(planner: Failover, question: str, earlier: Answer | None = None) -> str:
-    before = planner.caller.prompt("plan_earlier", **_turn(earlier)) if earlier else ""
-    return planner.caller.prompt("plan", earlier=before, question=quoted("question", question))
+def _ages_and_weights(text: str) -> dict[str, str]:
+    return {match[1]: match[0] for match in _AGE_OR_WEIGHT.finditer(text)}
 
 
-def _turn(earlier: Answer) -> dict[str, str]:
-    sentences = earlier.summary or [s for each in earlier.sections for s in each.sentences]
-    said = [s.text for s in sentences if s.support in ("supported", "unchecked")]
-    return {
-        "earlier": quoted("question", _asked(earlier)),
-        "answer": quoted("source", " ".join(said[:_SENTENCES_RECALLED])),
-    }
+def _is_in(word: str, text: str) -> bool:
+    return bool(_stems(word) & _stems(text))
 
 
-def _by_words(question: str, earlier: Answer | None) -> Planned:
-    """A follow-up that names too little, or that points back, borrows the earlier key terms."""
-    own, leans = set(tokens(question)), len(query_from(question).key_terms) < _KEY_CONCEPTS
-    leans = leans or bool(own.intersection(tokens(_PRONOUNS))) or question[:4].lower() == "and "
-    before = query_from(_unnamed(_asked(earlier))).key_terms if earlier and leans else ()
-    borrowed = [term for term in before if not own.issuperset(tokens(term))][:_MOST_BORROWED]
-    # In front, so that the question still ends as a question.
-    text = f"{', '.join(borrowed)}: {question}" if borrowed else question
-    return Planned(query_from(text), without_identifiers(text))
+def _is_wholly_in(word: str, text: str) -> bool:
+    """Hydralazine is not hydroxyzine, but haemorrhage is hemorrhage."""
+    own, others = (set(tokens(re.sub("[ao]e", "e", each.lower()))) for each in (word, text))
+    # The stemmer gives "breastfe" for breastfeed, and "breastfeed" for breastfeeding.
+    return all(any(other.startswith(token) for other in others) for token in own)
 
 
-def _asked(earlier: Answer) -> str:
-    return without_identifiers(earlier.read_as or earlier.question)
+def _stems(text: str) -> set[str]:
+    return {token[:_STEM] for token in tokens(text, in_query=True)}
 
 
-def _unnamed(text: str) -> str:
-    """Out of its sentence, a name could not be told from a term."""
-    return hidden(text, mentions(text))
+def _is_a_term(word: str) -> bool:
+    """A technical word, but not shorthand, which a plan rightly spells out."""
+    is_spelt_out = word[1:].islower() and word.isalpha() and len(word) > _LONGEST_SHORTHAND
+    return is_spelt_out and lexicon.rarity(word) == lexicon.RARE
 
 
-def _query(text: str, standalone: str, made: Plan) -> Query:
-    synonyms = {first: tuple(rest) for first, *rest in made.concepts}
-    terms = tuple(synonyms)
-    key, other = terms[:_KEY_CONCEPTS], terms[_KEY_CONCEPTS:]
-    drugs = tuple(made.drugs) if "drugs" in made.model_fields_set else None
-    return Query(text, key, other, synonyms=synonyms, standalone=standalone, drugs=drugs)
+def _is_a_brand(word: str) -> bool:
+    return word.istitle() and _is_a_term(word)
 
 
-def _read(reply: str) -> Plan:
-    if not (fields := json_object(reply, "concepts")):
-        raise Unreadable
-    closed = {"true": True, "false": False}.get(str(fields.get("closed")).lower())
-    concepts = _concepts(_listed(fields.get("concepts")))
-    made = Plan(standalone=_standalone(fields), closed=closed, concepts=concepts)
-    drugs = _terms(_listed(fields.get("drugs")))[:_MOST_SYNONYMS]
-    # Naming no drug differs from not saying, and so does naming them only in Japanese.
-    if fields.get("drugs") is None or any(map(has_japanese, drugs)):
-        return made
-    return made.model_copy(update={"drugs": drugs})
-
-
-def _standalone(fields: dict[str, object]) -> str:
-    text = fields.get("standalone")
-    if isinstance(text, str) and any(map(str.isalnum, text)) and len(text) <= _LONGEST_QUESTION:
-        return " ".join(text.split())
-    raise Unreadable
-
-
-def _concepts(values: Sequence[object]) -> list[list[str]]:
-    """Each begins with an English term, since most sources take no other."""
-    groups = (sorted(_terms(_listed(value)), key=has_japanese) for value in values)
-    concepts = [terms[:_MOST_SYNONYMS] for terms in groups if terms and not has_japanese(terms[0])]
-    if not concepts:
-        raise Unreadable
-    return concepts[:_MOST_CONCEPTS]
-
-
-def _terms(values: Sequence[object]) -> list[str]:
-    """Plain words only: a model's text must not become operators or field tags."""
-    texts = (v for v in values if isinstance(v, str) and v.strip().lower() not in _NOTHING)
-    words = (search_words(text) for text in texts if any(map(str.isalnum, text)))
-    terms = (" ".join(each) for each in words if 0 < len(each) <= _MOST_WORDS)
-    return list({term.lower(): term for term in terms}.values())
-
-
-def _listed(value: object) -> list[object]:
-    return value if isinstance(value, list) else [value]
+def _may_be_a_name(word: str, kept: str) -> bool:
+    entry = lexicon.look_up(word)
+    is_strange = not (entry.is_a_word or lexicon.ends_like_a_drug(word))
+    is_doubtful = is_strange or (entry.is_a_name and word.istitle())
+    is_shorthand = len(word) <= _STEM and not word.istitle()
+    is_latin = word.isalpha() and not has_japanese(word)
+    return is_doubtful and is_latin and not is_shorthand and not _is_in(word, kept)

@@ -1,12 +1,12 @@
 """Read: a model's notes on each hit. It judges what bears on the question; code checks figures."""
 
 import asyncio
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, get_args
 
-from medmagi.answer.timing import DOCUMENTS_A_CALL, READING, seconds_to_answer
+from medmagi.answer.search import SearchResults, identity
 from medmagi.checking.claims import judged
 from medmagi.checking.figures import figures_in, missing_from
 from medmagi.checking.quotes import passages_quoted, source_text
@@ -15,54 +15,77 @@ from medmagi.core.prompts import quoted
 from medmagi.errors import SETTLED, CallError
 from medmagi.events import StageEvent
 from medmagi.evidence.prompting import passage
-from medmagi.models import (
-    Failover,
-    Prompt,
+from medmagi.models import Caller, Failover, Prompt, estimate_tokens
+from medmagi.models.pace import duration
+from medmagi.models.replies import (
+    Choice,
+    ReplyForm,
+    Text,
     Unreadable,
-    entries_in,
-    entries_schema,
-    estimate_tokens,
-    json_object,
+    numbered_schema,
     object_schema,
 )
-from medmagi.models.pace import duration
-from medmagi.panel.briefs import TEXT
 from medmagi.results import Bearing, Document, Effect, EffectKind, Passage, Sentence, Study
 from medmagi.text.citations import without_markers
 from medmagi.text.sentences import plain
 
 _LONG_ENOUGH_TO_SAY = 60
 _LONGEST_NOTE = 400
-_BEARS = get_args(Bearing)
-_FIGURES = ("estimate", "low", "high")
-_EFFECT = object_schema(
-    outcome=TEXT,
-    measure=TEXT,
-    kind={**TEXT, "enum": list(get_args(EffectKind))},
-    **dict.fromkeys(_FIGURES, TEXT),
-)
-
-
-def _fields(*bears: str) -> dict[str, Any]:
-    notes = {
-        "design": TEXT,
-        "participants": TEXT,
-        "finding": TEXT,
-        "effect": _EFFECT,
-        "limits": TEXT,
-    }
-    # A slow model would spend most of its time on notes about hits that do not bear.
-    return {"quote": TEXT, "bears": {**TEXT, "enum": list(bears)}, **(notes if bears[1:] else {})}
-
+# With the usual limit of six, twenty hits are read in all.
+_MOST_READ, _READ_FOR_EACH_KEPT = 20, 10 / 3
 
 UNNUMBERED = 1
 """The reference number in a study, until the references are chosen and numbered."""
+
+
+Readings = dict[tuple[str, str], Study | None]
+"""By `identity`. None where the reading failed."""
+
+# In tokens: an abstract, a step's instructions, and the reader's notes on one document.
+ABSTRACT, _INSTRUCTIONS, READING = 450, 450, 150
+# Small models mix up more documents than this.
+DOCUMENTS_A_CALL = 4
+_BEARING = 4
+# Weighing, writing and checking each read what bears, and write this much between them.
+_LATER_STEPS, _LATER_REPLIES = 3, 1000
+
+
+class _EffectNotes(ReplyForm):
+    outcome: str = ""
+    measure: str = ""
+    kind: EffectKind = "other"
+    estimate: str = ""
+    low: str = ""
+    high: str = ""
+
+
+class _Relevance(ReplyForm):
+    quote: Text = ""
+    bears: Choice[Bearing]
+
+
+class _Notes(_Relevance):
+    design: str = ""
+    participants: str = ""
+    finding: Text = ""
+    effect: _EffectNotes | None = None
+    limits: str = ""
 
 
 @dataclass(frozen=True)
 class Reader:
     models: Failover
     question: str
+    readings: Readings = field(default_factory=dict)
+
+    async def read_new(self, found: SearchResults) -> None:
+        """Related hits too, while there is room: the model says what bears, not the query."""
+        usable = (hit for hit in found.hits if hit.document.usable)
+        new = [hit for hit in usable if identity(hit.document) not in self.readings]
+        whole = [hit.document for hit in new if not hit.is_related]
+        related = [hit.document for hit in new if hit.is_related]
+        documents = whole + related[: max(0, _MOST_READ - len(whole))]
+        self.readings.update(zip(map(identity, documents), await self.read(documents), strict=True))
 
     async def read(self, documents: Sequence[Document]) -> list[Study | None]:
         """In the order of `documents`. None where a reading could not be had."""
@@ -106,94 +129,102 @@ class Reader:
 
     def _prompt(self, documents: Sequence[Document]) -> Prompt:
         caller, numbers = self.models.caller, range(1, len(documents) + 1)
-        schema = entries_schema("source", numbers, _fields("direct", "indirect"), _fields("no"))
+        if documents[1:]:
+            # A slow model would spend most of its time on notes about hits that do not bear.
+            forms = (
+                _Notes.json_schema(bears=["direct", "indirect"]),
+                _Relevance.json_schema(bears=["no"]),
+            )
+            schema = numbered_schema("source", numbers, *forms)
+        else:
+            schema = object_schema(source_1=_Notes.json_schema())
         return Prompt(
             caller.prompt("reader"),
             caller.prompt("read", question=quoted("question", self.question)),
             tuple(map(passage, documents, numbers)),
-            schema if documents[1:] else object_schema(source_1=object_schema(**_fields(*_BEARS))),
+            schema,
             READING * len(documents),
             needs_all=True,
         )
 
 
 def _studies(documents: Sequence[Document], reply: str) -> list[Study | None]:
-    entries = entries_in(reply, "source", range(1, len(documents) + 1))
+    entries = _Notes.numbered_in(reply, "source", range(1, len(documents) + 1))
     if not entries and len(documents) == 1:
-        entries = {1: json_object(reply, "bears") or {}}
+        entries = {1: _Notes.found_in(reply, "bears")}
     studies = [
-        None if _is_of_another(entry, document, documents) else _study(document, entry)
+        _study(document, notes, documents) if (notes := entries.get(number)) else None
         for number, document in enumerate(documents, 1)
-        for entry in [entries.get(number, {})]
     ]
     if not any(studies):
         raise Unreadable
     return studies
 
 
-def _is_of_another(entry: dict[str, Any], own: Document, documents: Sequence[Document]) -> bool:
-    return not _quoted(own, entry) and any(_quoted(each, entry) for each in documents)
-
-
-def _quoted(document: Document, entry: dict[str, Any]) -> list[Passage]:
-    quote = entry.get("quote")
-    said = "\n".join(map(str, quote)) if isinstance(quote, list) else str(quote or "")
-    return passages_quoted(said, {UNNUMBERED: source_text(document.text)}) if said else []
-
-
-def _study(document: Document, entry: dict[str, Any]) -> Study | None:
-    bears: Any = str(entry.get("bears")).strip().lower()
-    if bears not in _BEARS:
+def _study(document: Document, notes: _Notes, together: Sequence[Document]) -> Study | None:
+    """None if the notes quote another of the documents that were read together."""
+    passages = _quoted(document, notes.quote)
+    if not passages and any(_quoted(each, notes.quote) for each in together):
         return None
+    passages = [] if notes.bears == "no" else passages
+    quotation = " ".join(each.text for each in passages)
     whole = [f"{document.title} {document.year or ''}", document.text]
-    finding, quotation = _finding(document, entry) if bears != "no" else (None, "")
     return Study(
         reference=UNNUMBERED,
-        bears=bears,
-        design=_note(entry.get("design"), whole) or (document.design and say(document.design)),
-        participants=_note(entry.get("participants"), whole),
-        finding=finding,
-        effect=_effect(entry.get("effect"), quotation, whole),
-        limits=_note(entry.get("limits"), whole),
+        bears=notes.bears,
+        design=_note(notes.design, whole) or (document.design and say(document.design)),
+        participants=_note(notes.participants, whole),
+        finding=_finding(notes.finding, quotation, passages) if passages else None,
+        effect=_effect(notes.effect, quotation, whole) if notes.effect else None,
+        limits=_note(notes.limits, whole),
     )
 
 
-def _note(value: object, source: list[str]) -> str | None:
+def _quoted(document: Document, quote: str) -> list[Passage]:
+    return passages_quoted(quote, {UNNUMBERED: source_text(document.text)}) if quote else []
+
+
+def _note(said: str, source: list[str]) -> str | None:
     """Without any clause whose figure the source lacks."""
-    text = " ".join(str(value).split())[:_LONGEST_NOTE] if isinstance(value, str | int) else ""
-    clauses = [each for each in text.split("; ") if not missing_from(source, each)]
-    return "; ".join(clauses) or None
+    clauses = " ".join(said.split())[:_LONGEST_NOTE].split("; ")
+    return "; ".join(each for each in clauses if not missing_from(source, each)) or None
 
 
-def _finding(document: Document, entry: dict[str, Any]) -> tuple[Sentence | None, str]:
+def _finding(said: str, quotation: str, passages: list[Passage]) -> Sentence:
     """In the model's words, or in the source's own if those hold a figure that it lacks."""
-    if not (passages := _quoted(document, entry)):
-        return None, ""
-    quotation = " ".join(each.text for each in passages)
-    text = without_markers(" ".join(str(entry.get("finding") or "").split()))
+    text = without_markers(" ".join(said.split()))
     if not text or missing_from([quotation], text):
         text = " ".join(passages[0].text.split())
-    return judged(
-        Sentence(text=text, citations=[UNNUMBERED]), "unchecked", None, passages
-    ), quotation
+    return judged(Sentence(text=text, citations=[UNNUMBERED]), "unchecked", None, passages)
 
 
-def _effect(value: Any, quotation: str, source: list[str]) -> Effect | None:
-    if not isinstance(value, dict):
-        return None
+def _effect(said: _EffectNotes, quotation: str, source: list[str]) -> Effect | None:
     printed = set(_signed(quotation))
-    estimate, low, high = (next(_signed(str(value.get(name))), None) for name in _FIGURES)
-    outcome, measure = (_note(value.get(name), source) for name in ("outcome", "measure"))
+    estimate, low, high = (
+        next(_signed(each), None) for each in (said.estimate, said.low, said.high)
+    )
+    outcome, measure = _note(said.outcome, source), _note(said.measure, source)
     if estimate is None or estimate not in printed or not outcome or not measure:
         return None
     if low is None or high is None or not ({low, high} <= printed and low <= estimate <= high):
         low = high = None
-    kind: Any = value.get("kind") if value.get("kind") in get_args(EffectKind) else "other"
     return Effect(
-        outcome=outcome, measure=measure, kind=kind, estimate=estimate, low=low, high=high
+        outcome=outcome, measure=measure, kind=said.kind, estimate=estimate, low=low, high=high
     )
 
 
 def _signed(text: str) -> Iterator[float]:
     figures = (each for each in figures_in(plain(text)) if not each.is_frequency)
     return (-each.value if each.is_negative else each.value for each in figures)
+
+
+def candidates_per_source(limit: int, sources: int) -> int:
+    return max(limit, math.ceil(min(_MOST_READ, _READ_FOR_EACH_KEPT * limit) / sources))
+
+
+def seconds_to_answer(caller: Caller, model: str, sizes: Sequence[int]) -> float | None:
+    """From reading hits of these sizes to the checked answer. None until a call has been timed."""
+    pace, calls = caller.models.line_to(model).pace, math.ceil(len(sizes) / DOCUMENTS_A_CALL)
+    reading = pace.seconds_for(sum(sizes) + calls * _INSTRUCTIONS, READING * len(sizes), calls)
+    later = pace.seconds_for(_LATER_STEPS * (sum(sizes[:_BEARING]) + _INSTRUCTIONS), _LATER_REPLIES)
+    return reading and later and reading + later

@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from medmagi.answer.evidence import candidates_per_source
-from medmagi.answer.timing import DOCUMENTS_A_CALL
+from medmagi.answer.read import DOCUMENTS_A_CALL, candidates_per_source
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError

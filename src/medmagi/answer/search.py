@@ -27,7 +27,7 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Hits:
+class SearchResults:
     hits: list[Hit]
     """Source by source, and best first within each."""
     reports: list[SourceReport]
@@ -40,12 +40,17 @@ class Hits:
     def related(self) -> list[Document]:
         return [hit.document for hit in self.hits if hit.is_related]
 
-    def joined(self, later: "Hits") -> "Hits":
+    def joined(self, later: "SearchResults") -> "SearchResults":
         """With what a second search added."""
         reports = [_joined(*pair) for pair in zip(self.reports, later.reports, strict=True)]
-        seen = {(hit.document.id, hit.document.text) for hit in self.hits}
-        new = [hit for hit in later.hits if (hit.document.id, hit.document.text) not in seen]
-        return Hits(_merged([*self.hits, *new]), reports)
+        seen = {identity(hit.document) for hit in self.hits}
+        new = [hit for hit in later.hits if identity(hit.document) not in seen]
+        return SearchResults(_merged([*self.hits, *new]), reports)
+
+
+def identity(document: Document) -> tuple[str, str]:
+    """Another search may bring other passages of the same document."""
+    return document.id, document.text
 
 
 def numbered(documents: Sequence[Document]) -> list[Reference]:
@@ -69,12 +74,12 @@ class Searcher:
                     await source.open()
         return cls(job, sources)
 
-    async def search(self, query: Query, most: int) -> Hits:
+    async def search(self, query: Query, most: int) -> SearchResults:
         """At most `most` hits from each source."""
         outcomes = await asyncio.gather(*(self._search(s, query, most) for s in self.sources))
         hits = [Hit(each) for found, _ in outcomes for each in found.documents]
         hits += [Hit(each, is_related=True) for found, _ in outcomes for each in found.related]
-        return Hits(_merged(hits), [report for _, report in outcomes])
+        return SearchResults(_merged(hits), [report for _, report in outcomes])
 
     async def _fetch(self, source: Source, query: Query, most: int) -> Found:
         # A library with vectors of its own has put its hits in order by meaning already.

@@ -1,28 +1,44 @@
-"""Weigh: how certain the evidence is, with reasons that a reader can verify."""
+"""Weigh: a model says how certain the evidence is, and the panel votes on a closed question."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, get_args
+from typing import Annotated
 
+from pydantic import AliasChoices, Field, StrictStr
+
+from medmagi.answer.plan import Planned
+from medmagi.answer.references import Evidence
+from medmagi.answer.roles import Seats
+from medmagi.checking.checker import with_doses_marked
 from medmagi.checking.figures import missing_from
+from medmagi.checking.quotes import passages_quoted, source_text
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
 from medmagi.evidence import prompting
-from medmagi.models import Failover, Prompt, Unreadable, json_object, object_schema
-from medmagi.panel.briefs import TEXT
-from medmagi.results import Certainty, Level, Reference, Study
+from medmagi.models import Caller, Failover, Prompt, json_object
+from medmagi.models.replies import Choice, Citations, Listed, ReplyForm, Text, asked_for
+from medmagi.panel import Member, Question, Reading, deliberate, tally
+from medmagi.panel.briefs import opinions, read_ballot, system_prompt
+from medmagi.panel.reading import ANSWER_KEYS
+from medmagi.results import Ballot, Certainty, Decision, Level, Reference, Study
 from medmagi.text.citations import cited_sentences
 
-# The reasons come first, so that the level follows from them.
-_SCHEMA = object_schema(
-    reasons={"type": "array", "items": TEXT, "maxItems": 4},
-    level={**TEXT, "enum": list(get_args(Level))},
-)
 _MOST_REASONS, _LONGEST_REASON = 5, 500
 _REPLY_TOKENS = 150
+
+# What a seat votes, where no plan has said whether yes or no would answer the question.
+_OPEN = "open"
+
+
+class _CertaintyReply(ReplyForm):
+    """The reasons come first, so that the level follows from them."""
+
+    reasons: Annotated[Listed[StrictStr], asked_for(most=4)] = Field([])
+    level: Choice[Level]
 
 
 async def weigh(
@@ -32,7 +48,8 @@ async def weigh(
     caller.emit(StageEvent("weigh", "running"))
     shown = prompting.for_panel(references, studies)
     task = caller.prompt("weigh", question=quoted("question", question))
-    prompt = Prompt(caller.prompt("reader"), task, tuple(shown.values()), _SCHEMA, _REPLY_TOKENS)
+    schema = _CertaintyReply.json_schema()
+    prompt = Prompt(caller.prompt("reader"), task, tuple(shown.values()), schema, _REPLY_TOKENS)
     try:
         _, reply = await models.complete(prompt, partial(_read, question, references), slot="weigh")
     except CallError as error:
@@ -48,20 +65,14 @@ async def weigh(
 
 
 def _read(question: str, references: Sequence[Reference], reply: str) -> Certainty:
-    fields = json_object(reply, "level") or {}
-    level: Any = str(fields.get("level")).lower().replace("_", " ").strip()
-    if level not in get_args(Level):
-        raise Unreadable
-    given = fields.get("reasons")
-    said = [
-        each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)
-    ]
-    reasons = list(_verifiable(said[:_MOST_REASONS], question, references))
-    if dropped := len(said[:_MOST_REASONS]) - len(reasons):
+    said = _CertaintyReply.found_in(reply, "level")
+    given = said.reasons[:_MOST_REASONS]
+    reasons = list(_verifiable(given, question, references))
+    if dropped := len(given) - len(reasons):
         reasons.append(
             say("Reasons left out, as the sources do not bear them out: {n}.", n=dropped)
         )
-    return Certainty(level=level, reasons=reasons)
+    return Certainty(level=said.level, reasons=reasons)
 
 
 def _verifiable(
@@ -87,3 +98,78 @@ def _count(studies: Sequence[Study]) -> str:
         direct=bears["direct"],
         indirect=bears["indirect"],
     )
+
+
+async def verdict(
+    caller: Caller, seats: Seats, planned: Planned, evidence: Evidence
+) -> Decision | None:
+    """The panel's vote on the bottom line. None with no panel, or if the question is open."""
+    if not seats.voting:
+        return None
+    if planned.closed is not False:
+        brief = _VerdictBrief(
+            Question(planned.question, "yes_no_maybe"), evidence, planned.closed is None
+        )
+        rules = replace(
+            seats.rules, is_split=lambda cast: tally.is_split(cast) and not _is_open(cast)
+        )
+        decision = await deliberate(caller, brief, seats.voting, rules)
+        if not _is_open(decision.rounds[-1]):
+            return with_doses_marked(decision, evidence.references, planned.question)
+    caller.note(say("This is not a yes/no question, so the panel gave no verdict."))
+    return None
+
+
+def _is_open(ballots: Sequence[Ballot]) -> bool:
+    said = ((_OPEN if _OPEN in each.details else each.answer, 1) for each in ballots if each.answer)
+    return tally.Count(said).majority == _OPEN
+
+
+class _VoteReply(ReplyForm):
+    quote: Text = ""
+    citation: Citations = Field([], validation_alias=AliasChoices("citation", "citations"))
+    reason: Text = ""
+    vote: Choice[str] = ""
+
+
+@dataclass(frozen=True)
+class _VerdictBrief:
+    """A yes or no counts only with a quotation that is really in a usable reference."""
+
+    question: Question
+    evidence: Evidence
+    may_be_open: bool
+
+    def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        task = caller.prompt(
+            "verdict",
+            question=quoted("question", self.question.text),
+            opinions=opinions(caller, previous),
+        )
+        votes = ["yes", "no", "maybe"]
+        if self.may_be_open:
+            task, votes = f"{task}\n{caller.prompt('verdict_open')}", [*votes, _OPEN]
+        schema = _VoteReply.json_schema(vote=votes)
+        shown = prompting.for_panel(self.evidence.usable(), self.evidence.studies)
+        return Prompt(system_prompt(caller, member), task, tuple(shown.values()), schema)
+
+    def read(self, reply: str) -> Reading:
+        said = _VoteReply.model_validate(json_object(reply, *ANSWER_KEYS) or {})
+        if said.vote == _OPEN:
+            return Reading("maybe", said.reason, details={_OPEN: True})
+        reading, named = read_ballot(reply, self.question)[0], said.citation
+        # A registration says what a trial will do, so it can settle nothing.
+        reports = [r for r in self.evidence.usable() if r.design != "trial registration"]
+        # A true quotation under the wrong number is credited to the reference that holds it.
+        reports.sort(key=lambda reference: reference.number not in named)
+        texts = {reference.number: source_text(reference.text) for reference in reports}
+        if found := passages_quoted(said.quote, texts):
+            return replace(reading, citations=[found[0].reference], quote=found[0].text)
+        if reading.answer == "maybe":
+            known = {reference.number for reference in self.evidence.usable()}
+            return replace(reading, citations=[number for number in named if number in known])
+        note = say(
+            "Voted {vote}, with no quotation found in the sources, so counted as not settled.",
+            vote=reading.answer,
+        )
+        return replace(reading, answer="maybe", note=note)

@@ -1,21 +1,26 @@
-"""An answer, written by a model from the items that it is given and nothing else."""
+"""Write: a model's answer, from the references that it is given and nothing else."""
 
+import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile
+from typing import Annotated
+
+from pydantic import Field
 
 from medmagi.answer.plan import Planned
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
+from medmagi.events import StageEvent
 from medmagi.evidence.prompting import labels_from, passage
-from medmagi.models import Failover, Prompt, Reply, Unreadable, json_object, object_schema
+from medmagi.models import Caller, Failover, Prompt
+from medmagi.models.replies import Citations, Listed, ReplyForm, Unreadable, asked_for
 from medmagi.panel import Question, tally
-from medmagi.panel.briefs import TEXT, cited_numbers
 from medmagi.panel.reading import read_value
-from medmagi.results import Decision, Reference, Sentence, Study
+from medmagi.results import COMBINED, Decision, Reference, Sentence, Study
 from medmagi.text.citations import cited_sentences
 
 _REPLY_TOKENS = 200
@@ -34,75 +39,119 @@ _PREAMBLE = re.compile(
     re.I,
 )
 
+_LONG_CHARS = 1000
+
 
 @dataclass(frozen=True)
 class Draft:
     sentences: list[Sentence]
     """Empty when the writer found nothing that bears on the question."""
     conclusion: str | None = None
+    source: str = COMBINED
+    references: Sequence[Reference] = ()
+    """Those that its writer was given."""
     notes: tuple[str, ...] = ()
     writer: str | None = None
     error: str | None = None
 
+    @property
+    def has_a_bottom_line(self) -> bool:
+        return bool(self.writer and self.sentences) and not self.sentences[0].failed
+
+    def passed(self) -> "Draft":
+        """Without what failed. A conclusion falls with the bottom line that it sums up."""
+        conclusion = self.conclusion if self.has_a_bottom_line else None
+        sentences = [each for each in self.sentences if not each.failed]
+        return replace(self, sentences=sentences, conclusion=conclusion)
+
+    def disagrees_with(self, decision: Decision | None) -> bool:
+        verdict = decision and decision.answer
+        return bool(verdict) and self.conclusion not in (None, "maybe", verdict)
+
+
+class _CitedSentence(ReplyForm):
+    source: Citations = Field([])
+    text: str
+
+
+class _CitedReply(ReplyForm):
+    sentences: Annotated[Listed[_CitedSentence], asked_for(fewest=1, most=3)]
+
 
 @dataclass(frozen=True)
-class Writer:
+class AnswerWriter:
     models: Failover
     planned: Planned
     studies: Sequence[Study]
     summaries: Mapping[int, str]
 
     async def write(
-        self, name: str, references: Sequence[Reference], decided: Decision | None = None
+        self, source: str, references: Sequence[Reference], decided: Decision | None = None
     ) -> Draft:
-        """`name` is the prompt's. `decided` is a verdict that an earlier draft went against."""
+        """A source's section, or for COMBINED the one answer.
+
+        `decided` is a verdict that an earlier draft went against.
+        """
         caller, labels = self.models.caller, labels_from(self.studies)
+        caller.emit(StageEvent("write", "running", source))
         # The writer counts from 1, whatever numbers its items have in the whole answer.
         passages = tuple(
             passage(each, n, self.summaries.get(each.number), labels.get(each.number, ""))
             for n, each in enumerate(references, 1)
         )
-        may_be_closed = self.planned.closed is not False
-        task = caller.prompt(
-            name,
-            question=quoted("question", self.planned.question),
-            conclusion=caller.prompt("write_conclusion") if may_be_closed else "",
+        prompt = Prompt(
+            caller.prompt("writer"),
+            self._task(source, decided),
+            passages,
+            reply_tokens=_REPLY_TOKENS,
         )
-        if decided:
-            task += "\n\n" + caller.prompt("write_verdict", **_verdict(decided))
-        prompt = Prompt(caller.prompt("writer"), task, passages, reply_tokens=_REPLY_TOKENS)
-        writer, reply = await self.models.complete(prompt, _read, slot="write", insist=True)
+        try:
+            writer, reply = await self.models.complete(prompt, _read, slot="write", insist=True)
+        except CallError as error:
+            caller.emit(StageEvent("write", "error", source))
+            failure = say("Evidence was found, but the writer failed. {error}", error=error)
+            return Draft([], source=source, error=failure, writer=self.models.standing[-1])
         if reply.value.sentences and not any(each.citations for each in reply.value.sentences):
             with suppress(CallError):
-                reply = await self._with_citations(writer, passages)
+                reply = await caller.complete(
+                    writer, self._citing(prompt), _read_cited, slot="write"
+                )
+        caller.emit(StageEvent("write", "ok" if reply.value.sentences else "empty", source))
         read, unread = references[: reply.passages_read], references[reply.passages_read :]
         left_out = "; ".join(each.title or each.id for each in unread)
         note = say("Left out, to fit the writer's context: {references}", references=left_out)
         return Draft(
             [with_real_numbers(sentence, read) for sentence in reply.value.sentences],
-            reply.value.conclusion if may_be_closed else None,
+            None if self.planned.closed is False else reply.value.conclusion,
+            source,
+            references,
             (note,) if unread else (),
             writer,
         )
 
-    async def _with_citations(self, writer: str, passages: tuple[str, ...]) -> Reply[Draft]:
+    def _task(self, source: str, decided: Decision | None) -> str:
+        prompt = self.models.caller.prompt
+        task = prompt(
+            "write_combined" if source == COMBINED else "write",
+            question=quoted("question", self.planned.question),
+            conclusion="" if self.planned.closed is False else prompt("write_conclusion"),
+        )
+        return f"{task}\n\n{prompt('write_verdict', **_verdict(decided))}" if decided else task
+
+    def _citing(self, prompt: Prompt) -> Prompt:
         """A small model cites nothing in prose. This simpler task has a form that must."""
-        caller = self.models.caller
-        source = {"type": "integer", "enum": list(range(1, len(passages) + 1))}
-        items = {"items": object_schema(source=source, text=TEXT), "minItems": 1, "maxItems": 3}
-        task = caller.prompt("write_cited", question=quoted("question", self.planned.question))
-        schema = object_schema(sentences={"type": "array", **items})
-        prompt = Prompt(caller.prompt("writer"), task, passages, schema, _REPLY_TOKENS)
-        return await caller.complete(writer, prompt, _read_cited, slot="write")
+        question = quoted("question", self.planned.question)
+        schema = _CitedReply.json_schema(source=range(1, len(prompt.passages) + 1))
+        return replace(
+            prompt, task=self.models.caller.prompt("write_cited", question=question), schema=schema
+        )
 
 
 def _read_cited(reply: str) -> Draft:
-    listed = (json_object(reply, "sentences") or {}).get("sentences")
     sentences = {
-        sentence.text: sentence.model_copy(update={"citations": cited_numbers(each.get("source"))})
-        for each in (listed if isinstance(listed, list) else ())
-        if isinstance(each, dict)
-        for sentence in cited_sentences(str(each.get("text") or ""))
+        sentence.text: sentence.model_copy(update={"citations": each.source})
+        for each in _CitedReply.found_in(reply, "sentences").sentences
+        for sentence in cited_sentences(each.text)
     }
     if not sentences:
         raise Unreadable
@@ -151,3 +200,29 @@ def with_real_numbers(sentence: Sentence, read: Sequence[Reference]) -> Sentence
         return sentence.model_copy(update={"citations": real})
     reason = say("It cites a source that does not exist.")
     return Sentence(text=sentence.text, citations=real, support="unsupported", reason=reason)
+
+
+async def summarise(
+    caller: Caller, model: str | None, references: Sequence[Reference]
+) -> dict[int, str]:
+    """Long items in short, by number, for the writer. Checks go back to the source's own text."""
+    long = [reference for reference in references if len(reference.text) > _LONG_CHARS]
+    if model is None or not long:
+        return {}
+    caller.emit(StageEvent("summarise", "running"))
+    texts = await asyncio.gather(*(_summary(caller, model, reference) for reference in long))
+    caller.emit(StageEvent("summarise", "ok" if any(texts) else "error"))
+    return {reference.number: text for reference, text in zip(long, texts, strict=True) if text}
+
+
+async def _summary(caller: Caller, model: str, reference: Reference) -> str | None:
+    task = reference.text
+    if not caller.models.model(model, must_chat=False).only_summarises:
+        task = caller.prompt("summarise", source=quoted("source", task))
+    try:
+        return (await caller.complete(model, Prompt("", task), str, slot="summarise")).value
+    except CallError as error:
+        caller.note(
+            say("An item was not summarised, so the writer read all of it. {error}", error=error)
+        )
+        return None

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import starmap
-from typing import Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import JsonValue
+from pydantic import BeforeValidator, JsonValue
 
 from medmagi.checking.claims import Claim, dose_not_quoted
 from medmagi.checking.controls import Control, controls_from
@@ -14,27 +14,42 @@ from medmagi.checking.quotes import Part, passages_quoted, split
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.evidence.prompting import passage
-from medmagi.models import Caller, Prompt, Unreadable, entries_in, entries_schema
+from medmagi.models import Caller, Prompt
+from medmagi.models.replies import Choice, ReplyForm, Text, Unreadable, numbered_schema
 from medmagi.panel import Member, Question, Reading
-from medmagi.panel.briefs import TEXT, opinions, system_prompt
+from medmagi.panel.briefs import opinions, system_prompt
 from medmagi.results import Ballot, Frozen, Kind, Passage, Sentence
 
-_VERDICTS = ("supported", "unsupported", "contradicted")
+_Verdict = Literal["supported", "unsupported", "contradicted"]
 _OTHER_WORDS = {
     "notsupported": "unsupported",
     "裏付けあり": "supported",
     "裏付けなし": "unsupported",
 }
-_ENTRY: dict[str, Any] = {
-    "kind": {**TEXT, "enum": list(get_args(Kind))},
-    "quote": TEXT,
-    "reason": TEXT,
-    "verdict": {**TEXT, "enum": list(_VERDICTS)},
-}
 _TOKENS_AN_ENTRY = 80
 # A seat that quotes everything has pointed to nothing.
 _MOST_QUOTED = 8
 _LONGEST_REASON = 600
+
+
+def _as_verdict(said: object) -> str:
+    word = "".join(filter(str.isalpha, str(said))).lower()
+    return _OTHER_WORDS.get(word, word)
+
+
+class _Judgement(ReplyForm):
+    """What a seat says of one claim. The verdict comes last, so that it follows from the rest."""
+
+    kind: Choice[Kind] | None = None
+    quote: Text = ""
+    reason: Text = ""
+    verdict: Annotated[_Verdict, BeforeValidator(_as_verdict)] | None = None
+
+    def passages_in(self, parts: Sequence[Part]) -> list[Passage]:
+        sources = {part.reference.number: part.whole for part in parts}
+        return (
+            passages_quoted(self.quote, sources) if len(split(self.quote)) <= _MOST_QUOTED else []
+        )
 
 
 class Vote(Frozen):
@@ -48,7 +63,7 @@ class Vote(Frozen):
 
     @property
     def counts(self) -> bool:
-        return self.verdict in _VERDICTS
+        return self.verdict in get_args(_Verdict)
 
     @property
     def objects(self) -> bool:
@@ -104,25 +119,25 @@ class CheckBrief:
             system_prompt(caller, member),
             task,
             tuple(passage(part.reference, part.reference.number, part.text) for part in parts),
-            entries_schema("claim", list(shown), _ENTRY),
+            numbered_schema("claim", list(shown), _Judgement.json_schema()),
             _TOKENS_AN_ENTRY * len(shown),
             needs_all=True,
         )
 
     def read(self, reply: str) -> Reading:
-        entries = entries_in(reply, "claim", [*self.claims, *self.controls])
+        entries = _Judgement.numbered_in(reply, "claim", [*self.claims, *self.controls])
         votes = {
             number: vote
             for number, claim in self.claims.items()
-            if (vote := _vote(entries.get(number, {}), claim, self.asked))
+            if (vote := _vote(entries.get(number, _Judgement()), claim, self.asked))
         }
         if not votes:
             raise Unreadable
         note, approves = None, any(vote.verdict == "supported" for vote in votes.values())
         for number, control in self.controls.items():
-            entry = entries.get(number, {})
-            verdict, passages = _verdict(entry), _passages(entry, [control.part])
-            is_a_guess = verdict == "supported" and _quotation(entry) and not passages
+            entry = entries.get(number, _Judgement())
+            verdict, passages = entry.verdict, entry.passages_in([control.part])
+            is_a_guess = verdict == "supported" and entry.quote and not passages
             if control.is_misjudged(None if is_a_guess else verdict, passages, approves):
                 note = say("It misjudged a control, a claim whose truth was known.")
                 votes = dict.fromkeys(votes, Vote(verdict="unreliable", reason=note))
@@ -150,47 +165,20 @@ def _as_opinion(ballot: Ballot, numbers: list[int]) -> Ballot:
     return ballot.model_copy(update={"reason": "\n".join(lines), "answer": answer})
 
 
-def _word(value: object) -> str:
-    return "".join(filter(str.isalpha, str(value))).lower()
-
-
-def _verdict(entry: dict[str, Any]) -> str | None:
-    verdict = _OTHER_WORDS.get(word := _word(entry.get("verdict")), word)
-    return verdict if verdict in _VERDICTS else None
-
-
-def _quotation(entry: dict[str, Any]) -> str:
-    quote = entry.get("quote") or ""
-    return ("\n\n".join(map(str, quote)) if isinstance(quote, list) else str(quote)).strip()
-
-
-def _passages(entry: dict[str, Any], parts: Sequence[Part]) -> list[Passage]:
-    quotation, sources = _quotation(entry), {part.reference.number: part.whole for part in parts}
-    return passages_quoted(quotation, sources) if len(split(quotation)) <= _MOST_QUOTED else []
-
-
-def _vote(entry: dict[str, Any], claim: Claim, asked: str) -> Vote | None:
-    if not (verdict := _verdict(entry)):
+def _vote(entry: _Judgement, claim: Claim, asked: str) -> Vote | None:
+    if not entry.verdict:
         return None
-    vote = Vote(
-        verdict="unsupported",
-        reason=str(entry.get("reason") or "").strip()[:_LONGEST_REASON],
-        passages=_passages(entry, claim.parts),
-        kind=next((kind for kind in get_args(Kind) if kind == _word(entry.get("kind"))), None),
-    )
-    if verdict == "supported":
-        return _approval(vote, claim, asked, quoted_nothing=not _quotation(entry))
-    # An objection needs no proof, but "the source says otherwise" does.
-    return vote.model_copy(update={"verdict": verdict}) if vote.passages else vote
-
-
-def _approval(vote: Vote, claim: Claim, asked: str, *, quoted_nothing: bool) -> Vote:
-    """It needs a true quotation, unless the claim is one itself or says what the sources lack."""
-    passages = [claim.copied] if claim.copied else vote.passages
-    is_a_limit = (vote.kind or claim.sentence.kind) == "limit"
-    if not passages and not (is_a_limit and quoted_nothing):
+    passages, reason = entry.passages_in(claim.parts), entry.reason[:_LONGEST_REASON]
+    if entry.verdict != "supported":
+        # An objection needs no proof, but "the source says otherwise" does.
+        verdict = entry.verdict if passages else "unsupported"
+        return Vote(verdict=verdict, reason=reason, passages=passages, kind=entry.kind)
+    # An approval needs a true quotation, unless the claim is one or says what the sources lack.
+    passages = [claim.copied] if claim.copied else passages
+    is_a_limit = (entry.kind or claim.sentence.kind) == "limit"
+    if not passages and (entry.quote or not is_a_limit):
         return Vote(verdict="discarded", reason=say("Its quotation is not in the cited text."))
     if passages and not claim.copied and (dose := dose_not_quoted(claim, passages, asked)):
         reason = say("The passage that it quoted does not give {dose}.", dose=dose)
         return Vote(verdict="discarded", reason=reason)
-    return vote.model_copy(update={"verdict": "supported", "passages": passages})
+    return Vote(verdict="supported", reason=reason, passages=passages, kind=entry.kind)

@@ -4,13 +4,7 @@ from medmagi.models.caller import Caller, Failover
 from medmagi.models.gateway import Gateway, Reply
 from medmagi.models.naming import Model, model_named
 from medmagi.models.prompt import Prompt, estimate_tokens
-from medmagi.models.replies import (
-    Unreadable,
-    entries_in,
-    entries_schema,
-    json_object,
-    object_schema,
-)
+from medmagi.models.replies import Unreadable, json_object, object_schema
 
 __all__ = [
     "Caller",
@@ -20,8 +14,6 @@ __all__ = [
     "Prompt",
     "Reply",
     "Unreadable",
-    "entries_in",
-    "entries_schema",
     "estimate_tokens",
     "json_object",
     "model_named",

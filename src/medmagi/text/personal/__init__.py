@@ -7,6 +7,7 @@ from typing import Self
 
 from medmagi.core.language import has_japanese
 from medmagi.text import lexicon
+from medmagi.text.personal import details, japanese, names
 from medmagi.text.personal.mention import Mention
 from medmagi.text.sentences import plain
 

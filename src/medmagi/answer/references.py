@@ -1,13 +1,12 @@
-"""The evidence for a question: which hits become references, and which are only related."""
+"""Chooses which hits become the answer's references, and which are only related."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from medmagi.answer import passages
-from medmagi.answer.read import UNNUMBERED, Reader
-from medmagi.answer.search import Hit, Hits, numbered
+from medmagi.answer import excerpts
+from medmagi.answer.read import UNNUMBERED, Readings
+from medmagi.answer.search import Hit, SearchResults, identity, numbered
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.evidence.prompting import by_rank
@@ -15,12 +14,6 @@ from medmagi.evidence.source import Query
 from medmagi.results import Document, Reference, Related, SourceReport, Study
 from medmagi.text.citations import renumbered
 from medmagi.text.relevance import Coverage
-
-# With the usual limit of six, twenty hits are read in all.
-_MOST_READ, _READ_FOR_EACH_KEPT = 20, 10 / 3
-
-Readings = dict[tuple[str, str], Study | None]
-"""By a hit's id and text. None where the reading failed."""
 
 
 @dataclass(frozen=True)
@@ -31,26 +24,23 @@ class Evidence:
     reports: list[SourceReport]
     unread: list[Document] = field(default_factory=list)
 
+    @property
+    def sources(self) -> list[str]:
+        """Those that gave something to answer from."""
+        return [report.source for report in self.reports if report.status == "ok"]
+
     def usable(self, source: str | None = None) -> list[Reference]:
         """What a claim may rest on: from one source, or from all."""
         return [r for r in self.references if r.usable and source in (None, *r.found_in)]
 
 
-def candidates_per_source(limit: int, sources: int) -> int:
-    return max(limit, math.ceil(min(_MOST_READ, _READ_FOR_EACH_KEPT * limit) / sources))
-
-
-async def read_hits(reader: Reader, hits: Hits, known: Readings) -> Readings:
-    """Related hits are read too, while there is room: the model says what bears, not the query."""
-    new = [hit for hit in hits.hits if hit.document.usable and _key(hit.document) not in known]
-    whole = [hit.document for hit in new if not hit.is_related]
-    related = [hit.document for hit in new if hit.is_related]
-    documents = whole + related[: max(0, _MOST_READ - len(whole))]
-    return known | dict(zip(map(_key, documents), await reader.read(documents), strict=True))
-
-
 def chosen(
-    hits: Hits, readings: Readings, query: Query, settings: Settings, *, is_quick: bool = False
+    hits: SearchResults,
+    readings: Readings,
+    query: Query,
+    settings: Settings,
+    *,
+    is_quick: bool = False,
 ) -> Evidence:
     """What bears: the direct first, and up to the limit from a source.
 
@@ -62,7 +52,7 @@ def chosen(
 
     def bearing(hit: Hit) -> str | None:
         if readings:
-            study = readings.get(_key(hit.document))
+            study = readings.get(identity(hit.document))
             return study.bears if study else "no"
         return "no" if hit.is_related and not is_last_resort else None
 
@@ -81,16 +71,6 @@ def chosen(
     return replace(evidence, reports=reports)
 
 
-def only_cited(
-    evidence: Evidence, cited: set[int], query: Query
-) -> tuple[Evidence, dict[int, int]]:
-    """The rest become related. Also returns each kept reference's new number, by its old one."""
-    kept = [each for each in evidence.references if each.number in cited or not each.usable]
-    rest = [_related(each, query) for each in by_rank(evidence.references) if each not in kept]
-    numbers = {each.number: n for n, each in enumerate(kept, 1)}
-    return Evidence(numbered(kept), [], rest + evidence.related, evidence.reports), numbers
-
-
 def only_verified(evidence: Evidence) -> Evidence:
     """Of each reading, what code has found in the source: its quotation."""
 
@@ -103,7 +83,7 @@ def only_verified(evidence: Evidence) -> Evidence:
 
 
 def _evidence(
-    hits: Hits, kept: list[Hit], query: Query, limit: int, readings: Readings
+    hits: SearchResults, kept: list[Hit], query: Query, limit: int, readings: Readings
 ) -> Evidence:
     # A retracted paper is read by no model. It is listed, for those who would have relied on it.
     first = _within(limit, (hit for hit in hits.hits if not hit.is_related))
@@ -112,18 +92,20 @@ def _evidence(
     places = {name: place for place, name in enumerate(names)}
     listed = sorted(kept + withdrawn, key=lambda hit: places.get(hit.document.found_in[0], 0))
     references = numbered([hit.document for hit in listed])
-    studies = [_numbered(s, r.number) for r in references if (s := readings.get(_key(r)))]
+    studies = [_numbered(s, r.number) for r in references if (s := readings.get(identity(r)))]
     unread = [hit.document for hit in hits.hits if _is_unread(hit.document, readings)]
     rest = [hit for hit in hits.hits if hit not in listed and hit.document not in unread]
-    rest.sort(key=lambda hit: (s := readings.get(_key(hit.document))) is None or s.bears == "no")
+    rest.sort(
+        key=lambda hit: (s := readings.get(identity(hit.document))) is None or s.bears == "no"
+    )
     related = by_rank([hit.document for hit in _within(limit, rest)])
     reports = [_settled(report, references, hits, readings) for report in hits.reports]
-    shown = [_related(each, None if readings.get(_key(each)) else query) for each in related]
+    shown = [as_related(each, None if readings.get(identity(each)) else query) for each in related]
     return Evidence(references, studies, shown, reports, unread)
 
 
 def _settled(
-    report: SourceReport, references: Sequence[Reference], hits: Hits, readings: Readings
+    report: SourceReport, references: Sequence[Reference], hits: SearchResults, readings: Readings
 ) -> SourceReport:
     """A source is "ok" if it gave something to answer from, and otherwise says why not."""
     if any(each.usable and report.source in each.found_in for each in references):
@@ -133,7 +115,7 @@ def _settled(
         return report
     if not any(each.usable for each in own):
         why = say("Every hit was retracted, a notice, or a title with no text.")
-    elif read := sum(readings.get(_key(each)) is not None for each in own):
+    elif read := sum(readings.get(identity(each)) is not None for each in own):
         why = say("Hits that were read: {n}. None bears on the question.", n=read)
     elif unread := sum(_is_unread(each, readings) for each in own):
         error = say("Hits that were found, but could not be read: {n}.", n=unread)
@@ -144,7 +126,7 @@ def _settled(
 
 
 def _is_unread(document: Document, readings: Readings) -> bool:
-    return _key(document) in readings and readings[_key(document)] is None
+    return identity(document) in readings and readings[identity(document)] is None
 
 
 def _within(limit: int, hits: Iterable[Hit]) -> list[Hit]:
@@ -162,17 +144,13 @@ def _numbered(study: Study, number: int) -> Study:
     return study.model_copy(update={"reference": number, "finding": finding})
 
 
-def _related(document: Document, query: Query | None) -> Related:
+def as_related(document: Document, query: Query | None) -> Related:
     """With its closest passage, unless a model has read it and so knows better."""
     asked = query and Coverage.asked_by(query.terms)
-    best = passages.by_words(document, asked) if asked and document.usable else []
+    best = excerpts.by_words(document, asked) if asked and document.usable else []
     quoted = {"passage": best[0][0].text, "heading": best[0][0].heading} if best else {}
     return Related.model_validate({**dict(document), **quoted})
 
 
 def _noted(report: SourceReport, note: str) -> SourceReport:
     return report.model_copy(update={"notes": [*report.notes, note]})
-
-
-def _key(document: Document) -> tuple[str, str]:
-    return document.id, document.text

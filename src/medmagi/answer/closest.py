@@ -1,4 +1,4 @@
-"""With no language model: putting hits and their passages in order of closeness to the question.
+"""With no language model: finds the passages closest to the question.
 
 The order is by meaning and words together, or by words where the embedder cannot serve. No score
 tells an answer from a near miss, so nothing here judges a hit or leaves one out.
@@ -7,13 +7,18 @@ tells an answer from a near miss, so nothing here judges a hit or leaves one out
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from medmagi.answer import passages
+from medmagi.answer import excerpts
+from medmagi.answer.references import Evidence, chosen
+from medmagi.answer.result import Texts, only_cited
+from medmagi.answer.search import Searcher
+from medmagi.answer.write import Draft
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.events import StageEvent
 from medmagi.evidence.library import embedders
 from medmagi.evidence.library.embedders import Embedder, Vectors
 from medmagi.evidence.library.queries import MEANING_SHARE
+from medmagi.evidence.prompting import SUPERSEDED
 from medmagi.evidence.ranking import match_scores
 from medmagi.evidence.source import Found, Query
 from medmagi.job import Job
@@ -22,16 +27,33 @@ from medmagi.text.relevance import Coverage
 
 # Embedding takes time by the word, and a person is waiting.
 _CHARS_OF_A_HIT, _PASSAGES_COMPARED = 350, 8
+# Of a source's first three documents. Four passages hold most of an abstract.
+_PASSAGES_SHOWN = (4, 1, 1)
+
+
+async def closest_passages(job: Job, searcher: Searcher, query: Query) -> tuple[Evidence, Texts]:
+    """Searches, and quotes each source's first documents."""
+    closeness, settings = await _Closeness.to(query, job), job.settings
+    searcher = replace(searcher, reorder=closeness.ordered if closeness.embedder else None)
+    evidence = chosen(await searcher.search(query, settings.limit), {}, query, settings)
+    own: dict[str, Draft] = {}
+    for source in evidence.sources:
+        usable = evidence.usable(source)
+        current = [each for each in usable if SUPERSEDED not in each.notices] or usable
+        first = zip(current, _PASSAGES_SHOWN, strict=False)
+        own[source] = Draft([p for each in first for p in await closeness.passages_of(*each)])
+    every = {(p.passage_in, p.text): p for draft in own.values() for p in draft.sentences}
+    return only_cited(evidence, Texts(Draft(list(every.values())), own), query)
 
 
 @dataclass(frozen=True)
-class Closeness:
+class _Closeness:
     query: Query
     embedder: Embedder | None = None
     question: Vectors | None = None
 
     @classmethod
-    async def to(cls, query: Query, job: Job) -> "Closeness":
+    async def to(cls, query: Query, job: Job) -> "_Closeness":
         name, text = job.settings.embedder or embedders.LOCAL, query.standalone or query.text
         # An endpoint was named for the library. It is sent nothing that other sources found.
         if query.verbatim or name == embedders.NONE or embedders.is_an_endpoint(name):
@@ -59,12 +81,12 @@ class Closeness:
 
     async def passages_of(self, reference: Reference, most: int) -> list[Sentence]:
         """The closest few. Being quoted confirms nothing, so they stay unchecked."""
-        scored = passages.by_words(reference, Coverage.asked_by(self.query.terms))
+        scored = excerpts.by_words(reference, Coverage.asked_by(self.query.terms))
         best = [passage for passage, _ in scored[:_PASSAGES_COMPARED]]
         order = await self._order(
-            list(map(passages.with_heading, best)),
+            list(map(excerpts.with_heading, best)),
             [score for _, score in scored],
-            list(map(passages.weight_of, best)),
+            list(map(excerpts.weight_of, best)),
         )
         cited = {"citations": [reference.number], "passage_in": reference.number}
         return [
@@ -74,8 +96,8 @@ class Closeness:
 
     def _gist(self, document: Document) -> str:
         """Its title, and the passage that has most of the question's words."""
-        scored = passages.by_words(document, Coverage.asked_by(self.query.terms))
-        best = passages.with_heading(scored[0][0]) if scored else ""
+        scored = excerpts.by_words(document, Coverage.asked_by(self.query.terms))
+        best = excerpts.with_heading(scored[0][0]) if scored else ""
         return f"{document.title}\n{best}"[:_CHARS_OF_A_HIT]
 
     async def _order(

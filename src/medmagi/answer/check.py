@@ -1,13 +1,17 @@
-"""A sentence that fails the check goes back to its writer, once."""
+"""Check: has each draft checked, and sends the sentences that fail back to their writer, once."""
 
+import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
-from medmagi.answer.write import with_real_numbers
-from medmagi.checking.checker import Checker
+from medmagi.answer.write import Draft, with_real_numbers
+from medmagi.checking.checker import Checked, Checker
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
+from medmagi.events import StageEvent
 from medmagi.evidence.prompting import passage
 from medmagi.models import Caller, Prompt
 from medmagi.results import Reference, Sentence
@@ -18,7 +22,30 @@ _TOKENS_A_SENTENCE = 50
 _NUMBERED_LINE = re.compile(r"^\W{0,4}(\d{1,3})[.):．）][* ]{1,4}(.+)", re.M)
 
 
-async def revised(
+async def check(checker: Checker, drafts: Sequence[Draft]) -> list[Draft]:
+    """The drafts of one writer share the seats' calls."""
+    done = {draft.source: draft for draft in drafts}
+    for writer in dict.fromkeys(draft.writer for draft in drafts if draft.sentences):
+        own = [draft for draft in drafts if draft.sentences and draft.writer == writer]
+        for draft in own:
+            checker.caller.emit(StageEvent("check", "running", draft.source))
+        checked = await checker.check_together([(d.sentences, d.references) for d in own], writer)
+        mended = await asyncio.gather(*map(partial(_mended, checker), own, checked))
+        done |= {draft.source: draft for draft in mended}
+    return list(done.values())
+
+
+async def _mended(checker: Checker, draft: Draft, checked: Checked) -> Draft:
+    caller, sentences = checker.caller, checked.sentences
+    if checker.members and draft.writer:
+        sentences = await _revised(checker, draft.writer, sentences, draft.references)
+    caller.emit(StageEvent("check", "error" if checked.error else "ok", draft.source))
+    if checked.error:
+        caller.note(checked.error)
+    return replace(draft, sentences=sentences)
+
+
+async def _revised(
     checker: Checker, writer: str, sentences: list[Sentence], references: Sequence[Reference]
 ) -> list[Sentence]:
     """No sentence is dropped: one that the writer cannot mend stays, as failed."""

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import medmagi
 from medmagi.evidence.library.index import index_of
-from medmagi.evidence.library.queries import Wanted
+from medmagi.evidence.library.searching import Wanted
 from medmagi.text.sentences import split_sentences
 from medmagi.text.terms import search_words, tokens
 

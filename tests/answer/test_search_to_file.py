@@ -6,7 +6,6 @@ from datetime import date
 import pytest
 
 import medmagi
-from medmagi.evidence import eutils
 from medmagi.evidence.sources import pubmed as pubmed_source
 from medmagi.evidence.sources import trials
 from medmagi.files.citations.reading import NamedColumns, read_records
@@ -21,7 +20,7 @@ QUERY = '("gout"[mh] OR 痛風) AND zelvatrin*[tiab]'
 
 @pytest.fixture(autouse=True)
 def unpaced(monkeypatch):
-    monkeypatch.setattr(eutils, "_SECONDS_APART", 0)
+    monkeypatch.setattr(pubmed_source, "_SECONDS_APART", 0)
     monkeypatch.setattr(trials, "_SECONDS_APART", 0)
 
 

@@ -8,7 +8,7 @@ import pytest
 import medmagi
 from medmagi import InputError
 from medmagi.core.language import speaking
-from medmagi.evidence.library.reading import _pool
+from medmagi.evidence.library.scanning import _pool
 from medmagi.files.textfile import read_text
 
 

@@ -17,7 +17,7 @@ from medmagi.errors import InputError
 from medmagi.events import StageEvent
 from medmagi.evidence.library import embedders
 from medmagi.evidence.library.embedders import Embedder, Vectors
-from medmagi.evidence.library.queries import MEANING_SHARE
+from medmagi.evidence.library.searching import MEANING_SHARE
 from medmagi.evidence.prompting import SUPERSEDED
 from medmagi.evidence.ranking import match_scores
 from medmagi.evidence.source import Found, Query

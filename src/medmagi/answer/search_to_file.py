@@ -12,10 +12,10 @@ from medmagi.core.language import say
 from medmagi.core.limits import checked_text
 from medmagi.errors import CallError, InputError, Stopped
 from medmagi.events import ProgressEvent
-from medmagi.evidence import mesh
 from medmagi.evidence.boolean import without_pubmed_tags
 from medmagi.evidence.paging import Page, Paging
 from medmagi.evidence.registry import open_source, source_names
+from medmagi.evidence.sources.pubmed import mesh_suggestions
 from medmagi.files.citations.fields import STYLE_OF_SUFFIX
 from medmagi.files.citations.record import Record
 from medmagi.files.citations.searches import HIT_COLUMNS, SearchStamp, stamped
@@ -73,7 +73,7 @@ async def _explain_lost_tags(job: Job, query: str, downloads: "list[_Download]")
             each.notes.append(say("PubMed's field tags mean nothing here, so they were left out."))
         with suppress(Stopped):
             async with job.stop.guard():
-                untagged[0].notes += await mesh.suggestions(job, query)
+                untagged[0].notes += await mesh_suggestions(job, query)
 
 
 def _sources(job: Job) -> list[tuple[str, Paging]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from medmagi.core.language import language_of
-from medmagi.evidence import posted_results
+from medmagi.evidence.prompting import POSTED_RESULTS
 from medmagi.results import Design, Document
 from medmagi.text.terms import tokens
 
@@ -108,7 +108,7 @@ def _design(ranked: list[Document]) -> Design | None:
 
 def paper_of_trial(registration: Document, documents: Sequence[Document]) -> int | None:
     """The place of the likeliest paper that reports this trial and no other."""
-    if posted_results.NOTICE not in registration.notices or registration.found_in != ["trials"]:
+    if POSTED_RESULTS not in registration.notices or registration.found_in != ["trials"]:
         return None
     papers = [
         (_MAY_REPORT_A_TRIAL.index(each.design), place)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from medmagi.core.prompts import quoted
-from medmagi.evidence import posted_results
 from medmagi.evidence.boolean import in_turn
 from medmagi.results import Document, Reference, Study
 
@@ -12,6 +11,8 @@ D = TypeVar("D", bound=Document)
 
 SUPERSEDED = "later edition in the library"
 """The notice on an edition that another replaces."""
+POSTED_RESULTS = "sponsor's results, not peer reviewed"
+"""The notice on a trial registration whose results were read."""
 # What a model might not infer from the bare label.
 _EXPLAINED: dict[str | None, str] = {
     SUPERSEDED: "an older edition: where they differ, the later one holds",
@@ -22,7 +23,7 @@ _INDIRECT = "bears on the question only indirectly"
 
 
 def passage(document: Document, number: int, text: str | None = None, label: str = "") -> str:
-    has_results = posted_results.NOTICE in document.notices
+    has_results = POSTED_RESULTS in document.notices
     labels = [
         str(document.date or document.year or ""),
         document.design if has_results else _EXPLAINED.get(document.design, document.design),

@@ -1,14 +1,20 @@
-"""Which of a source's hits to keep: the user's filters, then relevance, design and date."""
+"""Which hits to keep, by filters, relevance, design and date, and which passages of a full text."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 from urllib.parse import urlsplit
 
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
-from medmagi.evidence.source import Found
+from medmagi.evidence.source import Found, Query
+from medmagi.files.documents.jats import Paragraph
 from medmagi.results import Design, Document
+from medmagi.text.headings import section_weight
+from medmagi.text.passages import passages
+from medmagi.text.relevance import Coverage
 
 TRUSTED = "trusted site"
 # The usual hierarchy of evidence. A design that is not listed, or not known, weighs 1.
@@ -29,6 +35,10 @@ _OLDEST_WEIGHT, _UNDATED_WEIGHT, _HALF_LIFE_YEARS = 0.6, 0.8, 8
 _RANK_OFFSET = 4
 # Scores lie closer together than those shares do. This power puts them on one scale.
 _SCORE_POWER = 4
+
+_MOST_PASSAGES = 3
+_PASSAGE_CHARS = 1200
+_NEARLY_AS_GOOD = 0.5
 
 
 def how_many_to_fetch(limit: int) -> int:
@@ -128,3 +138,25 @@ def _notes(chosen: list[Document], left_out: Counter[str], settings: Settings) -
     if settings.since and (undated := sum(each.year is None for each in chosen)):
         notes.append(say("Hits kept though they give no date: {n}.", n=undated))
     return notes
+
+
+def with_best_passages(document: Document, article: Sequence[Paragraph], query: Query) -> Document:
+    """The abstract, and then the passages in the article's order, each under its section."""
+    best = _best(article, Coverage.asked_by([*chain(*query.concepts)]))
+    if not best:
+        return document
+    shown = [f"## {each.section or 'Full text'}\n\n{each.text}" for each in best]
+    notices = [*(n for n in document.notices if n != "title only"), "full-text passages"]
+    text = "\n\n".join(filter(None, [document.text, *shown]))
+    return document.model_copy(update={"text": text, "notices": notices})
+
+
+def _best(article: Sequence[Paragraph], coverage: Coverage) -> list[Paragraph]:
+    pieces = [
+        Paragraph(paragraph.section, text)
+        for paragraph in article
+        for text in passages(paragraph.text, _PASSAGE_CHARS)
+    ]
+    scores = {piece: coverage.of(piece.text) * section_weight(piece.section) for piece in pieces}
+    top = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_PASSAGES]
+    return [p for p in scores if p in top and scores[p] > _NEARLY_AS_GOOD * scores[top[0]]]

@@ -31,8 +31,9 @@ def source_names(settings: Settings) -> list[str]:
 def open_source(job: Context, name: str) -> Source:
     """Only the user's own library is given the question."""
     if name == "library":
-        library: Source = resolve_name("medmagi.evidence.library:Library")(job)
-        return library
+        from medmagi.evidence.library import Library
+
+        return Library(job)
     if name.lower().startswith(("http://", "https://")):
         source: Source = resolve_name("medmagi.evidence.toolserver:ToolServer")(job, name)
     elif name in BUILT_IN:

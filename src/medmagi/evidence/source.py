@@ -66,8 +66,6 @@ class Found:
     notes: list[str] = field(default_factory=list)
     translation: str | None = None
     count: int | None = None
-    relevance: list[float] | None = None
-    """Per document, from a source that knows how rare each word is. See relevance.py."""
     scores: list[float] | None = None
     """Per document, how well it matches, from a source that gives more than an order."""
     queries: list[str] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """The one door to language models: deadlines, retries, limits, cache, spend and context."""
 
-from medmagi.models.caller import Caller, Failover
-from medmagi.models.gateway import Gateway, Reply
+from medmagi.models.caller import Caller, Failover, Reply
+from medmagi.models.gateway import Gateway
 from medmagi.models.naming import Model, model_named
 from medmagi.models.prompt import Prompt, estimate_tokens
 from medmagi.models.replies import Unreadable, json_object, object_schema

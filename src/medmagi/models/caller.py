@@ -1,9 +1,11 @@
-"""How a step calls a model, and the next one if that is down."""
+"""How a step gets a readable reply: from the cache, a model, or the next if that is down."""
 
+import hashlib
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol, Self, TypeVar
+from typing import Generic, Protocol, Self, TypeVar
 
 from medmagi.core import prompts
 from medmagi.core.language import current_language, say
@@ -12,12 +14,29 @@ from medmagi.core.stopping import StopSwitch
 from medmagi.errors import SETTLED, ModelError
 from medmagi.events import Listener, ignore
 from medmagi.files.textfile import read_text
-from medmagi.models.gateway import Gateway, Reply, ReplyCache
-from medmagi.models.naming import split_spec
+from medmagi.models import failures
+from medmagi.models.dialect import Completion
+from medmagi.models.gateway import Gateway
+from medmagi.models.naming import Model, split_spec
 from medmagi.models.prompt import Prompt
+from medmagi.models.replies import Unreadable
 from medmagi.models.spend import Meter
+from medmagi.models.thinking import ends_mid_thought, final_answer_in, without_thinking
 
 T = TypeVar("T")
+
+
+class ReplyCache(Protocol):
+    def get(self, key: str) -> str | None: ...
+    def put(self, key: str, reply: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Reply(Generic[T]):
+    value: T
+    text: str
+    passages_read: int
+    """How many of the prompt's passages fitted the model's context."""
 
 
 class Completer(Protocol):
@@ -52,7 +71,36 @@ class Caller:
         if self.through:
             return await self.through.complete(model, prompt, read, slot=slot)
         async with self.stop.guard():
-            return await self.models.complete(model, prompt, read, slot, self)
+            key = _cache_key(self.models.model(model, must_chat=False), prompt, slot)
+            if reply := _from_cache(self.cache.get(key), read):
+                self.meter.add(cached_calls=1)
+            else:
+                reply = await self._from_model(model, prompt, read, slot)
+            self.cache.put(key, json.dumps([reply.text, reply.passages_read], ensure_ascii=False))
+            return reply
+
+    async def _from_model(
+        self, spec: str, prompt: Prompt, read: Callable[[str], T], slot: str
+    ) -> Reply[T]:
+        """A cut-off or unreadable reply gets one more request, and is then an error."""
+        connection = self.models.line_to(spec)
+        for last_try in (False, True):
+            if self.models.relay:
+                sent = connection.fitted(prompt)
+                completion = self.models.relay.complete(connection.model, sent, slot, self.meter)
+            else:
+                completion, sent = await connection.complete(prompt, self.meter, self.in_batch)
+            if completion.finish == "content_filter":
+                raise failures.failed(connection.model, "filtered")
+            if completion.finish in ("stop", None) and not completion.text.strip():
+                completion = replace(completion, text=final_answer_in(completion.reasoning))
+            try:
+                return Reply(_read_whole(completion, read), completion.text, len(sent.passages))
+            except Unreadable:
+                if not last_try and not connection.model.only_summarises:
+                    reminder = self.prompt("again")
+                    prompt = replace(prompt, task=f"{prompt.task}\n\n{reminder}")
+        raise _unusable(connection.model, completion)
 
     def prompt(self, name: str, /, **values: object) -> str:
         """Filled in, in the current language. A file of that name in the user's folder wins."""
@@ -101,3 +149,47 @@ class Failover:
                     say("The next model stood in for {name}. {error}", name=name, error=error)
                 )
         return last, await self.caller.complete(last, prompt, read, slot=slot)
+
+
+def _from_cache(saved: str | None, read: Callable[[str], T]) -> Reply[T] | None:
+    if saved is None:
+        return None
+    text, passages_read = json.loads(saved)
+    try:
+        return Reply(read(without_thinking(text)), text, passages_read)
+    except Unreadable:
+        return None
+
+
+def _unusable(model: Model, completion: Completion) -> ModelError:
+    if _is_cut(completion):
+        error = failures.failed(model, "truncated")
+    elif completion.reasoning and not completion.text:
+        advice = say(
+            "it sent thoughts and no answer. Check the server's reasoning parser, or turn the "
+            "model's thinking off."
+        )
+        error = failures.failed(model, "unreadable", advice=advice)
+    else:
+        error = failures.failed(model, "unreadable")
+    error.reply = completion.text
+    return error
+
+
+def _is_cut(completion: Completion) -> bool:
+    return completion.finish == "length" or ends_mid_thought(completion.text)
+
+
+def _read_whole(completion: Completion, read: Callable[[str], T]) -> T:
+    text = without_thinking(completion.text)
+    if not text or _is_cut(completion):
+        raise Unreadable
+    return read(text)
+
+
+def _cache_key(model: Model, prompt: Prompt, slot: str) -> str:
+    options = model.options
+    parts = [slot, model.provider, model.name, model.url, model.api_version]
+    parameters = [options.temperature, options.max_output_tokens, options.context_tokens]
+    request = [prompt.system, prompt.user, prompt.schema]
+    return hashlib.sha256(json.dumps([parts, parameters, request]).encode()).hexdigest()

@@ -4,7 +4,6 @@ import asyncio
 import sys
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
 
 from medmagi.core.language import say
 from medmagi.core.network import Connections, with_retries
@@ -23,15 +22,6 @@ from medmagi.models.silence import Silence
 from medmagi.models.spend import EXPECTED_OUTPUT_TOKENS, USUAL_OUTPUT_LIMIT, Meter
 
 _turns: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Semaphore] = {}
-
-
-class Watcher(Protocol):
-    """Who counts a call."""
-
-    @property
-    def meter(self) -> Meter: ...
-    @property
-    def in_batch(self) -> bool: ...
 
 
 def _turn_at(model: Model) -> asyncio.Semaphore:
@@ -60,14 +50,16 @@ class Connection:
         self._usual_limit = USUAL_OUTPUT_LIMIT
         self._takes_schemas = False
 
-    async def complete(self, whole: Prompt, watcher: Watcher) -> tuple[Completion, Prompt]:
+    async def complete(
+        self, whole: Prompt, meter: Meter, in_batch: bool
+    ) -> tuple[Completion, Prompt]:
         """Return the reply, and the prompt as it was sent after fitting it to the context."""
         # A server that takes some schemas has refused only one that was too large for it.
         dropped = self.dropped - ({dialect.SCHEMA} if self._takes_schemas else set())
-        with self.pace.counting(whole) as call:
+        with self.pace.counting(Call(whole, meter, in_batch)) as call:
             while True:
                 sent: list[Request] = []
-                attempt = partial(self._attempt, whole, dropped, call, sent, watcher)
+                attempt = partial(self._attempt, whole, dropped, call, sent)
                 try:
                     completion = await with_retries(attempt, self._settings.retries)
                 except ModelError as error:
@@ -130,39 +122,32 @@ class Connection:
         return self._client
 
     async def _attempt(
-        self,
-        whole: Prompt,
-        dropped: frozenset[str],
-        call: Call,
-        sent: list[Request],
-        watcher: Watcher,
+        self, whole: Prompt, dropped: frozenset[str], call: Call, sent: list[Request]
     ) -> Completion:
         """Adds its request to `sent`. That is made late, since the calls ahead of it teach."""
         model = self.model
-        async with _turn_at(model), self.silence.turn(in_batch=watcher.in_batch):
+        async with _turn_at(model), self.silence.turn(in_batch=call.in_batch):
             if self.fatal:
                 raise ModelError(self.fatal.failure, str(self.fatal))
             client = await self._connected()
             sent.append(request := self._request(whole, dropped))
             call.prompt = prompt = request.prompt
             async with self._caps.admit(model, prompt, request.limit) as hold:
-                watcher.meter.add(calls=1)
-                watcher.meter.add_host(model.host)
+                call.meter.add(calls=1)
+                call.meter.add_host(model.host)
                 log.info(
                     "Calling %s at %s (about %d tokens)", model.name, model.host, prompt.tokens
                 )
                 log.debug("Prompt to %s:\n%s\n\n%s", model.name, prompt.system, prompt.user)
                 request = replace(request, limit=hold.output_limit)
                 try:
-                    completion = await self._reply(client, request, call, watcher)
+                    completion = await self._reply(client, request, call)
                 except ModelError:
                     if call.first_word:  # half a reply is billed too
-                        self._count(
-                            Completion.joined(call.pieces), prompt.tokens, hold, watcher.meter
-                        )
+                        self._count(Completion.joined(call.pieces), call, hold)
                     raise
                 log.debug("Reply from %s:\n%s", model.name, completion.text)
-                self._count(completion, prompt.tokens, hold, watcher.meter)
+                self._count(completion, call, hold)
         if hold.squeezed_by and completion.finish == "length":
             # It is no result, so a resumed run asks again.
             raise stopped_at(hold.squeezed_by)
@@ -176,10 +161,8 @@ class Connection:
             raise failures.failed(model, "too_long", detail)
         return completion
 
-    async def _reply(
-        self, client: Client, request: Request, call: Call, watcher: Watcher
-    ) -> Completion:
-        completion = await self.silence.reply(client, request, call, in_batch=watcher.in_batch)
+    async def _reply(self, client: Client, request: Request, call: Call) -> Completion:
+        completion = await self.silence.reply(client, request, call)
         if completion.finish in (None, "error"):
             raise failures.failed(self.model, "server", say("the reply broke off"))
         self.pace.learn_from(call)
@@ -187,12 +170,14 @@ class Connection:
             completion, text=_storable(completion.text), reasoning=_storable(completion.reasoning)
         )
 
-    def _count(self, completion: Completion, prompt_tokens: int, hold: Hold, meter: Meter) -> None:
+    def _count(self, completion: Completion, call: Call, hold: Hold) -> None:
         # A server that reports no usage must not slip under the caps.
         guess = estimate_tokens(completion.text + completion.reasoning)
-        read = completion.input_tokens or prompt_tokens
+        read = completion.input_tokens or call.prompt.tokens
         written = completion.output_tokens or min(guess, hold.output_limit or guess)
-        meter.add_reply(self.model, replace(completion, input_tokens=read, output_tokens=written))
+        call.meter.add_reply(
+            self.model, replace(completion, input_tokens=read, output_tokens=written)
+        )
         self._caps.settle(hold, completion, read, written)
 
 

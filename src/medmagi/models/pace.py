@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from medmagi.core.language import say
 from medmagi.models.dialect import Completion
 from medmagi.models.prompt import Prompt, estimate_tokens
+from medmagi.models.spend import Meter
 
 # The time of a shorter prompt is mostly that of the connection.
 _SHORTEST_TIMED = 100
@@ -17,6 +18,8 @@ _USUAL_REPLY_TOKENS = 400
 @dataclass(eq=False)
 class Call:
     prompt: Prompt
+    meter: Meter
+    in_batch: bool
     activity: str = "queued"
     began: float = field(default_factory=time.monotonic)
     """When the model began to read."""
@@ -41,8 +44,8 @@ class Pace:
         self._read = self._reading_seconds = self._written = self._writing_seconds = 0.0
 
     @contextmanager
-    def counting(self, prompt: Prompt) -> Iterator[Call]:
-        self._calls.append(call := Call(prompt))
+    def counting(self, call: Call) -> Iterator[Call]:
+        self._calls.append(call)
         try:
             yield call
         finally:

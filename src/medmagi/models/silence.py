@@ -87,11 +87,10 @@ class Silence:
         if started >= self._last_news:
             self._waits, self._last_news = self._waits + 1, time.monotonic()
 
-    async def reply(
-        self, client: Client, request: Request, call: Call, *, in_batch: bool
-    ) -> Completion:
+    async def reply(self, client: Client, request: Request, call: Call) -> Completion:
         """Each word moves the deadline on, and so does a server that says it is at work."""
-        every = min(_LONG_WAIT_SECONDS if in_batch else _SECONDS_BETWEEN_REPORTS, self._timeout / 4)
+        usual = _LONG_WAIT_SECONDS if call.in_batch else _SECONDS_BETWEEN_REPORTS
+        every = min(usual, self._timeout / 4)
         call.begin("sent")
         written, most = 0, _most_characters(request)
         async with self.deadline() as deadline, aclosing(client.stream(request)) as pieces:

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from medmagi.text.sentences import plain
 from medmagi.text.terms import is_general, search_words, tokens
 
-RELEVANT = 1.0
 _GENERAL_WEIGHT = 0.25
 _ABSTRACT_TOKENS = 200
 _DOSE = re.compile(r"dos(?:e|es|age|ing)|用量|用法|投与量", re.I)

@@ -1,7 +1,7 @@
 import pytest
 
 import medmagi
-from medmagi.evidence.library import reading
+from medmagi.evidence.library import scanning
 
 
 @pytest.fixture
@@ -23,11 +23,11 @@ def ids(search):
 @pytest.fixture
 def files_read(monkeypatch):
     """The names of the files that this process reads into an index."""
-    names, read = [], reading.read_entries
+    names, read = [], scanning.read_entries
 
     def recorded(path, name, encoding):
         names.append(name)
         return read(path, name, encoding)
 
-    monkeypatch.setattr(reading, "read_entries", recorded)
+    monkeypatch.setattr(scanning, "read_entries", recorded)
     return names

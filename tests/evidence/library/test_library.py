@@ -122,11 +122,11 @@ def test_processes_that_start_together_index_each_document_once(folder):
 
 DIES_BEFORE_THE_MANIFEST = """
 import os, medmagi
-from medmagi.evidence.library import writing
+from medmagi.evidence.library import updating
 def commit(self):
     self._writing().commit()
     os._exit(9)
-writing.Update._commit = commit
+updating.Update._commit = commit
 medmagi.search("zelvatrin", library="papers")
 """
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 import medmagi
-from medmagi.evidence.library import reading
+from medmagi.evidence.library import scanning
 from medmagi.evidence.library.embedders import Local
 from tests.support.documents import write_pdf, write_rows
 from tests.support.servers import Response
@@ -121,7 +121,7 @@ def test_the_later_edition_is_quoted_and_both_show_their_dates(folder):
 def test_pdfs_read_in_other_processes_keep_their_order_and_their_faults(
     folder, monkeypatch, search
 ):
-    monkeypatch.setattr(reading, "_FEWEST_BYTES", 0)
+    monkeypatch.setattr(scanning, "_FEWEST_BYTES", 0)
     for n in range(9):
         write_pdf(folder / f"{n}.pdf", f"Orvane trial number {n} found nothing.")
     (folder / "4.pdf").write_bytes(b"%PDF-1.4 and then nothing")

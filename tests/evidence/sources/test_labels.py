@@ -6,8 +6,8 @@ import pytest
 
 import medmagi
 from medmagi.evidence import service
-from medmagi.evidence.sources.labels import openfda as fda
-from medmagi.evidence.sources.labels.dailymed import read_titles
+from medmagi.evidence.sources.labels import services as fda
+from medmagi.evidence.sources.labels.services import read_titles
 from tests.support.labels import label, openfda, rxnorm
 from tests.support.roles import asked, judging, playing
 from tests.support.servers import HANG, Response

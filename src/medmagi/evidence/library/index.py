@@ -18,12 +18,16 @@ import tantivy
 from filelock import Timeout
 
 from medmagi.evidence.library import folders
-from medmagi.evidence.library.erasing import erase_deleted
-from medmagi.evidence.library.files import File, find_files
-from medmagi.evidence.library.manifest import Manifest, parse_manifest, save_manifest
-from medmagi.evidence.library.schema import VERSION, open_index
+from medmagi.evidence.library.layout import (
+    VERSION,
+    Manifest,
+    open_index,
+    parse_manifest,
+    save_manifest,
+)
+from medmagi.evidence.library.scanning import File, find_files
 from medmagi.evidence.library.searching import Snapshot
-from medmagi.evidence.library.writing import Progress, Update, Watcher
+from medmagi.evidence.library.updating import IndexProgress, Update, Watcher, erase_deleted
 
 # A server need not fail on the same unchanged file for every question.
 _SECONDS_BEFORE_RETRY = 300
@@ -200,7 +204,7 @@ class LibraryIndex:
             try:
                 lock.acquire(timeout=0.5)
             except Timeout:
-                watch(Progress())
+                watch(IndexProgress())
         try:
             yield
         finally:

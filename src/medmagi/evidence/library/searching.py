@@ -1,23 +1,26 @@
-"""Searching an index as it stood at one moment."""
+"""Builds tantivy queries, and searches an index as it stood at one moment."""
 
 import hashlib
 import json
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 
 import tantivy
 from tantivy import Occur, Query
 
 from medmagi.evidence.library import revisions
-from medmagi.evidence.library.manifest import Manifest
-from medmagi.evidence.library.queries import Queries, Wanted
-from medmagi.evidence.library.schema import stored_document
+from medmagi.evidence.library.layout import UNDATED, Manifest, stored_document
 from medmagi.files.documents.entries import as_retracted
 from medmagi.results import Document
 from medmagi.text.headings import passage_weight
 from medmagi.text.terms import tokens
+
+_MINOR_WEIGHT = 0.3
+# The share of meaning in a score, where each of the two is divided by its best.
+MEANING_SHARE = 0.7
 
 # What a long document gives: the most if it is the best hit, and less as its score falls.
 _MOST_CHARS, _LEAST_CHARS, _MOST_PAGES = 8000, 2000, 3
@@ -31,8 +34,93 @@ _OPENING = 1.5
 _UNMOVED, _FEEDBACK_HITS, _FEEDBACK_WORDS = 6, 3, 10
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What to search for, as tokens of the index."""
+
+    tokens: Sequence[str]
+    concepts: Sequence[Sequence[Sequence[str]]] = ()
+    """For each concept, the tokens of each of its terms."""
+    minor: Sequence[str] = ()
+    """Words that count a little: those that any question might hold, or that a plan replaced."""
+    near: Mapping[int, float] = field(default_factory=dict)
+    """By its digest, the cosine of each passage that is close in meaning."""
+
+
+class _Queries:
+    def __init__(self, schema: tantivy.Schema, searcher: tantivy.Searcher) -> None:
+        self._schema, self._searcher = schema, searcher
+
+    def anywhere(self, wanted: Wanted, since: int | None, types: Sequence[str]) -> Query:
+        filters = [_any(*(self.term("design", name) for name in types))] if types else []
+        if since:
+            filters.append(_any(self._years(since, 9999), self._years(UNDATED, UNDATED)))
+        return _only(self._scored(wanted, self.word), *filters)
+
+    def inside(self, whole: int, wanted: Wanted) -> Query:
+        """Within one long document, a word counts by how rare it is there. The drug that marks a
+        paper out is on every page of it, and the outcome that was asked about is on few."""
+        own = self.term("whole", whole)
+        total = self._count(own)
+
+        @cache
+        def word(token: str) -> Query:
+            rarity = _rarity(self._count(_only(self.word(token), own)), total)
+            return Query.boost_query(self.word(token), rarity / self.rarity(token))
+
+        return _only(self._scored(wanted, word), own)
+
+    def rarity(self, token: str) -> float:
+        return _rarity(self._searcher.doc_freq("words", token), self._searcher.num_docs)
+
+    def word(self, token: str) -> Query:
+        return Query.term_query(self._schema, "words", token, "freq")
+
+    def term(self, name: str, value: str | int) -> Query:
+        return Query.term_query(self._schema, name, value, "basic")
+
+    def _scored(self, wanted: Wanted, word: Callable[[str], Query]) -> Query:
+        def words(tokens: Sequence[str]) -> Query:
+            return _any(*map(word, tokens))
+
+        # A concept counts once, by its best term, however many synonyms it has.
+        concepts = (Query.disjunction_max_query([*map(words, each)]) for each in wanted.concepts)
+        minor = Query.boost_query(words(wanted.minor), _MINOR_WEIGHT)
+        query = _any(words(wanted.tokens), *concepts, minor)
+        if not wanted.near:
+            return query
+        best = next(iter(self._searcher.search(query, 1, count=False).hits), (1.0,))[0]
+        scale = best * MEANING_SHARE / (1 - MEANING_SHARE) / max(wanted.near.values())
+        near = (
+            Query.const_score_query(self.term("digest", digest), scale * cosine)
+            for digest, cosine in wanted.near.items()
+        )
+        return _any(query, *near)
+
+    def _count(self, query: Query) -> int:
+        return int(self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
+
+    def _years(self, first: int, last: int) -> Query:
+        return Query.range_query(self._schema, "year", tantivy.FieldType.Integer, first, last)
+
+
+def _rarity(holding: int, total: int) -> float:
+    """BM25's inverse document frequency. Deleted passages may still be counted as holding."""
+    holding = min(holding, total)
+    return math.log(1 + (total - holding + 0.5) / (holding + 0.5))
+
+
+def _any(*queries: Query) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def _only(query: Query, *filters: Query) -> Query:
+    unscored = [Query.const_score_query(each, 0) for each in filters]
+    return query.and_must_match(*unscored) if filters else query
+
+
 @dataclass
-class Hit:
+class IndexHit:
     """A document, or a page of one, with its passages that match."""
 
     key: tuple[str, int]
@@ -60,7 +148,7 @@ class Snapshot:
     def __init__(self, index: tantivy.Index, manifest: Manifest) -> None:
         index.reload()
         self._schema, self._searcher = index.schema, index.searcher()
-        self._queries = Queries(self._schema, self._searcher)
+        self._queries = _Queries(self._schema, self._searcher)
         self._file_ranks = revisions.file_ranks(manifest)
         self._manifest = manifest
         self.files = len(manifest)
@@ -73,13 +161,13 @@ class Snapshot:
 
     def search(
         self, wanted: Wanted, limit: int, since: int | None = None, types: Sequence[str] = ()
-    ) -> list[Hit]:
+    ) -> list[IndexHit]:
         """Best first by BM25. A text with none of the tokens is a hit only by its meaning."""
         return self._hits(self._queries.anywhere(wanted, since, types), limit)
 
     def widened(
         self, wanted: Wanted, limit: int, since: int | None = None, types: Sequence[str] = ()
-    ) -> list[Hit]:
+    ) -> list[IndexHit]:
         """As `search`, but past the first few, hits rise for being like the very best. Studies
         of one question resemble each other more than they resemble the question."""
         plain = self.search(wanted, limit, since, types)
@@ -95,7 +183,7 @@ class Snapshot:
         pairs = zip(rest, plain[_UNMOVED:], strict=False)
         return [*plain[:_UNMOVED], *(replace(hit, score=place.score) for hit, place in pairs)]
 
-    def with_best_passages(self, hits: Sequence[Hit], wanted: Wanted) -> list[Hit]:
+    def with_best_passages(self, hits: Sequence[IndexHit], wanted: Wanted) -> list[IndexHit]:
         """Each long document with its passages that answer best. A PDF gives a hit a page."""
         best, every = max((hit.score for hit in hits), default=0) or 1, []
         for hit in hits:
@@ -103,7 +191,7 @@ class Snapshot:
             every += [hit] if hit.whole is None else self._opened(hit, hit.whole, wanted, room)
         return sorted(every, key=lambda hit: -hit.score)
 
-    def _opened(self, hit: Hit, whole: int, wanted: Wanted, room: float) -> list[Hit]:
+    def _opened(self, hit: IndexHit, whole: int, wanted: Wanted, room: float) -> list[IndexHit]:
         query = self._queries.inside(whole, wanted)
         found = self._searcher.search(query, _PASSAGES_WEIGHED, count=False).hits
         parts = [self._hit(score, self._searcher.doc(address)) for score, address in found]
@@ -127,20 +215,20 @@ class Snapshot:
             hit.score *= _OUTDONE
         return list(pages.values())
 
-    def _feedback(self, best: Sequence[Hit], weight: float) -> list[Query]:
+    def _feedback(self, best: Sequence[IndexHit], weight: float) -> list[Query]:
         """The words that mark these hits out, which together have this weight."""
         marks: dict[str, float] = defaultdict(float)
         for hit in best:
             held = tokens(f"{hit.record.title}\n{hit.text}")
             for token, count in Counter(filter(str.isalpha, held)).items():
-                marks[token] += hit.score * count / len(held) * self.rarity(token)
+                marks[token] += hit.score * count / len(held) * self._queries.rarity(token)
         top = sorted(marks.items(), key=lambda pair: -pair[1])[:_FEEDBACK_WORDS]
         share = weight / (sum(mark for _, mark in top) or 1)
         return [Query.boost_query(self._queries.word(token), share * mark) for token, mark in top]
 
-    def _hits(self, query: Query, limit: int) -> list[Hit]:
+    def _hits(self, query: Query, limit: int) -> list[IndexHit]:
         """One for each document, with its best passage."""
-        hits: dict[object, Hit] = {}
+        hits: dict[object, IndexHit] = {}
         for batch in self._batches(query, 2 * limit):
             for score, entry in batch:
                 key = entry.get_first("whole") or (entry["file"][0], entry["place"][0])
@@ -150,10 +238,10 @@ class Snapshot:
                 break
         return list(hits.values())
 
-    def _hit(self, score: float, entry: tantivy.Document) -> Hit:
+    def _hit(self, score: float, entry: tantivy.Document) -> IndexHit:
         record = self._with_retraction(stored_document(entry))
         key, passages = (entry["file"][0], entry["place"][0]), {entry["part"][0]: record.text}
-        return Hit(key, record, score, passages, entry["digest"], entry.get_first("whole"))
+        return IndexHit(key, record, score, passages, entry["digest"], entry.get_first("whole"))
 
     @cached_property
     def edition(self) -> str:
@@ -172,9 +260,6 @@ class Snapshot:
     def holds_japanese(self) -> bool:
         query = Query.regex_query(self._schema, "words", "[ぁ-んァ-ン一-龥].*")
         return bool(self._searcher.search(query, 1, count=False).hits)
-
-    def rarity(self, token: str) -> float:
-        return self._queries.rarity(token)
 
     def _batches(self, query: Query, size: int) -> Iterator[list[tuple[float, tantivy.Document]]]:
         """Ever larger, since one long book or many replaced records can fill the first."""

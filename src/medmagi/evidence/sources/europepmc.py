@@ -11,8 +11,8 @@ from urllib.parse import quote
 from medmagi.core.language import say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
-from medmagi.evidence.fulltext import with_best_passages
 from medmagi.evidence.paging import RECORDS_A_PAGE, Page
+from medmagi.evidence.ranking import with_best_passages
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.files.citations.record import Record

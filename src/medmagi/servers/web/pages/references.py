@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from medmagi.core.language import speaking
-from medmagi.evidence.library.files import find_files
+from medmagi.evidence.library.scanning import find_files
 from medmagi.report.exports import documents_of
 from medmagi.results import Document, Result
 from medmagi.servers.runs import RunRegistry

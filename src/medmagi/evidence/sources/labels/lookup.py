@@ -9,11 +9,16 @@ from typing import TypeVar
 from medmagi.core.language import say
 from medmagi.errors import SourceError
 from medmagi.evidence.source import Query
-from medmagi.evidence.sources.labels import openfda, products
-from medmagi.evidence.sources.labels.asking import DOSE
-from medmagi.evidence.sources.labels.dailymed import DailyMed
+from medmagi.evidence.sources.labels import products
+from medmagi.evidence.sources.labels.excerpt import DOSE
 from medmagi.evidence.sources.labels.products import words_of
-from medmagi.evidence.sources.labels.rxnorm import RxNorm
+from medmagi.evidence.sources.labels.services import (
+    DailyMed,
+    OpenFDA,
+    RxNorm,
+    narrower_queries,
+    query_for_name,
+)
 from medmagi.files.documents.labels.spl import Label
 from medmagi.text.lexicon import rarest_first
 from medmagi.text.terms import is_general
@@ -27,11 +32,11 @@ _NEARLY_THE_SAME = 0.75
 
 
 @dataclass
-class Finding:
+class DrugLookup:
     """One search. Only the plan's drugs are sent; with none, any term may be a drug's name."""
 
     query: Query
-    fda: openfda.OpenFDA
+    fda: OpenFDA
     rxnorm: RxNorm
     dailymed: DailyMed | None
     notes: list[str] = field(default_factory=list)
@@ -91,7 +96,7 @@ class Finding:
 
     async def _look_up(self, word: str, query: str = "") -> None:
         try:
-            hits = await self.fda.search(query or openfda.named(word))
+            hits = await self.fda.search(query or query_for_name(word))
         except SourceError as error:
             self._failures[word] = error
             return
@@ -109,7 +114,7 @@ class Finding:
             *(
                 self._look_up(word, query)
                 for word in sorted(crowded)
-                for query in openfda.narrower(word, following or after.get(word))
+                for query in narrower_queries(word, following or after.get(word))
             )
         )
 

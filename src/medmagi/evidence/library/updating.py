@@ -1,35 +1,37 @@
-"""Bringing an index into step with its files, so that an interruption loses nothing.
+"""Brings an index into step with its files, so that an interruption loses nothing.
 
 The manifest marks a file as unfinished before the index is touched for it, and as done only after
 the commit. Wherever a run dies, the next one deletes the unfinished files' entries and reads them.
 """
 
+import json
+import sqlite3
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import tantivy
 
 from medmagi.errors import InputError
-from medmagi.evidence.library.files import File
-from medmagi.evidence.library.manifest import Indexed, Manifest
-from medmagi.evidence.library.reading import Reader
-from medmagi.evidence.library.schema import entries_for
+from medmagi.evidence.library.layout import Indexed, Manifest, copy_of, entries_for
+from medmagi.evidence.library.scanning import File, ReadAhead
 from medmagi.files.documents.entries import Gap, Revision, document_of
 
 # Large, so that a million abstracts make a few segments and need no merging.
-WRITER_BYTES = 200_000_000
+_WRITER_BYTES = 200_000_000
 _ENTRIES_PER_COMMIT = 200_000
 _ENTRIES_PER_TICK = 500
 
 
 @dataclass
-class Progress:
+class IndexProgress:
     total_bytes: int = 0
     read_bytes: int = 0
     documents: int = 0
 
 
-Watcher = Callable[[Progress], None]
+Watcher = Callable[[IndexProgress], None]
 """Told often how far the work has come. It may raise to end it."""
 
 
@@ -44,7 +46,7 @@ class Update:
         self._index, self._watch = index, watch
         self._manifest, self._keep = manifest, keep
         self._writer: tantivy.IndexWriter | None = None
-        self._progress = Progress()
+        self._progress = IndexProgress()
         self._touched: set[str] = set()
         self._finished: Manifest = {}
         self._uncommitted = 0
@@ -59,7 +61,7 @@ class Update:
         try:
             for key in stale:
                 self._writing().delete_documents_by_term("file", key)
-            with Reader(due, encoding) as reader:
+            with ReadAhead(due, encoding) as reader:
                 for file in due:
                     self._add(file, reader)
                     if self._uncommitted >= _ENTRIES_PER_COMMIT:
@@ -79,7 +81,7 @@ class Update:
         """Opened late: trying a broken file again must not cost a commit on every search."""
         if not self._writer:
             self._save()
-            self._writer = self._index.writer(WRITER_BYTES, num_threads=1)
+            self._writer = self._index.writer(_WRITER_BYTES, num_threads=1)
             self._manifest = {k: v for k, v in self._manifest.items() if k not in self._touched}
         return self._writer
 
@@ -92,7 +94,7 @@ class Update:
         unfinished = dict.fromkeys(self._touched, Indexed())
         self._keep(self._manifest | unfinished | self._finished)
 
-    def _add(self, file: File, reader: Reader) -> None:
+    def _add(self, file: File, reader: ReadAhead) -> None:
         start, before = self._progress.read_bytes, self._uncommitted
         self._watch(self._progress)
         while not reader.is_ready(file):
@@ -108,7 +110,7 @@ class Update:
                 self.has_dropped_a_part = True
         self._progress.read_bytes = start + file.size
 
-    def _read(self, file: File, reader: Reader) -> Indexed:
+    def _read(self, file: File, reader: ReadAhead) -> Indexed:
         indexed, key = Indexed(file.stamp, file.name), file.key
         progress, end = self._progress, self._progress.read_bytes + file.size
         for place, item in enumerate(reader.entries(file)):
@@ -128,3 +130,57 @@ class Update:
                 # The length of the text stands in for the place in the file.
                 progress.read_bytes = min(end, progress.read_bytes + len(document.text))
         return indexed
+
+
+def erase_deleted(folder: Path, index: tantivy.Index, manifest: Manifest, watch: Watcher) -> None:
+    """Takes deleted entries off the disk, which tantivy only hides until some later merge.
+
+    One commit, so an interruption changes nothing. No document is read again.
+    """
+    index.reload()
+    segments = json.loads((folder / "meta.json").read_bytes())["segments"]
+    marked = {n for n, segment in enumerate(segments) if segment["deletes"]}
+    searcher, writer = index.searcher(), index.writer(_WRITER_BYTES, num_threads=1)
+    try:
+        # A segment whose every entry is deleted is dropped, so the living ones move out.
+        for key, addresses in _sharing(marked, index, manifest).items():
+            writer.delete_documents_by_term("file", key)
+            for n, address in enumerate(addresses):
+                if not n % _ENTRIES_PER_TICK:
+                    watch(IndexProgress())
+                writer.add_document(copy_of(searcher.doc(address)))
+        writer.commit()
+        index.reload()
+        writer.garbage_collect_files()
+    finally:
+        writer.wait_merging_threads()
+    for path in folder.glob("vectors-*.db"):
+        _erase_vectors(path, index)
+
+
+def _sharing(
+    segments: set[int], index: tantivy.Index, manifest: Manifest
+) -> dict[str, list[tantivy.DocAddress]]:
+    """The entries of the files in these segments, and in the others that those files reach."""
+    searcher, entries = index.searcher(), {}
+    for key in manifest if segments else ():
+        query = tantivy.Query.term_query(index.schema, "file", key, "basic")
+        hits = searcher.search(query, searcher.doc_freq("file", key) + 1, count=False).hits
+        entries[key] = [address for _, address in hits]
+    places = {key: {address.segment_ord for address in each} for key, each in entries.items()}
+    while more := {n for each in places.values() if each & segments for n in each} - segments:
+        segments = segments | more
+    return {key: entries[key] for key, each in places.items() if each & segments}
+
+
+def _erase_vectors(path: Path, index: tantivy.Index) -> None:
+    searcher = index.searcher()
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as database, database:
+            database.execute("PRAGMA secure_delete = ON")
+            held = database.execute("SELECT digest FROM vectors").fetchall()
+            gone = [row for row in held if not searcher.doc_freq("digest", row[0])]
+            database.executemany("DELETE FROM vectors WHERE digest = ?", gone)
+            database.execute("DELETE FROM complete")
+    except sqlite3.DatabaseError:
+        path.unlink(missing_ok=True)

@@ -232,9 +232,9 @@ def test_a_checker_whose_seat_failed_is_asked_again(bench, serve_model, tmp_path
     assert (ran.code, ran.json["counts"]["failed"], ran.json["complete"]) == (1, 1, False)
 
 
-def test_a_real_server(cli, llama, tmp_path):
+def test_a_real_server(cli, llama, real_ollama, tmp_path):
     (tmp_path / "q.csv").write_text("question,a,b,answer\nWhich reverses heparin?,Protamine,Salt,a")
-    models = ["-m", llama, "-m", llama.replace("openai:", "ollama:")]
+    models = ["-m", llama, "-m", f"ollama:smol@{real_ollama}"]
     limits = {"MEDMAGI_MAX_OUTPUT_TOKENS": "8"}
     ran = cli("bench", "run", "q.csv", *models, "--rounds", 2, "--json", env=limits)
     assert ran.code == 0 and ran.json["complete"] and ran.json["usage"]["output_tokens"]

@@ -223,5 +223,5 @@ def test_a_real_server_runs_the_whole_check(llama):
     assert (verbatim.passage, wrong.support) == (FINDING, "unsupported")
     assert result.usage.output_tokens > 0
     # So small a model may ramble until it is cut off, but the server must take the request.
-    assert result.error is None or "cut" in result.error
+    assert result.error is None or "truncated" in result.error
     assert retold.support != "supported" or retold.passage == FINDING

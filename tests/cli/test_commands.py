@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from medmagi.samples import LIBRARY, QUESTIONS
+from tests.support.roles import playing
 from tests.support.servers import refusal
 from tests.support.sources import article, hits, pubmed, searxng, write_library
 
@@ -23,7 +24,7 @@ def test_the_demo_shows_a_command_that_gives_the_same_answer(cli, serve_model):
     shown, *answer = demo.out.splitlines()
     assert cli(*shlex.split(shown)[2:]).out.splitlines()[:6] == answer[1:7]
     for part in (
-        "No model wrote this",
+        "With no model there is no answer",
         "model-written sample",
         "/17606778/",
         "Nothing left this machine",
@@ -124,7 +125,7 @@ def test_vote_in_a_terminal_asks_for_the_motion_and_shows_the_seats(serve_model)
 def test_v_logs_steps_and_vv_adds_prompts_and_payloads(cli, serve_source, serve_model):
     serve_source("pubmed", pubmed({1: article(1, "PAYLOAD about aspirin.")}))
     arguments = ["ask", "aspirin", "--source", "pubmed", "--no-refine", "--no-cache", "--json"]
-    arguments += ["-m", serve_model(lambda _: "It helps [1].").model()]
+    arguments += ["-m", serve_model(playing(write="It helps [1].")).model()]
     brief, full = cli("-v", *arguments), cli(*arguments, "-vv")
     assert "Asking PubMed" in brief.err and "PAYLOAD" not in brief.err
     assert "Prompt to m" in full.err and "<AbstractText>PAYLOAD" in full.err

@@ -157,12 +157,13 @@ def test_a_long_case_is_loosened_to_its_rarest_words(serve_source):
 @pytest.mark.parametrize(
     ("question", "term", "is_sent"),
     [
-        ("Malaria prophylaxis for Kenya?", "Kenya", True),
+        ("Malaria prophylaxis in Kenya?", "Kenya", True),
         ("Does Yasmin cause malaria?", "Yasmin", True),
         ("Is LY3298176 effective in malaria?", "LY3298176", True),
-        ("Rocky Mountain spotted fever or malaria?", "Rocky Mountain spotted fever", True),
+        ("Is malaria prophylaxis safe for Jennifer?", "Jennifer", False),
+        ("Ottoline Farraday malaria dose", "Ottoline Farraday", False),
         ("Should Yasmin take her malaria tablets?", "Yasmin", False),
-        ("Malaria prophylaxis for Kenya, MRN 7730412?", "Kenya", False),
+        ("Malaria prophylaxis in Kenya, MRN 7730412?", "Kenya", False),
     ],
 )
 def test_a_plan_may_take_a_name_for_a_term_where_nothing_marks_a_person(

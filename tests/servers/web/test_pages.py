@@ -61,7 +61,8 @@ def test_a_full_ask_fills_in_live_survives_a_reload_and_shows_its_sources(
 ):
     records = {"7": article("7", f"{FINDING} {HOPE}", "A trial.", ["Randomized Controlled Trial"])}
     source, held = serve_source("pubmed", pubmed(records)), Held(YES)
-    client = panel_site({"a": NO, "b": NO, "c": held}, sources=["pubmed"], library=None)
+    draft = playing(write=f"{FINDING} [1]")
+    client = panel_site({"a": NO, "b": NO, "c": held}, draft, sources=["pubmed"], library=None)
     page = visit(client, permissions=["clipboard-read", "clipboard-write"])
     hosts = [server.url.removeprefix("http://") for server in (source, client.models)]
     expect(page.locator(".host")).to_have_text(hosts)
@@ -117,7 +118,8 @@ def test_a_citation_opens_its_own_passage_and_an_invented_one_is_no_link(
         third = re.findall(r"Cohort \w [^.]+\.", request.prompt)[2:3]
         return f"{''.join(third)} [3] It halves mortality [7]."
 
-    client = panel_site({"a": NO}, draft, library=write_library(tmp_path / "l.jsonl", *texts))
+    library = write_library(tmp_path / "l.jsonl", *texts)
+    client = panel_site({"a": NO}, playing(write=draft), library=library)
     page = visit(client)
     send(page, QUESTION)
     expect(page.locator(".sentences .cite")).to_have_text(["3"])
@@ -204,7 +206,7 @@ def test_the_page_names_the_model_that_is_being_waited_for(panel_site, visit, mo
     monkeypatch.setattr("medmagi.models.silence._LONG_WAIT_SECONDS", 0.5)
     page = visit(panel_site({"a": YES, "mute": HANG}), "/council")
     send(page, "Ship?")
-    expect(page.get_by_text("Waiting for mute: up to 120 s")).to_be_visible()
+    expect(page.get_by_text("Waiting for mute: no reply yet")).to_be_visible()
 
 
 def test_a_deadline_ends_the_wait(panel_site, visit):

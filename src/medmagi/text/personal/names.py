@@ -128,7 +128,8 @@ def mentions(text: str, others: Sequence[Mention]) -> Iterator[Mention]:
             title = _TITLE.search(run[0].before)
             start = run[0].start - (len(title[0]) if title else 0)
             is_marked = title or _PERSON.search(run[0].before) or _AS_A_PERSON.match(run[-1].after)
-            is_by_spelling = not (is_marked or has_a_pronoun)
+            # A weak planner copies a patient's name into its terms, so none may overrule "sure".
+            is_by_spelling = not (is_marked or has_a_pronoun or certainty == "sure")
             yield Mention(start, text[start : run[-1].end], certainty, is_by_spelling)
 
 

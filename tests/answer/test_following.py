@@ -35,6 +35,7 @@ def sources_of(answer):
 def without_its_request(home):
     with closing(Store(home)) as store:
         store.execute("UPDATE runs SET request = NULL")
+        store.execute("PRAGMA user_version = 3")
 
 
 def test_the_command_keeps_the_runs_library_and_model(library, outside, serve_model, cli):

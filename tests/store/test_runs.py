@@ -2,10 +2,12 @@
 
 import asyncio
 import re
+import shutil
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -148,4 +150,19 @@ def test_the_first_format_is_migrated_with_its_cancelled_runs_told_apart(home):
     store = Store(home)
     assert [store.find(each).state for each in results] == ["finished", "cancelled", "crashed"]
     assert {each: store.result_json(each) for each in results} == results
-    assert store.request("done") is None
+    assert [store.request(each).settings["models"] for each in results] == [[], [], []]
+
+
+def test_a_request_is_inferred_for_each_released_run_that_kept_none(home):
+    home.mkdir()
+    shutil.copy(Path(__file__).parents[1] / "contract" / "v1" / "medmagi.db", home)
+    with closing(sqlite3.connect(home / "medmagi.db")) as db, db:
+        db.execute("UPDATE runs SET result = '{\"rounds\": [[3' WHERE kind = 'vote'")
+    with closing(Store(home)) as store:
+        requests = {run.kind: store.request(run.id).with_libraries([]) for run in store.runs()}
+    assert all(request.is_inferred for request in requests.values())
+    asked = requests["ask"].as_settings()
+    assert [model[:8] for model in asked.models] == ["openai:a", "openai:b", "openai:c"]
+    assert (asked.sources, asked.library) == ([], [LIBRARY])
+    assert requests["debate"].inputs["choices"] == ["Protamine", "Naloxone"]
+    assert requests["vote"].settings["models"] == []

@@ -1,17 +1,15 @@
 """The choices that a follow-up takes over from the run that it follows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
-from medmagi import samples
 from medmagi.core.language import say
 from medmagi.core.limits import checked_text
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.files.settings.config import give_way
-from medmagi.results import COMBINED, Answer, Decision, Result
+from medmagi.results import Answer
 from medmagi.store import Request, Store
 from medmagi.store.request import CHOICES, request_behind
 
@@ -43,29 +41,6 @@ def following(
     return Settings.checked(settings.chosen() | kept, {}), earlier
 
 
-def inferred(result: Result | None, own_libraries: Collection[Path]) -> Request:
-    """For a result whose request was not kept: no model or source but those that it shows."""
-    decision = result.decision if isinstance(result, Answer) else result
-    models, sources, inputs = [], [], {}
-    if isinstance(decision, Decision):
-        models = [ballot.model for ballot in decision.rounds[0]]
-        sources = [report.source for report in decision.sources]
-        inputs = {"choices": list(decision.choices.values())}
-    references = getattr(result, "references", [])
-    if isinstance(result, Answer):
-        models += filter(None, [result.writer, *(section.writer for section in result.sections)])
-        sources = [section.source for section in result.sections if section.source != COMBINED]
-        sources += [name for reference in references for name in reference.found_in]
-    libraries = [samples.LIBRARY] if samples.only_samples(references) else own_libraries
-    settings = {
-        "models": list(dict.fromkeys(models)),
-        "sources": [name for name in dict.fromkeys(sources) if name != "library"],
-        "library": list(libraries) if "library" in sources else [],
-    }
-    has_evidence = bool(settings["sources"] or settings["library"])
-    return Request(settings, inputs | {"with_evidence": has_evidence})
-
-
 def _recalled(settings: Settings, follows: str | Answer) -> tuple[Answer, Request]:
     with closing(Store(settings.home)) as store:
         if isinstance(follows, Answer):
@@ -79,7 +54,7 @@ def _recalled(settings: Settings, follows: str | Answer) -> tuple[Answer, Reques
             answer, request = Answer.model_validate_json(saved), None
         if not request and answer.run_id:
             request = store.request(answer.run_id)
-    if not request:
-        request = inferred(answer, settings.library)
+    if not request:  # an answer that was read from JSON
+        request = Request.inferred_from(answer.model_dump())
         request.settings["save"] = answer.run_id is not None
-    return answer, request
+    return answer, request.with_libraries(settings.library)

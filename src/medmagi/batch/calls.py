@@ -14,7 +14,7 @@ from medmagi.models import Model, Prompt, dialect, estimate_tokens, failures
 from medmagi.models.clients.chat_completions import completion_in, request_body
 from medmagi.models.dialect import Completion, Request
 from medmagi.models.spend import Meter
-from medmagi.store.relayed import Relayed, Write
+from medmagi.store.items import Relayed, Write
 
 _FORMS = "forms"
 

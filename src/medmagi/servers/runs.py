@@ -8,7 +8,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from medmagi import report
-from medmagi.answer.following import inferred
 from medmagi.answer.roles import Roles
 from medmagi.core.language import say
 from medmagi.core.limits import JOBS_AT_ONCE
@@ -192,18 +191,12 @@ class RunRegistry:
         assert self._store
         return report.load_result(self._store, run)
 
-    def kept_request(self, run_id: str) -> Request | None:
-        """None for a run that was saved before requests were kept."""
+    def request(self, run_id: str) -> Request:
         self.find(run_id)
         if live := self.live(run_id):
             return live.kept
-        return self._store.request(run_id) if self._store else None
-
-    def request(self, run_id: str) -> Request:
-        if kept := self.kept_request(run_id):
-            return kept
-        result = self.result(run_id) if self.find(run_id).finished else None
-        return inferred(result, self.catalog.settings.library)
+        kept = self._store and self._store.request(run_id)
+        return (kept or Request.inferred_from({})).with_libraries(self.catalog.settings.library)
 
     def earlier(self, run: Run) -> list[Run]:
         """The runs that led up to this one, oldest first, back to the first or a deleted one."""

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from medmagi.core.language import say
 from medmagi.errors import StoreError
-from medmagi.store.migrations import MIGRATIONS
+from medmagi.store.migrations import MIGRATIONS, migrate
 
 _BUSY_SECONDS = 30
 
@@ -82,7 +82,4 @@ class Database:
         with FileLock(f"{self.path}.lock", timeout=_BUSY_SECONDS, mode=0o600), connection:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("BEGIN IMMEDIATE")
-            for step in MIGRATIONS[self._version(connection) :]:
-                for statement in step:
-                    connection.execute(statement)
-            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            migrate(connection, self._version(connection))

@@ -1,14 +1,20 @@
-"""The results of a batch, one row for each item, and the plan that they were made under."""
+"""What a batch stores: its plan, a result for each item, and the replies from batch files."""
 
+import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from medmagi.core.redaction import redact
-from medmagi.store.migrations import MIGRATIONS
+from medmagi.store.migrations import migrate
 from medmagi.store.runs import Store
 
+Write = Callable[[str, dict[str, Any], bool], bool]
+
 _PAGE = 200
+_ROWS_A_COMMIT = 5000
 
 
 class ScratchStore(Store):
@@ -20,8 +26,7 @@ class ScratchStore(Store):
     def _open(self) -> sqlite3.Connection:
         connection = sqlite3.connect("", check_same_thread=False, isolation_level=None)
         connection.execute("PRAGMA journal_mode = OFF")
-        for step in MIGRATIONS:
-            connection.executescript(";".join(step))
+        migrate(connection, 0)
         return connection
 
 
@@ -81,3 +86,37 @@ class Items:
         while rows := self._store.execute(query, self._run_id, last, only_done, _PAGE):
             yield from rows
             last = rows[-1][0]
+
+
+class Relayed:
+    """The replies from batch files, stored among the run's calls."""
+
+    def __init__(self, store: Store, run_id: str) -> None:
+        self._store, self._run_id = store, run_id
+
+    def get(self, name: str) -> dict[str, Any] | None:
+        query = "SELECT record FROM calls WHERE key = ? AND run_id = ?"
+        rows = self._store.execute(query, f"batch {name}", self._run_id)
+        return json.loads(rows[0][0])["value"] if rows else None
+
+    def put(self, name: str, value: dict[str, Any]) -> None:
+        with self.in_bulk() as write:
+            write(name, value, True)
+
+    @contextmanager
+    def in_bulk(self) -> Iterator[Write]:
+        """Gives `write(name, value, replace)`, which says whether it wrote."""
+        with self._store.transaction() as db:
+
+            def write(name: str, value: dict[str, Any], replace: bool) -> bool:
+                record = redact(json.dumps({"version": 1, "value": value}))
+                query = f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO calls VALUES (?,?,?)"
+                wrote = db.execute(query, (f"batch {name}", self._run_id, record)).rowcount > 0
+                if wrote and db.total_changes % _ROWS_A_COMMIT == 0:
+                    db.commit()
+                return wrote
+
+            yield write
+
+    def is_a_run(self, run_id: str) -> bool:
+        return self._store.has_run(run_id)

@@ -1,6 +1,24 @@
 """The store's layout. Step N takes a file from version N to N + 1; released steps never change."""
 
-MIGRATIONS: list[list[str]] = [
+import json
+import sqlite3
+from collections.abc import Callable
+
+from medmagi.store.request import Request
+
+
+def _infer_requests(db: sqlite3.Connection) -> None:
+    """Format 1 kept no requests, so each is worked out from its run's result."""
+    for (run_id,) in db.execute("SELECT id FROM runs WHERE request IS NULL").fetchall():
+        [(result,)] = db.execute("SELECT result FROM runs WHERE id = ?", (run_id,))
+        try:
+            request = Request.inferred_from(json.loads(result or "{}"))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            request = Request.inferred_from({})  # one damaged result must not lock the store
+        db.execute("UPDATE runs SET request = ? WHERE id = ?", (request.to_json(), run_id))
+
+
+MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
     [
         """CREATE TABLE runs (
             id TEXT PRIMARY KEY,
@@ -58,4 +76,15 @@ MIGRATIONS: list[list[str]] = [
         ) WITHOUT ROWID""",
         "CREATE INDEX decisions_by_run ON decisions (run_id)",
     ],
+    [_infer_requests],
 ]
+
+
+def migrate(db: sqlite3.Connection, version: int) -> None:
+    for step in MIGRATIONS[version:]:
+        for change in step:
+            if isinstance(change, str):
+                db.execute(change)
+            else:
+                change(db)
+    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

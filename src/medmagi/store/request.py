@@ -1,14 +1,17 @@
-"""What a run was asked to do, kept with it so that it can be asked again just so."""
+"""The settings and inputs of a run, stored so that it can be repeated or followed up."""
 
 import json
 import re
 import weakref
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
+from medmagi import samples
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import options_of
-from medmagi.results import Result
+from medmagi.results import COMBINED, Document, Result
 
 CHOICES = {
     "models",
@@ -28,6 +31,8 @@ class Request:
     inputs: dict[str, Any] = field(default_factory=dict)
     """What the job took besides its title, such as a vote's criteria."""
     version: int = 1
+    is_inferred: bool = False
+    """Whether it was worked out from the run's result, and so may lack some choices."""
 
     @classmethod
     def of(cls, settings: Settings, **inputs: Any) -> Self:
@@ -36,6 +41,37 @@ class Request:
         for role in ("refiner", "summarizer", "writer", "embedder"):
             chosen[role] = chosen[role] and _SECRET_IN_AN_ADDRESS.sub(r"\1", chosen[role])
         return cls(chosen, inputs)
+
+    @classmethod
+    def inferred_from(cls, result: Mapping[str, Any]) -> Self:
+        """For a result that came without its request: only the models and sources that it shows."""
+        models, sources, inputs = [], [], {}
+        if (decision := result.get("decision") or result).get("rounds"):
+            models = [ballot["model"] for ballot in decision["rounds"][0]]
+            sources = [report["source"] for report in decision["sources"]]
+            inputs = {"choices": list(decision["choices"].values())}
+        references = [Document.model_validate(each) for each in result.get("references", [])]
+        if sections := result.get("sections"):
+            models += filter(None, (each.get("writer") for each in [result, *sections]))
+            sources = [each["source"] for each in sections if each["source"] != COMBINED]
+            sources += [name for reference in references for name in reference.found_in]
+        settings = {"models": [*dict.fromkeys(models)], "sources": [*dict.fromkeys(sources)]}
+        if samples.only_samples(references):
+            settings["library"] = [str(samples.LIBRARY)]
+        return cls(settings, inputs, is_inferred=True)
+
+    def with_libraries(self, configured: Collection[Path]) -> Self:
+        """A result names no library's path, so an inferred request takes the configured ones."""
+        if not self.is_inferred:
+            return self
+        named = self.settings["sources"]
+        sources = [name for name in named if name != "library"]
+        library = self.settings.get("library", list(configured)) if "library" in named else []
+        return replace(
+            self,
+            settings=self.settings | {"sources": sources, "library": library},
+            inputs=self.inputs | {"with_evidence": bool(sources or library)},
+        )
 
     @classmethod
     def from_json(cls, text: str) -> Self:

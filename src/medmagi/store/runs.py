@@ -1,8 +1,8 @@
-"""Reading and writing runs, and the cached replies that belong to them."""
+"""Reads and writes runs, their cached replies and a person's screening decisions."""
 
 import asyncio
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,6 +18,8 @@ from medmagi.store.database import Database
 from medmagi.store.request import Request
 
 State = Literal["finished", "running", "cancelled", "crashed"]
+StoredDecision = tuple[str, int, str]
+"""A record's key, when it was decided in nanoseconds, and the decision as JSON."""
 
 
 @dataclass(frozen=True)
@@ -120,12 +122,14 @@ class Store(Database):
             )
         )
 
+    def has_run(self, run_id: str) -> bool:
+        return bool(self.execute("SELECT 1 FROM runs WHERE id = ?", run_id))
+
     def follow_ups(self, run_id: str) -> list[Run]:
         query = f"SELECT {_RUN_COLUMNS} FROM runs WHERE follows = ? ORDER BY rowid"
         return [self._run(row) for row in self.execute(query, run_id)]
 
     def request(self, run_id: str) -> Request | None:
-        """None for a run that was saved before requests were kept."""
         rows = self.execute("SELECT request FROM runs WHERE id = ?", run_id)
         return Request.from_json(rows[0][0]) if rows and rows[0][0] else None
 
@@ -157,6 +161,31 @@ class Store(Database):
         with self.transaction() as db:
             db.execute("INSERT OR IGNORE INTO run_replies VALUES (?, ?)", (run_id, key))
             db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, reply))
+
+    def decisions(self, review: str, run_name: str | None = None) -> list[StoredDecision]:
+        """Those made for this review, or in any run of that name. The oldest come first."""
+        query = (
+            "SELECT record, made, decision FROM decisions "
+            "WHERE review = ? OR run_id IN (SELECT id FROM runs WHERE name = ?) ORDER BY made"
+        )
+        return self.execute(query, review, run_name)
+
+    def save_decisions(
+        self, review: str, run_id: str | None, decisions: Iterable[StoredDecision]
+    ) -> None:
+        """All or none, and synced to disk: a vote can be asked for again, but a person cannot."""
+        rows = (
+            (run_id or review, record, review, run_id, made, redact(decision))
+            for record, made, decision in decisions
+        )
+        self.execute("PRAGMA synchronous = FULL")
+        with self.transaction() as db:
+            db.executemany("INSERT OR REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self.execute("PRAGMA synchronous = NORMAL")
+
+    def delete_decisions(self, review: str) -> None:
+        self.execute("DELETE FROM decisions WHERE review = ?", review)
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _run(self, row: tuple[Any, ...]) -> Run:
         run_id, kind, title, created, has_result, cancelled, follows = row

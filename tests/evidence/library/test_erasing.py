@@ -8,7 +8,6 @@ import pytest
 import medmagi
 from medmagi.evidence.library import index
 from medmagi.store import Store
-from medmagi.store.decisions import decisions_on, keep_decisions
 from tests.support.sources import article
 
 NAME = "Qzxwvjkyp"
@@ -110,7 +109,7 @@ def test_delete_all_removes_indexes_and_uploads_and_names_what_is_left(notes, ho
     (upload / "records.ris").write_text(NAME)
     (home / "suites").mkdir()
     with closing(Store(home)) as store:
-        keep_decisions(store, "0123456789", None, [("a", 1, json.dumps(NAME))])
+        store.save_decisions("0123456789", None, [("a", 1, json.dumps(NAME))])
         assert cli("runs", "delete", "--all", "--json").json["left"] == [str(home / "suites")]
-        assert not decisions_on(store, "0123456789") and not holds_the_name(home)
+        assert not store.decisions("0123456789") and not holds_the_name(home)
     assert len(found(notes)) == 2

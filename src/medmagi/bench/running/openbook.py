@@ -13,7 +13,7 @@ from medmagi.evidence.source import Query
 from medmagi.files.tables.rows import letters_of
 from medmagi.job import Job
 from medmagi.results import Reference
-from medmagi.store.relayed import Relayed
+from medmagi.store.items import Relayed
 
 _SETTINGS = {"library", "limit", "since", "types", "trusted_domains", "blocked_domains"}
 _TOKENS_A_DOCUMENT = 400

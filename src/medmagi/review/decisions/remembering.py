@@ -13,7 +13,6 @@ from medmagi.job import Job
 from medmagi.review.decisions.choices import Choice
 from medmagi.review.decisions.reading import edits_in, read_decisions
 from medmagi.review.screening.review import Review
-from medmagi.store.decisions import decisions_on, keep_decisions
 
 
 class Decisions:
@@ -26,7 +25,7 @@ class Decisions:
         """The stored ones, then any typed into the output, then those that the user now brings."""
         job, review, request = self._job, self._review, self._review.request
         if job.settings.save:
-            if n := review.restore(decisions_on(job.store, _scope(review), run_name)):
+            if n := review.restore(job.store.decisions(_scope(review), run_name)):
                 job.note(
                     say("Stored decisions on records that are not in these files: {n:,}.", n=n)
                 )
@@ -75,7 +74,7 @@ class Decisions:
         waiting = {i for i in self._edits if self._as_written.choice(i).says_something}
         due = {i: choice for i, choice in review.choices.items() if is_written or i not in waiting}
         if due and job.settings.save and not review.request.screening_id:
-            keep_decisions(job.store, _scope(review), job.run_id, review.to_keep(due))
+            job.store.save_decisions(_scope(review), job.run_id, review.to_keep(due))
 
     @property
     def need_a_copy(self) -> bool:

@@ -18,7 +18,7 @@ from medmagi.review.record_store import RecordStore
 from medmagi.review.screening.brief import Criteria
 from medmagi.review.screening.request import Request
 from medmagi.review.screening.verdicts import Verdict, Votes, support_in, verdict_of
-from medmagi.store.decisions import Kept
+from medmagi.store.runs import StoredDecision
 
 _NOTHING_SAID = Choice(made=0)
 _DUPLICATE = Verdict("duplicate")
@@ -153,13 +153,13 @@ class Review:
         in_order = sorted(decided, key=lambda index: self.choices[index].made)
         self._of_copies = {copies[index].other: self.choices[index] for index in in_order}
 
-    def restore(self, kept: Iterable[Kept]) -> int:
+    def restore(self, kept: Iterable[StoredDecision]) -> int:
         """Take stored decisions, the later over the earlier. Returns how many fit no record."""
         latest = {key: Choice.model_validate_json(saved) for key, _, saved in kept}
         here = {self._index_of[key]: latest[key] for key in latest.keys() & self._index_of.keys()}
         self.take(here)
         return sum(c.says_something for key, c in latest.items() if key not in self._index_of)
 
-    def to_keep(self, choices: Mapping[int, Choice]) -> list[Kept]:
+    def to_keep(self, choices: Mapping[int, Choice]) -> list[StoredDecision]:
         cards = self.stored.cards
         return [(cards[i].key, c.made, c.model_dump_json()) for i, c in choices.items()]

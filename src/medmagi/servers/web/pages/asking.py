@@ -83,7 +83,7 @@ def form_values(kind: str, fields: Fields, basis: Catalog, registry: RunRegistry
         "fields": fields,
         "catalog": basis,
         "seat_names": forms.seat_names(basis) if kind == "debate" else [],
-        "is_inferred": bool(fields["like"]) and not registry.kept_request(fields["like"]),
+        "is_inferred": bool(fields["like"]) and registry.request(fields["like"]).is_inferred,
         **_who_would_see(kind, fields, basis),
     }
 

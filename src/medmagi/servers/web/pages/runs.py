@@ -112,12 +112,12 @@ def _language_of(live: LiveRun) -> Language:
 def _setting(run: Run, registry: RunRegistry) -> Fields:
     """What surrounds a run in any state: its thread, and what was asked."""
     earlier = [each for each in registry.earlier(run) if each.finished]
-    request = registry.kept_request(run.id)
+    request = registry.request(run.id)
     return {
         "run": run,
         "earlier": [(each, result_in_page_words(registry.result(each.id))) for each in earlier],
         "follow_ups": registry.follow_ups(run),
-        "asked": in_rows(run.kind, request) if request else [],
+        "asked": [] if request.is_inferred else in_rows(run.kind, request),
         "can_repeat": run.kind in ADDRESSES,
     }
 

@@ -25,7 +25,6 @@ from medmagi.review.screening.verdicts import Votes
 from medmagi.servers.catalog import Catalog
 from medmagi.servers.web.screening.setup import Setup, Trial
 from medmagi.store import Store
-from medmagi.store.decisions import decisions_on, keep_decisions
 from medmagi.store.items import Items
 
 _NO_SEATS: dict[str, object] = {"seats": [], "fallback": None, "reliability": []}
@@ -50,7 +49,7 @@ class Workspace:
         """By the name of each model that is slow to reply just now."""
         self.chosen: list[int] | None = None
         """The records of the run that is under way."""
-        self.review.restore(decisions_on(self._store, self.id))
+        self.review.restore(self._store.decisions(self.id))
         self._load_votes()
 
     @property
@@ -59,7 +58,7 @@ class Workspace:
 
     async def decide(self, choices: Mapping[int, Choice]) -> None:
         async with self._deciding:
-            keep_decisions(self._store, self.id, None, self.review.to_keep(choices))
+            self._store.save_decisions(self.id, None, self.review.to_keep(choices))
             # A ruling on a duplicate has every record compared again.
             await asyncio.to_thread(self.review.take, choices)
 
@@ -104,12 +103,9 @@ class Workspace:
     async def notice_deletion(self) -> None:
         """The run may have been deleted from the history, and its votes with it."""
         is_idle = not (self.is_running or self._turn.locked())
-        if self.setup.run and is_idle and not self._has_run(self.setup.run):
+        if self.setup.run and is_idle and not self._store.has_run(self.setup.run):
             self._save(self.setup.model_copy(update={"run": None, "trial": None}))
             await asyncio.to_thread(self._load_votes)
-
-    def _has_run(self, run_id: str) -> bool:
-        return bool(self._store.execute("SELECT 1 FROM runs WHERE id = ?", run_id))
 
     def forecast(self) -> tuple[Estimate, list[str], bool]:
         """What the rest will take, the hosts that it goes to, and whether one model sits alone."""

@@ -19,7 +19,6 @@ from medmagi.servers.runs import NoSuchRun
 from medmagi.servers.web.screening.setup import SETUP_FILE, Setup
 from medmagi.servers.web.screening.workspace import Workspace
 from medmagi.store import Store
-from medmagi.store.decisions import erase_decisions
 from medmagi.store.runs import new_run_id
 
 _LONGEST_NAME = 60
@@ -69,7 +68,7 @@ class Workspaces:
             with closing(Store(self.catalog.settings.home)) as store:
                 for run_id in Setup.read(folder).runs:
                     store.delete(run_id)
-                erase_decisions(store, screening_id)
+                store.delete_decisions(screening_id)
             shutil.rmtree(folder)
 
     async def close(self) -> None:

@@ -10,15 +10,13 @@ import csv
 import random
 import sys
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from medmagi.review.screening.likeness import ranks_of
-from medmagi.review.screening.request import Request
+from medmagi.review.screening.pilot import draw, papers_named
+from medmagi.review.screening.ranking import ranks_of
+from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.review import Review
-from medmagi.review.screening.sampling import draw
-from medmagi.review.screening.verdicts import Policy
 
 CRITERIA = (
     "A systematic review, a randomised trial, or an observational study of adverse events, of a "
@@ -29,8 +27,10 @@ DRAWS, KNOWN, SAMPLE = 10, 3, 50
 
 def one_draw(review, pmids, seed):
     known = random.Random(seed).sample(sorted(pmids), KNOWN)
-    request = replace(review.request, sample=SAMPLE, known=[pmids[index] for index in known])
-    drawn = draw(review, request, seed, None)
+    request = review.request.model_copy(
+        update={"sample": SAMPLE, "known": [pmids[index] for index in known]}
+    )
+    drawn = draw(review, request, seed, papers_named(request.known, None))
     others = pmids.keys() - known
     ranks = ranks_of(review, review.everything, drawn.known)
     places = [ranks[review.duplicates.original(index)] / len(ranks) for index in others]
@@ -46,7 +46,7 @@ def main(path):
     with path.open(encoding="utf-8", newline="") as file:
         rows = enumerate(csv.DictReader(file))
         pmids = {index: row["pmid"] for index, row in rows if row["label_abstract"] == "1"}
-    review = Review(Request([path], [CRITERIA], [], None, Policy()), None)
+    review = Review(ScreenRequest(files=[path], include=CRITERIA), None)
     with closing(review.stored):
         draws = [one_draw(review, pmids, seed) for seed in range(DRAWS)]
     print(f"Of the other {len(pmids) - KNOWN} includes, the median and range found in")

@@ -1,13 +1,16 @@
+from typing import get_args
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from medmagi.core.language import speaking
 from medmagi.errors import InputError
 from medmagi.models import Unreadable
 from medmagi.results import Ballot
-from medmagi.review.decisions.labels import read_label
+from medmagi.review.decisions.choice import read_label
 from medmagi.review.screening.brief import Criteria, ScreenBrief
-from medmagi.review.screening.verdicts import Policy, verdict_of
+from medmagi.review.screening.verdicts import Doubt, Policy, doubt_in_words, verdict_of
 
 CRITERIA = Criteria("Women; randomised trials\nAge > 65", "Men; Animal studies；症例報告")
 
@@ -93,3 +96,9 @@ def test_labels_as_people_write_them():
     for word in ("2", "x"):  # an x is a tick to some and a cross to others
         with pytest.raises(InputError, match=f"line 7: the label '{word}'"):
             read_label(word, "line 7")
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_no_doubt_has_the_colon_that_marks_the_other_reasons_in_an_output(language):
+    with speaking(language):
+        assert not set("".join(map(doubt_in_words, get_args(Doubt)))) & set(":：|")

@@ -1,5 +1,8 @@
+"""`medmagi.screen`, which also takes and returns records as dicts or a DataFrame."""
+
 import asyncio
 import gzip
+import json
 import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,16 +12,14 @@ from typing import Any
 
 from medmagi.api.calling import blocking, explaining, job_for
 from medmagi.core.language import say, speaking
-from medmagi.core.paths import from_home
+from medmagi.core.settings.options import options_of
 from medmagi.errors import InputError
 from medmagi.files.citations.fields import COLUMN_NAMES
 from medmagi.files.tables.frames import is_frame, rows_of
-from medmagi.files.tables.rows import name_key
-from medmagi.review.screening.request import Request
-from medmagi.review.screening.screener import Screener
-from medmagi.review.screening.summary import Screening
-from medmagi.review.screening.table import Table, write_rows
-from medmagi.review.screening.verdicts import Policy
+from medmagi.files.tables.rows import cell_text, name_key
+from medmagi.review.screening.job import ScreenJob
+from medmagi.review.screening.request import ScreenRequest, listed
+from medmagi.review.screening.results import ScreenedRows, Screening
 
 Rows = Iterable[Mapping[str, Any]]
 """Dicts, or a pandas DataFrame."""
@@ -29,81 +30,64 @@ async def screen_async(
     files: str | Path | Sequence[str | Path] | Rows,
     *,
     include: str | Sequence[str],
-    exclude: str | Sequence[str] | None = None,
-    out: str | Path | None = None,
-    title_column: str | None = None,
-    abstract_column: str | None = None,
-    text_column: str | Sequence[str] | None = None,
-    majority: bool = False,
-    one_model_excludes: bool = False,
-    sample: int | None = None,
-    labels: str | None = None,
-    restart: bool = False,
-    known: str | int | Path | Iterable[str | int | Path] | None = None,
-    likely: int | None = None,
     decisions: str | Path | Rows | None = None,
-    only: str | Sequence[str] | None = None,
-    ranked: bool = False,
-    prisma: str | Path | None = None,
-    batch: str | Path | None = None,
     **options: Any,
 ) -> Screening:
     """Have the panel decide every record in `files`, and write them with their decisions to `out`.
 
+    Each flag of `medmagi screen` is a keyword: `exclude`, `out`, `sample`, `known` and so on.
     The same call again resumes. In place of files, `files` and `decisions` take dicts or a
     DataFrame. Those need no `out`, and nor does a pilot: `to_pandas()` gives the records back.
     """
+    own = {option.name: options.pop(option.name, None) for option in options_of(ScreenRequest)}
     job = job_for(options)
     with tempfile.TemporaryDirectory() as folder:
         paths, rows = _given(files, Path(folder, "records"))
-        if rows and not (text_column or abstract_column or _column(rows, "abstract")):
-            text_column = title_column or _column(rows, "title")
+        if rows and not (own["text_column"] or own["abstract_column"] or _column(rows, "abstract")):
+            own["text_column"] = own["title_column"] or _column(rows, "title")
             job.note(say("No column is named abstract, so titles alone were screened."))
         marked = [] if decisions is None else _given(decisions, Path(folder, "decisions"))[0]
         if len(marked) > 1:
             raise InputError(say("Give one file of decisions at a time. Each is kept."))
-        request = Request(
-            files=paths,
-            include=_texts(include),
-            exclude=_texts(exclude),
-            out=None if out is None else from_home(out),
-            policy=Policy(majority, one_model_excludes),
-            title_column=title_column,
-            abstract_column=abstract_column,
-            text_columns=_texts(text_column),
-            sample=sample,
-            labels=labels,
-            restart=restart,
-            known=[str(each) for each in _listed(known)],
-            likely=likely,
-            decisions=next(iter(marked), None),
-            only=_texts(only),
-            ranked=ranked,
-            prisma=None if prisma is None else from_home(prisma),
-            batch=None if batch is None else from_home(batch),
-            folder=Path(folder),
-        )
+        own["decisions"] = next(iter(marked), None)
+        request = ScreenRequest.checked(files=paths, include=include, folder=folder, **own)
         if not rows:
             request.require_out()
         try:
-            screener = await asyncio.to_thread(Screener, job, request)
+            screening = await asyncio.to_thread(ScreenJob, job, request)
         except InputError as error:
             raise type(error)(str(error).replace(folder + os.sep, "")) from None
-        with closing(screener), closing(job.store):
-            result = await screener.run()
+        with closing(screening), closing(job.store):
+            result = await screening.run()
             labelled = getattr(files, "index", None) if hasattr(files, "columns") else None
-            result._table = await asyncio.to_thread(_table, screener, Path(folder), labelled)
+            result._table = await asyncio.to_thread(_table, screening, Path(folder), labelled)
     return result
 
 
 def _given(given: Any, scratch: Path) -> tuple[list[Path], list[dict[str, Any]]]:
     """The files to read, and the rows that were written to one if rows were given."""
-    items: list[Any] = rows_of(given) if is_frame(given) else _listed(given)
+    items: list[Any] = rows_of(given) if is_frame(given) else listed(given)
     if all(isinstance(item, str | os.PathLike) for item in items):
-        return [from_home(item) for item in items], []
+        return items, []
     if all(isinstance(item, Mapping) for item in items):
-        return [write_rows(scratch, rows := rows_of(items))], rows
+        return [_write_rows(scratch, rows := rows_of(items))], rows
     raise InputError(say("Pass the names of files, a list of dicts, or a pandas DataFrame."))
+
+
+def _write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> Path:
+    """As JSON Lines, a row to a line, so that they are read by the same rules as any file."""
+    with path.open("w", encoding="ascii") as file:
+        for row in rows:
+            is_empty = all(
+                value is None or (isinstance(value, str) and not value.strip())
+                for value in row.values()
+            )
+            file.write("\n" if is_empty else json.dumps(row, default=_plain) + "\n")
+    return path
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else cell_text(value)
 
 
 def _column(rows: Iterable[Mapping[Any, Any]], part: str) -> str | None:
@@ -111,27 +95,14 @@ def _column(rows: Iterable[Mapping[Any, Any]], part: str) -> str | None:
     return next((str(name) for row in rows for name in row if name_key(str(name)) in usual), None)
 
 
-def _table(screener: Screener, folder: Path, index: Any) -> Table:
-    with speaking(screener.language):
-        written, _ = screener.write(path := folder / "screened.jsonl")
+def _table(screening: ScreenJob, folder: Path, index: Any) -> ScreenedRows:
+    with speaking(screening.language):
+        written, _ = screening.write(path := folder / "screened.jsonl")
     packed = gzip.compress(path.read_bytes(), compresslevel=1, mtime=0)
     if index is None:
-        return Table(packed)
-    lines = (screener.review.stored.record(each).line for each in written)
-    return Table(packed, index[[line - 1 for line in lines]])
-
-
-def _listed(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    is_one = isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable)
-    return [given] if is_one else list(given)
-
-
-def _texts(given: str | Sequence[str] | None) -> Sequence[str]:
-    if given is None:
-        return []
-    return given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+        return ScreenedRows(packed)
+    lines = (screening.review.stored.record(each).line for each in written)
+    return ScreenedRows(packed, index[[line - 1 for line in lines]])
 
 
 screen = blocking(screen_async)

@@ -11,6 +11,7 @@ from types import GenericAlias
 from typing import Annotated, Any
 
 import typer
+from pydantic import BaseModel
 
 from medmagi.core.language import say, speak
 from medmagi.core.redaction import log
@@ -42,8 +43,8 @@ def _flag(option: Option) -> Any:
     )
 
 
-def _group(name: options.Group) -> Group:
-    return {option.name: _flag(option) for option in options.options_of(Settings, name)}
+def flags_of(model: type[BaseModel], *groups: options.Group) -> Group:
+    return {option.name: _flag(option) for option in options.options_of(model, *groups)}
 
 
 BASIC: Group = {
@@ -54,9 +55,9 @@ BASIC: Group = {
     ),
 }
 _MARKDOWN = _option(bool, "--markdown", help="Print the result as Markdown.")
-RUN: Group = {"markdown": _MARKDOWN, **_group("run"), **BASIC}
-MODELS, PANEL = _group("models"), _group("panel")
-EVIDENCE, WRITING = _group("evidence"), _group("writing")
+RUN: Group = {"markdown": _MARKDOWN, **flags_of(Settings, "run"), **BASIC}
+MODELS, PANEL = flags_of(Settings, "models"), flags_of(Settings, "panel")
+EVIDENCE, WRITING = flags_of(Settings, "evidence"), flags_of(Settings, "writing")
 
 
 @dataclass(frozen=True)

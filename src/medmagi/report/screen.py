@@ -6,7 +6,7 @@ from medmagi.core.language import say
 from medmagi.files.citations.fields import STYLE_OF_SUFFIX
 from medmagi.report import parts
 from medmagi.report.lines import Line
-from medmagi.review.screening.summary import Agreement, Human, Pilot, Screening, Share
+from medmagi.review.screening.results import Agreement, Human, Pilot, Screening, Share
 from medmagi.review.screening.verdicts import doubt_in_words
 
 RESULT = Screening

@@ -18,10 +18,10 @@ from medmagi.files.citations.searches import SearchStamp, stamp_of
 from medmagi.files.citations.spool import Spool
 from medmagi.files.tables.rows import letters_of, whole_characters
 from medmagi.models.prompt import estimate_tokens
-from medmagi.review.decisions.labels import read_label
+from medmagi.review.decisions.choice import read_label
 from medmagi.review.duplicates import Normalized
-from medmagi.review.screening.request import Request
-from medmagi.review.screening.summary import FileRead
+from medmagi.review.screening.request import ScreenRequest
+from medmagi.review.screening.results import FileRead
 
 RECORDS = 500_000
 _LONGEST_TITLE = 300
@@ -50,7 +50,7 @@ class Card:
 
 
 class RecordStore:
-    def __init__(self, request: Request, encoding: str | None) -> None:
+    def __init__(self, request: ScreenRequest, encoding: str | None) -> None:
         self._request = request
         self._spool = Spool()
         self._copies: Counter[str] = Counter()
@@ -78,7 +78,7 @@ class RecordStore:
 
     def text_of(self, record: Record) -> str:
         """All that a seat sees of a record, which never includes a label or an author."""
-        if columns := self._request.text_columns:
+        if columns := self._request.text_column:
             parts = {name: record.named[name] for name in columns}
         elif record.abstract:
             parts = {label: getattr(record, part) for part, label in _SHOWN.items()}
@@ -116,7 +116,7 @@ class RecordStore:
             else None
         )
         # In a table of the user's own making, two rows about one paper may say different things.
-        own = {record.named[name] for name in self._request.text_columns}
+        own = {record.named[name] for name in self._request.text_column}
         within = digest([text.casefold()]) if own - {record.title, record.abstract} else ""
         tokens = estimate_tokens(text) + 1 if text else 0
         words = letters_of(record.title), letters_of(record.abstract[:_ABSTRACT_IN_A_KEY])
@@ -135,5 +135,5 @@ class RecordStore:
                     labels=request.labels,
                 )
             )
-        if request.text_columns and not any(card.tokens for card in self.cards):
+        if request.text_column and not any(card.tokens for card in self.cards):
             raise InputError(say("No record has any text under --text-column. Check the name."))

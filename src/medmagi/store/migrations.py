@@ -1,8 +1,9 @@
 """The store's layout. Step N takes a file from version N to N + 1; released steps never change."""
 
+import hashlib
 import json
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from medmagi.store.request import Request
 
@@ -88,3 +89,29 @@ def migrate(db: sqlite3.Connection, version: int) -> None:
             else:
                 change(db)
     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def upgrade_screening_plan(
+    db: sqlite3.Connection, name: str, plan: str, fingerprint: str, planned: set[int]
+) -> None:
+    """Give `plan` to a format 1 screening of the same input, criteria and seats, so it resumes.
+
+    This cannot be a step above: such a plan holds one hash of the input and of the records left
+    after duplicates, so it can be recognised only when that input is screened again.
+    """
+    runs = db.execute("SELECT id, plan FROM runs WHERE name = ? ORDER BY rowid DESC", (name,))
+    plans = dict(runs.fetchall())
+    for run_id, stored in {} if plan in plans.values() else plans.items():
+        items = db.execute("SELECT item_id FROM items WHERE run_id = ?", (run_id,))
+        voted, earlier = {int(index) for (index,) in items}, json.loads(plan)
+        for records in (voted, planned, voted | planned):
+            earlier["parts"]["input"] = _digest([[fingerprint, _digest(sorted(records))]])
+            if earlier == json.loads(stored):
+                db.execute("UPDATE runs SET plan = ? WHERE id = ?", (plan, run_id))
+                return
+
+
+def _digest(values: Iterable[object]) -> str:
+    """As format 1 made it."""
+    lines = "".join(json.dumps(value) + "\n" for value in values)
+    return hashlib.sha256(lines.encode()).hexdigest()[:32]

@@ -1,1 +1,1 @@
-"""Reads and keeps a person's screening decisions."""
+"""A person's decisions on records, read the same way for `screen`, `dedupe` and the web app."""

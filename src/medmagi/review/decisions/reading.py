@@ -1,196 +1,135 @@
-"""A person's decisions, read from a file.
+"""Turns a file's rows into decisions on records. All of a file is understood, or none is taken."""
 
-Our own output holds the panel's decisions too. They must never come back as a person's.
-"""
-
-import unicodedata
-from collections import Counter
-from collections.abc import Collection, Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import get_args
 
-from medmagi.core.language import say, speaking
+from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.results import Language
-from medmagi.review.decisions.choices import Choice, Said
-from medmagi.review.decisions.finding import Finder
-from medmagi.review.decisions.labels import read_label
-from medmagi.review.marked_files import Marked, marked_rows, written_by
-from medmagi.review.screening.review import Review
-from medmagi.review.screening.verdicts import Decided, Doubt, doubt_in_words
-
-_WORDS: dict[Said, tuple[str, ...]] = {
-    "review": ("review", "maybe", "unsure", "unclear", "?", "△", "保留", "要確認"),
-    "duplicate": ("duplicate", "重複"),
-    "distinct": ("distinct", "unique", "not duplicate", "not a duplicate", "重複ではない"),
-    "undo": ("undo", "panel", "取消", "取り消し"),
-}
-_ANY_WORD = get_args(Decided)
+from medmagi.files.tables.rows import letters_of
+from medmagi.review.decisions.choice import MEANING_OF, Choice, Said
+from medmagi.review.decisions.rows import MarkedRow, is_spoilt_copy, marked_rows, written_by
+from medmagi.review.decisions.state import Decisions, RecordFinder
 
 
-def read_decisions(path: Path, review: Review, encoding: str | None) -> dict[int, Choice]:
-    """Those that change anything. All of the file is understood, or none of it is taken."""
-    return _choices(path, marked_rows(path, encoding), review, only_edits=False)
+def read_decisions(path: Path, held: Decisions, encoding: str | None) -> dict[int, Choice]:
+    """Those that change anything."""
+    return _choices(marked_rows(path, encoding), held, only_edits=False)
 
 
-def edits_in(out: Path, review: Review, encoding: str | None) -> dict[int, Choice] | None:
+def read_edits(out: Path, held: Decisions, encoding: str | None) -> dict[int, Choice] | None:
     """What a person typed into an output that is about to be replaced. None if it is unreadable."""
     if not (out.exists() and out.stat().st_size):
         return {}
+    typed = ("human_decision", "human_note", "not_duplicate_of")
     try:
         if written_by(out, encoding) in (None, "dedupe"):
             return {}
-        rows = [row for row in marked_rows(out, encoding) if _is_marked(row.fields)]
+        rows = [r for r in marked_rows(out, encoding) if r.has(*typed) or not r.is_unedited]
     except InputError:
         return None
-    return _choices(out, rows, review, only_edits=True)
+    return _choices(rows, held, only_edits=True)
 
 
-def _is_marked(fields: dict[str, str]) -> bool:
-    typed = (fields.get(name) for name in ("human_decision", "human_note", "not_duplicate_of"))
-    return any(typed) or not _is_as_we_wrote_it(fields)
+def read_overrides(
+    path: Path, titles: Sequence[str], encoding: str | None
+) -> dict[int, int | None]:
+    """For `dedupe`: the record that each one repeats, or None for one that is distinct.
+
+    `dedupe` stores nothing, so the numbers must still be those of the records.
+    """
+    overrides: dict[int, int | None] = {}
+    for row in marked_rows(path, encoding):
+        if not (word := row.dedupe_word()):
+            continue
+        if (said := MEANING_OF.get(word)) not in ("duplicate", "distinct"):
+            raise InputError(
+                say(
+                    "{where}: {word} is not understood. Write duplicate or distinct.",
+                    where=row.where,
+                    word=repr(word[:40]),
+                )
+            )
+        index = (row.number("record_number") or 0) - 1
+        if not (0 <= index < len(titles) and _is_the_title(row.cited.title, titles[index])):
+            raise InputError(
+                say(
+                    "{where}: its record_number and title are not those of a record in these "
+                    "files. Name the same files in the same order, or choose another --out.",
+                    where=row.where,
+                )
+            )
+        named = "duplicate_of" if row.has("duplicate_of") else "possible_duplicate_of"
+        other = (row.number(named) or 0) - 1
+        if said == "duplicate" and (other == index or not 0 <= other < len(titles)):
+            raise _of_which_record(row)
+        overrides[index] = other if said == "duplicate" else None
+    return overrides
 
 
-def _choices(
-    path: Path, rows: Iterable[Marked], review: Review, *, only_edits: bool
-) -> dict[int, Choice]:
-    finder, choices, lines = Finder(review), dict[int, Choice](), dict[int, int]()
+def _is_the_title(given: str, title: str) -> bool:
+    return letters_of(given) in ("", letters_of(title)) or is_spoilt_copy(given, title)
+
+
+def _of_which_record(row: MarkedRow) -> InputError:
+    return InputError(
+        say(
+            "{where}: a duplicate of which record? Put its number under duplicate_of.",
+            where=row.where,
+        )
+    )
+
+
+def _choices(rows: Iterable[MarkedRow], held: Decisions, *, only_edits: bool) -> dict[int, Choice]:
+    finder, choices, lines = RecordFinder(held), dict[int, Choice](), dict[int, int]()
     noted: dict[int, Choice] = {}
     for row in rows:
-        where = say("{path}, line {line}", path=path, line=row.line)
-        words = _persons_words(row.fields, where, is_ours=only_edits)
-        is_old = only_edits and _is_as_we_wrote_it(row.fields)
-        if not words or (is_old and not _is_forgotten(row, finder, review)):
-            noted |= _new_note(row, finder, review)
+        words = row.screening_words(is_ours=only_edits)
+        if not (words or row.has("human_note")):
             continue
-        index = _index_of(row, finder, where)
-        if _was_shown_as_a_paper(row.fields):
+        index = finder.numbered(row.number("record_number") or 0, row.cited)
+        if not words or (only_edits and row.is_unedited and not _is_forgotten(index, held)):
+            if row.has("human_note") and index is not None:
+                noted[index] = held.choice(index).with_note(row.fields["human_note"])
+            continue
+        index = _only_paper(row, finder) if index is None else index
+        if words != ["duplicate"] and _was_shown_as_a_paper(row):
             # It may have been merged since, and to decide a copy would undo that.
-            index = review.duplicates.original(index) if words != ["duplicate"] else index
-        if (choice := _choice(row, words, index, review, where, path)) is None:
+            index = held.duplicates.original(index)
+        if (choice := _choice(row, words, index, held)) is None:
             continue
-        if index in choices and _gist(choice) != _gist(choices[index]):
+        other = choices.get(index, choice)
+        if (choice.decision, choice.duplicate_of) != (other.decision, other.duplicate_of):
             raise InputError(
                 say(
                     "{where}: line {other} decides the same record otherwise. Keep one of the two.",
-                    where=where,
+                    where=row.where,
                     other=lines[index],
                 )
             )
         choices[index], lines[index] = choice, row.line
-    return {i: c for i, c in (noted | choices).items() if not c.says_the_same_as(review.choice(i))}
+    return {i: c for i, c in (noted | choices).items() if not c.says_the_same_as(held.choice(i))}
 
 
-def _new_note(row: Marked, finder: Finder, review: Review) -> dict[int, Choice]:
-    """On a row whose decision stays as it is."""
-    note = row.fields.get("human_note")
-    if not note or (index := _numbered(row, finder)) is None:
-        return {}
-    return {index: review.choice(index).with_note(note)}
+def _was_shown_as_a_paper(row: MarkedRow) -> bool:
+    words = row.panel_words()
+    return bool(words) and "duplicate" not in words and not row.has("not_duplicate_of")
 
 
-def _numbered(row: Marked, finder: Finder) -> int | None:
-    return finder.numbered(_number(row.fields.get("record_number", "")) or 0, row.cited)
-
-
-def _gist(choice: Choice) -> tuple[str | None, str | None]:
-    return choice.decision, choice.duplicate_of
-
-
-def _was_shown_as_a_paper(fields: dict[str, str]) -> bool:
-    panels = _panels_words(fields)
-    return bool(panels) and "duplicate" not in panels and not fields.get("not_duplicate_of")
-
-
-def _is_as_we_wrote_it(fields: dict[str, str]) -> bool:
-    final, human = fields.get("decision"), fields.get("human_decision")
-    if fields.get("decided_by") == "person":
-        return final == human
-    return not human and (not final or final in (_panels_words(fields) or _ANY_WORD))
-
-
-def _is_forgotten(row: Marked, finder: Finder, review: Review) -> bool:
+def _is_forgotten(index: int | None, held: Decisions) -> bool:
     """After --no-save, say. Otherwise the store knows of it, or of a later one."""
-    if (index := _numbered(row, finder)) is None:
+    if index is None:
         return False
-    return not any(review.choice(each).made for each in (index, review.duplicates.original(index)))
+    return not any(held.choice(each).made for each in (index, held.duplicates.original(index)))
 
 
-def _persons_words(fields: dict[str, str], where: str, *, is_ours: bool) -> list[Said]:
-    """Two words, where a person has two columns to type in and they differ."""
-    final, human = (_said(fields.get(name, ""), where) for name in ("decision", "human_decision"))
-    if fields.get("decided_by") == "person":
-        if final != human and fields.keys() >= {"decision", "human_decision"}:
-            return [human or "undo", final or "undo"]
-        return [final or human or "undo"]
-    # With the panel's columns deleted, nothing under decision can be known for a person's.
-    is_ours = is_ours or fields.keys() >= {"record_number", "human_decision"}
-    edited = None if final in (_panels_words(fields) or _ANY_WORD * is_ours) else final
-    words: list[Said] = list(dict.fromkeys(word for word in (human, edited) if word))
-    return ["distinct"] if fields.get("not_duplicate_of") and not words else words
-
-
-def _panels_words(fields: dict[str, str]) -> Collection[str]:
-    """What the panel may have decided, as far as the row tells. Empty if it does not tell."""
-    if written := fields.get("panel_decision"):
-        return [written]
-    # The first release wrote no such column, and a user may delete it.
-    if "votes" not in fields:
-        return []
-    if not fields["votes"]:
-        if reasons := fields.get("reasons"):
-            return ["review" if reasons.startswith(_doubts()) else "duplicate"]
-        return ["review", "duplicate"]
-    if fields.get("reasons", "").startswith(_doubts()):
-        return ["review"]
-    votes = Counter(vote.rpartition(": ")[2] for vote in fields["votes"].split("; "))
-    leading = {"yes": "include", "no": "exclude"}.get(votes.most_common(1)[0][0], "review")
-    # Only the reasons tell whether --majority held, and whether the seats were of one model.
-    return [leading] if fields.get("reasons") or set(votes) == {"yes"} else [leading, "review"]
-
-
-@cache
-def _doubts() -> tuple[str, ...]:
-    """How the reasons of a record that the panel left for review begin, in any language."""
-    texts: list[str] = []
-    for language in get_args(Language):
-        with speaking(language):
-            texts += map(doubt_in_words, get_args(Doubt))
-    return tuple(texts)
-
-
-def _said(text: str, where: str) -> Said | None:
-    word = " ".join(unicodedata.normalize("NFKC", text).lower().removesuffix(".").split())
-    for said, words in _WORDS.items():
-        if word in words:
-            return said
-    if word == "possible duplicate":
-        return None
-    try:
-        label = read_label(word, where)
-    except InputError:
-        raise InputError(
-            say(
-                "{where}: the decision {word} is not understood. Write include, exclude, review, "
-                "duplicate, distinct or undo, or leave it empty.",
-                where=where,
-                word=repr(text[:40]),
-            )
-        ) from None
-    return None if label is None else "include" if label else "exclude"
-
-
-def _index_of(row: Marked, finder: Finder, where: str) -> int:
-    if (index := _numbered(row, finder)) is not None:
-        return index
+def _only_paper(row: MarkedRow, finder: RecordFinder) -> int:
     if len(papers := finder.papers(row.cited)) == 1:
         return papers[0]
     if papers:
         raise InputError(
             say(
                 "{where}: records {numbers} all fit. Say which in a column named record_number.",
-                where=where,
+                where=row.where,
                 numbers=", ".join(str(index + 1) for index in papers[:10]),
             )
         )
@@ -198,50 +137,36 @@ def _index_of(row: Marked, finder: Finder, where: str) -> int:
         say(
             "{where}: no record that is being screened has this record_number, PMID, DOI or title. "
             "Correct the row or remove it.",
-            where=where,
+            where=row.where,
         )
     )
 
 
-def _number(text: str) -> int | None:
-    """As a spreadsheet may show it: 1200, 1,200, 1200.0 or 1.2E+03."""
-    try:
-        number = float(unicodedata.normalize("NFKC", text).replace(",", "").strip("#' "))
-    except ValueError:
-        return None
-    return int(number) if number.is_integer() else None
-
-
-def _choice(
-    row: Marked, words: list[Said], index: int, review: Review, where: str, path: Path
-) -> Choice | None:
+def _choice(row: MarkedRow, words: list[Said], index: int, held: Decisions) -> Choice | None:
+    """None where the row asks for what is so already."""
+    earlier, merged = held.choice(index), held.duplicates.merged
     if len(words) > 1 and row.fields.get("decided_by", "person") == "person":
         # We wrote the same word in both, so the edit is the one that we do not hold.
-        held = review.choice(index)
-        own = "duplicate" if held.duplicate_of else held.decision or "undo"
-        if own in words and held.made > path.stat().st_mtime_ns:
+        own = "duplicate" if earlier.duplicate_of else earlier.decision or "undo"
+        if own in words and earlier.made > row.path.stat().st_mtime_ns:
             return None  # it was taken from this very file
-        words = [word for word in words if word != own and held.says_something] or words
+        words = [word for word in words if word != own and earlier.says_something] or words
     if len(words) > 1:
         raise InputError(
-            say("{where}: decision and human_decision differ. Make them the same.", where=where)
+            say("{where}: decision and human_decision differ. Make them the same.", where=row.where)
         )
-    is_merged = index in review.duplicates.merged
-    if words[0] == "distinct" and not (is_merged or index in review.duplicates.possible):
+    [said] = words
+    if said == "distinct" and not (index in merged or index in held.duplicates.possible):
         return None
-    number = _number(row.fields.get("duplicate_of", ""))
-    if words[0] == "duplicate" and is_merged:
+    if said == "duplicate" and index in merged:
         return None
     # With no number a row means its paper, whose copies may be set aside already.
-    means_a_copy = words[0] == "duplicate" and not row.fields.get("record_number")
-    if means_a_copy and any(link.other == index for link in review.duplicates.merged.values()):
+    means_a_copy = said == "duplicate" and not row.has("record_number")
+    if means_a_copy and any(link.other == index for link in merged.values()):
         return None
-    note = row.fields.get("human_note", review.choice(index).note)
-    compared = any(row.fields.get(n) for n in ("possible_duplicate_of", "not_duplicate_of"))
-    compared = compared or bool(number)
+    number, note = row.number("duplicate_of"), row.fields.get("human_note", earlier.note)
+    compared = row.has("possible_duplicate_of", "not_duplicate_of") or bool(number)
     try:
-        of = number and number - 1
-        return review.choice_for(index, words[0], of=of, note=note, compared=compared)
-    except InputError as error:
-        advice = say("Put its number in a column named duplicate_of.")
-        raise InputError(f"{where}: {error} {advice}") from None
+        return held.choice_for(index, said, of=number and number - 1, note=note, compared=compared)
+    except InputError:
+        raise _of_which_record(row) from None

@@ -16,10 +16,10 @@ from medmagi.files.citations.writing import Added, check_destination, write_reco
 from medmagi.files.output import Writer
 from medmagi.files.tables.rows import whole_characters
 from medmagi.results import Frozen, Result
+from medmagi.review.decisions.reading import read_overrides
+from medmagi.review.decisions.rows import DISTINCT, DUPLICATE, POSSIBLE, UNIQUE, written_by
 from medmagi.review.duplicates.grouping import Duplicates, Link, find_duplicates
 from medmagi.review.duplicates.normalize import Normalized
-from medmagi.review.duplicates.rulings import DISTINCT, DUPLICATE, POSSIBLE, UNIQUE, read_rulings
-from medmagi.review.marked_files import written_by
 from medmagi.review.record_store import RECORDS
 
 _COLUMNS = (
@@ -148,8 +148,8 @@ def _overrides(request: DedupeRequest, titles: Sequence[str]) -> _Overrides:
                 path=request.out,
             )
         )
-    typed = read_rulings(request.out, titles, request.encoding) if earlier else {}
-    given = read_rulings(request.decisions, titles, request.encoding) if request.decisions else {}
+    typed = read_overrides(request.out, titles, request.encoding) if earlier else {}
+    given = read_overrides(request.decisions, titles, request.encoding) if request.decisions else {}
     is_elsewhere = request.decisions and request.decisions.resolve() != request.out.resolve()
     unsaved = (o for index, o in typed.items() if not (is_elsewhere and index in given))
     if request.drop and any(other is not None for other in unsaved):

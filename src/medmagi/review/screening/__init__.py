@@ -1,1 +1,1 @@
-"""Screening: one motion, put to the panel for every record of a search export."""
+"""Screening: the panel votes on every record of a search export. `job.py` runs one."""

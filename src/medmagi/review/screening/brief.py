@@ -1,4 +1,4 @@
-"""Who screens, what they are told about a record, and how their votes are read."""
+"""The criteria, the seats that screen, their prompt, and the parsing of their votes."""
 
 import re
 from collections.abc import Sequence

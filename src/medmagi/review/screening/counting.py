@@ -7,16 +7,16 @@ from medmagi.batch import Progress
 from medmagi.core.language import current_language
 from medmagi.review.prisma import Flow
 from medmagi.review.screening.methods import methods_of
-from medmagi.review.screening.request import Request
+from medmagi.review.screening.request import ScreenRequest
+from medmagi.review.screening.results import Agreement, Counts, Human, Pilot, Screening, Share
 from medmagi.review.screening.review import Review
-from medmagi.review.screening.summary import Agreement, Counts, Human, Pilot, Screening, Share
 
 _FIRM = ("include", "exclude")
 
 
 def summary_of(
     review: Review,
-    request: Request,
+    request: ScreenRequest,
     chosen: Collection[int],
     seats: dict[str, str],
     progress: Progress,

@@ -5,11 +5,11 @@ from datetime import date
 from importlib.metadata import version
 
 from medmagi.core.language import current_language, say
-from medmagi.review.screening.request import Request
-from medmagi.review.screening.summary import Agreement, Human, Screening, Share
+from medmagi.review.screening.request import ScreenRequest
+from medmagi.review.screening.results import Agreement, Human, Screening, Share
 
 
-def methods_of(result: Screening, request: Request, dates: Collection[str]) -> str:
+def methods_of(result: Screening, request: ScreenRequest, dates: Collection[str]) -> str:
     sentences = [
         *_searches(result),
         *_panel(result, request, dates or [date.today().isoformat()]),
@@ -41,10 +41,10 @@ def _searches(result: Screening) -> Iterator[str]:
         )
 
 
-def _panel(result: Screening, request: Request, dates: Collection[str]) -> Iterator[str]:
+def _panel(result: Screening, request: ScreenRequest, dates: Collection[str]) -> Iterator[str]:
     yield say(
         "Records were screened on {what} with medmagi {version} ({when}).",
-        what=", ".join(request.text_columns) or say("title and abstract"),
+        what=", ".join(request.text_column) or say("title and abstract"),
         version=version("medmagi"),
         when=_period(dates),
     )
@@ -68,12 +68,12 @@ def _in_a_line(criteria: str) -> str:
     return "; ".join(line.strip(" ;.。") for line in criteria.splitlines() if line.strip())
 
 
-def _rules(request: Request) -> Iterator[str]:
-    if request.policy.majority:
+def _rules(request: ScreenRequest) -> Iterator[str]:
+    if request.majority:
         yield say("A majority of the reviewers included or excluded a record.")
     else:
         yield say("Only a unanimous vote included or excluded a record.")
-    if request.policy.one_model_excludes:
+    if request.one_model_excludes:
         yield say("The votes of a single model could exclude a record.")
     else:
         yield say("Excluding a record took the votes of at least two different models.")
@@ -116,7 +116,7 @@ def _agreement(agreement: Agreement) -> Iterator[str]:
         yield say("The person decided {n:,} of those with the votes hidden.", n=agreement.blind)
 
 
-def _numbers(result: Screening, request: Request) -> Iterator[str]:
+def _numbers(result: Screening, request: ScreenRequest) -> Iterator[str]:
     counts, pilot = result.counts.model_dump(), result.pilot
     if result.flow:
         yield say(

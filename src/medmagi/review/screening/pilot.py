@@ -1,12 +1,63 @@
-"""How a trial run did against what the user knows: labels, known includes and decisions."""
+"""Draws a pilot's records, and scores the panel against labels, known includes and decisions.
 
-from collections.abc import Collection
+A random sample alone holds too few includes to measure recall on, so likely ones are added.
+"""
 
-from medmagi.batch.estimate import Estimate
-from medmagi.review.screening.outcomes import reasons_of
+import random
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from medmagi.batch import Estimate
+from medmagi.core.language import say
+from medmagi.core.paths import from_home, names_a_file
+from medmagi.errors import InputError
+from medmagi.files.citations.reading import NamedColumns, read_records
+from medmagi.files.citations.record import Record
+from medmagi.files.citations.writing import SUFFIXES
+from medmagi.files.textfile import read_text
+from medmagi.review.decisions.state import RecordFinder
+from medmagi.review.screening.output import reasons_of
+from medmagi.review.screening.ranking import likeness
+from medmagi.review.screening.request import ScreenRequest
+from medmagi.review.screening.results import Missed, Pilot, Share
 from medmagi.review.screening.review import Review
-from medmagi.review.screening.sampling import Draw, labels_of
-from medmagi.review.screening.summary import Missed, Pilot, Share
+
+
+@dataclass
+class Draw:
+    is_pilot: bool = False
+    at_random: list[int] = field(default_factory=list)
+    likely: list[int] = field(default_factory=list)
+    known: set[int] = field(default_factory=set)
+    not_found: list[str] = field(default_factory=list)
+
+    @property
+    def indexes(self) -> list[int]:
+        return sorted({*self.at_random, *self.likely, *self.known})
+
+
+def draw(review: Review, request: ScreenRequest, seed: int, known: Iterable[Record]) -> Draw:
+    """A larger sample with the same seed holds the smaller one, whose votes are cached.
+
+    No decision of a person's changes the draw, so the pilot can be run again to score them.
+    """
+    drawn = _with_known(review, request, known)
+    if not request.is_pilot:
+        return drawn
+    distinct = [index for index in review.everything if index not in review.found.merged]
+    labelled = _labels(review) if request.labels else None
+    pool = [index for index in distinct if labelled is None or index in labelled]
+    random.Random(seed).shuffle(pool)
+    drawn.at_random = pool[: request.sample or 0]
+    usual = (request.sample or 0) if request.known else 0
+    if wanted := usual if request.likely is None else request.likely:
+        alike = likeness(review, distinct, drawn.known)
+        rest = set(pool).difference(drawn.indexes)
+        readable = sorted(index for index in rest if review.stored.cards[index].tokens)
+        drawn.likely = sorted(readable, key=lambda index: -alike[index])[:wanted]
+    return drawn
 
 
 def pilot_of(
@@ -30,7 +81,7 @@ def pilot_of(
         likely=len(drawn.likely),
         not_found=tuple(drawn.not_found),
     )
-    labels = labels_of(review) | dict.fromkeys(drawn.known, True)
+    labels = _labels(review) | dict.fromkeys(drawn.known, True)
     said = {index: review.choice(index).decision for index in judged}
     labels |= {i: word == "include" for i, word in said.items() if word in ("include", "exclude")}
     if not labels:
@@ -51,3 +102,74 @@ def pilot_of(
 def _missed(review: Review, index: int) -> Missed:
     reasons = reasons_of(review, index, review.ballots(index))
     return Missed(record=index + 1, title=review.stored.title_of(index), reasons=reasons)
+
+
+def _labels(review: Review) -> dict[int, bool]:
+    """By the copy that is kept, which takes the kindest label of its group."""
+    labels: dict[int, bool] = {}
+    for index, card in enumerate(review.stored.cards):
+        if card.label is not None:
+            original = review.duplicates.original(index)
+            labels[original] = card.label or labels.get(original, False)
+    return labels
+
+
+def _with_known(review: Review, request: ScreenRequest, known: Iterable[Record]) -> Draw:
+    finder, drawn = RecordFinder(review), Draw(request.is_pilot)
+    for cited in known:
+        name = cited.title or cited.doi or cited.pmid
+        if len(papers := finder.papers(cited)) > 1:
+            raise InputError(
+                say(
+                    "The known include {name} fits {n} records. Name it in another way: by its "
+                    "PMID, DOI or title.",
+                    name=repr(name[:100]),
+                    n=len(papers),
+                )
+            )
+        drawn.known.update(papers)
+        drawn.not_found += [] if papers else [name]
+    if request.known and not drawn.known:
+        raise InputError(
+            say(
+                "None of the known includes is among the records. Give each one's PMID, DOI or "
+                "whole title, and check that the search finds them."
+            )
+        )
+    return drawn
+
+
+def papers_named(known: Iterable[str], encoding: str | None) -> Iterator[Record]:
+    """Each is text or the name of a file. Only for a user who may read this machine's files."""
+    for given in known:
+        ends_like_a_file = given.lower().endswith((*SUFFIXES, ".txt"))
+        if (ends_like_a_file and not given.startswith("10.")) or names_a_file(given):
+            yield from _papers_in_file(from_home(given), encoding)
+        else:
+            yield from papers_in_text(given)
+
+
+def _papers_in_file(path: Path, encoding: str | None) -> list[Record]:
+    """An export, a table with a header, or a plain list."""
+    try:
+        found = list(read_records(path, NamedColumns(needs_abstract=False), encoding))
+    except InputError:
+        if path.suffix.lower() not in (".txt", ".csv"):
+            raise
+        found = []
+    named = [cited for cited in found if cited.title or cited.doi or cited.pmid]
+    return named or list(papers_in_text(read_text(path, encoding)))
+
+
+def papers_in_text(text: str) -> Iterator[Record]:
+    """A line is identifiers, or a reference with its PMID or DOI, or else a title."""
+    for line in filter(None, map(str.strip, text.splitlines())):
+        words = re.split(
+            r"[,;、]?\s+|[,、]|;(?=\d+\b(?!-))", re.sub(r"(?i)\b(pmid|doi)\b:?\s*", "", line)
+        )
+        cited = [Record.of(doi=word, pmid=word) for word in words if word]
+        if all(c.doi or c.pmid for c in cited):
+            yield from cited
+        else:
+            pmid = re.search(r"(?i)\bpmid:?\s*(\d+)", line)
+            yield Record.of(title=line, doi=line, pmid=pmid[1] if pmid else "")

@@ -1,66 +1,119 @@
-"""What a user asks to have screened, and how."""
+"""The input of a screening. The flags of `screen` and its Python keywords follow from it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import get_args
+from typing import Annotated, Any, Self, get_args
 
-from medmagi.core.language import say
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from medmagi.core.language import complaint, language_of, say
 from medmagi.core.paths import from_home, names_a_file
-from medmagi.errors import InputError
+from medmagi.core.settings import Settings
+from medmagi.core.settings.options import option
+from medmagi.errors import BadArgument, InputError
 from medmagi.files.citations.reading import NamedColumns
 from medmagi.files.citations.writing import check_destination
 from medmagi.files.output import check_writable
 from medmagi.files.tables.rows import name_key
+from medmagi.results import Frozen, Language
 from medmagi.review.screening.verdicts import Decided, Policy
 
 
-@dataclass(frozen=True)
-class Request:
-    files: Sequence[Path]
-    include: Sequence[str]
-    exclude: Sequence[str]
-    out: Path | None
-    policy: Policy
-    title_column: str | None = None
-    abstract_column: str | None = None
-    text_columns: Sequence[str] = ()
-    sample: int | None = None
-    labels: str | None = None
-    restart: bool = False
-    known: Sequence[str] = ()
-    """Papers that belong in the review: PMIDs, DOIs, titles, or files of them."""
-    likely: int | None = None
-    decisions: Path | None = None
-    only: Sequence[str] = ()
-    ranked: bool = False
-    prisma: Path | None = None
-    batch: Path | None = None
+def listed(given: Any) -> list[Any]:
+    """One value stands for a list of one."""
+    if given is None:
+        return []
+    is_one = isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable)
+    return [given] if is_one else list(given)
+
+
+def _flag(name: str, metavar: str | None, description: str, default: Any = None) -> Any:
+    return option(default, "run", description, name, metavar)
+
+
+_Path = Annotated[Path, AfterValidator(from_home)]
+_Texts = Annotated[list[str], BeforeValidator(listed)]
+_Papers = Annotated[list[str], BeforeValidator(lambda given: list(map(str, listed(given))))]
+_UNUSUAL = "If its name is not a usual one."
+
+
+class ScreenRequest(Frozen):
+    files: list[_Path] = Field(default_factory=list)
+    include: _Texts = Field(default_factory=list)
+    exclude: _Texts = _flag("--exclude", "CRITERIA", "What rules one out.", [])
+    out: _Path | None = _flag("--out", "FILE", "Ends in .ris, .nbib, .csv, .tsv, .xlsx or .jsonl.")
+    title_column: str | None = _flag("--title-column", "COLUMN", _UNUSUAL)
+    abstract_column: str | None = _flag("--abstract-column", "COLUMN", _UNUSUAL)
+    text_column: _Texts = _flag("--text-column", "COLUMN", "Screen any text.", [])
+    majority: bool = _flag(
+        "--majority", None, "Let a majority decide, not only a unanimous panel.", False
+    )
+    one_model_excludes: bool = _flag(
+        "--one-model-excludes", None, "Exclude without a second model's vote.", False
+    )
+    sample: int | None = _flag("--sample", "N", "Pilot on N random records.")
+    labels: str | None = _flag("--labels", "COLUMN", "Your own decisions, to score the panel by.")
+    known: _Papers = _flag("--known", "PAPER", "A known include: PMID, DOI, title or a file.", [])
+    likely: int | None = _flag(
+        "--likely", "N", "Add N likely includes to the pilot. [--sample, with --known]"
+    )
+    decisions: _Path | None = _flag(
+        "--decisions", "FILE", "A person's decisions. They win, and are kept."
+    )
+    only: _Texts = _flag(
+        "--only", "DECISION", "Write only include, exclude, review or duplicate records.", []
+    )
+    ranked: bool = _flag("--ranked", None, "Write the likeliest includes first.", False)
+    prisma: _Path | None = _flag("--prisma", "FILE", "Draw the PRISMA 2020 flow diagram, as SVG.")
+    batch: _Path | None = _flag(
+        "--batch",
+        "FOLDER",
+        "Call no model: write batch files to FOLDER/calls, and read FOLDER/results.",
+    )
+    restart: bool = _flag(
+        "--restart", None, "Begin a new run in place of resuming the earlier one.", False
+    )
     folder: Path | None = None
     """Where files are kept for a user who gave no path, and so is shown none."""
-    screening_id: str | None = None
-    """In the web app, which keeps each screening's decisions apart from any other's."""
 
-    def __post_init__(self) -> None:
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """None leaves a value at its default."""
+        try:
+            request = cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise BadArgument(
+                say(
+                    "Bad value for '{name}'{where}: {cause}. Correct it and try again.",
+                    name=problem["loc"][0],
+                    where="",
+                    cause=complaint(problem),
+                )
+            ) from None
+        request._check()
+        return request
+
+    def _check(self) -> None:
         if not self.files:
             raise InputError(say("There is no file to screen. Name a search export."))
         if len({path.resolve() for path in self.files}) < len(self.files):
             raise InputError(
                 say("A file is named twice, which would spoil the counts. Name it once.")
             )
-        if self.sample is not None and (not isinstance(self.sample, int) or self.sample < 1):
+        if self.sample is not None and self.sample < 1:
             raise InputError(
                 say(
                     "Cannot sample {sample!r} records. Give --sample 1 or more.", sample=self.sample
                 )
             )
-        if self.likely is not None and (not isinstance(self.likely, int) or self.likely < 0):
+        if self.likely is not None and self.likely < 0:
             raise InputError(say("Give --likely a whole number, 0 or more."))
-        if self.text_columns and self.abstract_column:
+        if self.text_column and self.abstract_column:
             raise InputError(
                 say("--text-column takes the place of --abstract-column. Give only one.")
             )
-        if self.labels and name_key(self.labels) in map(name_key, self.text_columns):
+        if self.labels and name_key(self.labels) in map(name_key, self.text_column):
             raise InputError(
                 say("The seats would read the labels. Take that column off --text-column.")
             )
@@ -77,11 +130,18 @@ class Request:
     @property
     def kept(self) -> list[str]:
         """The decisions whose records are written; empty for all. "Included" is "include"."""
-        words = (word for text in self.only for word in str(text).replace(",", " ").split())
+        words = (word for text in self.only for word in text.replace(",", " ").split())
         return [
             next((each for each in get_args(Decided) if word.lower().startswith(each)), word)
             for word in words
         ]
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(self.majority, self.one_model_excludes)
+
+    def language(self, settings: Settings) -> Language:
+        return settings.language or language_of("\n".join(self.include))
 
     def shown(self, path: Path) -> str:
         return path.name if self.folder and path.is_relative_to(self.folder) else str(path)
@@ -114,6 +174,6 @@ class Request:
 
     @property
     def wanted(self) -> NamedColumns:
-        others = dict.fromkeys(self.text_columns, "--text-column")
+        others = dict.fromkeys(self.text_column, "--text-column")
         others |= {self.labels: "--labels"} if self.labels else {}
-        return NamedColumns(self.title_column, self.abstract_column, others, not self.text_columns)
+        return NamedColumns(self.title_column, self.abstract_column, others, not self.text_column)

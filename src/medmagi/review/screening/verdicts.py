@@ -1,4 +1,4 @@
-"""From ballots to a decision. Pure, and when in any doubt it leaves the record to a person."""
+"""Turns the ballots on a record into a decision. In any doubt the record is left to a person."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -64,6 +64,7 @@ def criterion_of(ballot: Ballot) -> str:
 
 
 def doubt_in_words(doubt: Doubt) -> str:
+    """With no colon, by which `MarkedRow.panel_words` tells a doubt from other reasons."""
     return {
         "split": say("The seats disagree"),
         "unsure": say("The seats are unsure"),

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from medmagi.servers.web.screening import downloads, overview, records, uploading
-from medmagi.servers.web.screening.workspaces import lifespan
+from medmagi.servers.web.screening import overview, records
+from medmagi.servers.web.screening.workspace import lifespan
 
 router = APIRouter(lifespan=lifespan)
-for pages in (uploading, overview, records, downloads):
-    router.include_router(pages.router)
+router.include_router(overview.router)
+router.include_router(records.router)

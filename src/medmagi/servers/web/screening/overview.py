@@ -1,12 +1,14 @@
-"""A screening's own page: its cost, its progress, what is left to decide, and its results."""
+"""The pages of a screening as a whole: upload, cost, progress, results and downloads."""
 
 import asyncio
+import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse, RedirectResponse
+from starlette.background import BackgroundTask
 
 from medmagi.core.language import say
 from medmagi.errors import InputError, MedmagiError
@@ -14,14 +16,64 @@ from medmagi.report.events import describe
 from medmagi.report.screen import human_lines, pilot_lines
 from medmagi.review.decisions.reading import read_decisions
 from medmagi.review.prisma import in_words
+from medmagi.review.screening.output import selected, write_screened
+from medmagi.review.screening.ranking import ranks_of
+from medmagi.review.screening.review import Review
+from medmagi.review.screening.verdicts import Decided
 from medmagi.servers.web.rendering import fragment, page, status_of
-from medmagi.servers.web.screening import controls, queues
-from medmagi.servers.web.screening.setup import Trial
-from medmagi.servers.web.screening.workspace import Workspace
-from medmagi.servers.web.screening.workspaces import TheWorkspace, TheWorkspaces, keep_upload
+from medmagi.servers.web.screening import queues
+from medmagi.servers.web.screening.setup import (
+    MOST_FILES,
+    PilotForm,
+    Setup,
+    check_setup,
+    for_a_page,
+    pilot_in,
+    typed,
+    uploads_in,
+    with_panel,
+)
+from medmagi.servers.web.screening.workspace import (
+    TheWorkspace,
+    TheWorkspaces,
+    Workspace,
+    Workspaces,
+    keep_upload,
+)
 from medmagi.servers.web.state import TheForm
 
 router = APIRouter(prefix="/screen")
+
+
+@router.get("")
+async def start_page(request: Request, workspaces: TheWorkspaces) -> Response:
+    return _form(request, workspaces, Setup(models=tuple(workspaces.catalog.models)))
+
+
+@router.get("/upload")
+async def back_to_the_form() -> Response:
+    """Where a refused upload leaves the browser, and so where a change of language leads."""
+    return RedirectResponse("/screen", 303)
+
+
+@router.post("/upload")
+async def upload(request: Request, workspaces: TheWorkspaces) -> Response:
+    async with request.form(max_files=MOST_FILES) as form:
+        reading = {n: typed(form, n) for n in ("title_column", "abstract_column", "encoding")}
+        ticks = {name: name in form for name in ("blind", "titles_alone")}
+        setup = with_panel(Setup.model_validate(reading | ticks), form)
+        try:
+            if not workspaces.catalog.settings.save:
+                raise InputError(
+                    say("This server saves nothing, so it cannot keep your decisions.")
+                )
+            if not (uploads := uploads_in(form)):
+                raise InputError(say("Choose a file under “Search exports”."))
+            check_setup(setup, workspaces.catalog)
+            workspace = await workspaces.create(uploads, setup)
+        except MedmagiError as error:
+            return _form(request, workspaces, setup, error)
+    return RedirectResponse(f"/screen/{workspace.id}", 303)
 
 
 @router.get("/{screening_id}")
@@ -41,11 +93,11 @@ async def progress(workspace: TheWorkspace) -> Response:
 @router.post("/{screening_id}/start")
 async def start(request: Request, form: TheForm, workspace: TheWorkspace) -> Response:
     try:
-        await workspace.start(controls.trial_in(form) if "pilot" in form else None)
+        await workspace.start(pilot_in(form) if "pilot" in form else None)
     except MedmagiError as error:
-        typed = {name: controls.typed(form, name) for name in Trial.model_fields}
+        given = {name: typed(form, name) for name in PilotForm.model_fields}
         return await _page(
-            request, workspace, error, **({"trial": typed} if "pilot" in form else {})
+            request, workspace, error, **({"trial": given} if "pilot" in form else {})
         )
     return _back_to(workspace)
 
@@ -58,9 +110,9 @@ async def stop(workspace: TheWorkspace) -> Response:
 
 @router.post("/{screening_id}/criteria")
 async def change(request: Request, form: TheForm, workspace: TheWorkspace) -> Response:
-    setup = controls.with_panel(workspace.setup, form)
+    setup = with_panel(workspace.setup, form)
     try:
-        controls.check(setup, workspace.catalog)
+        check_setup(setup, workspace.catalog)
         await workspace.change(setup)
     except MedmagiError as error:
         return await _page(request, workspace, error, fields=setup)
@@ -69,7 +121,7 @@ async def change(request: Request, form: TheForm, workspace: TheWorkspace) -> Re
 
 @router.post("/{screening_id}/blind")
 async def hide_votes(form: TheForm, workspace: TheWorkspace) -> Response:
-    workspace.hide_votes(controls.typed(form, "blind") == "on")
+    workspace.hide_votes(typed(form, "blind") == "on")
     return _back_to(workspace)
 
 
@@ -78,16 +130,14 @@ async def take_decisions(request: Request, workspace: TheWorkspace) -> Response:
     async with request.form(max_files=1) as form:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                if not (uploads := controls.uploads_in(form)):
+                if not (uploads := uploads_in(form)):
                     raise InputError(say("Choose a file under “Decisions from a file”."))
                 path = await asyncio.to_thread(keep_upload, uploads[0], Path(folder))
                 choices = await asyncio.to_thread(
                     read_decisions, path, workspace.review, workspace.setup.encoding or None
                 )
             except InputError as error:
-                return await _page(
-                    request, workspace, InputError(controls.for_a_page(error, Path(folder)))
-                )
+                return await _page(request, workspace, InputError(for_a_page(error, Path(folder))))
     await workspace.decide(choices)
     return RedirectResponse(f"/screen/{workspace.id}?taken={len(choices)}", 303)
 
@@ -98,6 +148,54 @@ async def delete(screening_id: str, workspaces: TheWorkspaces) -> Response:
     return RedirectResponse("/screen", 303)
 
 
+@router.get("/{screening_id}/prisma.svg")
+async def diagram(workspace: TheWorkspace) -> Response:
+    result = await asyncio.to_thread(workspace.summary)
+    return Response(result.to_svg(), media_type="image/svg+xml")
+
+
+@router.get("/{screening_id}/methods.txt")
+async def methods(workspace: TheWorkspace) -> Response:
+    return PlainTextResponse((await asyncio.to_thread(workspace.summary)).methods)
+
+
+@router.get("/{screening_id}/download")
+async def download(
+    workspace: TheWorkspace,
+    kind: Literal["xlsx", "csv", "ris", "nbib", "jsonl"] = "xlsx",
+    only: Decided | Literal[""] = "",
+    ranked: bool = False,
+) -> Response:
+    folder = tempfile.mkdtemp()
+    out = Path(folder, f"{only or 'screened'}.{kind}")
+    try:
+        await asyncio.to_thread(_write, out, workspace.review.snapshot(), only, ranked=ranked)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    return FileResponse(out, filename=out.name, background=BackgroundTask(shutil.rmtree, folder))
+
+
+def _write(out: Path, review: Review, only: str, *, ranked: bool) -> None:
+    ranks = ranks_of(review, review.everything)
+    indexes = selected(review, review.everything, only.split(), ranks if ranked else None)
+    write_screened(out, review, indexes, ranks)
+
+
+def _form(
+    request: Request, workspaces: Workspaces, setup: Setup, error: MedmagiError | None = None
+) -> Response:
+    return page(
+        request,
+        "screening/start",
+        status_of(error) if error else 200,
+        fields=setup,
+        catalog=workspaces.catalog,
+        screenings=workspaces.listed(),
+        error=for_a_page(error or "", workspaces.home),
+    )
+
+
 def _back_to(workspace: Workspace) -> Response:
     return RedirectResponse(f"/screen/{workspace.id}", 303)
 
@@ -105,14 +203,14 @@ def _back_to(workspace: Workspace) -> Response:
 async def _page(
     request: Request, workspace: Workspace, error: MedmagiError | None = None, **given: Any
 ) -> Response:
-    values = await asyncio.to_thread(_standing, workspace)
-    values["error"] = controls.for_a_page(error or "", workspace.folder)
+    values = await asyncio.to_thread(_overview_values, workspace)
+    values["error"] = for_a_page(error or "", workspace.folder)
     # A change of language leads back to this address, which a form's own does not serve.
     request.scope.update(path=f"/screen/{workspace.id}", query_string=b"")
     return page(request, "screening/overview", status_of(error) if error else 200, **values | given)
 
 
-def _standing(workspace: Workspace) -> dict[str, Any]:
+def _overview_values(workspace: Workspace) -> dict[str, Any]:
     is_running, result, setup = workspace.is_running, workspace.summary(), workspace.setup
     assert result.flow
     values: dict[str, Any] = {
@@ -120,7 +218,7 @@ def _standing(workspace: Workspace) -> dict[str, Any]:
         "is_running": is_running,
         "catalog": workspace.catalog,
         "fields": setup,
-        "trial": setup.trial or Trial(),
+        "trial": setup.trial or PilotForm(),
         "result": result,
         "progress": result.progress,
         "diagram": in_words(result.flow),
@@ -142,5 +240,5 @@ def _standing(workspace: Workspace) -> dict[str, Any]:
         except InputError as error:
             values["problem"] = str(error)
         values["problem"] = values["problem"] or workspace.review.first_error or ""
-    values["problem"] = controls.for_a_page(values["problem"], workspace.folder)
+    values["problem"] = for_a_page(values["problem"], workspace.folder)
     return values

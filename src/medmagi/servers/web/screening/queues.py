@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, get_args
 
 from medmagi.core.language import say
+from medmagi.files.tables.rows import letters_of
 from medmagi.servers.web.screening.workspace import Workspace
 
 Queue = Literal[
@@ -14,7 +15,7 @@ _ALWAYS_LISTED: set[Queue] = {"all", "review", "include", "exclude", "mine"}
 _TELLING: set[Queue] = {"review", "include", "exclude"}
 
 
-class Size(NamedTuple):
+class QueueSize(NamedTuple):
     queue: Queue
     name: str
     records: int
@@ -38,9 +39,11 @@ def allowed(workspace: Workspace, queue: Queue) -> Queue:
     return "all" if workspace.setup.blind and queue in _TELLING else queue
 
 
-def sizes(workspace: Workspace) -> list[Size]:
+def sizes(workspace: Workspace) -> list[QueueSize]:
     found = (
-        Size(queue, name_of(queue), sum(map(_test(workspace, queue), workspace.review.everything)))
+        QueueSize(
+            queue, name_of(queue), sum(map(_test(workspace, queue), workspace.review.everything))
+        )
         for queue in get_args(Queue)
         if allowed(workspace, queue) == queue
     )
@@ -61,6 +64,24 @@ def in_order(
         return stage, 0 if workspace.setup.blind else ranks.get(index, len(ranks)), index
 
     return sorted((i for i in review.everything if i == also or is_in(i)), key=place)
+
+
+def doubtful(workspace: Workspace) -> int:
+    """How many records wait for a person."""
+    review, is_for_review = workspace.review, _test(workspace, "review")
+    return sum(is_for_review(i) or i in review.duplicates.possible for i in review.everything)
+
+
+def matching(workspace: Workspace, indexes: list[int], words: str) -> list[int]:
+    """Those with this number, or with every word in their title, authors or identifiers."""
+    wanted = [letters_of(word) for word in words.split()]
+
+    def fits(index: int) -> bool:
+        cited = workspace.review.stored.record(index)
+        own = letters_of(f"{cited.title} {cited.authors} {cited.year} {cited.doi} {cited.pmid}")
+        return wanted == [str(index + 1)] or all(word in own for word in wanted)
+
+    return list(filter(fits, indexes))
 
 
 def _test(workspace: Workspace, queue: Queue) -> Callable[[int], bool]:

@@ -1,5 +1,6 @@
 """The page on which a person decides one record, and the lists that lead to it."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -12,15 +13,15 @@ from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.citations.record import Record
 from medmagi.results import Ballot
-from medmagi.review.decisions.choices import LONGEST_NOTE, Choice, Said
+from medmagi.review.decisions.choice import LONGEST_NOTE, Choice, Said
 from medmagi.review.duplicates import Link
 from medmagi.review.screening.brief import locate
 from medmagi.review.screening.verdicts import Verdict, criterion_of, doubt_in_words
 from medmagi.servers.web.rendering import page
-from medmagi.servers.web.screening import controls, queues
+from medmagi.servers.web.screening import queues
 from medmagi.servers.web.screening.queues import Queue
-from medmagi.servers.web.screening.workspace import Workspace
-from medmagi.servers.web.screening.workspaces import TheWorkspace
+from medmagi.servers.web.screening.setup import typed
+from medmagi.servers.web.screening.workspace import TheWorkspace, Workspace
 from medmagi.servers.web.state import TheForm
 from medmagi.servers.web.wording import in_page_words
 
@@ -29,7 +30,7 @@ _PAGE = 50
 
 
 @dataclass(frozen=True)
-class Shown:
+class RecordView:
     """A record as a page may show it. Hidden votes are not in the page at all."""
 
     workspace: Workspace
@@ -66,8 +67,8 @@ class Shown:
         return duplicates.merged.get(self.index) or duplicates.possible.get(self.index)
 
     @property
-    def twin(self) -> "Shown | None":
-        return Shown(self.workspace, self.link.other) if self.link else None
+    def twin(self) -> "RecordView | None":
+        return RecordView(self.workspace, self.link.other) if self.link else None
 
     @property
     def panel(self) -> Verdict | None:
@@ -130,7 +131,7 @@ async def list_page(
     queue = queues.allowed(workspace, queue)
     order = queues.in_order(workspace, queue, await workspace.ranks())
     if find.strip():
-        order = await workspace.matching(order, find)
+        order = await asyncio.to_thread(queues.matching, workspace, order, find)
     return page(
         request,
         "screening/list",
@@ -138,7 +139,7 @@ async def list_page(
         queue=queue,
         queue_name=queues.name_of(queue),
         lists=queues.sizes(workspace),
-        records=[Shown(workspace, index) for index in order[start : start + _PAGE]],
+        records=[RecordView(workspace, index) for index in order[start : start + _PAGE]],
         start=start,
         size=_PAGE,
         total=len(order),
@@ -165,13 +166,13 @@ async def record_page(
         request,
         "screening/record",
         workspace=workspace,
-        record=Shown(workspace, index),
-        last=Shown(workspace, last - 1) if last - 1 in review.everything else None,
+        record=RecordView(workspace, index),
+        last=RecordView(workspace, last - 1) if last - 1 in review.everything else None,
         queue=queue,
         queue_name=queues.name_of(queue),
         before=order[place - 1] + 1 if place else None,
         after=order[place + 1] + 1 if place + 1 < len(order) else None,
-        doubtful=sum(map(workspace.is_doubtful, review.everything)),
+        doubtful=queues.doubtful(workspace),
         longest_note=LONGEST_NOTE,
         in_words=in_words,
         in_page_words=in_page_words,
@@ -185,12 +186,12 @@ async def decide(
 ) -> Response:
     """Sent twice, it is still one decision. The reply comes only once it is on the disk."""
     index, queue = _index(workspace, number), queues.allowed(workspace, queue)
-    if (said := controls.typed(form, "said")) not in get_args(Said):
+    if (said := typed(form, "said")) not in get_args(Said):
         raise InputError(say("Press Include, Exclude or Unsure."))
     order = queues.in_order(workspace, queue, await workspace.ranks(), also=index)
     # The page says whether it hid the votes: the setting may have changed since it was drawn.
     blind = workspace.setup.blind and "blind" in form
-    note = controls.typed(form, "note")
+    note = typed(form, "note")
     choice = workspace.review.choice_for(index, cast(Said, said), note=note, blind=blind)
     await workspace.decide({index: choice})
     if said in ("undo", "distinct"):  # the record itself is still to be decided

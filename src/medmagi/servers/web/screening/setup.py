@@ -1,49 +1,48 @@
-"""What a screening in the web app is made of. It is kept in a folder, with the uploaded files."""
+"""A web screening's request and state: read from the forms, and kept in a folder with its files."""
 
-from collections.abc import Sequence
+import re
+import unicodedata
 from pathlib import Path
 from typing import Literal
 
 from pydantic import ValidationError
+from starlette.datastructures import FormData, UploadFile
 
+from medmagi.core import limits
 from medmagi.core.language import say
-from medmagi.errors import StoreError
+from medmagi.core.settings import Settings
+from medmagi.errors import InputError, StoreError
 from medmagi.files.output import replacing
 from medmagi.results import Frozen
-from medmagi.review.screening.request import Request
-from medmagi.review.screening.verdicts import Policy
+from medmagi.review.screening.request import ScreenRequest
+from medmagi.servers.catalog import Catalog
+from medmagi.servers.web.wording import refusal_in_page_words
 
 SETUP_FILE = "setup.json"
+MOST_FILES = 200
 
 
-class Trial(Frozen):
-    """A pilot's records."""
-
+class PilotForm(Frozen):
     sample: int = 50
     likely: int = 50
     known: str = ""
 
 
-class Setup(Frozen):
-    format_version: Literal[1] = 1
+class Setup(ScreenRequest):
+    """Its `files` are relative to the folder."""
+
+    format_version: Literal[1, 2] = 2
+    """Format 1 has each of the criteria as one text, which reads as a list of one."""
     created: str = ""
-    files: tuple[str, ...] = ()
-    """Relative to the folder."""
-    include: str = ""
-    exclude: str = ""
     models: tuple[str, ...] = ()
-    majority: bool = False
-    one_model_excludes: bool = False
     blind: bool = False
     titles_alone: bool = False
-    title_column: str = ""
-    abstract_column: str = ""
     encoding: str = ""
     runs: tuple[str, ...] = ()
     """Every run that was made for it, to be deleted with it."""
     run: str | None = None
     """The one whose votes are shown."""
-    trial: Trial | None = None
+    trial: PilotForm | None = None
     """Set while that run is a pilot."""
 
     @classmethod
@@ -57,25 +56,80 @@ class Setup(Frozen):
 
     def write(self, folder: Path) -> None:
         with replacing(folder / SETUP_FILE) as file:
-            file.write(self.model_dump_json().encode())
+            file.write(self.model_copy(update={"format_version": 2}).model_dump_json().encode())
 
-    @property
-    def names(self) -> Sequence[str]:
-        return [Path(file).name for file in self.files]
+    def request(self, folder: Path, trial: PilotForm | None = None) -> ScreenRequest:
+        changes: dict[str, object] = {"files": [folder / f for f in self.files], "folder": folder}
+        if self.titles_alone:
+            changes |= {"abstract_column": None, "text_column": [self.title_column or "title"]}
+        if trial:
+            known = [trial.known] if trial.known else []
+            changes |= {"sample": trial.sample or None, "likely": trial.likely, "known": known}
+        return self.model_copy(update=changes)
 
-    def request(self, folder: Path, trial: Trial | None = None) -> Request:
-        return Request(
-            files=[folder / file for file in self.files],
-            include=[self.include],
-            exclude=[self.exclude],
-            out=None,
-            policy=Policy(self.majority, self.one_model_excludes),
-            title_column=self.title_column or None,
-            abstract_column=None if self.titles_alone else self.abstract_column or None,
-            text_columns=[self.title_column or "title"] if self.titles_alone else [],
-            sample=(trial.sample or None) if trial else None,
-            likely=trial.likely if trial else None,
-            known=[trial.known] if trial and trial.known else [],
-            folder=folder,
-            screening_id=folder.name,
+
+def typed(form: FormData, name: str) -> str:
+    value = form.get(name)
+    return value.replace("\r\n", "\n").strip() if isinstance(value, str) else ""
+
+
+def uploads_in(form: FormData) -> list[UploadFile]:
+    return [f for f in form.getlist("files") if isinstance(f, UploadFile) and f.filename]
+
+
+def with_panel(setup: Setup, form: FormData) -> Setup:
+    """As it was typed, so that it can be shown again. Check it before use."""
+    models = tuple(dict.fromkeys(map(str, form.getlist("models"))))
+    texts = {name: [typed(form, name)] for name in ("include", "exclude")}
+    ticks = {name: name in form for name in ("majority", "one_model_excludes")}
+    return setup.model_copy(update={"models": models, **texts, **ticks})
+
+
+def check_setup(setup: Setup, catalog: Catalog) -> None:
+    include, exclude = "".join(setup.include), "".join(setup.exclude)
+    if not any(map(str.isalnum, include)):
+        raise InputError(say("Fill in “Inclusion criteria”."))
+    if max(len(include), len(exclude)) > limits.QUESTION_CHARS:
+        raise InputError(
+            say("The criteria are over {n:,} characters. Shorten them.", n=limits.QUESTION_CHARS)
         )
+    try:
+        Settings.checked({"encoding": setup.encoding or None}, {})
+    except InputError:
+        raise InputError(
+            say("Under “Text encoding”, give one such as cp932 or cp1252, or leave it empty.")
+        ) from None
+    if not setup.models or not set(setup.models) <= catalog.models.keys():
+        raise InputError(say("Tick at least one model under “Panel”."))
+
+
+def pilot_in(form: FormData) -> PilotForm:
+    def number(name: str, label: str) -> int:
+        digits = unicodedata.normalize("NFKC", typed(form, name)).replace(",", "") or "0"
+        if not (digits.isdecimal() and len(digits) < 10):
+            raise InputError(say("Give a whole number under “{control}”.", control=label))
+        return int(digits)
+
+    sample = number("sample", say("Random records"))
+    likely = number("likely", say("Likely includes"))
+    if not (sample or likely or typed(form, "known")):
+        raise InputError(say("The pilot has no records. Give a number under “Random records”."))
+    return PilotForm(sample=sample, likely=likely, known=typed(form, "known"))
+
+
+def for_a_page(error: object, folder: Path) -> str:
+    """The readers of files speak to the command's user, of flags and of paths."""
+    text = re.sub(rf"{re.escape(str(folder))}(?:[/\\]\w+)*[/\\]", "", str(error))
+    text = text.replace(say(", or screen any text with --text-column"), "")
+    controls = {
+        "--text-column Title": say("Screen titles alone"),
+        "--text-column": say("Title column"),
+        "--title-column": say("Title column"),
+        "--abstract-column": say("Abstract column"),
+        "--encoding": say("Text encoding"),
+        "--include": say("Inclusion criteria"),
+        "--exclude": say("Exclusion criteria"),
+    }
+    for flag, label in controls.items():
+        text = text.replace(flag, f"“{label}”")
+    return refusal_in_page_words(text)

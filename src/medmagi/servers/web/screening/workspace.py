@@ -1,36 +1,47 @@
-"""One screening, open in the server. All that it knows is on disk before a page shows it."""
+"""The screenings that a server keeps, a folder each. A change is on disk before a page shows it."""
 
 import asyncio
+import re
+import shutil
 import traceback
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, FastAPI, Request
+from starlette.datastructures import UploadFile
 
 from medmagi.batch import Estimate, Progress
 from medmagi.core.language import say
 from medmagi.core.redaction import log
 from medmagi.core.settings import Settings
-from medmagi.errors import SETTLED, InputError, MedmagiError
+from medmagi.errors import SETTLED, InputError, MedmagiError, StoreError
 from medmagi.events import Event, StageEvent
-from medmagi.files.tables.rows import letters_of
 from medmagi.job import Job
-from medmagi.review.decisions.choices import Choice
+from medmagi.review.decisions.choice import Choice
 from medmagi.review.screening.brief import Criteria
 from medmagi.review.screening.counting import summary_of
-from medmagi.review.screening.likeness import ranks_of
+from medmagi.review.screening.pilot import draw, papers_in_text
+from medmagi.review.screening.ranking import ranks_of
+from medmagi.review.screening.results import Screening
 from medmagi.review.screening.review import Review
 from medmagi.review.screening.screener import Screener
-from medmagi.review.screening.summary import Screening
-from medmagi.review.screening.verdicts import Votes
 from medmagi.servers.catalog import Catalog
-from medmagi.servers.web.screening.setup import Setup, Trial
+from medmagi.servers.runs import NoSuchRun
+from medmagi.servers.web.screening.setup import SETUP_FILE, PilotForm, Setup
 from medmagi.store import Store
 from medmagi.store.items import Items
+from medmagi.store.runs import new_run_id
 
+_LONGEST_NAME = 60
 _NO_SEATS: dict[str, object] = {"seats": [], "fallback": None, "reliability": []}
 
 
 class Workspace:
+    """One screening, open in the server."""
+
     def __init__(self, folder: Path, setup: Setup, catalog: Catalog) -> None:
         """Reads every file, so call it in a thread."""
         self.id, self.folder, self.setup, self.catalog = folder.name, folder, setup, catalog
@@ -58,8 +69,8 @@ class Workspace:
 
     async def decide(self, choices: Mapping[int, Choice]) -> None:
         async with self._deciding:
-            self._store.save_decisions(self.id, None, self.review.to_keep(choices))
-            # A ruling on a duplicate has every record compared again.
+            self._store.save_decisions(self.id, None, self.review.to_store(choices))
+            # A decision on a duplicate has every record compared again.
             await asyncio.to_thread(self.review.take, choices)
 
     def progress(self) -> Progress:
@@ -84,22 +95,6 @@ class Workspace:
             self._ranks = await asyncio.to_thread(ranks_of, self.review, self.review.everything)
         return self._ranks
 
-    def is_doubtful(self, index: int) -> bool:
-        """And so waits for a person."""
-        doubt = self.review.final(index).doubt
-        return doubt not in (None, "not_reached") or index in self.review.duplicates.possible
-
-    async def matching(self, indexes: list[int], words: str) -> list[int]:
-        """Those with this number, or with every word in their title, authors or identifiers."""
-        wanted = [letters_of(word) for word in words.split()]
-
-        def fits(index: int) -> bool:
-            cited = self.review.stored.record(index)
-            own = letters_of(f"{cited.title} {cited.authors} {cited.year} {cited.doi} {cited.pmid}")
-            return wanted == [str(index + 1)] or all(word in own for word in wanted)
-
-        return await asyncio.to_thread(list, filter(fits, indexes))
-
     async def notice_deletion(self) -> None:
         """The run may have been deleted from the history, and its votes with it."""
         is_idle = not (self.is_running or self._turn.locked())
@@ -122,7 +117,7 @@ class Workspace:
             self._trial = self._screener(job, self.setup.trial)
         return self._trial if self.setup.trial else None
 
-    async def start(self, trial: Trial | None) -> None:
+    async def start(self, trial: PilotForm | None) -> None:
         async with self._turn:
             if self.is_running:
                 return
@@ -149,7 +144,7 @@ class Workspace:
         async with self._turn:
             if self.is_running:
                 raise InputError(say("The panel is at work. Press Stop first."))
-            criteria = Criteria.checked([setup.include], [setup.exclude])
+            criteria = Criteria.checked(setup.include, setup.exclude)
             if (criteria, setup.models) != (self.review.criteria, self.setup.models):
                 setup = setup.model_copy(update={"run": None, "trial": None})
             self._save(setup)
@@ -184,8 +179,12 @@ class Workspace:
         panel = {"models": [offered[name] for name in self.setup.models], **_NO_SEATS}
         return Job(Settings.checked(settings.chosen() | panel, {}))
 
-    def _screener(self, job: Job, trial: Trial | None) -> Screener:
-        return Screener(job, self.setup.request(self.folder, trial), self.review)
+    def _screener(self, job: Job, trial: PilotForm | None) -> Screener:
+        request = self.setup.request(self.folder, trial)
+        # As text only: a visitor must not be able to name a file on the server.
+        known = papers_in_text("\n".join(request.known))
+        drawn = draw(self.review, request, job.settings.seed, known)
+        return Screener(job, self.review, request, drawn, lambda plan: ["screen", self.id, plan])
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, StageEvent) and event.stage == "wait":
@@ -193,9 +192,17 @@ class Workspace:
             self.waits = {name: wait for name, wait in waits.items() if wait.state == "running"}
 
     async def _run(self, screener: Screener) -> None:
+        job = screener.job
+
+        async def work() -> Screening:
+            job.note(
+                say("This is how it stood when the votes ended. Screening has it as it is now.")
+            )
+            return await asyncio.to_thread(screener.summary, await screener.vote())
+
         try:
-            stopped = (await screener.run()).progress.stopped
-            self.problem = "" if self._job and self._job.stop.pressed else stopped or ""
+            result = await job.run("screen", self.review.criteria.include, work)
+            self.problem = "" if job.stop.pressed else result.progress.stopped or ""
         except MedmagiError as error:
             self.problem = str(error)
         except Exception:
@@ -205,10 +212,113 @@ class Workspace:
 
     def _load_votes(self) -> None:
         items = Items(self._store, self.setup.run or "")
-
-        def votes_on(index: str) -> Votes | None:
-            saved = items.get(index)
-            return None if saved is None else Votes.model_validate_json(saved)
-
-        self.review.take_votes(votes_on, [int(index) for index, _ in items.all()])
+        self.review.load_votes(items, [int(index) for index, _ in items.all()])
         self._ranks = self._trial = None
+
+
+class Workspaces:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.home = catalog.settings.home / "screenings"
+        self._open: dict[str, Workspace] = {}
+        self._opening = asyncio.Lock()
+
+    def listed(self) -> list[tuple[str, Setup]]:
+        """Newest first."""
+        found = []
+        for path in self.home.glob(f"*/{SETUP_FILE}") if self.catalog.settings.save else ():
+            with suppress(StoreError):
+                found.append((path.parent.name, Setup.read(path.parent)))
+        return sorted(found, key=lambda pair: pair[1].created, reverse=True)
+
+    async def get(self, screening_id: str) -> Workspace:
+        self._folder(screening_id)  # it may have been deleted from a terminal
+        if screening_id not in self._open:
+            async with self._opening:
+                folder = self._folder(screening_id)
+                if screening_id not in self._open:
+                    opening = asyncio.to_thread(Workspace, folder, Setup.read(folder), self.catalog)
+                    self._open[screening_id] = await opening
+        return self._open[screening_id]
+
+    async def create(self, uploads: Sequence[UploadFile], setup: Setup) -> Workspace:
+        """Nothing is kept unless every file can be read."""
+        folder = self.home / new_run_id()
+        try:
+            workspace = await asyncio.to_thread(self._create, folder, uploads, setup)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        self._open[workspace.id] = workspace
+        return workspace
+
+    async def delete(self, screening_id: str) -> None:
+        async with self._opening:
+            folder = self._folder(screening_id)
+            if workspace := self._open.pop(screening_id, None):
+                await workspace.close()
+            with closing(Store(self.catalog.settings.home)) as store:
+                for run_id in Setup.read(folder).runs:
+                    store.delete(run_id)
+                store.delete_decisions(screening_id)
+            shutil.rmtree(folder)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(workspace.close() for workspace in self._open.values()))
+
+    def _folder(self, screening_id: str) -> Path:
+        is_an_id = self.catalog.settings.save and re.fullmatch("[0-9a-f]{10}", screening_id)
+        if not (is_an_id and (self.home / screening_id / SETUP_FILE).exists()):
+            raise NoSuchRun
+        return self.home / screening_id
+
+    def _create(self, folder: Path, uploads: Sequence[UploadFile], setup: Setup) -> Workspace:
+        for each in (self.home.parent, self.home):
+            with suppress(OSError):  # the upload says why
+                each.mkdir(mode=0o700, parents=True, exist_ok=True)
+        paths = [keep_upload(upload, folder / str(n)) for n, upload in enumerate(uploads, 1)]
+        files = [path.relative_to(folder) for path in paths]
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        setup = setup.model_copy(update={"files": files, "created": created})
+        workspace = Workspace(folder, setup, self.catalog)
+        setup.write(folder)
+        return workspace
+
+
+def keep_upload(upload: UploadFile, folder: Path) -> Path:
+    """Under the name that its owner knows it by, as far as that is safe in a path."""
+    name = re.sub(r"[^\w .()+-]", "_", re.split(r"[/\\]", upload.filename or "")[-1])
+    path = folder / (name[-_LONGEST_NAME:].strip(" .") or "upload")
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            shutil.copyfileobj(upload.file, file)
+    except OSError as error:
+        raise InputError(
+            say("The file cannot be kept: {cause}. Make room on the server.", cause=error.strerror)
+        ) from None
+    return path
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    app.state.workspaces = workspaces = Workspaces(app.state.registry.catalog)
+    yield
+    await workspaces.close()
+
+
+async def _workspaces(request: Request) -> Workspaces:
+    workspaces: Workspaces = request.app.state.workspaces
+    return workspaces
+
+
+TheWorkspaces = Annotated[Workspaces, Depends(_workspaces)]
+
+
+async def _workspace(screening_id: str, workspaces: TheWorkspaces) -> Workspace:
+    workspace = await workspaces.get(screening_id)
+    await workspace.notice_deletion()
+    return workspace
+
+
+TheWorkspace = Annotated[Workspace, Depends(_workspace)]

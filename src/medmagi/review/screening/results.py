@@ -1,5 +1,8 @@
 """What a screening returns. The decision on each record is in the file that it wrote."""
 
+import gzip
+import json
+from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import Field, PrivateAttr
@@ -9,11 +12,13 @@ from medmagi.batch.runner import Progress
 from medmagi.core.language import say, speaking
 from medmagi.errors import InputError
 from medmagi.files.citations.searches import SearchStamp
+from medmagi.files.tables.frames import frame_of
 from medmagi.results import Frozen, Result
 from medmagi.review.prisma import Flow, drawing_of
-from medmagi.review.screening.table import Table
 from medmagi.review.screening.verdicts import Doubt
 from medmagi.statistics.intervals import wilson
+
+_NUMBERS = ("duplicate_of", "possible_duplicate_of", "not_duplicate_of", "rank")
 
 
 class FileRead(Frozen):
@@ -110,6 +115,29 @@ class Human(Frozen):
         return self.included + self.excluded + self.unsure
 
 
+@dataclass(frozen=True)
+class ScreenedRows:
+    """The screened records, for a Python caller."""
+
+    packed: bytes
+    """JSON Lines, compressed: most callers never ask for the rows."""
+    index: Any = None
+    """Of the DataFrame that was screened."""
+
+    def rows(self) -> list[dict[str, Any]]:
+        rows = [json.loads(line) for line in gzip.decompress(self.packed).splitlines()]
+        for row in rows:
+            row.update((name, None) for name in _NUMBERS if row.get(name) == "")
+        return rows
+
+    def frame(self) -> Any:
+        frame = frame_of(self.rows())
+        if self.index is not None:
+            frame.index = self.index
+        ours = [name for name in _NUMBERS if name in frame and f"medmagi_{name}" not in frame]
+        return frame.astype(dict.fromkeys(ours, "Int64"))
+
+
 class Screening(Result):
     include: str
     exclude: str
@@ -140,7 +168,7 @@ class Screening(Result):
     renamed: dict[str, str] = Field(default_factory=dict)
     """The added columns that took another name, since the input has one of theirs."""
     prisma: str | None = None
-    _table: Table | None = PrivateAttr(None)
+    _table: ScreenedRows | None = PrivateAttr(None)
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """Each record with what was decided about it, as `out` has them."""
@@ -157,7 +185,7 @@ class Screening(Result):
         with speaking(self.language):
             return drawing_of(self.flow)
 
-    def _records(self) -> Table:
+    def _records(self) -> ScreenedRows:
         if self._table is None:
             raise InputError(say("A saved run holds no records. Call medmagi.screen again."))
         return self._table

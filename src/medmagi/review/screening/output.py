@@ -28,7 +28,7 @@ def selected(
     return sorted(indexes, key=lambda index: order.get(index, math.inf)) if order else indexes
 
 
-def write_outcomes(
+def write_screened(
     out: Path,
     review: Review,
     indexes: Sequence[int],

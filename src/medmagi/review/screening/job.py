@@ -1,0 +1,193 @@
+"""Runs `screen` from files to files, and carries a person's decisions from one run to the next."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from medmagi.batch import Progress, digest
+from medmagi.core.language import say, speaking
+from medmagi.errors import InputError
+from medmagi.files.output import Writer
+from medmagi.job import Job
+from medmagi.review.decisions.choice import Choice
+from medmagi.review.decisions.reading import read_decisions, read_edits
+from medmagi.review.screening.output import selected, write_screened
+from medmagi.review.screening.pilot import draw, papers_named
+from medmagi.review.screening.ranking import ranks_of
+from medmagi.review.screening.request import ScreenRequest
+from medmagi.review.screening.results import Screening
+from medmagi.review.screening.review import Review
+from medmagi.review.screening.screener import Screener
+
+
+class ScreenJob:
+    """Making one reads and checks everything, and calls no model. Then `await run()` once."""
+
+    def __init__(self, job: Job, request: ScreenRequest) -> None:
+        self._job, self._request, settings = job, request, job.settings
+        self.language = request.language(settings)
+        with speaking(self.language):
+            request.check_destinations()
+            self.review = review = Review(request, settings.encoding)
+            # Trying other criteria is what a pilot is for, so each try is a run of its own.
+            out = None if request.is_pilot else request.out and request.out.resolve()
+            try:
+                known = papers_named(request.known, settings.encoding)
+                self._drawn = drawn = draw(review, request, settings.seed, known)
+                self._decisions = _CarriedDecisions(
+                    job, review, digest([["screen", out]]) if out else None
+                )
+                self.screener = Screener(
+                    job, review, request, drawn, lambda plan: ["screen", out or plan]
+                )
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        self.review.stored.close()
+
+    def cautions(self) -> list[str]:
+        """What a user should know before leaving the run for the night."""
+        alone = say(
+            "With one model nothing is excluded: its no votes go to review. Add a second "
+            "model with -m, or pass --one-model-excludes, which needs no new calls."
+        )
+        return [alone] * self.screener.is_alone + self.screener.cautions()
+
+    async def run(self) -> Screening:
+        async def work() -> Screening:
+            self._decisions.store()
+            self.screener.load_votes()
+            return await asyncio.to_thread(self._finish, await self.screener.vote())
+
+        return await self._job.run("screen", self.review.criteria.include, work)
+
+    def write(
+        self, out: Path, writer: Writer | None = None
+    ) -> tuple[Sequence[int], dict[str, str]]:
+        """Returns the records that it wrote, and the added columns that took another name."""
+        order = self._ranks if self._request.ranked else None
+        indexes = selected(self.review, self.screener.chosen, self._request.kept, order)
+        keep = self._decisions.need_a_copy
+        return indexes, write_screened(out, self.review, indexes, self._ranks, writer, keep=keep)
+
+    @cached_property
+    def _ranks(self) -> dict[int, int]:
+        return ranks_of(self.review, self.screener.chosen, self._drawn.known)
+
+    def _finish(self, progress: Progress) -> Screening:
+        self._decisions.catch_up()
+        job, request, result = self._job, self._request, self.screener.summary(progress)
+        writer = Writer(job.settings.home, "screen", job.note, job.settings.encoding)
+        notes = [*self.cautions(), *result.notes]
+        update: dict[str, object] = {"notes": notes}
+        if request.out:
+            written, renamed = self.write(request.out, writer)
+            update |= {"written": len(written), "renamed": renamed}
+            if names := ", ".join(renamed.values()):
+                notes.append(
+                    say("Your columns keep their names, so the new ones are: {names}.", names=names)
+                )
+        self._decisions.store(is_written=True)
+        if request.prisma:
+            writer.write(request.prisma, result.to_svg().encode())
+            update["prisma"] = str(request.prisma)
+        return result.model_copy(update=update)
+
+
+class _CarriedDecisions:
+    """Decisions belong to the criteria, so an updated search or another export has them too.
+
+    Reworded criteria keep them as long as the output, and so the run's name, is the same.
+    """
+
+    def __init__(self, job: Job, review: Review, run_name: str | None) -> None:
+        """Takes the stored ones, then any typed into the output, then those of --decisions."""
+        self._job, self._review, request = job, review, review.request
+        self._edits: dict[int, Choice] = {}
+        self._is_unread = False
+        criteria = review.criteria.include, review.criteria.exclude
+        self._scope = digest(text.casefold().replace(";", " ").split() for text in criteria)
+        if job.settings.save:
+            if n := review.restore(job.store.decisions(self._scope, run_name)):
+                job.note(
+                    say("Stored decisions on records that are not in these files: {n:,}.", n=n)
+                )
+            if kept := sum(choice.says_something for choice in review.choices.values()):
+                job.note(say("A person's decisions kept from earlier runs: {n:,}.", n=kept))
+        # An edit is a difference from what we held when we wrote the file.
+        self._as_written, self._saved = review.snapshot(), _last_saved(request.out)
+        if request.out:
+            edits = read_edits(request.out, review, job.settings.encoding)
+            self._edits, self._is_unread = edits or {}, edits is None
+            if edits and request.out != request.decisions:
+                self._take(request.out, edits)
+        if request.decisions:
+            given = read_decisions(request.decisions, review, job.settings.encoding)
+            self._take(request.decisions, given)
+
+    def catch_up(self) -> None:
+        """Take what was saved in the output while the seats were voting."""
+        out = self._review.request.out
+        if out and out.exists() and _last_saved(out) != self._saved:
+            try:
+                edits = read_edits(out, self._as_written, self._job.settings.encoding)
+            except InputError as error:  # a slip of the pen must not cost the night's votes
+                self._job.note(str(error))
+                edits = None
+            self._is_unread = edits is None
+            if edits is not None and (changes := self._changes_to(edits)):
+                self._take(out, changes)
+                self._edits = edits
+                self.store()
+        if out and self._is_unread:
+            message = say(
+                "No decision could be taken from the earlier {out}. If it holds any, mend its "
+                "copy and give that to --decisions.",
+                out=out,
+            )
+            self._job.note(message)
+
+    def store(self, *, is_written: bool = False) -> None:
+        """Before the first call, so that a run that is killed has them.
+
+        A change of mind waits in the output until that is written again. The row then has two
+        words, and only what the store holds tells which of them is the new one.
+        """
+        job, review = self._job, self._review
+        waiting = {i for i in self._edits if self._as_written.choice(i).says_something}
+        due = {i: choice for i, choice in review.choices.items() if is_written or i not in waiting}
+        if due and job.settings.save:
+            job.store.save_decisions(self._scope, job.run_id, review.to_store(due))
+
+    @property
+    def need_a_copy(self) -> bool:
+        """Whether the earlier output may be the only place that holds some."""
+        return self._is_unread or (bool(self._review.choices) and not self._job.settings.save)
+
+    def _changes_to(self, edits: dict[int, Choice]) -> dict[int, Choice]:
+        """Since the run began. An edit that was erased gives way to what stood before it."""
+        erased = {i: self._as_written.choice(i) for i in self._edits.keys() - edits.keys()}
+        return {
+            index: choice.with_note(choice.note)  # which dates it now
+            for index, choice in (erased | edits).items()
+            if index not in self._edits or not choice.says_the_same_as(self._edits[index])
+        }
+
+    def _take(self, path: Path, choices: dict[int, Choice]) -> None:
+        job, review = self._job, self._review
+        replaced = sum(c.overturns(review.choice(index)) for index, c in choices.items())
+        review.take(choices)
+        shown = review.request.shown(path)
+        job.note(say("New decisions taken from {path}: {n:,}.", path=shown, n=len(choices)))
+        if replaced:
+            job.note(say("Earlier decisions that they replace: {n:,}.", n=replaced))
+        if not review.choices:
+            job.note(say("Decisions are read from the columns human_decision and decision."))
+
+
+def _last_saved(out: Path | None) -> tuple[int, int] | None:
+    status = out.stat() if out and out.exists() else None
+    return status and (status.st_mtime_ns, status.st_size)

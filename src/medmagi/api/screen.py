@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import inspect
 import json
 import os
 import tempfile
@@ -105,4 +106,14 @@ def _table(screening: ScreenJob, folder: Path, index: Any) -> ScreenedRows:
     return ScreenedRows(packed, index[[line - 1 for line in lines]])
 
 
+def _signature() -> inspect.Signature:
+    """With the request's options, for help() and for completion in a notebook."""
+    signature = inspect.signature(screen_async)
+    *named, settings = signature.parameters.values()
+    options = (each.name for each in options_of(ScreenRequest) if each.name != "decisions")
+    keywords = [inspect.Parameter(name, named[-1].kind, default=None) for name in options]
+    return signature.replace(parameters=[*named, *keywords, settings])
+
+
+screen_async.__dict__["__signature__"] = _signature()
 screen = blocking(screen_async)

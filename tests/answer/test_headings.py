@@ -122,7 +122,8 @@ def test_markdowns_other_headings(tmp_path, heading):
 )
 def test_a_wrapped_line_is_no_heading(tmp_path, start):
     (tmp_path / "note.txt").write_text(f"It is new.\n{start}\nZelvatrin after meals.")
-    assert medmagi.check("Zelvatrin after meals.", tmp_path / "note.txt").support != "supported"
+    [sentence] = medmagi.check("Zelvatrin after meals.", tmp_path / "note.txt").sentences
+    assert (sentence.support, sentence.passage) == ("unchecked", None)
 
 
 @pytest.mark.parametrize("heading", ["# Children", "Children", "# Children and adolescents"])
@@ -140,7 +141,8 @@ def test_a_section_runs_on_over_a_pdfs_page_break(tmp_path, heading):
 )
 def test_half_a_sentence_at_the_foot_of_a_page_is_no_heading(tmp_path, start):
     write_pdf(tmp_path / "a.pdf", f"{ADULTS}\n{start}", "Zelvatrin after meals.")
-    assert medmagi.check("Zelvatrin after meals.", tmp_path / "a.pdf").support != "supported"
+    [sentence] = medmagi.check("Zelvatrin after meals.", tmp_path / "a.pdf").sentences
+    assert (sentence.support, sentence.passage) == ("unchecked", None)
 
 
 def test_a_list_is_quoted_whole_under_its_heading(tmp_path):

@@ -65,7 +65,9 @@ def test_an_unknown_synonym_loses_no_concept(serve_model, serve_source):
     unknown = {"errorlist": {"phrasesnotfound": ["Zelvo"]}}
     serve_source("pubmed", pubmed({1: article(1, "It helped.")}, lambda _: hits(1, **unknown)))
     model = serve_model(playing(plan=WIDE)).model()
-    assert medmagi.search(TYPED, sources="pubmed", models=model).documents
+    result = medmagi.search(TYPED, sources="pubmed", models=model)
+    assert ([each.id for each in result.documents], result.related) == (["1"], [])
+    assert result.sources[0].notes == ["Not found in PubMed: Zelvo."]
 
 
 def test_when_nothing_bears_there_is_one_more_try(serve_model, serve_source):
@@ -84,7 +86,8 @@ def test_when_nothing_bears_there_is_one_more_try(serve_model, serve_source):
 def test_a_second_search_that_fails_is_not_no_evidence(serve_model, serve_source):
     serve_source("pubmed", lambda r: Response("", 500) if "gepants" in r.params["term"] else hits())
     model = serve_model(playing(plan=in_turn(PLAN, PLAN | {"concepts": [["gepants"]]}))).model()
-    assert medmagi.ask(TYPED, sources="pubmed", models=model, retries=0).failed
+    answer = medmagi.ask(TYPED, sources="pubmed", models=model, retries=0)
+    assert answer.failed and "HTTP 500" in answer.sections[0].error
 
 
 def test_a_second_search_repeats_no_document(serve_model, library):
@@ -98,7 +101,9 @@ def test_a_second_search_repeats_no_document(serve_model, library):
 def test_a_quick_answers_writer_judges_hits_that_match_in_part(serve_model, serve_source):
     serve_source("pubmed", boolean_pubmed({"1": ("", "Zelvatrin stops headache.")}))
     model = serve_model(playing(write="It stops headache [1].")).model()
-    assert medmagi.ask(TYPED, sources="pubmed", models=model, quick=True).summary
+    answer = medmagi.ask(TYPED, sources="pubmed", models=model, quick=True)
+    assert [(each.text, each.citations) for each in answer.summary] == [("It stops headache.", [1])]
+    assert [each.id for each in answer.references] == ["1"]
 
 
 @pytest.mark.parametrize(

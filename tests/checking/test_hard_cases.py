@@ -20,21 +20,37 @@ TABLE = """| Group | Dose (mg/kg) | Interval (h) |
 
 
 @pytest.mark.parametrize(
+    ("source", "claim", "support", "why"),
+    [
+        ("用量は０．５ｇである。", "５ｇである。", "unsupported", "0.5g"),
+        ("用量は２．５ｍｇである。", "用量は２．", "contradicted", "2.5mg"),
+        ("The dose is 23 mg.", "The dose is 2**3 mg.", "unsupported", "does not say 3 mg"),
+        (
+            "Do not:\n- Chew the tablets.\n\n- Crush the tablets.",
+            "Crush the tablets.",
+            "unchecked",
+            "Do not:",
+        ),
+        ("## Don't\n\n- Crush the tablets.", "Crush the tablets.", "unchecked", "Don't"),
+    ],
+)
+def test_a_copy_that_lost_its_context_is_flagged(source, claim, support, why):
+    [sentence] = medmagi.check(claim, against=source).sentences
+    assert sentence.support == support and why in sentence.reason
+
+
+@pytest.mark.parametrize(
     ("source", "claim"),
     [
-        ("用量は０．５ｇである。", "５ｇである。"),
-        ("用量は２．５ｍｇである。", "用量は２．"),
         ("> 5 mg is toxic.", "5 mg is toxic."),
         ("5 mg is toxic.", "> 5 mg is toxic."),
-        ("The dose is 23 mg.", "The dose is 2**3 mg."),
-        ("Do not:\n- Chew the tablets.\n\n- Crush the tablets.", "Crush the tablets."),
-        ("## Don't\n\n- Crush the tablets.", "Crush the tablets."),
         ("禁忌：\n・錠剤を砕く。", "錠剤を砕く。"),
         *((DOSE, f"## {heading}\n{DOSE}") for heading in ("Cures cancer", "Children", "Not true")),
     ],
 )
-def test_a_copy_that_lost_or_gained_its_context_is_not_supported(source, claim):
-    assert medmagi.check(claim, against=source).support != "supported"
+def test_a_copy_that_lost_or_gained_its_context_is_not_verbatim(source, claim):
+    result = medmagi.check(claim, against=source)
+    assert (result.support, result.sentences[0].passage) == ("unchecked", None)
 
 
 @pytest.mark.parametrize(

@@ -80,15 +80,21 @@ def test_a_seat_that_approves_with_an_irrelevant_quotation_is_outvoted(check):
 
 
 @pytest.mark.parametrize(
-    ("claim", "quote"),
+    ("claim", "quote", "support", "why"),
     [
-        ("The dose was 50 mg.", DOSE),
-        ("The dose was 25 mg.", DOSE),
-        ("Zelvatrin 25 mg twice daily was given to 250 adults.", SOURCE),
+        ("The dose was 50 mg.", DOSE, "unsupported", "does not say 50 mg"),
+        ("The dose was 25 mg.", DOSE, "unchecked", "it quoted does not give 25 mg"),
+        (
+            "Zelvatrin 25 mg twice daily was given to 250 adults.",
+            SOURCE,
+            "contradicted",
+            "not 25 mg",
+        ),
     ],
 )
-def test_a_lone_approving_seat_cannot_pass_a_wrong_dose(check, claim, quote):
-    assert check({"a": seat("supported", quote)}, claim).support != "supported"
+def test_a_lone_approving_seat_cannot_pass_a_wrong_dose(check, claim, quote, support, why):
+    [sentence] = check({"a": seat("supported", quote)}, claim).sentences
+    assert sentence.support == support and why in sentence.reason
 
 
 @pytest.mark.parametrize(("row", "is_supported"), [(2, True), (3, False)])
@@ -224,4 +230,4 @@ def test_a_real_server_runs_the_whole_check(llama):
     assert result.usage.output_tokens > 0
     # So small a model may ramble until it is cut off, but the server must take the request.
     assert result.error is None or "truncated" in result.error
-    assert retold.support != "supported" or retold.passage == FINDING
+    assert retold.passage in ([FINDING] if retold.support == "supported" else [FINDING, None])

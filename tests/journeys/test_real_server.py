@@ -64,8 +64,8 @@ def test_ask_never_passes_off_the_models_words_as_the_sources(smol, seats, tmp_p
     )
     for sentence in section.sentences:
         assert set(sentence.citations) <= {1}
-        assert sentence.citations or sentence.support != "supported"
-        assert sentence.support != "supported" or sentence.text.rstrip(".") in texts[0]
+        if sentence.support == "supported":
+            assert sentence.citations == [1] and sentence.text.rstrip(".") in texts[0]
     ballots = answer.decision.rounds[0] if answer.decision else []
     assert all(ballot.failure in MODELS_OWN_FAULT for ballot in ballots)
     assert all(b.quote in texts[0] for b in ballots if b.answer in ("yes", "no"))

@@ -283,7 +283,7 @@ def test_text_with_no_sentence_breaks_is_quoted_as_a_clipped_piece(folder, repea
     (folder / "dictation.txt").write_text(f"{words}zelvatrin eased migraine {words}")
     [sentence] = medmagi.ask("zelvatrin migraine", library=folder).sections[0].sentences[:1]
     assert "zelvatrin eased migraine" in sentence.text and len(sentence.text) < 600
-    assert sentence.text.startswith("…") and sentence.support != "supported"
+    assert (sentence.text[0], sentence.support, sentence.basis) == ("…", "unchecked", "quoted")
 
 
 def test_a_pdfs_heading_is_not_quoted_as_an_answer(folder):

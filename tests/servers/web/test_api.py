@@ -192,7 +192,8 @@ def test_no_request_can_supply_a_url_or_a_path(panel_site, serve, tmp_path):
     ):
         assert client.post("/api/v1/ask", json=ASK | choice).status_code == 422, choice
     body = {"claim": "Zelvatrin costs 91 yen.", "against": str(private), "models": []}
-    assert client.post("/api/v1/check", json=body).json()["support"] != "supported"
+    checked = client.post("/api/v1/check", json=body).json()
+    assert (checked["support"], checked["references"][0]["text"]) == ("unsupported", str(private))
     assert other.requests == client.models.requests == []
 
 

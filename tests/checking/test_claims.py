@@ -101,10 +101,8 @@ def test_a_copy_with_words_swapped_is_doubted_but_not_failed():
 
 
 def test_overlap_is_not_support():
-    assert (
-        checked("No evidence was found that zelvatrin reduces dementia", NULL).support
-        != "supported"
-    )
+    sentence = checked("No evidence was found that zelvatrin reduces dementia", NULL)
+    assert (sentence.support, sentence.passage) == ("unchecked", None)
 
 
 def test_true_paraphrases_are_not_flagged():
@@ -129,14 +127,25 @@ def test_no_altered_pubmedqa_sentence_is_supported(shared):
         ("... Zelvatrin cures migraine.", {}),
         ("Zelvatrin cures migraine ...", {}),
         ("It is old. Zelvatrin cures migraine", {"design": "web page"}),
-        ("Zelvatrin cures migraine.", {"retracted": True}),
-        ("## Myths\n\n- Zelvatrin cures migraine.", {}),
-        ("Zelvatrin cures migraine. That is false.", {}),
         ('He wrote "It is new. Zelvatrin cures migraine. Buy it." We disagree.', {}),
     ],
 )
 def test_verbatim_is_not_enough_where_the_source_does_not_assert_it(text, fields):
-    assert checked("Zelvatrin cures migraine.", text, **fields).support != "supported"
+    sentence = checked("Zelvatrin cures migraine.", text, **fields)
+    assert (sentence.support, sentence.passage) == ("unchecked", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "support", "why"),
+    [
+        ("Zelvatrin cures migraine.", {"retracted": True}, "unsupported", "was retracted"),
+        ("## Myths\n\n- Zelvatrin cures migraine.", {}, "unchecked", "under “Myths”"),
+        ("Zelvatrin cures migraine. That is false.", {}, "unchecked", "under “That is false.”"),
+    ],
+)
+def test_a_true_copy_of_what_the_source_takes_back_says_why(text, fields, support, why):
+    sentence = checked("Zelvatrin cures migraine.", text, **fields)
+    assert sentence.support == support and why in sentence.reason
 
 
 @pytest.mark.parametrize(
@@ -154,7 +163,8 @@ def test_a_sentence_is_verbatim_however_it_is_laid_out(text):
 def test_a_label_is_part_of_what_a_sentence_says():
     source = "ADULTS ONLY: Give the full dose."
     assert medmagi.check(source, against=source).support == "supported"
-    assert medmagi.check("CHILDREN: Give the full dose.", against=source).support != "supported"
+    [sentence] = medmagi.check("CHILDREN: Give the full dose.", against=source).sentences
+    assert (sentence.support, sentence.passage) == ("unchecked", None)
 
 
 def test_two_true_sentences_can_make_a_false_text():

@@ -4,7 +4,7 @@ import pytest
 
 import medmagi
 from medmagi.panel import Question
-from medmagi.panel.reading import read_answer
+from medmagi.panel.answer_parser import read_answer
 from tests.support.panels import FINDING, QUESTION
 from tests.support.roles import playing
 from tests.support.sources import write_library

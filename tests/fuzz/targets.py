@@ -12,7 +12,7 @@ from medmagi.checking.quotes import Cited
 from medmagi.files.citations.ris import read_ris
 from medmagi.files.documents.pubmed_xml import read_record
 from medmagi.panel import Question
-from medmagi.panel.reading import read_answer
+from medmagi.panel.answer_parser import read_answer
 from medmagi.results import Reference
 from medmagi.text.citations import cited_sentences
 from medmagi.text.sentences import split_sentences

@@ -22,8 +22,8 @@ from medmagi.evidence import prompting
 from medmagi.models import Caller, Failover, Prompt, json_object
 from medmagi.models.replies import Choice, Citations, Listed, ReplyForm, Text, asked_for
 from medmagi.panel import Member, Question, Reading, deliberate, tally
+from medmagi.panel.answer_parser import ANSWER_KEYS
 from medmagi.panel.briefs import opinions, read_ballot, system_prompt
-from medmagi.panel.reading import ANSWER_KEYS
 from medmagi.results import Ballot, Certainty, Decision, Level, Reference, Study
 from medmagi.text.citations import cited_sentences
 

@@ -19,7 +19,7 @@ from medmagi.evidence.prompting import labels_from, passage
 from medmagi.models import Caller, Failover, Prompt
 from medmagi.models.replies import Citations, Listed, ReplyForm, Unreadable, asked_for
 from medmagi.panel import Question, tally
-from medmagi.panel.reading import read_value
+from medmagi.panel.answer_parser import read_value
 from medmagi.results import COMBINED, Decision, Reference, Sentence, Study
 from medmagi.text.citations import cited_sentences
 

@@ -1,4 +1,4 @@
-"""Many items put to a panel: one resumable runner, and the record files that it screens."""
+"""The resumable runner that puts many items to a panel, for exams and screenings."""
 
 from medmagi.batch.estimate import Estimate, estimate
 from medmagi.batch.plan import digest, panel_plan

@@ -1,4 +1,4 @@
-"""What a batch will take, worked out before the first call."""
+"""Estimates the calls and cost of a batch before it starts."""
 
 from collections.abc import Collection, Sequence
 

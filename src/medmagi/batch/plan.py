@@ -1,4 +1,4 @@
-"""A batch's plan: all that its results depend on. Results of two plans never mix."""
+"""Decides whether a run can be resumed, by its plan: all that its results depend on."""
 
 import hashlib
 import json

@@ -19,8 +19,7 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from medmagi.batch.calls import FileRelay, Pending, check_settings
-from medmagi.batch.folder import Folder
+from medmagi.batch.file_relay import BatchFiles, FileRelay, Pending, check_settings
 from medmagi.batch.plan import Plan, digest, run_to_resume, sealed
 from medmagi.core.language import say
 from medmagi.errors import FATAL, SETTLED, Stopped
@@ -118,7 +117,7 @@ class Batch(Generic[R]):
         resumed = run.done > 0
         waiting = (pair for pair in items if not (resumed and self.is_done(pair[0])))
         if self._files:
-            await self._through_files(Folder(self._files, self._name[:8]), waiting, run)
+            await self._through_files(BatchFiles(self._files, self._name[:8]), waiting, run)
         else:
             run.stopped = await work_through(self._job, waiting, run.do, self._width())
         progress = run.end()
@@ -127,7 +126,7 @@ class Batch(Generic[R]):
         return progress
 
     async def _through_files(
-        self, folder: Folder, waiting: Iterable[tuple[str, T]], run: "_Pass[T, R]"
+        self, folder: BatchFiles, waiting: Iterable[tuple[str, T]], run: "_Pass[T, R]"
     ) -> None:
         job = self._job
         job.models.relay = relay = FileRelay(job, folder)

@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from medmagi.batch import digest
+from medmagi.panel.answer_parser import read_value
 from medmagi.panel.question import Form, Question
-from medmagi.panel.reading import read_value
 from medmagi.results import Document, Frozen, Level
 from medmagi.text.sentences import plain
 

@@ -16,7 +16,7 @@ _decode = json.JSONDecoder(strict=False).decode
 
 
 @dataclass(frozen=True, slots=True)
-class Returned:
+class BatchResult:
     """What came back for one call."""
 
     custom_id: str
@@ -34,16 +34,16 @@ def request_line(custom_id: str, body: dict[str, Any]) -> str:
     return f"{text}\n"
 
 
-def read_results(path: Path) -> Iterator[Returned | None]:
+def read_results(path: Path) -> Iterator[BatchResult | None]:
     """None for a line that is no result, as the last of a broken download is."""
     with refusing_unreadable(path), path.open("rb") as file, decoded(file, path, "utf-8") as text:
         text.reconfigure(errors="replace")  # a download may break off inside a character
         while line := text.readline(_LINE_CHARS):
             if line := line.lstrip("\ufeff").strip():
-                yield _returned(line)
+                yield _parsed(line)
 
 
-def _returned(line: str) -> Returned | None:
+def _parsed(line: str) -> BatchResult | None:
     try:
         fields = _decode(line)
     except (ValueError, RecursionError):
@@ -53,8 +53,10 @@ def _returned(line: str) -> Returned | None:
         case {"custom_id": str(name), "response": {"status_code": int(status)} as response}:
             error = fields.get("error")
             is_contradicted = error and status == 200
-            return Returned(name, 500 if is_contradicted else status, error or response.get("body"))
+            return BatchResult(
+                name, 500 if is_contradicted else status, error or response.get("body")
+            )
         # A call that was never made, as in a batch that expired.
         case {"custom_id": str(name), "error": error} if error:
-            return Returned(name, 500, error)
+            return BatchResult(name, 500, error)
     return None

@@ -1,4 +1,4 @@
-"""The one deliberation engine, and the questions that can be put to it."""
+"""Seats a panel of models, runs its vote and debate, and counts the ballots."""
 
 from medmagi.panel.briefs import Brief, DebateBrief, MotionBrief, Reading
 from medmagi.panel.engine import Rules, deliberate

@@ -1,17 +1,17 @@
-"""What the seats are told, and how their replies are read. Jobs differ only in their brief."""
+"""Briefs: the prompt that each seat gets, and how its reply is read. Jobs differ only in this."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from string import Template
 from typing import Any, Protocol
 
 from pydantic import JsonValue
 
-from medmagi.core.language import say
-from medmagi.core.prompts import quoted
-from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
-from medmagi.panel.opening import Opening
+from medmagi.core.language import current_language, say
+from medmagi.core.prompts import filled, quoted
+from medmagi.models import Caller, Prompt, Unreadable, estimate_tokens, json_object, object_schema
+from medmagi.panel.answer_parser import ANSWER_KEYS, read_answer
 from medmagi.panel.question import Question
-from medmagi.panel.reading import ANSWER_KEYS, read_answer
 from medmagi.panel.seating import Member
 from medmagi.results import Ballot
 
@@ -118,13 +118,54 @@ class MotionBrief:
 
 
 @dataclass(frozen=True)
+class Example:
+    question: Question
+    answer: str
+    explanation: str = ""
+
+
+@dataclass(frozen=True)
+class FirstPrompt:
+    """The user's own prompt for the blind round, solved (few-shot) examples, or both."""
+
+    template: str | None = None
+    """It takes the debate prompt's placeholders, and $examples."""
+    examples: Sequence[Example] = ()
+
+    @property
+    def placeholders(self) -> list[str]:
+        return Template(self.template or "").get_identifiers()
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens("".join([self.template or "", *map(_solved, self.examples)]))
+
+    def task(self, caller: Caller, values: Mapping[str, str]) -> str:
+        """The examples go first, unless the template gives them a place."""
+        shown = "\n\n".join(map(_solved, self.examples))
+        if self.template is None:
+            task = caller.prompt("debate", **values)
+        else:
+            language = "日本語" if current_language() == "ja" else "English"
+            task = filled(self.template, examples=shown, language=language, **values)
+        if not shown or "examples" in self.placeholders:
+            return task
+        return f"{caller.prompt('examples', examples=shown)}\n\n{task}"
+
+
+def _solved(example: Example) -> str:
+    working = example.explanation and quoted("source", example.explanation)
+    answer = say("Answer: {answer}", answer=example.answer)
+    return "\n".join(filter(None, [example.question.quoted, working, answer]))
+
+
+@dataclass(frozen=True)
 class DebateBrief:
     """Step-by-step reasoning in prose that ends with an answer line."""
 
     question: Question
     passages: tuple[str, ...] = ()
-    opening: Opening | None = None
-    """For the blind round alone."""
+    first_prompt: FirstPrompt | None = None
     insists_on_count: bool = False
     """Whether too many or too few letters are no answer. In an exam they are a wrong one."""
 
@@ -134,8 +175,8 @@ class DebateBrief:
             "opinions": opinions(caller, previous),
             "form": self._answer_form(),
         }
-        if self.opening and not previous:
-            task = self.opening.task(caller, values)
+        if self.first_prompt and not previous:
+            task = self.first_prompt.task(caller, values)
         else:
             task = caller.prompt("debate", **values)
         return Prompt(system_prompt(caller, member), task, self.passages)

@@ -1,4 +1,4 @@
-"""The rounds: a blind vote, then debate for as long as the seats differ."""
+"""Runs the rounds: a blind vote, then debate for as long as the seats differ."""
 
 import asyncio
 import hashlib
@@ -11,10 +11,13 @@ from medmagi.core.settings import Settings
 from medmagi.errors import SETTLED, CallError, InputError, ModelError
 from medmagi.events import SeatEvent
 from medmagi.models import Caller
-from medmagi.panel import cascade, tally
+from medmagi.panel import tally
 from medmagi.panel.briefs import Brief
 from medmagi.panel.seating import Member, distinct_models
 from medmagi.results import Ballot, Decision, Outcome
+
+# How many seats a cascade asks before the rest.
+_FIRST = 2
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,24 @@ class Rules:
         return cls(rounds, fallback, settings.cascade, settings.rotate, settings.seed)
 
     def asked_first(self, members: Sequence[Member]) -> int:
-        """How many seats end the blind round by agreeing."""
-        stops = self.cascade and cascade.may_stop(members, self.fallback)
-        return cascade.FIRST if stops else len(members)
+        """How many seats end the blind round by agreeing.
+
+        A cascade never stops ahead of the fallback seat, or of a seat that counts for more.
+        """
+        first, rest = members[:_FIRST], members[_FIRST:]
+        if not self.cascade or any(member.name == self.fallback for member in rest):
+            return len(members)
+        lightest = min(member.weight for member in first)
+        may_stop = _first_outweigh(members) or all(member.weight <= lightest for member in rest)
+        return _FIRST if may_stop else len(members)
+
+    def cascade_caveats(self, members: Sequence[Member]) -> list[str]:
+        """For a vote that stopped early. In a debate, a light dissenter could win others over."""
+        if self.rounds == 1 and _first_outweigh(members):
+            return []
+        return [
+            say("The cascade is approximate: the seats not asked could have changed the result.")
+        ]
 
     def goes_on(self, ballots: Sequence[Ballot], recorded: Collection[str] = ()) -> bool:
         """Whether another round follows these ballots, if one is left.
@@ -72,7 +90,7 @@ async def deliberate(
     """Put a brief to the panel. `recorded` holds first-round ballots, by seat, to use unasked."""
     decision = decide(await hold_rounds(caller, brief, members, rules, recorded), members, rules)
     if decision.outcome == "cascade":
-        for caveat in cascade.caveats(members, rules.rounds):
+        for caveat in rules.cascade_caveats(members):
             caller.note(caveat)
     return decision.model_copy(
         update={"question": brief.question.text, "choices": brief.question.choices}
@@ -87,11 +105,11 @@ async def hold_rounds(
     recorded: Mapping[str, Ballot] | None = None,
 ) -> list[list[Ballot]]:
     """The ballots alone, for a job that counts them later."""
-    sitting = _Sitting(caller, brief, members, rules, recorded or {})
-    await sitting.blind_round()
-    while sitting.must_debate():
-        await sitting.debate_round()
-    return sitting.rounds
+    deliberation = _Deliberation(caller, brief, members, rules, recorded or {})
+    await deliberation.blind_round()
+    while deliberation.must_debate():
+        await deliberation.debate_round()
+    return deliberation.rounds
 
 
 def decide(rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules) -> Decision:
@@ -128,6 +146,11 @@ def verdict(
     return tally.tally(last, {member.name: member.weight for member in members})
 
 
+def _first_outweigh(members: Sequence[Member]) -> bool:
+    votes = (("first" if n < _FIRST else "rest", m.weight) for n, m in enumerate(members))
+    return tally.Count(votes).leaders == ["first"]
+
+
 def _most_replied(ballots: Sequence[Ballot]) -> bool:
     """A seat whose reply held no answer was there, and did not agree. One that is down was not."""
     replied = sum(ballot.answer is not None or ballot.failure in SETTLED for ballot in ballots)
@@ -139,7 +162,7 @@ def _was_stopped(ballots: Sequence[Ballot]) -> bool:
 
 
 @dataclass
-class _Sitting:
+class _Deliberation:
     caller: Caller
     brief: Brief
     members: Sequence[Member]
@@ -173,10 +196,10 @@ class _Sitting:
 
     async def _poll(self, members: Sequence[Member], previous: list[Ballot]) -> list[Ballot]:
         if len(members) == 1:  # a task of its own would cost more than the rest of the round
-            return [await self._hear(members[0], previous)]
-        return await asyncio.gather(*(self._hear(member, previous) for member in members))
+            return [await self._ballot_of(members[0], previous)]
+        return await asyncio.gather(*(self._ballot_of(member, previous) for member in members))
 
-    async def _hear(self, member: Member, previous: list[Ballot]) -> Ballot:
+    async def _ballot_of(self, member: Member, previous: list[Ballot]) -> Ballot:
         number = len(self.rounds) + 1
         self.caller.emit(SeatEvent(member.name, number, "thinking"))
         on_record = self.recorded.get(member.name) if number == 1 else None

@@ -1,4 +1,4 @@
-"""Who sits on the panel: from the user's seats, models and personas."""
+"""Builds the panel's seats from the user's settings: seats, models and personas."""
 
 import re
 from collections import Counter

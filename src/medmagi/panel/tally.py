@@ -1,4 +1,4 @@
-"""Counting ballots. Pure: code decides the result, never a model."""
+"""Counts ballots: weights, quorum, ties and the minority."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

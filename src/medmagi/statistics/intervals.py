@@ -1,4 +1,4 @@
-"""How far a share measured on a sample can be trusted."""
+"""95% confidence intervals."""
 
 from math import sqrt
 from statistics import NormalDist

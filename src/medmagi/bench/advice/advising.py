@@ -22,7 +22,7 @@ from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.models.naming import PROVIDERS, split_spec
-from medmagi.panel.reliability import fingerprint
+from medmagi.panel.debate import fingerprint
 from medmagi.results import Reliability
 
 _FEW_QUESTIONS = 200

@@ -9,18 +9,18 @@ from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.files.textfile import read_text
-from medmagi.panel.opening import Example, Opening
+from medmagi.panel.briefs import Example, FirstPrompt
 
 EXAMPLES = 100
 _PLACEHOLDERS = ("question", "form", "examples", "language", "opinions")
 
 
-def opening_of(settings: Settings, questions: QuestionSet) -> Opening | None:
+def opening_of(settings: Settings, questions: QuestionSet) -> FirstPrompt | None:
     path = settings.first_prompt
     if not (path or settings.examples):
         return None
     examples = list(_examples(settings, settings.examples, questions)) if settings.examples else []
-    opening = Opening(read_text(path, settings.encoding) if path else None, examples)
+    opening = FirstPrompt(read_text(path, settings.encoding) if path else None, examples)
     used = opening.placeholders
     if path and ("question" not in used or not set(used) <= set(_PLACEHOLDERS)):
         raise InputError(

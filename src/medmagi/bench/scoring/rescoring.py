@@ -16,7 +16,7 @@ from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.models.thinking import without_thinking
 from medmagi.panel import Member, Rules
-from medmagi.panel.reading import read_answer
+from medmagi.panel.answer_parser import read_answer
 from medmagi.results import Ballot
 
 

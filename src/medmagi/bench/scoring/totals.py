@@ -11,7 +11,6 @@ from medmagi.bench.scoring.statistics import Discord, paired_tests
 from medmagi.bench.scoring.turns import TurnCount
 from medmagi.core.language import say
 from medmagi.errors import SETTLED
-from medmagi.panel import cascade
 from medmagi.results import Level, Outcome
 
 
@@ -92,7 +91,7 @@ class _Scorer:
             turns=self._turns.turns(main.name),
             outcomes=dict(sorted(self._outcomes.items())),
             with_unreadable=dict(sorted(self._with_unreadable.items())),
-            notes=cascade.caveats(self._marker.members, self._marker.rules.rounds)
+            notes=self._marker.rules.cascade_caveats(self._marker.members)
             if self._outcomes["cascade"]
             else [],
             overlap=self._misses.overlap(),

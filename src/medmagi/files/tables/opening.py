@@ -17,8 +17,7 @@ from medmagi.errors import InputError
 from medmagi.files.tables.csv import read_delimited
 from medmagi.files.tables.json import COMMENT_MARKS, read_json_lines
 from medmagi.files.tables.rows import HEADER_WITHIN_ROWS, Column, Row, Table, cell_text, name_key
-from medmagi.files.tables.xls import read_old_workbook
-from medmagi.files.tables.xlsx import read_workbook
+from medmagi.files.tables.xlsx import read_old_workbook, read_workbook
 from medmagi.files.textfile import check_size, open_lines, read_bytes, refusing_unreadable
 
 __all__ = ["Column", "Row", "Table", "cell_text", "is_workbook", "name_key", "open_table"]

@@ -1,5 +1,6 @@
-"""Excel workbooks. The table is on the sheet that has the wanted header."""
+"""Reads Excel workbooks, .xlsx and old .xls. The table is on the sheet with the wanted header."""
 
+import io
 import re
 import warnings
 import zipfile
@@ -21,6 +22,7 @@ from medmagi.files.tables.rows import (
     listing,
     table_under,
 )
+from medmagi.files.textfile import read_bytes
 
 UNPACKED_BYTES = 1_000_000_000
 OUR_SHEET = "Screened"
@@ -41,7 +43,7 @@ def read_workbook(path: Path, wanted: Collection[str], stack: ExitStack) -> Tabl
         _check_package(path)
         book = _load(path, stack, data_only=False)
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        header = find_header(path, {sheet.title: sheet.values for sheet in sheets}, wanted)
+        header = _find_header(path, {sheet.title: sheet.values for sheet in sheets}, wanted)
     rows = islice(_values(path, book[header.sheet], stack), header.line - 1, None)
     table = table_under(path, next(rows)[1], rows, fix="")
     return replace(table, sheet=header.sheet, has_other_sheets=len(book.sheetnames) > 1)
@@ -117,7 +119,7 @@ def _best_row(sheet: str, values: Iterable[Sequence[Any]], wanted: Collection[st
     return max(rows, key=lambda row: row.score, default=_Header((0, 0), sheet, 1))
 
 
-def find_header(
+def _find_header(
     path: Path, sheets: Mapping[str, Iterable[Sequence[Any]]], wanted: Collection[str]
 ) -> _Header:
     headers = [_best_row(name, values, wanted) for name, values in sheets.items()]
@@ -185,3 +187,44 @@ def _unescaped(value: object) -> object:
     if isinstance(value, str) and "_x00" in value:
         return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value)
     return value
+
+
+def read_old_workbook(path: Path, wanted: Collection[str]) -> Table:
+    """Web of Science and Ovid still export .xls."""
+    import xlrd
+
+    try:
+        book = xlrd.open_workbook(
+            file_contents=read_bytes(path), logfile=io.StringIO(), ragged_rows=True
+        )
+    # A damaged file fails wherever its bytes lead the reader.
+    except Exception:
+        raise InputError(
+            say(
+                "{path} is a damaged .xls workbook, one with a password, or another Office file. "
+                "Save it as plain .xlsx or CSV.",
+                path=path,
+            )
+        ) from None
+    sheets = {sheet.name: sheet for sheet in book.sheets() if not sheet.visibility}
+    values = {name: (cells for _, cells in _old_rows(sheet)) for name, sheet in sheets.items()}
+    header = _find_header(path, values, wanted)
+    rows = islice(_old_rows(sheets[header.sheet]), header.line - 1, None)
+    return table_under(path, next(rows)[1], rows, fix="")
+
+
+def _old_rows(sheet: Any) -> Iterator[Cells]:
+    for line, cells in enumerate(sheet.get_rows(), 1):
+        yield line, [_old_value(cell, sheet.book.datemode) for cell in cells]
+
+
+def _old_value(cell: Any, datemode: int) -> object:
+    import xlrd
+
+    if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_000_000:
+        return xlrd.xldate_as_datetime(cell.value, datemode)
+    if cell.ctype == xlrd.XL_CELL_ERROR:
+        return xlrd.error_text_from_code.get(cell.value)
+    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        return bool(cell.value)
+    return None if cell.value == "" else cell.value

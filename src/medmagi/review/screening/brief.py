@@ -12,8 +12,8 @@ from medmagi.core.language import JAPANESE_LETTERS, say
 from medmagi.core.prompts import quoted
 from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel import Member, Question, Reading, Rules, seat_panel
+from medmagi.panel.answer_parser import ANSWER_KEYS
 from medmagi.panel.briefs import TEXT, read_ballot
-from medmagi.panel.reading import ANSWER_KEYS
 from medmagi.results import Ballot
 
 # Whatever medmagi.toml says of rounds or a cascade: debate would talk away the very splits that

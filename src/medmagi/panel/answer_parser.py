@@ -1,4 +1,4 @@
-"""Reads the answer out of a reply as models really write it. Pure, and it never guesses."""
+"""Parses the final answer out of a model's reply. An ambiguous reply gives None, never a guess."""
 
 import re
 from collections.abc import Iterator

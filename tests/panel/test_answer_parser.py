@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medmagi.panel import Question
-from medmagi.panel.reading import read_answer
+from medmagi.panel.answer_parser import read_answer
 
 DRUGS = dict(
     zip("abcde", ["Protamine", "Naloxone", "Vitamin K", "A statin", "Atropine"], strict=True)

@@ -7,9 +7,8 @@ is the range of the gain over all seeds.
 import sys
 from pathlib import Path
 
-from medmagi.bench.advice import advising
-from medmagi.bench.question_set import QuestionSet, Selection
-from medmagi.bench.suites import open_suite
+from medmagi.bench.advice import advise
+from medmagi.bench.requests import AdviseRequest
 from medmagi.core.settings import Settings
 
 _OPEN = "Qwen3.5-27B_nothink Qwen3-Swallow-32B-RL-v0.2 gpt-oss-120b_medium"
@@ -40,12 +39,13 @@ PANELS = {
 }
 
 
-def describe(paper, models, seeds):
-    advices = [advising.advise(paper, models, seed) for seed in range(seeds)]
+def describe(suite, seats, seeds):
+    requests = (AdviseRequest(suite=suite, seats=seats, seed=seed) for seed in range(seeds))
+    advices = [advise(Settings(), request) for request in requests]
     gains = [100 * (a.recommended.accuracy - a.best_single.accuracy) for a in advices]
     first = advices[0]
     return [
-        len(models),
+        sum(row.kind == "seat" for row in first.rows),
         f"{100 * max(row.accuracy for row in first.rows if row.kind == 'seat'):.1f}",
         f"{100 * first.best_single.accuracy:.1f}",
         f"{100 * first.best_panel.accuracy:.1f}",
@@ -59,11 +59,9 @@ def describe(paper, models, seeds):
 def main(data, seeds=1):
     print("suite | panel | models | hindsight | single | fitted | seats | gain | saved | range")
     for folder, panels in PANELS.items():
-        suite = open_suite(Settings(), Path(data) / folder)
-        paper = QuestionSet(suite, Selection(), forgiving=True)
         for name, seats in panels.items():
-            models = advising.candidates(Settings(), suite, seats.split())
-            print(suite.name, name, *describe(paper, models, int(seeds)), sep=" | ", flush=True)
+            figures = describe(Path(data) / folder, seats.split(), int(seeds))
+            print(Path(folder).name, name, *figures, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 
 import medmagi
 from medmagi.bench.problems import Problem
-from medmagi.bench.results import Sitting
-from medmagi.bench.scoring.marking import Marker
-from medmagi.bench.scoring.totals import score_of
+from medmagi.bench.scorer import Scorer, Transcript
+from medmagi.bench.scoring.metrics import score_of
 from medmagi.evidence.library.index import LibraryIndex
 from medmagi.panel import Member, Rules
 from tests.support.exams import is_debate, number_in, questions_of, seated, write_lines, write_suite
@@ -64,16 +63,18 @@ def test_the_turns_add_up_to_the_change_in_score(questions, fallback):
         return medmagi.Ballot(seat=str(seat), model="m", answer=answer, failure=failure)
 
     problem = Problem(id="1", text="?", gold=["a"])
-    sittings = [
-        Sitting(problem=problem, rounds=[[ballot(*each) for each in enumerate(r)] for r in rounds])
+    transcripts = [
+        Transcript(
+            problem=problem, rounds=[[ballot(*each) for each in enumerate(r)] for r in rounds]
+        )
         for rounds in questions
     ]
-    marker = Marker([Member(str(seat), "m") for seat in range(3)], Rules(3, fallback))
-    score = score_of(sittings, marker, "s")
+    scorer = Scorer([Member(str(seat), "m") for seat in range(3)], Rules(3, fallback))
+    score = score_of(transcripts, scorer, "s")
     counts = score.turns[0].counts if score.turns else {}
     gained = sum(counts.get(t, 0) for t in ("wrong_to_right", "tie_to_right", "failed_seat_gain"))
     lost = sum(counts.get(t, 0) for t in ("right_to_wrong", "right_to_tie", "failed_seat_loss"))
-    assert score.correct - sum(marker.after(s, 1).right for s in sittings) == gained - lost
+    assert score.correct - sum(scorer.after(s, 1).right for s in transcripts) == gained - lost
     assert sum(counts.values()) == sum(len(rounds) > 1 for rounds in questions)
 
 
@@ -87,7 +88,7 @@ def test_only_the_questions_that_debate_changed(panel, bench):
     bench("score", run_id, "--html", "all.html")
     assert Path("all.html").read_text().count(' changed">') == 3
     changed = medmagi.bench_score(run_id, changed=True)
-    assert [sitting.problem.id for sitting in changed.transcripts] == ["q1", "q2", "q6"]
+    assert [transcript.problem.id for transcript in changed.transcripts] == ["q1", "q2", "q6"]
     ran = bench("score", medmagi.bench_run(suite, **options, limit=1, seed=3).run_id, "--changed")
     assert ran.code == 0
     blind = medmagi.bench_run(suite, **options | {"rounds": 1}).run_id

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from medmagi.bench.advice.fitting import Votes, best_panel
-from medmagi.bench.scoring.statistics import mcnemar
+from medmagi.bench.panel_fitting import VoteMatrix, best_panel
+from medmagi.statistics.significance import mcnemar
 
 
 @pytest.mark.parametrize(
@@ -18,4 +18,4 @@ def test_mcnemar_is_scipys(only_a, only_b):
 def test_seats_that_earn_no_weight_are_ranked_by_accuracy(seed):
     chance = np.random.default_rng(seed).random((400, 5))
     answers = (chance > [0.05, 0.2, 0.95, 0.3, 0.1]).astype(int)
-    assert best_panel(Votes(answers, answers == 0)).seats == (2, 3, 1)
+    assert best_panel(VoteMatrix(answers, answers == 0)).seats == (2, 3, 1)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from medmagi.bench.scoring.statistics import Discord, paired_tests
+from medmagi.bench.scorer import ScoredAnswer
+from medmagi.bench.scoring.metrics import Series, paired_tests
 from tests.support.exams import questions_of, write_lines, write_suite
 
 # Questions right, required points and general points, for 2018 to 2022.
@@ -102,7 +103,12 @@ def test_noise_is_not_a_win(bench, tmp_path):
 
 
 def test_many_pairs_are_adjusted():
-    near, none = Discord("a", "b", 50, 6, 0), Discord("a", "c", 50, 3, 3)
+    def series(name, missed):
+        marks = ("wrong" if n in missed else "right" for n in range(50))
+        return Series(name, "seat", (ScoredAnswer("a", mark) for mark in marks))
+
+    near = series("a", ()), series("b", range(6))
+    none = series("a", range(3)), series("c", range(3, 6))
     assert paired_tests([near])[0].better == "a"
     assert [(p.adjusted_p, p.better) for p in paired_tests([near, none])] == [
         (0.0625, None),

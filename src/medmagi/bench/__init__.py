@@ -1,1 +1,1 @@
-"""Sits exams, and measures which panel is worth paying for."""
+"""Benchmarks: runs and scores exams, and measures which panel is worth paying for."""

@@ -1,6 +1,7 @@
-"""An exam question with its key, and the rules that say whether an answer is right. Pure."""
+"""An exam question with its key and its evidence, and the test of whether an answer is right."""
 
 import re
+from collections.abc import Sequence
 from operator import not_
 from typing import Literal
 
@@ -9,7 +10,7 @@ from pydantic import Field
 from medmagi.batch import digest
 from medmagi.panel.answer_parser import read_value
 from medmagi.panel.question import Form, Question
-from medmagi.results import Document, Frozen, Level
+from medmagi.results import Document, Frozen, Level, Reference
 from medmagi.text.sentences import plain
 
 Section = Literal["required", "general"]
@@ -78,3 +79,28 @@ class Problem(Frozen):
         if self.choices and not any(part in self.choices for part in parts):
             return answer if answer in self.gold else None
         return answer if self.choices or _BARE_ANSWER.fullmatch(answer) else None
+
+
+class ExamEvidence(Frozen):
+    """The references that the seats are shown with one question."""
+
+    references: Sequence[Reference] = ()
+    sources_failed: tuple[str, ...] = ()
+
+    @classmethod
+    def given(cls, problem: Problem) -> "ExamEvidence":
+        """What comes with the question, which in most suites is nothing."""
+        sources = enumerate(problem.sources, 1)
+        return cls(references=[Reference(**dict(each), number=n) for n, each in sources])
+
+    @property
+    def passages(self) -> tuple[str, ...]:
+        if not self.references:
+            return ()
+        from medmagi.evidence import prompting
+
+        return tuple(prompting.for_panel(self.references).values())
+
+    @property
+    def titles(self) -> list[str]:
+        return [f"[{r.number}] {r.title} {r.url or r.id}" for r in self.references]

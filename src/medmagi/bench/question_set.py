@@ -1,4 +1,4 @@
-"""The questions chosen from a suite, checked once and then kept out of memory."""
+"""Selects and validates the questions of a suite, and keeps them on disk."""
 
 import heapq
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from medmagi.batch import digest
 from medmagi.bench.problems import Problem
-from medmagi.bench.suites import Entry, Suite, licensing
+from medmagi.bench.suites import Suite, SuiteRow, licensing
 from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.errors import InputError
@@ -20,6 +20,8 @@ _FAULTS_SHOWN = 5
 
 @dataclass(frozen=True)
 class Selection:
+    """Which questions of a suite to use. Its repr is part of a stored run's name."""
+
     years: Sequence[str] = ()
     """Each like "2018", "2018-2020,2022", or an exam's number."""
     limit: int | None = None
@@ -109,7 +111,7 @@ class QuestionSet:
                         most=QUESTIONS,
                     )
                 )
-            entry = _vetted(row, seen)
+            entry = _validated(row, seen)
             if entry.fault:
                 self._faults.append(f"{entry.where}: {entry.fault}.")
             if entry.problem:
@@ -140,24 +142,22 @@ class QuestionSet:
             )
 
 
-def _vetted(entry: Entry, seen: set[str]) -> Entry:
+def _validated(entry: SuiteRow, seen: set[str]) -> SuiteRow:
     if not (problem := entry.problem):
         return entry
     if problem.id in seen:
-        return Entry(
-            entry.where,
-            None,
-            say("the id {id!r} was used before. Give each its own", id=problem.id),
-        )
+        fault = say("the id {id!r} was used before. Give each its own", id=problem.id)
+        return SuiteRow(entry.where, None, fault)
     try:
         problem.model_dump_json()
     except ValueError:
-        return Entry(entry.where, None, say("it holds half of a character. Type that text again"))
+        return SuiteRow(
+            entry.where, None, say("it holds half of a character. Type that text again")
+        )
     size = sum(map(len, [problem.text, problem.context, *problem.choices.values()]))
     if size > (most := 5 * limits.QUESTION_CHARS):
-        return Entry(
-            entry.where, problem, say("it is over the limit of {most:,} characters", most=most)
-        )
+        fault = say("it is over the limit of {most:,} characters", most=most)
+        return SuiteRow(entry.where, problem, fault)
     return entry
 
 

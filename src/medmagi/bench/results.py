@@ -2,46 +2,22 @@
 
 # ruff: noqa: RUF012  (these are pydantic models, which copy their defaults)
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic import Field, PrivateAttr
+from pydantic import PrivateAttr
 
-from medmagi.bench.problems import Problem
+from medmagi.bench.scorer import Mark, Scorer, Transcript, Turn, ballot_rows
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.tables.frames import frame_of
 from medmagi.panel import Member, Rules
-from medmagi.results import Ballot, Frozen, Level, Outcome, Reliability, Result, Support
+from medmagi.results import Frozen, Level, Outcome, Reliability, Result, Support
 
-Mark = Literal["right", "wrong", "tie", "unreadable", "truncated", "failed"]
 RowKind = Literal["seat", "majority", "round", "decision", "oracle"]
-Turn = Literal[
-    "unchanged", "wrong_to_right", "right_to_wrong", "wrong_to_wrong", "right_to_right",
-    "tie_to_right", "tie_to_wrong", "right_to_tie", "wrong_to_tie",
-    "failed_seat_gain", "failed_seat_loss", "failed_seat",
-]  # fmt: skip
-"""The last three are changes with a seat that gave no answer in the first or the last round."""
 
 
-class Sitting(Frozen):
-    """One question and its ballots: all that a run stores, and all that a score is made from.
-
-    A ballot's `details` hold its `cost`, and for a recorded answer the text as `written`.
-    The checker's one ballot also holds how many `calls` lie behind it.
-    """
-
-    format_version: int = 1
-    problem: Problem
-    rounds: list[list[Ballot]]
-    evidence: list[str] = Field(default_factory=list)
-    """The title and address of each reference that the seats were shown."""
-    sources_failed: list[str] = Field(default_factory=list)
-    search_cost: float | None = 0.0
-    certainty: Level | None = None
-    """As a model judged it, where the question has a rating to compare with."""
-
-
-class Row(Frozen):
+class ScoreRow(Frozen):
     """How one seat, or one way of combining the seats, did."""
 
     name: str
@@ -59,33 +35,33 @@ class Row(Frozen):
     """What those answers cost when they were made, in US dollars; null when unknown."""
 
 
-class Section(Frozen):
+class SectionScore(Frozen):
     points: int
     max_points: int
     pass_mark: int | None = None
 
 
-class Group(Frozen):
+class GroupScore(Frozen):
     name: str
     correct: int
     total: int
     points: int
     max_points: int
-    required: Section | None = None
-    general: Section | None = None
+    required: SectionScore | None = None
+    general: SectionScore | None = None
     contraindicated: int | None = None
     passed: bool | None = None
     """Null unless a whole exam with a known pass mark was sat."""
 
 
-class Category(Frozen):
+class CategoryScore(Frozen):
     name: str
     correct: int
     total: int
     students: float | None
 
 
-class Pair(Frozen):
+class PairedTest(Frozen):
     """Two sets of answers to the same questions."""
 
     a: str
@@ -124,8 +100,8 @@ class Overlap(Frozen):
 
 class Report(Result):
     suite: str
-    rows: list[Row]
-    pairs: list[Pair] = []
+    rows: list[ScoreRow]
+    pairs: list[PairedTest] = []
     turns: list[Turns] = []
     overlap: Overlap | None = None
     conditions: list[str] = []
@@ -141,25 +117,14 @@ class Report(Result):
         )
 
 
-class _Sittings:
-    """Reads a score's questions from the store. It is left out of comparisons and pickles."""
+@dataclass(frozen=True)
+class _TranscriptSource:
+    """It holds an open store, so it is left out of comparisons and pickles."""
 
-    def __init__(
-        self,
-        read: Callable[[], Iterator[Sitting]] | None = None,
-        rows: Callable[["Score"], Iterator[dict[str, Any]]] | None = None,
-    ) -> None:
-        self.read, self.rows = read, rows
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Sittings)
+    read: Callable[[], Iterator[Transcript]] | None = field(default=None, compare=False)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        return _Sittings, ()
-
-
-def _no_ballots() -> InputError:
-    return InputError(say("This copy holds no ballots. Get them with bench_score(RUN)."))
+        return _TranscriptSource, ()
 
 
 class Score(Report):
@@ -176,8 +141,8 @@ class Score(Report):
     """Why the run ended early, such as a cap or a refused key."""
     batch_files: list[str] = []
     """The files of calls whose results the run is waiting for."""
-    groups: list[Group]
-    categories: list[Category] = []
+    groups: list[GroupScore]
+    categories: list[CategoryScore] = []
     macro_f1: float | None = None
     verdicts: dict[str, dict[Support, int]] = {}
     """For a suite of claims: what the checker said of those with each label."""
@@ -192,37 +157,31 @@ class Score(Report):
     """How the questions were decided, where there are several seats."""
     with_unreadable: dict[Outcome, int] = {}
     """The same for those on which a reply, in any round, held no answer."""
-    transcripts: list[Sitting] | None = None
+    transcripts: list[Transcript] | None = None
     """Only in a score of the questions that debate changed."""
-    _sittings: _Sittings = PrivateAttr(default_factory=_Sittings)
+    _source: _TranscriptSource = PrivateAttr(default_factory=_TranscriptSource)
 
-    def backed_by(
-        self,
-        read: Callable[[], Iterator[Sitting]],
-        rows: Callable[["Score"], Iterator[dict[str, Any]]],
-    ) -> "Score":
-        self._sittings = _Sittings(read, rows)
+    def backed_by(self, read: Callable[[], Iterator[Transcript]]) -> "Score":
+        self._source = _TranscriptSource(read)
         return self
 
-    def sittings(self) -> Iterator[Sitting]:
+    def read_transcripts(self) -> Iterator[Transcript]:
         """Each question with all its ballots, read from the store as they are asked for."""
-        if self._sittings.read is None:
-            raise _no_ballots()
-        return self._sittings.read()
+        if self._source.read is None:
+            raise InputError(say("This copy holds no ballots. Get them with bench_score(RUN)."))
+        return self._source.read()
 
     def ballots(self) -> Iterator[dict[str, Any]]:
         """A row for each question, round and seat."""
-        if self._sittings.rows is None:
-            raise _no_ballots()
-        return self._sittings.rows(self)
+        return ballot_rows(self.read_transcripts(), self.scorer)
 
     def to_pandas(self, *, summary: bool = False) -> Any:
         """Its `ballots()`, or with `summary` its `rows`."""
         return super().to_pandas() if summary else frame_of(self.ballots())
 
     @property
-    def rules(self) -> Rules:
-        return Rules(self.rounds, self.fallback, self.cascade)
+    def scorer(self) -> Scorer:
+        return Scorer(self.seats, Rules(self.rounds, self.fallback, self.cascade), self.strict)
 
     @property
     def failed(self) -> bool:
@@ -291,7 +250,7 @@ class PointsTable(Report):
         )
 
 
-class Option(Frozen):
+class PanelOption(Frozen):
     """Seats to use. Its figures come from questions left out when it was chosen and fitted."""
 
     seats: list[str]
@@ -307,10 +266,10 @@ class Option(Frozen):
 class Advice(Report):
     total: int
     folds: int
-    best_single: Option
-    best_panel: Option | None
+    best_single: PanelOption
+    best_panel: PanelOption | None
     """What fitting a panel came to, recommended or not. Null with fewer than three models."""
-    recommended: Option
+    recommended: PanelOption
     calls_saved: float
     """The share saved against asking every candidate every question."""
     reliability: list[Reliability]

@@ -1,7 +1,8 @@
 """95% confidence intervals."""
 
+from collections.abc import Sequence
 from math import sqrt
-from statistics import NormalDist
+from statistics import NormalDist, variance
 
 Z = NormalDist().inv_cdf(0.975)
 
@@ -13,3 +14,16 @@ def wilson(hits: float, total: float) -> tuple[float, float]:
     centre = (hits + Z**2 / 2) / (total + Z**2)
     reach = Z * sqrt(hits * (total - hits) / total + Z**2 / 4) / (total + Z**2)
     return centre - reach if hits else 0.0, centre + reach if hits < total else 1.0
+
+
+def weighted_wilson(hits: float, weights: Sequence[float]) -> tuple[float, float]:
+    """The same for trials of unequal weight, at Kish's effective sample size."""
+    if not (total := sum(weights)):
+        return wilson(0, 0)
+    size = total**2 / sum(weight**2 for weight in weights)
+    return wilson(size * (hits / total), size)
+
+
+def margin_of_sum(values: Sequence[float]) -> float:
+    """Half the width of the 95% normal interval of their sum."""
+    return Z * sqrt(len(values) * variance(values)) if len(values) > 1 else 0.0

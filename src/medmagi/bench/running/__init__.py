@@ -1,1 +1,1 @@
-"""`bench run` and `bench table`: sitting an exam."""
+"""Runs exams: the part of `bench` that calls models."""

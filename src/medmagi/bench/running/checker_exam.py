@@ -1,14 +1,16 @@
-"""The sentence checker sits an exam of claims, each labelled against one passage."""
+"""An exam taken by the sentence checker, on claims that are each labelled against a passage."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from medmagi.batch import Estimate, estimate, panel_plan
 from medmagi.bench.problems import Problem
 from medmagi.bench.question_set import QuestionSet
-from medmagi.bench.results import Score, Sitting
-from medmagi.bench.running.exam import Exam, Running
-from medmagi.bench.running.ledger import Ledger
-from medmagi.bench.scoring.marking import Marker, total_cost
+from medmagi.bench.requests import ExamRequest
+from medmagi.bench.results import Score
+from medmagi.bench.running.costs import CostTracker
+from medmagi.bench.running.exam import Exam
+from medmagi.bench.scorer import Scorer, Transcript, total_cost
 from medmagi.checking.job import check_item
 from medmagi.core.language import say
 from medmagi.errors import SETTLED
@@ -29,11 +31,11 @@ _REPLY_TOKENS = 120
 
 
 class CheckerExam(Exam):
-    def __init__(self, job: Job, questions: QuestionSet, running: Running) -> None:
+    def __init__(self, job: Job, questions: QuestionSet, request: ExamRequest) -> None:
         self._members = seat_panel(job.caller) if job.settings.models or job.settings.seats else []
         self._name = f"checker ({' + '.join(m.name for m in self._members) or 'rules alone'})"
         plan = panel_plan(job.caller, self._members, Rules())
-        super().__init__(job, questions, Marker.of_names(self._name), plan, running)
+        super().__init__(job, questions, Scorer.of_names(self._name), plan, request)
 
     def estimate(self) -> Estimate:
         tokens = [estimate_tokens(problem.question.text) for problem in self._left()]
@@ -49,10 +51,12 @@ class CheckerExam(Exam):
         # A claim that the rules reject, or find verbatim, goes to no seat.
         return calls.model_copy(update={"least_calls": 0, "least_cost": calls.least_cost and 0.0})
 
-    async def _answer(self, part: Job, ledger: Ledger, problem: Problem) -> Sitting:
+    async def _answer(self, part: Job, tracker: CostTracker, problem: Problem) -> Transcript:
         check = await check_item(part.caller, problem.text, [problem.context])
         part.stop.check()
-        errors = sorted(ledger.errors, key=lambda e: (e.failure != "stopped", e.failure in SETTLED))
+        errors = sorted(
+            tracker.errors, key=lambda e: (e.failure != "stopped", e.failure in SETTLED)
+        )
         failed = errors[0] if errors and (check.error or errors[0].failure not in SETTLED) else None
         ballot = Ballot(
             seat=self._name,
@@ -63,21 +67,22 @@ class CheckerExam(Exam):
             ),
             error=failed and str(failed),
             failure=failed and failed.failure,
-            details={"cost": total_cost(ledger.costs.values()), "calls": len(ledger.costs)},
+            details={"cost": total_cost(tracker.costs.values()), "calls": len(tracker.costs)},
         )
-        return Sitting(problem=problem, rounds=[[ballot]])
+        return Transcript(problem=problem, rounds=[[ballot]])
 
-    def _annotated(self, score: Score) -> Score:
+    async def _work(self) -> Score:
+        score = await super()._work()
         supports = {answer: support for support, answer in _ANSWERS.items()}
         verdicts: dict[str, Counter[Support]] = defaultdict(Counter)
-        for sitting in self.sittings():
-            label = sitting.problem.choices[sitting.problem.gold[0]]
-            verdicts[label][supports.get(sitting.rounds[0][0].answer or "", "unchecked")] += 1
+        for transcript in self.transcripts():
+            label = transcript.problem.choices[transcript.problem.gold[0]]
+            verdicts[label][supports.get(transcript.rounds[0][0].answer or "", "unchecked")] += 1
         table = {label: {s: verdicts[label][s] for s in _ANSWERS} for label in sorted(verdicts)}
-        reading = say(
+        return score.model_copy(update={"verdicts": table})
+
+    def _conditions(self) -> Iterator[str]:
+        yield say(
             "Supported, contradicted and unsupported are marked as Supports, Refutes and Neutral. "
             "An unchecked claim is undecided, never right."
-        )
-        return score.model_copy(
-            update={"verdicts": table, "conditions": [*score.conditions, reading]}
         )

@@ -1,75 +1,72 @@
-"""`bench run`: sitting an exam on the resumable runner, whoever the candidate is."""
+"""The base of every exam: runs the questions on the resumable runner, and scores them."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
 from medmagi.batch import Batch, Estimate
 from medmagi.batch.plan import Plan
 from medmagi.bench.problems import Problem
 from medmagi.bench.question_set import QuestionSet
-from medmagi.bench.results import Score, Sitting
-from medmagi.bench.running.ledger import Ledger
-from medmagi.bench.scoring.ballots import ballot_rows
-from medmagi.bench.scoring.marking import Marker
-from medmagi.bench.scoring.recorded_answers import KIND, sittings_in
-from medmagi.bench.scoring.totals import score_of
+from medmagi.bench.requests import ExamRequest
+from medmagi.bench.results import Score
+from medmagi.bench.running.costs import CostTracker
+from medmagi.bench.scorer import Scorer, Transcript
+from medmagi.bench.scoring.metrics import score_of
+from medmagi.bench.scoring.recorded_answers import KIND, transcripts_in
 from medmagi.core.language import language_of, say, speaking
 from medmagi.job import Job
 from medmagi.store import Store
 
 
-class Running(NamedTuple):
-    """How an exam is run, none of which changes an answer."""
-
-    restart: bool = False
-    batch: Path | None = None
-    label: str | None = None
-    """Tells apart the set-ups of one table, so that each resumes on its own."""
-
-
 class Exam(ABC):
-    """Making one checks everything and calls nobody. Then `await exam.sit()`."""
+    """Making one checks everything and calls nobody. Then `await exam.run()`.
+
+    `label` tells apart the set-ups of one table, so that each resumes on its own.
+    """
 
     def __init__(
-        self, job: Job, questions: QuestionSet, marker: Marker, plan: Plan, running: Running
+        self,
+        job: Job,
+        questions: QuestionSet,
+        scorer: Scorer,
+        plan: Plan,
+        request: ExamRequest,
+        label: str | None = None,
     ) -> None:
-        self._job, self._questions, self._marker = job, questions, marker
-        self.settings = job.settings
+        self._job, self._questions, self._scorer = job, questions, scorer
         self._marks: Counter[bool] = Counter()
         name = [KIND, questions.suite.path.resolve(), questions.selection]
         # Trying one panel after another on a suite is the point, so only unfinished work blocks.
         self._batch = Batch(
             job,
-            Sitting,
-            name=[*name, running.label] if running.label else name,
+            Transcript,
+            name=[*name, label] if label else name,
             plan={"questions": questions.digest(), **plan},
-            restart=running.restart,
+            restart=request.restart,
             is_over=partial(_is_complete, job.store),
             total=len(questions),
-            files=running.batch,
+            files=request.batch,
         )
 
     @abstractmethod
     def estimate(self) -> Estimate: ...
 
     @abstractmethod
-    async def _answer(self, part: Job, ledger: Ledger, problem: Problem) -> Sitting: ...
+    async def _answer(self, part: Job, tracker: CostTracker, problem: Problem) -> Transcript: ...
 
     @abstractmethod
-    def _annotated(self, score: Score) -> Score:
-        """The score with what only this kind of exam knows."""
+    def _conditions(self) -> Iterator[str]:
+        """What a reader must know about this kind of exam's score."""
 
-    def sittings(self) -> Iterator[Sitting]:
-        return sittings_in(self._batch.items)
+    def transcripts(self) -> Iterator[Transcript]:
+        return transcripts_in(self._batch.items)
 
-    async def sit(self) -> Score:
-        names = " + ".join(member.name for member in self._marker.members)
+    async def run(self) -> Score:
+        names = " + ".join(member.name for member in self._scorer.members)
         score = await self._job.run(KIND, f"{self._questions.suite.name}: {names}", self._work)
-        return score.backed_by(self.sittings, ballot_rows)
+        return score.backed_by(self.transcripts)
 
     def _left(self) -> Iterator[Problem]:
         resumed, is_done = self._batch.count_done() > 0, self._batch.is_done
@@ -79,28 +76,28 @@ class Exam(ABC):
         progress = await self._batch.process(
             self._questions,
             self._in_its_language,
-            ballots=lambda sitting: (ballot for each in sitting.rounds for ballot in each),
+            ballots=lambda transcript: (ballot for each in transcript.rounds for ballot in each),
             total=len(self._questions),
             label=say("Questions"),
             tally=self._running_score,
         )
-        score = score_of(self.sittings(), self._marker, self._questions.suite.name)
-        conditions = [*self._questions.conditions(), *score.conditions]
+        score = score_of(self.transcripts(), self._scorer, self._questions.suite.name)
+        conditions = [*self._questions.conditions(), *score.conditions, *self._conditions()]
         ending = {
             "planned": progress.total,
             "complete": progress.complete,
             "stopped": progress.stopped,
             "batch_files": list(progress.batch_files),
         }
-        return self._annotated(score.model_copy(update={"conditions": conditions, **ending}))
+        return score.model_copy(update={"conditions": conditions, **ending})
 
-    async def _in_its_language(self, part: Job, problem: Problem) -> Sitting:
+    async def _in_its_language(self, part: Job, problem: Problem) -> Transcript:
         with speaking(self._job.settings.language or language_of(problem.question.text)):
-            ledger = Ledger(part.caller, self._batch.items)
-            return await self._answer(part.part(through=ledger), ledger, problem)
+            tracker = CostTracker(part.caller, self._batch.items)
+            return await self._answer(part.part(through=tracker), tracker, problem)
 
-    def _running_score(self, sitting: Sitting) -> str:
-        self._marks[self._marker.decision(sitting).right] += 1
+    def _running_score(self, transcript: Transcript) -> str:
+        self._marks[self._scorer.decision(transcript).right] += 1
         return say("{share:.1%} right", share=self._marks[True] / self._marks.total())
 
 

@@ -1,19 +1,26 @@
-"""Round 1 from answers that already exist, so that only the debate is paid for."""
+"""Round 1 of an exam: from recorded answers, or with the user's own prompt and examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from medmagi.bench.problems import Problem
+from medmagi.bench.question_set import QuestionSet
 from medmagi.bench.scoring.recorded_answers import AnswerSet, open_answer_sets
-from medmagi.bench.suites import Suite
+from medmagi.bench.suites import Suite, open_suite
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import SETTLED, InputError
+from medmagi.files.textfile import read_text
 from medmagi.models.naming import split_spec
 from medmagi.panel import Member
+from medmagi.panel.briefs import Example, FirstPrompt
 from medmagi.results import Ballot
 
+EXAMPLES = 100
+_PLACEHOLDERS = ("question", "form", "examples", "language", "opinions")
 
-class FirstRound:
+
+class RecordedRound:
     """Each source is SEAT=SOURCE, or a source whose models are matched to seats by name."""
 
     def __init__(
@@ -70,3 +77,46 @@ def _seat_for(name: str, answer_set: AnswerSet, members: Sequence[Member]) -> st
     by_name = [m for m in (by_model if own else members) if m.name.lower() == name.lower()]
     matches = by_name or by_model
     return matches[0].name if len(matches) == 1 else None
+
+
+def load_first_prompt(settings: Settings, questions: QuestionSet) -> FirstPrompt | None:
+    path = settings.first_prompt
+    if not (path or settings.examples):
+        return None
+    examples = list(_examples(settings, settings.examples, questions)) if settings.examples else []
+    first_prompt = FirstPrompt(read_text(path, settings.encoding) if path else None, examples)
+    used = first_prompt.placeholders
+    if path and ("question" not in used or not set(used) <= set(_PLACEHOLDERS)):
+        raise InputError(
+            say(
+                "{path} must hold $question, and may hold $form, $examples and $language, but no "
+                "other placeholder. Write a dollar sign as $$.",
+                path=path,
+            )
+        )
+    return first_prompt
+
+
+def _examples(settings: Settings, path: Path, questions: QuestionSet) -> Iterator[Example]:
+    places: dict[str, str] = {}
+    for number, entry in enumerate(open_suite(settings, path).entries(), 1):
+        if entry.fault or not (problem := entry.problem):
+            raise InputError(f"{entry.where}: {entry.fault}.")
+        if number > EXAMPLES:
+            raise InputError(
+                say("{path} has over {n} examples. Keep a few.", path=path, n=EXAMPLES)
+            )
+        places[problem.question.quoted] = entry.where
+        yield Example(problem.question, problem.gold[0], entry.explanation)
+    if not places:
+        raise InputError(say("{path} holds no examples. Add some.", path=path))
+    for _, problem in questions:
+        if where := places.get(problem.question.quoted):
+            raise InputError(
+                say(
+                    "{where}: this example is question {id} of the exam, and would give away its "
+                    "key. Remove it.",
+                    where=where,
+                    id=problem.id,
+                )
+            )

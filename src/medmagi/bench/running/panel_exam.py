@@ -1,19 +1,17 @@
-"""One model, a vote or a debate sits the exam."""
+"""An exam taken by one model, a vote or a debate."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from medmagi.batch import Estimate, estimate, panel_plan
-from medmagi.bench.problems import Problem
+from medmagi.bench.problems import ExamEvidence, Problem
 from medmagi.bench.question_set import QuestionSet
-from medmagi.bench.results import Score, Sitting
-from medmagi.bench.running.book import Book
-from medmagi.bench.running.exam import Exam, Running
-from medmagi.bench.running.first_round import FirstRound
-from medmagi.bench.running.ledger import Ledger
-from medmagi.bench.running.opening import opening_of
-from medmagi.bench.scoring.marking import Marker, total_cost
+from medmagi.bench.requests import ExamRequest, RunRequest
+from medmagi.bench.running.costs import CostTracker
+from medmagi.bench.running.exam import Exam
+from medmagi.bench.running.first_round import RecordedRound, load_first_prompt
+from medmagi.bench.scorer import Scorer, Transcript, total_cost
 from medmagi.core.language import say
 from medmagi.errors import InputError, SourceError
 from medmagi.job import Job
@@ -27,24 +25,20 @@ _TOKENS_OF_INSTRUCTIONS = 120
 
 class PanelExam(Exam):
     def __init__(
-        self,
-        job: Job,
-        questions: QuestionSet,
-        running: Running,
-        *,
-        first_round: Sequence[str] = (),
-        evidence: bool = False,
+        self, job: Job, questions: QuestionSet, request: ExamRequest, label: str | None = None
     ) -> None:
         self._members = seat_panel(job.caller)
         self._rules = Rules.of(job.settings, self._members, default_rounds=1)
-        self._recorded = FirstRound(job.settings, questions.suite, self._members, first_round)
+        self._recorded = RecordedRound(
+            job.settings, questions.suite, self._members, request.first_round
+        )
         self._open_book = None
-        if evidence:
+        if isinstance(request, RunRequest) and request.evidence:
             # Searching is a tenth of a second of imports that a closed-book exam can do without.
-            from medmagi.bench.running.openbook import OpenBook
+            from medmagi.bench.running.open_book import OpenBook
 
             self._open_book = OpenBook(job)
-        self._opening = opening_of(job.settings, questions)
+        self._first_prompt = load_first_prompt(job.settings, questions)
         plan = {
             **panel_plan(job.caller, self._members, self._rules),
             "first round": {
@@ -52,9 +46,9 @@ class PanelExam(Exam):
             },
             "evidence": self._open_book and self._open_book.plan,
         }
-        if self._opening:
-            plan["round 1's prompt or examples"] = asdict(self._opening)
-        super().__init__(job, questions, Marker(self._members, self._rules), plan, running)
+        if self._first_prompt:
+            plan["round 1's prompt or examples"] = asdict(self._first_prompt)
+        super().__init__(job, questions, Scorer(self._members, self._rules), plan, request, label)
 
     def estimate(self) -> Estimate:
         left = tokens = split = rated = 0
@@ -71,7 +65,7 @@ class PanelExam(Exam):
         self._refuse_unused_answers(left, recorded)
         whole = [seat for seat, count in recorded.items() if count == left]
         around = _TOKENS_OF_INSTRUCTIONS + (self._open_book.tokens if self._open_book else 0)
-        around += self._opening.tokens if self._opening else 0
+        around += self._first_prompt.tokens if self._first_prompt else 0
         calls = estimate(
             self._job.caller,
             self._members,
@@ -102,58 +96,55 @@ class PanelExam(Exam):
         first = ballots[: self._rules.asked_first(self._members)]
         return not tally.is_unanimous(first) and self._rules.goes_on(ballots, recorded)
 
-    async def _answer(self, part: Job, ledger: Ledger, problem: Problem) -> Sitting:
+    async def _answer(self, part: Job, tracker: CostTracker, problem: Problem) -> Transcript:
         try:
-            book = (
+            evidence = (
                 await self._open_book.look_up(part, problem)
                 if self._open_book
-                else Book.given(problem)
+                else ExamEvidence.given(problem)
             )
         except SourceError as error:
             unasked = [
                 Ballot(seat=m.name, model=m.model, error=str(error), failure=error.failure)
                 for m in self._members
             ]
-            return Sitting(problem=problem, rounds=[unasked])
+            return Transcript(problem=problem, rounds=[unasked])
         certainty = None
-        if problem.certainty and book.references:
+        if problem.certainty and evidence.references:
             from medmagi.answer.weigh import weigh
 
             judge = Failover(part.caller, [member.model for member in self._members])
-            certainty = await weigh(judge, problem.text, book.references, ())
+            certainty = await weigh(judge, problem.text, evidence.references, ())
             part.stop.check()
-        search_cost = total_cost(ledger.costs.values())
-        brief = DebateBrief(problem.question, book.passages, self._opening)
+        search_cost = total_cost(tracker.costs.values())
+        brief = DebateBrief(problem.question, evidence.passages, self._first_prompt)
         recorded = self._recorded.ballots(problem)
         rounds = await hold_rounds(part.caller, brief, self._members, self._rules, recorded)
-        return Sitting(
+        return Transcript(
             problem=problem,
             rounds=[
-                [_priced(ballot, number, ledger) for ballot in ballots]
+                [_priced(ballot, number, tracker) for ballot in ballots]
                 for number, ballots in enumerate(rounds, 1)
             ],
-            evidence=book.titles,
+            evidence=evidence.titles,
             certainty=certainty and certainty.level,
-            sources_failed=list(book.sources_failed),
+            sources_failed=list(evidence.sources_failed),
             search_cost=search_cost,
         )
-
-    def _annotated(self, score: Score) -> Score:
-        return score.model_copy(update={"conditions": [*score.conditions, *self._conditions()]})
 
     def _conditions(self) -> Iterator[str]:
         for seat, answer_set in self._recorded.answer_sets.items():
             yield say("Round 1 of {seat} came from {origin}.", seat=seat, origin=answer_set.origin)
-        if self._opening and self._opening.template:
+        if self._first_prompt and self._first_prompt.template:
             yield say("Round 1 had a prompt of its own.")
-        if self._opening and self._opening.examples:
-            yield say("Solved examples shown in round 1: {n}.", n=len(self._opening.examples))
+        if self._first_prompt and self._first_prompt.examples:
+            yield say("Solved examples shown in round 1: {n}.", n=len(self._first_prompt.examples))
         if self._open_book:
             yield say(
                 "This run is open-book, so its score is not comparable with published ones. "
                 "A question's own paper was left out where it could be recognised."
             )
-            seen = Counter((not s.evidence, bool(s.sources_failed)) for s in self.sittings())
+            seen = Counter((not s.evidence, bool(s.sources_failed)) for s in self.transcripts())
             yield say(
                 "Questions with no evidence: {none:,}. With a source that failed: {failed:,}.",
                 none=seen[True, False] + seen[True, True],
@@ -161,9 +152,9 @@ class PanelExam(Exam):
             )
 
 
-def _priced(ballot: Ballot, round_number: int, ledger: Ledger) -> Ballot:
+def _priced(ballot: Ballot, round_number: int, tracker: CostTracker) -> Ballot:
     """A recorded ballot made no call here, and keeps whatever cost it came with."""
     slot = f"seat {ballot.seat}, round {round_number}"
-    if slot not in ledger.costs:
+    if slot not in tracker.costs:
         return ballot
-    return ballot.model_copy(update={"details": {"cost": ledger.costs[slot]}})
+    return ballot.model_copy(update={"details": {"cost": tracker.costs[slot]}})

@@ -1,1 +1,1 @@
-"""Marks answers, and compares runs. Makes no model call."""
+"""Scores and compares whole runs. Makes no model call."""

@@ -1,14 +1,16 @@
-"""Answers that already exist, and so cost nothing: recorded with a suite, or in a saved run."""
+"""Loads existing answers, which cost nothing: a suite's recordings, a file or a saved run."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from medmagi.batch import digest
 from medmagi.bench.problems import Problem
-from medmagi.bench.results import Score, Sitting
-from medmagi.bench.suites import Recorded, Suite
-from medmagi.bench.suites.answers import read_answers
+from medmagi.bench.question_set import QuestionSet
+from medmagi.bench.results import Score
+from medmagi.bench.scorer import Transcript
+from medmagi.bench.suites.base import RecordedAnswer, Suite, read_answers
 from medmagi.core.language import say
 from medmagi.core.paths import from_home
 from medmagi.core.settings import Settings
@@ -24,34 +26,11 @@ KIND = "bench"
 _RUN_AND_SEAT = re.compile(r"(?P<run>[0-9a-f]{3,})(?::(?P<seat>.+))?")
 
 
-@dataclass(frozen=True)
-class SavedRun:
-    score: Score
-    items: Items
-
-    def sittings(self) -> Iterator[Sitting]:
-        return sittings_in(self.items)
-
-    def members(self, seat: str | None) -> list[Member]:
-        """The seat of that name, or with no name, every seat."""
-        if not (found := [member for member in self.score.seats if seat in (None, member.name)]):
-            names = ", ".join(member.name for member in self.score.seats)
-            raise InputError(
-                say(
-                    "Run {run_id} has no seat {seat!r}. Choose from: {names}.",
-                    run_id=self.score.run_id,
-                    seat=seat,
-                    names=names,
-                )
-            )
-        return found
+def transcripts_in(items: Items) -> Iterator[Transcript]:
+    return (Transcript.model_validate_json(saved) for _, saved in items.all())
 
 
-def sittings_in(items: Items) -> Iterator[Sitting]:
-    return (Sitting.model_validate_json(saved) for _, saved in items.all())
-
-
-def saved_run(settings: Settings, id_start: str) -> SavedRun:
+def saved_run(settings: Settings, id_start: str) -> Score:
     store = Store(settings.home)
     run = store.find(id_start)
     if run.kind != KIND:
@@ -62,7 +41,22 @@ def saved_run(settings: Settings, id_start: str) -> SavedRun:
         raise InputError(
             say("Run {id} has not finished. Run its command again to finish it.", id=run.id)
         )
-    return SavedRun(Score.model_validate_json(saved), Items(store, run.id))
+    items = Items(store, run.id)
+    return Score.model_validate_json(saved).backed_by(lambda: transcripts_in(items))
+
+
+def seats_of(run: Score, seat: str | None) -> list[Member]:
+    """The seat of that name, or with no name, every seat."""
+    if not (found := [member for member in run.seats if seat in (None, member.name)]):
+        raise InputError(
+            say(
+                "Run {run_id} has no seat {seat!r}. Choose from: {names}.",
+                run_id=run.run_id,
+                seat=seat,
+                names=", ".join(member.name for member in run.seats),
+            )
+        )
+    return found
 
 
 def run_and_seat(source: str) -> tuple[str, str | None] | None:
@@ -71,7 +65,7 @@ def run_and_seat(source: str) -> tuple[str, str | None] | None:
     return (match["run"], match["seat"]) if match else None
 
 
-class _Line(Frozen):
+class _StoredAnswer(Frozen):
     """One question's recorded answer."""
 
     ballot: Ballot
@@ -86,22 +80,22 @@ class AnswerSet:
     origin: str
     model: str | None = None
     """The model string, where a saved run gives it."""
-    _lines: Items = field(default_factory=lambda: Items(ScratchStore(), "answers"))
+    _answers: Items = field(default_factory=lambda: Items(ScratchStore(), "answers"))
 
-    def put(self, problem_id: str, line: _Line) -> None:
-        self._lines.put(f"#{problem_id}", line.model_dump_json())
+    def put(self, problem_id: str, answer: _StoredAnswer) -> None:
+        self._answers.put(f"#{problem_id}", answer.model_dump_json())
 
     def digest(self) -> str:
-        return digest(self._lines.all())
+        return digest(self._answers.all())
 
     def has(self, problem: Problem) -> bool:
-        return self._lines.get(f"#{problem.id}") is not None
+        return self._answers.get(f"#{problem.id}") is not None
 
     def ballot(self, problem: Problem) -> Ballot | None:
-        if (saved := self._lines.get(f"#{problem.id}")) is None:
+        if (saved := self._answers.get(f"#{problem.id}")) is None:
             return None
-        line = _Line.model_validate_json(saved)
-        if line.fingerprint not in (None, problem.fingerprint):
+        stored = _StoredAnswer.model_validate_json(saved)
+        if stored.fingerprint not in (None, problem.fingerprint):
             raise InputError(
                 say(
                     "Question {id} is another question in {origin}. Use a run of this same suite.",
@@ -109,12 +103,14 @@ class AnswerSet:
                     origin=self.origin,
                 )
             )
-        ballot = line.ballot
+        ballot = stored.ballot
         written = ballot.details.get("written")
-        return answering(ballot, problem.read_bare(written)) if isinstance(written, str) else ballot
+        if isinstance(written, str):
+            return with_answer(ballot, problem.read_bare(written))
+        return ballot
 
 
-def answering(ballot: Ballot, answer: str | None) -> Ballot:
+def with_answer(ballot: Ballot, answer: str | None) -> Ballot:
     """The ballot with the answer that a reading of it gave."""
     if answer is not None:
         return ballot.model_copy(update={"answer": answer, "error": None, "failure": None})
@@ -132,7 +128,7 @@ def open_answer_sets(settings: Settings, suite: Suite, source: str) -> list[Answ
         return [_recorded_set(file.stem, read_answers(file, settings.encoding))]
     if reference := run_and_seat(source):
         run = saved_run(settings, reference[0])
-        return [_blind_set(run, member) for member in run.members(reference[1])]
+        return [_blind_set(run, member) for member in seats_of(run, reference[1])]
     names = ", ".join(suite.recordings)
     fix = (
         say("Choose from: {names}; or give a run's id or a file of answers.", names=names)
@@ -149,11 +145,6 @@ def open_answer_sets(settings: Settings, suite: Suite, source: str) -> list[Answ
     )
 
 
-def names_a_whole_run(suite: Suite, source: str) -> bool:
-    is_other = recording_named(suite, source) or from_home(source).exists()
-    return not is_other and run_and_seat(source) == (source, None)
-
-
 def recording_named(suite: Suite, wanted: str) -> str | None:
     if wanted in suite.recordings:
         return wanted
@@ -161,7 +152,7 @@ def recording_named(suite: Suite, wanted: str) -> str | None:
     return next((name for name in suite.recordings if name.lower() in spellings), None)
 
 
-def _recorded_set(name: str, rows: Iterator[Recorded]) -> AnswerSet:
+def _recorded_set(name: str, rows: Iterator[RecordedAnswer]) -> AnswerSet:
     answer_set = AnswerSet(name, say("the recorded answers of {name}", name=name))
     seen: dict[str, str] = {}
     for row in rows:
@@ -180,26 +171,66 @@ def _recorded_set(name: str, rows: Iterator[Recorded]) -> AnswerSet:
             reply=whole_characters(row.reply or row.reasoning),
             details={"written": whole_characters(row.answer), "reply_is_cut": row.reply_is_cut},
         )
-        answer_set.put(whole_characters(row.id), _Line(ballot=ballot))
+        answer_set.put(whole_characters(row.id), _StoredAnswer(ballot=ballot))
     return answer_set
 
 
-def _blind_set(run: SavedRun, member: Member) -> AnswerSet:
-    answer_set = AnswerSet(member.name, say("run {id}", id=run.score.run_id), member.model)
-    for sitting in run.sittings():
-        for ballot in sitting.rounds[0]:
+def _blind_set(run: Score, member: Member) -> AnswerSet:
+    answer_set = AnswerSet(member.name, say("run {id}", id=run.run_id), member.model)
+    for transcript in run.read_transcripts():
+        for ballot in transcript.rounds[0]:
             if ballot.seat == member.name:
-                problem = sitting.problem
-                answer_set.put(problem.id, _Line(ballot=ballot, fingerprint=problem.fingerprint))
+                problem = transcript.problem
+                answer_set.put(
+                    problem.id, _StoredAnswer(ballot=ballot, fingerprint=problem.fingerprint)
+                )
     return answer_set
 
 
-def distinctly_named(answer_sets: Sequence[AnswerSet]) -> None:
-    names = [answer_set.name for answer_set in answer_sets]
-    if repeated := next((name for name in names if names.count(name) > 1), None):
-        raise InputError(
-            say(
-                "The answers of {repeated!r} are given twice. Name each model once.",
-                repeated=repeated,
+@dataclass(frozen=True)
+class RecordedPanel:
+    """The answers of one or more models, as if they had voted on the questions together."""
+
+    questions: QuestionSet
+    answer_sets: Sequence[AnswerSet]
+
+    def __post_init__(self) -> None:
+        names = [answer_set.name for answer_set in self.answer_sets]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise InputError(
+                say(
+                    "The answers of {repeated!r} are given twice. Name each model once.",
+                    repeated=repeated,
+                )
             )
+
+    def transcripts(self) -> Iterator[Transcript]:
+        for _, problem in self.questions:
+            ballots = [each.ballot(problem) or _missing(each.name) for each in self.answer_sets]
+            yield Transcript(problem=problem, rounds=[ballots])
+
+    def warnings(self) -> list[str]:
+        """Odd questions and missing answers. A model with no answer at all is for another suite."""
+        warnings = self.questions.warnings()
+        gaps = Counter(
+            s.name for _, problem in self.questions for s in self.answer_sets if not s.has(problem)
         )
+        for answer_set in self.answer_sets:
+            missing = gaps[answer_set.name]
+            if missing == len(self.questions):
+                raise InputError(
+                    say(
+                        "No id in {origin} is that of a chosen question. Check the ids.",
+                        origin=answer_set.origin,
+                    )
+                )
+            if missing:
+                text = say(
+                    "{name} has no answer to {n:,} questions.", name=answer_set.name, n=missing
+                )
+                warnings.append(text)
+        return warnings
+
+
+def _missing(name: str) -> Ballot:
+    return Ballot(seat=name, model=name, error=say("No answer was recorded."))

@@ -1,25 +1,20 @@
-"""A suite is a folder or file of questions in one of the layouts that are recognised here."""
+"""Opens a suite of questions. Each known file layout has a module here."""
 
 from functools import partial
 from pathlib import Path
 
 from medmagi.bench.suites import healthver, igakuqa, medevidence, pubmedqa, tabular
-from medmagi.bench.suites.base import Entry, Recorded, Suite
-from medmagi.bench.suites.naming import Naming
+from medmagi.bench.suites.base import Suite, SuiteRow
+from medmagi.bench.suites.columns import FieldSpec
 from medmagi.core.language import say
 from medmagi.core.paths import from_home
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.files.tables.frames import is_frame
 
-__all__ = ["Entry", "Naming", "Recorded", "Suite", "fetched_to", "open_suite", "suite_path"]
+__all__ = ["FieldSpec", "Suite", "SuiteRow", "fetched_to", "open_suite", "suite_path"]
 
-_LAYOUTS = (
-    igakuqa.recognise,
-    pubmedqa.recognise,
-    healthver.recognise,
-    medevidence.recognise,
-)
+_LAYOUTS = (igakuqa.recognise, pubmedqa.recognise, healthver.recognise, medevidence.recognise)
 
 
 def fetched_to(settings: Settings, name: str) -> Path:
@@ -32,11 +27,11 @@ def suite_path(settings: Settings, given: str | Path) -> Path | None:
     return next((place for place in places if place.exists()), None)
 
 
-def open_suite(settings: Settings, given: object, naming: Naming | None = None) -> Suite:
+def open_suite(settings: Settings, given: object, spec: FieldSpec | None = None) -> Suite:
     """`given` may be a DataFrame or a list of dicts too."""
-    naming = naming or Naming()
+    spec = spec or FieldSpec()
     if is_frame(given):
-        return tabular.in_memory(given, naming)
+        return tabular.in_memory(given, spec)
     if not isinstance(given, str | Path):
         raise InputError(say("A suite is a path, a fetched name, a DataFrame or a list of dicts."))
     if not (path := suite_path(settings, given)):
@@ -47,8 +42,8 @@ def open_suite(settings: Settings, given: object, naming: Naming | None = None) 
                 given=given,
             )
         )
-    own = partial(tabular.recognise, naming=naming)
-    for recognise in (*_LAYOUTS, own) if naming == Naming() else (own,):
+    own = partial(tabular.recognise, spec=spec)
+    for recognise in (*_LAYOUTS, own) if spec == FieldSpec() else (own,):
         if suite := recognise(path, settings.encoding):
             return suite
     if path == fetched_to(settings, str(given)):

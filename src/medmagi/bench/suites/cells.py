@@ -1,4 +1,4 @@
-"""Choices and keys as people type them. Pure. What could mean two things is left undecided."""
+"""Parses choices and keys as people type them into cells. An ambiguous one is never guessed."""
 
 import ast
 import re

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import columns
-from medmagi.bench.suites.base import Entry, Suite
+from medmagi.bench.suites.base import Suite, SuiteRow
 from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.files.tables.opening import open_table
@@ -33,16 +33,14 @@ def recognise(path: Path, encoding: str | None) -> Suite | None:
     return Suite(file.name, path, partial(_entries, file, encoding), of_claims=True)
 
 
-def _entries(file: Path, encoding: str | None) -> Iterator[Entry]:
+def _entries(file: Path, encoding: str | None) -> Iterator[SuiteRow]:
     with open_table(file, _COLUMNS, encoding) as table:
         ids, found = table.find("id"), [table.find(name) for name in _COLUMNS]
         for number, row in enumerate(table.rows, 1):
-            where, (claim, passage, label) = (
-                say("{path}, line {line}", path=file, line=row.line),
-                map(row.text, found),
-            )
+            where = say("{path}, line {line}", path=file, line=row.line)
+            claim, passage, label = map(row.text, found)
             if fault := _fault(claim, passage, label):
-                yield Entry(where, None, fault)
+                yield SuiteRow(where, None, fault)
                 continue
             problem = Problem(
                 id=row.text(ids) or str(number),
@@ -51,7 +49,7 @@ def _entries(file: Path, encoding: str | None) -> Iterator[Entry]:
                 choices=_CHOICES,
                 gold=[_LETTERS[label.lower()]],
             )
-            yield Entry(where, problem)
+            yield SuiteRow(where, problem)
 
 
 def _fault(claim: str, passage: str, label: str) -> str | None:

@@ -12,8 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import licensing
-from medmagi.bench.suites.answers import read_answers
-from medmagi.bench.suites.base import Entry, Recorded, Suite
+from medmagi.bench.suites.base import RecordedAnswer, Suite, SuiteRow, read_answers
 from medmagi.core.language import say
 from medmagi.files.tables.opening import open_table
 from medmagi.text.sentences import plain
@@ -23,7 +22,7 @@ _BLOCK = "1[0-9][0-9]-[A-I]"
 _ANY_ANSWER_COUNTS = {"116A71"}
 
 
-class _Row(BaseModel):
+class _IgakuRow(BaseModel):
     problem_id: str
     problem_text: str
     choices: list[str]
@@ -56,12 +55,12 @@ def _baseline_files(blocks: Sequence[Path]) -> dict[str, list[Path]]:
     return files
 
 
-def _baseline(files: Sequence[Path], encoding: str | None) -> Iterator[Recorded]:
+def _baseline(files: Sequence[Path], encoding: str | None) -> Iterator[RecordedAnswer]:
     for file in files:
         yield from read_answers(file, encoding)
 
 
-def _entries(blocks: Sequence[Path], encoding: str | None) -> Iterator[Entry]:
+def _entries(blocks: Sequence[Path], encoding: str | None) -> Iterator[SuiteRow]:
     for block in blocks:
         beside = block.with_name(f"{block.stem}_metadata.jsonl")
         rows = _objects(beside, encoding) if beside.is_file() else ()
@@ -76,11 +75,11 @@ def _objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, 
             yield row.line, {column.name: value for column, value in row.cells.items()}
 
 
-def _entry(where: str, fields: dict[str, Any], metadata: dict[str, dict[str, Any]]) -> Entry:
+def _entry(where: str, fields: dict[str, Any], metadata: dict[str, dict[str, Any]]) -> SuiteRow:
     try:
-        row = _Row.model_validate(fields)
+        row = _IgakuRow.model_validate(fields)
     except ValidationError as error:
-        return Entry(
+        return SuiteRow(
             where, None, say("{name!r} is missing or malformed", name=error.errors()[0]["loc"][0])
         )
     choices = dict(zip(ascii_lowercase, row.choices, strict=False))
@@ -102,8 +101,8 @@ def _entry(where: str, fields: dict[str, Any], metadata: dict[str, dict[str, Any
         **_annotations(metadata.get(row.problem_id)),
     )
     if is_number or set(",".join(keys).split(",")) <= choices.keys():
-        return Entry(where, problem)
-    return Entry(
+        return SuiteRow(where, problem)
+    return SuiteRow(
         where, problem, say("the key {key!r} is not among the choices", key=" or ".join(keys))
     )
 

@@ -1,4 +1,4 @@
-"""What is particular to Japan's medical licensing exam, in whichever layout it comes."""
+"""Rules of Japan's medical licensing exam: years, sections, pass marks and numeric keys."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from medmagi.bench.problems import Problem
-from medmagi.bench.suites.base import Entry, Recorded, Suite
+from medmagi.bench.suites.base import RecordedAnswer, Suite, SuiteRow
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.tables.json import read_json
@@ -35,7 +35,7 @@ def _object_in(file: Path, encoding: str | None) -> dict[str, Any]:
     return found
 
 
-def _entries(file: Path, records: dict[str, Any]) -> Iterator[Entry]:
+def _entries(file: Path, records: dict[str, Any]) -> Iterator[SuiteRow]:
     for pmid, record in records.items():
         where = f"{file}, PMID {pmid}"
         # LONG_ANSWER is the paper's conclusion. It gives the key away, so it is never read.
@@ -46,14 +46,14 @@ def _entries(file: Path, records: dict[str, Any]) -> Iterator[Entry]:
                     id=pmid, text=text, context=context, form="yes_no_maybe", gold=[key]
                 )
                 known = key in ("yes", "no", "maybe")
-                yield Entry(
+                yield SuiteRow(
                     where, problem, None if known else say("the key {key!r} is no label", key=key)
                 )
             case _:
-                yield Entry(where, None, say("QUESTION, CONTEXTS or final_decision is missing"))
+                yield SuiteRow(where, None, say("QUESTION, CONTEXTS or final_decision is missing"))
 
 
-def _annotated(file: Path, records: dict[str, Any], annotator: str) -> Iterator[Recorded]:
+def _annotated(file: Path, records: dict[str, Any], annotator: str) -> Iterator[RecordedAnswer]:
     for pmid, record in records.items():
         if isinstance(record, dict) and annotator in record:
-            yield Recorded(f"{file}, PMID {pmid}", pmid, str(record[annotator]))
+            yield RecordedAnswer(f"{file}, PMID {pmid}", pmid, str(record[annotator]))

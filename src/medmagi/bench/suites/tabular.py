@@ -1,4 +1,4 @@
-"""Questions in one table: the user's own file, or questions.jsonl with answers/ beside it."""
+"""Reads questions from a table: a user's file, or questions.jsonl with answers/ beside it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,10 +12,9 @@ from typing import Any
 from medmagi.batch import digest
 from medmagi.bench.problems import Problem
 from medmagi.bench.suites import cells, columns, licensing
-from medmagi.bench.suites.answers import read_answers
-from medmagi.bench.suites.base import Entry, Suite
+from medmagi.bench.suites.base import Suite, SuiteRow, read_answers
 from medmagi.bench.suites.cells import Fault, Style
-from medmagi.bench.suites.naming import ROLES, Naming
+from medmagi.bench.suites.columns import ColumnMap, FieldSpec
 from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.files.tables import frames
@@ -27,69 +26,28 @@ _FIRST_NAMES = ("questions", "test")
 _DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}(?!\d)")
 
 
-def recognise(path: Path, encoding: str | None, naming: Naming) -> Suite | None:
+def recognise(path: Path, encoding: str | None, spec: FieldSpec) -> Suite | None:
     places = [path, *(path / f"{name}{suffix}" for name in _FIRST_NAMES for suffix in _TABLES)]
     if not (file := next(filter(Path.is_file, places), None)):
         return None
     beside = sorted(p for p in file.parent.glob("answers/[!.~]*") if p.suffix.lower() in _TABLES)
     recordings = {answers.stem: partial(read_answers, answers, encoding) for answers in beside}
     name = file.resolve().parent.name if file.stem in _FIRST_NAMES and file != path else file.name
-    wanted = [*columns.WANTED, *(name for role in ROLES for name in naming.names(role))]
-    table = _File(partial(open_table, file, wanted, encoding), naming, "line")
+    wanted = [*columns.WANTED, *(name for _, name in spec.columns)]
+    table = _QuestionTable(partial(open_table, file, wanted, encoding), spec, "line")
     return Suite(name, path, table.entries, recordings)
 
 
-def in_memory(frame: object, naming: Naming) -> Suite:
+def in_memory(frame: object, spec: FieldSpec) -> Suite:
     """Its path stands for its content, so that the same rows resume the same run."""
     rows = frames.rows_of(frame)
     name = "DataFrame"
-    file = _File(lambda: nullcontext(frames.table_of(rows, name)), naming, "row")
+    file = _QuestionTable(lambda: nullcontext(frames.table_of(rows, name)), spec, "row")
     return Suite(name, Path(f"/{name}/{digest(rows)}"), file.entries)
 
 
-class _Layout:
-    """Which column holds what. A column that the user named has that role and no other."""
-
-    def __init__(self, table: Table, naming: Naming) -> None:
-        named = {role: naming.find(table, role) for role in ROLES}
-        taken = [column for each in named.values() for column in each]
-
-        def find(role: str, *names: str) -> list[Column]:
-            return named.get(role) or [c for c in table.find(*names) if c not in taken]
-
-        self.text = find("question", *columns.TEXT) or table.require(
-            "question",
-            *columns.TEXT_AT_A_PINCH,
-            fix=say("Name that column question, or add --column question=NAME."),
-        )
-        self.key = named["answer"] or table.require(
-            "answer",
-            *columns.KEY,
-            fix=say("Name the key's column answer, or add --column answer=NAME."),
-        )
-        if table.has_header:
-            # A blank key must not be filled from another column, such as a student's answer.
-            self.key = self.key[:1]
-        self.choices, self.numbered = find("choices", *columns.CHOICES), False
-        self.each_choice = [[column] for column in named["choices"]]
-        if len(self.each_choice) == 1:
-            self.each_choice = []
-        elif not self.each_choice:
-            self.each_choice, self.numbered = columns.choice_columns(table, [*self.text, *taken])
-        self.id, self.context = find("id", *columns.ID), find("context", *columns.CONTEXT)
-        self.select, self.points = find("select", *columns.SELECT), find("points", *columns.POINTS)
-        self.group, self.category = (
-            find("year", *columns.GROUP),
-            find("category", *columns.CATEGORY),
-        )
-        self.section, self.any_counts = table.find("section"), table.find("any_answer_counts")
-        self.has_image, self.text_only = table.find("has_image"), table.find("text_only")
-        self.explanation = [c for c in table.columns if name_key(c.name) in columns.EXPLANATION]
-        self.path, self.key_base = table.path, naming.key_base
-
-
 @dataclass(frozen=True)
-class _Written:
+class _RawRow:
     """A row's question, choices and keys before the keys are given a meaning."""
 
     text: str
@@ -112,57 +70,57 @@ class _Written:
 
 
 @dataclass(frozen=True)
-class _File:
+class _QuestionTable:
     open: Callable[[], AbstractContextManager[Table]]
-    naming: Naming
+    spec: FieldSpec
     unit: str
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[SuiteRow]:
         for number, (layout, row) in enumerate(self._rows(), 1):
             where, fault = f"{layout.path}, {self.unit} {row.line}", None
             try:
-                written, details = self._read(layout, row), _details(layout, row, number)
+                raw, details = self._read(layout, row), _details(layout, row, number)
             except Fault as unusable:
-                yield Entry(where, None, str(unusable))
+                yield SuiteRow(where, None, str(unusable))
                 continue
             try:
-                key = self._key(written, _whole_number(row, layout.select, "select"))
+                key = self._key(raw, _whole_number(row, layout.select, "select"))
             except Fault as odd:
-                key, fault = {"gold": [key.lower() for key in written.keys]}, str(odd)
-            lettered = dict(zip(ascii_lowercase, written.choices, strict=False))
+                key, fault = {"gold": [key.lower() for key in raw.keys]}, str(odd)
+            lettered = dict(zip(ascii_lowercase, raw.choices, strict=False))
             choices = cells.without_ticks(lettered, key["gold"])
             fields = {"form": "choice" if choices else "short", **details, **key}
-            problem = Problem(text=written.text, choices=choices, **fields)
-            yield Entry(where, problem, fault, row.text(layout.explanation))
+            problem = Problem(text=raw.text, choices=choices, **fields)
+            yield SuiteRow(where, problem, fault, row.text(layout.explanation))
 
-    def _rows(self) -> Iterator[tuple[_Layout, Row]]:
+    def _rows(self) -> Iterator[tuple[ColumnMap, Row]]:
         with self.open() as table:
-            layout = _Layout(table, self.naming)
+            layout = ColumnMap(table, self.spec)
             for row in table.rows:
                 yield layout, row
 
-    def _read(self, layout: _Layout, row: Row) -> _Written:
-        written = _written(layout, row)
-        if written.choices and self._numbers_choices_as_floats:
-            return replace(written, keys=[key.partition(".")[0] for key in written.keys])
-        return written
+    def _read(self, layout: ColumnMap, row: Row) -> _RawRow:
+        raw = _raw_row(layout, row)
+        if raw.choices and self._numbers_choices_as_floats:
+            return replace(raw, keys=[key.partition(".")[0] for key in raw.keys])
+        return raw
 
     @cached_property
     def _numbers_choices_as_floats(self) -> bool:
         """pandas writes every key as 3.0 once the column has held a gap."""
         names_no_choice = False
-        for written in self._all_written(_written):
-            if not all(re.fullmatch(r"\d\d?\.0+", key) for key in written.keys):
+        for raw in self._raw_rows(_raw_row):
+            if not all(re.fullmatch(r"\d\d?\.0+", key) for key in raw.keys):
                 return False
-            names_no_choice |= not written.readings(written.keys[0])
+            names_no_choice |= not raw.readings(raw.keys[0])
         return names_no_choice
 
-    def _key(self, written: _Written, select: int | None) -> dict[str, Any]:
-        if not written.choices:
-            return self._open_key(written)
-        if len(written.choices) == 1 or not all(written.choices):
+    def _key(self, raw: _RawRow, select: int | None) -> dict[str, Any]:
+        if not raw.choices:
+            return self._open_key(raw)
+        if len(raw.choices) == 1 or not all(raw.choices):
             raise Fault(say("a choice is missing. Give two or more, with no gap among them"))
-        gold = [self._letters(written, key) for key in written.keys]
+        gold = [self._letters(raw, key) for key in raw.keys]
         picked = len(gold[0].split(","))
         if select not in (None, picked):
             raise Fault(
@@ -174,14 +132,10 @@ class _File:
             )
         return {"gold": gold, "select": picked}
 
-    def _letters(self, written: _Written, key: str) -> str:
-        if not (readings := written.readings(key)):
+    def _letters(self, raw: _RawRow, key: str) -> str:
+        if not (readings := raw.readings(key)):
             raise Fault(say("the key {key!r} is not among the choices. Give its letter", key=key))
-        is_plain = (
-            written.numbered
-            or written.key_base is not None
-            or readings.keys() <= {"letter", "text"}
-        )
+        is_plain = raw.numbered or raw.key_base is not None or readings.keys() <= {"letter", "text"}
         if not is_plain or len(set(readings.values())) > 1:
             readings = {style: r for style, r in readings.items() if style in self._styles}
         if len(set(readings.values())) != 1:
@@ -195,33 +149,33 @@ class _File:
             )
         return next(iter(readings.values()))
 
-    def _open_key(self, written: _Written) -> dict[str, Any]:
-        if all(words := [cells.key_word(key) for key in written.keys]):
+    def _open_key(self, raw: _RawRow) -> dict[str, Any]:
+        if all(words := [cells.key_word(key) for key in raw.keys]):
             # The form is the whole file's, or it would give this row's key away.
             return {"gold": words, "form": "yes_no_maybe" if "maybe" in self._keys else "yes_no"}
-        numbers = [number for key in written.keys if (number := cells.key_number(key))]
-        if len(numbers) < len(written.keys):
+        numbers = [number for key in raw.keys if (number := cells.key_number(key))]
+        if len(numbers) < len(raw.keys):
             raise Fault(
                 say(
                     "there are no choices, and the key {key!r} is not yes, no, maybe or a "
                     "number. Add the choices in columns A, B, C and so on",
-                    key=written.keys[0][:60],
+                    key=raw.keys[0][:60],
                 )
             )
         if numbers[0] in ("0", "1") and self._keys == {"0", "1"}:
             raise Fault(say("every key is 0 or 1, which may mean no and yes. Write the words"))
-        if _DOTTED_THOUSANDS.match(plain(written.keys[0])) and self._has_decimal_commas:
+        if _DOTTED_THOUSANDS.match(plain(raw.keys[0])) and self._has_decimal_commas:
             raise Fault(
                 say(
                     "other keys have decimal commas, so the dot in {key!r} could mark thousands "
                     "or decimals. Write every key with a decimal point alone",
-                    key=written.keys[0],
+                    key=raw.keys[0],
                 )
             )
-        gold = [meant for n in numbers for meant in licensing.numbers_meant(n, written.text)]
+        gold = [meant for n in numbers for meant in licensing.numbers_meant(n, raw.text)]
         return {"gold": gold, "written_keys": numbers, "form": "number"}
 
-    def _all_written(self, read: Callable[[_Layout, Row], _Written]) -> Iterator[_Written]:
+    def _raw_rows(self, read: Callable[[ColumnMap, Row], _RawRow]) -> Iterator[_RawRow]:
         for layout, row in self._rows():
             with suppress(Fault):
                 yield read(layout, row)
@@ -230,23 +184,23 @@ class _File:
     def _styles(self) -> set[Style]:
         """The ways of writing a key that fit every row: the plain rows settle a doubtful one."""
         styles: set[Style] = {"letter", "text", "from 1", "from 0"}
-        for written in self._all_written(self._read):
-            for key in written.keys:
-                styles &= written.readings(key).keys() or styles
+        for raw in self._raw_rows(self._read):
+            for key in raw.keys:
+                styles &= raw.readings(key).keys() or styles
         return styles
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
-        keys = (plain(key) for w in self._all_written(_written) if not w.choices for key in w.keys)
+        keys = (plain(key) for w in self._raw_rows(_raw_row) if not w.choices for key in w.keys)
         return any(re.match(r"[-+]?(?:0,\d|\d+,\d\d?(?![\d,]))", key) for key in keys)
 
     @cached_property
     def _keys(self) -> set[str]:
-        keys = (key for written in self._all_written(_written) for key in written.keys)
+        keys = (key for raw in self._raw_rows(_raw_row) for key in raw.keys)
         return {cells.key_word(key) or plain(key) for key in keys}
 
 
-def _written(layout: _Layout, row: Row) -> _Written:
+def _raw_row(layout: ColumnMap, row: Row) -> _RawRow:
     if not (text := cells.question_text(row.value(layout.text))):
         raise Fault(say("the question is empty. Fill it in, or delete the row"))
     column = next((c for c in layout.key if row.value([c]) is not None), None)
@@ -263,12 +217,12 @@ def _written(layout: _Layout, row: Row) -> _Written:
     is_gold = name_key(column.name) == columns.GOLD
     are_letters = is_gold and isinstance(row.cells[column], list)
     keys = _keys(row.cells[column], choices, is_gold)
-    return _Written(
+    return _RawRow(
         text, choices, numbered, keys, are_letters or column.name == "answer_idx", layout.key_base
     )
 
 
-def _choices(layout: _Layout, row: Row) -> tuple[list[str], bool]:
+def _choices(layout: ColumnMap, row: Row) -> tuple[list[str], bool]:
     texts = [row.text(column) for column in layout.each_choice]
     numbered = layout.numbered
     if not any(texts):
@@ -286,7 +240,7 @@ def _keys(cell: object, choices: list[str], is_gold: bool) -> list[str]:
     return parts if is_gold or not choices else cells.alternatives(";".join(parts), choices)
 
 
-def _details(layout: _Layout, row: Row, number: int) -> dict[str, Any]:
+def _details(layout: ColumnMap, row: Row, number: int) -> dict[str, Any]:
     problem_id = row.text(layout.id) or str(number)
     section = row.text(layout.section).lower()
     in_exam = section in ("required", "general")

@@ -1,7 +1,7 @@
 """Bench results in words, and as a page."""
 
 from medmagi.bench.results import Score
-from medmagi.bench.scoring.recorded_answers import sittings_in
+from medmagi.bench.scoring.recorded_answers import transcripts_in
 from medmagi.report.bench.text import outline
 from medmagi.results import Result
 from medmagi.store import Store
@@ -18,4 +18,4 @@ def html_report(result: Result, store: Store) -> str:
 
     if not isinstance(result, Score):
         raise TypeError(f"{type(result).__name__} is not the result of a bench run")
-    return "".join(page(result, sittings_in(Items(store, result.run_id or ""))))
+    return "".join(page(result, transcripts_in(Items(store, result.run_id or ""))))

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from medmagi.bench.results import Report, Score, Sitting, Turn, Turns
-from medmagi.bench.scoring.marking import Marker
-from medmagi.bench.scoring.turns import turn_of
+from medmagi.bench.results import Report, Score, Turns
+from medmagi.bench.scorer import Scorer, Transcript, Turn
 from medmagi.core.language import say
 from medmagi.report.lines import Line
 from medmagi.results import Outcome
@@ -82,19 +81,18 @@ def unreadable(outcomes: Mapping[Outcome, int]) -> str:
 
 
 def transcripts(score: Score) -> Iterator[Line]:
-    marker = Marker(score.seats, score.rules, score.strict)
-    for sitting in score.transcripts or ():
-        yield from _transcript(sitting, marker)
+    for transcript in score.transcripts or ():
+        yield from _transcript(transcript, score.scorer)
 
 
-def _transcript(sitting: Sitting, marker: Marker) -> Iterator[Line]:
-    problem, answer = sitting.problem, marker.decision(sitting).answer
-    yield Line("heading", f"{problem.id}: {turn_names()[turn_of(sitting, marker) or 'unchanged']}")
+def _transcript(transcript: Transcript, scorer: Scorer) -> Iterator[Line]:
+    problem, answer = transcript.problem, scorer.decision(transcript).answer
+    yield Line("heading", f"{problem.id}: {turn_names()[scorer.turn(transcript) or 'unchanged']}")
     yield Line("text", problem.question.text)
     yield from (Line("detail", f"{letter}. {text}") for letter, text in problem.choices.items())
     key = " / ".join(problem.gold)
     yield Line("text", say("Key: {key}. Answer given: {answer}.", key=key, answer=answer or "–"))
-    for number, ballots in enumerate(sitting.rounds, 1):
+    for number, ballots in enumerate(transcript.rounds, 1):
         for ballot in ballots:
             state = ballot.answer or ballot.error
             who = say("{seat}, round {round}: {state}", seat=ballot.seat, round=number, state=state)

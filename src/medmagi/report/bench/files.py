@@ -1,35 +1,38 @@
-"""The files that a bench command can write beside its result."""
+"""Writes a bench command's files: --html, --export and --out."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from itertools import repeat
 from pathlib import Path
 
+from medmagi.bench.requests import AdviseRequest, RunRequest, ScoreRequest, SuiteRequest
 from medmagi.bench.results import Advice, Report, Score
-from medmagi.bench.scoring import ballots
+from medmagi.bench.scorer import BALLOT_COLUMNS
 from medmagi.core.language import say
 from medmagi.errors import InputError
+from medmagi.files.citations.record import Record
+from medmagi.files.citations.writing import write_records
 from medmagi.files.output import Writer, check_writable
+from medmagi.files.tables.rows import Column
 from medmagi.files.textfile import read_bytes
 from medmagi.report.bench.page import PAGE_MARK, page
 
 
-@dataclass(frozen=True)
 class Outputs:
     """Making one checks the paths, before any work is done, so that none is lost.
 
     An earlier page or export may be replaced, since a resumed command names the same file.
     """
 
-    html: Path | None = None
-    export: Path | None = None
-    config: Path | None = None
-
-    def __post_init__(self) -> None:
+    def __init__(self, request: SuiteRequest) -> None:
+        self.html = request.html
+        self.export = request.export if isinstance(request, RunRequest | ScoreRequest) else None
+        self.config = request.out if isinstance(request, AdviseRequest) else None
         if self.html:
             _check(self.html, lambda start: not start or PAGE_MARK.encode() in start)
-        if self.export:
-            ballots.check_format(self.export)
-            _check(self.export, lambda start: not start or ballots.is_an_export(start))
+        if path := self.export:
+            if path.suffix.lower() not in (".csv", ".tsv", ".jsonl"):
+                raise InputError(say("End the name of {path} in .csv, .tsv or .jsonl.", path=path))
+            _check(path, lambda start: not start or _is_an_export(start))
         if self.config:
             _check(self.config, lambda _: False)
 
@@ -38,11 +41,11 @@ class Outputs:
         if self.config and isinstance(report, Advice):
             writer.write(self.config, report.config.encode())
         if self.export and isinstance(report, Score):
-            ballots.write_rows(self.export, report, writer)
+            _export(self.export, report, writer)
         if self.html:
-            sittings = report.sittings() if isinstance(report, Score) else ()
+            transcripts = report.read_transcripts() if isinstance(report, Score) else ()
             with writer.open(self.html) as file:
-                file.writelines(part.encode() for part in page(report, sittings))
+                file.writelines(part.encode() for part in page(report, transcripts))
         return [path for path in (self.html, self.export, self.config) if path]
 
 
@@ -56,3 +59,17 @@ def _check(path: Path, may_replace: Callable[[bytes], bool]) -> None:
             say("There is no folder {path}. Make it, or choose another.", path=path.parent)
         )
     check_writable(path)
+
+
+def _is_an_export(start: bytes) -> bool:
+    """By the first bytes of a file. A user's own questions may begin with question_id too."""
+    return all(name.encode() in start for name in ("question_id", "round", "seat", "model"))
+
+
+def _export(path: Path, score: Score, writer: Writer) -> None:
+    def records() -> Iterator[Record]:
+        for row in score.ballots():
+            yield Record(cells={Column(k): v for k, v in row.items()})
+
+    rows = sum(1 for _ in score.ballots())
+    write_records(path, records, repeat({}, rows), [] if rows else BALLOT_COLUMNS, writer)

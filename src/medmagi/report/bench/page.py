@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextvars import copy_context
 from pathlib import Path
 
-from medmagi.bench.results import Advice, Report, Score, Sitting
-from medmagi.bench.scoring.marking import Marker
-from medmagi.bench.scoring.turns import turn_of
+from medmagi.bench.results import Advice, Report, Score
+from medmagi.bench.scorer import Transcript
 from medmagi.core.language import say, speaking
 from medmagi.core.redaction import redact
 from medmagi.report.bench import debate, plots, text
@@ -15,15 +14,15 @@ from medmagi.report.lines import printable
 PAGE_MARK = '<meta name="generator" content="medmagi bench">'
 
 
-def page(report: Report, sittings: Iterable[Sitting] = ()) -> Iterator[str]:
+def page(report: Report, transcripts: Iterable[Transcript] = ()) -> Iterator[str]:
     """The page in pieces, so that a long run's transcripts are never all in memory."""
     with speaking(report.language):
-        pieces, spoken = _pieces(report, sittings), copy_context()
+        pieces, spoken = _pieces(report, transcripts), copy_context()
     while (piece := spoken.run(next, pieces, None)) is not None:
         yield redact(printable(piece))
 
 
-def _pieces(report: Report, sittings: Iterable[Sitting]) -> Iterator[str]:
+def _pieces(report: Report, transcripts: Iterable[Transcript]) -> Iterator[str]:
     import jinja2
 
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
@@ -39,10 +38,9 @@ def _pieces(report: Report, sittings: Iterable[Sitting]) -> Iterator[str]:
         report=report,
         score=score,
         config=report.config if isinstance(report, Advice) else None,
-        marker=Marker(score.seats, score.rules, score.strict) if score else None,
-        sittings=sittings,
+        scorer=score.scorer if score else None,
+        transcripts=transcripts,
         marks=text.mark_names(),
-        turn_of=turn_of,
         say=say,
         text=text,
         debate=debate,

@@ -1,10 +1,10 @@
-"""Where things go in the report's plots. The template draws them as SVG."""
+"""Computes the coordinates of the report's plots, which page.html draws as SVG."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from medmagi.bench.results import Group, Row, Section
+from medmagi.bench.results import GroupScore, ScoreRow, SectionScore
 from medmagi.core.language import say
 
 LEFT, RIGHT, TOP, BOTTOM = 50, 470, 16, 270
@@ -12,14 +12,8 @@ _LINE_HEIGHT = 15
 
 
 @dataclass(frozen=True)
-class Tick:
-    at: float
-    text: str
-
-
-@dataclass(frozen=True)
 class Dot:
-    row: Row
+    row: ScoreRow
     x: float
     y: float
     low: float
@@ -30,16 +24,16 @@ class Dot:
 @dataclass(frozen=True)
 class Scatter:
     dots: list[Dot]
-    across: list[Tick]
-    down: list[Tick]
+    across: list[tuple[float, str]]
+    down: list[tuple[float, str]]
     height: float
 
 
 @dataclass(frozen=True)
-class Bar:
+class SectionBar:
     year: str
     name: str
-    section: Section
+    section: SectionScore
     y: float
     width: float
     pass_x: float | None
@@ -49,7 +43,7 @@ def _scale(low: float, high: float, start: float, end: float) -> Callable[[float
     return lambda value: round(start + (value - low) / (high - low) * (end - start), 1)
 
 
-def accuracy_against_calls(rows: Sequence[Row]) -> Scatter | None:
+def accuracy_against_calls(rows: Sequence[ScoreRow]) -> Scatter | None:
     """The oracle is left out: nobody can buy it. So is a round that only repeats the decision."""
     shown = [row for row in rows if row.total and row.kind != "oracle"]
     final = {(row.correct, row.calls) for row in shown if row.kind == "decision"}
@@ -72,24 +66,24 @@ def accuracy_against_calls(rows: Sequence[Row]) -> Scatter | None:
         dots.append(Dot(row, x(row.calls / row.total), y(row.accuracy), low, high, label_y))
     return Scatter(
         dots,
-        across=[Tick(x(n), str(n)) for n in range(0, most + 1, most // 12 + 1)],
-        down=[Tick(y(n / 100), f"{n}%") for n in range(floor, ceiling + 1, step)],
+        across=[(x(n), str(n)) for n in range(0, most + 1, most // 12 + 1)],
+        down=[(y(n / 100), f"{n}%") for n in range(floor, ceiling + 1, step)],
         height=max(BOTTOM + 45, dots[-1].label_y + 10),
     )
 
 
-def points_by_year(groups: Sequence[Group]) -> list[Bar]:
+def points_by_year(groups: Sequence[GroupScore]) -> list[SectionBar]:
     """A bar for each section, as a share of its points, 480 wide when full."""
     bars, y = [], 0
     for group in groups:
         named = {say("required"): group.required, say("general"): group.general}
-        whole = Section(points=group.points, max_points=group.max_points)
+        whole = SectionScore(points=group.points, max_points=group.max_points)
         sections = {name: each for name, each in named.items() if each} or {"": whole}
         for place, (name, section) in enumerate(sections.items()):
             x = _scale(0, section.max_points or 1, 0, 480)
             pass_x = x(section.pass_mark) if section.pass_mark else None
             bars.append(
-                Bar("" if place else group.name, name, section, y, x(section.points), pass_x)
+                SectionBar("" if place else group.name, name, section, y, x(section.points), pass_x)
             )
             y += 22
         y += 10

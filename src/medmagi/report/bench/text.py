@@ -1,4 +1,4 @@
-"""A score, a comparison or advice as an outline."""
+"""A score, a table of points, a comparison or advice as an outline."""
 
 from collections.abc import Iterator, Mapping
 from typing import TypeGuard, get_args
@@ -6,24 +6,25 @@ from typing import TypeGuard, get_args
 from medmagi.bench.results import (
     Advice,
     Comparison,
-    Group,
-    Mark,
-    Pair,
+    GroupScore,
+    PairedTest,
+    Points,
     PointsTable,
     Report,
-    Row,
     Score,
-    Section,
+    ScoreRow,
+    SectionScore,
 )
+from medmagi.bench.scorer import Mark
 from medmagi.core.language import say
 from medmagi.report import words
-from medmagi.report.bench import debate, points
+from medmagi.report.bench import debate
 from medmagi.report.lines import Line
 from medmagi.results import Level
 
 
 def outline(report: Report) -> Iterator[Line]:
-    yield from opening(report)
+    yield from summary(report)
     if is_filtered(report):
         yield from debate.changes(report)
         yield from debate.transcripts(report)
@@ -60,11 +61,11 @@ def _title(score: Score) -> Line:
     return Line("title", f"{score.suite}: {' + '.join(seat.name for seat in score.seats)}")
 
 
-def opening(report: Report) -> Iterator[Line]:
+def summary(report: Report) -> Iterator[Line]:
     if isinstance(report, Score):
         yield from _waiting(report) if report.batch_files else _score(report)
     elif isinstance(report, PointsTable):
-        yield from points.table(report)
+        yield from _points_table(report)
     elif isinstance(report, Advice):
         yield from _advice(report)
     elif isinstance(report, Comparison):
@@ -125,7 +126,8 @@ def _certainty(table: Mapping[Level, Mapping[str, int]]) -> Iterator[Line]:
 
 def closing(report: Report) -> Iterator[Line]:
     saved = [say("saved as {id}", id=report.run_id)] if report.run_id else []
-    saved += points.runs(report) if isinstance(report, PointsTable) else []
+    runs = report.runs if isinstance(report, PointsTable) else {}
+    saved += [f"{name}: {say('saved as {id}', id=run)}" for name, run in runs.items() if run]
     if remarks := [*report.conditions, *report.notes, *saved]:
         yield Line("heading", say("About these figures"))
     yield from (Line("quiet", remark) for remark in remarks)
@@ -152,7 +154,7 @@ def _score(score: Score) -> Iterator[Line]:
         yield Line("warning", text)
 
 
-def _row(row: Row) -> str:
+def _row(row: ScoreRow) -> str:
     share = f"{row.correct:,}/{row.total:,} = {row.accuracy:.1%} ({interval(row.interval)})"
     spent = [say("calls: {n:,}", n=row.calls), cost(row.cost)]
     return " · ".join(filter(None, [share, misses(row.counts), *spent]))
@@ -185,7 +187,7 @@ def misses(counts: Mapping[Mark, int]) -> str:
     return ", ".join(say("{n:,} {mark}", n=n, mark=names[mark]) for mark, n in missed)
 
 
-def _pair(pair: Pair) -> str:
+def _pair(pair: PairedTest) -> str:
     verdict = (
         say("{name} is better", name=pair.better) if pair.better else say("no difference shown")
     )
@@ -222,13 +224,13 @@ def _groups(score: Score) -> Iterator[Line]:
         yield Line("detail", " · ".join(parts))
 
 
-def passing(group: Group) -> str:
+def passing(group: GroupScore) -> str:
     if group.passed and group.contraindicated is None:
         return say("pass on points")
     return {True: say("pass"), False: say("fail"), None: ""}[group.passed]
 
 
-def section_points(section: Section) -> str:
+def section_points(section: SectionScore) -> str:
     mark = say(" (pass mark {n})", n=section.pass_mark) if section.pass_mark else ""
     return f"{section.points}/{section.max_points}{mark}"
 
@@ -297,3 +299,43 @@ def _reliability(advice: Advice) -> Iterator[Line]:
         label = say("{n} of {asked}", n=level.agreeing, asked=level.asked)
         text = f"{level.right:,}/{level.total:,} = {level.right / level.total:.1%}"
         yield Line("item", text, label=f"{label}:")
+
+
+def _points_table(result: PointsTable) -> Iterator[Line]:
+    yield Line("title", result.suite)
+    if result.stopped:
+        yield Line("warning", result.stopped)
+    yield from (Line("item", file) for file in result.batch_files)
+    if not result.points:
+        return
+    yield Line("finding", say("Points on {n:,} questions, with 95% intervals", n=result.total))
+    many = len(result.years) > 1
+    names = [say("Points") if year == "all" else year for year in result.years]
+    rows = [("", *names, *[say("Mean")] * many)]
+    for row in result.points:
+        cells = [*map(_cell, row.years.values()), *[_cell(row.mean)] * many]
+        rows.append((row.name, *cells))
+    first = result.points[0]
+    most = [each.max_points for each in [*first.years.values(), *[first.mean] * many]]
+    rows.append((say("Out of"), *map(_figure, most)))
+    yield Line("table", "", rows=tuple(rows))
+    if result.gains:
+        heading = say("Points gained a year") if many else say("Points gained")
+        yield Line("heading", heading)
+    for gain in result.gains:
+        text = say(
+            "{setup} over {over}: {points:+.1f} (95% CI {low:+.1f} to {high:+.1f})",
+            **gain.model_dump(),
+            low=gain.interval[0],
+            high=gain.interval[1],
+        )
+        yield Line("item", text)
+
+
+def _cell(points: Points) -> str:
+    low, high = points.interval
+    return f"{_figure(points.points)} ({low:.0f}–{high:.0f})"
+
+
+def _figure(points: float) -> str:
+    return f"{points:.1f}".removesuffix(".0")

@@ -1,12 +1,11 @@
-"""Evidence for an exam question, without the paper that the question was made from."""
+"""Searches for evidence for an exam question, leaving out the paper that it was made from."""
 
 import asyncio
 
 from medmagi.answer.plan import plan
 from medmagi.answer.roles import Roles
 from medmagi.answer.search import Searcher
-from medmagi.bench.problems import Problem
-from medmagi.bench.running.book import Book
+from medmagi.bench.problems import ExamEvidence, Problem
 from medmagi.errors import SourceError
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.evidence.source import Query
@@ -35,7 +34,7 @@ class OpenBook:
         self._job, self._opening = job, asyncio.Lock()
         self._searcher: Searcher | None = None
 
-    async def look_up(self, job: Job, problem: Problem) -> Book:
+    async def look_up(self, job: Job, problem: Problem) -> ExamEvidence:
         """Raises SourceError if nothing could be searched: that would be a closed-book answer."""
         searcher = await self._opened()
         query = (await plan(Roles.of(job.caller).planner, problem.text)).query
@@ -46,7 +45,7 @@ class OpenBook:
         if not (saved := kept.get(name)):
             saved = (await self._search(searcher, query, problem)).model_dump(mode="json")
             kept.put(name, saved)
-        return Book.model_validate(saved)
+        return ExamEvidence.model_validate(saved)
 
     async def _opened(self) -> Searcher:
         """Once for the run: opening a library looks at every one of its files."""
@@ -54,7 +53,7 @@ class OpenBook:
             self._searcher = self._searcher or await Searcher.open(self._job.part())
         return self._searcher
 
-    async def _search(self, searcher: Searcher, query: Query, problem: Problem) -> Book:
+    async def _search(self, searcher: Searcher, query: Query, problem: Problem) -> ExamEvidence:
         found = await searcher.search(query, self._job.settings.limit)
         self._job.stop.check()
         failed = [report for report in found.reports if report.status == "error"]
@@ -63,7 +62,9 @@ class OpenBook:
         kept = [
             each for each in found.references if each.usable and not _is_its_source(each, problem)
         ]
-        return Book(references=kept, sources_failed=tuple(report.source for report in failed))
+        return ExamEvidence(
+            references=kept, sources_failed=tuple(report.source for report in failed)
+        )
 
 
 def _is_its_source(reference: Reference, problem: Problem) -> bool:

@@ -1,19 +1,16 @@
-"""`bench compare`: two or more sets of answers, paired by question."""
+"""`bench compare`: compares two or more sets of answers, paired by question."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from medmagi.bench.question_set import QuestionSet
-from medmagi.bench.results import Comparison, Turns
-from medmagi.bench.scoring import recorded_answers
-from medmagi.bench.scoring.marking import Marked, Marker, Misses, row_of
-from medmagi.bench.scoring.points import by_side
-from medmagi.bench.scoring.recorded_answers import AnswerSet, SavedRun
-from medmagi.bench.scoring.rescoring import Recording
-from medmagi.bench.scoring.statistics import Discord, paired_tests
-from medmagi.bench.scoring.turns import TurnCount
+from medmagi.bench.question_set import QuestionSet, Selection
+from medmagi.bench.requests import CompareRequest, in_set_language
+from medmagi.bench.results import Comparison, Score, Turns
+from medmagi.bench.scorer import ScoredAnswer, Scorer
+from medmagi.bench.scoring import metrics, recorded_answers
+from medmagi.bench.scoring.recorded_answers import AnswerSet, RecordedPanel
+from medmagi.bench.suites import suite_path
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
@@ -24,16 +21,20 @@ class _Side:
     name: str
     suite: str
     conditions: Sequence[str] = ()
-    marks: dict[str, Marked] = field(default_factory=dict)
+    marks: dict[str, ScoredAnswer] = field(default_factory=dict)
     fingerprints: dict[str, str] = field(default_factory=dict)
-    run: SavedRun | None = None
+    run: Score | None = None
     """Where the side is a whole panel, which may have debated."""
 
 
-def compare(
-    settings: Settings, sources: Sequence[str], questions: QuestionSet | None = None
-) -> Comparison:
-    """Each source is RUN or RUN:SEAT, or with `questions`, the name of a recorded model."""
+@in_set_language
+def compare(settings: Settings, request: CompareRequest) -> Comparison:
+    sources = request.sides
+    if request.suite is None and sources and suite_path(settings, sources[0]):
+        request, sources = request.model_copy(update={"suite": sources[0]}), sources[1:]
+    questions = None if request.suite is None else request.questions(settings, forgiving=True)
+    if not questions and request.selection() != Selection():
+        raise InputError(say("--years and --text-only choose from a suite. Name it with --suite."))
     if len(sources) < 2 or len(set(sources)) < len(sources):
         raise InputError(
             say(
@@ -43,16 +44,14 @@ def compare(
         )
     sides = [_side(settings, source, questions) for source in sources]
     ids = _shared_questions(sides, questions)
-    misses = Misses([side.name for side in sides])
-    for problem_id in ids:
-        misses.add({side.name: side.marks[problem_id] for side in sides})
+    series = [metrics.Series(s.name, "decision", (s.marks[i] for i in ids)) for s in sides]
     return Comparison(
         suite=sides[0].suite,
         total=len(ids),
-        rows=[row_of(side.name, "decision", (side.marks[i] for i in ids)) for side in sides],
-        pairs=paired_tests([_discord(a, b, ids) for a, b in combinations(sides, 2)]),
+        rows=[each.row() for each in series],
+        pairs=metrics.paired_tests(list(combinations(series, 2))),
         turns=[turns for side in sides for turns in _turns(side, ids)],
-        overlap=misses.overlap(),
+        overlap=metrics.overlap(series),
         conditions=_conditions(sides, len(ids)),
         warnings=questions.warnings() if questions else [],
     )
@@ -75,22 +74,22 @@ def _side(settings: Settings, source: str, questions: QuestionSet | None) -> _Si
 
 def _recorded_side(questions: QuestionSet, answer_set: AnswerSet) -> _Side:
     side = _Side(answer_set.name, questions.suite.name, questions.conditions())
-    marker = Marker.of_names(answer_set.name)
-    for sitting in Recording(questions, [answer_set]).sittings():
-        if answer_set.has(sitting.problem):
-            side.marks[sitting.problem.id] = marker.decision(sitting)
-            side.fingerprints[sitting.problem.id] = sitting.problem.fingerprint
+    scorer = Scorer.of_names(answer_set.name)
+    for transcript in RecordedPanel(questions, [answer_set]).transcripts():
+        if answer_set.has(transcript.problem):
+            side.marks[transcript.problem.id] = scorer.decision(transcript)
+            side.fingerprints[transcript.problem.id] = transcript.problem.fingerprint
     return side
 
 
-def _run_side(run: SavedRun, seat: str | None) -> _Side:
-    score, names = run.score, [member.name for member in run.members(seat)]
-    name = f"{score.run_id}:{seat}" if seat else f"{score.run_id} ({' + '.join(names)})"
-    side, marker = _Side(name, score.suite, score.conditions), Marker(score.seats, score.rules)
-    for sitting in run.sittings():
-        problem = sitting.problem
-        if marked := marker.seats(sitting).get(seat) if seat else marker.decision(sitting):
-            side.marks[problem.id], side.fingerprints[problem.id] = marked, problem.fingerprint
+def _run_side(run: Score, seat: str | None) -> _Side:
+    names = [member.name for member in recorded_answers.seats_of(run, seat)]
+    name = f"{run.run_id}:{seat}" if seat else f"{run.run_id} ({' + '.join(names)})"
+    side, scorer = _Side(name, run.suite, run.conditions), run.scorer
+    for transcript in run.read_transcripts():
+        problem = transcript.problem
+        if scored := scorer.seats(transcript).get(seat) if seat else scorer.decision(transcript):
+            side.marks[problem.id], side.fingerprints[problem.id] = scored, problem.fingerprint
     side.run = None if seat else run
     return side
 
@@ -106,17 +105,13 @@ def _shared_questions(sides: Sequence[_Side], questions: QuestionSet | None) -> 
     return same
 
 
-def _discord(a: _Side, b: _Side, ids: Sequence[str]) -> Discord:
-    return Discord.of(a.name, b.name, Counter((a.marks[i].right, b.marks[i].right) for i in ids))
-
-
 def _turns(side: _Side, ids: Sequence[str]) -> list[Turns]:
-    count, shared = TurnCount(), set(ids)
+    count, shared = metrics.TurnCount(), set(ids)
     if run := side.run:
-        marker = Marker(run.score.seats, run.score.rules)
-        for sitting in run.sittings():
-            if sitting.problem.id in shared:
-                count.add(sitting, marker)
+        scorer = run.scorer
+        for transcript in run.read_transcripts():
+            if transcript.problem.id in shared:
+                count.add(transcript, scorer)
     return count.turns(side.name)
 
 
@@ -127,4 +122,4 @@ def _conditions(sides: Sequence[_Side], shared: int) -> list[str]:
         for side in sides
         if (n := len(side.marks) - shared)
     )
-    return [*by_side(said), *unshared]
+    return [*metrics.remarks_by_side(said), *unshared]

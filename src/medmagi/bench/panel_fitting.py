@@ -1,4 +1,4 @@
-"""Chooses seats and fits their weights, from questions whose keys are known."""
+"""Chooses seats and fits their weights by conditional logit, from answers with known keys."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,7 +20,7 @@ SMALLEST_PANEL = 3
 
 
 @dataclass(frozen=True)
-class Votes:
+class VoteMatrix:
     """A row for each question and a column for each model."""
 
     answers: NDArray[np.int_]
@@ -47,11 +47,11 @@ class Lineup:
     cascade: bool = False
 
 
-def best_single(votes: Votes) -> Lineup:
+def best_single(votes: VoteMatrix) -> Lineup:
     return Lineup((int(votes.right.sum(axis=0).argmax()),))
 
 
-def best_panel(votes: Votes) -> Lineup:
+def best_panel(votes: VoteMatrix) -> Lineup:
     """The seats that earn a weight. Two are asked first unless that loses answers."""
     weights, accuracy = _fitted(votes), votes.right.mean(axis=0)
     ranked = sorted(range(len(weights)), key=lambda seat: (-weights[seat], -accuracy[seat]))
@@ -60,7 +60,7 @@ def best_panel(votes: Votes) -> Lineup:
     return max((replace(panel, cascade=True), panel), key=lambda each: _count_right(each, votes))
 
 
-def refitted(lineup: Lineup, votes: Votes) -> Lineup:
+def refitted(lineup: Lineup, votes: VoteMatrix) -> Lineup:
     """The same seats with weights from these votes. An earlier seat breaks an exact tie."""
     if len(lineup.seats) == 1:
         return lineup
@@ -69,7 +69,7 @@ def refitted(lineup: Lineup, votes: Votes) -> Lineup:
     return replace(lineup, weights=tuple(round(weight, 3) for weight in weights))
 
 
-def _fitted(votes: Votes) -> Floats:
+def _fitted(votes: VoteMatrix) -> Floats:
     """One weight a seat, all fitted together, so that a seat which echoes another earns little.
 
     The model is conditional logit: an answer's odds grow with the weight behind it. The loss is
@@ -109,7 +109,7 @@ def _fitted(votes: Votes) -> Floats:
     return tried[min(tried)]
 
 
-def _count_right(lineup: Lineup, votes: Votes) -> int:
+def _count_right(lineup: Lineup, votes: VoteMatrix) -> int:
     """Quick, for choosing. Every figure that is reported comes from the engine's own tally."""
     seated = votes.of(lineup.seats)
     winner = (seated.agreement() @ np.array(lineup.weights)).argmax(axis=1)

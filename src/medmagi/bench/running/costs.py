@@ -1,4 +1,4 @@
-"""What each answer cost when it was made, so that caching and resuming change no report."""
+"""Records what each model call cost, so that caching and resuming change no reported cost."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -20,7 +20,7 @@ class _Call(Frozen):
     reply: str = ""
 
 
-class Ledger:
+class CostTracker:
     """Takes one question's calls, and notes each as it lands.
 
     The reply cache keeps no failure. So an unreadable reply is kept here, for this run only, or a

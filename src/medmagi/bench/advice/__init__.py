@@ -1,1 +1,0 @@
-"""`bench advise`: which models to seat, and with what weights."""

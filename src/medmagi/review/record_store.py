@@ -13,7 +13,7 @@ from medmagi.batch.plan import digest
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.citations.reading import read_records
-from medmagi.files.citations.record import Record
+from medmagi.files.citations.record import Record, cut_off
 from medmagi.files.citations.searches import SearchStamp, stamp_of
 from medmagi.files.citations.spool import Spool
 from medmagi.files.tables.rows import letters_of, whole_characters
@@ -57,6 +57,7 @@ class RecordStore:
         self.cards: list[Card] = []
         self.files: list[FileRead] = []
         self.databases: Counter[str] = Counter()
+        self.notes: list[str] = []
         self.searches: dict[SearchStamp, None] = {}
         try:
             self.fingerprint = digest(t for p in request.files for t in self._load(p, encoding))
@@ -98,6 +99,8 @@ class RecordStore:
             text = self.text_of(record)
             self.cards.append(self._card(path, record, text))
             self._spool.append(record)
+            if record.is_cut_off:
+                self.notes.append(cut_off(self._request.shown(path), record.line))
             if stamp := stamp_of(record):
                 self.searches[stamp] = None
             self.databases[stamp.database if stamp else record.database or path.name] += 1

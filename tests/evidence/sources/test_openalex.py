@@ -51,7 +51,15 @@ def test_a_retracted_work_supports_nothing(serve_source):
 
 @pytest.mark.parametrize(
     ("query", "sent"),
-    [("cites:W9", "cites:W9"), ("gout, AND a", "title_and_abstract.search:gout  AND a")],
+    [
+        ("cites:W9", "cites:W9"),
+        ("gout, AND a", "title_and_abstract.search:gout  AND a"),
+        ("zelvat* AND gout", "title_and_abstract.search.exact:zelvat* AND gout"),
+        ("wom?n", "title_and_abstract.search.exact:wom?n"),
+        ("Does it help?", "title_and_abstract.search:Does it help"),
+        ("title.search:a,abstract.search:b*", "title.search:a,abstract.search.exact:b*"),
+        ("title.search.exact:a*", "title.search.exact:a*"),
+    ],
 )
 def test_every_hit_of_words_or_of_a_filter_is_saved(serve_source, query, sent):
     second = WORK | {"id": "https://openalex.org/W2"}
@@ -61,6 +69,36 @@ def test_every_hit_of_words_or_of_a_filter_is_saved(serve_source, query, sent):
     assert (report.query, report.saved) == (f"{sent},from_publication_date:2020-01-01", 2)
     asked = [(each.params["filter"], each.params["cursor"]) for each in server.requests]
     assert asked == [(report.query, "*"), (report.query, "next")]
+
+
+def test_a_truncated_word_is_kept_and_the_loss_of_stemming_is_said(serve_source):
+    server = serve_source("openalex", lambda _: listed(WORK))
+    query = "zelvat* AND migraine"
+    [report] = medmagi.search(query, all=True, out="a.ris", sources="openalex").sources
+    assert report.saved == 1 and "only as they are spelt" in report.notes[0]
+    medmagi.search(query, sources="openalex")
+    assert {(each.params["filter"], each.params["sort"]) for each in server.requests} == {
+        (f"title_and_abstract.search.exact:{query}", "relevance_score:desc")
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "cited", "saved"),
+    [
+        ("Mira Holt", "Holt M", "Holt, Mira"),
+        ("Émile J.-P. van der Berg", "van der Berg ÉJP", "van der Berg, Émile J.-P."),
+        ("Holt, Mira", "Holt, Mira", "Holt, Mira"),
+        ("Holt MJ", "Holt MJ", "Holt, M.J."),
+        ("山田 太郎", "山田 太郎", "山田 太郎"),
+        ("The ZELVA Investigators", "The ZELVA Investigators", "The ZELVA Investigators"),
+    ],
+)
+def test_an_author_is_saved_with_the_surname_first(serve_source, tmp_path, name, cited, saved):
+    work = WORK | {"authorships": [{"author": {"display_name": name}}]}
+    serve_source("openalex", lambda _: listed(work))
+    result = medmagi.search("zelvatrin", all=True, out="a.ris", sources="openalex")
+    assert result.documents[0].authors == [cited]
+    assert f"AU  - {saved}" in (tmp_path / "a.ris").read_text("utf-8").splitlines()
 
 
 @pytest.mark.parametrize("reply", [Response("", 429), "<html>Not found</html>", {"results": []}])

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Any
 
 from medmagi.core.language import say
@@ -22,7 +23,12 @@ _FIELDS = (
     "id,doi,ids,title,publication_year,type,language,biblio,is_retracted,authorships,"
     "primary_location,abstract_inverted_index"
 )
-_FILTER = re.compile(r"(?:cites|cited_by|doi|pmid|[a-z_.]+\.search):\S")
+_FILTER = re.compile(r"(?:cites|cited_by|doi|pmid|[a-z_.]+\.search(?:\.exact)?):\S")
+_STEMMED_WITH_WILDCARD = re.compile(r"\.search:(?=[^,]*[*?])")
+# One that ends a question is no wildcard.
+_QUESTION_MARK = re.compile(r"\?(?=\s*(?:,|$))")
+# Given names, then a surname with any particles: "Jan Willem van der Berg".
+_PERSON = re.compile(r"((?:[^\W\d][^\s\d,]* ){1,3}?)((?:[a-z]{1,3} ){0,2}[^\W\d][^\s\d,]+)")
 
 
 class OpenAlex:
@@ -52,19 +58,26 @@ class OpenAlex:
         if not _FILTER.match(text):
             words = boolean.without_pubmed_tags(text).replace(",", " ")
             text = f"title_and_abstract.search:{words}"
+        # The usual search stems its words, and refuses a wildcard.
+        text = _STEMMED_WITH_WILDCARD.sub(".search.exact:", _QUESTION_MARK.sub("", text))
         return f"{text},from_publication_date:{self._since}-01-01" if self._since else text
 
     async def pages(self, exact_query: str) -> AsyncIterator[Page]:
         cursor: str | None = "*"
+        unstemmed = say(
+            "With a wildcard, OpenAlex matches the other words only as they are spelt. "
+            "Add * to any that has other endings."
+        )
+        notes = [unstemmed] * (".search.exact:" in exact_query and "*" in exact_query)
         while cursor:
             page, following = await self._works(exact_query, _LARGEST_PAGE, cursor)
-            yield page
+            yield replace(page, notes=notes)
             cursor = following if page.records else None
 
     async def _works(self, text: str, size: int, cursor: str) -> tuple[Page, str | None]:
         size = min(size, _LARGEST_PAGE)
         form = {"filter": text, "per_page": size, "cursor": cursor, "select": _FIELDS}
-        if ".search:" in text:
+        if re.search(r"\.search[:.]", text):
             form["sort"] = "relevance_score:desc"
         return await self._service.fetch("/works", _read, params=form, headers=self._headers)
 
@@ -81,6 +94,7 @@ def _record(work: dict[str, Any]) -> tuple[Document, Record]:
     title, text = text_of_fragment(work.get("title") or ""), _abstract(work)
     venue = (work.get("primary_location") or {}).get("source") or {}
     people = ((each.get("author") or {}) for each in work.get("authorships") or ())
+    names = [_name_forms(name) for person in people if (name := person.get("display_name"))]
     document = Document(
         id=name,
         found_in=[OpenAlex.name],
@@ -90,7 +104,7 @@ def _record(work: dict[str, Any]) -> tuple[Document, Record]:
         doi=(work.get("doi") or "").removeprefix("https://doi.org/") or None,
         pmid=((work.get("ids") or {}).get("pmid") or "").rpartition("/")[2] or None,
         year=work.get("publication_year"),
-        authors=list(filter(None, (person.get("display_name") for person in people))),
+        authors=[short for short, _ in names],
         venue=venue.get("display_name"),
         design="preprint" if work.get("type") == "preprint" else None,
         # Its "false" means only that no retraction is known.
@@ -100,6 +114,7 @@ def _record(work: dict[str, Any]) -> tuple[Document, Record]:
     place = work.get("biblio") or {}
     pages = dict.fromkeys(filter(None, (place.get("first_page"), place.get("last_page"))))
     details: dict[str, list[str | None]] = {
+        "authors": [full for _, full in names],
         "volume": [place.get("volume")],
         "issue": [place.get("issue")],
         "pages": ["-".join(pages)],
@@ -108,6 +123,21 @@ def _record(work: dict[str, Any]) -> tuple[Document, Record]:
         "language": [work.get("language")],
     }
     return with_record(document, details)
+
+
+def _name_forms(name: str) -> tuple[str, str]:
+    """As PubMed cites it, and as a reference manager needs it: "Herger M" and "Herger, Michael".
+
+    Left alone are a name that has its surname first, and a group's with an acronym or many words.
+    """
+    match = _PERSON.fullmatch(" ".join(name.split()))
+    if not match or not match[2].split()[-1][0].isupper() or match[2].isupper():
+        return name, name
+    given, surname = match[1].strip(), match[2]
+    if re.search(r"[A-Z]{4}", given):
+        return name, name
+    initials = "".join(word[0] for word in re.findall(r"\w+", given))[:3].upper()
+    return f"{surname} {initials}", f"{surname}, {given}"
 
 
 def _abstract(work: dict[str, Any]) -> str:

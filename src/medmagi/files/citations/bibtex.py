@@ -13,7 +13,7 @@ from pylatexenc.latex2text import LatexNodes2Text
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.citations.dialects import BIBTEX, record_in
-from medmagi.files.citations.record import Record
+from medmagi.files.citations.record import Record, cut_off
 from medmagi.files.textfile import read_text
 
 FILE_BYTES = 200_000_000
@@ -52,6 +52,8 @@ def _whole(path: Path, block: Block) -> Block:
     """Scopus repeats fields, and two exports joined end to end repeat keys. Neither is a fault."""
     if not isinstance(block, ParsingFailedBlock):
         return block
+    if "end of file" in getattr(block.error, "abort_reason", ""):
+        raise InputError(cut_off(path, (block.start_line or 0) + 1))
     if block.ignore_error_block is None:
         raise InputError(
             say(

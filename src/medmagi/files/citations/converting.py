@@ -98,7 +98,7 @@ def _located_in_ris(record: Record) -> Tags:
         ("SP", first if is_range else record.pages),
         ("EP", last if is_range else ""),
         ("DO", record.doi),
-        ("AN", record.pmid),
+        ("AN", record.pmid or record.registration),
         ("UR", pubmed_link(record.pmid)),
         ("DB", record.database),
     ]

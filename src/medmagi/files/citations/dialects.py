@@ -6,6 +6,8 @@ Each program's field names, BibTeX's too, are mapped to the tags of RIS, and the
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from medmagi.files.citations.record import Format, Record, Tags, pubmed_link
@@ -82,14 +84,16 @@ def read_web_of_science(lines: Iterable[str]) -> Iterator[Record]:
     def starts(tag: str, fields: _Fields, _after_gap: bool) -> bool:
         return tag == "PT" or not fields or fields[-1][0] in _WOS_FRAME
 
-    for line, fields in _grouped(lines, _WOS_TAG, starts):
+    groups = chain(_grouped(lines, _WOS_TAG, starts), [(0, [])])
+    for (line, fields), (_, following) in pairwise(groups):
         if values := [
             (tag, value)
             for tag, texts in fields
             if tag not in _WOS_FRAME
             for value in (texts if tag in _WOS_A_LINE_EACH else [" ".join(filter(None, texts))])
         ]:
-            yield record_in(WEB_OF_SCIENCE, line, [*values, ("database", "Web of Science")])
+            record = record_in(WEB_OF_SCIENCE, line, [*values, ("database", "Web of Science")])
+            yield replace(record, is_cut_off=not following and fields[-1][0] not in _WOS_FRAME)
 
 
 def read_endnote(lines: Iterable[str]) -> Iterator[Record]:

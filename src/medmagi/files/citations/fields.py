@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
 
 Style = Literal["ris", "nbib"]
 STYLE_OF_SUFFIX: dict[str, Style] = {".ris": "ris", ".nbib": "nbib"}
@@ -55,13 +56,14 @@ TAGS_READ = _tags_by_style(with_fallbacks=True)
 COLUMN_NAMES = {
     "title": (
         "title", "article title", "document title", "primary title", "item title", "paper title",
-        "study title", "titles", "title primary", "TI", "T1",
+        "study title", "titles", "title primary", "TI", "T1", "scientific title", "public title",
         "タイトル", "論文タイトル", "文献タイトル", "論文名", "論題", "標題", "表題",
         "題名", "題目", "display name",
     ),
     "abstract": (
         "abstract", "abstract note", "abstract text", "abstracts", "notes abstract", "AB", "N2",
         "summary", "抄録", "要旨", "要約", "概要", "アブストラクト", "和文抄録", "英文抄録",
+        "brief summary",
     ),
     "authors": (
         "authors", "author", "author names", "authors primary", "authorships.author.display_name",
@@ -92,7 +94,11 @@ COLUMN_NAMES = {
     "tagged pages": ("SP", "PG", "C7"),
     "source": ("source", "SO", "citation"),
     "database": ("search database", "database", "database name", "name of database", "DB"),
-    "origin": ("EID", "embase link", "open URL link", "link", "url", "UR", "id"),
+    "origin": (
+        "EID", "embase link", "open URL link", "link", "url", "UR",
+        "link to the Ovid full text or citation", "L2", "id",
+    ),
+    "accession": ("UI", "unique identifier", "AN"),
     # Only this database has such a column.
     "Web of Science": ("UT", "UT (unique WOS ID)"),
     "PubMed": ("journal/book",),
@@ -100,7 +106,7 @@ COLUMN_NAMES = {
 
 # Columns that are no part of the citation, but that RIS has a tag for.
 OTHER_COLUMN_NAMES = {
-    "url": ("url", "link", "plink"),
+    "url": ("url", "link", "plink", "study URL", "web address"),
     "keywords": ("keywords", "author keywords"),
     "issn": ("issn", "isbn"),
     "publisher": ("publisher",),
@@ -113,8 +119,71 @@ _ORIGINS = {
     "CENTRAL": re.compile(r"cochranelibrary\.com/central/"),
     "OpenAlex": re.compile(r"openalex\.org/W"),
 }
+# Ovid splits a database into segments. Each database by its segments' names, and by their codes.
+_AT_OVID = {
+    "MEDLINE": ("medline", "me[ds]|prem|prmz|pm[no]|ppez"),
+    "Embase": ("embase", "o?eme[dxz]|emcz"),
+    "PsycInfo": ("psycinfo", "psy[ch]"),
+    "CENTRAL": ("cochrane central", "cct[rz]"),
+}
+_OVID_LINK = re.compile(r"ovidweb\.cgi\S*?[?&]D=(\w+)\S*?&AN=([\w-]+)")
+_SEGMENT_YEARS = re.compile(r"\s*<[^<>]*>")
 
 
-def database_of(named: str, origin: str) -> str:
-    """A record's accession number or link says more: Embase names Medline for some of its own."""
-    return next((name for name, mark in _ORIGINS.items() if mark.search(origin)), named)
+class Registry(NamedTuple):
+    """The columns of a trial registry's export."""
+
+    name: str
+    number: str
+    telling: tuple[str, ...]
+    """One of these tells its export from a table of papers that lists their trials' numbers."""
+    date: tuple[str, ...]
+    description: tuple[str, ...]
+    """These stand in for an abstract."""
+
+
+CLINICAL_TRIALS = Registry(
+    "ClinicalTrials.gov",
+    "NCT Number",
+    ("Study URL", "Study Status", "Study Results", "Brief Summary"),
+    ("Start Date", "First Posted"),
+    ("Conditions", "Interventions", "Primary Outcome Measures", "Study Design"),
+)
+ICTRP = Registry(
+    "WHO ICTRP",
+    "TrialID",
+    ("Public title", "Scientific title"),
+    ("Date registration",),
+    (
+        "Public title", "Condition", "Intervention", "Inclusion criteria", "Exclusion criteria",
+        "Primary outcome", "Study type", "Study design",
+    ),
+)  # fmt: skip
+
+
+def provenance(named: str, accession: str, links: str) -> dict[str, str]:
+    """A record's database, and its PMID or registration if that is its number there.
+
+    The number or link says more than the name: Embase names Medline for some of its own.
+    """
+    origin = f"{accession} {links}"
+    database = next((name for name, mark in _ORIGINS.items() if mark.search(origin)), "")
+    link = _OVID_LINK.search(unquote(links))
+    if not database and (re.search(r"(?i)\bovid", named + " " + links) or "<" in named):
+        database = _database_at_ovid(named, link[1] if link else "")
+    database = database or named
+    found = {"database": database, "pmid": "", "registration": ""}
+    if database == "MEDLINE":  # Embase's numbers look the same
+        found["pmid"] = link[2] if link else accession
+    elif database == ICTRP.name:
+        found["registration"] = accession
+    elif database == CLINICAL_TRIALS.name and (number := re.search(r"\bNCT\d{8}\b", origin)):
+        found["registration"] = number[0]
+    return found
+
+
+def _database_at_ovid(segment: str, code: str) -> str:
+    for database, (name, codes) in _AT_OVID.items():
+        if name in segment.lower() if segment else re.match(codes, code):
+            return database
+    return _SEGMENT_YEARS.sub("", segment)

@@ -3,16 +3,18 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from medmagi.core.language import has_japanese
+from medmagi.core.language import has_japanese, say
 from medmagi.files.tables.rows import Column
 from medmagi.text.identifiers import PLACEHOLDER_PMID
 
 Format = Literal[
-    "ris", "nbib", "wos", "enw", "refworks", "endnote xml", "bibtex", "csv", "xlsx", "jsonl"
-]
+    "ris", "nbib", "wos", "enw", "refworks", "endnote xml", "bibtex",
+    "csv", "xlsx", "jsonl", "ictrp xml",
+]  # fmt: skip
 Tags = list[tuple[str, str]]
 """In the file's order. A value that was wrapped keeps its line breaks."""
 
@@ -44,6 +46,8 @@ class Record:
     pages: str = ""
     database: str = ""
     """The one that was searched, where the export says."""
+    registration: str = ""
+    """Its number, if it is a trial registry's entry. A paper that reports the trial has none."""
 
     format: Format = field(default="jsonl", compare=False)
     line: int = field(default=0, compare=False)
@@ -53,6 +57,8 @@ class Record:
     """All of a table's row, or the fields that `tags` has no place for."""
     named: dict[str, str] = field(default_factory=dict, compare=False)
     """The text of the columns that the reader was asked for by name."""
+    is_cut_off: bool = field(default=False, compare=False)
+    """Whether its file ends before it does."""
 
     @classmethod
     def of(cls, **parts: Any) -> "Record":
@@ -66,7 +72,18 @@ class Record:
             "pmid": _pmid_in(parts.get("pmid", "")),
             **{part: _whole(parts.get(part, "")) for part in ("volume", "issue", "pages")},
         }
+        if tidy["doi"] or tidy["pmid"]:
+            tidy["registration"] = ""
         return cls(**{**parts, **tidy})
+
+
+def cut_off(path: Path | str, line: int) -> str:
+    return say(
+        "{path} is cut off in the middle of a record, at line {line}, so records may be missing. "
+        "Export it again.",
+        path=path,
+        line=line,
+    )
 
 
 def page_range(first: str, last: str) -> str:
@@ -106,7 +123,7 @@ def doi_in(text: str) -> str:
 def _pmid_in(text: str) -> str:
     if link := PUBMED_LINK.search(text):
         return link[1]
-    digits = re.sub(r"(?<=\d)[,. '](?=\d{3}\b)", "", _narrow(text).strip())
+    digits = re.sub(r"(?<=\d)[,. '](?=\d{3}\b)", "", _narrow(text).partition(" [")[0].strip())
     scientific = re.fullmatch(r"(\d)[.,](\d+)E\+0?(\d)", digits, re.IGNORECASE)
     if scientific and len(scientific[2]) == int(scientific[3]):  # no digit was rounded away
         digits = scientific[1] + scientific[2]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from medmagi.files.citations.fields import TAGS, TAGS_READ, Style, database_of
+from medmagi.files.citations.fields import TAGS, TAGS_READ, Style, provenance
 from medmagi.files.citations.record import (
     PUBMED_LINK,
     Record,
@@ -52,14 +52,25 @@ class _OpenRecord:
     fields: list[tuple[str, list[str]]] = field(default_factory=list)
     typed: bool = False
     """Whether its TY has been read, so that another would start the next record."""
+    has_end: bool = False
 
-    def closed(self) -> Record:
+    def lacks_its_end(self, previous: "_OpenRecord | None", *, after_gap: bool) -> bool:
+        """At the end of a file. Some programs end none, so the previous record must have ended."""
+        if self.style == "ris":
+            return self.typed and (previous is None or previous.has_end)
+        # PubMed ends each article, but no book, with SO and a blank line.
+        is_whole = after_gap or any(tag in ("SO", "BTI") for tag, _ in self.fields)
+        return not is_whole and previous is not None and previous.fields[-1][0] == "SO"
+
+    def closed(self, *, is_cut_off: bool = False) -> Record:
         indent = " \t" if self.style == "nbib" else ""
         tags = [
             (tag, "\n".join(line.lstrip(indent) for line in lines).strip())
             for tag, lines in self.fields
         ]
-        return record_in_tags(self.style, tags, format=self.style, line=self.line)
+        return record_in_tags(
+            self.style, tags, format=self.style, line=self.line, is_cut_off=is_cut_off
+        )
 
 
 def is_ris(top: Iterable[str]) -> bool:
@@ -75,21 +86,24 @@ def is_ris(top: Iterable[str]) -> bool:
 def read_ris(lines: Iterable[str]) -> Iterator[Record]:
     """Every tag ends up in a record. Only text between records, such as a banner, is skipped."""
     entry: _OpenRecord | None = None
+    previous: _OpenRecord | None = None
     after_gap = False
     for number, line in _ended_late(_numbered(lines)):
         if entry and entry.style == "ris" and _ends(entry, line):
             yield entry.closed()
-            entry = None
+            entry.has_end = True
+            previous, entry = entry, None
         elif entry and _starts_another(entry, line, after_gap):
             yield _without_banner(entry).closed()
-            entry = _begun(number, line)
+            previous, entry = entry, _begun(number, line)
         else:
             entry = entry or _begun(number, line)
         if entry:
             _add(entry, line)
         after_gap = not line.strip()
     if entry:
-        yield _without_banner(entry).closed()
+        is_cut_off = entry.lacks_its_end(previous, after_gap=after_gap)
+        yield _without_banner(entry).closed(is_cut_off=is_cut_off)
 
 
 def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -214,11 +228,12 @@ def _ris_parts(values: TagValues, pages: str) -> dict[str, str]:
     named = re.split("; | (?=Medline$)", _first(values, ("DB",)))[0]
     if named.islower():  # a code, such as EBSCO's "aph"
         named = f"{_first(values, ('DP',))} {named}".strip()
-    return {
+    links = " ".join(_every(values, ("UR", "L2", "DP", "VN")))
+    found = provenance(named, _first(values, ("AN", "UI")), links)
+    return found | {
         "doi": _ris_doi(values),
-        "pmid": _ris_pmid(values),
+        "pmid": _ris_pmid(values) or found["pmid"],
         "pages": page_range(pages, _first(values, ("EP",))),
-        "database": database_of(named, " ".join(values["AN"] + values["UR"])),
     }
 
 
@@ -235,7 +250,7 @@ def _ris_pmid(values: TagValues) -> str:
     is_medline = re.search(r"pubmed|medline|\bnlm\b", " ".join(values["DB"] + values["DP"]).lower())
     candidates = [
         *values["PMID"],
-        *values["PM"],
+        *(value.partition(" [")[0] for value in values["PM"]),  # Ovid adds a link
         *re.findall(r"PUBMED (\d+)", " ".join(values["C3"])),
         *(values["C2"] if "scopus" in origin else []),
         *(values["C5"] if "embase" in origin else []),
@@ -270,8 +285,8 @@ def tags_for(style: Style, fields: Mapping[str, Sequence[str]]) -> Tags:
 
 def _surname_first(author: str) -> str:
     """With no comma, a reference manager would take the initials for the surname."""
-    name = re.fullmatch(r"([^,]+) ([A-Z]{1,3})", author)
-    return f"{name[1]}, {'.'.join(name[2])}." if name else author
+    name = re.fullmatch(r"([^,]+) ([^\W\d]{1,3})", author)
+    return f"{name[1]}, {'.'.join(name[2])}." if name and name[2].isupper() else author
 
 
 def ris_text(tags: Iterable[tuple[str, str]]) -> str:

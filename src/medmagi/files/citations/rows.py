@@ -1,15 +1,25 @@
 """Reads records from a table, under the column names that each database uses."""
 
+import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 from pathlib import Path
 
 from medmagi.core.language import say
-from medmagi.files.citations.fields import COLUMN_NAMES, database_of
+from medmagi.files.citations.fields import (
+    CLINICAL_TRIALS,
+    COLUMN_NAMES,
+    ICTRP,
+    Registry,
+    provenance,
+)
 from medmagi.files.citations.record import Format, Record, page_range
 from medmagi.files.tables.opening import is_workbook, open_table
 from medmagi.files.tables.rows import Column, Row, Table, is_blank, name_key
+from medmagi.files.textfile import read_bytes
 
 # Embase: "Cancer (2004) 102:4 (253-258)." PubMed: "Cancer. 2004 Aug;102(4):253-8."
 # Ovid: "Cancer. 102(4):253-8, 2004 Aug." or, from Embase, "Cancer. 102(4) (pp 253-258), 2004."
@@ -24,6 +34,11 @@ _SOURCES = (
     rf"\(pp (?P<pages>[\w-]+)\), {_YEAR}",
     r"(?P<journal>.+)",
 )
+_OF_A_JOURNAL = (
+    *COLUMN_NAMES["volume"], *COLUMN_NAMES["issue"], *COLUMN_NAMES["pages"],
+    "ISSN", "CENTRAL ID", "Cochrane Review ID",
+)  # fmt: skip
+_LINE_BREAK = re.compile(r"<br ?/?>|[\r\n|]", re.IGNORECASE)
 _DATABASE = re.compile(
     r"pubmed|medline|embase|scopus|web of science|wos|cochrane|central|cinahl|psycinfo|医中誌", re.I
 )
@@ -50,22 +65,65 @@ def read_rows(path: Path, wanted: NamedColumns, encoding: str | None) -> Iterato
     # Not "Author" or "Date", which the rows above a header often hold too.
     names = [*wanted.names_of("title"), *wanted.names_of("abstract")]
     header = [*(names if wanted.needs_abstract or wanted.title_fix else ()), *wanted.others]
-    with open_table(path, header, encoding) as table:
-        named = {
-            name: table.require(
-                repr(name), name, fix=say("Give one of them to {option}.", option=option)
-            )
-            for name, option in wanted.others.items()
-        }
-        parts = {part: _columns_of(table, part, wanted) for part in COLUMN_NAMES}
+    opened: AbstractContextManager[Table]
+    if is_ictrp := not is_workbook(path) and is_ictrp_xml(path):
+        from medmagi.files.citations.xml_exports import ictrp_table
+
+        opened = nullcontext(ictrp_table(path))
+    else:
+        opened = open_table(path, header, encoding)
+    with opened as table:
         kind: Format = "xlsx" if is_workbook(path) else "csv" if table.has_header else "jsonl"
-        blank = dict.fromkeys(table.columns if table.has_header else ())
-        for row in table.rows:
-            texts = {name: row.text(columns) for name, columns in named.items()}
-            cited, cells = _citation_in(row, parts), blank | row.cells
-            record = Record.of(**cited, format=kind, line=row.line, cells=cells, named=texts)
-            if any(texts.values()) or not _is_section_heading(table, row, record):
-                yield record
+        yield from _records(table, "ictrp xml" if is_ictrp else kind, wanted)
+
+
+def is_ictrp_xml(path: Path) -> bool:
+    start = read_bytes(path, 2000).replace(b"\0", b"")
+    return re.match(rb"\W*?(?:<\?xml[^>]*>\s*)?<Trials_downloaded_from_ICTRP", start) is not None
+
+
+def _records(table: Table, kind: Format, wanted: NamedColumns) -> Iterator[Record]:
+    named = {
+        name: table.require(
+            repr(name), name, fix=say("Give one of them to {option}.", option=option)
+        )
+        for name, option in wanted.others.items()
+    }
+    registries = [
+        each
+        for each in (CLINICAL_TRIALS, ICTRP)
+        if _find(table, [each.number]) and _find(table, each.telling)
+    ]
+    parts = {part: _columns_of(table, part, wanted, bool(registries)) for part in COLUMN_NAMES}
+    # A user's own "Source" may be anything. Beside these, it is where the paper appeared.
+    names_a_journal = bool(_find(table, _OF_A_JOURNAL))
+    blank = dict.fromkeys(table.columns if table.has_header else ())
+    were_whole = False  # some programs leave out each row's last empty cells
+    for number, (row, following) in enumerate(pairwise(chain(table.rows, [None]))):
+        assert row
+        texts = {name: row.text(columns) for name, columns in named.items()}
+        cited = _citation_in(row, parts, names_a_journal)
+        for registry in registries:
+            cited |= _registration_in(row, registry, cited)
+        is_whole = len(row.cells) >= len(table.columns)
+        is_short = kind == "csv" and not following and were_whole and not is_whole
+        were_whole = is_whole and (were_whole or not number)
+        record = Record.of(
+            **cited,
+            format=kind,
+            line=row.line,
+            cells=blank | row.cells,
+            named=texts,
+            is_cut_off=is_short and _ends_in_mid_line(table.path),
+        )
+        if any(texts.values()) or not _is_section_heading(table, row, record):
+            yield record
+
+
+def _ends_in_mid_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 4))
+        return not file.read().rstrip(b"\0\x1a").endswith((b"\n", b"\r"))
 
 
 def _is_section_heading(table: Table, row: Row, record: Record) -> bool:
@@ -76,14 +134,21 @@ def _is_section_heading(table: Table, row: Row, record: Record) -> bool:
     return isinstance(first, str) and len(first.split()) > 2 and all(map(is_blank, rest))
 
 
-def _columns_of(table: Table, part: str, wanted: NamedColumns) -> list[Column]:
+def _columns_of(table: Table, part: str, wanted: NamedColumns, of_trials: bool) -> list[Column]:
     names = wanted.names_of(part)
     is_named = names is not COLUMN_NAMES[part]
     if part == "title" and wanted.title_fix:
         return table.require(repr(names[0]) if is_named else part, *names, fix=wanted.title_fix)
-    if is_named or (part in ("title", "abstract") and wanted.needs_abstract):
+    is_needed = wanted.needs_abstract and (
+        part == "title" or (part == "abstract" and not of_trials)
+    )
+    if is_named or is_needed:
         return table.require(repr(names[0]) if is_named else part, *names, fix=_fix(table, part))
-    # Two columns named "Language" are no reason to refuse a file.
+    return _find(table, names)
+
+
+def _find(table: Table, names: Iterable[str]) -> list[Column]:
+    """Unlike `Table.find`, it takes two columns named "Language" for no reason to refuse."""
     keys = [(name_key(column.name), column) for column in table.columns]
     return [column for name in names for key, column in keys if key == name_key(name)]
 
@@ -99,16 +164,20 @@ def _fix(table: Table, part: str) -> str:
     )
 
 
-def _citation_in(row: Row, columns: Mapping[str, list[Column]]) -> dict[str, str]:
+def _citation_in(
+    row: Row, columns: Mapping[str, list[Column]], names_a_journal: bool
+) -> dict[str, str]:
     parts = {part: _text(row, named) for part, named in columns.items()}
     origin, source = parts.pop("origin"), parts.pop("source")
     # Scopus names itself under Source, where others name the journal.
     named = source if _DATABASE.fullmatch(source) else ""
     signed = [name for name in ("Web of Science", "PubMed") if parts.pop(name)]
-    parts["database"] = signed[0] if signed else database_of(parts["database"] or named, origin)
+    found = provenance(parts["database"] or named, parts.pop("accession"), origin)
+    parts["database"] = signed[0] if signed else found["database"]
+    parts["registration"] = found["registration"]
     if linked := re.search(r"[?&]id=doi:([^&]+)", origin):  # an OpenURL, which names its own paper
         parts["doi"] = parts["doi"] or linked[1]
-    parts["pmid"] = parts["pmid"] or origin * ("pubmed" in origin)
+    parts["pmid"] = parts["pmid"] or found["pmid"] or origin * ("pubmed" in origin)
     tagged = parts.pop("tagged pages") * ("Web of Science" not in signed)
     parts["pages"] = page_range(parts["pages"] or tagged, parts.pop("last page"))
     if re.match(r"\d{4}-\d{3}[\dX]", parts["issue"]):  # nbib's IS is the ISSN
@@ -116,9 +185,32 @@ def _citation_in(row: Row, columns: Mapping[str, list[Column]]) -> dict[str, str
     if len(parts["publication_type"]) == 1:  # Web of Science's "J" for a journal
         parts["publication_type"] = ""
     cited = {} if named else _parts_of_source(source)
-    if not (cited.get("year") or columns["volume"]):  # in a user's own table it may be anything
+    if not (cited.get("year") or names_a_journal):
         cited = {}
     return {part: text or cited.get(part) or "" for part, text in parts.items()}
+
+
+def _registration_in(row: Row, registry: Registry, cited: Mapping[str, str]) -> dict[str, str]:
+    """Empty for a paper, since one table may hold the exports of several databases."""
+    cells = {name_key(column.name): row.text([column]) for column in row.cells}
+
+    def filled(names: Iterable[str]) -> dict[str, str]:
+        return {name: text for name in names if (text := cells.get(name_key(name)))}
+
+    if cited["journal"] or not (number := cells.get(name_key(registry.number))):
+        return {}
+    lines = (
+        f"{name}: {'; '.join(filter(None, map(str.strip, _LINE_BREAK.split(text))))}"
+        for name, text in filled(registry.description).items()
+        if text != cited["title"]
+    )
+    return {
+        "registration": number,
+        "database": registry.name,
+        "publication_type": "Trial registration",
+        "year": cited["year"] or " ".join(filled(registry.date).values()),
+        "abstract": cited["abstract"] or "\n".join(lines),
+    }
 
 
 def _parts_of_source(source: str) -> dict[str, str | None]:

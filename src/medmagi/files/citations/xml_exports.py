@@ -1,6 +1,7 @@
-"""Reads EndNote's XML, as EndNote, Zotero and Mendeley write it."""
+"""Reads exports in XML: EndNote's, which Zotero and Mendeley write too, and the WHO ICTRP's."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.citations.dialects import ENDNOTE_XML, record_in
 from medmagi.files.citations.record import Record
+from medmagi.files.tables.rows import Column, Row, Table
 from medmagi.files.textfile import refusing_unreadable
 
+_BLOCK_BYTES = 65_536
 # Which list an author or a link is in says what it is.
 _NAMED_BY_PARENT = ("author", "url")
 # Where the library lay on its owner's disk is no part of a reference.
@@ -19,18 +22,45 @@ _NOT_THE_RECORDS = ("database", "source-app", "foreign-keys")
 
 
 def read_endnote_xml(path: Path) -> Iterator[Record]:
+    for element in _elements(path, "record"):
+        yield record_in(ENDNOTE_XML, element.sourceline, list(_fields(element)))
+
+
+def ictrp_table(path: Path) -> Table:
+    """The portal's XML has the columns of its CSV. A trial leaves out those that it lacks."""
+
+    def rows() -> Iterator[Row]:
+        for trial in _elements(path, "Trial"):
+            cells = {Column(each.tag): _text(each) for each in trial.iterchildren(etree.Element)}
+            yield Row(trial.sourceline, cells)
+
+    columns = dict.fromkeys(column for row in rows() for column in row.cells)
+    return Table(path, list(columns) or [Column("TrialID"), Column("Public_title")], rows(), False)
+
+
+def _elements(path: Path, tag: str) -> Iterator[Any]:
     """An XML file declares its own encoding. No DTD or outside entity is ever fetched."""
+    parser: Any = etree.XMLPullParser(tag=tag, remove_comments=True, remove_pis=True)
     try:
         with refusing_unreadable(path), path.open("rb") as file:
-            events = etree.iterparse(file, remove_comments=True, remove_pis=True, tag="record")
-            for _, element in events:
-                yield record_in(ENDNOTE_XML, element.sourceline, list(_fields(element)))
-                element.clear()
+            for block in iter(partial(file.read, _BLOCK_BYTES), b""):
+                parser.feed(block)
+                for _, element in parser.read_events():
+                    yield element
+                    element.clear()
     except etree.XMLSyntaxError as error:
-        message = say(
-            "{path} is not valid XML ({cause}). Export it again.", path=path, cause=error.msg
-        )
-        raise InputError(message) from None
+        raise _invalid(path, error.msg) from None
+    try:
+        parser.close()
+    except etree.XMLSyntaxError as error:  # all was sound until the file ended
+        cause = say("it is cut off before its end, at line {line}", line=error.lineno)
+        raise _invalid(path, cause) from None
+
+
+def _invalid(path: Path, cause: str) -> InputError:
+    return InputError(
+        say("{path} is not valid XML ({cause}). Export it again.", path=path, cause=cause)
+    )
 
 
 def _fields(parent: Any) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
@@ -16,16 +17,17 @@ from medmagi.files.citations.reading import (
     read_as,
     read_records,
 )
-from medmagi.files.citations.record import Record, people, pubmed_link
+from medmagi.files.citations.record import Record, cut_off, people, pubmed_link
 from medmagi.files.citations.ris import by_tag
 from medmagi.files.documents.designs import design_of
-from medmagi.files.documents.entries import Entry, Revision, document_from, is_flagged
+from medmagi.files.documents.entries import Entry, Gap, Revision, document_from, is_flagged
 from medmagi.files.documents.pubmed_xml import notices_for
 from medmagi.files.tables.rows import cell_text, header_score, name_key
 from medmagi.files.textfile import open_lines
 from medmagi.results import Document
 from medmagi.text.identifiers import web_link
 
+_CUT_OFF = "Its file is cut off in the middle of this record. Check the record itself."
 _OTHER_TEXTS = ("text", "content", "body")
 # Two lines, since a note may hold one such as "PMID - 123".
 _OPENING = re.compile(r"^(?:PMID- \d+|TY  - +[A-Z]+) *[\r\n]+[A-Z][A-Z\d ]{3}- ", re.M)
@@ -65,6 +67,8 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entr
         refusal = say("{path} holds no record with a title. Export it again.", path=path)
     is_empty = True
     for number, record in enumerate(records, 1):
+        if record.is_cut_off:
+            yield Gap(cut_off(path, record.line))
         # EndNote's XML is all on one line.
         document = _document(record, f"{name}:{record.line if is_ris else number}")
         if document.title or document.text:
@@ -86,7 +90,7 @@ def _document(record: Record, place: str) -> Document:
     flags = ["retracted"] * is_flagged(cells.get("isretracted") or cells.get("retracted"))
     notices = notices_for([*links, *types, *values["PT"], *keywords, *flags])
     fields = {
-        "id": record.pmid or record.doi or place,
+        "id": record.pmid or record.doi or record.registration or place,
         "title": record.title,
         "text": next(filter(None, texts), ""),
         "url": pubmed_link(record.pmid) or next(filter(web_link, values["UR"]), None),
@@ -96,7 +100,10 @@ def _document(record: Record, place: str) -> Document:
         "retracted": "retracted" in notices,
         "notices": notices,
     }
-    return document_from(fields, authors=people(record.authors), venue=record.journal or None)
+    known: dict[str, Any] = {"authors": people(record.authors), "venue": record.journal or None}
+    if record.registration:
+        known |= {"design": "trial registration", "registrations": [record.registration]}
+    return document_from(fields, doubt=_CUT_OFF if record.is_cut_off else None, **known)
 
 
 def _revision(document: Document, record: Record) -> Revision:

@@ -73,7 +73,7 @@ def _article(record: Element, citation: Element) -> Document:
     published = "Article/Journal/JournalIssue/PubDate"
     return _document(
         citation,
-        "Article/Abstract",
+        _abstract(citation),
         notices,
         title=_title(citation),
         doi=_first(record, f"{own_ids}[@IdType='doi']")
@@ -93,7 +93,7 @@ def _book(book: Element) -> Document:
     authors = [author for each in lists if each.get("Type") != "editors" for author in each]
     return _document(
         book,
-        "Abstract",
+        book.find("Abstract"),
         [],
         title=chapter or whole or "",
         doi=_first(
@@ -107,10 +107,13 @@ def _book(book: Element) -> Document:
     )
 
 
-def _document(entry: Element, abstract: str, notices: list[str], **fields: object) -> Document:
+def _document(
+    entry: Element, abstract: Element | None, notices: list[str], **fields: object
+) -> Document:
     pmid = text_of(entry.find("PMID"))
     parts = [
-        (part.get("Label"), text_of(part)) for part in entry.findall(f"{abstract}/AbstractText")
+        (part.get("Label"), text_of(part))
+        for part in ([] if abstract is None else abstract.findall("AbstractText"))
     ]
     text = "\n".join(_labelled(label, words) for label, words in parts if words)
     return Document.model_validate(
@@ -124,6 +127,16 @@ def _document(entry: Element, abstract: str, notices: list[str], **fields: objec
             "notices": notices if text else [*notices, "title only"],
             **fields,
         }
+    )
+
+
+def _abstract(citation: Element) -> Element | None:
+    """The article's own, or else another's, such as an indexer's. English comes first."""
+    others = citation.findall("OtherAbstract")
+    others.sort(key=lambda each: each.get("Language", "eng") != "eng")
+    abstracts = [*citation.findall("Article/Abstract"), *others]
+    return next(
+        (each for each in abstracts if any(map(text_of, each.findall("AbstractText")))), None
     )
 
 

@@ -29,6 +29,7 @@ class Match(IntEnum):
 class Likeness(NamedTuple):
     pmid: Match
     doi: Match
+    registration: Match
     title: Match
     authors: Match
     year: Match
@@ -43,6 +44,7 @@ class Likeness(NamedTuple):
         return cls(
             _equal(a.pmid, b.pmid),
             _dois(a.doi, b.doi),
+            _equal(a.registration, b.registration),
             _titles(a.title, b.title),
             _authors(a, b),
             # A paper is often online the year before it is printed.

@@ -100,6 +100,7 @@ def _first_name(record: Normalized) -> str:
 _KEYS: tuple[Callable[[Normalized], tuple[Hashable, ...]], ...] = (
     lambda m: (m.pmid,),
     lambda m: (m.doi,),
+    lambda m: (m.registration,),
     lambda m: (_letters(m),),
     lambda m: (_first_name(m), _letters(m)[:_END_OF_TITLE]),
     lambda m: (_first_name(m), _letters(m)[-_END_OF_TITLE:]),
@@ -209,10 +210,12 @@ class _Groups:
 
 
 def _blanks(record: Normalized) -> tuple[bool, int]:
-    return not record.pmid, sum(not value for value in record)
+    return not (record.pmid or record.registration), sum(not value for value in record)
 
 
 def _bars(like: Likeness, link: Sameness) -> bool:
+    if like.registration == Match.DIFFERENT:
+        return True
     if link == Sameness.UNCONTRADICTED:
         return contradicts(like)
     retitled = (
@@ -222,8 +225,8 @@ def _bars(like: Likeness, link: Sameness) -> bool:
 
 
 def _in_words(likeness: Likeness) -> str:
-    names = ["PMID", "DOI", say("title"), say("authors"), say("year"), say("journal")]
-    names += [say("volume"), say("issue"), say("pages"), say("abstract")]
+    names = ["PMID", "DOI", say("registration number"), say("title"), say("authors"), say("year")]
+    names += [say("journal"), say("volume"), say("issue"), say("pages"), say("abstract")]
     clauses = []
     for wording, matches in (
         (say("same {fields}", fields="{}"), (Match.SAME,)),

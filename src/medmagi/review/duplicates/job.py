@@ -10,7 +10,7 @@ from typing import NamedTuple
 from medmagi.core.language import current_language, say
 from medmagi.errors import InputError
 from medmagi.files.citations.reading import NamedColumns, read_records
-from medmagi.files.citations.record import Record, people
+from medmagi.files.citations.record import Record, cut_off, people
 from medmagi.files.citations.spool import Spool
 from medmagi.files.citations.writing import Added, check_destination, write_records
 from medmagi.files.output import Writer
@@ -85,7 +85,7 @@ def dedupe(request: DedupeRequest, home: Path) -> Deduplication:
     check_destination(request.out, request.files)
     notes: list[str] = []
     with closing(Spool()) as spool:
-        cards = list(_read(request, spool))
+        cards = list(_read(request, spool, notes))
         overrides = _overrides(request, [card.title for card in cards])
         preferred = {index for index, card in enumerate(cards) if card.has_abstract}
         found = find_duplicates(
@@ -119,7 +119,7 @@ def dedupe(request: DedupeRequest, home: Path) -> Deduplication:
     )
 
 
-def _read(request: DedupeRequest, spool: Spool) -> Iterator[_Card]:
+def _read(request: DedupeRequest, spool: Spool, notes: list[str]) -> Iterator[_Card]:
     if len({path.resolve() for path in request.files}) < len(request.files):
         raise InputError(say("A file is named twice, which would spoil the counts. Name it once."))
     fix = say("Say which to use with --title-column.")
@@ -129,6 +129,8 @@ def _read(request: DedupeRequest, spool: Spool) -> Iterator[_Card]:
         if count > RECORDS:
             raise InputError(say("There are over {most:,} records. Split them.", most=RECORDS))
         spool.append(record)
+        if record.is_cut_off:
+            notes.append(cut_off(path, record.line))
         database, title, reference = map(
             whole_characters, (record.database, record.title, _reference(record))
         )
@@ -187,7 +189,13 @@ def _reference(record: Record) -> str:
     """With no "|", which parts the fields of our note in RIS."""
     issue = record.issue and f"({record.issue})"
     place = ":".join(filter(None, (record.volume + issue, record.pages)))
-    parts = [*people(record.authors)[:1], record.year, record.journal, place, record.doi]
+    parts = [
+        *people(record.authors)[:1],
+        record.year,
+        record.journal,
+        place,
+        record.doi or record.registration,
+    ]
     text = " — ".join(filter(None, (record.title, " ".join(parts).strip())))
     return " ".join(text.replace("|", "/").split())
 

@@ -67,6 +67,7 @@ class Normalized(NamedTuple):
     pages: Pages | None
     doi: str
     pmid: str
+    registration: str
     abstract: bytes
     """A sample of its words, hashed. Two copies of one text draw the same sample."""
 
@@ -87,6 +88,7 @@ class Normalized(NamedTuple):
             None if _is_a_date(record.pages, record.year) else _pages(record.pages),
             record.doi,
             record.pmid,
+            record.registration.upper(),
             _sample(record.abstract),
         )
 

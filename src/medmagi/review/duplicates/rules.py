@@ -29,9 +29,11 @@ class Sameness(IntEnum):
 
 
 def sameness(a: Normalized, b: Normalized, like: Likeness) -> Sameness:
+    if like.registration == SAME:
+        return Sameness.CONFIRMED
     # Reference managers give a conference abstract the DOI of the later paper.
     is_elsewhere = like.journal == like.volume == DIFFERENT and like.pmid != SAME
-    if like.pmid != DIFFERENT and not is_elsewhere:
+    if DIFFERENT not in (like.pmid, like.registration) and not is_elsewhere:
         if _identified(a, b, like) or _in_one_place(a, b, like):
             return Sameness.CONFIRMED
         if _uncontradicted(a, b, like):

@@ -165,3 +165,30 @@ def test_results_join_the_paper_of_their_trial_and_no_other(posted, serve_source
     assert (len(found), found["3"].found_in) == (4, ["pubmed", "trials"])
     assert "Nonradiographic Axial Spondyloarthritis" in found["3"].text
     assert found["3"].text.startswith(f"{said}\n\n## Posted by the sponsor on ClinicalTrials.gov")
+
+
+def test_a_query_that_is_too_complicated_is_shortened_unless_the_user_wrote_it(serve_source):
+    def registry(request):
+        if (words := len(request.params["query.term"].split())) > 9:
+            return Response("Too complicated query", 400)
+        return {"studies": [STUDY] * (words <= 3)}
+
+    serve_source("trials", registry)
+    words = (
+        "zelvatrin migraine aura nausea photophobia vertigo insomnia asthma eczema gout anaemia "
+        "hypertension diabetes obesity"
+    )
+    [report] = search(words).sources
+    assert report.error is None and "zelvatrin" in report.query.split()
+    assert len(report.query.split()) == 3 and "too long for the registry" in report.notes[0]
+    assert "Too complicated" in search(" AND ".join(words.split())).sources[0].error
+
+
+def test_a_hit_says_whether_its_trial_is_randomised(serve_source):
+    def registry(request):
+        is_asked = "DesignAllocation" in request.params["fields"].split(",")
+        design = {"designModule": {"designInfo": {"allocation": "RANDOMIZED"}}} if is_asked else {}
+        return {"studies": [STUDY | {"protocolSection": STUDY["protocolSection"] | design}]}
+
+    serve_source("trials", registry)
+    assert "ALLOCATION: Randomised." in search().documents[0].text

@@ -61,7 +61,9 @@ def panel(serve_model):
 @pytest.fixture
 def screen(panel):
     def run(path, **options):
-        return medmagi.screen(path, out="out.ris", models=panel.model(), **CRITERIA, **options)
+        return medmagi.screen(
+            path, out="out.ris", models=panel.models("a", "b"), **CRITERIA, **options
+        )
 
     return run
 
@@ -222,7 +224,11 @@ REFUSED = {
 def test_a_file_cut_off_in_a_record_is_named_by_every_job_and_a_whole_one_is_not(screen, name):
     def notes(text):
         path = saved(text, name)
-        results = [screen(path), medmagi.dedupe(path, out="out.csv"), medmagi.check("A.", path)]
+        results = [
+            screen(path, restart=True),
+            medmagi.dedupe(path, out="out.csv"),
+            medmagi.check("A.", path),
+        ]
         return [any(f"{name} is cut off in the" in note for note in r.notes) for r in results]
 
     assert notes(READ_IN_PART[name].replace("§", "")) == [False] * 3

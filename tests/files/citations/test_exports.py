@@ -187,7 +187,10 @@ def test_a_power_in_endnote_stays_a_power(saved):
     ("text", "cause"),
     [
         ("@article{a, title={One}}\n@article{b, title={Two}\n@article{c, title={3}}", "line 2"),
-        ("<xml><records><record><title>One</title></record><record>", "not valid XML"),
+        (
+            "<xml><records><record><title>One</title></record><record>",
+            "not valid XML .it is cut off",
+        ),
         ("<xml><records></records></xml>", "no records"),
     ],
 )

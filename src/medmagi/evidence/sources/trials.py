@@ -19,6 +19,7 @@ from medmagi.evidence.source import Context, Found, Query
 from medmagi.evidence.urllib_service import UrllibService
 from medmagi.files.citations.searches import with_record
 from medmagi.results import Document
+from medmagi.text.lexicon import rarest_first
 from medmagi.text.relevance import Coverage
 from medmagi.text.terms import search_words, tokens
 
@@ -29,9 +30,11 @@ _MOST_RESULTS = 3
 _BURST = 2 + _MOST_RESULTS
 _FIELDS = (
     "NCTId,BriefTitle,OverallStatus,WhyStopped,StartDate,BriefSummary,Condition,InterventionName,"
-    "StudyType,Phase,EnrollmentCount,EnrollmentType,LeadSponsorName,HasResults"
+    "StudyType,Phase,EnrollmentCount,EnrollmentType,LeadSponsorName,HasResults,DesignAllocation"
 )
 _MOST_NAMED = 6
+# The registry refuses a query of about 13 words, operators included, as too complicated.
+_TERMS_IN_A_SHORT_QUERY = 3
 _ALLOCATIONS = {"RANDOMIZED": "Randomised.", "NON_RANDOMIZED": "Not randomised."}
 _POSTED = "results posted"
 _RESULTS = {
@@ -63,7 +66,23 @@ class Trials:
         async def run(text: str) -> boolean.Hits[Document]:
             return await self._service.fetch("/studies", _read, params={"query.term": text, **form})
 
-        return await boolean.search_documents(query, limit, _LABEL, run)
+        try:
+            return await boolean.search_documents(query, limit, _LABEL, run)
+        except SourceError as error:
+            if query.verbatim or "too complicated" not in str(error).lower():
+                raise
+        # A plan puts the most essential terms first. Of a question's own, the rarest tell most.
+        terms = query.key_terms if query.synonyms else rarest_first(query.key_terms)
+        kept = tuple(terms[:_TERMS_IN_A_SHORT_QUERY])
+        short = replace(query, key_terms=kept, other_terms=(), synonyms={})
+        found = await boolean.search_documents(short, limit, _LABEL, run)
+        note = say(
+            "The query was too long for the registry, so only these terms were searched: {terms}",
+            terms=", ".join(kept),
+        )
+        if len(kept) < len(terms):  # a hit that may lack a key term answers nothing
+            found = replace(found, documents=[], related=[*found.documents, *found.related])
+        return replace(found, notes=[note, *found.notes])
 
     def exact_query(self, text: str) -> str:
         text = boolean.without_pubmed_tags(text)

@@ -1,9 +1,10 @@
 """Reads exports in XML: EndNote's, which Zotero and Mendeley write too, and the WHO ICTRP's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from lxml import etree
 
@@ -39,15 +40,24 @@ def ictrp_table(path: Path) -> Table:
 
 
 def _elements(path: Path, tag: str) -> Iterator[Any]:
-    """An XML file declares its own encoding. No DTD or outside entity is ever fetched."""
-    parser: Any = etree.XMLPullParser(tag=tag, remove_comments=True, remove_pis=True)
+    with refusing_unreadable(path), path.open("rb") as file:
+        for _, element in xml_events(path, file, ["end"], [tag]):
+            yield element
+            element.clear()
+
+
+def xml_events(
+    path: Path, file: BufferedIOBase, events: Sequence[Literal["start", "end"]], tags: Sequence[str]
+) -> Iterator[tuple[str, Any]]:
+    """As lxml's iterparse, but it tells a file that is cut off from one that is damaged.
+
+    An XML file declares its own encoding. No DTD or outside entity is ever fetched.
+    """
+    parser: Any = etree.XMLPullParser(events, tag=tags, remove_comments=True, remove_pis=True)
     try:
-        with refusing_unreadable(path), path.open("rb") as file:
-            for block in iter(partial(file.read, _BLOCK_BYTES), b""):
-                parser.feed(block)
-                for _, element in parser.read_events():
-                    yield element
-                    element.clear()
+        for block in iter(partial(file.read, _BLOCK_BYTES), b""):
+            parser.feed(block)
+            yield from parser.read_events()
     except etree.XMLSyntaxError as error:
         raise _invalid(path, error.msg) from None
     try:
@@ -55,6 +65,7 @@ def _elements(path: Path, tag: str) -> Iterator[Any]:
     except etree.XMLSyntaxError as error:  # all was sound until the file ended
         cause = say("it is cut off before its end, at line {line}", line=error.lineno)
         raise _invalid(path, cause) from None
+    yield from parser.read_events()
 
 
 def _invalid(path: Path, cause: str) -> InputError:

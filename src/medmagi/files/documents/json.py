@@ -10,7 +10,7 @@ from typing import Any
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.documents.entries import document_from
-from medmagi.files.tables.json import COMMENT_MARKS, data_lines, decode
+from medmagi.files.tables.json import COMMENT_MARKS, data_lines, decode, is_cut_off
 from medmagi.files.tables.rows import whole_characters
 from medmagi.files.textfile import check_size, open_lines, read_bytes
 from medmagi.results import Document
@@ -72,6 +72,13 @@ def _parsed(text: str, path: Path, line: int) -> Any:
             value = decode(whole_characters(json.dumps(value, ensure_ascii=False)))
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
+        if is_cut_off(error):
+            message = say(
+                "{path}, line {line} is not valid JSON: it is cut off. Export the file again.",
+                path=path,
+                line=line,
+            )
+            raise InputError(message) from None
         raise InputError(
             say(
                 "{path}, line {line} is not valid JSON. Each line needs the form {form}.",

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lxml import etree
-
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.citations.reading import is_endnote_xml
+from medmagi.files.citations.rows import is_ictrp_xml
+from medmagi.files.citations.xml_exports import xml_events
 from medmagi.files.documents import exports, jats
 from medmagi.files.documents.entries import Entry, Revision, document_from
 from medmagi.files.documents.pubmed_xml import read_record, retracted_by, revised_on
@@ -21,16 +21,12 @@ _ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "BookDocumentSet", "pmc-ar
 
 def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Entry]:
     """An XML file declares its own encoding."""
-    if is_endnote_xml(path):
+    if is_endnote_xml(path) or is_ictrp_xml(path):
         yield from exports.read_documents(path, name, None)
         return
     try:
         for element in _elements(path):
             yield from _entries(path, name, element)
-    except etree.XMLSyntaxError as error:
-        raise InputError(
-            say("{path} is not valid XML ({cause}). Download it again.", path=path, cause=error.msg)
-        ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(
             say("{path} is cut short or damaged. Download it again.", path=path)
@@ -38,15 +34,12 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
 
 
 def _elements(path: Path) -> Iterator[Any]:
-    """Each record in turn, dropped once it is read. No DTD or outside entity is ever fetched."""
+    """Each record in turn, dropped once it is read."""
     with path.open("rb") as file:
         # Browsers unpack some downloads and keep the name.
         stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        events = etree.iterparse(
-            stream, ("start", "end"), remove_comments=True, remove_pis=True, tag=_RECORDS + _ROOTS
-        )
         known = False
-        for event, element in events:
+        for event, element in xml_events(path, stream, ("start", "end"), _RECORDS + _ROOTS):
             known = known or element.getparent() is None
             if known and event == "end" and element.tag in _RECORDS:
                 yield element

@@ -121,6 +121,15 @@ def _refusal(path: Path, line: int, error: csv.Error) -> InputError:
                 most=CELL_CHARS,
             )
         )
+    if "end of data" in str(error):
+        return InputError(
+            say(
+                "{path}, line {line}: a quote opened in this row is not closed before the file "
+                "ends. If the file was cut off, export it again. If not, close the quote.",
+                path=path,
+                line=line,
+            )
+        )
     return InputError(
         say(
             "{path}, line {line}: a quote opened in this row is not closed where its cell ends. "

@@ -58,6 +58,8 @@ def _objects(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, 
         except (ValueError, RecursionError) as error:
             is_deep = isinstance(error, RecursionError)
             cause = _too_deep() if is_deep else getattr(error, "msg", error)
+            if is_cut_off(error):
+                cause = say("it is cut off before its end, at line {line}", line=number)
             raise InputError(
                 say(
                     "{path}, line {number}: not a JSON object that can be read ({cause}). JSON "
@@ -68,6 +70,13 @@ def _objects(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, 
                 )
             ) from None
         yield number, fields
+
+
+def is_cut_off(error: Exception) -> bool:
+    """Whether the text was sound until it ended."""
+    return isinstance(error, json.JSONDecodeError) and (
+        error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated string")
+    )
 
 
 def _too_deep() -> str:

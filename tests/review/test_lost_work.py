@@ -291,3 +291,13 @@ def test_decisions_that_only_the_output_holds_are_kept_when_it_is_cut_down(scree
     screen(save=False, decisions=[{"record_number": 1, "decision": "exclude"}])
     screen(save=False, only="review")
     assert written("human_decision", "out-earlier-1.csv")[0] == "exclude"
+
+
+def test_a_stored_decision_stays_with_a_record_that_gains_a_pmid(screen):
+    header = ("Title", "Abstract", "PMID")
+    save([("One", "votes no", ""), ("Two", "votes no", "")], header)
+    screen()
+    screen(decisions=edit({2: {"decision": "include"}}))
+    save([("One", "votes no", "71"), ("Two", "votes no", "72")], header)
+    screen(out="new.csv")
+    assert written("decision", "new.csv") == ["exclude", "include"]

@@ -6,7 +6,7 @@ if a file is changed meanwhile.
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medmagi.batch.plan import digest
@@ -88,6 +88,12 @@ class RecordStore:
         text = "\n".join(f"{label}: {value}" for label, value in parts.items() if value)
         return whole_characters(text)
 
+    def keys_without_pmids(self) -> Iterator[str]:
+        """What each record's key would be with no PMID, which a later export may have added."""
+        copies: Counter[str] = Counter()
+        for index, card in enumerate(self.cards):
+            yield _key(replace(self.record(index), pmid=""), card.normalized.within, copies)
+
     def _load(self, path: Path, encoding: str | None) -> Iterator[str]:
         before, formats = len(self.cards), {}
         for record in read_records(path, self._request.wanted, encoding):
@@ -122,10 +128,7 @@ class RecordStore:
         own = {record.named[name] for name in self._request.text_column}
         within = digest([text.casefold()]) if own - {record.title, record.abstract} else ""
         tokens = estimate_tokens(text) + 1 if text else 0
-        words = letters_of(record.title), letters_of(record.abstract[:_ABSTRACT_IN_A_KEY])
-        content = digest([[*words, record.year, record.doi, record.pmid, within]])
-        self._copies[content] += 1
-        key = f"{content}-{self._copies[content]}"
+        key = _key(record, within, self._copies)
         return Card(len(self.files), Normalized.of(record, within), tokens, label, key)
 
     def _check_named_columns(self) -> None:
@@ -140,3 +143,10 @@ class RecordStore:
             )
         if request.text_column and not any(card.tokens for card in self.cards):
             raise InputError(say("No record has any text under --text-column. Check the name."))
+
+
+def _key(record: Record, within: str, copies: Counter[str]) -> str:
+    words = letters_of(record.title), letters_of(record.abstract[:_ABSTRACT_IN_A_KEY])
+    content = digest([[*words, record.year, record.doi, record.pmid, within]])
+    copies[content] += 1
+    return f"{content}-{copies[content]}"

@@ -98,8 +98,11 @@ class Decisions:
     def restore(self, kept: Iterable[StoredDecision]) -> int:
         """Take stored decisions, the later over the earlier. Returns how many fit no record."""
         latest = {key: Choice.model_validate_json(saved) for key, _, saved in kept}
-        here = {self._index_of[key]: latest[key] for key in latest.keys() & self._index_of.keys()}
-        self.take(here)
+        if latest.keys() - self._index_of.keys():
+            for index, key in enumerate(self.stored.keys_without_pmids()):
+                self._index_of.setdefault(key, index)
+        known = sorted(latest.keys() & self._index_of.keys(), key=lambda key: latest[key].made)
+        self.take({self._index_of[key]: latest[key] for key in known})
         return sum(c.says_something for key, c in latest.items() if key not in self._index_of)
 
     def to_store(self, choices: Mapping[int, Choice]) -> list[StoredDecision]:

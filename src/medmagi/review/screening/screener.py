@@ -94,10 +94,10 @@ class Screener:
         )
 
     def cautions(self) -> list[str]:
-        settings = self.job.settings
+        settings, notes = self.job.settings, list(self._review.stored.notes)
         if any(seat.persona for seat in settings.seats) or settings.personas:
-            return [say("The seats speak as your own personas, not as neutral reviewers.")]
-        return []
+            notes.append(say("The seats speak as your own personas, not as neutral reviewers."))
+        return notes
 
     def summary(self, progress: Progress) -> Screening:
         seats = {m.name: self.job.models.model(m.model).name for m in self._members}

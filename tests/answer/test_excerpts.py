@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import medmagi
 from medmagi.answer.excerpts import by_words
+from medmagi.evidence.prompting import LABEL_OPENING
 from medmagi.report.exports import exported
 from medmagi.report.note import to_note
 from medmagi.results import Document
@@ -99,3 +100,9 @@ def test_a_passage_holds_only_its_documents_words(text):
     for passage, _ in by_words(document, Coverage(["dose"])):
         source = text[passage.start : passage.end]
         assert all(word in source for word in passage.text.replace("…", " ").split())
+
+
+def test_the_line_that_opens_a_labels_excerpt_is_no_passage():
+    text = f"{LABEL_OPENING}\n\n# Zelvatrin\n\n## Dosage\n\nTake 5 mg daily."
+    label = Document(id="1", found_in=["labels"], title="Zelvatrin", text=text)
+    assert [each.text for each, _ in by_words(label, Coverage(["dose"]))] == ["Take 5 mg daily."]

@@ -69,7 +69,7 @@ def test_a_reason_with_a_source_or_a_figure_that_is_not_there_is_dropped(ask):
     certainty = ask(weigh={"reasons": reasons, "level": "Very low"}).certainty
     assert (certainty.level, certainty.reasons[:1]) == ("very low", reasons[:1])
     assert certainty.reasons[1].endswith("do not bear them out: 2.")
-    assert certainty.reasons[-1].startswith("Sources weighed: 2, of which 2 bear directly")
+    assert certainty.reasons[-1] == "Sources weighed: 2 (2 direct, 0 indirect)."
 
 
 def test_an_unread_certainty_costs_that_step_alone(ask):

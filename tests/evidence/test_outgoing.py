@@ -173,3 +173,9 @@ def test_a_plan_may_take_a_name_for_a_term_where_nothing_marks_a_person(
     model = serve_model(playing(plan=plan)).model()
     [report] = medmagi.search(question, sources="web", models=model).sources
     assert (term.lower() in services.heard(), bool(report.notes)) == (is_sent, not is_sent)
+
+
+def test_a_refused_search_reports_no_query(services):
+    [report] = medmagi.search("Is warfarin safe for Qwembe?", sources="web").sources
+    assert report.error.startswith("Nothing was sent")
+    assert (report.query, report.queries) == ("", [])

@@ -35,7 +35,7 @@ async def closest_passages(job: Job, searcher: Searcher, query: Query) -> tuple[
     """Searches, and quotes each source's first documents."""
     closeness, settings = await _Closeness.to(query, job), job.settings
     searcher = replace(searcher, reorder=closeness.ordered if closeness.embedder else None)
-    evidence = chosen(await searcher.search(query, settings.limit), {}, query, settings)
+    evidence = chosen(await searcher.search(query, settings.limit), query, settings)
     own: dict[str, Draft] = {}
     for source in evidence.sources:
         usable = evidence.usable(source)

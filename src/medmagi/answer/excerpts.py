@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from medmagi.checking.quotes import SourceText, source_text
+from medmagi.evidence.prompting import LABEL_OPENING
 from medmagi.results import Document, Sentence
 from medmagi.text.headings import section_weight
 from medmagi.text.passages import passages as clipped
@@ -42,7 +43,7 @@ def _passages(document: Document) -> Iterator[Sentence]:
     # Past its first paragraph, a registration's hopes would read as findings.
     is_a_plan = document.design == "trial registration" and "trials" in document.found_in
     source = source_text(document.text.partition("\n\n")[0] if is_a_plan else document.text)
-    spans = (span for span in source.spans if not span.names_columns)
+    spans = (s for s in source.spans if not s.names_columns and s.text != LABEL_OPENING)
     for heading, run in groupby(spans, lambda span: _heading(span, source, document.title)):
         for group in _grouped(list(run)):
             start, end = group[0].start, group[-1].end

@@ -83,21 +83,17 @@ async def _search_and_read(
     """With one more search if nothing bears."""
     query, settings = planned.query, job.settings
     if settings.quick:
-        return chosen(
-            await searcher.search(query, settings.limit), {}, query, settings, is_quick=True
-        )
+        return chosen(await searcher.search(query, settings.limit), query, settings, is_quick=True)
     reader = Reader(roles.reader, planned.question)
     most = candidates_per_source(settings.limit, len(searcher.sources))
-    found = await searcher.search(query, most)
-    await reader.read_new(found)
-    evidence = chosen(found, reader.readings, query, settings)
-    is_reader_down = evidence.unread and not any(reader.readings.values())
+    found = await reader.read_hits(await searcher.search(query, most))
+    evidence = chosen(found, query, settings)
+    is_reader_down = evidence.unread and not any(hit.study for hit in found.hits)
     if evidence.usable() or is_reader_down or all(report.error for report in found.reports):
         return evidence
     if again := await plan_again(roles.planner, planned):
-        found = found.joined(await searcher.search(again, most))
-        await reader.read_new(found)
-    return chosen(found, reader.readings, query, settings)
+        found = await reader.read_hits(found.joined(await searcher.search(again, most)))
+    return chosen(found, query, settings)
 
 
 async def _write_and_check(

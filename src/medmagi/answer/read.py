@@ -3,10 +3,10 @@
 import asyncio
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from medmagi.answer.search import SearchResults, identity
+from medmagi.answer.search import Hit, SearchResults, identity
 from medmagi.checking.claims import judged
 from medmagi.checking.figures import figures_in, missing_from
 from medmagi.checking.quotes import passages_quoted, source_text
@@ -33,14 +33,6 @@ _LONG_ENOUGH_TO_SAY = 60
 _LONGEST_NOTE = 400
 # With the usual limit of six, twenty hits are read in all.
 _MOST_READ, _READ_FOR_EACH_KEPT = 20, 10 / 3
-
-UNNUMBERED = 1
-"""The reference number in a study, until the references are chosen and numbered."""
-
-
-Readings = dict[tuple[str, str], Study | None]
-"""By `identity`. None where the reading failed."""
-
 # In tokens: an abstract, a step's instructions, and the reader's notes on one document.
 ABSTRACT, _INSTRUCTIONS, READING = 450, 450, 150
 # Small models mix up more documents than this.
@@ -48,6 +40,9 @@ DOCUMENTS_A_CALL = 4
 _BEARING = 4
 # Weighing, writing and checking each read what bears, and write this much between them.
 _LATER_STEPS, _LATER_REPLIES = 3, 1000
+
+UNNUMBERED = 1
+"""The reference number in a study, until the references are chosen and numbered."""
 
 
 class _EffectNotes(ReplyForm):
@@ -76,9 +71,10 @@ class _Notes(_Relevance):
 class Reader:
     models: Failover
     question: str
-    readings: Readings = field(default_factory=dict)
+    readings: dict[tuple[str, str], Study | None] = field(default_factory=dict)
+    """By `identity`. None where the reading failed."""
 
-    async def read_new(self, found: SearchResults) -> None:
+    async def read_hits(self, found: SearchResults) -> SearchResults:
         """Related hits too, while there is room: the model says what bears, not the query."""
         usable = (hit for hit in found.hits if hit.document.usable)
         new = [hit for hit in usable if identity(hit.document) not in self.readings]
@@ -86,6 +82,11 @@ class Reader:
         related = [hit.document for hit in new if hit.is_related]
         documents = whole + related[: max(0, _MOST_READ - len(whole))]
         self.readings.update(zip(map(identity, documents), await self.read(documents), strict=True))
+        return replace(found, hits=list(map(self._with_reading, found.hits)))
+
+    def _with_reading(self, hit: Hit) -> Hit:
+        study = self.readings.get(key := identity(hit.document))
+        return replace(hit, study=study, is_unread=key in self.readings and not study)
 
     async def read(self, documents: Sequence[Document]) -> list[Study | None]:
         """In the order of `documents`. None where a reading could not be had."""

@@ -14,7 +14,7 @@ from medmagi.evidence.library import Library
 from medmagi.evidence.ranking import choose, how_many_to_fetch
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.evidence.source import Context, Deepening, Found, Query, Source
-from medmagi.results import Document, Reference, SourceReport, Status
+from medmagi.results import Document, Reference, SourceReport, Status, Study
 
 _HITS_REORDERED = 50
 
@@ -24,6 +24,10 @@ class Hit:
     document: Document
     is_related: bool = False
     """Only a query that had lost a key term found it."""
+    study: Study | None = None
+    """The reader's notes."""
+    is_unread: bool = False
+    """The reader was given it, and failed."""
 
 
 @dataclass(frozen=True)
@@ -94,14 +98,11 @@ class Searcher:
         try:
             async with job.stop.guard():
                 found = choose(await self._fetch(source, query, most), job.settings, most)
-                found = (
-                    await source.deepen(query, found) if isinstance(source, Deepening) else found
-                )
+                if isinstance(source, Deepening):
+                    found = await source.deepen(query, found)
         except CallError as failure:
-            found, error = (
-                Found(query.text if query.verbatim else " ".join(query.terms)),
-                str(failure),
-            )
+            # No query ran, and this one may hold words that were kept from the service.
+            found, error = Found(""), str(failure)
         status: Status = "error" if error else "ok" if found.documents else "empty"
         detail = say("{n} found", n=len(found.documents)) if found.documents else ""
         job.emit(StageEvent("search", status, source.name, detail))
@@ -110,7 +111,7 @@ class Searcher:
             status=status,
             error=error,
             query=found.query,
-            queries=found.queries or [found.query],
+            queries=list(filter(None, found.queries or [found.query])),
             translation=found.translation,
             count=found.count,
             searched_at=datetime.now(UTC).isoformat(timespec="seconds"),

@@ -93,7 +93,7 @@ def _verifiable(
 def _count(studies: Sequence[Study]) -> str:
     bears = Counter(study.bears for study in studies)
     return say(
-        "Sources weighed: {n}, of which {direct} bear directly and {indirect} indirectly.",
+        "Sources weighed: {n} ({direct} direct, {indirect} indirect).",
         n=len(studies),
         direct=bears["direct"],
         indirect=bears["indirect"],

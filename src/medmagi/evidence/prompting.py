@@ -13,6 +13,8 @@ SUPERSEDED = "later edition in the library"
 """The notice on an edition that another replaces."""
 POSTED_RESULTS = "sponsor's results, not peer reviewed"
 """The notice on a trial registration whose results were read."""
+LABEL_OPENING = "[Parts of the label; the rest is left out.]"
+"""With a line above it, a product's name is no mere title, and goes with every citation."""
 # What a model might not infer from the bare label.
 _EXPLAINED: dict[str | None, str] = {
     SUPERSEDED: "an older edition: where they differ, the later one holds",

@@ -128,7 +128,6 @@ class IndexHit:
     record: Document
     score: float
     passages: dict[int, str]
-    digests: list[int]
     whole: int | None
     """Names the long document that it is a part of."""
 
@@ -209,7 +208,6 @@ class Snapshot:
                 room -= len(part.text)
             elif (own := pages.get(part.key)) and not part.passages.keys() <= own.passages.keys():
                 own.passages |= part.passages
-                own.digests += part.digests
                 room -= len(part.text)
         if parts and parts[0].key != hit.key:
             hit.score *= _OUTDONE
@@ -241,7 +239,7 @@ class Snapshot:
     def _hit(self, score: float, entry: tantivy.Document) -> IndexHit:
         record = self._with_retraction(stored_document(entry))
         key, passages = (entry["file"][0], entry["place"][0]), {entry["part"][0]: record.text}
-        return IndexHit(key, record, score, passages, entry["digest"], entry.get_first("whole"))
+        return IndexHit(key, record, score, passages, entry.get_first("whole"))
 
     @cached_property
     def edition(self) -> str:

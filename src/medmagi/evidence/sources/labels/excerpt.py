@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
+from medmagi.evidence.prompting import LABEL_OPENING
 from medmagi.evidence.source import Query
 from medmagi.evidence.sources.labels.products import name_of
 from medmagi.files.documents.labels import spl
@@ -33,8 +34,6 @@ _ON_A_POPULATION = re.compile(
     r"specific populations|pregnancy|lactation|nursing mothers|(?:pediatric|geriatric) use", re.I
 )
 _OPENING_PASSAGES = 2
-# With a line above it, the product's name is no mere title, and goes with every citation.
-_OPENING = "[Parts of the label; the rest is left out.]"
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def excerpt(label: Label, asked: Asked) -> str:
             room[piece.kind] -= len(piece.text)
             chosen.add(place)
     parts = list(_under_headings(name_of(label, in_full=False), pieces, sorted(chosen)))
-    return "\n\n".join([_OPENING, *parts]) if parts else ""
+    return "\n\n".join([LABEL_OPENING, *parts]) if parts else ""
 
 
 def _openings(pieces: list[Block]) -> Iterator[int]:

@@ -14,7 +14,7 @@ from medmagi.events import Listener
 from medmagi.models import dialect, failures
 from medmagi.models.caps import Caps, Hold, stopped_at
 from medmagi.models.clients import Client, client_for
-from medmagi.models.dialect import Completion, Request
+from medmagi.models.dialect import Completion, ModelRequest
 from medmagi.models.naming import Model
 from medmagi.models.pace import Call, Pace
 from medmagi.models.prompt import Prompt, estimate_tokens
@@ -58,7 +58,7 @@ class Connection:
         dropped = self.dropped - ({dialect.SCHEMA} if self._takes_schemas else set())
         with self.pace.counting(Call(whole, meter, in_batch)) as call:
             while True:
-                sent: list[Request] = []
+                sent: list[ModelRequest] = []
                 attempt = partial(self._attempt, whole, dropped, call, sent)
                 try:
                     completion = await with_retries(attempt, self._settings.retries)
@@ -87,14 +87,14 @@ class Connection:
             raise failures.failed(self.model, "too_long", is_free=True)
         return fitted
 
-    def _request(self, whole: Prompt, dropped: frozenset[str]) -> Request:
+    def _request(self, whole: Prompt, dropped: frozenset[str]) -> ModelRequest:
         prompt, limit = self.fitted(whole), self.model.options.max_output_tokens
         if not limit and self._caps.limits_replies:
             room = (self.context or sys.maxsize) - prompt.tokens
             limit = max(1, min(self._usual_limit, room))
-        return Request.of(self.model, prompt, dropped, limit)
+        return ModelRequest.of(self.model, prompt, dropped, limit)
 
-    def _made_smaller(self, error: ModelError, whole: Prompt, sent: Request) -> bool:
+    def _made_smaller(self, error: ModelError, whole: Prompt, sent: ModelRequest) -> bool:
         """Learn from a refusal of the size. False if the next request would be no smaller."""
         is_too_long = error.failure == "too_long"
         if stated := is_too_long and dialect.context_named(error):
@@ -122,7 +122,7 @@ class Connection:
         return self._client
 
     async def _attempt(
-        self, whole: Prompt, dropped: frozenset[str], call: Call, sent: list[Request]
+        self, whole: Prompt, dropped: frozenset[str], call: Call, sent: list[ModelRequest]
     ) -> Completion:
         """Adds its request to `sent`. That is made late, since the calls ahead of it teach."""
         model = self.model
@@ -161,7 +161,7 @@ class Connection:
             raise failures.failed(model, "too_long", detail)
         return completion
 
-    async def _reply(self, client: Client, request: Request, call: Call) -> Completion:
+    async def _reply(self, client: Client, request: ModelRequest, call: Call) -> Completion:
         completion = await self.silence.reply(client, request, call)
         if completion.finish in (None, "error"):
             raise failures.failed(self.model, "server", say("the reply broke off"))

@@ -27,7 +27,7 @@ _JOINER = "\u200d"
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     prompt: Prompt
     dropped: frozenset[str]
     limit: int | None
@@ -99,7 +99,7 @@ def wants_less(failure: Failure, body: str) -> bool:
     return failure == "rejected" and bool(_LIMIT_NAMED.search(body) and _TOO_HIGH.search(body))
 
 
-def feature_refused(error: ModelError, sent: Request) -> str | None:
+def feature_refused(error: ModelError, sent: ModelRequest) -> str | None:
     """The part of the request to leave out next time, if leaving one out could help."""
     names_schema = re.search("response_format|json_schema|grammar", error.body)
     if error.failure != "rejected" and not (error.failure == "server" and names_schema):

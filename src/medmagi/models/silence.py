@@ -10,7 +10,7 @@ from medmagi.errors import ModelError
 from medmagi.events import Listener, StageEvent
 from medmagi.models import failures
 from medmagi.models.clients import Client
-from medmagi.models.dialect import Completion, Request
+from medmagi.models.dialect import Completion, ModelRequest
 from medmagi.models.naming import Model
 from medmagi.models.pace import Call, Pace
 from medmagi.models.spend import USUAL_OUTPUT_LIMIT
@@ -87,7 +87,7 @@ class Silence:
         if started >= self._last_news:
             self._waits, self._last_news = self._waits + 1, time.monotonic()
 
-    async def reply(self, client: Client, request: Request, call: Call) -> Completion:
+    async def reply(self, client: Client, request: ModelRequest, call: Call) -> Completion:
         """Each word moves the deadline on, and so does a server that says it is at work."""
         usual = _LONG_WAIT_SECONDS if call.in_batch else _SECONDS_BETWEEN_REPORTS
         every = min(usual, self._timeout / 4)
@@ -156,7 +156,7 @@ class Silence:
         self._slow_calls = [each for each in self._slow_calls if each is not call]
 
 
-def _most_characters(request: Request) -> int:
+def _most_characters(request: ModelRequest) -> int:
     """Past these a model is looping, even allowing for thoughts in its text."""
     known = request.prompt.longest_reply
     usual = known + USUAL_OUTPUT_LIMIT if known else 4 * USUAL_OUTPUT_LIMIT

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Literal
 
 from medmagi.core.network import Connections
-from medmagi.models.dialect import Completion, Request
+from medmagi.models.dialect import Completion, ModelRequest
 from medmagi.models.naming import Model
 
 State = Literal["loading", "reading"]
@@ -21,7 +21,7 @@ class Client:
     def __init__(self, model: Model, connections: Connections) -> None:
         self.model, self.http = model, connections.client(REPLY_BYTES)
 
-    def stream(self, request: Request) -> AsyncGenerator[Completion]:
+    def stream(self, request: ModelRequest) -> AsyncGenerator[Completion]:
         """The reply as it comes. It is whole only if some piece says how it finished."""
         raise NotImplementedError
 

@@ -10,7 +10,7 @@ from anthropic.types import Message, MessageDeltaUsage, Usage
 from medmagi.models import failures
 from medmagi.models.clients import Client, State
 from medmagi.models.clients.chat_completions import is_a_stream
-from medmagi.models.dialect import Completion, Request
+from medmagi.models.dialect import Completion, ModelRequest
 from medmagi.models.spend import USUAL_OUTPUT_LIMIT
 
 _FINISHES: dict[str | None, str] = {
@@ -29,7 +29,7 @@ class Anthropic(Client):
             api_key=key, base_url=url, http_client=self.http, max_retries=0
         )
 
-    async def stream(self, request: Request) -> AsyncGenerator[Completion]:
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[Completion]:
         *system, user = request.messages
         options: dict[str, Any] = {"system": system[0]["content"]} if system else {}
         if request.schema:

@@ -15,7 +15,7 @@ from medmagi.core.language import say
 from medmagi.errors import ModelError
 from medmagi.models import dialect, failures
 from medmagi.models.clients import Client, State
-from medmagi.models.dialect import Completion, Request
+from medmagi.models.dialect import Completion, ModelRequest
 from medmagi.models.naming import Model, azure_route
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PR
 
 
 class ChatCompletions(Client):
-    async def stream(self, request: Request) -> AsyncGenerator[Completion]:
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[Completion]:
         import httpx2
 
         body = request_body(self.model, request)
@@ -92,7 +92,7 @@ class ChatCompletions(Client):
         )
 
 
-def request_body(model: Model, request: Request) -> dict[str, Any]:
+def request_body(model: Model, request: ModelRequest) -> dict[str, Any]:
     body: dict[str, Any] = {"model": model.name, "messages": request.messages}
     if request.temperature is not None:
         body["temperature"] = request.temperature

@@ -10,7 +10,7 @@ from google.genai import errors, types
 from medmagi.core.network import tls_context
 from medmagi.models import failures
 from medmagi.models.clients import Client, State
-from medmagi.models.dialect import Completion, Request
+from medmagi.models.dialect import Completion, ModelRequest
 
 _BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
 _FINISHES = {"STOP": "stop", "MAX_TOKENS": "length", **dict.fromkeys(_BLOCKED, "content_filter")}
@@ -31,7 +31,7 @@ class Google(Client):
             vertexai=False, api_key=self.model.key or "no-key", http_options=options
         )
 
-    async def stream(self, request: Request) -> AsyncGenerator[Completion]:
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[Completion]:
         *system, user = (message["content"] for message in request.messages)
         config = types.GenerateContentConfig(
             system_instruction=system[0] if system else None,

@@ -12,7 +12,7 @@ from medmagi.core.limits import CONNECT_SECONDS
 from medmagi.core.network import proxy_for, tls_context
 from medmagi.models import failures
 from medmagi.models.clients import Client, State
-from medmagi.models.dialect import Completion, Request
+from medmagi.models.dialect import Completion, ModelRequest
 
 # It holds the twenty references of an answer, and takes 2.4 GB beside an 8B model.
 _USUAL_CONTEXT = 16_384
@@ -62,7 +62,7 @@ class Ollama(Client):
         self._context = min(wanted, int(facts.get(f"{family}.context_length") or wanted))
         return self._context
 
-    async def stream(self, request: Request) -> AsyncGenerator[Completion]:
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[Completion]:
         prompt = request.prompt
         # Thoughts share the context with the evidence, and take minutes on a CPU.
         think = self._least_thinking if prompt.passages or prompt.schema else None

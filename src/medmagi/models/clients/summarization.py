@@ -6,11 +6,11 @@ from urllib.parse import quote
 from medmagi.core.language import say
 from medmagi.models import failures
 from medmagi.models.clients import Client
-from medmagi.models.dialect import Completion, Request
+from medmagi.models.dialect import Completion, ModelRequest
 
 
 class Summarization(Client):
-    async def stream(self, request: Request) -> AsyncGenerator[Completion]:
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[Completion]:
         model = self.model
         response = await self.http.post(
             f"{model.url.removesuffix('/v1')}/hf-inference/models/{quote(model.name)}",

@@ -21,7 +21,7 @@ from medmagi.files.output import checksum_of, keep_a_copy
 from medmagi.job import Job
 from medmagi.models import Model, Prompt, dialect, estimate_tokens, failures
 from medmagi.models.clients.chat_completions import completion_in, request_body
-from medmagi.models.dialect import Completion, Request
+from medmagi.models.dialect import Completion, ModelRequest
 from medmagi.models.spend import Meter
 from medmagi.store.items import Items, Relayed, ScratchStore, Write
 
@@ -250,8 +250,8 @@ def check_settings(job: Job) -> None:
         )
 
 
-def _request(model: Model, prompt: Prompt, dropped: frozenset[str]) -> Request:
-    return Request.of(model, prompt, dropped, model.options.max_output_tokens)
+def _request(model: Model, prompt: Prompt, dropped: frozenset[str]) -> ModelRequest:
+    return ModelRequest.of(model, prompt, dropped, model.options.max_output_tokens)
 
 
 def _completion(result: BatchResult) -> Completion | None:

@@ -28,6 +28,7 @@ class Note(ReplyForm):
     quote: Text = ""
     source: Citations = Field([])
     doses: Annotated[Listed[Dose], asked_for(most=2)] | None = None
+    pages: int = 1
     level: Choice[Literal["low", "very low"]]
 
 
@@ -41,6 +42,7 @@ def test_the_schema_has_every_field_in_order_and_nothing_that_a_strict_provider_
         quote={"type": "string"},
         source={"type": "integer", "enum": [1, 2]},
         doses={"type": "array", "items": strict(amount={"type": "string"}), "maxItems": 2},
+        pages={"type": "integer"},
         level={"type": "string", "enum": ["low", "very low"]},
     )
     assert json.dumps(Note.json_schema(source=[1, 2])) == json.dumps(wanted)
@@ -54,12 +56,19 @@ def test_a_numbered_schema_asks_for_one_entry_an_item():
 
 
 def test_a_bad_field_or_item_loses_nothing_else():
-    said = {"Quote": {}, "source": "[2]", "doses": [{"AMOUNT": 5}, "?"], "level": "Very_Low."}
+    assert Note.found_in('{"level": "low", "pages": "many"}', "level") == Note(level="low")
+    said = {
+        "Quote": ["So.", "Yes."],
+        "source": "[2]",
+        "doses": [{"AMOUNT": 5}, "?"],
+        "level": "Very_Low.",
+    }
     note = Note.found_in(f"Here it is: {json.dumps(said)}", "level")
     assert note.model_dump() == {
-        "quote": "",
+        "quote": "So.\n\nYes.",
         "source": [2],
         "doses": [{"amount": "5"}],
+        "pages": 1,
         "level": "very low",
     }
 

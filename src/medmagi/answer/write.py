@@ -17,7 +17,7 @@ from medmagi.errors import CallError
 from medmagi.events import StageEvent
 from medmagi.evidence.prompting import labels_from, passage
 from medmagi.models import Caller, Failover, Prompt
-from medmagi.models.replies import Citations, Listed, ReplyForm, Unreadable, asked_for
+from medmagi.models.replies import Citations, Listed, ReplyForm, Text, Unreadable, asked_for
 from medmagi.panel import Question, tally
 from medmagi.panel.answer_parser import read_value
 from medmagi.results import COMBINED, Decision, Reference, Sentence, Study
@@ -71,7 +71,7 @@ class Draft:
 
 class _CitedSentence(ReplyForm):
     source: Citations = Field([])
-    text: str
+    text: Text
 
 
 class _CitedReply(ReplyForm):

@@ -40,9 +40,11 @@ Choice = Annotated[
 """One of some words, whatever its case and punctuation."""
 Text = Annotated[
     str,
-    BeforeValidator(lambda said: "\n\n".join(map(str, said)) if isinstance(said, list) else said),
+    BeforeValidator(
+        lambda said: "\n\n".join(map(str, said)) if isinstance(said, list) else str(said or "")
+    ),
 ]
-"""A string, which a model may send as a list of pieces."""
+"""Whatever was sent, as a string. A model may send a quotation as a list of pieces."""
 Citations = Annotated[
     list[int],
     BeforeValidator(

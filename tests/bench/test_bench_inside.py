@@ -174,6 +174,7 @@ def test_recorded_answers_from_python(tmp_path):
         lambda s: medmagi.bench_table(s, []),
         lambda s: medmagi.bench_table(s, {"pair": ["ollama:x", "ollama:y"]}),
         lambda s: medmagi.bench_score(s, recorded=pd.DataFrame()),
+        lambda s: medmagi.bench_score(s, seed="x"),
         lambda s: medmagi.bench_compare(),
         lambda s: medmagi.bench_fetch("nothing"),
     ],

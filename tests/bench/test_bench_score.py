@@ -95,8 +95,12 @@ def test_noise_is_not_a_win(bench, tmp_path):
         perfect=lambda _: "a",
     )
     compared = bench("compare", suite, "panel", "single")
-    assert "no difference shown. Right alone on 6 against 2" in compared.out
-    assert "p = 0.289" in compared.out
+    said = " ".join(compared.out.split())
+    assert (
+        "no difference shown. Questions that only the first got right: 6; only the second: 2"
+        in said
+    )
+    assert "p = 0.289" in said
     assert (
         "20/20 = 100.0% (95% CI 83.9-100.0)" in bench("score", suite, "--recorded", "perfect").out
     )

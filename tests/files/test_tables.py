@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 from medmagi.errors import InputError
 from medmagi.files.tables.opening import open_table
-from medmagi.statistics.intervals import wilson
 
 WANTED = ["title", "abstract", "タイトル", "抄録", "pmid"]
 
@@ -162,8 +161,3 @@ def test_whatever_a_writer_saved_is_read_back(tmp_path_factory, rows, separator)
             writer.writerows([("Title", "Abstract"), *rows])
     with open_table(path, WANTED) as table:
         assert [tuple(row.cells.values()) for row in table.rows] == rows
-
-
-def test_a_perfect_score_still_has_an_interval():
-    assert wilson(20, 20) == pytest.approx((0.839, 1), abs=5e-4)
-    assert wilson(0, 0) == (0, 1)

@@ -3,10 +3,20 @@
 import pytest
 
 from medmagi.files.documents.doubts import UNKNOWN_SIGN
-from medmagi.report import outline
+from medmagi.report import gist, outline
 from medmagi.report.exports import exported
 from medmagi.report.note import to_note
-from medmagi.results import Answer, Ballot, Certainty, Decision, Reference, Sentence, Study
+from medmagi.results import (
+    Answer,
+    Ballot,
+    Certainty,
+    Decision,
+    Document,
+    Reference,
+    Search,
+    Sentence,
+    Study,
+)
 
 DOUBT = UNKNOWN_SIGN
 WARNING = f"Fatal liver failure. {'Measure transaminases monthly. ' * 9}Stop at jaundice."
@@ -51,3 +61,18 @@ def test_a_note_keeps_the_warnings_and_spells_out_a_failed_check():
     note = to_note(ANSWER.model_copy(update={"summary": [failed]}))
     assert f"✗ (contradicted) Take 50 mg. [2]\n! Reference 2: {DOUBT}" in note
     assert "[2] Label. 2019-03" in note and "Sound" not in note
+
+
+def test_the_bottom_lines_quotation_comes_before_the_warnings_which_the_gist_keeps():
+    quoted = Sentence(text="First.", citations=[1], passage="So it is.", passage_in=1)
+    answer = ANSWER.model_copy(update={"summary": [quoted], "withheld": [Sentence(text="No.")]})
+    texts = [line.text for line in outline("ask", answer)]
+    warning = "Sentences withheld, as they failed the check: 1."
+    assert texts.index("“So it is.”") + 1 == texts.index(warning)
+    assert gist("ask", answer)[-1].text == warning
+
+
+def test_a_search_preview_shows_a_heading_without_its_marks():
+    label = Document(id="1", found_in=[], title="Label", text="## Adults\nTake one.")
+    lines = outline("search", Search(query="dose", documents=[label], sources=[]))
+    assert "Adults:\nTake one." in [line.text for line in lines]

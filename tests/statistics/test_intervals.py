@@ -11,3 +11,8 @@ def test_wilson_is_scipys(hits, misses):
     total = max(1, hits + misses)
     expected = binomtest(hits, total).proportion_ci(method="wilson")
     assert wilson(hits, total) == pytest.approx((expected.low, expected.high))
+
+
+def test_a_perfect_score_still_has_an_interval():
+    assert wilson(20, 20) == pytest.approx((0.839, 1), abs=5e-4)
+    assert wilson(0, 0) == (0, 1)

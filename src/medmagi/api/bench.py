@@ -41,11 +41,12 @@ async def bench_run_async(
     `first_prompt`, `examples`, `evidence`, `documents`, `restart`, `batch` and every job's options.
     """
     request, rest = requests.RunRequest.split(options, suite=suite, html=html, export=export)
-    outputs, job = Outputs(request), job_for(rest)
+    job = job_for(rest)
+    outputs = Outputs(request, job.settings.home)
     exam = await asyncio.to_thread(open_exam, job, request)
     await asyncio.to_thread(exam.estimate)  # which refuses a first round that fits no question
     score = await exam.run()
-    outputs.write(score, job.settings.home, score.notes.append)
+    outputs.write(score, score.notes.append)
     return score
 
 
@@ -70,12 +71,12 @@ async def bench_table_async(
     """
     named = {"suite": suite, "first_round": first_round, "html": html}
     request, rest = requests.ExamRequest.split(options, **named)
-    outputs = Outputs(request)
     jobs = {name: job_for(rest | own) for name, own in _setups(setups).items()}
     lead = next(iter(jobs.values()))
+    outputs = Outputs(request, lead.settings.home)
     exams = await asyncio.to_thread(ExamSet, {n: job.settings for n, job in jobs.items()}, request)
     table = await exams.run(lead)
-    outputs.write(table, lead.settings.home, table.notes.append)
+    outputs.write(table, table.notes.append)
     return table
 
 
@@ -131,9 +132,10 @@ def bench_fetch(suite: str, *, out: File | None = None, **options: Any) -> Fetch
 
 
 def _analyse(job: Callable[[Settings, Q], R], request: Q, options: dict[str, Any]) -> R:
-    outputs, settings = Outputs(request), job_for(options).settings
+    settings = job_for(options).settings
+    outputs = Outputs(request, settings.home)
     report = job(settings, request)
-    outputs.write(report, settings.home, report.notes.append)
+    outputs.write(report, report.notes.append)
     return report
 
 

@@ -108,9 +108,9 @@ def blocking(function: Callable[P, Awaitable[T]]) -> Callable[P, T]:
 
 
 def _notebook_html(result: Result) -> str | None:
-    from medmagi.report.notebook import html_of
+    from medmagi.report.html import to_notebook
 
-    return html_of(result)
+    return to_notebook(result)
 
 
 # The modules that lay results out import results.py, so it cannot import them.

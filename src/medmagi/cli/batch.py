@@ -1,46 +1,42 @@
-"""What the commands that run a batch share: the estimate that comes first, and their flags."""
+"""Shows the estimate of calls and cost with which `screen` and `bench` begin."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
+from pydantic_core import to_jsonable_python
 
 from medmagi.batch import Estimate
 from medmagi.cli.options import Invocation
 from medmagi.cli.running import print_json
-from medmagi.core.language import say, speaking
+from medmagi.core.language import say
 from medmagi.report.lines import one_line
 
 EstimateOnly = Annotated[
     bool, typer.Option("--estimate", help="Show the calls and cost to expect, and stop.")
 ]
-Restart = Annotated[
-    bool, typer.Option("--restart", help="Begin a new run in place of resuming the earlier one.")
-]
-BatchFolder = Annotated[
-    Path | None,
-    typer.Option(
-        "--batch",
-        metavar="FOLDER",
-        help="Call no model: write batch files to FOLDER/calls, and read FOLDER/results.",
-    ),
-]
 
 
-def announce(invocation: Invocation, estimate: Estimate, *, only: bool) -> None:
-    """Show the estimate on stderr. With `only` it is the command's result, and the command ends."""
-    with speaking(invocation.settings().language or "en"):
-        text = describe(estimate)
+def announce(
+    invocation: Invocation, estimate: Estimate | dict[str, Estimate], *, only: bool
+) -> None:
+    """Show the estimate on stderr. With `only` it is the command's result, and the command ends.
+
+    A table has one for each set-up.
+    """
+    if isinstance(estimate, dict):
+        text = "\n".join(f"{one_line(name)}: {_describe(own)}" for name, own in estimate.items())
+    else:
+        text = _describe(estimate)
     if only and invocation.json:
-        print_json(estimate.model_dump(mode="json"))
+        print_json(to_jsonable_python(estimate))
     else:
         print(text, file=sys.stdout if only else sys.stderr, flush=True)
     if only:
         raise typer.Exit
 
 
-def describe(estimate: Estimate) -> str:
+def _describe(estimate: Estimate) -> str:
     calls = _span(f"{estimate.least_calls:,}", f"{estimate.most_calls:,}")
     if estimate.least_cost is None or estimate.most_cost is None:
         cost = say("cost unknown")

@@ -25,7 +25,7 @@ from medmagi.bench.running.jobs import ExamSet, named_by_file, open_exam
 from medmagi.bench.scoring import compare as comparing
 from medmagi.bench.scoring.rescore import rescore
 from medmagi.cli import running
-from medmagi.cli.batch import EstimateOnly, announce, describe
+from medmagi.cli.batch import EstimateOnly, announce
 from medmagi.cli.options import (
     BASIC,
     EVIDENCE,
@@ -116,8 +116,8 @@ def fetch(
 def run(invocation: Invocation, suite: _Suite, estimate: EstimateOnly = False) -> None:
     """Have one model, a vote or (with --rounds) a debate sit an exam. Run it again to resume."""
     request, invocation = _request(invocation, RunRequest, suite=suite)
-    job, outputs = Job(invocation.settings()), Outputs(request)
-    exam = open_exam(job, request)
+    job = Job(invocation.settings())
+    outputs, exam = Outputs(request, job.settings.home), open_exam(job, request)
     announce(invocation, exam.estimate(), only=estimate)
     _finish(invocation, request, job, running.run(invocation, job, lambda _: exam.run()), outputs)
 
@@ -140,17 +140,13 @@ def table(
 ) -> None:
     """Have several set-ups sit one exam, and print their points by year. Run it again to resume."""
     request, invocation = _request(invocation, ExamRequest, suite=suite)
-    outputs, files = Outputs(request), named_by_file(setups)
+    files = named_by_file(setups)
     each = {name: load_settings(path, **invocation.flags) for name, path in files.items()}
-    lead, exams = Job(next(iter(each.values()))), ExamSet(each, request)
+    lead = Job(next(iter(each.values())))
+    outputs, exams = Outputs(request, lead.settings.home), ExamSet(each, request)
     with speaking(lead.settings.language or "en"):
-        lines = [f"{one_line(name)}: {describe(own)}" for name, own in exams.estimates.items()]
-    if estimate and invocation.json:
-        running.print_json({n: own.model_dump(mode="json") for n, own in exams.estimates.items()})
-    else:
-        print(*lines, sep="\n", file=sys.stdout if estimate else sys.stderr, flush=True)
-    if not estimate:
-        _finish(invocation, request, lead, running.run(invocation, lead, exams.run), outputs)
+        announce(invocation, exams.estimates, only=estimate)
+    _finish(invocation, request, lead, running.run(invocation, lead, exams.run), outputs)
 
 
 @command.command()
@@ -195,7 +191,8 @@ def advise(invocation: Invocation, suite: _Suite) -> None:
 
 
 def _analyse(job: Callable[[Settings, Q], R], request: Q, invocation: Invocation) -> R:
-    settings, outputs = invocation.settings(), Outputs(request)
+    settings = invocation.settings()
+    outputs = Outputs(request, settings.home)
     _show(invocation, report := job(settings, request), outputs)
     return report
 
@@ -209,7 +206,7 @@ def _show(invocation: Invocation, report: Report, outputs: Outputs) -> None:
     finally:
         # A pipe that closes early, as `| head` does, must not cost the files.
         note = functools.partial(print, file=sys.stderr)
-        for path in outputs.write(report, invocation.settings().home, note):
+        for path in outputs.write(report, note):
             note(f"Wrote {path}")
 
 

@@ -41,8 +41,7 @@ def command(
         with speaking(screening.language):
             for caution in screening.cautions():
                 print(caution, file=sys.stderr)
-        invocation = replace(invocation, flags={**flags, "language": screening.language})
-        announce(invocation, screening.screener.estimate(), only=estimate_only)
+            announce(invocation, screening.screener.estimate(), only=estimate_only)
         result = run(invocation, job, lambda _: screening.run())
     show(invocation, "screen", result)
     leave(job, failed=result.failed)

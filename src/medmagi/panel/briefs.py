@@ -3,19 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from string import Template
-from typing import Any, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue, WithJsonSchema
 
 from medmagi.core.language import current_language, say
 from medmagi.core.prompts import filled, quoted
-from medmagi.models import Caller, Prompt, Unreadable, estimate_tokens, json_object, object_schema
+from medmagi.models import Caller, Prompt, Unreadable, estimate_tokens, json_object
+from medmagi.models.replies import Citations, ReplyForm
 from medmagi.panel.answer_parser import ANSWER_KEYS, read_answer
 from medmagi.panel.question import Question
 from medmagi.panel.seating import Member
 from medmagi.results import Ballot
-
-TEXT = {"type": "string"}
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,6 @@ def read_ballot(reply: str, question: Question) -> tuple[Reading, dict[str, Any]
     return Reading(answer, str(reason).strip()), fields or {}
 
 
-def cited_numbers(value: object) -> list[int]:
-    """Reference numbers, whether a model wrote 2, "[2]" or [1, 2]."""
-    digits = "".join(c if c.isdecimal() else " " for c in str(value)).split()
-    return list(dict.fromkeys(int(number) for number in digits if len(number) < 6))
-
-
 def opinions(caller: Caller, previous: Sequence[Ballot]) -> str:
     """The last round under the labels AI-1, AI-2 and so on, which hide who said what."""
     if not previous:
@@ -83,6 +76,18 @@ def system_prompt(caller: Caller, member: Member) -> str:
     return caller.prompt("seat", persona=member.persona)
 
 
+class _Vote(ReplyForm):
+    # The reason comes first, so that the vote follows from it.
+    reason: str = ""
+    vote: Literal["yes", "no"] | None = None
+
+
+class _CitedVote(_Vote):
+    citations: Annotated[
+        Citations, WithJsonSchema({"type": "array", "items": {"type": "integer"}})
+    ] = Field([])
+
+
 @dataclass(frozen=True)
 class MotionBrief:
     """A motion with criteria for Yes and for No, and perhaps numbered evidence to cite."""
@@ -104,16 +109,12 @@ class MotionBrief:
             no=self.no or say("you do not agree with the motion"),
             opinions=opinions(caller, previous),
         )
-        # The reason comes first, so that the vote follows from it.
-        fields: dict[str, Any] = {"reason": TEXT, "vote": {**TEXT, "enum": ["yes", "no"]}}
-        if self.passages:
-            fields["citations"] = {"type": "array", "items": {"type": "integer"}}
-        passages = tuple(self.passages.values())
-        return Prompt(system_prompt(caller, member), task, passages, object_schema(**fields))
+        schema = (_CitedVote if self.passages else _Vote).json_schema()
+        return Prompt(system_prompt(caller, member), task, tuple(self.passages.values()), schema)
 
     def read(self, reply: str) -> Reading:
         reading, fields = read_ballot(reply, self.question)
-        cited = cited_numbers(fields.get("citations"))
+        cited = _CitedVote.model_validate(fields).citations
         return replace(reading, citations=[number for number in cited if number in self.passages])
 
 

@@ -1,4 +1,4 @@
-"""Results in words. One outline per kind of result serves the terminal and Markdown alike."""
+"""Turns a result into an outline: lines that the terminal, Markdown and HTML all render."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -15,7 +15,8 @@ from medmagi.store import Run, StillRunning, Store
 __all__ = ["Line", "gist", "load_result", "outline"]
 
 _SHARED_MODULES = {"vote": "decision", "debate": "decision"}
-_OPENING = ("title", "quiet", "lead", "finding", "status", "warning")
+_GIST = ("lead", "finding", "status", "warning")
+_OPENING = ("title", "quiet", "detail", *_GIST)
 
 
 def _module(kind: str) -> ModuleType:
@@ -31,7 +32,7 @@ def outline(kind: str, result: Result) -> list[Line]:
 def gist(kind: str, result: Result) -> list[Line]:
     """The verdict and what qualifies it, in the current language."""
     opening = takewhile(lambda line: line.kind in _OPENING, _lines(kind, result))
-    return [line for line in opening if line.kind not in ("title", "quiet") and not line.is_empty]
+    return [line for line in opening if line.kind in _GIST and not line.is_empty]
 
 
 def _lines(kind: str, result: Result) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""An answer: the bottom line and its certainty, then the studies, the panel and the sources."""
+"""The outline of an answer: bottom line and certainty, then studies, panel and sources."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -220,12 +220,16 @@ def opening(answer: Answer) -> Iterator[Line]:
         yield Line("quiet", say("Searched as: {question}", question=answer.read_as))
     yield from unjudged(answer)
     lines = [line for sentence in answer.summary for line in parts.sentence(sentence)]
+    grounds: list[Line] = []
     if first := bottom_line(answer):
-        del lines[0]
+        _, *grounds = parts.sentence(first)
+        del lines[: 1 + len(grounds)]
         yield Line("lead", first.text, mark=mark_of(first), citations=tuple(first.citations))
     elif finding := headline(answer):
         yield Line("lead", finding)
     yield Line("status", status(answer))
+    # Under a warning, the bottom line's quotation would read as that warning's.
+    yield from grounds
     yield from warnings(answer)
     yield from lines
     yield Line("quiet", parts.checks(answer.summary))

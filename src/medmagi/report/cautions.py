@@ -1,4 +1,4 @@
-"""What a reader must know before relying on a reference, said at it and where it is cited."""
+"""Warnings about a reference, such as a boxed warning, shown at it and where it is cited."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from textwrap import shorten

@@ -1,4 +1,4 @@
-"""A checked text: the worst finding first, then each sentence beside its passage."""
+"""The outline of a check: the worst finding first, then each sentence beside its passage."""
 
 from collections.abc import Iterator
 

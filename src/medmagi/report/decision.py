@@ -1,4 +1,4 @@
-"""A panel's decision: the verdict, the count, and who said what."""
+"""The outline of a vote or debate: the verdict, the count, and who said what."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

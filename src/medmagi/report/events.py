@@ -1,4 +1,4 @@
-"""An event as one line of text."""
+"""Describes a progress event in one line of text."""
 
 from medmagi.core.language import say
 from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent

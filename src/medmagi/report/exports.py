@@ -1,4 +1,4 @@
-"""A run as a file to keep."""
+"""Exports a run as Markdown, HTML, JSON or RIS."""
 
 from collections.abc import Sequence
 from typing import Literal

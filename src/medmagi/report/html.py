@@ -1,13 +1,14 @@
-"""An outline as one HTML page that loads nothing. The web app borrows its plot."""
+"""Renders an outline as HTML: a page that loads nothing, or a notebook's output."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from markupsafe import Markup
 
+from medmagi import report
 from medmagi.report.lines import MARKS, Line, one_line
 from medmagi.report.plot import Bar, Plot
-from medmagi.results import Language
+from medmagi.results import Language, Result
 from medmagi.text.identifiers import web_link
 
 STYLES = Path(__file__).parent / "styles"
@@ -19,6 +20,19 @@ _PAGE = Markup(
     "<main>\n{body}\n</main></html>\n"
 )
 _TAGS = {"title": "h1", "heading": "h2"}
+_KINDS = {"Answer": "ask", "Decision": "debate", "Screening": "screen", "Report": "bench"}
+_KINDS |= {"Check": "check", "Search": "search"}
+_NOTEBOOK_STYLE = """\
+.medmagi { max-width: 60rem; overflow-wrap: anywhere; }
+div.medmagi h1 { font-size: 1.3em; } div.medmagi h2 { font-size: 1.1em; }
+div.medmagi p { margin: .3em 0; }
+.medmagi .finding, .medmagi .lead { font-weight: 600; }
+.medmagi .quiet, .medmagi .detail { opacity: .75; }
+div.medmagi .item { margin-left: 1em; } div.medmagi :is(.detail, .quote) { margin-left: 2em; }
+.medmagi .warning { border-left: 3px solid #c60; padding-left: .6em; }
+.medmagi th, .medmagi td { padding: .2em .6em; }
+.medmagi svg { width: 100%; height: 1.4em; stroke: currentColor; fill: currentColor; }
+"""
 
 
 def to_html(lines: Sequence[Line], language: Language) -> str:
@@ -83,3 +97,15 @@ def _line(line: Line) -> Markup:
     return Markup('<{0} class="{1}">{2}</{0}>').format(
         _TAGS.get(line.kind, "p"), line.kind, content
     )
+
+
+def to_notebook(result: Result) -> str | None:
+    """None for a kind that has no outline, which a notebook then prints plainly."""
+    kinds = (_KINDS.get(base.__name__) for base in type(result).__mro__)
+    if not (kind := next(filter(None, kinds), None)):
+        return None
+    body = fragment(report.outline(kind, result))
+    # A notebook would set the text between two dollar signs as a formula.
+    classes = "medmagi tex2jax_ignore mathjax_ignore"
+    style = f"<style>{_NOTEBOOK_STYLE}</style>"
+    return f'{style}<div class="{classes}" lang="{result.language}">{body}</div>'

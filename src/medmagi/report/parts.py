@@ -1,4 +1,4 @@
-"""The pieces that several outlines share."""
+"""Outline parts that several results share: sentences, references, the legend, the footer."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Effects side by side, as in a forest plot. They are never pooled."""
+"""Lays out effects as a forest plot, and draws it as text. They are never pooled."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

@@ -1,5 +1,6 @@
-"""What a search found, and how each source fared."""
+"""The outline of a search: what it found, and the status of each source."""
 
+import re
 from collections.abc import Iterator
 
 from medmagi.core.language import say
@@ -9,6 +10,7 @@ from medmagi.results import Search
 
 RESULT = Search
 _PREVIEW_CHARS = 220
+_HEADING = re.compile(r"^#{1,6} (.+)$", re.MULTILINE)
 
 
 def outline(search: Search) -> Iterator[Line]:
@@ -22,8 +24,8 @@ def outline(search: Search) -> Iterator[Line]:
         yield Line("finding", say("Documents found: {n}", n=len(search.documents)))
     for number, found in enumerate(search.documents, 1):
         yield from parts.document(found, f"[{number}]")
-        more = "…" if len(found.text) > _PREVIEW_CHARS else ""
-        yield Line("detail", found.text[:_PREVIEW_CHARS] + more)
+        text = _HEADING.sub(r"\1:", found.text[: 2 * _PREVIEW_CHARS])
+        yield Line("detail", text[:_PREVIEW_CHARS] + "…" * (len(text) > _PREVIEW_CHARS))
     yield from parts.references([], search.related)
     yield from parts.source_statuses(search.sources)
     yield from parts.footer(search)

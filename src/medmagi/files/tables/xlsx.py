@@ -1,4 +1,7 @@
-"""Reads Excel workbooks, .xlsx and old .xls. The table is on the sheet with the wanted header."""
+"""Reads Excel workbooks, .xlsx and old .xls. The table is on the sheet with the wanted header.
+
+python-calamine would not do: it reads 5% as 0.05, and a formula with no saved value as blank.
+"""
 
 import io
 import re

@@ -1,4 +1,4 @@
-"""What debate did, in words: the changes of answer, and the transcripts behind them."""
+"""The outline of what debate changed, and of the transcripts behind it."""
 
 from collections.abc import Iterator, Mapping
 

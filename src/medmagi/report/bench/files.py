@@ -23,8 +23,8 @@ class Outputs:
     An earlier page or export may be replaced, since a resumed command names the same file.
     """
 
-    def __init__(self, request: SuiteRequest) -> None:
-        self.html = request.html
+    def __init__(self, request: SuiteRequest, home: Path) -> None:
+        self._home, self.html = home, request.html
         self.export = request.export if isinstance(request, RunRequest | ScoreRequest) else None
         self.config = request.out if isinstance(request, AdviseRequest) else None
         if self.html:
@@ -36,8 +36,8 @@ class Outputs:
         if self.config:
             _check(self.config, lambda _: False)
 
-    def write(self, report: Report, home: Path, note: Callable[[str], None]) -> list[Path]:
-        writer = Writer(home, "bench", note)
+    def write(self, report: Report, note: Callable[[str], None]) -> list[Path]:
+        writer = Writer(self._home, "bench", note)
         if self.config and isinstance(report, Advice):
             writer.write(self.config, report.config.encode())
         if self.export and isinstance(report, Score):

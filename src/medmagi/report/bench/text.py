@@ -193,8 +193,8 @@ def _pair(pair: PairedTest) -> str:
     )
     adjusted = say(", adjusted {p}", p=_p(pair.adjusted_p)) if pair.adjusted_p != pair.p else ""
     return say(
-        "{a} against {b}: {verdict}. Right alone on {only_a:,} against {only_b:,} "
-        "(exact McNemar {p}).",
+        "{a} against {b}: {verdict}. Questions that only the first got right: {only_a:,}; "
+        "only the second: {only_b:,} (exact McNemar {p}).",
         **pair.model_dump(include={"a", "b", "only_a", "only_b"}),
         verdict=verdict,
         p=_p(pair.p) + adjusted,

@@ -13,14 +13,15 @@ from medmagi.core.prompts import quoted
 from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
 from medmagi.panel import Member, Question, Reading, Rules, seat_panel
 from medmagi.panel.answer_parser import ANSWER_KEYS
-from medmagi.panel.briefs import TEXT, read_ballot
+from medmagi.panel.briefs import read_ballot
 from medmagi.results import Ballot
 
 # Whatever medmagi.toml says of rounds or a cascade: debate would talk away the very splits that
 # a person should see, and every seat must be asked for a vote to be unanimous.
 RULES = Rules(rounds=1)
-_VOTE = {**TEXT, "enum": ["yes", "no", "maybe"]}
-_SCHEMA = object_schema(quote=TEXT, reason=TEXT, criterion=TEXT, vote=_VOTE)
+_TEXT = {"type": "string"}
+_VOTE = {**_TEXT, "enum": ["yes", "no", "maybe"]}
+_SCHEMA = object_schema(quote=_TEXT, reason=_TEXT, criterion=_TEXT, vote=_VOTE)
 # Asked about a review, models often vote in a review's own words.
 _REVIEW_WORDS = {"include": "yes", "exclude": "no", "採用": "yes", "除外": "no"}
 _REVIEW_VOTE = re.compile(r"\W*(include|exclude|採用|除外)d?\W*")

@@ -1,17 +1,7 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 
 from medmagi.bench.panel_fitting import VoteMatrix, best_panel
-from medmagi.statistics.significance import mcnemar
-
-
-@pytest.mark.parametrize(
-    ("only_a", "only_b"), [(0, 1), (4, 4), (0, 6), (9, 2), (3, 900), (0, 5000), (25_000, 25_600)]
-)
-def test_mcnemar_is_scipys(only_a, only_b):
-    expected = binomtest(only_a, only_a + only_b).pvalue
-    assert mcnemar(only_a, only_b) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -48,7 +48,7 @@ def test_the_diagram_and_the_methods_count_each_database(cli, panel):
     assert written("decision") == ["include", "review"]
     methods = run.json["methods"]
     assert methods.startswith("PubMed was searched on 2026-01-02 for “zelvatrin[tiab]” (9 hits).")
-    assert "Only 4 of those" in methods and "3 excluded (2 by the models alone)" in methods
+    assert "Only 4 of those" in methods and "(n = 3; 2 by the models alone)" in methods
 
 
 def test_records_that_were_not_reached_are_not_drawn_as_screened(screen):

@@ -27,7 +27,7 @@ def test_known_includes_give_a_recall_and_draw_their_like_into_the_sample(screen
     assert (pilot.reading_saved.total, pilot.whole_file.items, pilot.not_found) == (5, 64, ("999",))
     assert [missed.record for missed in pilot.missed] == [62]
     assert "1/2 = 50.0% (9.5%–90.5%)" in shown(result) and "may be lower" in shown(result)
-    assert "enriched with 2 known and 2 likely" in result.methods
+    assert "enriched with known (n = 2) and likely (n = 2)" in result.methods
     assert "kept 1 of 2 records known to be eligible (50.0%; 95% CI 9.5% to" in result.methods
 
 

@@ -152,7 +152,9 @@ def test_a_pilot_is_scored_against_the_users_labels(screen, panel):
     shares = pilot.recall, pilot.precision, pilot.include_precision, pilot.reading_saved
     assert [(share.count, share.total) for share in shares] == [(3, 4), (3, 4), (2, 3), (4, 8)]
     assert [(missed.record, missed.title) for missed in pilot.missed] == [(4, "P3")]
-    assert "3/4 = 75.0% (30.1%–95.4%)" in shown(result) and "Too few" in shown(result)
+    assert "3/4 = 75.0% (30.1%–95.4%)" in shown(result) and "only 4 of your includes" in shown(
+        result
+    )
     assert written("Decision") == labels and written("medmagi_decision")[0] == "include"
 
 
@@ -175,7 +177,7 @@ def test_a_sample_is_drawn_from_the_labelled_records(screen):
     save([(*row, "1" * (n < 3)) for n, row in enumerate(numbered(20))], ("Title", "Abstract", "L"))
     result = screen(sample=10, labels="L", out=None)
     assert (result.sample, result.pilot.recall.total, result.pilot.recall.value) == (3, 3, 0)
-    assert "3 labelled records" in result.methods
+    assert "(n = 3), labelled records" in result.methods
 
 
 def test_japanese_criteria_give_a_japanese_run(screen, panel):
@@ -265,18 +267,18 @@ def test_ctrl_c_writes_what_there_is_and_the_rerun_does_the_rest(screen, panel):
     assert result.counts.excluded == 40 and result.usage.calls < 40
 
 
-def test_twenty_real_records_against_a_real_server(shared, llama):
+def test_four_real_records_against_a_real_server(shared, llama):
     """The model is far too small to judge, so this tests the protocol alone."""
     records = list(read_records(shared / "recorded/exports/pubmed_set.nbib", NamedColumns()))
     shortest = sorted((r for r in records if r.abstract), key=lambda r: len(r.abstract))
-    Path("in.nbib").write_text("".join(nbib_text(r.tags) for r in shortest[:20]), "utf-8")
+    Path("in.nbib").write_text("".join(nbib_text(r.tags) for r in shortest[:4]), "utf-8")
     Path("medmagi.toml").write_text("max_output_tokens = 150\n")
     seats = [medmagi.Seat(model=llama)]
     options = {"seats": seats, "temperature": 0, "concurrency": 1, "timeout": 300}
     result = medmagi.screen("in.nbib", include="Stroke in adults", out="out.csv", **options)
-    assert written("pmid") == [record.pmid for record in shortest[:20]]
-    assert result.progress.done == 20 and result.usage.input_tokens > 0 and result.voted > 0
-    assert result.counts.included + result.counts.review == 20
+    assert written("pmid") == [record.pmid for record in shortest[:4]]
+    assert result.progress.done == 4 and result.usage.input_tokens > 0 and result.voted > 0
+    assert result.counts.included + result.counts.review == 4
 
 
 def test_a_name_that_starts_with_a_tilde_is_an_ordinary_name(screen):

@@ -143,7 +143,8 @@ def pilot_lines(pilot: Pilot) -> Iterator[Line]:
     yield Line("item", _whole_file(pilot))
     if pilot.recall and pilot.recall.total < _ENOUGH_INCLUDES:
         warning = say(
-            "Too few of your includes to trust this recall: {n}. Showing 90% takes {enough}.",
+            "This recall rests on only {n} of your includes. To show a recall of 90%, you need at"
+            " least {enough}.",
             n=pilot.recall.total,
             enough=_ENOUGH_INCLUDES,
         )

@@ -15,6 +15,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from medmagi.servers.web.screening.setup import Setup
 from tests.support.hosting import eventually
 from tests.support.screening import as_told, drawn, model_flags, numbered, save
 from tests.support.servers import HANG, refusal
@@ -97,7 +98,7 @@ def test_a_screening_by_keyboard_alone(client, visit):
     press(page, "Upload")
     expect(page.locator("main")).to_contain_text("8 calls")
     press(page, "Screen all records")
-    expect(page.locator(".methods")).to_contain_text("1 await a person's decision")
+    expect(page.locator(".methods")).to_contain_text("left for a person to decide (n = 1)")
     expect(page.locator("[data-progress]")).to_have_count(0)
     assert_accessible(page)
     press(page, "Decide, doubtful first")
@@ -180,6 +181,20 @@ def test_a_pilot_that_reaches_every_record_still_reports_and_leads_on(client, pa
     home = voted(client, uploaded(client), pilot="on", sample="50", known="10.5555/1")
     assert "1/1 = 100.0%" in client.get(home).text and "Screen all" in client.get(home).text
     assert "not final" not in client.get(voted(client, home)).text and len(panel.requests) == 8
+
+
+def test_a_known_include_is_never_taken_for_a_file_on_the_server(client, panel, tmp_path):
+    (listed := tmp_path / "known.txt").write_text("10.5555/1")
+    reply = client.post(f"{uploaded(client)}/start", data={"pilot": "on", "known": str(listed)})
+    assert "None of the known includes" in reply.text and not panel.requests
+
+
+def test_a_setup_of_the_first_format_is_saved_again_with_nothing_lost(tmp_path):
+    [released] = (Path(__file__).parents[2] / "contract/v3/screenings").iterdir()
+    Setup.read(released).write(tmp_path)
+    setup = Setup.read(tmp_path)
+    assert (setup.format_version, setup.include, setup.models) == (2, ["Adults"], ("a", "b"))
+    assert (setup.run, setup.request(released).files) == ("a362ff23ac", [released / "1/in.csv"])
 
 
 def test_no_page_credits_the_panel_with_a_vote_that_it_never_cast(client):

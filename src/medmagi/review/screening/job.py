@@ -1,7 +1,6 @@
 """Runs `screen` from files to files, and carries a person's decisions from one run to the next."""
 
 import asyncio
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from medmagi.files.output import Writer
 from medmagi.job import Job
 from medmagi.review.decisions.choice import Choice
 from medmagi.review.decisions.reading import read_decisions, read_edits
-from medmagi.review.screening.output import selected, write_screened
+from medmagi.review.screening.output import write_screened
 from medmagi.review.screening.pilot import draw, papers_named
 from medmagi.review.screening.ranking import ranks_of
 from medmagi.review.screening.request import ScreenRequest
@@ -64,14 +63,11 @@ class ScreenJob:
 
         return await self._job.run("screen", self.review.criteria.include, work)
 
-    def write(
-        self, out: Path, writer: Writer | None = None
-    ) -> tuple[Sequence[int], dict[str, str]]:
-        """Returns the records that it wrote, and the added columns that took another name."""
-        order = self._ranks if self._request.ranked else None
-        indexes = selected(self.review, self.screener.chosen, self._request.kept, order)
-        keep = self._decisions.need_a_copy
-        return indexes, write_screened(out, self.review, indexes, self._ranks, writer, keep=keep)
+    def write(self, out: Path, writer: Writer | None = None) -> tuple[list[int], dict[str, str]]:
+        chosen, keep = self.screener.chosen, self._decisions.need_a_copy
+        return write_screened(
+            out, self.review, self._request, chosen, self._ranks, writer, keep=keep
+        )
 
     @cached_property
     def _ranks(self) -> dict[int, int]:

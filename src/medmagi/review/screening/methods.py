@@ -120,24 +120,25 @@ def _numbers(result: Screening, request: ScreenRequest) -> Iterator[str]:
     counts, pilot = result.counts.model_dump(), result.pilot
     if result.flow:
         yield say(
-            "Of {read:,} records, {duplicates:,} were removed as duplicates, {included:,} were "
-            "included and {excluded:,} excluded ({alone:,} by the models alone), and {review:,} "
-            "await a person's decision.",
+            "The records (n = {read:,}) were removed as duplicates (n = {duplicates:,}), included"
+            " (n = {included:,}), excluded (n = {excluded:,}; {alone:,} by the models alone) or "
+            "left for a person to decide (n = {review:,}).",
             alone=result.flow.excluded_by_panel,
             **counts | {"review": result.flow.awaiting},
         )
     elif pilot and (pilot.known or pilot.likely):
         yield say(
-            "In a sample of {read:,} records, enriched with {known:,} known and {likely:,} likely "
-            "includes, {included:,} were included, {excluded:,} excluded and {review:,} set aside.",
+            "A sample (n = {read:,}) was enriched with known (n = {known:,}) and likely (n = "
+            "{likely:,}) includes. Its records were included (n = {included:,}), excluded (n = "
+            "{excluded:,}) or set aside (n = {review:,}).",
             known=pilot.known,
             likely=pilot.likely,
             **counts,
         )
     else:
         yield say(
-            "In a random sample of {read:,} {kind} records, {included:,} were included, "
-            "{excluded:,} excluded and {review:,} set aside.",
+            "In a random sample (n = {read:,}), {kind} records were included (n = {included:,}), "
+            "excluded (n = {excluded:,}) or set aside (n = {review:,}).",
             kind=say("labelled") if request.labels else say("distinct"),
             **counts,
         )

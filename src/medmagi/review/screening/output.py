@@ -1,13 +1,14 @@
 """Writes the records with what was decided about each."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from medmagi.core.language import say
 from medmagi.files.citations.writing import Added, write_records
 from medmagi.files.output import Writer
 from medmagi.results import Ballot
+from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.review import Review
 from medmagi.review.screening.verdicts import criterion_of, doubt_in_words
 
@@ -20,28 +21,25 @@ _VOTE_WORDS = {"yes": "yes", "no": "no", "maybe": "unsure", None: "failed"}
 _LONGEST_REASON = 900  # so that the most seats allowed still fit one spreadsheet cell
 
 
-def selected(
-    review: Review, chosen: Iterable[int], only: Collection[str], order: Mapping[int, int] | None
-) -> list[int]:
-    """In the files' own order, or by rank with the duplicates last."""
-    indexes = [index for index in chosen if not only or review.final(index).decision in only]
-    return sorted(indexes, key=lambda index: order.get(index, math.inf)) if order else indexes
-
-
 def write_screened(
     out: Path,
     review: Review,
-    indexes: Sequence[int],
+    request: ScreenRequest,
+    chosen: Iterable[int],
     ranks: Mapping[int, int],
     writer: Writer | None = None,
     *,
     keep: bool = False,
-) -> dict[str, str]:
-    """Returns the added columns that had to take another name."""
+) -> tuple[list[int], dict[str, str]]:
+    """Returns the records that it wrote, and the added columns that had to take another name."""
+    only = request.kept
+    indexes = [index for index in chosen if not only or review.final(index).decision in only]
+    if request.ranked:
+        indexes.sort(key=lambda index: ranks.get(index, math.inf))  # duplicates have no rank
     has_several_files = len(review.stored.files) > 1
     columns = [name for name in _COLUMNS if has_several_files or name != "source_file"]
     rows = (_row(review, index, ranks) for index in indexes)
-    return write_records(
+    return indexes, write_records(
         out,
         lambda: map(review.stored.record, indexes),
         ({name: row[name] for name in columns} for row in rows),

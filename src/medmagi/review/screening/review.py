@@ -13,7 +13,7 @@ from medmagi.review.decisions.state import Decisions
 from medmagi.review.record_store import RecordStore
 from medmagi.review.screening.brief import Criteria
 from medmagi.review.screening.request import ScreenRequest
-from medmagi.review.screening.verdicts import Verdict, Votes, support_in, verdict_of
+from medmagi.review.screening.verdicts import RecordVotes, Verdict, support_in, verdict_of
 from medmagi.store.items import Items
 
 _DUPLICATE = Verdict("duplicate")
@@ -45,7 +45,7 @@ class Review(Decisions):
             if votes := self._stored_votes(index):
                 self.enter(index, votes)
 
-    def enter(self, index: int, votes: Votes) -> None:
+    def enter(self, index: int, votes: RecordVotes) -> None:
         self.verdicts[index] = verdict_of(votes.ballots, self.request.policy)
         if any(ballot.answer for ballot in votes.ballots):
             self.support[index] = support_in(votes.ballots)
@@ -77,6 +77,6 @@ class Review(Decisions):
     def to_vote(self) -> set[int]:
         return self.readable - self.duplicates.merged.keys()
 
-    def _stored_votes(self, index: int) -> Votes | None:
+    def _stored_votes(self, index: int) -> RecordVotes | None:
         saved = self._items and self._items.get(str(index))
-        return Votes.model_validate_json(saved) if saved else None
+        return RecordVotes.model_validate_json(saved) if saved else None

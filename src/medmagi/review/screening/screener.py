@@ -16,7 +16,7 @@ from medmagi.review.screening.pilot import Draw, pilot_of
 from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.results import Pilot, Screening
 from medmagi.review.screening.review import Review
-from medmagi.review.screening.verdicts import Votes, verdict_of
+from medmagi.review.screening.verdicts import RecordVotes, verdict_of
 from medmagi.store.migrations import upgrade_screening_plan
 
 _REPLY_TOKENS = 120  # a quotation, two sentences, a criterion and a vote
@@ -55,7 +55,7 @@ class Screener:
         self._to_vote = planned | review.to_vote().intersection(self.chosen)
         self._batch = Batch(
             job,
-            Votes,
+            RecordVotes,
             name=name,
             plan=plan,
             restart=request.restart,
@@ -122,16 +122,16 @@ class Screener:
         tokens = whole.most_calls * (prompt + reply)
         return pilot_of(self._review, self.chosen, self._drawn, whole, tokens)
 
-    async def _vote_on(self, job: Job, index: int) -> Votes:
+    async def _vote_on(self, job: Job, index: int) -> RecordVotes:
         stored = self._review.stored
         brief = ScreenBrief(self._review.criteria, stored.text_of(stored.record(index)))
         ballots = (await deliberate(job.caller, brief, self._members, RULES)).rounds[0]
-        votes = Votes(ballots=ballots, date=date.today().isoformat(), usage=job.meter.usage())
+        votes = RecordVotes(ballots=ballots, date=date.today().isoformat(), usage=job.meter.usage())
         if all(ballot.failure != "stopped" for ballot in ballots):  # or it is not stored either
             self._review.enter(index, votes)
         return votes
 
-    def _running_count(self, votes: Votes) -> str:
+    def _running_count(self, votes: RecordVotes) -> str:
         so_far = self._so_far
         so_far[verdict_of(votes.ballots, self._request.policy).decision] += 1
         return say(

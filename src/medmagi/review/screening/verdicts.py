@@ -14,7 +14,7 @@ Decided = Literal["include", "exclude", "review", "duplicate"]
 Doubt = Literal["split", "unsure", "one_model", "failed", "no_abstract", "not_reached", "person"]
 
 
-class Votes(Frozen):
+class RecordVotes(Frozen):
     """What is stored for a record. The decision is not, so another policy costs no calls."""
 
     format_version: int = 1

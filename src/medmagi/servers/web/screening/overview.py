@@ -9,6 +9,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse, RedirectResponse
 from starlette.background import BackgroundTask
+from starlette.datastructures import FormData, UploadFile
 
 from medmagi.core.language import say
 from medmagi.errors import InputError, MedmagiError
@@ -16,23 +17,13 @@ from medmagi.report.events import describe
 from medmagi.report.screen import human_lines, pilot_lines
 from medmagi.review.decisions.reading import read_decisions
 from medmagi.review.prisma import in_words
-from medmagi.review.screening.output import selected, write_screened
+from medmagi.review.screening.output import write_screened
 from medmagi.review.screening.ranking import ranks_of
-from medmagi.review.screening.review import Review
+from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.verdicts import Decided
 from medmagi.servers.web.rendering import fragment, page, status_of
 from medmagi.servers.web.screening import queues
-from medmagi.servers.web.screening.setup import (
-    MOST_FILES,
-    PilotForm,
-    Setup,
-    check_setup,
-    for_a_page,
-    pilot_in,
-    typed,
-    uploads_in,
-    with_panel,
-)
+from medmagi.servers.web.screening.setup import PilotForm, Setup, for_a_page, typed
 from medmagi.servers.web.screening.workspace import (
     TheWorkspace,
     TheWorkspaces,
@@ -43,6 +34,7 @@ from medmagi.servers.web.screening.workspace import (
 from medmagi.servers.web.state import TheForm
 
 router = APIRouter(prefix="/screen")
+_MOST_FILES = 200
 
 
 @router.get("")
@@ -58,18 +50,18 @@ async def back_to_the_form() -> Response:
 
 @router.post("/upload")
 async def upload(request: Request, workspaces: TheWorkspaces) -> Response:
-    async with request.form(max_files=MOST_FILES) as form:
+    async with request.form(max_files=_MOST_FILES) as form:
         reading = {n: typed(form, n) for n in ("title_column", "abstract_column", "encoding")}
         ticks = {name: name in form for name in ("blind", "titles_alone")}
-        setup = with_panel(Setup.model_validate(reading | ticks), form)
+        setup = Setup.model_validate(reading | ticks).with_panel(form)
         try:
             if not workspaces.catalog.settings.save:
                 raise InputError(
                     say("This server saves nothing, so it cannot keep your decisions.")
                 )
-            if not (uploads := uploads_in(form)):
+            if not (uploads := _uploads_in(form)):
                 raise InputError(say("Choose a file under “Search exports”."))
-            check_setup(setup, workspaces.catalog)
+            setup.check_form(workspaces.catalog)
             workspace = await workspaces.create(uploads, setup)
         except MedmagiError as error:
             return _form(request, workspaces, setup, error)
@@ -93,7 +85,7 @@ async def progress(workspace: TheWorkspace) -> Response:
 @router.post("/{screening_id}/start")
 async def start(request: Request, form: TheForm, workspace: TheWorkspace) -> Response:
     try:
-        await workspace.start(pilot_in(form) if "pilot" in form else None)
+        await workspace.start(PilotForm.of(form) if "pilot" in form else None)
     except MedmagiError as error:
         given = {name: typed(form, name) for name in PilotForm.model_fields}
         return await _page(
@@ -110,9 +102,9 @@ async def stop(workspace: TheWorkspace) -> Response:
 
 @router.post("/{screening_id}/criteria")
 async def change(request: Request, form: TheForm, workspace: TheWorkspace) -> Response:
-    setup = with_panel(workspace.setup, form)
+    setup = workspace.setup.with_panel(form)
     try:
-        check_setup(setup, workspace.catalog)
+        setup.check_form(workspace.catalog)
         await workspace.change(setup)
     except MedmagiError as error:
         return await _page(request, workspace, error, fields=setup)
@@ -130,7 +122,7 @@ async def take_decisions(request: Request, workspace: TheWorkspace) -> Response:
     async with request.form(max_files=1) as form:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                if not (uploads := uploads_in(form)):
+                if not (uploads := _uploads_in(form)):
                     raise InputError(say("Choose a file under “Decisions from a file”."))
                 path = await asyncio.to_thread(keep_upload, uploads[0], Path(folder))
                 choices = await asyncio.to_thread(
@@ -166,20 +158,20 @@ async def download(
     only: Decided | Literal[""] = "",
     ranked: bool = False,
 ) -> Response:
-    folder = tempfile.mkdtemp()
+    review, folder = workspace.review.snapshot(), tempfile.mkdtemp()
+    wanted, records = ScreenRequest(only=[only], ranked=ranked), review.everything
     out = Path(folder, f"{only or 'screened'}.{kind}")
     try:
-        await asyncio.to_thread(_write, out, workspace.review.snapshot(), only, ranked=ranked)
+        ranks = await asyncio.to_thread(ranks_of, review, records)
+        await asyncio.to_thread(write_screened, out, review, wanted, records, ranks)
     except BaseException:
         shutil.rmtree(folder)
         raise
     return FileResponse(out, filename=out.name, background=BackgroundTask(shutil.rmtree, folder))
 
 
-def _write(out: Path, review: Review, only: str, *, ranked: bool) -> None:
-    ranks = ranks_of(review, review.everything)
-    indexes = selected(review, review.everything, only.split(), ranks if ranked else None)
-    write_screened(out, review, indexes, ranks)
+def _uploads_in(form: FormData) -> list[UploadFile]:
+    return [f for f in form.getlist("files") if isinstance(f, UploadFile) and f.filename]
 
 
 def _form(

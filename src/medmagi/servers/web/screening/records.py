@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Annotated, cast, get_args
 
@@ -11,12 +11,9 @@ from fastapi.responses import RedirectResponse
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.record import Record
-from medmagi.results import Ballot
-from medmagi.review.decisions.choice import LONGEST_NOTE, Choice, Said
-from medmagi.review.duplicates import Link
+from medmagi.review.decisions.choice import LONGEST_NOTE, Said
 from medmagi.review.screening.brief import locate
-from medmagi.review.screening.verdicts import Verdict, criterion_of, doubt_in_words
+from medmagi.review.screening.verdicts import criterion_of, doubt_in_words
 from medmagi.servers.web.rendering import page
 from medmagi.servers.web.screening import queues
 from medmagi.servers.web.screening.queues import Queue
@@ -29,51 +26,25 @@ router = APIRouter(prefix="/screen/{screening_id}")
 _PAGE = 50
 
 
-@dataclass(frozen=True)
 class RecordView:
     """A record as a page may show it. Hidden votes are not in the page at all."""
 
-    workspace: Workspace
-    index: int
+    def __init__(self, workspace: Workspace, index: int) -> None:
+        review, duplicates = workspace.review, workspace.review.duplicates
+        self._workspace, self.number = workspace, index + 1
+        self.citation = review.stored.record(index)
+        self.file = review.stored.files[review.stored.cards[index].file].path
+        self.choice = review.choice(index)
+        self.is_for_the_panel = index in review.readable
+        self.is_merged = index in duplicates.merged
+        self.link = duplicates.merged.get(index) or duplicates.possible.get(index)
+        is_hidden = workspace.setup.blind and not (self.choice.decision or self.is_merged)
+        self.panel = None if is_hidden else review.panel(index)
+        self.ballots = [] if is_hidden else review.ballots(index)
 
-    @property
-    def number(self) -> int:
-        return self.index + 1
-
-    @property
-    def citation(self) -> Record:
-        return self.workspace.review.stored.record(self.index)
-
-    @property
-    def file(self) -> str:
-        stored = self.workspace.review.stored
-        return stored.files[stored.cards[self.index].file].path
-
-    @property
-    def choice(self) -> Choice:
-        return self.workspace.review.choice(self.index)
-
-    @property
-    def is_merged(self) -> bool:
-        return self.index in self.workspace.review.duplicates.merged
-
-    @property
-    def is_for_the_panel(self) -> bool:
-        return bool(self.workspace.review.stored.cards[self.index].tokens)
-
-    @property
-    def link(self) -> Link | None:
-        duplicates = self.workspace.review.duplicates
-        return duplicates.merged.get(self.index) or duplicates.possible.get(self.index)
-
-    @property
+    @cached_property
     def twin(self) -> "RecordView | None":
-        return RecordView(self.workspace, self.link.other) if self.link else None
-
-    @property
-    def panel(self) -> Verdict | None:
-        is_hidden = self.workspace.setup.blind and not (self.choice.decision or self.is_merged)
-        return None if is_hidden else self.workspace.review.panel(self.index)
+        return RecordView(self._workspace, self.link.other) if self.link else None
 
     @property
     def panels_word(self) -> str:
@@ -83,10 +54,6 @@ class RecordView:
         if panel.doubt:
             return doubt_in_words(panel.doubt)
         return say("Panel: {decision}", decision=in_words(panel.decision))
-
-    @property
-    def ballots(self) -> list[Ballot]:
-        return self.workspace.review.ballots(self.index) if self.panel else []
 
     @property
     def mine(self) -> str | None:

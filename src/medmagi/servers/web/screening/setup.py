@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import ValidationError
-from starlette.datastructures import FormData, UploadFile
+from starlette.datastructures import FormData
 
 from medmagi.core import limits
 from medmagi.core.language import say
@@ -19,13 +19,26 @@ from medmagi.servers.catalog import Catalog
 from medmagi.servers.web.wording import refusal_in_page_words
 
 SETUP_FILE = "setup.json"
-MOST_FILES = 200
 
 
 class PilotForm(Frozen):
     sample: int = 50
     likely: int = 50
     known: str = ""
+
+    @classmethod
+    def of(cls, form: FormData) -> Self:
+        def number(name: str, label: str) -> int:
+            digits = unicodedata.normalize("NFKC", typed(form, name)).replace(",", "") or "0"
+            if not (digits.isdecimal() and len(digits) < 10):
+                raise InputError(say("Give a whole number under “{control}”.", control=label))
+            return int(digits)
+
+        sample = number("sample", say("Random records"))
+        likely = number("likely", say("Likely includes"))
+        if not (sample or likely or typed(form, "known")):
+            raise InputError(say("The pilot has no records. Give a number under “Random records”."))
+        return cls(sample=sample, likely=likely, known=typed(form, "known"))
 
 
 class Setup(ScreenRequest):
@@ -46,7 +59,7 @@ class Setup(ScreenRequest):
     """Set while that run is a pilot."""
 
     @classmethod
-    def read(cls, folder: Path) -> "Setup":
+    def read(cls, folder: Path) -> Self:
         try:
             return cls.model_validate_json((folder / SETUP_FILE).read_bytes())
         except (OSError, ValidationError):
@@ -57,6 +70,32 @@ class Setup(ScreenRequest):
     def write(self, folder: Path) -> None:
         with replacing(folder / SETUP_FILE) as file:
             file.write(self.model_copy(update={"format_version": 2}).model_dump_json().encode())
+
+    def with_panel(self, form: FormData) -> Self:
+        """As it was typed, so that it can be shown again. Check it before use."""
+        models = tuple(dict.fromkeys(map(str, form.getlist("models"))))
+        texts = {name: [typed(form, name)] for name in ("include", "exclude")}
+        ticks = {name: name in form for name in ("majority", "one_model_excludes")}
+        return self.model_copy(update={"models": models, **texts, **ticks})
+
+    def check_form(self, catalog: Catalog) -> None:
+        include, exclude = "".join(self.include), "".join(self.exclude)
+        if not any(map(str.isalnum, include)):
+            raise InputError(say("Fill in “Inclusion criteria”."))
+        if max(len(include), len(exclude)) > limits.QUESTION_CHARS:
+            raise InputError(
+                say(
+                    "The criteria are over {n:,} characters. Shorten them.", n=limits.QUESTION_CHARS
+                )
+            )
+        try:
+            Settings.checked({"encoding": self.encoding or None}, {})
+        except InputError:
+            raise InputError(
+                say("Under “Text encoding”, give one such as cp932 or cp1252, or leave it empty.")
+            ) from None
+        if not self.models or not set(self.models) <= catalog.models.keys():
+            raise InputError(say("Tick at least one model under “Panel”."))
 
     def request(self, folder: Path, trial: PilotForm | None = None) -> ScreenRequest:
         changes: dict[str, object] = {"files": [folder / f for f in self.files], "folder": folder}
@@ -71,50 +110,6 @@ class Setup(ScreenRequest):
 def typed(form: FormData, name: str) -> str:
     value = form.get(name)
     return value.replace("\r\n", "\n").strip() if isinstance(value, str) else ""
-
-
-def uploads_in(form: FormData) -> list[UploadFile]:
-    return [f for f in form.getlist("files") if isinstance(f, UploadFile) and f.filename]
-
-
-def with_panel(setup: Setup, form: FormData) -> Setup:
-    """As it was typed, so that it can be shown again. Check it before use."""
-    models = tuple(dict.fromkeys(map(str, form.getlist("models"))))
-    texts = {name: [typed(form, name)] for name in ("include", "exclude")}
-    ticks = {name: name in form for name in ("majority", "one_model_excludes")}
-    return setup.model_copy(update={"models": models, **texts, **ticks})
-
-
-def check_setup(setup: Setup, catalog: Catalog) -> None:
-    include, exclude = "".join(setup.include), "".join(setup.exclude)
-    if not any(map(str.isalnum, include)):
-        raise InputError(say("Fill in “Inclusion criteria”."))
-    if max(len(include), len(exclude)) > limits.QUESTION_CHARS:
-        raise InputError(
-            say("The criteria are over {n:,} characters. Shorten them.", n=limits.QUESTION_CHARS)
-        )
-    try:
-        Settings.checked({"encoding": setup.encoding or None}, {})
-    except InputError:
-        raise InputError(
-            say("Under “Text encoding”, give one such as cp932 or cp1252, or leave it empty.")
-        ) from None
-    if not setup.models or not set(setup.models) <= catalog.models.keys():
-        raise InputError(say("Tick at least one model under “Panel”."))
-
-
-def pilot_in(form: FormData) -> PilotForm:
-    def number(name: str, label: str) -> int:
-        digits = unicodedata.normalize("NFKC", typed(form, name)).replace(",", "") or "0"
-        if not (digits.isdecimal() and len(digits) < 10):
-            raise InputError(say("Give a whole number under “{control}”.", control=label))
-        return int(digits)
-
-    sample = number("sample", say("Random records"))
-    likely = number("likely", say("Likely includes"))
-    if not (sample or likely or typed(form, "known")):
-        raise InputError(say("The pilot has no records. Give a number under “Random records”."))
-    return PilotForm(sample=sample, likely=likely, known=typed(form, "known"))
 
 
 def for_a_page(error: object, folder: Path) -> str:

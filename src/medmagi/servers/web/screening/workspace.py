@@ -217,6 +217,8 @@ class Workspace:
 
 
 class Workspaces:
+    """All of them. One is opened when a page first asks for it."""
+
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.home = catalog.settings.home / "screenings"

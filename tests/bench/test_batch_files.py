@@ -59,6 +59,7 @@ def to_the_end(bench, command, service):
     return scores
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cache", ["--cache", "--no-cache"])
 def test_a_debate_through_files_gives_the_live_report(bench, serve_model, tmp_path, cache):
     server, suite = serve_model(wavering), write_suite(tmp_path / "s", 120)
@@ -77,6 +78,7 @@ def test_a_debate_through_files_gives_the_live_report(bench, serve_model, tmp_pa
         assert sum(s["usage"][spent] for s in scores) == pytest.approx(live["usage"][spent])
 
 
+@pytest.mark.slow
 def test_kills_lose_no_result_and_ask_nothing_twice(bench, serve_model, tmp_path):
     server, suite, seeded = (
         serve_model(wavering),

@@ -44,6 +44,7 @@ def test_a_seat_that_often_gives_no_answer_gets_stand_ins(bench, tmp_path):
     assert best["fallback"] == "x" and best["accuracy"] > 0.85
 
 
+@pytest.mark.slow
 def test_a_prediction_never_saw_its_own_key(bench, tmp_path):
     suite = write_suite(tmp_path / "s", 30, **{f"m{n}": model(0.4, n) for n in range(5)})
     rows = [json.loads(line) for line in (suite / "questions.jsonl").read_text().splitlines()]
@@ -56,6 +57,7 @@ def test_a_prediction_never_saw_its_own_key(bench, tmp_path):
             assert after[way]["predictions"][f"q{place}"] == before[way]["predictions"][f"q{place}"]
 
 
+@pytest.mark.slow
 def test_the_config_loads_and_only_debate_shows_its_reliability(bench, serve_model, tmp_path):
     def script(request):
         if request.fields:

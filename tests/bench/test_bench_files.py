@@ -138,6 +138,7 @@ def test_a_sample_is_seeded_and_nested(tmp_path):
 WORDS = st.text("abcdefghij ,;.'\"あ薬\n", min_size=8, max_size=20).map(lambda s: f"xx{s}zz")
 
 
+@pytest.mark.slow
 @given(st.lists(WORDS, min_size=2, max_size=8), st.data())
 def test_any_choices_in_columns_come_back_whole(tmp_path_factory, choices, data):
     letters = "abcdefgh"[: len(choices)]

@@ -50,6 +50,7 @@ def test_changes_of_mind_are_kept_apart_from_failed_seats(panel, bench):
     assert medmagi.bench_compare(score, f"{score.run_id}:y").turns[0].counts == turns.counts
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.lists(st.tuples(*[st.sampled_from(["a", "b", "c", None])] * 3), min_size=1, max_size=3),

@@ -174,6 +174,7 @@ def test_the_page_holds_text_and_loads_nothing(bench, serve_model, tmp_path, hom
     assert "解答の記録" in page
 
 
+@pytest.mark.slow
 def test_twenty_kills_repeat_only_the_calls_in_flight(bench, serve_model, tmp_path):
     def script(request):
         if not request.body.endswith(b"}"):

@@ -74,6 +74,7 @@ def test_one_cap_holds_for_all_the_set_ups(bench, table):
     assert bench(*command, "--json").json["complete"]
 
 
+@pytest.mark.slow
 def test_failed_calls_in_one_set_up_are_named_and_block_no_other(bench, table):
     server, command = table
     server.script = lambda r: (

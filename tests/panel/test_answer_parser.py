@@ -115,6 +115,7 @@ def test_any_list_of_letters_is_read_back(letters, prose, marker, joiner, case):
     assert read_answer(reply, CHOICE) == ",".join(sorted(letters))
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(max_size=6) | st.sampled_from(["Answer:", "答え:", '{"vote":', "a", ","])))
 def test_any_text_gives_real_choices_or_nothing(pieces):
     answer = read_answer("".join(pieces), CHOICE)

@@ -54,6 +54,7 @@ def test_each_round_sees_the_previous_round_only(serve_model):
     assert seen == [[], [], ["1", "1"], ["1", "1"], ["2", "2"], ["2", "2"]]
 
 
+@pytest.mark.slow
 def test_blind_first_anonymous_after_and_no_seat_always_speaks_first(serve_model):
     server = serve_model(stubborn(qwen="a", gemma="b", phi="c"))
     models = server.models("qwen", "gemma", "phi")

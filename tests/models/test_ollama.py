@@ -4,7 +4,8 @@ import pytest
 
 import medmagi
 from medmagi.files.settings.config import load_settings
-from medmagi.models import Prompt, model_named, object_schema
+from medmagi.models import Prompt, model_named
+from medmagi.models.replies import object_schema
 from tests.support.servers import Response, ollama_stream
 
 EVIDENCE = Prompt("", "The question?", ("word " * 800,) * 12, reply_tokens=100)

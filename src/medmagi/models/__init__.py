@@ -4,7 +4,7 @@ from medmagi.models.caller import Caller, Failover, Reply
 from medmagi.models.gateway import Gateway
 from medmagi.models.naming import Model, model_named
 from medmagi.models.prompt import Prompt, estimate_tokens
-from medmagi.models.replies import Unreadable, json_object, object_schema
+from medmagi.models.replies import Unreadable, json_object
 
 __all__ = [
     "Caller",
@@ -17,5 +17,4 @@ __all__ = [
     "estimate_tokens",
     "json_object",
     "model_named",
-    "object_schema",
 ]

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 from medmagi.core import limits
 from medmagi.core.language import JAPANESE_LETTERS, say
 from medmagi.core.prompts import quoted
-from medmagi.models import Caller, Prompt, Unreadable, json_object, object_schema
+from medmagi.models import Caller, Prompt, Unreadable, json_object
+from medmagi.models.replies import ReplyForm, Text
 from medmagi.panel import Member, Question, Reading, Rules, seat_panel
 from medmagi.panel.answer_parser import ANSWER_KEYS
 from medmagi.panel.briefs import read_ballot
@@ -19,9 +20,6 @@ from medmagi.results import Ballot
 # Whatever medmagi.toml says of rounds or a cascade: debate would talk away the very splits that
 # a person should see, and every seat must be asked for a vote to be unanimous.
 RULES = Rules(rounds=1)
-_TEXT = {"type": "string"}
-_VOTE = {**_TEXT, "enum": ["yes", "no", "maybe"]}
-_SCHEMA = object_schema(quote=_TEXT, reason=_TEXT, criterion=_TEXT, vote=_VOTE)
 # Asked about a review, models often vote in a review's own words.
 _REVIEW_WORDS = {"include": "yes", "exclude": "no", "採用": "yes", "除外": "no"}
 _REVIEW_VOTE = re.compile(r"\W*(include|exclude|採用|除外)d?\W*")
@@ -76,6 +74,13 @@ def _key(text: str) -> str:
     return f" {' '.join(words)} " if words else ""
 
 
+class _ScreenReply(ReplyForm):
+    quote: Text = ""
+    reason: Text = ""
+    criterion: Text = ""
+    vote: Literal["yes", "no", "maybe"] | None = None
+
+
 @dataclass(frozen=True)
 class ScreenBrief:
     criteria: Criteria
@@ -92,19 +97,24 @@ class ScreenBrief:
             include=self.criteria.include,
             exclude=self.criteria.exclude or say("(none given)"),
         )
-        return Prompt(caller.prompt("screen_seat", persona=member.persona), task, schema=_SCHEMA)
+        return Prompt(
+            caller.prompt("screen_seat", persona=member.persona),
+            task,
+            schema=_ScreenReply.json_schema(),
+        )
 
     def read(self, reply: str) -> Reading:
         fields = json_object(reply, *ANSWER_KEYS) or {}
+        said = _ScreenReply.model_validate(fields)
         try:
             reading, _ = read_ballot(reply, self.question)
         except Unreadable:
             vote = next((fields[key] for key in ANSWER_KEYS if key in fields), reply)
             if not (word := _REVIEW_VOTE.fullmatch(str(vote).lower())):
                 raise
-            reading = Reading(_REVIEW_WORDS[word[1]], str(fields.get("reason") or "").strip())
-        criterion = self.criteria.named(str(fields.get("criterion") or ""))
-        found = locate(str(fields.get("quote") or ""), self.text)
+            reading = Reading(_REVIEW_WORDS[word[1]], said.reason)
+        criterion = self.criteria.named(said.criterion)
+        found = locate(said.quote, self.text)
         quote = self.text[slice(*found)] if found else None
         return replace(reading, quote=quote, details={"criterion": criterion})
 

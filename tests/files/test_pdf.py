@@ -16,7 +16,7 @@ from benchmarks.documents import case_faults, probe_faults, rows
 from medmagi.files.documents import doubts
 from medmagi.files.documents.entries import Gap
 from medmagi.files.documents.opening import read_entries
-from medmagi.files.documents.pdf.image import marked_page
+from medmagi.files.documents.pdf.highlight import marked_page
 
 OLD, NEW = "Give 75 mg of orvane at noon.", "Give 25 mg of orvane at noon."
 GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]

@@ -12,10 +12,10 @@ from medmagi.errors import InputError
 from medmagi.files.documents.doubts import READ_FROM_PICTURE, UNKNOWN_SIGN, can_read_pictures
 from medmagi.files.documents.entries import Entry, Gap, document_from
 from medmagi.files.documents.pdf.glyphs import Glyphs
-from medmagi.files.documents.pdf.opening import opened
+from medmagi.files.documents.pdf.lines import CAPTION
 from medmagi.files.documents.pdf.page import Page, has_a_doubtful_value, read_page
 from medmagi.files.documents.pdf.pagebreaks import with_breaks_marked
-from medmagi.files.documents.pdf.pieces import CAPTION
+from medmagi.files.documents.pdf.rendering import opened
 from medmagi.files.documents.pdf.tables import Table
 from medmagi.files.documents.prose.dates import date_of
 

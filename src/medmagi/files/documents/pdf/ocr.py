@@ -8,7 +8,7 @@ import numpy as np
 import pypdfium2 as pdfium
 
 from medmagi.files.documents.doubts import can_read_pictures
-from medmagi.files.documents.pdf.picture import Picture
+from medmagi.files.documents.pdf.rendering import Picture
 from medmagi.files.documents.pdf.words import Box, Run, Word
 
 _PAGE_SCALE, _GLYPH_SCALE = 2.5, 5

@@ -13,21 +13,18 @@ import pypdfium2 as pdfium
 
 from medmagi.files.documents.doubts import can_read_pictures
 from medmagi.files.documents.pdf import ocr
-from medmagi.files.documents.pdf.accents import with_accents_placed
-from medmagi.files.documents.pdf.annotations import annotate, with_texts
-from medmagi.files.documents.pdf.asides import without_asides
-from medmagi.files.documents.pdf.boxes import drawn_boxes
 from medmagi.files.documents.pdf.drawing import Drawing, drawing_of
 from medmagi.files.documents.pdf.footnotes import with_notes_in_place
+from medmagi.files.documents.pdf.forms import annotate, drawn_boxes, with_texts
 from medmagi.files.documents.pdf.glyphs import Glyphs
-from medmagi.files.documents.pdf.picture import Picture
-from medmagi.files.documents.pdf.pieces import pieces_of
-from medmagi.files.documents.pdf.prose import finished, line_pitch, on_one_line, paragraphs
+from medmagi.files.documents.pdf.lines import pieces_of, without_asides
+from medmagi.files.documents.pdf.paragraphs import finished, line_pitch, on_one_line, paragraphs
 from medmagi.files.documents.pdf.regions import blocks_of
+from medmagi.files.documents.pdf.rendering import Picture
 from medmagi.files.documents.pdf.rules import Rules
 from medmagi.files.documents.pdf.tables import Table, lines_of
 from medmagi.files.documents.pdf.visible import shown
-from medmagi.files.documents.pdf.words import UNKNOWN, Box, TextLayer, Word
+from medmagi.files.documents.pdf.words import UNKNOWN, Box, TextLayer, Word, with_accents_placed
 
 _UNKNOWN_IN_A_VALUE = re.compile(rf"\d ?{UNKNOWN}|(?<=\S ){UNKNOWN} ?\d|\S{UNKNOWN} ?\d")
 # A scanner stamps a page number or a date on its picture of the page, and a library its name.

@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from medmagi.files.documents.pdf.pieces import CAPTION, JAPANESE, Piece
+from medmagi.files.documents.pdf.lines import CAPTION, JAPANESE, Piece
 from medmagi.files.documents.pdf.rules import Rules
 from medmagi.files.documents.pdf.tables import Table, lines_of, table_of
 from medmagi.files.documents.pdf.words import Box

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 
-from medmagi.files.documents.pdf.pieces import Piece
+from medmagi.files.documents.pdf.lines import Piece
 from medmagi.files.documents.pdf.words import Box
 
 _TALLEST_CELL = 300

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from itertools import pairwise
 
-from medmagi.files.documents.pdf.pieces import Piece
+from medmagi.files.documents.pdf.lines import Piece
 
 ROW_PITCH = 1.45
 """In ems. The lines of one cell stand closer than this."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
-from medmagi.files.documents.pdf.pieces import Piece
-from medmagi.files.documents.pdf.prose import on_one_line
+from medmagi.files.documents.pdf.lines import Piece
+from medmagi.files.documents.pdf.paragraphs import on_one_line
 from medmagi.files.documents.pdf.rules import Rules
 from medmagi.files.documents.pdf.stored_rows import ROW_PITCH, runs_on, stored_rows
 

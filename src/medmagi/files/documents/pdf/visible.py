@@ -10,7 +10,7 @@ import numpy as np
 import pypdfium2 as pdfium
 
 from medmagi.files.documents.pdf.drawing import Colour, Drawing, fill_colour
-from medmagi.files.documents.pdf.picture import Picture
+from medmagi.files.documents.pdf.rendering import Picture
 from medmagi.files.documents.pdf.words import Box, Run, TextLayer, Word
 
 raw = pdfium.raw

@@ -53,7 +53,7 @@ async def reference_page(
 async def page_image(
     run_id: str, number: int, registry: TheRegistry, start: Places = (), end: Places = ()
 ) -> Response:
-    from medmagi.files.documents.pdf.image import marked_page
+    from medmagi.files.documents.pdf.highlight import marked_page
 
     run, document = registry.find(run_id), _numbered(registry.result(run_id), number)
     if not (document.page and (file := await _cited_pdf(run, document, registry))):

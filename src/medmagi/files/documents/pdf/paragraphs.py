@@ -1,4 +1,4 @@
-"""Lines of a page as paragraphs."""
+"""Joins a page's lines into paragraphs and headings."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from medmagi.core.language import JAPANESE_LETTERS
 from medmagi.files.documents.markup import from_symbol_codes, with_ordinary_kanji
-from medmagi.files.documents.pdf.pieces import CAPTION, JAPANESE, Piece
+from medmagi.files.documents.pdf.lines import CAPTION, JAPANESE, Piece
 from medmagi.files.documents.pdf.words import LINE_HYPHEN
 from medmagi.text.headings import LOOSE
 from medmagi.text.relevance import gives_an_amount

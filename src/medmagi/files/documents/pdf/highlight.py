@@ -1,4 +1,4 @@
-"""A page's picture with passages marked on it, so that a reader sees what was printed."""
+"""Renders a page with the cited passages highlighted."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -11,8 +11,7 @@ import png
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.documents.pdf.opening import opened
-from medmagi.files.documents.pdf.picture import Picture
+from medmagi.files.documents.pdf.rendering import Picture, opened
 from medmagi.files.documents.pdf.words import TextLayer, Word
 from medmagi.files.textfile import refusing_unreadable
 from medmagi.text.sentences import plain

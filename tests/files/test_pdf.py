@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections import Counter
 
 import pytest
 from hypothesis import given, settings
@@ -9,14 +10,16 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import Paragraph, SimpleDocTemplate, Spacer, Table
+from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
 import medmagi
 from benchmarks.documents import case_faults, probe_faults, rows
+from benchmarks.tables import OWN_PROBES, outcomes
 from medmagi.files.documents import doubts
 from medmagi.files.documents.entries import Gap
 from medmagi.files.documents.opening import read_entries
 from medmagi.files.documents.pdf.highlight import marked_page
+from medmagi.text.passages import passages
 
 OLD, NEW = "Give 75 mg of orvane at noon.", "Give 25 mg of orvane at noon."
 GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
@@ -372,9 +375,9 @@ def test_two_tables_side_by_side_stay_two(tmp_path):
 
 
 def test_ruled_columns_stay_apart_though_no_line_fills_both(tmp_path):
-    table = [["Organ", "Often", ""], ["Gut", "", "Nausea"], ["Skin", "Rash", ""]]
+    table = [["Organ", "Often", "Rarely"], ["Gut", "", "Nausea"], ["Skin", "Rash", ""]]
     [text] = pages(built(tmp_path / "a.pdf", Table(table, [70] * 3, style=GRID)))
-    assert cells(text)[1:] == table[1:]
+    assert cells(text) == table
 
 
 def test_a_box_filled_with_colour_is_ticked(tmp_path):
@@ -397,3 +400,97 @@ def test_one_slides_title_does_not_head_the_next(tmp_path):
 
     _, second = read_entries(drawn(tmp_path / "a.pdf", draw), "a.pdf", None)
     assert (second.title, second.text) == ("a", f"## Asthma\n\n{NEW}")
+
+
+RULED = [("LINEBELOW", (0, 0), (-1, 0), 1, "black")]
+DOSES = [["Orvane", "10 mg", "20 mg"], ["Peltrix", "30 mg", "40 mg"], ["Zudine", "5 mg", "6 mg"]]
+UNPROVED = {
+    "no header": DOSES,
+    "a column with no heading": [["Drug", "Children", ""], *DOSES],
+    "two headings alike": [["Drug", "Dose", "Dose"], *DOSES],
+    "a second header": [["Drug", "Oral", "Rectal"], *DOSES, ["", "Infants", "Adults"], *DOSES],
+    "a row with no label": [["Drug", "Children", "Adults"], *DOSES, ["", "7 mg", "8 mg"]],
+}
+
+
+def laid_out(text):
+    return [line[2:] for line in text.split("\n") if line.startswith("│") and "---" not in line]
+
+
+@pytest.mark.parametrize("table", UNPROVED.values(), ids=UNPROVED)
+def test_a_table_that_is_not_proved_is_laid_out_as_printed(tmp_path, table):
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 3, style=RULED)))
+    assert not cells(text)
+    places = [
+        {line.rindex(row[n]) for line, row in zip(laid_out(text), table, strict=True) if row[n]}
+        for n in (0, 2)
+    ]
+    assert [len(each) for each in places] == [1, 1]
+
+
+def test_laid_out_text_is_supported_only_by_seats_that_see_it_whole(tmp_path, serve_model):
+    table = [["Drug", "Dose (mg)", "Dose (mg)"], ["Orvane by mouth", "100", "75"]]
+    table += [[f"Peltrix {n}", f"{n}", "3"] for n in range(30)]
+    path = built(tmp_path / "a.pdf", Table(table, [150] * 3, style=RULED))
+    [text] = pages(path)
+    assert list(passages(f"Doses follow.\n\n{text}\n\nThat is all.", 300))[-2].endswith(text)
+    marks = [medmagi.check(copy, path).support for copy in (text, laid_out(text)[1])]
+    assert marks == ["unchecked", "unchecked"]
+
+    vote = {"quote": laid_out(text)[1], "reason": "The row says so.", "verdict": "supported"}
+    server = serve_model(lambda request: dict.fromkeys(request.fields, vote))
+    check = medmagi.check("Orvane is given at 100 mg.", path, models=server.models("a"))
+    assert check.support == "supported" and text in server.requests[0].prompt
+    assert medmagi.check("Orvane is given at 150 mg.", path).support == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "headings"),
+    [
+        ([["Drug", "Children", "Adults"], *DOSES], DOSES, ["Drug", "Children", "Adults"]),
+        ([["Drug", "Dose", "Dose"], *DOSES], DOSES, None),
+        ([["Drug", "Children", "Adults"], *DOSES], [["Drug", "Oral", "Oral"], *DOSES], None),
+    ],
+    ids=["proved", "not proved", "another header"],
+)
+def test_only_proved_headings_go_over_a_page_break(tmp_path, first, second, headings):
+    halves = Table(first, [90] * 3, style=RULED), PageBreak(), Table(second, [90] * 3)
+    _, text = pages(built(tmp_path / "a.pdf", *halves))
+    assert cells(text) == ([headings, *DOSES] if headings else [])
+    assert len(laid_out(text)) == (0 if headings else len(second))
+
+
+def test_a_spanning_heading_and_an_indented_group_reach_each_value(tmp_path):
+    table = [["", "Adults", "", "Children", ""], ["Drug", "First", "Later", "Oral", "Rectal"]]
+    table += [["Gout", *[""] * 4], ["    Orvane", *"1234"], ["Asthma", *[""] * 4]]
+    table += [["    Orvane", *"5678"]]
+    style = [("LINEBELOW", (0, 1), (-1, 1), 1, "black"), *GRID]
+    style += [("SPAN", (1, 0), (2, 0)), ("SPAN", (3, 0), (4, 0))]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [80] * 5, style=style)))
+    header, *body = cells(text)
+    assert header[1:] == ["Adults First", "Adults Later", "Children Oral", "Children Rectal"]
+    assert body[1::2] == [["Gout: Orvane", *"1234"], ["Asthma: Orvane", *"5678"]]
+
+
+def test_a_pictured_table_and_a_drawn_sign_leave_marks(tmp_path, without_ocr):
+    def draw(canvas):
+        canvas.drawString(72, 700, "Stop orvane at a clearance of")
+        x = 75 + canvas.stringWidth("Stop orvane at a clearance of")
+        canvas.drawImage(ImageReader(Image.new("L", (8, 8))), x, 700, 7, 7)
+        canvas.drawString(x + 10, 700, "30 or so.")
+        canvas.drawString(72, 650, "Table 1. Doses by weight.")
+        canvas.drawImage(ImageReader(Image.new("L", (300, 90), 99)), 72, 550, 300, 90)
+
+    path = drawn(tmp_path / "a.pdf", draw)
+    check = medmagi.check("Stop orvane at a clearance of 30 or so.", path)
+    assert "of \ufffd 30" in check.references[0].text and check.support == "unchecked"
+    assert check.references[0].text.endswith("weight.\n\n[unread: picture of a table]")
+    assert "[unread: picture of a table]" in check.notes[1]
+
+
+@pytest.mark.slow
+def test_no_value_of_a_real_table_stands_under_a_wrong_heading(shared, without_ocr):
+    cases = shared / "cases/tables"
+    given = Counter(result for _, result in outcomes(cases / "probes.jsonl", cases))
+    own = Counter(result for _, result in outcomes(OWN_PROBES, shared / "recorded/pdfs"))
+    assert {*given, *own} <= {"grid", "laid out"} and own["grid"] >= 0.7 * own.total()

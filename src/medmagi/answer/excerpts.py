@@ -77,4 +77,6 @@ def _joined(spans: list[Span], text: str) -> str:
     """A row, an item or a paragraph keeps a line of its own."""
     gaps = ("\n" if "\n" in text[a.end : b.start] else " " for a, b in pairwise(spans))
     pieces = zip(["", *gaps], spans, strict=True)
-    return "".join(gap + " ".join(span.text.split()) for gap, span in pieces)
+    return "".join(
+        gap + (s.text if s.is_laid_out else " ".join(s.text.split())) for gap, s in pieces
+    )

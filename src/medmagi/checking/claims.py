@@ -12,7 +12,8 @@ from medmagi.core.language import say
 from medmagi.evidence.prompting import SUPERSEDED
 from medmagi.results import Passage, Sentence, Support
 from medmagi.text.citations import without_markers
-from medmagi.text.quantities import Quantity, row_with_units
+from medmagi.text.gaps import has_a_gap
+from medmagi.text.quantities import Quantity, layout_with_units, row_with_units
 from medmagi.text.sentences import Span
 from medmagi.text.terms import tokens
 
@@ -98,17 +99,19 @@ def wrong_doses(text: str, cited: Cited, question: str) -> list[str]:
 
 
 def not_from_doubtful_text(sentence: Sentence, cited: Cited) -> Sentence:
-    """No seat can vouch for a dose in a text that may not be what its page prints."""
+    """No seat can vouch for a passage with a gap, or for a dose on a page that may be misread."""
+    if not sentence.basis or sentence.support not in ("supported", "unchecked"):
+        return sentence
     numbers = [sentence.passage_in, *(each.reference for each in sentence.more_passages)]
     doubt = next(filter(None, (cited.references[n].doubt for n in numbers if n)), None)
-    if not doubt or not sentence.basis or sentence.support not in ("supported", "unchecked"):
+    if any(map(has_a_gap, [sentence.passage or "", *(p.text for p in sentence.more_passages)])):
+        reason = say(doubt) if doubt else say("A part of this passage could not be read.")
+    elif doubt and any(each.is_dose for each in figures_in(sentence.text)):
+        reason = say(doubt)
+    else:
         return sentence
-    if "\ufffd" not in (sentence.passage or "") and not any(
-        each.is_dose for each in figures_in(sentence.text)
-    ):
-        return sentence
-    doubts = [*sentence.doubts, say(doubt)]
-    return judged(sentence, "unchecked", say(doubt), basis=None, certified_by=[], doubts=doubts)
+    doubts = [*sentence.doubts, reason]
+    return judged(sentence, "unchecked", reason, basis=None, certified_by=[], doubts=doubts)
 
 
 def with_its_edition(sentence: Sentence, cited: Cited) -> Sentence:
@@ -284,6 +287,8 @@ def _sizes(text: str) -> list[Quantity]:
 
 
 def _readable(span: Span) -> str:
+    if span.is_laid_out:
+        return layout_with_units(span.text)
     if span.names_columns:  # What a column's heading says holds in every row.
         return span.text.replace("|", ";")
     return row_with_units(span.text, span.columns) if span.text.startswith("|") else span.text

@@ -11,6 +11,7 @@ from medmagi.checking.quotes import Part
 from medmagi.core.language import say
 from medmagi.models import estimate_tokens
 from medmagi.results import Passage
+from medmagi.text.gaps import has_a_gap
 from medmagi.text.sentences import Span, comparable
 
 _FEWEST_TOKENS, _MOST_CHARS = 7, 600
@@ -52,4 +53,5 @@ def controls_from(part: Part, claims: Collection[str]) -> list[Control]:
 
 def _states_something(span: Span) -> bool:
     is_a_statement = span.is_whole and not (span.is_question or span.names_columns)
+    is_a_statement = is_a_statement and not (span.is_laid_out or has_a_gap(span.text))
     return is_a_statement and (span.text[0] == "|" or estimate_tokens(span.text) >= _FEWEST_TOKENS)

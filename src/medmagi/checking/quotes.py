@@ -28,7 +28,7 @@ _NO_BREAK = re.compile(
     r"(?<=[\d０-９])．(?=[\d０-９])|>(?=[ \t]+\d)|(?<=g)\.(?=/| [Pp]er (?:k|sq|m\b|m2|day|dose))"
 )
 _LEFT_OUT = re.compile(r"\[?(?:\.\.\.|…)\]?|\n|[:›] ")
-_LAYOUT = dict.fromkeys(map(ord, "|#*_`\"'-•・「」【】"))
+_LAYOUT = dict.fromkeys(map(ord, "|│#*_`\"'-•・「」【】"))
 _FULL_STOPS = tuple(".!。！．|")
 # A few words prove nothing: "reduces stroke" is also in "no evidence that it reduces stroke".
 _FEWEST_TOKENS = 7
@@ -110,6 +110,8 @@ class SourceText:
         return min(found, key=lambda run: bool(self.disowned_by(run[0])), default=None)
 
     def _asserts(self, ours: Span, span: Span, is_snippet: bool) -> bool:
+        if span.is_laid_out:  # Only a seat that saw the layout can tell what it says.
+            return False
         if ours.with_label != ours.text and ours.label.lower() != span.section:
             return False
         if is_snippet and span.start == 0 and span.text.split()[0].islower():

@@ -12,12 +12,14 @@ from medmagi.text.sentences import plain
 
 LOOSE = 6
 """The level of a heading whose rank is unknown. Two of these in a row both stay open."""
+CLOSING = "---"
+"""On a line of its own, it ends the headings of unknown rank."""
 NAMES_A_GROUP = re.compile(
     r"\b(?:adults?|child(?:ren)?|infants?|neonates?|elderly|pregnan\w*)\b|成人|小児|高齢者|妊婦",
     re.I,
 )
 # After "[…]" comes another part of the document, which the headings before it do not govern.
-_HEADING_OR_GAP = re.compile(r"^(?:(#{1,6})[ \t]+(\S.{0,200})|\[…\])$", re.M)
+_HEADING_OR_GAP = re.compile(rf"^(?:(#{{1,6}})[ \t]+(\S.{{0,200}})|\[…\]|{CLOSING})$", re.M)
 
 # Whole headings only: "Method of administration" is no paper's methods. An introduction reports
 # other papers' claims, which would be cited as this paper's.
@@ -55,7 +57,12 @@ class Outline:
                 trail = tuple(each for each in before if each.level < own.level)
                 if own.level == LOOSE and not text[last_end : found.start()].strip():
                     trail += tuple(each for each in before[-1:] if each.level == LOOSE)
+                if own.level == LOOSE and NAMES_A_GROUP.search(own.text):
+                    # "Children" is not under "Adults", whatever their ranks seem to be.
+                    trail = tuple(each for each in trail if not NAMES_A_GROUP.fullmatch(each.text))
                 trail += (own,)
+            elif found[0] == CLOSING:
+                trail = tuple(each for each in self._trails[-1] if each.level < LOOSE)
             self._starts.append(found.start())
             self._trails.append(trail)
             last_end = found.end()

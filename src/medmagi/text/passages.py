@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
+from medmagi.text.gaps import LAYOUT
 from medmagi.text.sentences import split_sentences
 
 # Enough of what follows to tell a full stop from an abbreviation.
 _LOOKAHEAD = 200
+_LONGEST_LAYOUT = 30_000
 _ROW = re.compile(r"\|.*\|")
 
 
@@ -19,9 +21,14 @@ def passages(text: str, size: int) -> Iterator[str]:
         end = _last_sentence_end(window, size)
         mark = "" if end else "…"
         end = end or _last_gap(window[:size])
-        yield f"{lead}{window[:end].strip()}{mark}"
+        # Laid-out text is never cut from its headings.
+        if layout := next((m for m in LAYOUT.finditer(window) if m.start() < end < m.end()), None):
+            whole = LAYOUT.match(text[start + layout.start() : start + _LONGEST_LAYOUT])
+            end, mark = layout.start() + len(whole[0] if whole else ""), ""
+        yield f"{lead}{text[start : start + end].strip()}{mark}"
         start, lead = start + end, mark
-    yield lead + text[start:].strip()
+    if (rest := text[start:].strip()) or not start:
+        yield lead + rest
 
 
 def _last_sentence_end(window: str, size: int) -> int:

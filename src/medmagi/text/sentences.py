@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import sentencex
 
+from medmagi.text.gaps import LAID_OUT, LAYOUT
+
 # A line break ends a sentence before a list item, heading or "RESULTS:" label, and after a
 # heading. Any other may be a wrapped line.
 _NUMBERED = r"\d{1,2}(?:[.)]|(?:\.\d{1,2}){2,3})"
@@ -16,7 +18,9 @@ _HOLDS_DATA = re.compile(r"\|[^\w|]*\d|[.。] ?\||\d ?(?:[mµμ]?g|mcg|IU|units?
 # Older abstracts run a label on without a space: "…is unclear.METHODS: We".
 _RUN_ON_LABEL = r"\.(?=[A-Z][A-Z &]{5,40}[:/] )"
 _BLOCK_BREAK = re.compile(
-    rf"\n(?=[ \t]*\n|{_BLOCK_START})|^#{{1,6}}[ \t].*\n|{_RUN_ON_LABEL}", re.M
+    rf"\n(?=[ \t]*\n|{_BLOCK_START})|^#{{1,6}}[ \t].*\n|{_RUN_ON_LABEL}"
+    rf"|\n(?={LAID_OUT})|{LAYOUT.pattern}",
+    re.M,
 )
 # These only say where in an abstract a sentence stands. "CHILDREN:" is part of what it says.
 _PART_OF_AN_ABSTRACT = re.compile(
@@ -77,6 +81,10 @@ class Span:
         return bool(self.section) and not _PART_OF_AN_ABSTRACT.search(self.section)
 
     @property
+    def is_laid_out(self) -> bool:
+        return self.text.startswith(LAID_OUT)
+
+    @property
     def is_question(self) -> bool:
         return self.text.rstrip("\"”'」)").endswith(("?", "？"))
 
@@ -96,12 +104,15 @@ def split_sentences(text: str) -> list[Span]:
     spans: list[Span] = []
     section = ""
     for block_start, block_end in _blocks(text):
+        if text.startswith(LAID_OUT, block_start):
+            spans.append(Span(text[block_start:block_end], block_start, block_end, section))
+            continue
         if row := _ROW.fullmatch(text, block_start, block_end):
             _add_row(spans, row, section)
             continue
         lead = _LEAD.match(text, block_start, block_end)
         assert lead
-        if text[block_start:block_end].strip() == "[…]":
+        if text[block_start:block_end].strip() in ("[…]", "---"):
             section = ""
         if lead["heading"] and (heading := text[lead.end() : block_end].rstrip()):
             section = heading.lower()

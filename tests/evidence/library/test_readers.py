@@ -118,7 +118,7 @@ def test_a_retraction_is_read_however_it_is_marked(read, value, retracted):
         ),
         (
             "If age <img alt=≥> 65<img alt=Chart>, or <u>&gt;</u>9 <u>kg</u>.",
-            "If age ≥ 65, or ≥9 kg.",
+            "If age ≥ 65[unread: picture], or ≥9 kg.",
         ),
         ("Day 2.<sup>4,5</sup> Use F,<sup>99m</sup>Tc.", "Day 2. Use F,^99mTc."),
         ("<font>" * 600 + "Deep.", "Deep."),

@@ -1,5 +1,6 @@
 """Finds a library's files, tells when one has changed, and reads PDFs ahead on every core."""
 
+import gc
 import hashlib
 import os
 import re
@@ -170,6 +171,8 @@ def _pool(files: int) -> Any:
 
 def _prepare(language: Language) -> None:
     speak(language)
+    # A page makes many small objects and no cycles, so the collector would run in vain.
+    gc.set_threshold(100_000)
     # Ctrl-C is left to the parent.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 

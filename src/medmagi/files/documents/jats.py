@@ -5,8 +5,9 @@ from typing import Any
 
 from lxml import etree
 
-from medmagi.files.documents.layout import prose_of
+from medmagi.files.documents.elements import prose_of
 from medmagi.files.documents.markup import text_of
+from medmagi.text.gaps import gap
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ def _parsed(body: bytes) -> Any:
 
 def _running_text(article: Any) -> list[Paragraph]:
     """Out of their place, tables and lists mislead."""
+    for each in article.iterfind(".//p/list"):
+        each.tail = f" {gap('list')} {each.tail or ''}"
     etree.strip_elements(article, "table-wrap", "fig", "sub-article", "list", with_tail=False)
     return [
         Paragraph(text_of(part.find("title")), text)

@@ -1,13 +1,19 @@
-"""Text from scientific XML, with its exponents and MathML intact."""
+"""Text from scientific markup, with its exponents, MathML and TeX intact."""
 
 import html
 import re
 import unicodedata
+from functools import cache
+from typing import Any
 from xml.etree.ElementTree import Element
+
+from medmagi.text.gaps import FORMULA
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_NOT_TEXT = {"annotation", "annotation-xml"}
+_NOT_TEXT = {"annotation", "annotation-xml", "mphantom", "none", "mprescripts"}
+# MathML that reads rightly from left to right.
+_IN_A_ROW = {"math", "mrow", "mstyle", "semantics", "msub", "mpadded", "mtd", "mover", "munder"}
 
 # The Symbol font draws these signs for ordinary letters, or for the same codes plus 0xF000.
 _SYMBOL_FONT = str.maketrans(
@@ -74,6 +80,8 @@ def inline(element: Element) -> str:
     tag = _name(element)
     if tag == "math":
         return _math(element)
+    if tag == "tex-math":
+        return from_tex(element.text or "")
     text = _inner(element)
     if tag == "sup":
         return raised(text)
@@ -97,13 +105,11 @@ def fraction(top: str, bottom: str) -> str:
 
 def _math(element: Element) -> str:
     tag = _name(element)
-    if tag in _NOT_TEXT:
-        return ""
-    if tag == "mspace":
-        return " "
+    if tag in _NOT_TEXT or tag == "mspace":
+        return " " * (tag == "mspace")
     parts = [_math(child) for child in element]
     match tag, parts:
-        case _, []:
+        case _, [] if tag != "mglyph":
             # Indentation is ASCII white space; a thin space inside a token is content.
             return (element.text or "").strip(" \t\r\n")
         case "msup", [base, power]:
@@ -118,7 +124,43 @@ def _math(element: Element) -> str:
             return f"{base}\u0307"
         case "mmultiscripts", _:
             return _multiscripts(element, parts)
-    return "".join(parts)
+        case "mfenced", _:
+            return element.get("open", "(") + ",".join(parts) + element.get("close", ")")
+    return "".join(parts) if tag in _IN_A_ROW else FORMULA
+
+
+def from_tex(tex: str) -> str:
+    """The converter drops a command that it does not know, so that makes the formula a gap."""
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    # Publishers wrap each formula in a whole document.
+    tex = tex.rpartition("\\begin{document}")[2].partition("\\end{document}")[0]
+    tex = re.sub(r"(?<!\\)%", r"\\%", re.sub(r"\\(?:up(?=mu)|[dt](?=frac))", r"\\", tex))
+    commands = _tex_commands()
+    if not all(map(commands.get_macro_spec, re.findall(r"\\([A-Za-z]+)", tex))):
+        return FORMULA
+    try:
+        text = LatexNodes2Text(commands).latex_to_text(tex)
+    except (TypeError, IndexError, KeyError, ValueError):  # a command without its arguments
+        return FORMULA
+    return " ".join(text.replace("^∘", "°").split())
+
+
+@cache
+def _tex_commands() -> Any:
+    from pylatexenc.latex2text import MacroTextSpec, get_default_latex_context_db
+
+    def as_fraction(node: Any, l2tobj: Any) -> str:
+        return " " + fraction(*(l2tobj.node_arg_to_text(node, n).strip() for n in (0, 1)))
+
+    styles = ("rm", "it", "bf", "left", "right", "displaystyle", "hbox", "mbox", "operatorname")
+    own = {**dict.fromkeys(styles, ""), "lt": "<", "gt": ">", "ne": "≠", "frac": as_fraction}
+    own |= {"leqslant": "≤", "geqslant": "≥", "mu": "µ"}
+    commands = get_default_latex_context_db()
+    commands.add_context_category(
+        "own", [MacroTextSpec(*each) for each in own.items()], prepend=True
+    )
+    return commands
 
 
 def _multiscripts(element: Element, parts: list[str]) -> str:

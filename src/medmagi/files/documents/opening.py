@@ -9,9 +9,11 @@ from pkgutil import iter_modules
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.documents.entries import Entry
+from medmagi.files.documents.entries import Entry, Gap
 from medmagi.files.tables.rows import whole_characters
 from medmagi.files.textfile import refusing_unreadable
+from medmagi.results import Document
+from medmagi.text.gaps import GAP, PICTURE
 
 Reader = Callable[[Path, str, str | None], Iterator[Entry]]
 
@@ -19,15 +21,14 @@ Reader = Callable[[Path, str, str | None], Iterator[Entry]]
 _SAME_AS = {
     **dict.fromkeys(("text", "md", "markdown"), "txt"),
     **dict.fromkeys(("jsonl", "ndjson"), "json"),
-    **dict.fromkeys(("htm", "xhtml"), "html"),
+    **dict.fromkeys(("htm", "xhtml", "mhtml", "mht"), "html"),
     **dict.fromkeys(("nxml", "xml.gz"), "xml"),
-    "mht": "mhtml",
     **dict.fromkeys(("ris", "nbib", "ciw", "enw", "bib", "bibtex"), "exports"),
     **dict.fromkeys(("csv", "tsv", "xls", "xlsx"), "exports"),
     "docm": "docx",
 }
 # These say their own encoding, so --encoding changes nothing in them.
-_SELF_DESCRIBING = ("mhtml", "pdf", "docx", "xml")
+_SELF_DESCRIBING = ("pdf", "docx", "xml")
 _MODULES = {module.name for module in iter_modules([str(Path(__file__).parent)])}
 
 
@@ -65,7 +66,23 @@ def read_entries(path: Path, name: str, encoding: str | None) -> Iterator[Entry]
                 )
             )
         try:
-            yield from read(path, whole_characters(name), encoding)
+            yield from _with_gaps_named(path, read(path, whole_characters(name), encoding))
         except RecursionError:
             message = say("{path} nests its markup too deeply to read. Save it as text.", path=path)
             raise InputError(message) from None
+
+
+def _with_gaps_named(path: Path, entries: Iterator[Entry]) -> Iterator[Entry]:
+    """Most files have a figure or a logo, so a picture's mark in the text is enough."""
+    marks: set[str] = set()
+    for entry in entries:
+        marks.update(GAP.findall(entry.text) if isinstance(entry, Document) else ())
+        yield entry
+    if listed := " ".join(sorted(marks - {PICTURE})):
+        yield Gap(
+            say(
+                "{path} has parts that are marked {listed}. Read them there.",
+                path=path,
+                listed=listed,
+            )
+        )

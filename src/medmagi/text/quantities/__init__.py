@@ -11,7 +11,7 @@ from medmagi.text.quantities.numerals import NUMBER, tidy, value_of
 from medmagi.text.quantities.quantity import Quantity, Schedule
 from medmagi.text.quantities.units import unit_at
 
-__all__ = ["Quantity", "quantities_in", "row_with_units", "tidy"]
+__all__ = ["Quantity", "layout_with_units", "quantities_in", "row_with_units", "tidy"]
 
 # Words that state a figure. A retelling may put it in digits.
 _IMPLIED = {"half": 50, "halved": 50, "third": 33, "quarter": 25, "半数": 50, "dozen": 12}
@@ -74,6 +74,14 @@ def row_with_units(row: str, columns: str) -> str:
             f"{figure} {ends}{mark}{note}" if is_bare else f"{cell}{unit}" if is_per else cell
         )
     return " | ".join(read)
+
+
+def layout_with_units(layout: str) -> str:
+    """Laid-out text as cells. With no proved columns, a bare figure may have any of its units."""
+    cells = [tidy(cell) for cell in re.split(r"\s{2,}|\n?│", layout) if cell.strip("- ")]
+    units = {_unit_named(cell) for cell in cells if not cell[:1].isdigit()} - {""}
+    bare = dict.fromkeys(cell for cell in cells if cell[-1:].isdigit())
+    return " ; ".join([*cells, *(f"{cell} {unit}" for unit in sorted(units) for cell in bare)])
 
 
 def _unit_named(heading: str) -> str:

@@ -8,10 +8,11 @@ from typing import Any
 
 from medmagi.files.documents.labels import spl
 from medmagi.files.documents.labels.spl import Block, Label
+from medmagi.text.gaps import gap
 from medmagi.text.sentences import split_sentences
 
-TABLE_LOST = "[A table is left out here, as its cells came run together.]"
-SIGN_LOST = "[comparison sign lost]"
+TABLE_LOST = gap("table whose cells came run together")
+SIGN_LOST = gap("comparison sign")
 _KINDS = {
     "boxed_warning": spl.BOXED,
     "indications_and_usage": spl.USES,

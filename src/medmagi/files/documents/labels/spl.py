@@ -8,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from medmagi.files.documents.layout import prose_of
+from medmagi.files.documents.elements import prose_of
 from medmagi.files.documents.markup import text_of
 
 BOXED, USES, DOSAGE = "Boxed warning", "Indications and usage", "Dosage and administration"
@@ -141,6 +141,10 @@ def _paragraphs(element: Any) -> Iterator[str]:
     """A list stays with the line that leads into it, and a table with its caption and notes."""
     if element is None:
         return
+    for pointer in list(element.iter("footnoteRef")):
+        # A note that is printed once may hold for several doses.
+        for note in element.xpath("//footnote[@ID=$id]", id=pointer.get("IDREF", ""))[:1]:
+            pointer.tag, pointer.text = "footnote", text_of(note).strip("( ")
     for note in element.iter("footnote"):
         note.text, note.tail = f" ({(note.text or '').strip()} ", f"){note.tail or ''}"
     for table in element.iter("table"):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import pypdfium2 as pdfium
@@ -12,23 +11,18 @@ from medmagi.errors import InputError
 from medmagi.files.documents.doubts import READ_FROM_PICTURE, UNKNOWN_SIGN, can_read_pictures
 from medmagi.files.documents.entries import Entry, Gap, document_from
 from medmagi.files.documents.pdf.glyphs import Glyphs
-from medmagi.files.documents.pdf.lines import CAPTION
 from medmagi.files.documents.pdf.page import Page, has_a_doubtful_value, read_page
 from medmagi.files.documents.pdf.pagebreaks import with_breaks_marked
 from medmagi.files.documents.pdf.rendering import opened
-from medmagi.files.documents.pdf.tables import Table
 from medmagi.files.documents.prose.dates import date_of
 
 _NOT_A_TITLE = re.compile(
     r"(?i)^(?:untitled|unknown|microsoft |powerpoint|\(|\w+:\S|\W*$)|\.\w{3,4}$"
 )
 _A_DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|txt|html?)$")
-_CONTINUED = re.compile(r"(?i)\bcont(?:inued|d?\b)|続き|つづき")
 _PAGES_NAMED = 10
 # In bytes. A shorter one is a logo or a label, such as "Research".
 _SHORTEST_TITLE, _LONGEST_TITLE = 12, 300
-# What may stand between the two halves of a table: a footer and a running head.
-_LONGEST_FURNITURE = 150
 _INSTALL = "To read them from their pictures, run pip install '.[ocr]' in medmagi's folder."
 
 
@@ -36,9 +30,9 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
     with opened(path) as document:
         glyphs = Glyphs(document)
         title, attached = _title(document), _attached(document)
-        pages = [read_page(page, glyphs) for page in document]
-    for before, after in pairwise(pages):
-        _continue_table(before, after)
+        pages: list[Page] = []
+        for each in document:
+            pages.append(read_page(each, glyphs, pages[-1].last_table if pages else None))
     printed = _printed_title(pages)
     texts = with_breaks_marked([page.text for page in pages])
     advice = say("Check those pages by eye.") if can_read_pictures() else say(_INSTALL)
@@ -117,17 +111,3 @@ def _printed_title(pages: list[Page]) -> str:
 def _attached(document: pdfium.PdfDocument) -> str:
     names = (document.get_attachment(n).get_name() for n in range(document.count_attachments()))
     return ", ".join([name for name in names if _A_DOCUMENT.search(name)][:_PAGES_NAMED])
-
-
-def _continue_table(before: Page, after: Page) -> None:
-    """A table of figures may go on below a page's text. One of words must stand at its top."""
-    last = next((block for block in reversed(before.blocks) if isinstance(block, Table)), None)
-    above = 0
-    for place, block in enumerate(after.blocks if last else ()):
-        if last and isinstance(block, Table):
-            if above <= _LONGEST_FURNITURE or block.begins_with_figures:
-                after.blocks[place] = block.continuing(last)
-            return
-        if CAPTION.match(text := str(block).lstrip("# ")) and not _CONTINUED.search(text):
-            return
-        above += len(text)

@@ -60,7 +60,7 @@ def drawing_of(page: pdfium.PdfPage) -> Drawing:
 
 
 def fill_colour(handle: Any) -> Colour:
-    red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
+    red, green, blue, alpha = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint()
     raw.FPDFPageObj_GetFillColor(handle, red, green, blue, alpha)
     return red.value, green.value, blue.value, alpha.value
 

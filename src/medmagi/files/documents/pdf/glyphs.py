@@ -9,7 +9,8 @@ import pypdfium2 as pdfium
 
 from medmagi.files.documents.markup import from_symbol_codes
 from medmagi.files.documents.pdf.shapes import SIGNS, Shape, drawn, models_of
-from medmagi.files.documents.pdf.words import LINE_HYPHEN, UNKNOWN, TextLayer, Word
+from medmagi.files.documents.pdf.words import LINE_HYPHEN, TextLayer, Word
+from medmagi.text.gaps import UNKNOWN
 
 Recogniser = Callable[[list[Word], int, int], str | None]
 """Reads from the page's picture one character: in these words, this word, at this place."""
@@ -49,14 +50,12 @@ class Glyphs:
 
     def mend(self, words: list[Word], layer: TextLayer, recognise: Recogniser) -> None:
         """A false character becomes the one that is drawn, or UNKNOWN."""
-        self._spelling.update(
-            font
-            for font, own in _by_font(words).items()
-            if any(_SPELLS.search(w.text) for w in own)
-        )
+        fonts = _by_font(words)
+        self._spelling.update(f for f in fonts if any(_SPELLS.search(w.text) for w in fonts[f]))
+        dingbats = {font for font in fonts if _DINGBATS.search(font)}
         for place, word in enumerate(words):
             follows_a_figure = place > 0 and words[place - 1].text[-1:].isdigit()
-            if _DINGBATS.search(word.run.font):
+            if word.run.font in dingbats:
                 word.text = "".join(map(_dingbat, word.text))
             elif suspects := self._suspects(word, follows_a_figure):
                 letters = list(word.text)
@@ -71,13 +70,15 @@ class Glyphs:
 
     def _suspects(self, word: Word, follows_a_figure: bool) -> list[int]:
         text = word.text
-        if not word.run.handle:
+        is_honest = word.run.font in self._spelling
+        may_be_a_unit = follows_a_figure or not (text.isalpha() or _UNIT.search(text) is None)
+        if (
+            is_honest and not may_be_a_unit and text.isascii() and text.isprintable()
+        ) or not word.run.handle:
             return []
-        if word.run.font not in self._spelling:
+        if not is_honest:
             is_plain = [c < "Ā" and c != LINE_HYPHEN for c in text]
             return [at for at, c in enumerate(text) if is_plain[at] or _NO_MEANING.match(c)]
-        if text.isprintable() and UNKNOWN not in text and not follows_a_figure and text.isalpha():
-            return []
         units = (m.start() for m in _UNIT.finditer(text) if m.start() or follows_a_figure)
         return [*units, *(m.start() for m in _NO_MEANING.finditer(text))]
 
@@ -113,6 +114,9 @@ class Glyphs:
     def _sample(self, words: list[Word], layer: TextLayer) -> Iterator[float]:
         counts = Counter("".join(word.text for word in words[:100]))
         common = [c for c, _ in counts.most_common() if c.isalnum() and c < "Ā"]
+        # A whole run is drawn for each letter, so the shortest is taken.
+        lengths = Counter(word.run for word in words)
+        words = sorted(words, key=lambda word: lengths[word.run])
         for letter in common[:_SAMPLED]:
             word = next(word for word in words if letter in word.text)
             if shape := self._shape(word, word.text.index(letter), layer):

@@ -16,6 +16,7 @@ from medmagi.files.documents.pdf.words import Box, Word
 
 JAPANESE = re.compile(f"[{JAPANESE_LETTERS}、。（）]")
 CAPTION = re.compile(r"(?i)(?:table|fig(?:ure|\.)?|box) ?[A-Z]?\d|[表図][ \d]")
+FIGURE = re.compile(r"[-−–+<>≤≥~≈]? ?\.?\d(?!\d*% ?C)")
 _CAN_BE_RAISED = re.compile(r"[\d\-−–+,.]+|[a-z](?:,[a-z])*")
 # A bullet, a box or an item's number belongs with what follows it.
 _MARKER = re.compile(
@@ -34,13 +35,13 @@ class Piece:
 
     def __post_init__(self) -> None:
         main = max(self.words, key=lambda word: word.run.size * len(word.text) ** 0.1)
-        self.size, self.baseline, self.font = main.run.size, main.baseline, main.run.font
+        self.size, self.baseline, self.font = main.run.size or 1, main.baseline, main.run.font
         self.left, self.right = self.words[0].left, self.words[-1].right
-
-    @property
-    def box(self) -> Box:
-        low, high = self.baseline - 0.2 * self.size, self.baseline + 0.8 * self.size
-        return Box(self.left, low, self.right, high)
+        self.first, self.last = self.words[0].rank, self.words[-1].rank
+        self.middle, self.level = (self.left + self.right) / 2, self.baseline + 0.3 * self.size
+        self.box = Box(
+            self.left, self.level - self.size / 2, self.right, self.level + self.size / 2
+        )
 
     @cached_property
     def text(self) -> str:
@@ -58,13 +59,57 @@ class Piece:
             last, was_raised = word, is_raised
         return "".join(parts)
 
-    def is_level_with(self, other: "Piece") -> bool:
-        return abs(self.baseline - other.baseline) < 0.5 * max(self.size, other.size)
+    @property
+    def runs_on(self) -> bool:
+        """Whether it reads as the rest of the line above. "eGFR" does not."""
+        return self.text.split(" ")[0].islower() or self.text.startswith(("(", "[", "（"))
+
+    @cached_property
+    def is_a_figure(self) -> bool:
+        """As "12.3 (4.5)" and "5 mg daily" are, but not a phrase that begins with a number."""
+        words, is_whole = (
+            re.findall(r"[^\W\d]{3,}", self.text),
+            self.text.count("(") <= self.text.count(")"),
+        )
+        return bool(FIGURE.match(self.text)) and len(words) < 2 and is_whole
 
 
 def pieces_of(words: list[Word], walls: list[Box]) -> list[Piece]:
     """In stored order. `walls` are the upright rules."""
-    return [piece for line in _lines(words) for piece in _cut(line, walls)]
+    lines = list(_lines(words))
+    # A raised note or power may be stored apart from the word that it follows.
+    for stray in [
+        line for line in lines if len(line) == 1 and _CAN_BE_RAISED.fullmatch(line[0].text)
+    ]:
+        for line in lines:
+            hosts = (
+                n
+                for n, w in enumerate(line)
+                if abs(stray[0].left - w.right) < 1 and _is_raised(stray[0], w, w)
+            )
+            if line is not stray and (at := next(hosts, None)) is not None:
+                line.insert(at + 1, stray.pop())
+                break
+    for rank, word in enumerate(word for line in lines for word in line):
+        word.rank = rank
+    return [piece for line in lines if line for piece in _cut(line, walls)]
+
+
+def lines_of(pieces: list[Piece]) -> list[list[Piece]]:
+    """Top to bottom, and left to right."""
+    lines: list[list[Piece]] = []
+    for piece in sorted(pieces, key=lambda piece: -piece.level):
+        # By their middles, so that a raised note's letter stays on its line.
+        if lines and lines[-1][0].level - piece.level < 0.5 * max(lines[-1][0].size, piece.size):
+            lines[-1].append(piece)
+        else:
+            lines.append([piece])
+    return [sorted(line, key=lambda piece: piece.left) for line in lines]
+
+
+def around(pieces: list[Piece], *others: Box) -> Box:
+    lefts, lows, rights, highs = zip(*others, *(piece.box for piece in pieces), strict=True)
+    return Box(min(lefts), min(lows), max(rights), max(highs))
 
 
 def _lines(words: list[Word]) -> Iterator[list[Word]]:
@@ -102,9 +147,8 @@ def _cut(line: list[Word], walls: list[Box]) -> Iterator[Piece]:
     # The spaces of a justified line are wide, but all alike.
     least = min(_WIDE, max(_NARROW, 2.2 * min((g for g in gaps if g > _SPACE), default=0)))
     start = 0
-    for end, gap in enumerate(gaps, 1):
-        if gap <= least and not (across and gap > _SPACE):
-            continue
+    narrowest = _SPACE if across else least
+    for end, gap in [(end, gap) for end, gap in enumerate(gaps, 1) if gap > narrowest]:
         before = line[end - 1]
         is_walled = any(before.right - 1 <= x <= line[end].left for x in across)
         is_a_label = not start and (

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,22 +15,23 @@ import pypdfium2 as pdfium
 from medmagi.files.documents.doubts import can_read_pictures
 from medmagi.files.documents.pdf import ocr
 from medmagi.files.documents.pdf.drawing import Drawing, drawing_of
-from medmagi.files.documents.pdf.footnotes import with_notes_in_place
 from medmagi.files.documents.pdf.forms import annotate, drawn_boxes, with_texts
 from medmagi.files.documents.pdf.glyphs import Glyphs
-from medmagi.files.documents.pdf.lines import pieces_of, without_asides
+from medmagi.files.documents.pdf.lines import lines_of, pieces_of, without_asides
 from medmagi.files.documents.pdf.paragraphs import finished, line_pitch, on_one_line, paragraphs
 from medmagi.files.documents.pdf.regions import blocks_of
 from medmagi.files.documents.pdf.rendering import Picture
 from medmagi.files.documents.pdf.rules import Rules
-from medmagi.files.documents.pdf.tables import Table, lines_of
+from medmagi.files.documents.pdf.tables import Table
 from medmagi.files.documents.pdf.visible import shown
-from medmagi.files.documents.pdf.words import UNKNOWN, Box, TextLayer, Word, with_accents_placed
+from medmagi.files.documents.pdf.words import Box, TextLayer, Word, with_accents_placed
+from medmagi.text.gaps import PICTURE, PICTURED_TABLE, UNKNOWN
 
 _UNKNOWN_IN_A_VALUE = re.compile(rf"\d ?{UNKNOWN}|(?<=\S ){UNKNOWN} ?\d|\S{UNKNOWN} ?\d")
 # A scanner stamps a page number or a date on its picture of the page, and a library its name.
 _STAMP_CHARS, _MARGIN = 100, 0.12
 _LEAST_INK = 0.0001
+_LARGEST_SIGN = 14
 
 
 @dataclass
@@ -44,12 +46,17 @@ class Page:
     def text(self) -> str:
         return finished("\n\n".join(map(str, self.blocks)))
 
+    @property
+    def last_table(self) -> Table | None:
+        return next((block for block in reversed(self.blocks) if isinstance(block, Table)), None)
+
 
 def has_a_doubtful_value(text: str) -> bool:
     return UNKNOWN in text and _UNKNOWN_IN_A_VALUE.search(text) is not None
 
 
-def read_page(page: pdfium.PdfPage, glyphs: Glyphs) -> Page:
+def read_page(page: pdfium.PdfPage, glyphs: Glyphs, before: Table | None) -> Page:
+    """`before` is the last table of the page before."""
     with closing(page), closing(page.get_textpage()) as characters:
         layer, drawing = TextLayer(characters), drawing_of(page)
         added = annotate(page, drawing)
@@ -59,12 +66,41 @@ def read_page(page: pdfium.PdfPage, glyphs: Glyphs) -> Page:
             if _is_readable(words, drawing, Box(*page.get_bbox())):
                 words = with_accents_placed(words, layer)
                 added += drawn_boxes(page, drawing, words, [box for _, box in added])
-                return Page(
-                    _blocks(with_texts(words, added), drawing.rules), "text", *_title(words)
-                )
+                added += [(UNKNOWN, box) for box in _drawn_signs(words, drawing)]
+                blocks = _blocks(with_texts(words, added), drawing.rules, before)
+                # After the last whole sentence, so that a mark splits none.
+                ends = [n for n, each in enumerate(blocks, 1) if str(each).endswith((".", "。"))]
+                at = max(ends, default=len(blocks))
+                blocks[at:at] = sorted({*_unread_pictures(words, drawing)})
+                return Page(blocks, "text", *_title(words))
         if can_read_pictures() and (words := ocr.page_words(page)):
-            return Page(_blocks(words, []), "picture")
+            return Page(_blocks(words, [], before), "picture")
         return Page(source="text" if _is_blank(page) else "unread")
+
+
+def _drawn_signs(words: list[Word], drawing: Drawing) -> Iterator[Box]:
+    """Small shapes and pictures between a word and a figure, as older journals drew ≥ and ±."""
+    small = [c.box for c in drawing.covers if max(c.box.width, c.box.height) < _LARGEST_SIGN]
+    for a, b in pairwise(words if small else ()):
+        is_spaced = (
+            0.4 * b.run.size < b.left - a.right < 2 * b.run.size and a.baseline == b.baseline
+        )
+        if is_spaced and (a.text[-1:].isdigit() or b.text[:1].isdigit()) and not b.run.angle:
+            room = b.box._replace(left=a.right, right=b.left)
+            yield from [room] * any(room.holds_middle_of(s) and s.width < room.width for s in small)
+
+
+def _unread_pictures(words: list[Word], drawing: Drawing) -> Iterator[str]:
+    """A mark for each that is large enough to hold a table, and that has no text layer."""
+    for box in (each for each in drawing.pictures if each.width > 150 and each.height > 30):
+        if not any(box.holds_middle_of(word.box) for word in words):
+            above = Box(box.left - 60, box.top, box.right, box.top + 45)
+            caption = " ".join(word.text for word in words if above.holds_middle_of(word.box))
+            yield (
+                PICTURED_TABLE
+                if re.search(r"(?:^|[.。] )(?:Table|TABLE|表) ?\d", caption)
+                else PICTURE
+            )
 
 
 def _title(words: list[Word]) -> tuple[str, float]:
@@ -98,7 +134,7 @@ def _is_readable(words: list[Word], drawing: Drawing, frame: Box) -> bool:
     return len(inside) >= _STAMP_CHARS or inside.endswith((".", "。"))
 
 
-def _blocks(words: list[Word], ruled: list[Box]) -> list[str | Table]:
+def _blocks(words: list[Word], ruled: list[Box], before: Table | None) -> list[str | Table]:
     """Text that runs another way, such as a turned table, comes after the rest."""
     by_angle = defaultdict(list)
     for word in words:
@@ -109,5 +145,9 @@ def _blocks(words: list[Word], ruled: list[Box]) -> list[str | Table]:
     for angle, own in sorted(by_angle.items(), key=lambda pair: -len(pair[1])):
         rules = Rules([rule.turned(angle) for rule in ruled])
         pieces = pieces_of(without_asides(own), rules.walls)
-        blocks += paragraphs(blocks_of(pieces, rules), line_pitch(pieces))
-    return with_notes_in_place([each for each in blocks if str(each).strip(f"{UNKNOWN} \n")])
+        blocks += paragraphs(blocks_of(pieces, rules, before), line_pitch(pieces))
+    blocks = [each for each in blocks if str(each).strip(f"{UNKNOWN} \n")]
+    for place, block in enumerate(blocks, 1):
+        if isinstance(block, Table):
+            block.add_notes(list(map(str, blocks[place:])))
+    return blocks

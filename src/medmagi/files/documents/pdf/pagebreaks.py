@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
 from medmagi.files.documents.prose.bibliography import without_reference_lists
-from medmagi.files.documents.prose.tickboxes import as_ticked
-from medmagi.files.documents.prose.unmarked_headings import (
+from medmagi.files.documents.prose.guessed_headings import (
     PAGE_BREAK,
     ends_with_a_heading,
     with_headings_marked,
 )
+from medmagi.files.documents.prose.tickboxes import as_ticked
+from medmagi.text.gaps import GAP, LAID_OUT
 from medmagi.text.headings import LOOSE, under_their_headings
 
 # The most lines that a running head or a footer has.
@@ -71,8 +72,12 @@ def _running(pages: list[list[str]]) -> list[int]:
 def _edge(lines: list[str]) -> dict[tuple[int, str], int]:
     """The first few lines that are no sentences: each one's rank and form, and where it ends."""
     filled = ((end, line.strip()) for end, line in enumerate(lines, 1) if line.strip())
-    opening = takewhile(lambda each: not each[1].endswith((".", "。", "|")), islice(filled, _EDGE))
+    opening = takewhile(lambda each: _may_run(each[1]), islice(filled, _EDGE))
     return {(rank, re.sub(r"[\d\s#]", "", line)): end for rank, (end, line) in enumerate(opening)}
+
+
+def _may_run(line: str) -> bool:
+    return _is_prose(line.lstrip("# ")) and not line.endswith((".", "。"))
 
 
 def _page(lines: list[str], head: int, foot: int) -> _Page:
@@ -83,15 +88,13 @@ def _page(lines: list[str], head: int, foot: int) -> _Page:
 
 def _mark(before: list[str], after: list[str]) -> None:
     # A footnote may follow the one half, and a caption precede the other.
-    ends = range(len(before) - 1, max(-1, len(before) - 4), -1)
-    end = next((i for i in ends if _breaks_off(before[i])), None)
-    start = next((i for i, text in enumerate(after[:3]) if text[:1].islower()), None)
-    if (
-        start is None
-        and end == len(before) - 1
-        and after[0][:1] not in ("", "|", "#")
-        and not ends_with_a_heading(before[-1])
-    ):
+    ends, starts = (
+        [n for n, text in enumerate(page) if _is_prose(text)] for page in (before, after)
+    )
+    end = next((n for n in reversed(ends[-3:]) if _breaks_off(before[n])), None)
+    start = next((n for n in starts[: 3 if end is None else 8] if after[n][:1].islower()), None)
+    is_last = end == len(before) - 1 and not ends_with_a_heading(before[-1])
+    if start is None and is_last and starts[:1] == [0]:
         start = 0
     if start is not None:
         after[start] = f"…{after[start]}"
@@ -99,6 +102,9 @@ def _mark(before: list[str], after: list[str]) -> None:
             before[end] += "…"
 
 
+def _is_prose(paragraph: str) -> bool:
+    return paragraph[:1] not in ("", "|", "#", LAID_OUT) and not GAP.fullmatch(paragraph)
+
+
 def _breaks_off(paragraph: str) -> bool:
-    is_prose = len(paragraph) > 20 and not paragraph.startswith("#")
-    return is_prose and bool(re.match(r"[\w,、%-]", paragraph[-1]))
+    return len(paragraph) > 20 and bool(re.match(r"[\w,、%-]", paragraph[-1]))

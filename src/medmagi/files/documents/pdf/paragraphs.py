@@ -100,9 +100,13 @@ def line_pitch(pieces: list[Piece]) -> float:
 
 def finished(text: str) -> str:
     """With ordinary characters, and whole words where lines had split them."""
-    if not text.isascii():
-        text = with_ordinary_kanji(from_symbol_codes(text).translate(_LIGATURES))
+    # Translating all of it would be ten times slower.
+    text = re.sub("[\xad\u2e80-\u2fd5\uf000-\ufb04]+", _as_ordinary, text)
     return _unhyphenated(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+
+
+def _as_ordinary(found: re.Match[str]) -> str:
+    return with_ordinary_kanji(from_symbol_codes(found[0]).translate(_LIGATURES))
 
 
 def _type_of(piece: Piece) -> tuple[str, int]:

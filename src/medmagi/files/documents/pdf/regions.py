@@ -1,84 +1,195 @@
-"""Finding where a page's text stands side by side, and telling a table there from columns."""
+"""Finds the regions of a page where text stands side by side, and tells tables from columns."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
+from math import inf
 from statistics import median
 
-import numpy as np
-
-from medmagi.files.documents.pdf.lines import CAPTION, JAPANESE, Piece
+from medmagi.files.documents.pdf.columns import columns_of
+from medmagi.files.documents.pdf.lines import CAPTION, JAPANESE, Piece, around, lines_of
 from medmagi.files.documents.pdf.rules import Rules
-from medmagi.files.documents.pdf.tables import Table, lines_of, table_of
+from medmagi.files.documents.pdf.tables import Table, table_of
 from medmagi.files.documents.pdf.words import Box
 
 # In pieces: how many lines a cell may have without rules, and may stand alone between two rows.
-_TALLEST_CELL, _MOST_ALONE = 12, 6
-# In ems: the open space that may lie between two rows.
-_ROWS_REACH, _HEADINGS_REACH = 1.9, 3.5
-_MOST_PIECES, _LONGEST_HEADING = 5000, 300
+_TALLEST_CELL, _MOST_ALONE = 12, 8
+# In ems: the open space that may lie between two rows, and the width of a line of prose.
+_REACH, _LONG = 3.5, 15
+_MOST_PIECES = 5000
+# In characters: what may stand between the two halves of a table, such as a running head.
+_LONGEST_FURNITURE = 250
+_CONTINUED = re.compile(r"(?i)\bcont(?:inued|d?\b)|続き|つづき")
 
 
-def blocks_of(pieces: list[Piece], rules: Rules) -> list[list[Piece] | Table]:
-    """Tables, and between them the pieces of prose in their reading order."""
+def blocks_of(pieces: list[Piece], rules: Rules, before: Table | None) -> list[list[Piece] | Table]:
+    """Tables, and the prose between them in reading order. `before` is the last page's table."""
+    captions = list(_captions(pieces))
+    # Each region goes where its first piece was stored.
+    placed: dict[Piece, list[Piece] | Table] = {}
+    for own in _Finder(pieces, set(captions), rules).regions():
+        lines, rest = lines_of(own), [*{*pieces} - {*own}]
+        cuts = [left - 1 for left, _ in columns_of(lines, lines)[1:]]
+        block: list[Piece] | Table
+        if cuts and _is_prose(own, cuts, rules):
+            if (block := sorted(own, key=lambda piece: bisect_right(cuts, piece.left))) == own:
+                continue
+        else:
+            above = [each for each in rest if each.level > lines[0][0].level]
+            below = sum(len(each.text) for each in rest if each.level < lines[-1][0].level)
+            earlier, before = before and _gone_on_from(before, above, captions), None
+            block = table_of(lines, rules, earlier, ends_its_page=below <= _LONGEST_FURNITURE)
+        placed |= {piece: [] for piece in own} | {own[0]: block}
     blocks: list[list[Piece] | Table] = []
-    prose: list[Piece] = []
-    done = 0
-    for start, end in _stretches(pieces, rules) if len(pieces) <= _MOST_PIECES else ():
-        start = max(start, done)
-        lines = lines_of(pieces[start:end])
-        if sum(len(line) > 1 for line in lines) < 2 or not (cuts := _cuts(lines, rules)):
-            continue
-        if _is_prose(pieces[start:end], cuts, rules):
-            prose += pieces[done:start]
-            prose += sorted(pieces[start:end], key=lambda piece: bisect_right(cuts, piece.left))
-        elif not _is_a_table(lines, cuts, rules):
-            continue
-        else:
-            start, end = _with_loose_ends(pieces, done, start, end, cuts, rules)
-            table = table_of(pieces[start:end], cuts, rules)
-            is_wordy = max(map(len, table.rows[0])) > _LONGEST_HEADING
-            if is_wordy and not rules.is_in_a_grid(pieces[start]):
-                continue  # a figure's labels, with the prose around them
-            blocks += [prose + pieces[done:start], table]
-            prose = []
-        done = end
-    return [block for block in [*blocks, prose + pieces[done:]] if block]
+    for block in (placed.get(piece, [piece]) for piece in pieces):
+        if isinstance(block, list) and blocks and isinstance(blocks[-1], list):
+            blocks[-1] += block
+        elif block:
+            blocks.append(block)
+    return blocks
 
 
-def _stretches(pieces: list[Piece], rules: Rules) -> Iterator[tuple[int, int]]:
-    """A file stores a table's cells together, whatever their order."""
-    gridded = [rules.is_in_a_grid(piece) for piece in pieces]
-    captions = set(_captions(pieces))
+def _gone_on_from(before: Table, above: list[Piece], captions: list[Piece]) -> Table | None:
+    """The table that one under this text may continue. Where that is unsure, without its rows."""
+    if caption := " ".join(each.text for each in above if each in captions):
+        return before if _CONTINUED.search(caption) else None
+    if sum(len(each.text) for each in above) > _LONGEST_FURNITURE:
+        return None
+    return before if before.ends_its_page else Table(ends_its_page=False)
+
+
+class _Finder:
+    """A region starts as one row, and grows up and down over the page."""
+
+    def __init__(self, pieces: list[Piece], captions: set[Piece], rules: Rules) -> None:
+        self._pieces, self._rules = pieces if len(pieces) <= _MOST_PIECES else [], rules
+        self._gridded = {
+            piece for piece in self._pieces if rules.walls and rules.cell_around(piece)
+        }
+        self._levels, stacks = sorted(piece.level for piece in pieces), _stacks(self._pieces)
+        rows = _stored_rows(self._pieces, stacks, captions)
+        self._rows = {piece: piece.box for piece in self._gridded}
+        """For each piece of a row, the box around that row."""
+        for row in rows:
+            self._rows.update(dict.fromkeys(row, around(row)))
+        loose = ([p for p in stack if p not in self._rows] for stack in stacks)
+        self._closed = captions.union(*filter(_is_running_text, loose))
+        """No region grows past these."""
+        self._taken = set(captions)
+
+    def regions(self) -> Iterator[list[Piece]]:
+        tried: set[Piece] = set()
+        for seed in (piece for piece in self._pieces if piece in self._rows):
+            if seed not in tried and seed not in self._closed and not self._is_in_a_margin(seed):
+                tried.update(own := self._grown(seed))
+                if _holds_rows(lines_of(own), seed in self._gridded):
+                    self._closed.update(own)
+                    self._taken.update(own)
+                    yield own
+
+    def _is_in_a_margin(self, piece: Piece) -> bool:
+        """As a running head or a footer is: in a short row, well above or below all the rest."""
+        low, high = (bisect_right(self._levels, piece.level + n * piece.size) for n in (-2.5, 2.5))
+        return (
+            high - low < 4 and (not low or high == len(self._levels)) and piece not in self._gridded
+        )
+
+    def _grown(self, seed: Piece) -> list[Piece]:
+        area, done = self._band(self._rows[seed]), None
+        while area != done:
+            near = [p for p in self._pieces if p.left < area.right and area.left < p.right]
+            own = [p for p in near if area.bottom <= p.level <= area.top and p not in self._taken]
+            done, area = area, around([p for p in own if p not in self._closed], area)
+            above = [line for line in lines_of(near) if line[0].level > area.top]
+            below = [line for line in lines_of(near) if line[0].level < area.bottom]
+            area = self._over(below, self._over(above[::-1], area, seed), seed)
+        return [piece for piece in own if area.holds_middle_of(piece.box)]
+
+    def _band(self, row: Box) -> Box:
+        """All between the rules above and below a row, if they match and hold mostly rows."""
+        floors = self._rules.floors(-inf, inf, row.left, row.right)
+        wide = [f for f in floors if f.left - 3 < row.left and row.right < f.right + 3]
+        at = bisect_right(wide, row.level, key=lambda floor: floor.level)
+        if not 0 < at < len(wide) or abs(wide[at].width - wide[at - 1].width) > 3:
+            return row
+        band = around([], wide[at - 1], wide[at])
+        inside = {piece for piece in self._pieces if band.holds_middle_of(piece.box)}
+        is_of_rows = 2 * len(inside & self._rows.keys()) > len(inside)
+        return band if is_of_rows and self._closed.isdisjoint(inside) else row
+
+    def _over(self, lines: list[list[Piece]], area: Box, seed: Piece) -> Box:
+        """The area with the rows among these lines, which are given nearest first."""
+        reached, alone, is_gridded = area, 0, seed in self._gridded
+        for line in (each for each in lines if not area.bottom < each[0].level < area.top):
+            is_alike = all((piece in self._gridded) == is_gridded for piece in line)
+            if not is_alike or alone > _MOST_ALONE or self._closed.intersection(line):
+                break
+            rows = [*map(self._band, {self._rows[piece] for piece in line if piece in self._rows})]
+            box, size = around(line, *rows), max(seed.size, line[0].size)
+            # Under the rule that closes a table, a row must follow closely or be ruled in too.
+            floors = self._rules.floors(box.bottom - 4 * size, area.bottom + 1, box.left, box.right)
+            is_past = area.height > 6 * size and floors and floors[0].level > box.top
+            reach = 1 if is_past or self._is_in_a_margin(line[0]) else 2 if alone else _REACH
+            gap = max(box.bottom - reached.top, reached.bottom - box.top)
+            if gap > reach * size and not is_gridded:
+                break
+            reached, alone = around([], box, reached), alone + 1
+            is_a_row = rows or (line[1:] and not any(map(_is_long, line)))
+            if is_a_row or (alone == 1 and self._is_a_loose_end(box, area, size)):
+                area, alone = reached, 0
+        return area
+
+    def _is_a_loose_end(self, box: Box, area: Box, size: float) -> bool:
+        """A heading over some of the columns, or a wrapped line of the last row."""
+        if box.top > area.top:
+            is_inside = box.left > area.left + 3 * size and box.right < area.right + 3 * size
+            return is_inside and box.bottom - area.top < 1.5 * size
+        is_parted = self._rules.floors(box.level, area.bottom + size / 2, box.left, box.right)
+        return area.bottom - box.top < 0.5 * size and box.width < area.width / 2 and not is_parted
+
+
+def _is_long(piece: Piece) -> bool:
+    return piece.right - piece.left > _LONG * piece.size
+
+
+def _is_running_text(stack: list[Piece]) -> bool:
+    return sum(map(_is_long, stack)) > 1
+
+
+def _stacks(pieces: list[Piece]) -> list[list[Piece]]:
+    """Pieces that are stored one under another, as the lines of a paragraph or a cell are."""
+    starts = (
+        n
+        for n, (a, b) in enumerate(pairwise(pieces), 1)
+        if not (0 < a.level - b.level < 3 * a.size and abs(a.left - b.left) < 3 * a.size)
+    )
+    return [pieces[start:end] for start, end in pairwise([0, *starts, len(pieces)])]
+
+
+def _stored_rows(
+    pieces: list[Piece], stacks: list[list[Piece]], captions: set[Piece]
+) -> list[list[Piece]]:
+    """Pieces side by side that are stored together, as a row's cells are in any order."""
+    stack_of = {piece: stack for stack in stacks for piece in stack}
     rows: list[tuple[int, int]] = []
-    for place in (n for n in range(len(pieces)) if n not in captions):
-        beside = _next_beside(pieces, place, captions)
-        if rows and place < rows[-1][1]:
-            rows[-1] = rows[-1][0], max(rows[-1][1], beside + 1)
-        elif beside > place or gridded[place]:
-            rows.append((place, beside + 1))
-    if not rows:
-        return
-    (start, end), area = rows[0], _around(pieces[slice(*rows[0])])
-    for first, last in rows[1:]:
-        between, row = pieces[end:first], pieces[first:last]
-        # Headings may stand well above the first row.
-        is_heading = end - start < 30 and not any(p.text[:1].isdigit() for p in pieces[start:end])
-        reach = _HEADINGS_REACH if is_heading and not between else _ROWS_REACH
-        if gridded[first]:
-            is_joined = gridded[end - 1] and not between
-        else:
-            is_joined = _continues(area, between, row, reach)
-        if is_joined and not _is_another(area, pieces[start:end], row):
-            area = _around([*between, *row], area)
-        else:
-            yield start, end
-            start, area = first, _around(row)
-        end = last
-    yield start, end
+    for place, piece in enumerate(pieces):
+        if piece in captions or not (beside := _next_beside(pieces, place, captions)):
+            continue
+        is_inside, stack = rows and place < rows[-1][1], stack_of[pieces[beside]]
+        if _is_running_text(stack):
+            # The next column of prose may begin level with the end of this one.
+            if stack[0] is not pieces[beside] or (
+                _is_running_text(stack_of[piece]) and not is_inside
+            ):
+                continue
+            beside += len(stack) - 1 if len(stack) <= _TALLEST_CELL else 0
+        start, end = rows.pop() if is_inside else (place, 0)
+        rows.append((start, max(end, beside + 1)))
+    return [pieces[start:end] for start, end in rows]
 
 
-def _captions(pieces: list[Piece]) -> Iterator[int]:
+def _captions(pieces: list[Piece]) -> Iterator[Piece]:
     """With their further lines, since a caption may stand beside its table."""
     is_open = False
     for place, piece in enumerate(pieces):
@@ -89,27 +200,20 @@ def _captions(pieces: list[Piece]) -> Iterator[int]:
         is_in_a_row = place > 0 and _is_beside(last, piece) and not is_open
         is_open = not is_in_a_row if CAPTION.match(piece.text) else runs_on and not opens_a_row
         if is_open:
-            yield place
+            yield piece
 
 
-def _next_beside(pieces: list[Piece], place: int, captions: set[int]) -> int:
-    """In the same row, and so before the file comes back to this column. Else `place`."""
+def _next_beside(pieces: list[Piece], place: int, captions: set[Piece]) -> int | None:
+    """In the same row, and so stored before the file comes back to this column."""
     piece, returns = pieces[place], 0
     for n in range(place + 1, min(len(pieces), place + _TALLEST_CELL + 1)):
         goes_back = pieces[n].right < pieces[n - 1].left
         returns += goes_back
-        if n in captions or returns > 1 or (goes_back and pieces[n].left < piece.right):
+        if pieces[n] in captions or returns > 1 or (goes_back and pieces[n].left < piece.right):
             break
         if _is_beside(piece, pieces[n]):
             return n
-    return place
-
-
-def _is_another(area: Box, table: list[Piece], row: list[Piece]) -> bool:
-    """Whether the row opens a table of its own, beside one that has several rows."""
-    if row[0].left < area.right or row[0].baseline < area.top - 2 * row[0].size or len(row) < 2:
-        return False
-    return any(piece.right < last.left for last, piece in pairwise(table))
+    return None
 
 
 def _is_beside(piece: Piece, other: Piece) -> bool:
@@ -117,123 +221,35 @@ def _is_beside(piece: Piece, other: Piece) -> bool:
     return abs(piece.baseline - other.baseline) < 0.75 * size and other.left > piece.right
 
 
-def _around(pieces: list[Piece], *others: Box) -> Box:
-    lefts, lows, rights, highs = zip(*others, *(piece.box for piece in pieces), strict=True)
-    return Box(min(lefts), min(lows), max(rights), max(highs))
-
-
-def _continues(area: Box, between: list[Piece], row: list[Piece], reach: float) -> bool:
-    """Past wrapped lines and subheadings, but not past a caption, prose or open space."""
-    if len(between) > _MOST_ALONE or any(CAPTION.match(piece.text) for piece in between):
-        return False
-    size = row[0].size
-    for box in [*(piece.box for piece in between), _around(row)]:
-        is_near = area.bottom - reach * size < box.top and box.bottom < area.top + size
-        if not is_near or box.right < area.left or box.left > area.right + 15 * size:
-            return False
-        area = _around([], area, box)
-    return not any(p.right - p.left > 0.8 * area.width or p.size > 1.2 * size for p in between)
-
-
-def _cuts(lines: list[list[Piece]], rules: Rules) -> list[float]:
-    """Where columns part: at upright rules, and where more lines have a gap than run across."""
-    pieces = [piece for line in lines for piece in line]
-    gaps = np.array([(a.right, b.left) for line in lines for a, b in pairwise(line)])
-    spans = np.array([(piece.left, piece.right) for piece in pieces])
-    area = _around(pieces)
-    walled = {round(x) for line in lines for x in rules.walls_beside(line[0])}
-    xs = np.array(sorted({*walled, *np.round(gaps[:, 1] - 1), *np.round(gaps[:, 0] + 1)}))
-    xs = xs[(area.left < xs) & (xs < area.right)][:, None]
-    parts = (gaps[:, 0] - 1 < xs) & (xs < gaps[:, 1] + 1)
-    crossings = ((spans[:, 0] + 1 < xs) & (xs < spans[:, 1] - 1)).sum(axis=1)
-    is_wall = np.isin(xs[:, 0], list(walled))
-    is_a_grid = is_wall.any() and all(rules.is_in_a_grid(line[0]) for line in lines)
-    if is_a_grid:
-        # Inside a ruled cell, only a gap in most lines parts two columns.
-        crossings += len(lines) * 3 // 5
-    cuts: list[float] = []
-    while parts.any():
-        support = parts.sum(axis=1)
-        merit = np.where(is_wall & (support > 0), 1e6 + support, support - crossings)
-        # Of equal places the last, since a column's cells most often share their left edge.
-        best = len(merit) - 1 - int(merit[::-1].argmax())
-        if merit[best] <= 0 or (support[best] < 2 and not cuts):
-            break
-        cuts.append(float(xs[best, 0]))
-        parts[:, parts[best].copy()] = False
-    for x in xs[is_wall, 0] if is_a_grid else ():
-        # Two ruled columns may never both have text on one line.
-        left = max((cut for cut in cuts if cut <= x), default=area.left - 1)
-        right = min((cut for cut in cuts if cut >= x), default=area.right + 1)
-        if all(((a <= spans[:, 0]) & (spans[:, 1] <= b)).any() for a, b in ((left, x), (x, right))):
-            cuts.append(float(x))
-    return sorted(cuts)
-
-
 def _is_prose(pieces: list[Piece], cuts: list[float], rules: Rules) -> bool:
     places = [bisect_right(cuts, piece.left) for piece in pieces]
     columns = [[p for p, n in zip(pieces, places, strict=True) if n == c] for c in {*places}]
-    is_long = [median((p.right - p.left) / (p.size or 1) for p in c) > 9 for c in columns]
-    if places == sorted(places) and any(is_long):
-        return True
-    area = _around(pieces)
-    if len(rules.floors(area.bottom, area.top, cuts[0] - 2, cuts[0] + 2)) >= 1:
+    is_long = [median((p.right - p.left) / p.size for p in c) > 9 for c in columns]
+    area = around(pieces)
+    if rules.floors(area.bottom, area.top, cuts[0] - 2, cuts[0] + 2):
         return False
     wrapped = [long and _wraps(column) for long, column in zip(is_long, columns, strict=True)]
-    return wrapped[0] and sum(wrapped) >= 2
-
-
-def _is_a_table(lines: list[list[Piece]], cuts: list[float], rules: Rules) -> bool:
-    """And no numbered list, nor the labels of a chart."""
-    area = _around([piece for line in lines for piece in line])
-    rows = [line for line in lines if len(line) > 1]
-    size = rows[0][0].size
-    near = rules.floors(area.bottom - 2 * size, area.top + 2 * size, cuts[0] - 2, cuts[0] + 2)
-    if len({round(rule.bottom) for rule in near}) > 2:
-        return True
-    if len(cuts) == 1 and all(row[0].text.isdecimal() and len(row[0].text) < 4 for row in rows):
-        return False
-    filled = sum(map(len, rows)) / len(rows) / (len(cuts) + 1)
-    is_brief = all(piece.right - piece.left < 15 * size for row in rows for piece in row)
-    return filled > 0.5 and (len(rows) > 2 or is_brief)
+    return (places == sorted(places) and any(is_long)) or (wrapped[0] and sum(wrapped) >= 2)
 
 
 def _wraps(column: list[Piece]) -> bool:
     """Whether most lines fill the column and run on into the next."""
-    right = max(piece.right for piece in column)
-    width = right - min(piece.left for piece in column)
+    area = around(column)
     runs_on = sum(
-        right - a.right < width / 4 and (b.text[:1].islower() or bool(JAPANESE.match(b.text)))
+        area.right - a.right < area.width / 4
+        and (b.text[:1].islower() or bool(JAPANESE.match(b.text)))
         for a, b in pairwise(column)
     )
     return runs_on >= 0.4 * len(column)
 
 
-def _with_loose_ends(
-    pieces: list[Piece], least: int, start: int, end: int, cuts: list[float], rules: Rules
-) -> tuple[int, int]:
-    """A heading over some of the columns, and the wrapped lines of the last row."""
-    area = _around(pieces[start:end])
-    size = pieces[start].size
-    while start > least and _is_over(piece := pieces[start - 1], area, cuts[0], size):
-        start, area = start - 1, _around([piece], area)
-    while end < len(pieces) and _is_under(piece := pieces[end], area, cuts, rules):
-        end, area = end + 1, _around([piece], area)
-    return start, end
-
-
-def _is_over(piece: Piece, area: Box, first_cut: float, size: float) -> bool:
-    is_inside = first_cut - piece.size < piece.left and piece.right < area.right + piece.size
-    is_near = area.bottom < piece.baseline < area.top + 1.2 * piece.size
-    return is_inside and is_near and piece.size < 1.25 * size and not CAPTION.match(piece.text)
-
-
-def _is_under(piece: Piece, area: Box, cuts: list[float], rules: Rules) -> bool:
-    column = bisect_right(cuts, piece.left)
-    return (
-        area.bottom - 0.6 * piece.size < piece.box.top < area.top
-        and area.left - 1 < piece.left < area.right
-        and piece.right < [*cuts, area.right + 3 * piece.size][column]
-        and bool(column or not piece.text[:1].isupper())
-        and not rules.floors(piece.baseline, area.bottom + 1, piece.left, piece.right)
-    )
+def _holds_rows(lines: list[list[Piece]], is_gridded: bool) -> bool:
+    """And is no numbered list, nor prose with some wide spaces in it."""
+    rows = [line for line in lines if len(line) > 1]
+    spaced = [row for row in rows if any(b.left - a.right > 1.5 * a.size for a, b in pairwise(row))]
+    if all(len(row) == 2 and re.fullmatch(r"\d{1,3}\.?", row[0].text) for row in rows):
+        return False
+    if is_gridded or len(spaced) > 2 or any(sum(p.is_a_figure for p in r[1:]) > 1 for r in spaced):
+        return True
+    cellular = [row for row in rows if not any(map(_is_long, row)) or (row[2:] and row in spaced)]
+    return len(cellular) > max(1, len(lines) / 4) and len(columns_of(lines, lines)) > 1

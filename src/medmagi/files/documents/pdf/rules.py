@@ -1,44 +1,70 @@
-"""The ruled lines of a page, as they part its text."""
+"""The ruled lines of a page: horizontal floors and vertical walls."""
 
 from bisect import bisect_left, bisect_right
+from functools import cache
+from math import inf
 
-from medmagi.files.documents.pdf.lines import Piece
+from medmagi.files.documents.pdf.lines import Piece, around
 from medmagi.files.documents.pdf.words import Box
 
-_TALLEST_CELL = 300
+# In points. A rule is often drawn a cell at a time, with hairline breaks.
+_TALLEST_CELL, _HAIRLINE = 300, 1.6
 
 
 class Rules:
     def __init__(self, rules: list[Box]) -> None:
         self.walls = [rule for rule in rules if rule.height > max(rule.width, 6)]
-        self._floors = sorted((r for r in rules if r.width > r.height), key=lambda r: r.bottom)
-        self._levels = [floor.bottom for floor in self._floors]
+        floors: list[Box] = []
+        level = (rule for rule in rules if rule.width > rule.height)
+        for rule in sorted(level, key=lambda rule: (round(rule.level), rule.left)):
+            last = floors[-1] if floors else Box(inf, inf, inf, inf)
+            if abs(last.level - rule.level) < 1 and last.left <= rule.left < last.right + _HAIRLINE:
+                floors[-1] = last._replace(right=max(last.right, rule.right))
+            else:
+                floors.append(rule)
+        self._floors = sorted(floors, key=lambda floor: floor.level)
+        self._levels = [floor.level for floor in self._floors]
+        self.cell_around = cache(self._cell_around)
 
     def floors(self, low: float, high: float, left: float, right: float) -> list[Box]:
-        """The level rules between two heights that reach into this width."""
+        """Those between two heights that reach into this width, lowest first."""
         level = self._floors[bisect_left(self._levels, low) : bisect_right(self._levels, high)]
         return [floor for floor in level if floor.left < right and left < floor.right]
 
-    def walls_beside(self, piece: Piece) -> list[float]:
-        """Left to right. A double line counts once."""
-        level = piece.baseline + piece.size / 3
-        xs = sorted(wall.left for wall in self.walls if wall.bottom <= level <= wall.top)
-        return [x for n, x in enumerate(xs) if not n or x - xs[n - 1] > 5]
+    def between(self, above: list[Piece], below: list[Piece]) -> list[Box]:
+        """The floors that part two lines. An underline is none."""
+        area = around(above + below)
+        return [
+            floor
+            for floor in self.floors(below[0].level, above[0].level, area.left, area.right)
+            if not any(p.left - 2 < floor.left and floor.right < p.right + 2 for p in above)
+        ]
 
-    def is_in_a_grid(self, piece: Piece) -> bool:
-        xs = self.walls_beside(piece) if self.walls else []
-        if len(xs) < 3 or not xs[0] <= piece.left + 1 < xs[-1]:
-            return False
-        level, across = piece.baseline, (piece.left, piece.right)
-        at = bisect_right(xs, piece.left + 1)
-        # A frame around a table, with a chart's axis beside it, is no grid.
-        neighbours = (xs[n : n + 2] for n in (at - 2, at) if 0 <= n < len(xs) - 1)
-        if not any(self._are_joined(left, right, level) for left, right in neighbours):
-            return False
-        above = self.floors(level, level + _TALLEST_CELL, *across)
-        below = self.floors(level - _TALLEST_CELL, level, *across)
-        return bool(above and below) and above[0].bottom - below[-1].bottom < _TALLEST_CELL
+    def band_around(self, cell: list[Piece], column: tuple[float, float]) -> Box:
+        """From the nearest floor under a cell to the nearest over it, in this column."""
+        x = sum(column) / 2
+        above, below = (
+            self.floors(cell[0].level, inf, x, x),
+            self.floors(-inf, cell[-1].level, x, x),
+        )
+        return Box(x, below[-1].level if below else -1e9, x, above[0].level if above else 1e9)
 
-    def _are_joined(self, left: float, right: float, level: float) -> bool:
-        low, high = level - _TALLEST_CELL, level + _TALLEST_CELL
-        return all(self.floors(low, high, x, x + 1) for x in (left + 4, right - 4))
+    def _cell_around(self, piece: Piece) -> tuple[float, float] | None:
+        """The walls on either side of it, if it is in a ruled grid. A double line counts once."""
+        xs = sorted(x for x, low, _, high in self.walls if low <= piece.level <= high)
+        xs = [x for n, x in enumerate(xs) if not n or x - xs[n - 1] > 5]
+        if not 0 < (at := bisect_right(xs, piece.left + 1)) < len(xs):
+            return None
+        above = self.floors(piece.level, piece.level + _TALLEST_CELL, piece.left, piece.right)
+        below = self.floors(piece.level - _TALLEST_CELL, piece.level, piece.left, piece.right)
+        # A frame is no grid: some wall must meet one of its floors in the middle.
+        ends = [
+            (f.level, max(f.left, xs[0]) + 5, min(f.right, xs[-1]) - 5)
+            for f in above[:2] + below[-2:]
+        ]
+        meets = (
+            a < x < b and low - 2 < y < high + 2
+            for y, a, b in ends
+            for x, low, _, high in self.walls
+        )
+        return (xs[at - 1], xs[at]) if above and below and any(meets) else None

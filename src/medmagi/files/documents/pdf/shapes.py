@@ -1,9 +1,10 @@
 """How alike two drawn glyphs are, with PDFium's own fonts as the models of each character."""
 
 import ctypes
-from contextlib import closing
+import math
 from dataclasses import dataclass
 from functools import cache
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -37,18 +38,16 @@ _PIXELS_AN_EM, _GRID, _MOST_PIXELS = 64, 16, 4_000_000
 class Shape:
     pattern: NDArray[np.float64]
     """Its ink, stretched over a small square and blurred, as a vector of length 1."""
-    place: NDArray[np.float64]
+    place: list[float]
     """Its bottom, top and width, in ems from the baseline."""
 
     def distance(self, models: "tuple[Shape, ...]") -> float:
         """To the nearest. About 0.1 between two fonts' copies of a character."""
-        return min(
-            (
-                float(1 - self.pattern @ each.pattern + 0.5 * abs(self.place - each.place).sum())
-                for each in models
-            ),
-            default=np.inf,
+        apart = (
+            1 - self.pattern @ m.pattern + math.fsum(map(abs, map(sub, self.place, m.place))) / 2
+            for m in models
         )
+        return float(min(apart, default=math.inf))
 
 
 def drawn(
@@ -74,7 +73,7 @@ def drawn(
     pixels = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     pattern = (_blur(pixels.shape[0]) @ pixels @ _blur(pixels.shape[1]).T).ravel()
     pattern -= 0.7 * pattern.mean()
-    place = np.array([ink.bottom - baseline, ink.top - baseline, ink.width]) / size
+    place = [each / size for each in (ink.bottom - baseline, ink.top - baseline, ink.width)]
     return Shape(pattern / np.linalg.norm(pattern), place)
 
 
@@ -101,8 +100,11 @@ def models_of(character: str) -> tuple[Shape, ...]:
     if code := _SYMBOL_CODES.get(character):
         other = _SLANTED if character.isalpha() else _AS_TEX_DRAWS.get(character)
         codes += [(b"Symbol", code, form) for form in (_AS_IT_IS, other) if form]
-    with closing(pdfium.PdfDocument.new()) as document:
-        return tuple(filter(None, (_model(document, *each) for each in codes)))
+    return tuple(filter(None, (_model(_blank_document(), *each) for each in codes)))
+
+
+# Each document loads the standard fonts anew.
+_blank_document = cache(pdfium.PdfDocument.new)
 
 
 def _model(document: pdfium.PdfDocument, face: bytes, code: int, form: Form) -> Shape | None:

@@ -1,256 +1,211 @@
-"""A table's pieces as rows, each cell in its column and under that column's whole heading."""
+"""Gives a table as rows and columns where its page proves them, and otherwise as laid-out text."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
+from math import inf
+from statistics import mean, median
+from unicodedata import east_asian_width
 
-from medmagi.files.documents.pdf.lines import Piece
-from medmagi.files.documents.pdf.paragraphs import on_one_line
+from medmagi.files.documents.pdf.columns import (
+    Extent,
+    Lines,
+    Unproved,
+    columns_of,
+    headings_of,
+    require,
+    ruled_columns,
+    touched,
+)
+from medmagi.files.documents.pdf.lines import FIGURE, around
+from medmagi.files.documents.pdf.paragraphs import finished
+from medmagi.files.documents.pdf.rows import Label, Row, labels_of, rows_of, text_of
 from medmagi.files.documents.pdf.rules import Rules
-from medmagi.files.documents.pdf.stored_rows import ROW_PITCH, runs_on, stored_rows
+from medmagi.text.gaps import LAID_OUT
 
-_FIGURE = re.compile(r"[-−–+<>≤≥~≈]? ?\.?\d(?!\d*% ?C)")
-_SIGNED = re.compile(r"[-−–<>≤≥]\d")
-_TALLEST_HEADING = 7
-_MARGINS_DIFFER = 40
-
-
-@dataclass(frozen=True)
-class Table:
-    rows: list[list[str]]
-    """The first is the headings."""
-    cuts: list[float]
-    has_headings: bool
-    """False where the first row looks like the others."""
-
-    def __str__(self) -> str:
-        rule = [] if self._is_a_list else [["---"] * len(self.rows[0])]
-        rows = [self.rows[0], *rule, *self.rows[1:]]
-        return "\n".join(f"| {' | '.join(c.replace('|', '¦') for c in row)} |" for row in rows)
-
-    @property
-    def begins_with_figures(self) -> bool:
-        return not self.has_headings and any(map(_FIGURE.match, self.rows[0][1:]))
-
-    @property
-    def _is_a_list(self) -> bool:
-        """Two columns that begin as "Dose | 40 mg" have no headings."""
-        return len(self.rows[0]) == 2 and bool(self.rows[0][0]) and self.begins_with_figures
-
-    def continuing(self, earlier: "Table") -> "Table":
-        """Under the headings of the table on the page before, if it is the rest of that one."""
-        if len(self.cuts) != len(earlier.cuts) or self.has_headings or earlier._is_a_list:
-            return self
-        shifts = [a - b for a, b in zip(self.cuts, earlier.cuts, strict=True)]
-        # With no wide headings over them, figures set to the right seem to have moved.
-        slack = _MARGINS_DIFFER * (3 if self.begins_with_figures else 1)
-        if max(map(abs, shifts)) > slack or self.rows[0] == earlier.rows[0]:
-            return self
-        unnamed = list(takewhile(lambda row: not row[0], self.rows))
-        named = [[earlier.rows[-1][0], *row[1:]] for row in unnamed]
-        return replace(self, rows=[earlier.rows[0], *named, *self.rows[len(named) :]])
+_TALLEST_HEADER = 8
+_WORD = re.compile(r"[^\W\d_]{3}|[ぁ-鿿]{2}")
+_NOTE = re.compile(r"^(?:([1-9]) |([*†‡§]) ?)(?=[^\W\d])", re.M)
+_MARK = re.compile(r"(?<!m)\^([1-9])$|(?<![*†‡§])([*†‡§])$")
+_LONGEST_NOTE = 120
 
 
 @dataclass
-class _Line:
-    cells: list[str]
-    first: Piece
-    ruled: list[bool]
-    """For each column, whether a rule parts it from the line above."""
+class Table:
+    ends_its_page: bool
+    layout: str = ""
+    """Its text as it is spaced on the page, if it has no rows."""
+    rows: list[list[str]] = field(default_factory=list)
+    """The first is the headings."""
+    columns: list[Extent] = field(default_factory=list)
+    trail: list[Label] = field(default_factory=list)
+    """The labels of its last row."""
 
-    @property
-    def has_figures(self) -> bool:
-        return any(map(_FIGURE.match, self.cells[1:]))
+    def __str__(self) -> str:
+        rows = [self.rows[0], ["---"] * len(self.rows[0]), *self.rows[1:]] if self.rows else []
+        lines = (f"| {' | '.join(cell.replace('|', '¦') for cell in row)} |" for row in rows)
+        return self.layout or "\n".join(lines)
 
+    def add_notes(self, below: list[str]) -> None:
+        """Puts short notes into the cells that point to them. "10²" may be 10, and note 2."""
+        notes = {}
+        for block in takewhile(_NOTE.match, below):
+            _, *parts = _NOTE.split(block)
+            for digit, sign, words in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+                notes[digit or sign] = " ".join(words.split()).rstrip(".。")
 
-def lines_of(pieces: list[Piece]) -> list[list[Piece]]:
-    lines: list[list[Piece]] = []
-    for piece in sorted(pieces, key=lambda piece: -piece.baseline):
-        if lines and piece.is_level_with(lines[-1][0]):
-            lines[-1].append(piece)
-        else:
-            lines.append([piece])
-    return [sorted(line, key=lambda piece: piece.left) for line in lines]
+        def filled(mark: re.Match[str]) -> str:
+            if (note := notes.get(mark[1] or mark[2])) is None:
+                return mark[0]
+            if len(note) > _LONGEST_NOTE:
+                return mark[2] or f" (note {mark[1]})"
+            return f"{mark[2] or ''} ({note})"
 
-
-def table_of(pieces: list[Piece], cuts: list[float], rules: Rules) -> Table:
-    pieces = [part for piece in pieces for part in _parted(piece, cuts)]
-    stored = stored_rows(pieces, cuts)
-    placed = lines_of(pieces)
-    lines = _lines([*map(lines_of, stored)] if stored else [[each] for each in placed], cuts, rules)
-    is_a_grid = rules.is_in_a_grid(pieces[-1])
-    if not is_a_grid and not stored:
-        _raise_labels(lines)
-    count = _heading_lines(lines, is_a_grid)
-    rows = lines[count:] if stored else [*map(_merged, _rows(lines, count, is_a_grid))]
-    if is_a_grid:
-        _share_merged_cells(rows)
-    fonts = [{piece.font for piece in line} for line in (placed[0], placed[-1])]
-    is_like_the_rest = lines[0].has_figures or not any(line.has_figures for line in lines)
-    has_headings = not is_like_the_rest or fonts[0].isdisjoint(fonts[1])
-    headings = _merged(lines[:count]).cells
-    label = None if has_headings else headings[0]
-    return Table([headings, *_with_row_headings(rows, label)], cuts, has_headings)
+        self.rows = [[_MARK.sub(filled, cell) for cell in row] for row in self.rows]
 
 
-def _lines(groups: list[list[list[Piece]]], cuts: list[float], rules: Rules) -> list[_Line]:
-    """One for each group of printed lines."""
-    pieces = [piece for group in groups for line in group for piece in line]
-    edges = [min(p.left for p in pieces), *cuts, max(p.right for p in pieces)]
-    middles = [(left + right) / 2 for left, right in pairwise(edges)]
-    lines = []
-    for above, own in pairwise([groups[0], *groups]):
-        first = min((line[0] for line in own), key=lambda piece: piece.left)
-        ruled = _ruled(above[0], own[0], middles, rules)
-        lines.append(_merged([_Line(_cells(line, cuts, rules), first, ruled) for line in own]))
-    return lines
+def table_of(lines: Lines, rules: Rules, earlier: Table | None, ends_its_page: bool) -> Table:
+    """`earlier` is a table on the page before, of which this may be the rest."""
+    walls = ruled_columns(lines, rules)
+    for count in [*_header_lengths(lines, rules), 0]:
+        header, body = lines[:count], lines[count:]
+        with suppress(Unproved):
+            columns = walls or columns_of(body, lines)
+            if header:
+                # A column may be empty.
+                bare = [p for p in header[-1] if not touched(p.left, p.right, columns)]
+                columns = sorted(columns + [(p.left, p.right) for p in bare if not walls])
+                headings = headings_of(header, columns, rules, bool(walls))
+            else:
+                headings, columns = _carried(earlier, columns)
+            rows = rows_of(body, columns, rules, bool(walls))
+            goes_on = earlier if earlier and earlier.rows[:1] == [headings] else None
+            if not goes_on:
+                _require_a_header(headings, header, rows, rules, may_go_on=bool(earlier))
+            _require_no_other_header(rows, rules, is_carried=not header)
+            left = min(columns[0][0], *(line[0].left for line in lines))
+            trails = labels_of(rows, left, goes_on.trail if goes_on else [])
+            texts = [[text_of(row.get(n)) for n in range(len(columns))] for row in rows]
+            for row, (*over, (_, own)) in zip(texts, trails, strict=True):
+                row[0] = ": ".join([*(text.rstrip(":：") for _, text in over), own])
+            return Table(ends_its_page, "", [headings, *texts], columns, trails[-1])
+    return Table(ends_its_page, _laid_out(lines, rules))
 
 
-def _parted(piece: Piece, cuts: list[float]) -> Iterator[Piece]:
-    """Cells that stand so close that they were taken for one."""
-    start = 0
-    for end, (a, b) in enumerate(pairwise(piece.words), 1):
-        is_cut = bisect_left(cuts, a.right - 1) < bisect_right(cuts, b.left + piece.size)
-        if is_cut and b.left - a.right > 0.45 * piece.size:
-            yield Piece(piece.words[start:end])
-            start = end
-    yield Piece(piece.words[start:]) if start else piece
+def _header_lengths(lines: Lines, rules: Rules) -> list[int]:
+    """A header ends at a rule across or an open space, and no later than the first row's label."""
+    top, left = dict(enumerate(lines[: _TALLEST_HEADER + 1])), min(line[0].left for line in lines)
+    size = lines[0][0].size
+    second = min((line[1].left for line in lines if line[1:]), default=inf)
+    first = min(line[0].right for line in lines if line[0].left < left + size)
+    labelled = [n for n, line in top.items() if line[0].left < min(second - size, first + 2 * size)]
+    floors = ((n, floor) for n in top if n for floor in rules.between(top[n - 1], top[n]))
+    ruled = [n for n, floor in floors if floor.left < first and second < floor.right]
+    spaced = [n for n in top if n and top[n - 1][0].level - top[n][0].level > 1.45 * size]
+    # The first label may be the heading of the labels.
+    rows = [n for n in labelled[1:] if not top[n][0].runs_on]
+    rows += [n for n in labelled if n and sum(p.is_a_figure for p in top[n][1:]) > len(top[n]) / 3]
+    last = min((n for n in rows if top[n][1:] or n >= min(ruled, default=0)), default=len(top))
+    return sorted(n for n in ({*ruled, *rows} if ruled else {*labelled, *spaced}) if 0 < n <= last)
 
 
-def _cells(line: list[Piece], cuts: list[float], rules: Rules) -> list[str]:
-    """What spans several columns is repeated in each, unless it is the row's own heading."""
-    cells = [""] * (len(cuts) + 1)
-    # A sign, as in "<0.01", may hang out to the left of its column.
-    places = [bisect_right(cuts, p.left + (p.size if _SIGNED.match(p.text) else 1)) for p in line]
-    for piece, own in zip(line, places, strict=True):
-        left, right = _reach(piece, line, rules)
-        first = own if left == piece.left else bisect_right(cuts, left + 1)
-        spanned = range(first, bisect_left(cuts, right - piece.size) + 1)
-        for column in {own, *(n for n in spanned if own and n and n not in places)}:
-            cells[column] = f"{cells[column]} {piece.text}".lstrip()
-    return cells
+def _require_a_header(
+    headings: list[str], header: Lines, rows: list[Row], rules: Rules, may_go_on: bool
+) -> None:
+    """Each column of values has a heading of its own, which is not itself data."""
+    named, of_figures = [*filter(None, headings[1:])], _columns_of_figures(rows)
+    require(len({*named}) == len(named) > 0 and not FIGURE.match(headings[0]))
+    # A second column of labels needs none.
+    require(all(headings[2:]) and (headings[1] or 1 not in of_figures))
+    values = {text_of(cell) for row in rows for n, cell in row.items() if n}
+    forms = {_form(value) for value in values if FIGURE.match(value)}
+    require(values and forms.isdisjoint(map(_form, named)))
+    require(all(sum(_form(p.text) in forms for p in line[1:]) <= len(line) / 2 for line in header))
+    require(all(a[0].level - b[0].level < 3.5 * a[0].size for a, b in pairwise(header)))
+    # Something must set it apart. At the top of a page, a row that was carried over could pass.
+    is_styled, is_ruled = _how_set_apart(header, rows, rules)
+    is_worded = any(not FIGURE.match(headings[n]) and headings[n] not in values for n in of_figures)
+    is_in_a_grid = bool(rules.cell_around(header[0][0])) and not any(map(FIGURE.match, named))
+    signs = is_ruled + is_worded + (is_in_a_grid and len(named) > 1 and not may_go_on)
+    require((is_styled or signs > may_go_on) and (len(rows) > 1 or is_in_a_grid))
 
 
-def _reach(piece: Piece, line: list[Piece], rules: Rules) -> tuple[float, float]:
-    """A merged cell reaches from wall to wall, and a heading as far as the rule below it."""
-    if rules.is_in_a_grid(piece):
-        walls = rules.walls_beside(piece)
-        at = bisect_right(walls, piece.left + 1)
-        reach = [(walls[at - 1] + 1, walls[at])]
-    else:
-        under = rules.floors(piece.baseline - piece.size, piece.baseline, piece.left, piece.right)
-        is_spanner = len(line) < 4 and not _FIGURE.match(piece.text)
-        own = (rule for rule in under if is_spanner and rule.left > line[0].left - 3 * piece.size)
-        reach = [(rule.left + piece.size, rule.right) for rule in own]
-    for left, right in reach:
-        if not any(left < (p.left + p.right) / 2 < right for p in line if p is not piece):
-            return min(left, piece.left), max(right, piece.right)
-    return piece.left, piece.right
-
-
-def _ruled(above: list[Piece], line: list[Piece], middles: list[float], rules: Rules) -> list[bool]:
-    low, high = max(p.box.top - p.size / 4 for p in line), min(p.baseline for p in above)
-    floors = [
-        rule
-        for rule in rules.floors(low, high, middles[0], middles[-1])
-        if not any(p.left - 2 < rule.left and rule.right < p.right + 2 for p in above)  # underline
-    ]
-    return [any(rule.left <= x <= rule.right for rule in floors) for x in middles]
-
-
-def _raise_labels(lines: list[_Line]) -> None:
-    """A row's heading may stand at the middle or foot of its band of lines. It goes to the top."""
-    starts = [n for n, line in enumerate(lines) if n and line.ruled[0]]
-    if len(starts) < 2:
-        drops = (a.first.baseline - b.first.baseline for a, b in pairwise(lines))
-        starts = [n for n, drop in enumerate(drops, 1) if drop > ROW_PITCH * lines[n].first.size]
-    bands = [lines[start:end] for start, end in pairwise([*starts, len(lines)])]
-    named = [[line for line in band if line.cells[0]] for band in bands]
-    if not all(each and all(runs_on(line.cells[0]) for line in each[1:]) for each in named):
-        return
-    for (top, *_), own in zip(bands, named, strict=True):
-        if own[0] is not top:
-            top.first, top.cells[0] = own[0].first, _merged(own).cells[0]
-            for line in own:
-                line.cells[0] = ""
-
-
-def _heading_lines(lines: list[_Line], is_a_grid: bool) -> int:
-    """Down to a rule right across, or to a row with figures or with a heading of its own."""
-    top = lines[: _TALLEST_HEADING + 1]
-    named = next((n for n, line in enumerate(top) if line.cells[0]), 0)
-    if _is_data(top[0]):
-        return 1
-    for n, line in enumerate(top[1:], 1):
-        label = line.cells[0]
-        is_new = label and (line.ruled[0] or not (is_a_grid or runs_on(label)))
-        is_below = all(line.ruled) and (is_a_grid or n > named)
-        if is_below or (n > named and is_new) or (label and _is_data(line)):
-            return n
-    return 1
-
-
-def _is_data(line: _Line) -> bool:
-    return sum(bool(_FIGURE.match(cell)) for cell in line.cells[1:]) * 2 >= len(line.cells) - 1
-
-
-def _rows(lines: list[_Line], start: int, is_a_grid: bool) -> list[list[_Line]]:
-    # Where many rows are ruled off, the rules say which lines are one row.
-    is_ruled = sum(any(line.ruled) for line in lines[2:]) >= max(2 - is_a_grid, len(lines) / 8)
-    rows: list[list[_Line]] = []
-    for line in lines[start:]:
-        if rows and _wraps(rows[-1], line, is_ruled):
-            rows[-1].append(line)
-        else:
-            rows.append([line])
-    return rows
-
-
-def _wraps(row: list[_Line], line: _Line, is_ruled: bool) -> bool:
-    above, label = _merged(row).cells, line.cells[0]
-    pairs = list(zip(above[1:], line.cells[1:], strict=True))
-    stacked = [bool(_FIGURE.match(a) and _FIGURE.match(b)) for a, b in pairs if a and b]
-    if any(line.ruled) or (any(stacked) and (label or sum(stacked) > 1 or not is_ruled)):
-        return False
-    if is_ruled:
-        return not (label and above[0] and line.has_figures and not runs_on(label))
-    is_a_full_row = all(line.cells) and all(above)
-    if is_a_full_row and all(map(runs_on, line.cells)) and not any(map(runs_on, above)):
-        return True
-    return not label or (runs_on(label) and not is_a_full_row)
-
-
-def _merged(lines: list[_Line]) -> _Line:
-    columns = zip(*(line.cells for line in lines), strict=True)
-    return replace(lines[0], cells=[on_one_line([*filter(None, column)]) for column in columns])
-
-
-def _share_merged_cells(rows: list[_Line]) -> None:
-    """Where a rule stops short of a column, the rows on both sides share that cell."""
-    for column in range(len(rows[0].cells) if rows else 0):
-        starts = [
-            n for n, row in enumerate(rows) if not n or row.ruled[column] or not any(row.ruled)
-        ]
-        for start, end in pairwise([*starts, len(rows)]):
-            text = _merged(rows[start:end]).cells[column]
-            for row in rows[start:end]:
-                row.cells[column] = text
-
-
-def _with_row_headings(rows: list[_Line], label: str | None) -> Iterator[list[str]]:
-    """A row with no heading has the one above it. An indented row has its group's too."""
-    group: _Line | None = None
-    # Headings may stand in the middle of their rows, and then it is not known whose a row is.
-    carries = label is not None or bool(rows and rows[0].cells[0])
-    label = label or ""
+def _require_no_other_header(rows: list[Row], rules: Rules, is_carried: bool) -> None:
+    """One among the rows, of this table or of another under it, would rename the columns."""
+    if is_carried and rows[1:] and len(rows[0]) > 1:
+        first = [piece for cell in rows[0].values() for piece in cell]
+        require(not any(_how_set_apart([first], rows[1:], rules)))
+    of_figures = _columns_of_figures(rows)
     for row in rows:
-        own, *values = row.cells
-        if own and group and row.first.left < group.first.left + 0.4 * row.first.size:
-            group = None
-        if own or not carries:
-            label = f"{group.cells[0].rstrip(':：')}: {own}" if group else own
-        if own and not any(values):
-            group = row
-        yield [label, *values]
+        words = {text_of(row[n]) for n in of_figures if n in row}
+        names = [word for word in words if _WORD.search(word)]
+        is_named = names if row is rows[0] else len(names) == len(words) > 1
+        require(not is_named or any(map(FIGURE.match, words)))
+
+
+def _how_set_apart(header: Lines, rows: list[Row], rules: Rules) -> tuple[bool, bool]:
+    """Whether by a font of its own, and whether by a rule that few rows have."""
+    fonts = Counter(cell[0].font for row in rows for n, cell in row.items() if n).most_common(1)
+    is_unusual = [piece.font not in dict(fonts) for line in header for piece in line]
+    cells = [header[-1], *(row[max(row)] for row in rows)]
+    is_ruled, *others = (bool(rules.between(a, b)) for a, b in pairwise(cells))
+    return mean(is_unusual) > 0.5, is_ruled and sum(others) < len(others) / 3
+
+
+def _columns_of_figures(rows: list[Row]) -> set[int]:
+    """At least half of their cells are figures, or signs such as a dash."""
+    cells = [(n, text_of(cell)) for row in rows for n, cell in row.items() if n]
+    figures = Counter(n for n, text in cells if FIGURE.match(text) or not _WORD.search(text))
+    return {n for n, count in Counter(n for n, _ in cells).items() if 2 * figures[n] >= count}
+
+
+def _form(text: str) -> str:
+    return re.sub(r"[-−–<>]?\d[\d.,]*", "0", text).replace(" ", "")
+
+
+def _carried(earlier: Table | None, own: list[Extent]) -> tuple[list[str], list[Extent]]:
+    """The earlier page's headings and columns, if each of these stands under just one of them."""
+    if not earlier or not earlier.rows:
+        raise Unproved
+    # The margins of left and right pages may differ.
+    for shift in (0, own[0][0] - earlier.columns[0][0]):
+        columns = [(left + shift, right + shift) for left, right in earlier.columns]
+        under = [touched(*column, columns) for column in own]
+        if all(len(each) == 1 for each in under) and len({each[0] for each in under}) == len(own):
+            for [n], (left, right) in zip(under, own, strict=True):
+                columns[n] = min(left, columns[n][0]), max(right, columns[n][1])
+            return earlier.rows[0], columns
+    raise Unproved
+
+
+def _laid_out(lines: Lines, rules: Rules) -> str:
+    """What lies wholly to the left of something on the page does so here too, on any line."""
+    pieces = [piece for line in lines for piece in line]
+    area, unit = around(pieces), max(1.0, median(piece.size for piece in pieces) / 2)
+    texts = {piece: finished(piece.text) for piece in pieces}
+    widths = {p: sum(1 + (east_asian_width(c) in "WF") for c in t) for p, t in texts.items()}
+    # From the page's x to a place in the line, stretched wherever a text needs more room.
+    places: dict[float, float] = {}
+    place, last = 0.0, area.left
+    edges = [(p.left, False, p) for p in pieces] + [(p.right + 0.01, True, p) for p in pieces]
+    for x, is_an_end, piece in sorted(edges, key=lambda edge: edge[:2]):
+        place, last = place + (x - last) / unit, x
+        place = max(place, places[piece.left] + widths[piece] + 1) if is_an_end else place
+        places[x] = place
+
+    def at(x: float) -> int:
+        return round(places[min(places, key=lambda known: abs(known - x))])
+
+    drawn = []
+    for above, line in pairwise([lines[0], *lines]):
+        rule = text = ""
+        for floor in sorted(rules.between(above, line)):
+            rule = rule.ljust(at(floor.left) + bool(rule)).ljust(at(floor.right) - 1, "-")
+        end = -2
+        for piece in line:
+            start = max(round(places[piece.left]), end + 2)
+            text, end = text + " " * (start - max(end, 0)) + texts[piece], start + widths[piece]
+        drawn += [rule.rstrip()] * ("---" in rule) + [text]
+    return "\n".join(f"{LAID_OUT} {line}" for line in drawn)

@@ -3,10 +3,10 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import groupby, pairwise
 from typing import Any
 
-import numpy as np
 import pypdfium2 as pdfium
 
 from medmagi.files.documents.pdf.drawing import Colour, Drawing, fill_colour
@@ -25,7 +25,13 @@ def shown(
     words: list[Word], page: pdfium.PdfPage, layer: TextLayer, drawing: Drawing
 ) -> list[Word]:
     frame = Box(*page.get_bbox())
-    words = [word for word in words if frame.holds_middle_of(word.on_page)]
+    left, low, right, high = frame
+    words = [
+        w
+        for w in words
+        if (not w.run.angle and left < w.left < w.right < right and low < w.baseline < high - 20)
+        or frame.holds_middle_of(w.on_page)
+    ]
     if suspects := set(_suspects(words, drawing, frame)):
         is_unseen = _unseen_test(
             page, [*(run.handle for run in suspects), *_copies(words, drawing)]
@@ -37,35 +43,34 @@ def shown(
 def _suspects(words: list[Word], drawing: Drawing, frame: Box) -> Iterator[Run]:
     """Drawing a page is slow, so it is done only for text that something may hide."""
     covers, pictures = drawing.covers, drawing.pictures
-    edges = np.array([(c.box.left, c.box.bottom, -c.box.right, -c.box.top) for c in covers])
+    at_level = cache(
+        lambda low, high: [c for c in covers if c.box.bottom < high and low < c.box.top]
+    )
     scans = [box for box in pictures if box.width * box.height > frame.width * frame.height / 2]
     for run, group in groupby(words, lambda word: word.run):
         if not run.handle:
             continue
         first, *rest = group
-        box = first.box._replace(right=rest[-1].right) if rest else first.box
-        box = box._replace(bottom=first.baseline, top=box.top - run.size / 4).turned(-run.angle)
-        near = (
-            [covers[n] for n in np.flatnonzero((edges < _reversed(box)).all(1))] if covers else []
-        )
+        right, high = (rest or [first])[-1].right, first.baseline + 0.55 * run.size
+        box = Box(first.left, first.baseline, right, high).turned(-run.angle)
+        near = [
+            c
+            for c in at_level(box.bottom, box.top)
+            if c.box.left < box.right and box.left < c.box.right
+        ]
         order, colour = drawing.texts.get(bytes(run.handle), (0,))[0], fill_colour(run.handle)
         mode = raw.FPDFTextObj_GetTextRenderMode(run.handle)
         is_unpainted = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or not colour[3]
         # A scan's text layer lies unpainted on its picture, or under it.
-        if any(each.holds_middle_of(box) for each in (pictures if is_unpainted else ())):
+        if is_unpainted and any(each.holds_middle_of(box) for each in pictures):
             continue
         over = [cover for cover in near if cover.order > order]
         if over and all(cover.box in scans for cover in over):
             continue
-        ground = next((cover.colour for cover in reversed(near)), None) or _PAPER
-        blends = max(abs(a - b) for a, b in zip(colour[:3], ground, strict=False)) <= _FAINTEST
+        ground = (near and near[-1].colour) or _PAPER
+        blends = all(abs(colour[n] - ground[n]) <= _FAINTEST for n in range(3))
         if over or is_unpainted or blends or _is_on_a_layer(run):
             yield run
-
-
-def _reversed(box: Box) -> tuple[float, float, float, float]:
-    """A box that meets this one has edges that are all less, with its right and top negated."""
-    return box.right, box.top, -box.left, -box.bottom
 
 
 def _is_on_a_layer(run: Run) -> bool:
@@ -106,15 +111,19 @@ def _unseen_test(page: pdfium.PdfPage, suspects: list[Any]) -> Callable[[Word], 
 
 
 def _unstruck(words: list[Word], layer: TextLayer, rules: list[Box]) -> list[Word]:
-    flat = sorted((rule for rule in rules if rule.width > rule.height), key=_level)
-    levels = list(map(_level, flat))
+    flat = sorted((rule for rule in rules if rule.width > rule.height), key=lambda rule: rule.level)
+    levels = [rule.level for rule in flat]
+
+    @cache
+    def level_with(baseline: float, size: float) -> list[Box]:
+        low, high = (baseline + share * size for share in _STRIKE)
+        near = flat[bisect_left(levels, low) : bisect_right(levels, high)]
+        # A letter that is drawn as shapes over its text has bars of its own.
+        return [rule for rule in near if rule.width > 0.48 * size]
 
     def through(word: Word) -> list[Box]:
-        low, high = (word.baseline + share * word.run.size for share in _STRIKE)
-        near = [] if word.run.angle else flat[bisect_left(levels, low) : bisect_right(levels, high)]
-        # A letter that is drawn as shapes over its text has bars of its own.
-        long = (rule for rule in near if rule.width > 0.48 * word.run.size)
-        return [rule for rule in long if rule.left < word.right and word.left < rule.right]
+        near = [] if word.run.angle else level_with(word.baseline, word.run.size)
+        return near and [rule for rule in near if rule.left < word.right and word.left < rule.right]
 
     def is_struck(word: Word) -> bool:
         slack = 0.3 * min(word.run.size, word.right - word.left)
@@ -126,17 +135,13 @@ def _unstruck(words: list[Word], layer: TextLayer, rules: list[Box]) -> list[Wor
     if not flat:
         return words
     kept = _without(words, layer, lambda word: bool(through(word)), is_struck)
-    for word, following in pairwise(kept):
+    for word, following in pairwise(kept if kept != words else ()):
         # The room that struck words leave in a line would pass for a gap between two columns.
         gap = replace(word, left=word.right, right=following.left)
         is_wide = following.baseline == word.baseline and gap.right - gap.left > word.run.size / 2
         if is_wide and is_struck(replace(gap, left=gap.left + 1, right=gap.right - 1)):
             word.right = following.left - word.run.size / 4
     return kept
-
-
-def _level(rule: Box) -> float:
-    return (rule.bottom + rule.top) / 2
 
 
 def _without(

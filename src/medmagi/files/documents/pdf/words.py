@@ -4,22 +4,30 @@ import ctypes
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
+
+from medmagi.text.gaps import UNKNOWN
 
 raw = pdfium.raw
 
 LINE_HYPHEN = "\x02"
 """How PDFium writes a hyphen at the end of a line."""
-UNKNOWN = "\ufffd"
 _SPACES = r" \t\r\n\xa0\u2000-\u200a\u3000"
 _WORD = re.compile(rf"([{_SPACES}]*)([^{_SPACES}{LINE_HYPHEN}]+{LINE_HYPHEN}?)")
 # As shares of the type's size, above and below the baseline.
 _ASCENT, _DESCENT = 0.8, 0.2
+# These are called for every word, and are twice as fast with bare addresses.
+_ADDRESS, _INT = ctypes.c_size_t, ctypes.c_int
+_OBJECT_AT = ctypes.cast(raw.FPDFText_GetTextObject, ctypes.PYFUNCTYPE(_ADDRESS, _ADDRESS, _INT))
+_BOX_AT = ctypes.cast(
+    raw.FPDFText_GetLooseCharBox, ctypes.PYFUNCTYPE(_INT, _ADDRESS, _INT, _ADDRESS)
+)
 _COMBINING = dict(zip("´`¨ˆ˜˚ˇ¸", "\u0301\u0300\u0308\u0302\u0303\u030a\u030c\u0327", strict=True))
 _ACCENT = re.compile(f"[{''.join(_COMBINING)}]")
 
@@ -38,13 +46,9 @@ class Box(NamedTuple):
     def height(self) -> float:
         return self.top - self.bottom
 
-    def meets(self, other: "Box") -> bool:
-        return (
-            self.left < other.right
-            and other.left < self.right
-            and self.bottom < other.top
-            and other.bottom < self.top
-        )
+    @property
+    def level(self) -> float:
+        return (self.bottom + self.top) / 2
 
     def holds_middle_of(self, other: "Box") -> bool:
         x, y = (other.left + other.right) / 2, (other.bottom + other.top) / 2
@@ -88,11 +92,13 @@ class Word:
     """What PDFium takes to stand before it: nothing, a space or a line break."""
     start: int = -1
     """The index of its first character in the text layer."""
+    rank: int = 0
+    """Its place in the order of storage, once it is in a line."""
 
     @property
     def box(self) -> Box:
-        low, high = (self.baseline + self.run.size * share for share in (-_DESCENT, _ASCENT))
-        return Box(self.left, low, self.right, high)
+        level, size = self.baseline, self.run.size
+        return Box(self.left, level - _DESCENT * size, self.right, level + _ASCENT * size)
 
     @property
     def on_page(self) -> Box:
@@ -103,15 +109,29 @@ class TextLayer:
     def __init__(self, characters: pdfium.PdfTextPage) -> None:
         self._characters, self._handle = characters, characters.raw
         self._rect, self._x, self._y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-        self._runs: dict[bytes, tuple[Run, float]] = {}
+        address = ctypes.addressof(self._handle.contents)
+        self._object: Callable[[int], int] = partial(_OBJECT_AT, address)
+        self._measure = partial(_BOX_AT, address)
+        self._runs: dict[int, tuple[Run, float]] = {}
         self._fonts: dict[bytes, str] = {}
 
     def words(self) -> list[Word]:
         """In stored order. A word that changes its font or height is several, with no space."""
         words: list[Word] = []
+        own = -1
         for found in _WORD.finditer(self._text()):
-            start, end = found.span(2)
-            words += self._pieces(found[2], start, end - 1, found[1])
+            (first, end), (space, text) = found.span(2), found.groups()
+            before, own = own, self._object(end - 1)
+            if before != own and self._object(first) != own:
+                for key, group in groupby(range(first, end), self._object):
+                    a, b = (places := list(group))[0], places[-1]
+                    words.append(self._word(text[a - first : b + 1 - first], a, b, key, space))
+                    space = ""
+                continue
+            word = self._word(text, first, end - 1, own, space)
+            # Two cells can be stored with no space between them.
+            is_one = word.right - word.left < 1.3 * word.run.size * len(text)
+            words += [word] if is_one else self.letters(word)
         return words
 
     def letters(self, word: Word) -> list[Word]:
@@ -150,37 +170,20 @@ class TextLayer:
     def _hyphen(self, found: re.Match[str]) -> str:
         return LINE_HYPHEN if raw.FPDFText_IsHyphen(self._handle, found.start()) else "\0"
 
-    def _object(self, index: int) -> bytes:
-        return bytes(raw.FPDFText_GetTextObject(self._handle, index))
-
-    def _pieces(self, text: str, first: int, last: int, space: str) -> Iterator[Word]:
-        own = self._object(first)
-        if first == last or own == self._object(last):
-            word = self._word(text, first, last, own, space)
-            # Two cells can be stored with no space between them.
-            if word.right - word.left < 1.3 * word.run.size * len(text) or first == last:
-                yield word
-            else:
-                yield from self.letters(word)
-            return
-        start = first
-        for index in range(first + 1, last + 2):
-            if (following := index <= last and self._object(index)) != own:
-                yield self._word(text[start - first : index - first], start, index - 1, own, space)
-                start, own, space = index, following or b"", ""
-
-    def _word(self, text: str, first: int, last: int, key: bytes, space: str) -> Word:
+    def _word(self, text: str, first: int, last: int, key: int, space: str) -> Word:
         run, baseline = self._runs.get(key) or self._runs.setdefault(key, self._run(first))
-        rect = self._rect
-        raw.FPDFText_GetLooseCharBox(self._handle, first, rect)
-        if not run.angle:
+        if run.angle:
+            left, right = (
+                self._loose(first).turned(run.angle).left,
+                self._loose(last).turned(run.angle).right,
+            )
+        else:
+            rect, into = self._rect, ctypes.addressof(self._rect)
+            self._measure(first, into)
             left = rect.left
-            raw.FPDFText_GetLooseCharBox(self._handle, last, rect)
-            return Word(text, left, max(left, rect.right), baseline, run, space, first)
-        left = Box(rect.left, rect.bottom, rect.right, rect.top).turned(run.angle).left
-        raw.FPDFText_GetLooseCharBox(self._handle, last, rect)
-        right = Box(rect.left, rect.bottom, rect.right, rect.top).turned(run.angle).right
-        return Word(text, left, max(left, right), baseline, run, space, first)
+            self._measure(last, into)
+            right = rect.right
+        return Word(text, left, right if right > left else left, baseline, run, space, first)
 
     def _run(self, index: int) -> tuple[Run, float]:
         handle, matrix = raw.FPDFText_GetTextObject(self._handle, index), raw.FS_MATRIX()
@@ -212,7 +215,7 @@ class TextLayer:
 
 def with_accents_placed(words: list[Word], layer: TextLayer) -> list[Word]:
     changes: dict[int, str] = {}
-    for word in (each for each in words if not each.text.isalnum() and each.run.handle):
+    for word in (each for each in words if _ACCENT.search(each.text) and each.run.handle):
         for found in _ACCENT.finditer(word.text):
             if host := _letter_under(word, found.start(), words, layer):
                 changes[word.start + found.start()] = ""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from medmagi.files.documents.prose.unmarked_headings import PAGE_BREAK
+from medmagi.files.documents.prose.guessed_headings import PAGE_BREAK
 
 _HEADING = re.compile(
     r"(?i)\W*(?:[\dIVX]{1,3}\W*)?(?:references?(?: and notes| list| cited)?|bibliography"

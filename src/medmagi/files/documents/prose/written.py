@@ -5,8 +5,8 @@ from typing import Any
 from medmagi.files.documents.entries import document_from
 from medmagi.files.documents.prose.bibliography import without_reference_lists
 from medmagi.files.documents.prose.dates import date_of
+from medmagi.files.documents.prose.guessed_headings import with_headings_marked
 from medmagi.files.documents.prose.tickboxes import as_ticked
-from medmagi.files.documents.prose.unmarked_headings import with_headings_marked
 from medmagi.results import Document
 
 

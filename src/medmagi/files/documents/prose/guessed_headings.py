@@ -1,10 +1,11 @@
-"""Headings with no mark of their own: a short line above prose or a list."""
+"""Guesses the headings that have no mark of their own: a short line above prose or a list."""
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 
 from medmagi.core.language import JAPANESE_LETTERS
-from medmagi.text.headings import LOOSE, NAMES_A_GROUP
+from medmagi.text.headings import CLOSING, LOOSE, NAMES_A_GROUP
 from medmagi.text.relevance import gives_an_amount
 
 PAGE_BREAK = "\ufdd0"
@@ -28,6 +29,7 @@ _PART = re.compile(
 )
 # More short lines in a row than this are a list.
 _MOST_IN_A_ROW = 2
+_LONGEST_HEADING = 60
 
 
 def with_headings_marked(text: str) -> str:
@@ -51,7 +53,34 @@ def with_headings_marked(text: str) -> str:
         for n in run:
             level = 1 if n == 0 and _is_a_title(shown[0], len(run) > 1) else LOOSE
             lines[filled[n]] = f"{'#' * level} {shown[n]}"
-    return _with_a_papers_parts("\n".join(lines))
+    return _with_a_papers_parts("\n".join(_with_guesses_closed(lines)))
+
+
+def _with_guesses_closed(lines: list[str]) -> Iterator[str]:
+    """A guessed heading holds only up to a line that may be the next one, though it was missed."""
+    heading, last, is_first = "", "", True
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        if line.startswith("#"):
+            heading, is_first = line * line.startswith(f"{'#' * LOOSE} "), True
+        elif heading and (text := line.strip(f" \t\u3000{PAGE_BREAK}")):
+            opens_a_block = not is_first and (not last.strip() or _ends_a_block(last))
+            if opens_a_block and _may_be_a_heading(text, following, heading):
+                heading = ""
+                yield f"\n{CLOSING}\n"
+            is_first = False
+        last = line
+        yield line
+
+
+def _may_be_a_heading(line: str, following: str, heading: str) -> bool:
+    """It is short and has no stop, or it turns to another group of patients."""
+    ours, theirs = (NAMES_A_GROUP.search(text) for text in (heading, line[:_LONGEST_HEADING]))
+    if ours and theirs and ours[0][:5].lower() != theirs[0][:5].lower() and line[0] not in "|│":
+        return True
+    is_short = len(line) < _LONGEST_HEADING and not _BULLET.match(line) and line[0] not in "│[…"
+    is_open = not _STOP.search(line) and not line.endswith("…") and not following[:1].islower()
+    # A line with a colon stays with what it leads into.
+    return is_short and is_open and not gives_an_amount(line) and not line.endswith((":", "："))
 
 
 def _with_a_papers_parts(text: str) -> str:

@@ -1,4 +1,4 @@
-"""HTML or JATS as plain paragraphs, with Markdown's marks for headings, lists and table rows."""
+"""HTML, JATS or a label's XML as paragraphs, with Markdown's marks for headings, lists and rows."""
 
 import re
 import unicodedata
@@ -10,17 +10,26 @@ from lxml import etree
 from medmagi.files.documents.markup import (
     from_symbol_codes,
     from_symbol_font,
+    from_tex,
     inline,
     lowered,
     raised,
 )
+from medmagi.text.gaps import GAP, PICTURE, PICTURED_TABLE, gap
 
 # Not prose, or withdrawn by its writer. Ruby text would run into the word that it glosses.
 _UNREAD = {
-    *("head", "title", "script", "style", "template", "noscript", "svg", "nav", "button", "select"),
-    *("iframe", "rt", "rp", "del", "s", "strike"),
-    *("object-id", "ref-list", "supplementary-material", "tex-math"),
+    *("head", "title", "script", "style", "template", "noscript", "nav", "button", "datalist"),
+    *("rt", "rp", "del", "s", "strike", "object-id", "ref-list", "supplementary-material"),
 }
+_PICTURES = {"img", "svg", "canvas", "graphic", "inline-graphic", "renderMultiMedia"}
+# These show nothing when they are empty. Any other empty element may stand for something.
+_MAY_BE_EMPTY = {
+    *("a", "span", "i", "b", "em", "strong", "font", "ins", "meta", "link", "source", "track"),
+    *("col", "colgroup", "thead", "tbody", "tfoot", "area", "map", "param", "option", "textarea"),
+    *("xref", "target", "time", "html", "body", "base"),
+}
+_SAYS_NOTHING = re.compile(r"id|class|style|role|lang|tabindex|data-.*|aria-.*")
 _BLOCKS = {
     *("p", "div", "section", "article", "main", "header", "footer", "aside", "blockquote", "pre"),
     *("ul", "ol", "dl", "dt", "dd", "figure", "figcaption", "form", "fieldset", "hr", "address"),
@@ -60,8 +69,12 @@ def prose_of(root: Any) -> str:
             continue
         text = _shaped(element, _role(element, classes), "".join(open_texts.pop()), cells)
         open_texts[-1] += [text, "" if element is root else element.tail or ""]
-    blocks = map(_tidied, "".join(open_texts[0]).split(_BREAK))
-    return from_symbol_codes("\n\n".join(block for block in blocks if block.strip("#-| ")))
+    tidied = map(_tidied, "".join(open_texts[0]).split(_BREAK))
+    blocks = [block for block in tidied if block.strip("#-|_ ")]
+    # A logo may stand above the title, which must come first.
+    start = next((n for n, block in enumerate(blocks) if GAP.sub("", block).strip("- ")), 0)
+    start *= "".join(blocks[start : start + 1]).startswith("#")
+    return from_symbol_codes("\n\n".join(blocks[start:] + blocks[:start]))
 
 
 def _tidied(text: str) -> str:
@@ -97,6 +110,10 @@ def _role(element: Any, classes: dict[str, str]) -> str:
     if tag == "title" and parent is not None and parent.tag in ("sec", "abstract", "caption"):
         depth = sum(1 for _ in parent.iterancestors("sec"))
         return f"h{min(2 + depth, 5)}" if parent.tag != "caption" else "p"
+    if tag == "script" and element.get("type", "").startswith("math/tex"):
+        return "tex-math"
+    if tag in _PICTURES and (element.get("aria-hidden") == "true" or element.get("width") == "1"):
+        return "del"  # an icon or a spacer
     if not element.attrib or tag == "script":
         return tag
     style = element.get("style", "")
@@ -128,7 +145,11 @@ def _shaped(element: Any, role: str, text: str, cells: dict[Any, str]) -> str:
     if re.fullmatch("h[1-6]", role):
         return f"{_BREAK}{'#' * int(role[1])} {text.replace(_BREAK, ' ')}{_BREAK}"
     if role in _ITEMS:
-        return f"{_BREAK}- {text.strip().lstrip(_BREAK)}{_BREAK}"
+        text = text.strip().lstrip(_BREAK)
+        # A label of its own, such as "Week 1:", is part of what the item says.
+        if len(element) and element[0].tag in ("label", "caption"):
+            text = re.sub(rf"{_BREAK}[\s{_BREAK}]*", " ", text, count=1).lstrip("•·- ")
+        return f"{_BREAK}- {text}{_BREAK}"
     if role in _BLOCKS:
         # A table's footnote may begin with #, and is no heading.
         return f"{_BREAK}{re.sub('^ *#(?= |$)', '♯', text)}{_BREAK}"
@@ -149,11 +170,46 @@ def _inline(element: Any, role: str, text: str) -> str:
             return from_symbol_font(text)
         case "u":
             return text.translate(_UNDERLINED) if text.strip() in ("<", ">", "+") else text
-        case "img":
-            return sign if (sign := element.get("alt", "").strip()) in _PICTURED_SIGNS else ""
         case "math":
             return inline(element)
-    return text
+        case "tex-math":
+            return from_tex(text)
+    return _embedded(element, role, text)
+
+
+def _embedded(element: Any, role: str, text: str) -> str:
+    """What an element shows that is not its text: a field's value, or a gap."""
+    if role in _PICTURES:
+        sign = element.get("alt", "").strip()
+        is_a_table = (
+            element.getparent().tag == "table-wrap" and element.getparent().find("table") is None
+        )
+        return sign if sign in _PICTURED_SIGNS else PICTURED_TABLE if is_a_table else PICTURE
+    if role == "alternatives":
+        forms = sorted(
+            map(prose_of, element), key=lambda form: (GAP.search(form) is not None, not form)
+        )
+        return forms[0].replace("\n\n", _BREAK) if forms else ""
+    if role == "select":
+        chosen = element.xpath(".//option[@selected]") or element.xpath("(.//option)[1]")
+        return ", ".join("".join(option.itertext()) for option in chosen)
+    if role == "input":
+        kind = element.get("type", "text").lower()
+        if kind in ("checkbox", "radio"):
+            return "☐" if element.get("checked") is None else "☒"
+        is_a_field = kind not in (
+            "hidden",
+            "password",
+            "submit",
+            "reset",
+            "button",
+            "image",
+            "search",
+        )
+        return (element.get("value") or "___") if is_a_field else ""
+    is_bare = role in _MAY_BE_EMPTY or all(map(_SAYS_NOTHING.fullmatch, element.attrib))
+    is_opaque = role in ("iframe", "object") or not (text.strip() or is_bare or len(element))
+    return gap(re.sub(r"[^\w:-]", "", role)[:40]) if is_opaque else text
 
 
 def _holds_data(table: Any, cells: dict[Any, str]) -> bool:

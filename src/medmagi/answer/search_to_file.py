@@ -61,7 +61,9 @@ def _write(out: Path, spool: Spool, downloads: "list[_Download]", writer: Writer
     def records() -> Iterator[Record]:
         for download in downloads:
             stamp = download.stamp
-            yield from (stamped(spool[index], stamp, style) for index in download.seen.values())
+            yield from (
+                stamped(spool.record(index), stamp, style) for index in download.seen.values()
+            )
 
     write_records(out, records, repeat({}, len(spool)), [] if len(spool) else HIT_COLUMNS, writer)
 

@@ -1,4 +1,4 @@
-"""Reads the records of a screening once, and keeps them on disk.
+"""Reads the records of a review's files once, and keeps them on disk.
 
 A run may take all night. It works from this copy, so memory stays small and nothing is mixed up
 if a file is changed meanwhile.
@@ -12,7 +12,7 @@ from pathlib import Path
 from medmagi.batch.plan import digest
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.reading import read_records
+from medmagi.files.citations.reading import NamedColumns, read_records
 from medmagi.files.citations.record import Record, cut_off
 from medmagi.files.citations.searches import SearchStamp, stamp_of
 from medmagi.files.citations.spool import Spool
@@ -49,16 +49,42 @@ class Card:
     """Names the record by its content, wherever it stands in whichever file."""
 
 
-class RecordStore:
+class SpooledExports(Spool):
+    """The records of several files, and what a review reports about where they came from."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.databases: Counter[str] = Counter()
+        self.searches: dict[SearchStamp, None] = {}
+        self.notes: list[str] = []
+
+    def read(
+        self, path: Path, shown: str, wanted: NamedColumns, encoding: str | None
+    ) -> Iterator[Record]:
+        for record in read_records(path, wanted, encoding):
+            if len(self) == RECORDS:
+                raise InputError(
+                    say("There are over {most:,} records. Screen them in parts.", most=RECORDS)
+                )
+            self.append(record)
+            if record.is_cut_off:
+                self.notes.append(cut_off(shown, record.line))
+            if stamp := stamp_of(record):
+                self.searches[stamp] = None
+            database = stamp.database if stamp else record.database or path.name
+            self.databases[whole_characters(database)] += 1
+            yield record
+
+
+class RecordStore(SpooledExports):
+    """Those of a screening, with a card for each."""
+
     def __init__(self, request: ScreenRequest, encoding: str | None) -> None:
+        super().__init__()
         self._request = request
-        self._spool = Spool()
         self._copies: Counter[str] = Counter()
         self.cards: list[Card] = []
         self.files: list[FileRead] = []
-        self.databases: Counter[str] = Counter()
-        self.notes: list[str] = []
-        self.searches: dict[SearchStamp, None] = {}
         try:
             self.fingerprint = digest(t for p in request.files for t in self._load(p, encoding))
             self._check_named_columns()
@@ -66,12 +92,6 @@ class RecordStore:
             self.close()
             raise
         self._copies.clear()
-
-    def close(self) -> None:
-        self._spool.close()
-
-    def record(self, index: int) -> Record:
-        return self._spool[index]
 
     def title_of(self, index: int) -> str:
         record = self.record(index)
@@ -95,24 +115,13 @@ class RecordStore:
             yield _key(replace(self.record(index), pmid=""), card.normalized.within, copies)
 
     def _load(self, path: Path, encoding: str | None) -> Iterator[str]:
-        before, formats = len(self.cards), {}
-        for record in read_records(path, self._request.wanted, encoding):
-            if len(self.cards) == RECORDS:
-                raise InputError(
-                    say("There are over {most:,} records. Screen them in parts.", most=RECORDS)
-                )
+        before, formats, name = len(self), {}, self._request.shown(path)
+        for record in self.read(path, name, self._request.wanted, encoding):
             formats[record.format] = True
             text = self.text_of(record)
             self.cards.append(self._card(path, record, text))
-            self._spool.append(record)
-            if record.is_cut_off:
-                self.notes.append(cut_off(self._request.shown(path), record.line))
-            if stamp := stamp_of(record):
-                self.searches[stamp] = None
-            self.databases[stamp.database if stamp else record.database or path.name] += 1
             yield text
-        count = len(self.cards) - before
-        name = self._request.shown(path)
+        count = len(self) - before
         self.files.append(FileRead(path=name, format="+".join(formats), records=count))
 
     def _card(self, path: Path, record: Record, text: str) -> Card:

@@ -26,6 +26,10 @@ _OPENINGS: dict[Format, str] = {
     "refworks": r"RT \w.*\n[A-Z][A-Z\d] |(?i:refworks export tagged format)",
     "bibtex": r"@\w+ *[{(](?:[^\n,]*,)?\s*[\w-]+\s*=",
 }
+_XML_ROOTS: dict[bytes, Format] = {
+    b"records": "endnote xml",
+    b"Trials_downloaded_from_ICTRP": "ictrp xml",
+}
 _LINE_READERS: dict[Format, Callable[[Iterable[str]], Iterator[Record]]] = {
     "ris": read_ris,
     "wos": dialects.read_web_of_science,
@@ -36,28 +40,32 @@ _LINE_READERS: dict[Format, Callable[[Iterable[str]], Iterator[Record]]] = {
 
 def read_records(path: Path, wanted: NamedColumns, encoding: str | None = None) -> Iterator[Record]:
     """Raises InputError for a file that holds none."""
-    kind = export_format(path, encoding)
     record = None
-    for record in read_as(kind, path, encoding) if kind else read_rows(path, wanted, encoding):
-        if kind:
+    for record in read_as(export_format(path, encoding), path, wanted, encoding):
+        if record.tags:
             record.named.update((name, _tag_text(record, name)) for name in wanted.others)
         yield record
     if record is None:
         raise InputError(say("{path} has a header but no records. Check the export.", path=path))
 
 
-def read_as(kind: Format, path: Path, encoding: str | None) -> Iterator[Record]:
-    if kind == "bibtex":
+def read_as(
+    kind: Format | None, path: Path, wanted: NamedColumns, encoding: str | None
+) -> Iterator[Record]:
+    """The readers that need a large library are imported when a file calls for one."""
+    if kind is None:
+        yield from read_rows(path, wanted, encoding)
+    elif kind in _LINE_READERS:
+        with record_lines(path, encoding) as lines:
+            yield from _LINE_READERS[kind](lines)
+    elif kind == "bibtex":
         from medmagi.files.citations.bibtex import read_bibtex
 
         yield from read_bibtex(path, encoding)
-    elif kind == "endnote xml":
-        from medmagi.files.citations.xml_exports import read_endnote_xml
-
-        yield from read_endnote_xml(path)
     else:
-        with record_lines(path, encoding) as lines:
-            yield from _LINE_READERS[kind](lines)
+        from medmagi.files.citations.xml_exports import read_endnote_xml, read_ictrp
+
+        yield from read_ictrp(path, wanted) if kind == "ictrp xml" else read_endnote_xml(path)
 
 
 def _tag_text(record: Record, name: str) -> str:
@@ -66,17 +74,18 @@ def _tag_text(record: Record, name: str) -> str:
     return next((text for tag, text in cells + record.tags if name_key(tag) == name_key(name)), "")
 
 
-def is_endnote_xml(path: Path) -> bool:
+def xml_format(path: Path) -> Format | None:
     start = read_bytes(path, 2000).replace(b"\0", b"")
-    return re.match(rb"\W*?(?:<\?xml[^>]*>\s*)?(?:<xml>\s*)?<records>", start) is not None
+    root = re.match(rb"\W*?(?:<\?xml[^>]*>\s*)?(?:<xml>\s*)?<(\w+)[ >]", start)
+    return _XML_ROOTS.get(root[1]) if root else None
 
 
 def export_format(path: Path, encoding: str | None) -> Format | None:
     """None for a table. "ris" stands for nbib too, since a file may hold some of each."""
     if is_workbook(path):
         return None
-    if is_endnote_xml(path):
-        return "endnote xml"
+    if kind := xml_format(path):
+        return kind
     with record_lines(path, encoding) as lines:
         top = [line[:1000] for line in islice(lines, _START_WITHIN_LINES)]
     return opening_format(top, _BANNER_LINES) or ("ris" if is_ris(top) else None)

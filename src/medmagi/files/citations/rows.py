@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from pathlib import Path
@@ -19,7 +18,6 @@ from medmagi.files.citations.fields import (
 from medmagi.files.citations.record import Format, Record, page_range
 from medmagi.files.tables.opening import is_workbook, open_table
 from medmagi.files.tables.rows import Column, Row, Table, is_blank, name_key
-from medmagi.files.textfile import read_bytes
 
 # Embase: "Cancer (2004) 102:4 (253-258)." PubMed: "Cancer. 2004 Aug;102(4):253-8."
 # Ovid: "Cancer. 102(4):253-8, 2004 Aug." or, from Embase, "Cancer. 102(4) (pp 253-258), 2004."
@@ -65,24 +63,12 @@ def read_rows(path: Path, wanted: NamedColumns, encoding: str | None) -> Iterato
     # Not "Author" or "Date", which the rows above a header often hold too.
     names = [*wanted.names_of("title"), *wanted.names_of("abstract")]
     header = [*(names if wanted.needs_abstract or wanted.title_fix else ()), *wanted.others]
-    opened: AbstractContextManager[Table]
-    if is_ictrp := not is_workbook(path) and is_ictrp_xml(path):
-        from medmagi.files.citations.xml_exports import ictrp_table
-
-        opened = nullcontext(ictrp_table(path))
-    else:
-        opened = open_table(path, header, encoding)
-    with opened as table:
+    with open_table(path, header, encoding) as table:
         kind: Format = "xlsx" if is_workbook(path) else "csv" if table.has_header else "jsonl"
-        yield from _records(table, "ictrp xml" if is_ictrp else kind, wanted)
+        yield from records_in(table, kind, wanted)
 
 
-def is_ictrp_xml(path: Path) -> bool:
-    start = read_bytes(path, 2000).replace(b"\0", b"")
-    return re.match(rb"\W*?(?:<\?xml[^>]*>\s*)?<Trials_downloaded_from_ICTRP", start) is not None
-
-
-def _records(table: Table, kind: Format, wanted: NamedColumns) -> Iterator[Record]:
+def records_in(table: Table, kind: Format, wanted: NamedColumns) -> Iterator[Record]:
     named = {
         name: table.require(
             repr(name), name, fix=say("Give one of them to {option}.", option=option)
@@ -98,8 +84,8 @@ def _records(table: Table, kind: Format, wanted: NamedColumns) -> Iterator[Recor
     # A user's own "Source" may be anything. Beside these, it is where the paper appeared.
     names_a_journal = bool(_find(table, _OF_A_JOURNAL))
     blank = dict.fromkeys(table.columns if table.has_header else ())
-    were_whole = False  # some programs leave out each row's last empty cells
-    for number, (row, following) in enumerate(pairwise(chain(table.rows, [None]))):
+    were_whole = True  # some programs leave out each row's last empty cells
+    for row, following in pairwise(chain(table.rows, [None])):
         assert row
         texts = {name: row.text(columns) for name, columns in named.items()}
         cited = _citation_in(row, parts, names_a_journal)
@@ -107,7 +93,7 @@ def _records(table: Table, kind: Format, wanted: NamedColumns) -> Iterator[Recor
             cited |= _registration_in(row, registry, cited)
         is_whole = len(row.cells) >= len(table.columns)
         is_short = kind == "csv" and not following and were_whole and not is_whole
-        were_whole = is_whole and (were_whole or not number)
+        were_whole &= is_whole
         record = Record.of(
             **cited,
             format=kind,

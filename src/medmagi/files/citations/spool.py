@@ -13,7 +13,7 @@ from medmagi.files.citations.record import Record
 
 
 class Spool:
-    """A list of records that can only grow. Several threads may read it."""
+    """Records are numbered from 0 as they are added. Several threads may read them."""
 
     def __init__(self) -> None:
         with _needing_room():
@@ -27,7 +27,7 @@ class Spool:
             pickle.dump(record, self._file)
             self._file.flush()
 
-    def __getitem__(self, index: int) -> Record:
+    def record(self, index: int) -> Record:
         with self._lock:
             self._file.seek(self._positions[index])
             record: Record = pickle.load(self._file)

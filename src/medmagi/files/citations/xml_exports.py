@@ -12,6 +12,7 @@ from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.citations.dialects import ENDNOTE_XML, record_in
 from medmagi.files.citations.record import Record
+from medmagi.files.citations.rows import NamedColumns, records_in
 from medmagi.files.tables.rows import Column, Row, Table
 from medmagi.files.textfile import refusing_unreadable
 
@@ -27,7 +28,7 @@ def read_endnote_xml(path: Path) -> Iterator[Record]:
         yield record_in(ENDNOTE_XML, element.sourceline, list(_fields(element)))
 
 
-def ictrp_table(path: Path) -> Table:
+def read_ictrp(path: Path, wanted: NamedColumns) -> Iterator[Record]:
     """The portal's XML has the columns of its CSV. A trial leaves out those that it lacks."""
 
     def rows() -> Iterator[Row]:
@@ -35,8 +36,9 @@ def ictrp_table(path: Path) -> Table:
             cells = {Column(each.tag): _text(each) for each in trial.iterchildren(etree.Element)}
             yield Row(trial.sourceline, cells)
 
-    columns = dict.fromkeys(column for row in rows() for column in row.cells)
-    return Table(path, list(columns) or [Column("TrialID"), Column("Public_title")], rows(), False)
+    if columns := dict.fromkeys(column for row in rows() for column in row.cells):
+        table = Table(path, list(columns), rows(), has_header=False)
+        yield from records_in(table, "ictrp xml", wanted)
 
 
 def _elements(path: Path, tag: str) -> Iterator[Any]:

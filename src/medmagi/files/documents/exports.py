@@ -57,7 +57,7 @@ def is_export(path: Path, encoding: str | None) -> bool:
 def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Entry]:
     kind = export_format(path, encoding)
     if is_ris := kind == "ris" or (kind is None and path.suffix.lower() in STYLE_OF_SUFFIX):
-        records = read_as("ris", path, encoding)
+        records = read_as("ris", path, NamedColumns(), encoding)
         refusal = say(
             "{path} holds no RIS or MEDLINE record with a title. Export it again.", path=path
         )

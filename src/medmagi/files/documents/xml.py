@@ -8,8 +8,7 @@ from typing import Any
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.reading import is_endnote_xml
-from medmagi.files.citations.rows import is_ictrp_xml
+from medmagi.files.citations.reading import xml_format
 from medmagi.files.citations.xml_exports import xml_events
 from medmagi.files.documents import exports, jats
 from medmagi.files.documents.entries import Entry, Revision, document_from
@@ -21,7 +20,7 @@ _ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "BookDocumentSet", "pmc-ar
 
 def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Entry]:
     """An XML file declares its own encoding."""
-    if is_endnote_xml(path) or is_ictrp_xml(path):
+    if xml_format(path):
         yield from exports.read_documents(path, name, None)
         return
     try:

@@ -66,7 +66,7 @@ def _split(
         except csv.Error as error:
             cells = first.rstrip("\r\n").split(separator)
             if reader.line_num > 1 or not _quotes_are_text(cells, width):
-                raise _refusal(path, before + 1, error) from None
+                raise _refusal(path, before + 1, error, is_last=first[-1] not in "\r\n") from None
         if separator == "\t" and reader.line_num > 1 and _swallowed_a_row(cells, width):
             raise _refusal(path, before + 1, csv.Error())
         width = width or len(cells)
@@ -110,7 +110,7 @@ def _quotes_are_text(cells: list[str], width: int) -> bool:
     return paired and len(cells) == width
 
 
-def _refusal(path: Path, line: int, error: csv.Error) -> InputError:
+def _refusal(path: Path, line: int, error: csv.Error, *, is_last: bool = False) -> InputError:
     if "field limit" in str(error):
         return InputError(
             say(
@@ -121,7 +121,7 @@ def _refusal(path: Path, line: int, error: csv.Error) -> InputError:
                 most=CELL_CHARS,
             )
         )
-    if "end of data" in str(error):
+    if is_last or "end of data" in str(error):
         return InputError(
             say(
                 "{path}, line {line}: a quote opened in this row is not closed before the file "

@@ -1,6 +1,5 @@
 """Runs `dedupe`: reads search exports, and writes one file with the duplicates marked."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,9 +8,8 @@ from typing import NamedTuple
 
 from medmagi.core.language import current_language, say
 from medmagi.errors import InputError
-from medmagi.files.citations.reading import NamedColumns, read_records
-from medmagi.files.citations.record import Record, cut_off, people
-from medmagi.files.citations.spool import Spool
+from medmagi.files.citations.reading import NamedColumns
+from medmagi.files.citations.record import Record, people
 from medmagi.files.citations.writing import Added, check_destination, write_records
 from medmagi.files.output import Writer
 from medmagi.files.tables.rows import whole_characters
@@ -20,7 +18,7 @@ from medmagi.review.decisions.reading import read_overrides
 from medmagi.review.decisions.rows import DISTINCT, DUPLICATE, POSSIBLE, UNIQUE, written_by
 from medmagi.review.duplicates.grouping import Duplicates, Link, find_duplicates
 from medmagi.review.duplicates.normalize import Normalized
-from medmagi.review.record_store import RECORDS
+from medmagi.review.record_store import SpooledExports
 
 _COLUMNS = (
     "decision", "reasons", "record_number", "duplicate_of", "possible_duplicate_of",
@@ -71,7 +69,6 @@ class _Card(NamedTuple):
     """The little about a record that stays in memory."""
 
     file: Path
-    database: str
     title: str
     reference: str
     """Its title and where it appeared, on one line."""
@@ -83,9 +80,8 @@ def dedupe(request: DedupeRequest, home: Path) -> Deduplication:
     if not request.files:
         raise InputError(say("There is no file to read. Name a search export."))
     check_destination(request.out, request.files)
-    notes: list[str] = []
-    with closing(Spool()) as spool:
-        cards = list(_read(request, spool, notes))
+    with closing(SpooledExports()) as spool:
+        cards, notes = list(_read(request, spool)), spool.notes
         overrides = _overrides(request, [card.title for card in cards])
         preferred = {index for index, card in enumerate(cards) if card.has_abstract}
         found = find_duplicates(
@@ -95,7 +91,7 @@ def dedupe(request: DedupeRequest, home: Path) -> Deduplication:
         rows = (_row(index, cards, found, overrides) for index in written)
         renamed = write_records(
             request.out,
-            lambda: (spool[index] for index in written),
+            lambda: map(spool.record, written),
             rows,
             _COLUMNS,
             Writer(home, "dedupe", notes.append, request.encoding),
@@ -111,7 +107,7 @@ def dedupe(request: DedupeRequest, home: Path) -> Deduplication:
         out=str(request.out),
         read=len(cards),
         kept=len(cards) - len(found.merged),
-        databases=Counter(card.database or card.file.name for card in cards),
+        databases=spool.databases,
         duplicates=[_pair(index, link, cards) for index, link in found.merged.items()],
         possible=[_pair(index, link, cards) for index, link in found.possible.items()],
         decided=len(overrides),
@@ -119,22 +115,15 @@ def dedupe(request: DedupeRequest, home: Path) -> Deduplication:
     )
 
 
-def _read(request: DedupeRequest, spool: Spool, notes: list[str]) -> Iterator[_Card]:
+def _read(request: DedupeRequest, spool: SpooledExports) -> Iterator[_Card]:
     if len({path.resolve() for path in request.files}) < len(request.files):
         raise InputError(say("A file is named twice, which would spoil the counts. Name it once."))
     fix = say("Say which to use with --title-column.")
     wanted = NamedColumns(request.title_column, request.abstract_column, {}, False, fix)
-    records = ((p, r) for p in request.files for r in read_records(p, wanted, request.encoding))
-    for count, (path, record) in enumerate(records, 1):
-        if count > RECORDS:
-            raise InputError(say("There are over {most:,} records. Split them.", most=RECORDS))
-        spool.append(record)
-        if record.is_cut_off:
-            notes.append(cut_off(path, record.line))
-        database, title, reference = map(
-            whole_characters, (record.database, record.title, _reference(record))
-        )
-        yield _Card(path, database, title, reference, Normalized.of(record), bool(record.abstract))
+    for path in request.files:
+        for record in spool.read(path, str(path), wanted, request.encoding):
+            title, reference = map(whole_characters, (record.title, _reference(record)))
+            yield _Card(path, title, reference, Normalized.of(record), bool(record.abstract))
 
 
 def _overrides(request: DedupeRequest, titles: Sequence[str]) -> _Overrides:
@@ -189,13 +178,8 @@ def _reference(record: Record) -> str:
     """With no "|", which parts the fields of our note in RIS."""
     issue = record.issue and f"({record.issue})"
     place = ":".join(filter(None, (record.volume + issue, record.pages)))
-    parts = [
-        *people(record.authors)[:1],
-        record.year,
-        record.journal,
-        place,
-        record.doi or record.registration,
-    ]
+    number = record.doi or record.registration
+    parts = [*people(record.authors)[:1], record.year, record.journal, place, number]
     text = " — ".join(filter(None, (record.title, " ".join(parts).strip())))
     return " ".join(text.replace("|", "/").split())
 

@@ -18,7 +18,7 @@ from medmagi.events import Listener, ignore
 from medmagi.models import Caller, Gateway
 from medmagi.models.caller import Completer
 from medmagi.models.spend import Meter
-from medmagi.results import Result
+from medmagi.results import WITH_VALUES, Result
 from medmagi.store import Request, Store
 from medmagi.store.request import keep_with
 from medmagi.store.runs import new_run_id
@@ -162,7 +162,8 @@ class Job:
             return result
         saved = result.model_copy(update={"run_id": self.run_id})
         try:
-            self.store.finish(self.run_id, saved.model_dump_json(), cancelled=self.stop.pressed)
+            dumped = saved.model_dump_json(context=WITH_VALUES)
+            self.store.finish(self.run_id, dumped, cancelled=self.stop.pressed)
         except StoreError as error:
             note = say("This run was not saved. {error}", error=error)
             return result.model_copy(update={"notes": [*result.notes, note]})
@@ -172,9 +173,9 @@ class Job:
 def _without_keys(result: R) -> R:
     """A server may echo a key in its reply, and a user may paste one into a question."""
     try:
-        dumped = result.model_dump_json()
+        dumped = result.model_dump_json(context=WITH_VALUES)
     except ValueError:  # a file's name may hold bytes that are not text
-        dumped = json.dumps(result.model_dump(), default=str, ensure_ascii=False)
+        dumped = json.dumps(result.model_dump(context=WITH_VALUES), default=str, ensure_ascii=False)
         return result.model_validate_json(redact(dumped).encode(errors="replace"))
     return result if (clean := redact(dumped)) == dumped else result.model_validate_json(clean)
 

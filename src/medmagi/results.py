@@ -1,9 +1,17 @@
 """What jobs return. Python, --json, the HTTP API, MCP and the store all carry these models."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    JsonValue,
+    PlainSerializer,
+    SerializationInfo,
+    WithJsonSchema,
+    WrapValidator,
+)
 
 from medmagi.errors import Failure
 
@@ -35,6 +43,53 @@ Design = Literal[
 COMBINED = "combined"
 """The source name of the one answer over all sources."""
 
+WITH_VALUES = {"messages": "with values"}
+"""The `context` of a dump that is read back, as the store's is. Others hold only the text."""
+
+
+class Message(str):
+    """Text that keeps its English template and its values, so that a page can word it again."""
+
+    template: str
+    values: dict[str, Any]
+
+    @classmethod
+    def of(cls, text: str, template: str, values: dict[str, Any]) -> "Message":
+        message = cls(text)
+        message.template, message.values = template, values
+        return message
+
+    def __str__(self) -> str:
+        """So str(error) is still the message that the error was given."""
+        return self
+
+
+def _loaded(value: Any, as_text: Callable[[Any], Any] = lambda value: value) -> Any:
+    match value:
+        case {"text": str(text), "template": str(template), "values": dict(values)}:
+            return Message.of(text, template, {name: _loaded(v) for name, v in values.items()})
+    return value if isinstance(value, Message) else as_text(value)
+
+
+def _with_values(value: Any) -> Any:
+    if not isinstance(value, Message):
+        return value
+    values = {name: _with_values(each) for name, each in value.values.items()}
+    return {"text": value, "template": value.template, "values": values}
+
+
+def _dumped(value: str, info: SerializationInfo) -> Any:
+    return _with_values(value) if info.context is WITH_VALUES else value
+
+
+Remark = Annotated[
+    str,
+    WrapValidator(lambda value, as_text: _loaded(value, as_text)),
+    PlainSerializer(_dumped),
+    WithJsonSchema({"type": "string"}),
+]
+"""A field that may hold a Message. pydantic would turn it into plain text."""
+
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -58,7 +113,7 @@ class Result(Frozen):
     run_id: str | None = None
     """Null when the run was not saved."""
     language: Language = "en"
-    notes: list[str] = []
+    notes: list[Remark] = []
     usage: Usage = Usage()
 
     html_of: ClassVar[Callable[["Result"], str | None]] = lambda _: None
@@ -120,7 +175,7 @@ class Related(Document):
 class SourceReport(Frozen):
     source: str
     status: Status
-    error: str | None = None
+    error: Remark | None = None
     query: str = ""
     """The query that really ran: of several, the narrowest that had hits."""
     queries: list[str] = []
@@ -132,7 +187,7 @@ class SourceReport(Frozen):
     saved: int | None = None
     """How many of its records were written to a file."""
     searched_at: str | None = None
-    notes: list[str] = []
+    notes: list[Remark] = []
 
 
 class Search(Result):
@@ -158,14 +213,14 @@ class Ballot(Frozen):
     citations: list[int] = []
     quote: str | None = None
     """A passage that code found in the cited reference."""
-    note: str | None = None
-    error: str | None = None
+    note: Remark | None = None
+    error: Remark | None = None
     failure: Failure | None = None
     reply: str = ""
     """The model's own text, so that it can be read again without a call."""
     details: dict[str, JsonValue] = {}
     """What a particular job asks of a seat besides its vote."""
-    doubts: list[str] = []
+    doubts: list[Remark] = []
     """Doses in its reason that the sources do not give."""
 
 
@@ -174,7 +229,7 @@ class Dissent(Frozen):
     answer: str
     reason: str
     citations: list[int] = []
-    doubts: list[str] = []
+    doubts: list[Remark] = []
     """Doses in its reason that the sources do not give."""
 
 
@@ -256,9 +311,9 @@ class Sentence(Frozen):
     With no model, `ask` gives passages that are quoted and unchecked."""
     kind: Kind = "finding"
     """A limit says what the evidence lacks; an applied sentence speaks of the asker's case."""
-    doubts: list[str] = []
+    doubts: list[Remark] = []
     """What the rules noticed, kept even where every seat overruled it."""
-    reason: str | None = None
+    reason: Remark | None = None
     passage: str | None = None
     passage_in: int | None = None
     """The number of the reference whose text holds the passage, from `start` to `end`."""
@@ -333,7 +388,7 @@ class Certainty(Frozen):
     """A model's judgement in GRADE's words. It is no GRADE assessment."""
 
     level: Level
-    reasons: list[str]
+    reasons: list[Remark]
 
 
 class Answer(Result):
@@ -384,7 +439,7 @@ class Check(Result):
     sentences: list[Sentence]
     references: list[Reference] = []
     """What it was checked against. Of more than 20 documents, only those that are quoted."""
-    error: str | None = None
+    error: Remark | None = None
     """Why the seats gave no judgement, when they were asked for one."""
 
     @property

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from medmagi.results import Language
+from medmagi.results import Language, Message
 
 JAPANESE_LETTERS = r"\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uff66-\uff9f"
 _JAPANESE_LETTER = re.compile(f"[{JAPANESE_LETTERS}]")
@@ -49,8 +49,19 @@ def speaking(language: Language) -> Iterator[None]:
 
 def say(english: str, /, **values: object) -> str:
     """Return a message in the current language. Translations are in locales/ja/."""
-    template = japanese_messages().get(english, english) if _current.get() == "ja" else english
-    return template.format(**values)
+    kept = {name: v if isinstance(v, int | float) else str(v) for name, v in values.items()}
+    return Message.of(translated(english).format(**values), english, kept)
+
+
+def joined(*parts: str, between: str = "") -> str:
+    """Messages and other text as one message. An f-string or str.join would lose their values."""
+    values = {f"part{n}": part for n, part in enumerate(filter(None, parts))}
+    template = between.join(f"{{{name}}}" for name in values)
+    return Message.of(template.format(**values), template, values)
+
+
+def translated(english: str) -> str:
+    return japanese_messages().get(english, english) if _current.get() == "ja" else english
 
 
 @cache

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Self, TypeVar
 
 from medmagi.core import limits
-from medmagi.core.language import say
+from medmagi.core.language import joined, say
 from medmagi.core.network import (
     checked_url,
     host_of,
@@ -30,6 +30,11 @@ _SECONDS_FOR_AN_EXTRA = 3.0
 def base_url(job: Context, source: str, default: str) -> str:
     variable = f"MEDMAGI_{source.upper()}_URL"
     return checked_url(job.settings.variable(variable) or default, variable)
+
+
+def _one_line(text: str, most: int) -> str:
+    """Redacted before it is shortened, or half a key could survive the cut."""
+    return " ".join(redact(text).split())[:most]
 
 
 @cache
@@ -88,7 +93,8 @@ class Service:
         return await with_retries(attempt, 0 if self.patience else self.job.settings.retries)
 
     def error(self, failure: Failure, cause: str, pause: float | None = None) -> SourceError:
-        cause = " ".join(redact(cause).split())[:300].rstrip(".")
+        if (short := _one_line(cause, 300).rstrip(".")) != cause:
+            cause = short
         message = say("{source} could not be searched: {cause}.", source=self.label, cause=cause)
         return SourceError(failure, message, pause)
 
@@ -135,10 +141,11 @@ class Service:
     def _refusal(self, status: int, body: bytes, headers: Mapping[str, str]) -> SourceError:
         if status == 429:
             cause = self.advice.get(status) or say("rate limited; try again in a minute")
-            return self.error("rate_limit", f"HTTP 429, {cause}", retry_after(headers))
+            return self.error("rate_limit", joined("HTTP 429, ", cause), retry_after(headers))
         if status >= 500:
             cause = say("the service failed; try again later")
-            return self.error("server", f"HTTP {status}, {cause}", retry_after(headers))
+            return self.error("server", joined(f"HTTP {status}, ", cause), retry_after(headers))
         said = "" if b"<" in body[:50] else body[:2000].decode(errors="replace")
+        said = _one_line(said, 200).rstrip(". ")
         cause = self.advice.get(status) or say("the request was refused; check its address")
-        return self.error("rejected", f"HTTP {status}, {cause}. {said}")
+        return self.error("rejected", joined(f"HTTP {status}, ", cause, said and f". {said}"))

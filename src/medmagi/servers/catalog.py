@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any, Self, TypeVar
 
 from medmagi import samples
-from medmagi.core.language import say
+from medmagi.core.language import joined, say
 from medmagi.core.network import host_of
 from medmagi.core.settings import Seat, Settings
 from medmagi.core.settings.options import options_of
@@ -169,7 +169,7 @@ def _picked(names: Sequence[str], offered: Mapping[str, T], what: str) -> list[T
         if (value := offered.get(name, by_any_case.get(name.strip().lower()))) is None:
             cause = say("This server has no {what} named {name!r}.", what=what, name=name)
             step = say("Choose from: {names}.", names=", ".join(offered))
-            raise InputError(f"{cause} {step if offered else say('Restart it with one.')}")
+            raise InputError(joined(cause, " ", step if offered else say("Restart it with one.")))
         picked.append(value)
     return list(dict.fromkeys(picked))
 

@@ -7,7 +7,7 @@ import pytest
 
 from medmagi.core.language import japanese_messages, say, speaking
 from medmagi.results import Ballot, Decision
-from medmagi.servers.web.wording import in_page_words, result_in_page_words
+from medmagi.servers.web.wording import in_page_words
 
 TIMEOUT = "timeout: no reply came in time. Raise --timeout, or try again."
 
@@ -34,7 +34,7 @@ def test_a_seats_own_words_are_left_alone():
     ballot = Ballot(seat="a", model="a", answer="yes", reason=TIMEOUT, reply=TIMEOUT)
     decision = Decision(answer="yes", outcome="unanimous", counts={}, rounds=[[ballot]])
     with speaking("ja"):
-        assert result_in_page_words(decision) == decision
+        assert in_page_words(decision) == decision
 
 
 @pytest.mark.parametrize("language", ["en", "ja"])

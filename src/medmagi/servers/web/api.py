@@ -65,7 +65,9 @@ _ELSEWHERE = _NO_RUN | _problems({409: "The run is under way in another process.
 _RUNNING: dict[int | str, dict[str, Any]] = {202: {"model": Started, "description": "Running."}}
 _EVENT_NAMES = {StageEvent: "stage", SeatEvent: "seat", ProgressEvent: "progress"}
 # Guard checks the token. This only puts it in the schema.
-_BEARER = HTTPBearer(auto_error=False, description="Needed when the server has MEDMAGI_TOKEN.")
+_BEARER = HTTPBearer(
+    auto_error=False, description="The token in the link that the server printed, or MEDMAGI_TOKEN."
+)
 
 router = APIRouter(
     prefix="/api/v1",

@@ -15,12 +15,12 @@ from medmagi.core.language import current_language, say, speaking
 from medmagi.errors import InputError, MedmagiError, StoreError
 from medmagi.report import ask, cautions, decision, html, parts, words
 from medmagi.report.lines import MARKS, mark_of, printable
-from medmagi.results import Design, Language
+from medmagi.results import Design, Language, Message
 from medmagi.servers.access import RETRY_SOON, Busy, cookie_name, refuse_in_json, too_large
 from medmagi.servers.requests import explain
 from medmagi.servers.runs import NoSuchRun
 from medmagi.servers.web import views
-from medmagi.servers.web.wording import refusal_in_page_words
+from medmagi.servers.web.wording import in_page_words
 from medmagi.store import StillRunning
 from medmagi.text.identifiers import web_link
 
@@ -30,7 +30,7 @@ _chosen: ContextVar[Language | None] = ContextVar("chosen_language", default=Non
 
 def _shown(value: object) -> object:
     """Escaping leaves in the characters that reverse the direction of a dose."""
-    return printable(value) if type(value) is str else "" if value is None else value
+    return printable(value) if type(value) in (str, Message) else "" if value is None else value
 
 
 _templates = jinja2.Environment(
@@ -113,7 +113,7 @@ def refuse(request: Request, status: int, message: str) -> Response:
         return refuse_in_json(request, status, printable(message))
     if status == 401:
         return page(request, "signin", status)
-    return page(request, "problem", status, message=refusal_in_page_words(message))
+    return page(request, "problem", status, message=in_page_words(message))
 
 
 async def _ours(request: Request, error: MedmagiError) -> Response:

@@ -1,7 +1,7 @@
 """Results and events, arranged as the templates draw them. The wording comes from report/."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from medmagi.core.language import say
 from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
@@ -98,7 +98,8 @@ def live_stages(events: Sequence[Event]) -> list[tuple[str, str]]:
         if isinstance(event, StageEvent) and event.stage == "wait" and event.state == "ok":
             stages.pop((event.stage, event.source), None)
         elif isinstance(event, StageEvent):
-            stages[event.stage, event.source] = event.state, in_page_words(describe(event))
+            worded = replace(event, detail=in_page_words(event.detail))
+            stages[event.stage, event.source] = event.state, describe(worded)
         elif isinstance(event, ProgressEvent):
             stages[event.label] = "ok" if event.done >= event.total else "running", describe(event)
     return list(stages.values())

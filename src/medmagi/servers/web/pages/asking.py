@@ -16,7 +16,7 @@ from medmagi.servers.web.audience import audience, calls_expected
 from medmagi.servers.web.forms import Fields, Kind, check_title, request_from
 from medmagi.servers.web.rendering import fragment, language_for, page, status_of
 from medmagi.servers.web.state import TheForm, TheRegistry
-from medmagi.servers.web.wording import refusal_in_page_words
+from medmagi.servers.web.wording import in_page_words
 
 router = APIRouter()
 
@@ -100,7 +100,7 @@ def _who_would_see(kind: str, fields: Fields, basis: Catalog) -> Fields:
         calls = calls_expected(asked, settings)
         return {"hosts": audience(asked, settings), "calls": calls, "obstacle": None}
     except InputError as error:
-        cause = refusal_in_page_words(str(error))
+        cause = in_page_words(str(error))
         obstacle = say("This cannot be sent yet. {error}", error=cause)
         return {"hosts": [], "calls": None, "obstacle": obstacle}
 
@@ -123,7 +123,7 @@ def _form(
         request,
         kind,
         status_of(error) if error else 200,
-        error=refusal_in_page_words(str(error or "")),
+        error=in_page_words(str(error or "")),
         samples=samples.QUESTIONS,
         followed=_title(fields["follows"], registry),
         **values,

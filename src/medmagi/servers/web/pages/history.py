@@ -53,7 +53,7 @@ def _threads(newest_first: list[Run], registry: RunRegistry) -> list[list[Run]]:
 def _entry(run: Run, registry: RunRegistry) -> Fields:
     try:
         result = registry.result(run.id) if run.finished and run.state != "running" else None
-        gist = report.gist(run.kind, result) if result else []
+        gist = report.gist(run.kind, in_page_words(result)) if result else []
     except InputError as error:  # one damaged run must not hide the others, or its Delete button
         result, gist = None, [report.Line("warning", str(error))]
     return {

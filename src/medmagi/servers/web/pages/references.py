@@ -15,7 +15,6 @@ from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web.rendering import language_for, page
 from medmagi.servers.web.source_text import blocks, highlighted
 from medmagi.servers.web.state import TheRegistry
-from medmagi.servers.web.wording import result_in_page_words
 from medmagi.store import Run
 
 Places = Annotated[tuple[int, ...], Query(max_length=100)]
@@ -33,7 +32,7 @@ async def reference_page(
 ) -> Response:
     run, result = registry.find(run_id), registry.result(run_id)
     with speaking(language_for(result.language)):
-        document = _numbered(result_in_page_words(result), number)
+        document = _numbered(result, number)
         file = await _cited_pdf(run, document, registry)
         return page(
             request,

@@ -19,7 +19,7 @@ from medmagi.servers.web.forms import ADDRESSES, Fields, fields_like
 from medmagi.servers.web.pages.asking import form_values
 from medmagi.servers.web.rendering import fragment, language_for, page
 from medmagi.servers.web.state import TheRegistry
-from medmagi.servers.web.wording import refusal_in_page_words, result_in_page_words
+from medmagi.servers.web.wording import in_page_words
 from medmagi.store import Run, Store
 
 router = APIRouter(prefix="/runs/{run_id}")
@@ -38,11 +38,11 @@ async def run_page(run_id: str, request: Request, registry: TheRegistry) -> Resp
             if live and not live.ended:
                 saves = live.kept.settings["save"]
                 return page(request, "running", events=live.events, saves=saves, **values)
-            error = refusal_in_page_words(str(live.error)) if live else ""
+            error = in_page_words(str(live.error)) if live else ""
             return page(request, "unfinished", error=error, **values)
     result = registry.result(run_id)
     with speaking(language_for(result.language)):
-        result = result_in_page_words(result)
+        result = in_page_words(result)
         name, values = _layout(registry, run, result)
         values |= _setting(run, registry)
         return page(request, name, result=result, documents=documents_of(result), **values)
@@ -115,7 +115,7 @@ def _setting(run: Run, registry: RunRegistry) -> Fields:
     request = registry.request(run.id)
     return {
         "run": run,
-        "earlier": [(each, result_in_page_words(registry.result(each.id))) for each in earlier],
+        "earlier": [(each, in_page_words(registry.result(each.id))) for each in earlier],
         "follow_ups": registry.follow_ups(run),
         "asked": [] if request.is_inferred else in_rows(run.kind, request),
         "can_repeat": run.kind in ADDRESSES,

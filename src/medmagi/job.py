@@ -1,4 +1,4 @@
-"""One run of one job: its settings, its calls, its listener and its place in the store."""
+"""One run of a job: holds its settings, connections and listener, and saves its result."""
 
 import copy
 import json

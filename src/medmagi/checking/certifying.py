@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from medmagi.checking.ballots import Vote, disputed, vote_on
 from medmagi.checking.claims import Claim, judged
-from medmagi.core.language import say
+from medmagi.core.language import joined, say
 from medmagi.panel import Member
 from medmagi.panel.seating import distinct_models
 from medmagi.panel.tally import Count
@@ -110,10 +110,12 @@ def _unsettled(claim: Claim, sentence: Sentence, voices: Sequence[Voice], ayes: 
         if voice.vote and not voice.vote.counts
     ]
     count = say("Seats that approved it: {n} of {asked}.", n=len(ayes), asked=len(voices))
-    reason = " ".join([count] * bool(ayes) + discards) or say("No seat gave a judgement.")
+    reason = joined(count if ayes else "", *discards, between=" ") or say(
+        "No seat gave a judgement."
+    )
     shown = ayes[0][1].passages if ayes else []
     if is_unreliable and not (shown or sentence.passage) and (closest := claim.closest()):
-        shown, reason = [closest], f"{reason} {say('Compare the closest passage.')}"
+        shown, reason = [closest], joined(reason, " ", say("Compare the closest passage."))
     return judged(sentence, "unchecked", reason, shown, basis=None)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, pairwise, product
 
-from medmagi.core.language import say
+from medmagi.core.language import joined, say
 from medmagi.text.quantities import Quantity
 from medmagi.text.quantities.units import Unit, converted
 
@@ -85,7 +85,7 @@ def described(claim: Quantity, given: Sequence[Quantity]) -> str:
     lacking = say("The cited text does not say {what}.", what=ours.strip())
     alike = (q.text for q in given if (q.is_frequency if claim.is_frequency else q.is_dose))
     theirs = ", ".join(list(dict.fromkeys(alike))[:4])
-    return f"{lacking} {say('It has {what}.', what=theirs)}" if theirs else lacking
+    return joined(lacking, " ", say("It has {what}.", what=theirs)) if theirs else lacking
 
 
 def _is_value(claim: Quantity, value: float) -> bool:

@@ -2,8 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -28,6 +27,8 @@ _MCP_PORT = 8003
 Host = Annotated[str, typer.Option(help="Any address but loopback needs MEDMAGI_TOKEN.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")]
 MaxJobs = Annotated[int, typer.Option(min=1, help="Jobs at once. More are refused.")]
+Transport = Literal["stdio", "streamable-http"]
+Tool = Literal["web", "pubmed"]
 # A server prints no result, so it has no use for --json or --markdown.
 _PLAIN = {name: BASIC[name] for name in ("config", "verbose")}
 _SERVED = {name: RUN[name] for name in ("language", "encoding", "save")} | _PLAIN
@@ -51,15 +52,10 @@ def serve(
     listen(app, host, port, greeting, registry.close)
 
 
-class Transport(StrEnum):
-    STDIO = "stdio"
-    HTTP = "streamable-http"
-
-
 @with_options(EVIDENCE, WRITING, MODELS, PANEL, _SERVED)
 def mcp(
     invocation: Invocation,
-    transport: Annotated[Transport, typer.Option(help="How clients connect.")] = Transport.STDIO,
+    transport: Annotated[Transport, typer.Option(help="How clients connect.")] = "stdio",
     port: Port = _MCP_PORT,
     host: Host = _LOOPBACK,
     max_jobs: MaxJobs = JOBS_AT_ONCE,
@@ -68,7 +64,7 @@ def mcp(
     from medmagi.servers.mcp import http_app, serve_stdio
 
     settings = invocation.settings()
-    if transport is Transport.HTTP:
+    if transport == "streamable-http":
         token, query = token_and_query(settings, host)
         registry = RunRegistry(settings, max_jobs)
         greeting = f"The MCP server is at {{}}/mcp{query}"
@@ -78,11 +74,6 @@ def mcp(
     else:
         with suppress(KeyboardInterrupt):
             asyncio.run(serve_stdio(RunRegistry(settings, max_jobs)))
-
-
-class Tool(StrEnum):
-    WEB = "web"
-    PUBMED = "pubmed"
 
 
 @with_options({"limit": EVIDENCE["limit"]}, _PLAIN)
@@ -99,6 +90,6 @@ def toolserver(
     from medmagi.servers.toolserver import PORTS, tool_server
 
     settings = invocation.settings()
-    app = tool_server(source.value, settings, access_token(settings, host), max_jobs)
+    app = tool_server(source, settings, access_token(settings, host), max_jobs)
     port = PORTS[source] if port is None else port
     listen(app, host, port, f"The {source} tool server is at {{}}")

@@ -1,13 +1,17 @@
 """The HTTP client of sources and models. Import it on first need: httpx2 is slow to load."""
 
 import sys
+import urllib.request
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
+from http.client import HTTPException
+from typing import Any
 
+import anyio.to_thread
 import httpx2
 
-from medmagi.core.limits import CONNECT_SECONDS, TooLarge
+from medmagi.core.limits import CONNECT_SECONDS, SOURCE_REPLY_BYTES, TooLarge
 from medmagi.core.network import proxy_for, tls_context
 
 # Callers set one deadline for the whole request, and their own limit on concurrency.
@@ -29,6 +33,9 @@ class _Routed(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         proxy = proxy_for(str(request.url))
+        # The standard library speaks to no other kind of proxy.
+        if "urllib_seconds" in request.extensions and (proxy or "http:").startswith("http:"):
+            return await anyio.to_thread.run_sync(_get, request, proxy, abandon_on_cancel=True)
         if proxy not in self._by_proxy:
             trusted = tls_context()
             to_proxy = trusted if proxy and proxy.startswith("https:") else None
@@ -42,6 +49,34 @@ class _Routed(httpx2.AsyncBaseTransport):
     async def aclose(self) -> None:
         while self._by_proxy:
             await self._by_proxy.popitem()[1].aclose()
+
+
+class _AsItComes(urllib.request.HTTPErrorProcessor):
+    """No status is an exception, and no redirect takes the query to another host."""
+
+    def http_response(self, request: Any, response: Any) -> Any:
+        return response
+
+    https_response = http_response
+
+
+def _get(request: httpx2.Request, proxy: str | None) -> httpx2.Response:
+    """Through urllib, since ClinicalTrials.gov is widely reported to answer 403 to httpx."""
+    opener = urllib.request.build_opener(
+        urllib.request.ProxyHandler({"http": proxy, "https": proxy} if proxy else {}),
+        urllib.request.HTTPSHandler(context=tls_context()),
+        _AsItComes,
+    )
+    opener.addheaders = [("User-Agent", "medmagi"), ("Accept", "application/json")]
+    try:
+        with opener.open(str(request.url), timeout=request.extensions["urllib_seconds"]) as reply:
+            body = httpx2.ByteStream(reply.read(SOURCE_REPLY_BYTES + 1))
+            headers = httpx2.Headers(reply.headers.items(), encoding="latin-1")
+            return httpx2.Response(reply.status, headers=headers, stream=body)
+    except TimeoutError:
+        raise
+    except (OSError, HTTPException, ValueError) as error:
+        raise httpx2.TransportError(str(error)) from error
 
 
 def new_client(most_bytes: int | None = None) -> httpx2.AsyncClient:

@@ -48,7 +48,7 @@ def _load_the_transport() -> None:
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -65,6 +65,8 @@ class Service:
     burst: int = 1
     patience: float | None = None
     """The seconds given to the one try at something that an answer can do without."""
+    through_urllib: bool = False
+    """For a service that refuses httpx. It can only GET."""
 
     def for_extras(self, label: str | None = None, seconds: float | None = None) -> Self:
         return replace(self, label=label or self.label, patience=seconds or _SECONDS_FOR_AN_EXTRA)
@@ -123,10 +125,12 @@ class Service:
             raise self._refusal(reply.status, reply.body, reply.headers)
         return reply.body
 
-    async def _transfer(self, method: str, url: str, request: dict[str, Any]) -> Reply:
+    async def _transfer(self, method: str, url: str, request: dict[str, Any]) -> HttpReply:
         """Stops reading just past the limit on a reply's size."""
         import httpx2
 
+        if self.through_urllib:
+            request = request | {"extensions": {"urllib_seconds": self.job.settings.source_timeout}}
         try:
             async with self.job.http().stream(method, url, **request) as response:
                 body = bytearray()
@@ -136,7 +140,7 @@ class Service:
                         break
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise ConnectionError from error
-        return Reply(response.status_code, response.headers, bytes(body))
+        return HttpReply(response.status_code, response.headers, bytes(body))
 
     def _refusal(self, status: int, body: bytes, headers: Mapping[str, str]) -> SourceError:
         if status == 429:

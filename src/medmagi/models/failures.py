@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from medmagi.core.language import say
+from medmagi.core.language import joined, say
 from medmagi.core.limits import CONNECT_SECONDS, TooLarge
 from medmagi.core.network import causes, obstacle, retry_after
 from medmagi.core.redaction import redact
@@ -144,7 +144,7 @@ def _without_a_reply(model: Model, error: Exception) -> MedmagiError:
         return failed(model, "truncated", advice=advice)
     if not beneath(httpx2.TransportError, OSError):
         return no_completion(model)
-    advice = f"{cause}." if (cause := obstacle(error, model.url)) else ""
+    advice = joined(cause, ".") if (cause := obstacle(error, model.url)) else ""
     # The client's only timeout is that on connecting.
     if beneath(TimeoutError):
         advice = advice or say(
@@ -169,8 +169,8 @@ def inside_a_success(model: Model, body: object) -> ModelError:
 def failed(
     model: Model, failure: Failure, detail: str = "", *, advice: str = "", is_free: bool = False
 ) -> ModelError:
-    message = f"{model.name}: {advice or _advice(model, failure)}"
-    error = ModelError(failure, f"{message} ({detail})" if detail else message)
+    message = joined(f"{model.name}: ", advice or _advice(model, failure))
+    error = ModelError(failure, joined(message, " (", detail, ")") if detail else message)
     error.is_free = is_free
     return error
 

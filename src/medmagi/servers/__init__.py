@@ -1,1 +1,1 @@
-"""The web app and HTTP API, the MCP server and the tool servers, on one core."""
+"""The web app with its HTTP API, the MCP server and the tool servers."""

@@ -51,7 +51,7 @@ class Catalog:
         return [name for name, spec in self.models.items() if spec in models_in(self.settings)]
 
     @property
-    def on_what_is_left_out(self) -> str | None:
+    def left_out_note(self) -> str | None:
         if not self.left_out:
             return None
         return say(

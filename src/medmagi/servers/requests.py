@@ -17,6 +17,7 @@ from medmagi.core import limits
 from medmagi.core.language import complaint, say
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import Group, options_of
+from medmagi.core.settings.schema import listed
 from medmagi.errors import InputError
 from medmagi.job import Job
 from medmagi.results import Answer, Language, Result
@@ -47,11 +48,7 @@ def explain(problem: Problem) -> str:
     )
 
 
-def _listed(texts: object) -> object:
-    return [texts] if isinstance(texts, str) else texts
-
-
-class _Strict(BaseModel):
+class _Bounded(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -69,7 +66,7 @@ def _options(group: Group) -> Any:
         kind = Names if option.is_a_list else option.kind
         bounded = Annotated[kind, Field(), *option.field.metadata] if kind is int else kind
         fields[option.name] = bounded | None, Field(None, description=option.field.description)
-    return create_model(f"{group.title()}Options", __base__=_Strict, **fields)
+    return create_model(f"{group.title()}Options", __base__=_Bounded, **fields)
 
 
 EvidenceOptions: Any = _options("evidence")
@@ -77,7 +74,7 @@ PanelOptions: Any = _options("panel")
 WritingOptions: Any = _options("writing")
 
 
-class SeatChoice(_Strict):
+class SeatChoice(_Bounded):
     name: Name = ""
     persona: str = Field("", description="The outlook that this seat speaks from.")
     model: Name | None = Field(
@@ -86,7 +83,7 @@ class SeatChoice(_Strict):
     weight: float = Field(1.0, ge=0, le=1000)
 
 
-class RemoteRequest(JobRequest, _Strict):
+class RemoteRequest(JobRequest, _Bounded):
     models: Names | None = Field(
         None, description="By name. Leave out for the configured panel; [] calls no model."
     )
@@ -156,7 +153,7 @@ _Follows = Annotated[
 ]
 _Against = Annotated[
     Texts,
-    BeforeValidator(_listed, json_schema_input_type=Source | Texts),
+    BeforeValidator(listed, json_schema_input_type=Source | Texts),
     Field(description="The source text itself, or several. Never read as a path."),
 ]
 _Claim = Annotated[

@@ -132,7 +132,7 @@ class NoSuchRun(InputError):
 class RunRegistry:
     def __init__(self, settings: Settings, max_jobs: int = JOBS_AT_ONCE) -> None:
         self.catalog = Catalog(settings)
-        _try_out(settings)
+        _check_settings(settings)
         self._max_jobs = max_jobs
         self._live: dict[str, LiveRun] = {}
         # With --no-save the store is not even opened.
@@ -148,7 +148,7 @@ class RunRegistry:
         left_out = None
         if follows and not basis:
             basis = self.catalog.starting_from(self.request(follows))
-            left_out = basis.on_what_is_left_out
+            left_out = basis.left_out_note
         if (earlier := self.live(follows or "")) and not earlier.request.save:
             # A follow-up repeats the question that was to be kept out of the store.
             request = request.model_copy(update={"save": False})
@@ -246,7 +246,7 @@ class RunRegistry:
         return [live for live in self._live.values() if not live.ended]
 
 
-def _try_out(settings: Settings) -> None:
+def _check_settings(settings: Settings) -> None:
     """A mistyped model, source or path is refused at the start, not at the first question."""
     job = Job(settings)
     for name in source_names(settings):

@@ -35,14 +35,14 @@ def tool_server(
     source: str, settings: Settings, token: str | None = None, max_jobs: int = JOBS_AT_ONCE
 ) -> ASGIApp:
     open_source(Job(settings), source)  # a bad address or key is refused at the start
-    tool = _Tool(source, settings, max_jobs)
+    tool = _Endpoint(source, settings, max_jobs)
     routes = [Route("/execute", tool.execute, methods=["POST"])]
     handlers: dict[Any, Any] = {HTTPException: tool.refuse}
     app = Starlette(routes=routes, exception_handlers=handlers)
     return Guard(app, token, lambda _request, status, message: tool.error(status, message))
 
 
-class _Tool:
+class _Endpoint:
     def __init__(self, source: str, settings: Settings, max_jobs: int) -> None:
         self._source, self._settings, self._max_jobs = source, settings, max_jobs
         self._running = 0

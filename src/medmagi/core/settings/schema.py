@@ -31,9 +31,12 @@ T = TypeVar("T")
 CONFIG_VERSION = 1
 _LANGUAGE_NAMES = {"english": "en", "英語": "en", "japanese": "ja", "jp": "ja", "日本語": "ja"}
 
-Many = Annotated[
-    list[T], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)
-]
+
+def listed(value: object) -> object:
+    return [value] if isinstance(value, str | Path) else value
+
+
+Many = Annotated[list[T], BeforeValidator(listed)]
 UserPath = Annotated[Path, AfterValidator(from_home)]
 Price = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from medmagi.core.language import say
+from medmagi.core.language import joined, say
 from medmagi.core.redaction import log
 from medmagi.errors import InputError, SourceError, Stopped
 from medmagi.events import ProgressEvent
@@ -88,7 +88,9 @@ class Library:
             # The Japanese files may be the very ones that were skipped.
             error = needs_english(say("Your library"))
             if not hits:
-                raise SourceError(error.failure, " ".join([*_file_notes(contents), str(error)]))
+                raise SourceError(
+                    error.failure, joined(*_file_notes(contents), str(error), between=" ")
+                )
             notes.append(str(error))
         return Found(
             shown,
@@ -149,7 +151,7 @@ class Library:
             "{paths}: 0 indexed, {n} skipped. {reasons}",
             paths=paths,
             n=len(skipped),
-            reasons=" ".join(skipped[:5]),
+            reasons=joined(*skipped[:5], between=" "),
         )
 
 

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import fromstring
 
-from medmagi.core.language import has_japanese, say
+from medmagi.core.language import has_japanese, joined, say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
 from medmagi.evidence.paging import RECORDS_A_PAGE, Page
@@ -141,14 +141,14 @@ class PubMed:
         try:
             articles, cause = await self._ncbi.full_texts(list(wanted.values())), ""
         except SourceError as error:
-            articles, cause = {}, f" {error}"
+            articles, cause = {}, str(error)
         documents = [
             with_best_passages(each, articles[each.id], query) if articles.get(each.id) else each
             for each in found.documents
         ]
         missed = ", ".join(pmcid for pmid, pmcid in wanted.items() if not articles.get(pmid))
         note = say("Only the abstract was read of {ids}: the full text did not come.", ids=missed)
-        notes = found.notes + [note + cause] * bool(missed)
+        notes = found.notes + [joined(note, cause, between=" ")] * bool(missed)
         return replace(found, documents=documents, notes=notes)
 
     def exact_query(self, text: str) -> str:

@@ -14,9 +14,8 @@ from medmagi.errors import SourceError
 from medmagi.evidence import boolean
 from medmagi.evidence.paging import RECORDS_A_PAGE, Page
 from medmagi.evidence.prompting import POSTED_RESULTS
-from medmagi.evidence.service import base_url
+from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
-from medmagi.evidence.urllib_service import UrllibService
 from medmagi.files.citations.searches import with_record
 from medmagi.results import Document
 from medmagi.text.lexicon import rarest_first
@@ -56,7 +55,9 @@ class Trials:
         self._started = f"AREA[StartDate]RANGE[{since}-01-01,MAX]" if since else ""
         url = base_url(job, self.name, "https://clinicaltrials.gov/api/v2").removesuffix("/studies")
         advice = {400: say("check the query"), 403: say("the source refused the request")}
-        self._service = UrllibService(job, _LABEL, url, _SECONDS_APART, advice, _BURST)
+        self._service = Service(
+            job, _LABEL, url, _SECONDS_APART, advice, _BURST, through_urllib=True
+        )
 
     async def search(self, query: Query, limit: int) -> Found:
         form = {"pageSize": limit, "sort": "@relevance", "countTotal": "true", "fields": _FIELDS}

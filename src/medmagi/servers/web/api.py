@@ -22,7 +22,7 @@ from medmagi.servers.web.state import TheRegistry
 from medmagi.store import Run
 
 
-class Problem(BaseModel):
+class ErrorReply(BaseModel):
     detail: str
 
 
@@ -44,7 +44,7 @@ class Choices(BaseModel):
 
 def _problems(causes: dict[int, str]) -> dict[int | str, dict[str, Any]]:
     # Spelled out, or a route that streams events would claim to send these as events too.
-    content = {"application/json": {"schema": Problem.model_json_schema()}}
+    content = {"application/json": {"schema": ErrorReply.model_json_schema()}}
     return {status: {"description": why, "content": content} for status, why in causes.items()}
 
 

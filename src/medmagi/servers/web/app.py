@@ -1,4 +1,4 @@
-"""Puts the API, the pages and the guards together."""
+"""Builds the web app from the API, the pages and the access checks."""
 
 import mimetypes
 from importlib.metadata import version

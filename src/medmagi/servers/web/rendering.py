@@ -15,7 +15,7 @@ from medmagi.core.language import current_language, say, speaking
 from medmagi.errors import InputError, MedmagiError, StoreError
 from medmagi.report import ask, cautions, decision, html, parts, words
 from medmagi.report.lines import MARKS, mark_of, printable
-from medmagi.results import Design, Language, Message
+from medmagi.results import Design, Language
 from medmagi.servers.access import RETRY_SOON, Busy, cookie_name, refuse_in_json, too_large
 from medmagi.servers.requests import explain
 from medmagi.servers.runs import NoSuchRun
@@ -30,7 +30,9 @@ _chosen: ContextVar[Language | None] = ContextVar("chosen_language", default=Non
 
 def _shown(value: object) -> object:
     """Escaping leaves in the characters that reverse the direction of a dose."""
-    return printable(value) if type(value) in (str, Message) else "" if value is None else value
+    if isinstance(value, str) and not hasattr(value, "__html__"):
+        return printable(value)
+    return "" if value is None else value
 
 
 _templates = jinja2.Environment(

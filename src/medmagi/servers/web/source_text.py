@@ -1,4 +1,4 @@
-"""A document's text as headings, tables and prose, with the cited passages marked in it."""
+"""Splits a document's text into headings, tables and prose, and marks the cited passages."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,19 +16,19 @@ _RULE_UNDER_NAMES = re.compile(r"(?:\| *:?-{3,}:? *)+\| *")
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     cells: list[Pieces]
     is_of_names: bool
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     kind: Literal["heading", "table", "prose"]
     pieces: Pieces
-    rows: Sequence[Row] = ()
+    rows: Sequence[TableRow] = ()
 
 
-def blocks(text: str, spans: Sequence[Span]) -> Iterator[Block]:
+def blocks(text: str, spans: Sequence[Span]) -> Iterator[TextBlock]:
     """The spans count from the start of the text, with its Markdown signs."""
 
     def marked(start: int, end: int) -> Pieces:
@@ -37,17 +37,19 @@ def blocks(text: str, spans: Sequence[Span]) -> Iterator[Block]:
     for (kind, _), group in groupby(_LINE.finditer(text), _shape):
         lines = list(group)
         if kind == "heading":
-            yield from (Block("heading", marked(*line.span("heading"))) for line in lines)
+            yield from (TextBlock("heading", marked(*line.span("heading"))) for line in lines)
         elif kind == "table":
             is_a_rule = [bool(_RULE_UNDER_NAMES.fullmatch(line[0])) for line in lines]
             rows = [
-                Row([marked(*cell.span()) for cell in _CELL.finditer(text, *line.span())], above)
+                TableRow(
+                    [marked(*cell.span()) for cell in _CELL.finditer(text, *line.span())], above
+                )
                 for line, own, above in zip(lines, is_a_rule, [*is_a_rule[1:], False], strict=True)
                 if not own
             ]
-            yield Block("table", [], rows)
+            yield TextBlock("table", [], rows)
         else:
-            yield Block("prose", marked(lines[0].start(), lines[-1].end()))
+            yield TextBlock("prose", marked(lines[0].start(), lines[-1].end()))
 
 
 def _shape(line: re.Match[str]) -> tuple[str | None, int]:

@@ -1,4 +1,4 @@
-"""The dependencies that routes can take as parameters."""
+"""The FastAPI dependencies of the routes: the run registry and the posted form."""
 
 from typing import Annotated
 

@@ -11,7 +11,7 @@ from defusedxml.ElementTree import fromstring
 from medmagi.core.language import say
 from medmagi.evidence.boolean import Hits
 from medmagi.evidence.registry import source_names
-from medmagi.evidence.service import Reply, Service, base_url
+from medmagi.evidence.service import HttpReply, Service, base_url
 from medmagi.evidence.source import Context
 from medmagi.files.documents.labels import openfda
 from medmagi.files.documents.labels.spl import Label, read_label, release_in
@@ -31,13 +31,13 @@ _TITLE = re.compile(
 
 
 class _OpenFDAService(Service):
-    async def _transfer(self, method: str, url: str, request: dict[str, Any]) -> Reply:
+    async def _transfer(self, method: str, url: str, request: dict[str, Any]) -> HttpReply:
         """openFDA says "no match" with 404, and "bad query" with a 500 that no retry will mend."""
         reply = await super()._transfer(method, url, request)
         if reply.status == 404 and b'"NOT_FOUND"' in reply.body:
-            return Reply(200, reply.headers, b'{"results": []}')
+            return HttpReply(200, reply.headers, b'{"results": []}')
         if reply.status == 500 and b"token_mgr_error" in reply.body:
-            return Reply(400, reply.headers, b"")
+            return HttpReply(400, reply.headers, b"")
         return reply
 
 

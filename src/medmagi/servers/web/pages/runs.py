@@ -14,11 +14,11 @@ from medmagi.report.exports import documents_of
 from medmagi.report.note import to_note
 from medmagi.results import Answer, Check, Decision, Language, Result, Search
 from medmagi.servers.runs import LiveRun, RunRegistry
-from medmagi.servers.web.asked import in_rows
 from medmagi.servers.web.forms import ADDRESSES, Fields, fields_like
 from medmagi.servers.web.pages.asking import form_values
 from medmagi.servers.web.rendering import fragment, language_for, page
 from medmagi.servers.web.state import TheRegistry
+from medmagi.servers.web.views import request_rows
 from medmagi.servers.web.wording import in_page_words
 from medmagi.store import Run, Store
 
@@ -34,7 +34,7 @@ async def run_page(run_id: str, request: Request, registry: TheRegistry) -> Resp
     run, live = registry.find(run_id), registry.live(run_id)
     if not run.finished or run.state == "running":
         with speaking(_language_of(live) if live else language_for(language_of(run.title))):
-            values = _setting(run, registry)
+            values = _context(run, registry)
             if live and not live.ended:
                 saves = live.kept.settings["save"]
                 return page(request, "running", events=live.events, saves=saves, **values)
@@ -44,7 +44,7 @@ async def run_page(run_id: str, request: Request, registry: TheRegistry) -> Resp
     with speaking(language_for(result.language)):
         result = in_page_words(result)
         name, values = _layout(registry, run, result)
-        values |= _setting(run, registry)
+        values |= _context(run, registry)
         return page(request, name, result=result, documents=documents_of(result), **values)
 
 
@@ -109,7 +109,7 @@ def _language_of(live: LiveRun) -> Language:
     return language_for(live.request.language or language_of(live.request.title))
 
 
-def _setting(run: Run, registry: RunRegistry) -> Fields:
+def _context(run: Run, registry: RunRegistry) -> Fields:
     """What surrounds a run in any state: its thread, and what was asked."""
     earlier = [each for each in registry.earlier(run) if each.finished]
     request = registry.request(run.id)
@@ -117,7 +117,7 @@ def _setting(run: Run, registry: RunRegistry) -> Fields:
         "run": run,
         "earlier": [(each, in_page_words(registry.result(each.id))) for each in earlier],
         "follow_ups": registry.follow_ups(run),
-        "asked": [] if request.is_inferred else in_rows(run.kind, request),
+        "asked": [] if request.is_inferred else request_rows(run.kind, request),
         "can_repeat": run.kind in ADDRESSES,
     }
 

@@ -1,4 +1,4 @@
-"""The two things that a browser remembers: that it gave the token, and its language."""
+"""Signing in and out, and choosing the pages' language."""
 
 import re
 

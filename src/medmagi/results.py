@@ -1,7 +1,7 @@
 """What jobs return. Python, --json, the HTTP API, MCP and the store all carry these models."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, SupportsIndex
 
 from pydantic import (
     BaseModel,
@@ -58,6 +58,15 @@ class Message(str):
         message = cls(text)
         message.template, message.values = template, values
         return message
+
+    def replace(self, old: str, new: str, count: SupportsIndex = -1, /) -> str:
+        """In the values too, so that a masked key or a shortened path stays so on a page."""
+        text = super().replace(old, new, count)
+        values = {
+            name: value.replace(old, new, count) if isinstance(value, str) else value
+            for name, value in self.values.items()
+        }
+        return Message.of(text, self.template, values)
 
     def __str__(self) -> str:
         """So str(error) is still the message that the error was given."""

@@ -60,17 +60,6 @@ def joined(*parts: str, between: str = "") -> str:
     return Message.of(template.format(**values), template, values)
 
 
-def replaced(message: str, old: str, new: str) -> str:
-    """As str.replace, and in the message's values too, where a path or a name lies."""
-    if not isinstance(message, Message):
-        return message.replace(old, new)
-    values = {
-        name: replaced(v, old, new) if isinstance(v, str) else v
-        for name, v in message.values.items()
-    }
-    return Message.of(message.replace(old, new), message.template, values)
-
-
 def translated(english: str) -> str:
     return japanese_messages().get(english, english) if _current.get() == "ja" else english
 

@@ -14,10 +14,8 @@ def remember_key(key: str) -> None:
 
 
 def redact(text: str) -> str:
-    """A message with no key in it comes back as it is. One with a key loses its values too."""
     for key in sorted(_keys, key=len, reverse=True):
-        if key in text:
-            text = text.replace(key, "[redacted]")
+        text = text.replace(key, "[redacted]")
     return text
 
 

@@ -1,46 +1,87 @@
 """A result's messages, said again in a page's language and terms."""
 
+import pickle
 import re
 from string import Formatter
 
 import pytest
 
-from medmagi.core.language import japanese_messages, say, speaking
-from medmagi.results import Ballot, Decision
+import medmagi
+from medmagi.core.language import japanese_messages, joined, say, speaking
+from medmagi.core.redaction import remember_key
+from medmagi.errors import InputError
+from medmagi.report import load_result
+from medmagi.results import WITH_VALUES, Ballot, Decision, Result
 from medmagi.servers.web.wording import in_page_words
+from medmagi.store import Store
+from tests.support.servers import refusal
 
 TIMEOUT = "timeout: no reply came in time. Raise --timeout, or try again."
+NO_FOLDER = "There is no prompts folder {prompts}. Check the path."
 
 
 @pytest.mark.parametrize(("stored", "shown"), [("en", "ja"), ("ja", "en"), ("ja", "ja")])
 def test_a_message_inside_another_is_said_again(stored, shown):
     outer = "The query was made by rule, since the model failed. {error}"
     with speaking(stored):
-        text = say(outer, error=f"qwen3: {say(TIMEOUT)}")
+        note = say(outer, error=InputError(joined("qwen3: ", say(TIMEOUT))))
+    saved = Result(notes=[note]).model_dump_json(context=WITH_VALUES)
     with speaking(shown):
         inner = say(TIMEOUT).replace(
             "--timeout", say("the server's “{setting}” setting", setting="timeout")
         )
-        assert in_page_words(text) == say(outer, error=f"qwen3: {inner}")
+        worded = in_page_words(Result.model_validate_json(saved))
+        assert worded.notes == [say(outer, error=f"qwen3: {inner}")]
+
+
+def test_a_saved_runs_error_is_said_in_the_pages_language(serve_model, home):
+    model = serve_model(lambda _: refusal(407, "Who {are} you?")).model()
+    decision = medmagi.vote("Ship?", models=model, retries=0)
+    saved = load_result(store := Store(home), store.find(decision.run_id))
+    with speaking("ja"):
+        error = in_page_words(saved).rounds[0][0].error
+        assert say("the proxy wants a password. Put it in HTTPS_PROXY.") in error
+    assert error.endswith("(HTTP 407: Who {are} you?)")
+    assert saved.model_dump(mode="json") == decision.model_dump(mode="json")
+
+
+def test_public_json_holds_only_the_text():
+    result = Result(notes=[say(NO_FOLDER, prompts="a")])
+    assert '"notes":["There is no prompts folder a. Check the path."]' in result.model_dump_json()
 
 
 def test_a_flag_with_a_control_is_named_by_it():
-    assert in_page_words("its reply was too large; lower --limit").endswith(
-        "“Documents per source”"
-    )
+    message = say("its reply was too large; lower --limit")
+    assert in_page_words(message).endswith("“Documents per source”")
 
 
 def test_a_seats_own_words_are_left_alone():
-    ballot = Ballot(seat="a", model="a", answer="yes", reason=TIMEOUT, reply=TIMEOUT)
+    ballot = Ballot(seat="a", model="a", answer="yes", reason=TIMEOUT, reply=TIMEOUT, error=TIMEOUT)
     decision = Decision(answer="yes", outcome="unanimous", counts={}, rounds=[[ballot]])
     with speaking("ja"):
         assert in_page_words(decision) == decision
 
 
-@pytest.mark.parametrize("language", ["en", "ja"])
-def test_no_message_loses_a_value(language):
-    for template in (each for pair in japanese_messages().items() for each in pair):
-        parts = Formatter().parse(template)
-        text = "".join(fixed + (f"<{name}>" if name else "") for fixed, name, _, _ in parts)
-        with speaking(language):
-            assert set(re.findall(r"<\w+>", in_page_words(text))) == set(re.findall(r"<\w+>", text))
+def test_a_key_that_was_masked_does_not_come_back():
+    remember_key("sk-in-a-value")
+    error = InputError(say(NO_FOLDER, prompts="sk-in-a-value"))
+    with speaking("ja"):
+        assert in_page_words(str(error)) == say(NO_FOLDER, prompts="[redacted]")
+
+
+def test_a_shortened_path_stays_short_when_it_comes_from_a_worker():
+    error = pickle.loads(pickle.dumps(InputError(say(NO_FOLDER, prompts="/srv/a"))))
+    with speaking("ja"):
+        assert in_page_words(str(error).replace("/srv/", "")) == say(NO_FOLDER, prompts="a")
+
+
+@pytest.mark.parametrize(("stored", "shown"), [("en", "ja"), ("ja", "en")])
+def test_no_message_loses_a_value(stored, shown):
+    for template in japanese_messages():
+        names = {name for _, name, _, _ in Formatter().parse(template) if name}
+        values = {name: 100 + number for number, name in enumerate(names)}
+        with speaking(stored):
+            message = say(template, **values)
+        with speaking(shown):
+            numbers = re.findall(r"\d+", say(template, **values))
+            assert re.findall(r"\d+", in_page_words(message)) == numbers

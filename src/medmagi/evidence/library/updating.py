@@ -13,7 +13,6 @@ from pathlib import Path
 
 import tantivy
 
-from medmagi.core.language import replaced
 from medmagi.errors import InputError
 from medmagi.evidence.library.layout import Indexed, Manifest, copy_of, entries_for
 from medmagi.evidence.library.scanning import File, ReadAhead
@@ -105,7 +104,7 @@ class Update:
             self._writing()
             self._finished[file.key] = indexed
         except InputError as error:
-            self.skipped[file] = replaced(str(error), file.path, file.name)
+            self.skipped[file] = str(error).replace(file.path, file.name, 1)
             if self._uncommitted > before:
                 self._writing().delete_documents_by_term("file", file.key)
                 self.has_dropped_a_part = True

@@ -16,7 +16,7 @@ from medmagi.files.output import replacing
 from medmagi.results import Frozen
 from medmagi.review.screening.request import ScreenRequest
 from medmagi.servers.catalog import Catalog
-from medmagi.servers.web.wording import refusal_in_page_words
+from medmagi.servers.web.wording import in_page_words
 
 SETUP_FILE = "setup.json"
 
@@ -113,9 +113,7 @@ def typed(form: FormData, name: str) -> str:
 
 
 def for_a_page(error: object, folder: Path) -> str:
-    """The readers of files speak to the command's user, of flags and of paths."""
-    text = re.sub(rf"{re.escape(str(folder))}(?:[/\\]\w+)*[/\\]", "", str(error))
-    text = text.replace(say(", or screen any text with --text-column"), "")
+    """An error with these pages' controls in place of flags, and without the server's folder."""
     controls = {
         "--text-column Title": say("Screen titles alone"),
         "--text-column": say("Title column"),
@@ -125,6 +123,7 @@ def for_a_page(error: object, folder: Path) -> str:
         "--include": say("Inclusion criteria"),
         "--exclude": say("Exclusion criteria"),
     }
-    for flag, label in controls.items():
-        text = text.replace(flag, f"“{label}”")
-    return refusal_in_page_words(text)
+    own = {say(", or screen any text with --text-column"): ""}
+    own |= {flag: f"“{label}”" for flag, label in controls.items()}
+    text = in_page_words(str(error), own)
+    return re.sub(rf"{re.escape(str(folder))}(?:[/\\]\w+)*[/\\]", "", text)

@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar, Literal, SupportsIndex
 from pydantic import (
     BaseModel,
     ConfigDict,
-    JsonValue,
     PlainSerializer,
     SerializationInfo,
     WithJsonSchema,
@@ -227,7 +226,7 @@ class Ballot(Frozen):
     failure: Failure | None = None
     reply: str = ""
     """The model's own text, so that it can be read again without a call."""
-    details: dict[str, JsonValue] = {}
+    details: dict[str, Any] = {}
     """What a particular job asks of a seat besides its vote."""
     doubts: list[Remark] = []
     """Doses in its reason that the sources do not give."""

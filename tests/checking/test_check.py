@@ -85,7 +85,7 @@ def test_pubmeds_updates_deletions_and_retractions_apply(tmp_path):
         ("[1]", DOSE, "no sentence"),
         (DOSE, " ", "no text"),
         (DOSE, [], "no text"),
-        (DOSE, None, "must be text"),
+        (DOSE, None, "NoneType given as 'against'"),
         (DOSE, Path("missing.txt"), "missing.txt"),
         (DOSE, Path("~draft.txt"), "~draft.txt"),
         (DOSE, Path("x" * 300), "too long"),

@@ -25,7 +25,7 @@ from medmagi.core.language import say
 from medmagi.errors import FATAL, SETTLED, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.job import Job
-from medmagi.results import Ballot, Frozen
+from medmagi.results import WITH_VALUES, Ballot, Frozen
 from medmagi.store import Store
 from medmagi.store.items import Items, ScratchStore
 
@@ -200,7 +200,7 @@ class _Pass(Generic[T, R]):
         if "stopped" in failures:
             raise Stopped(failures["stopped"])
         done = failures.keys() <= SETTLED
-        self.items.put(item_id, result.model_dump_json(), done=done)
+        self.items.put(item_id, result.model_dump_json(context=WITH_VALUES), done=done)
         self.count(result, done=done)
         self.unreachable = self.unreachable + 1 if "unreachable" in failures else 0
         for failure, message in failures.items():

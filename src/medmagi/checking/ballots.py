@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import starmap
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, JsonValue
+from pydantic import BeforeValidator
 
 from medmagi.checking.claims import Claim, dose_not_quoted
 from medmagi.checking.controls import Control, controls_from
@@ -18,7 +18,7 @@ from medmagi.models import Caller, Prompt
 from medmagi.models.replies import Choice, ReplyForm, Text, Unreadable, numbered_schema
 from medmagi.panel import Member, Question, Reading
 from medmagi.panel.briefs import opinions, system_prompt
-from medmagi.results import Ballot, Frozen, Kind, Passage, Sentence
+from medmagi.results import Ballot, Frozen, Kind, Passage, Remark, Sentence
 
 _Verdict = Literal["supported", "unsupported", "contradicted"]
 _OTHER_WORDS = {
@@ -57,7 +57,7 @@ class Vote(Frozen):
 
     verdict: Literal["supported", "unsupported", "contradicted", "discarded", "unreliable"]
     """Code discards a vote for its quotation. It is unreliable if the seat failed a control."""
-    reason: str
+    reason: Remark
     passages: Sequence[Passage] = ()
     kind: Kind | None = None
 
@@ -143,8 +143,8 @@ class CheckBrief:
                 votes = dict.fromkeys(votes, Vote(verdict="unreliable", reason=note))
         # To the engine, two seats agree only if they agree on every claim.
         answer = ", ".join(f"{number} {vote.verdict}" for number, vote in votes.items())
-        details: dict[str, JsonValue] = {
-            str(n): v.model_dump(mode="json") for n, v in votes.items()
+        details: dict[str, Any] = {
+            str(n): v.model_dump(mode="json") | {"reason": v.reason} for n, v in votes.items()
         }
         return Reading(answer, "", note=note, details=details)
 

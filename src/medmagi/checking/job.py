@@ -163,8 +163,6 @@ def _read_references(
     against: Sequence[str | Path], settings: Settings, note: Callable[[str], None]
 ) -> list[Reference]:
     """A str is text, and a Path a file or folder. `note` is told of files that were skipped."""
-    if not isinstance(against, list | tuple) or not all(isinstance(a, str | Path) for a in against):
-        raise InputError(say("What to check against must be text, a Path, or a list of them."))
     documents = _Documents(settings, note)
     for place, item in enumerate(dict.fromkeys(against), 1):
         if isinstance(item, str):

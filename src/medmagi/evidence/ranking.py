@@ -7,7 +7,7 @@ from datetime import date
 from itertools import chain
 from urllib.parse import urlsplit
 
-from medmagi.core.language import say
+from medmagi.core.language import joined, say
 from medmagi.core.settings import Settings
 from medmagi.evidence.source import Found, Query
 from medmagi.files.documents.jats import Paragraph
@@ -133,7 +133,7 @@ def _host(url: str) -> str:
 def _notes(chosen: list[Document], left_out: Counter[str], settings: Settings) -> list[str]:
     limits = [say(design) for design in settings.types]
     limits += [say("{year} or later", year=settings.since)] if settings.since else []
-    notes = [say("Limited to: {limits}.", limits=", ".join(limits))] if limits else []
+    notes = [say("Limited to: {limits}.", limits=joined(*limits, between=", "))] if limits else []
     notes += [say("Hits left out, {why}: {n}.", why=why, n=n) for why, n in left_out.items()]
     if settings.since and (undated := sum(each.year is None for each in chosen)):
         notes.append(say("Hits kept though they give no date: {n}.", n=undated))

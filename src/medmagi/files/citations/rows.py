@@ -146,7 +146,8 @@ def _fix(table: Table, part: str) -> str:
             "them. Or screen the titles alone with --text-column Title."
         )
     return say(
-        "Say which to use with --{part}-column, or screen any text with --text-column.", part=part
+        "Say which to use with {flag}, or screen any text with --text-column.",
+        flag=f"--{part}-column",
     )
 
 

@@ -16,7 +16,7 @@ from medmagi.checking.claims import (
     wrong_doses,
 )
 from medmagi.checking.quotes import Cited
-from medmagi.core.language import say
+from medmagi.core.language import joined, say
 from medmagi.models import Caller
 from medmagi.panel import Member, Rules, deliberate, tally
 from medmagi.results import Ballot, Decision, Dissent, Reference, Sentence
@@ -150,7 +150,7 @@ class Checker:
             if b.error
         ]
         if not tally.has_quorum(ballots):
-            return " ".join(failures)
+            return joined(*failures, between=" ")
         for failure in failures:
             self.caller.note(failure)
         return None

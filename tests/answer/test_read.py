@@ -112,9 +112,10 @@ def test_the_reader_names_an_effects_kind_from_a_fixed_list(ask, named, kind):
     assert answer.studies[0].effect.kind == kind
 
 
-def test_a_draft_that_cites_nothing_is_asked_for_in_a_form_that_must(serve_model, tmp_path):
+@pytest.mark.parametrize("draft", ["Give the one that is true.", "It works. It is safe. See [1]."])
+def test_a_draft_that_seldom_cites_is_asked_for_in_a_form_that_must(serve_model, tmp_path, draft):
     cite = {"sentences": [{"source": 1, "text": RESULT}] * 2}
-    server = serve_model(playing(write="Give the one that is true.", cite=cite))
+    server = serve_model(playing(write=draft, cite=cite))
     library = write_library(tmp_path / "l.jsonl", TRIAL)
     answer = medmagi.ask(QUESTION, library=library, models=server.model())
     assert [(each.text, each.citations) for each in answer.summary] == [(RESULT, [1])]
@@ -148,3 +149,11 @@ def test_hits_that_do_not_bear_are_not_called_no_evidence(ask):
     assert "Nothing that was found answers this question." in [
         each.text for each in report.outline("ask", answer)
     ]
+
+
+def test_a_study_of_which_nothing_was_noted_gets_no_empty_row(ask):
+    def tables(notes):
+        answer = ask(reading(lambda _: notes))
+        return [line.rows for line in report.outline("ask", answer) if line.rows]
+
+    assert (len(tables(NOTES)), tables({"bears": "direct"})) == (1, [])

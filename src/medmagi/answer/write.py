@@ -111,7 +111,7 @@ class AnswerWriter:
             caller.emit(StageEvent("write", "error", source))
             failure = say("Evidence was found, but the writer failed. {error}", error=error)
             return Draft([], source=source, error=failure, writer=self.models.standing[-1])
-        if reply.value.sentences and not any(each.citations for each in reply.value.sentences):
+        if _is_mostly_uncited(reply.value):
             with suppress(CallError):
                 reply = await caller.complete(
                     writer, self._citing(prompt), _read_cited, slot="write"
@@ -139,12 +139,18 @@ class AnswerWriter:
         return f"{task}\n\n{prompt('write_verdict', **_verdict(decided))}" if decided else task
 
     def _citing(self, prompt: Prompt) -> Prompt:
-        """A small model cites nothing in prose. This simpler task has a form that must."""
+        """A small model seldom cites in prose. This simpler task has a form that must."""
         question = quoted("question", self.planned.question)
         schema = _CitedReply.json_schema(source=range(1, len(prompt.passages) + 1))
         return replace(
             prompt, task=self.models.caller.prompt("write_cited", question=question), schema=schema
         )
+
+
+def _is_mostly_uncited(draft: Draft) -> bool:
+    """A rewrite can mend a sentence or two, but not a writer that does not cite."""
+    findings = [each for each in draft.sentences if each.kind != "limit"]
+    return 2 * sum(not each.citations for each in findings) > len(findings)
 
 
 def _read_cited(reply: str) -> Draft:

@@ -134,12 +134,17 @@ def certainty(answer: Answer) -> Iterator[Line]:
         )
 
 
+def described_studies(answer: Answer) -> list[Study]:
+    """Those of which the reader noted something."""
+    return [study for study in answer.studies if any(_row(study)[1:])]
+
+
 def studies(answer: Answer) -> Iterator[Line]:
-    if answer.studies:
+    if described := described_studies(answer):
         names = ("#", say("Design"), say("Who"), say("Finding"), say("Limits"))
         yield Line("heading", say("Studies"))
-        cited = tuple(study.reference for study in answer.studies)
-        yield Line("table", "", citations=cited, rows=(names, *map(_row, answer.studies)))
+        cited = tuple(study.reference for study in described)
+        yield Line("table", "", citations=cited, rows=(names, *map(_row, described)))
         yield Line("quiet", words.about_studies())
 
 

@@ -63,9 +63,7 @@ class SpooledExports(Spool):
     ) -> Iterator[Record]:
         for record in read_records(path, wanted, encoding):
             if len(self) == RECORDS:
-                raise InputError(
-                    say("There are over {most:,} records. Screen them in parts.", most=RECORDS)
-                )
+                raise InputError(say("There are over {most:,} records. Split them.", most=RECORDS))
             self.append(record)
             if record.is_cut_off:
                 self.notes.append(cut_off(shown, record.line))

@@ -1,7 +1,7 @@
 """Runs the examples of the README and docs/ against loopback servers, a page at a time.
 
 A `text` block straight after an example is its output, and must match. To write the real outputs
-into the pages, run these tests with UPDATE_MANUAL=1.
+into the pages, run these tests with UPDATE_MANUAL=1, and then put "…" for the lines to leave out.
 """
 
 import gc

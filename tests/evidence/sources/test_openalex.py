@@ -97,7 +97,7 @@ def test_an_author_is_saved_with_the_surname_first(serve_source, tmp_path, name,
     work = WORK | {"authorships": [{"author": {"display_name": name}}]}
     serve_source("openalex", lambda _: listed(work))
     result = medmagi.search("zelvatrin", all=True, out="a.ris", sources="openalex")
-    assert result.documents[0].authors == [cited]
+    assert (result.documents[0].id, result.documents[0].authors) == ("W1", [cited])
     assert f"AU  - {saved}" in (tmp_path / "a.ris").read_text("utf-8").splitlines()
 
 

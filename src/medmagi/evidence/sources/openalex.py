@@ -94,7 +94,7 @@ def _record(work: dict[str, Any]) -> tuple[Document, Record]:
     title, text = text_of_fragment(work.get("title") or ""), _abstract(work)
     venue = (work.get("primary_location") or {}).get("source") or {}
     people = ((each.get("author") or {}) for each in work.get("authorships") or ())
-    names = [_name_forms(name) for person in people if (name := person.get("display_name"))]
+    names = [_name_forms(each["display_name"]) for each in people if each.get("display_name")]
     document = Document(
         id=name,
         found_in=[OpenAlex.name],

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from medmagi.evidence.library.layout import VERSION
+from medmagi.evidence.library.index_format import VERSION
 
 LIBRARIES = "libraries"
 _NAME = re.compile(r"v(\d+)-[0-9a-f]{16}")

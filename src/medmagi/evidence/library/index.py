@@ -18,7 +18,7 @@ import tantivy
 from filelock import Timeout
 
 from medmagi.evidence.library import folders
-from medmagi.evidence.library.layout import (
+from medmagi.evidence.library.index_format import (
     VERSION,
     Manifest,
     open_index,

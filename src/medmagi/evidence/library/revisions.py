@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from medmagi.evidence.library.layout import Manifest
+from medmagi.evidence.library.index_format import Manifest
 from medmagi.evidence.prompting import SUPERSEDED
 from medmagi.files.documents.entries import Revision, as_retracted, document_of
 from medmagi.files.documents.prose.dates import DATE

@@ -12,7 +12,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from medmagi.evidence.library import revisions
-from medmagi.evidence.library.layout import UNDATED, Manifest, stored_document
+from medmagi.evidence.library.index_format import UNDATED, Manifest, stored_document
 from medmagi.files.documents.entries import as_retracted
 from medmagi.results import Document
 from medmagi.text.headings import passage_weight

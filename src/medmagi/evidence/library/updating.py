@@ -14,7 +14,7 @@ from pathlib import Path
 import tantivy
 
 from medmagi.errors import InputError
-from medmagi.evidence.library.layout import Indexed, Manifest, copy_of, entries_for
+from medmagi.evidence.library.index_format import Indexed, Manifest, copy_of, entries_for
 from medmagi.evidence.library.scanning import File, ReadAhead
 from medmagi.files.documents.entries import Gap, Revision, document_of
 

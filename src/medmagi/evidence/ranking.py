@@ -1,7 +1,7 @@
 """Which hits to keep, by filters, relevance, design and date, and which passages of a full text."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import chain
@@ -140,7 +140,18 @@ def _notes(chosen: list[Document], left_out: Counter[str], settings: Settings) -
     return notes
 
 
-def with_best_passages(document: Document, article: Sequence[Paragraph], query: Query) -> Document:
+def with_full_texts(
+    found: Found, query: Query, articles: Mapping[str, Sequence[Paragraph]], cause: str = ""
+) -> Found:
+    """`articles` holds, by id, each that was asked for. It is empty for one that did not come."""
+    documents = [_with_best_passages(d, articles.get(d.id, ()), query) for d in found.documents]
+    missed = ", ".join(d.pmcid or "" for d in documents if d.id in articles and not articles[d.id])
+    note = say("Only the abstract was read of {ids}: the full text did not come.", ids=missed)
+    notes = found.notes + [joined(note, cause, between=" ")] * bool(missed)
+    return replace(found, documents=documents, notes=notes)
+
+
+def _with_best_passages(document: Document, article: Sequence[Paragraph], query: Query) -> Document:
     """The abstract, and then the passages in the article's order, each under its section."""
     best = _best(article, Coverage.asked_by([*chain(*query.concepts)]))
     if not best:

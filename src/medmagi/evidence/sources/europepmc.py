@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Callable
-from dataclasses import replace
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -12,13 +11,13 @@ from medmagi.core.language import say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
 from medmagi.evidence.paging import RECORDS_A_PAGE, Page
-from medmagi.evidence.ranking import with_best_passages
+from medmagi.evidence.ranking import with_full_texts
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.files.citations.record import Record
 from medmagi.files.citations.searches import with_record
 from medmagi.files.documents.designs import any_of_types, design_of
-from medmagi.files.documents.jats import read_paragraphs
+from medmagi.files.documents.jats import Paragraph, read_paragraphs
 from medmagi.files.documents.markup import text_of_fragment
 from medmagi.files.documents.pubmed_xml import notices_for
 from medmagi.results import Document
@@ -56,20 +55,15 @@ class EuropePMC:
         """Full text is fetched only for the hits that were chosen."""
         wanted = [d for d in found.documents if d.pmcid in self._open_access and not d.retracted]
         wanted = wanted[:_MOST_FULL_TEXTS]
-        read = await asyncio.gather(*(self._with_full_text(query, each) for each in wanted))
-        deeper = {document.id: document for document in read if document}
-        missed = ", ".join(each.pmcid or "" for each in wanted if each.id not in deeper)
-        note = say("Only the abstract was read of {ids}: the full text did not come.", ids=missed)
-        documents = [deeper.get(document.id, document) for document in found.documents]
-        return replace(found, documents=documents, notes=found.notes + [note] * bool(missed))
+        read = await asyncio.gather(*map(self._full_text, wanted))
+        return with_full_texts(found, query, {d.id: a for d, a in zip(wanted, read, strict=True)})
 
-    async def _with_full_text(self, query: Query, document: Document) -> Document | None:
+    async def _full_text(self, document: Document) -> list[Paragraph]:
         path = f"/{document.pmcid}/fullTextXML"
         try:
-            paragraphs = await self._service.for_extras().fetch(path, read_paragraphs)
+            return await self._service.for_extras().fetch(path, read_paragraphs)
         except SourceError:
-            return None
-        return with_best_passages(document, paragraphs, query) if paragraphs else None
+            return []
 
     def exact_query(self, text: str) -> str:
         return self._narrowed(boolean.without_pubmed_tags(text))

@@ -10,11 +10,11 @@ from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import fromstring
 
-from medmagi.core.language import has_japanese, joined, say
+from medmagi.core.language import has_japanese, say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
 from medmagi.evidence.paging import RECORDS_A_PAGE, Page
-from medmagi.evidence.ranking import with_best_passages
+from medmagi.evidence.ranking import with_full_texts
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.files.citations.record import Record
@@ -142,14 +142,7 @@ class PubMed:
             articles, cause = await self._ncbi.full_texts(list(wanted.values())), ""
         except SourceError as error:
             articles, cause = {}, str(error)
-        documents = [
-            with_best_passages(each, articles[each.id], query) if articles.get(each.id) else each
-            for each in found.documents
-        ]
-        missed = ", ".join(pmcid for pmid, pmcid in wanted.items() if not articles.get(pmid))
-        note = say("Only the abstract was read of {ids}: the full text did not come.", ids=missed)
-        notes = found.notes + [joined(note, cause, between=" ")] * bool(missed)
-        return replace(found, documents=documents, notes=notes)
+        return with_full_texts(found, query, {n: articles.get(n, []) for n in wanted}, cause)
 
     def exact_query(self, text: str) -> str:
         filters = [*filter(None, [self._types, f"{self._since}:3000[dp]" if self._since else ""])]

@@ -57,11 +57,11 @@ def is_an_endpoint(name: str) -> bool:
 
 def embedder_named(name: str, job: Context) -> Embedder:
     if is_an_endpoint(name):
-        return _Endpoint(model_named(name, job.settings), job)
+        return _EndpointEmbedder(model_named(name, job.settings), job)
     return Local(name)
 
 
-class _Endpoint:
+class _EndpointEmbedder:
     def __init__(self, model: Model, job: Context) -> None:
         if model.provider not in ("openai", "ollama"):
             raise InputError(

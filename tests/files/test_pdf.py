@@ -409,6 +409,8 @@ UNPROVED = {
     "a column with no heading": [["Drug", "Children", ""], *DOSES],
     "two headings alike": [["Drug", "Dose", "Dose"], *DOSES],
     "a second header": [["Drug", "Oral", "Rectal"], *DOSES, ["", "Infants", "Adults"], *DOSES],
+    "values above the first label": [["Drug", "Oral", "Rectal"], ["", "1 mg", "2 mg"], *DOSES],
+    "a cell cut in two": [["Drug", "Oral", "Rectal"], ["Alvex", "1 (0 to", "2 (1 to"], *DOSES],
     "a row with no label": [["Drug", "Children", "Adults"], *DOSES, ["", "7 mg", "8 mg"]],
 }
 

@@ -1,10 +1,8 @@
 """Finds a library's files, tells when one has changed, and reads PDFs ahead on every core."""
 
-import gc
 import hashlib
 import os
 import re
-import signal
 import stat
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, wait
@@ -13,12 +11,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from medmagi.core.language import current_language, say, speak
+from medmagi.core.language import current_language, say
 from medmagi.errors import InputError
 from medmagi.files.documents.doubts import can_read_pictures
 from medmagi.files.documents.entries import Entry
-from medmagi.files.documents.opening import read_entries, takes_encoding
-from medmagi.results import Language
+from medmagi.files.documents.opening import prepare_worker, read_all, read_entries, takes_encoding
 
 # What operating systems, Office and NLM's download site leave beside documents.
 _LITTER_STARTS = (".", "~$", "~WRL", "__MACOSX")
@@ -131,7 +128,8 @@ class ReadAhead:
             self._pool = _pool(len(self._waiting))
         while self._waiting and len(self._started) < _AHEAD * _cores():
             try:
-                self._started[self._waiting[-1]] = self._pool.submit(_read, self._waiting[-1])
+                file = self._waiting[-1]
+                self._started[file] = self._pool.submit(read_all, file.path, file.name)
             except BrokenExecutor:
                 return
             self._waiting.pop()
@@ -142,7 +140,7 @@ class ReadAhead:
         self._close()
         with _pool(1) as pool:
             try:
-                entries: list[Entry] = pool.submit(_read, file).result()
+                entries: list[Entry] = pool.submit(read_all, file.path, file.name).result()
             except BrokenExecutor:
                 message = say("{path} could not be read. Print it to a new PDF.", path=file.path)
                 raise InputError(message) from None
@@ -166,16 +164,4 @@ def _pool(files: int) -> Any:
     import loky
 
     processes, language = min(files, _cores()), current_language()
-    return loky.ProcessPoolExecutor(processes, initializer=_prepare, initargs=(language,))
-
-
-def _prepare(language: Language) -> None:
-    speak(language)
-    # A page makes many small objects and no cycles, so the collector would run in vain.
-    gc.set_threshold(100_000)
-    # Ctrl-C is left to the parent.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def _read(file: File) -> list[Entry]:
-    return list(read_entries(Path(file.path), file.name, None))
+    return loky.ProcessPoolExecutor(processes, initializer=prepare_worker, initargs=(language,))

@@ -80,7 +80,9 @@ def prose_of(root: Any) -> str:
 def _tidied(text: str) -> str:
     words = _CITATIONS.sub("", " ".join(text.split())).replace("\xad", "")
     words = _AFTER_A_STOP.sub("", _SET_FRACTION.sub(_as_fraction, words))
-    return "\n".join(line.strip() for line in words.split(_LINE)).strip()
+    lines = (line.strip() for line in words.split(_LINE))
+    # A picture on a line of its own is no part of the sentences around it.
+    return "\n".join(f"\n{line}\n" if GAP.fullmatch(line) else line for line in lines).strip()
 
 
 def _as_fraction(found: re.Match[str]) -> str:

@@ -1,5 +1,8 @@
 """One file to its documents, streamed. A file that cannot be read whole raises InputError."""
 
+import gc
+import os
+import signal
 import stat
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -7,12 +10,12 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 
-from medmagi.core.language import say
+from medmagi.core.language import say, speak
 from medmagi.errors import InputError
 from medmagi.files.documents.entries import Entry, Gap
 from medmagi.files.tables.rows import whole_characters
 from medmagi.files.textfile import refusing_unreadable
-from medmagi.results import Document
+from medmagi.results import Document, Language
 from medmagi.text.gaps import GAP, PICTURE
 
 Reader = Callable[[Path, str, str | None], Iterator[Entry]]
@@ -86,3 +89,17 @@ def _with_gaps_named(path: Path, entries: Iterator[Entry]) -> Iterator[Entry]:
                 listed=listed,
             )
         )
+
+
+def prepare_worker(language: Language) -> None:
+    """For a process that reads ahead. It imports this module, and nothing of the library."""
+    speak(language)
+    # A page makes many small objects and few cycles, and no array that is worth a thread.
+    gc.set_threshold(100_000)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Ctrl-C is left to the parent.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def read_all(path: str, name: str) -> list[Entry]:
+    return list(read_entries(Path(path), name, None))

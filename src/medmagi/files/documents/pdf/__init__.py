@@ -11,7 +11,7 @@ from medmagi.errors import InputError
 from medmagi.files.documents.doubts import READ_FROM_PICTURE, UNKNOWN_SIGN, can_read_pictures
 from medmagi.files.documents.entries import Entry, Gap, document_from
 from medmagi.files.documents.pdf.glyphs import Glyphs
-from medmagi.files.documents.pdf.page import Page, has_a_doubtful_value, read_page
+from medmagi.files.documents.pdf.page import PageText, has_a_doubtful_value, read_page
 from medmagi.files.documents.pdf.pagebreaks import with_breaks_marked
 from medmagi.files.documents.pdf.rendering import opened
 from medmagi.files.documents.prose.dates import date_of
@@ -23,6 +23,10 @@ _A_DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|txt|html?)$")
 _PAGES_NAMED = 10
 # In bytes. A shorter one is a logo or a label, such as "Research".
 _SHORTEST_TITLE, _LONGEST_TITLE = 12, 300
+_NO_TEXT = "{path} has no text that can be read: its pages may be scans. {advice}"
+_UNREAD = "{path} has no text that can be read on page {listed}. {advice}"
+_DOUBTFUL = "{path} has signs that cannot be read on page {listed}. {advice}"
+_ATTACHED = "{path} holds files that are unread: {attached}. Save them beside it."
 _INSTALL = "To read them from their pictures, run pip install '.[ocr]' in medmagi's folder."
 
 
@@ -30,48 +34,21 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
     with opened(path) as document:
         glyphs = Glyphs(document)
         title, attached = _title(document), _attached(document)
-        pages: list[Page] = []
+        pages: list[PageText] = []
         for each in document:
             pages.append(read_page(each, glyphs, pages[-1].last_table if pages else None))
     printed = _printed_title(pages)
     texts = with_breaks_marked([page.text for page in pages])
     advice = say("Check those pages by eye.") if can_read_pictures() else say(_INSTALL)
     if not any(texts) and not attached:
-        raise InputError(
-            say(
-                "{path} has no text that can be read: its pages may be scans. {advice}",
-                path=path,
-                advice=advice,
-            )
-        )
+        raise InputError(say(_NO_TEXT, path=path, advice=advice))
     unread = [n for n, page in enumerate(pages, 1) if page.source == "unread"]
     doubtful = [n for n, text in enumerate(texts, 1) if has_a_doubtful_value(text)]
-    if unread:
-        yield Gap(
-            say(
-                "{path} has no text that can be read on page {listed}. {advice}",
-                path=path,
-                listed=_listed(unread),
-                advice=advice,
-            )
-        )
-    if doubtful:
-        yield Gap(
-            say(
-                "{path} has signs that cannot be read on page {listed}. {advice}",
-                path=path,
-                listed=_listed(doubtful),
-                advice=advice,
-            )
-        )
+    for numbers, message in ((unread, _UNREAD), (doubtful, _DOUBTFUL)):
+        if numbers:
+            yield Gap(say(message, path=path, listed=_listed(numbers), advice=advice))
     if attached:
-        yield Gap(
-            say(
-                "{path} holds files that are unread: {attached}. Save them beside it.",
-                path=path,
-                attached=attached,
-            )
-        )
+        yield Gap(say(_ATTACHED, path=path, attached=attached))
     if _NOT_A_TITLE.search(title):
         title = printed if _SHORTEST_TITLE <= len(printed.encode()) <= _LONGEST_TITLE else path.stem
     fields = {"id": name, "title": title, "notices": ["some pages unread"] * bool(unread)}
@@ -94,7 +71,7 @@ def _title(document: pdfium.PdfDocument) -> str:
         return ""
 
 
-def _printed_title(pages: list[Page]) -> str:
+def _printed_title(pages: list[PageText]) -> str:
     """Slides and monographs have several of one size. Each then becomes a heading of one rank."""
     size = pages[0].title_size if pages else 0
     titled = [page for page in pages if size and abs(page.title_size - size) < 0.03 * size]

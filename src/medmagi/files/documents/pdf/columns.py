@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from medmagi.files.documents.pdf.lines import Piece
 from medmagi.files.documents.pdf.paragraphs import on_one_line
-from medmagi.files.documents.pdf.rules import Rules
+from medmagi.files.documents.pdf.rules import Rulings
 
 Extent = tuple[float, float]
 """A left and a right edge."""
@@ -48,7 +48,7 @@ def columns_of(body: Lines, every: Lines) -> list[Extent]:
     return columns
 
 
-def ruled_columns(lines: Lines, rules: Rules) -> list[Extent] | None:
+def ruled_columns(lines: Lines, rules: Rulings) -> list[Extent] | None:
     """None unless walls enclose every piece, and part every two figures of a line."""
     cells = [[rules.cell_around(piece) for piece in line] for line in lines]
     walls = sorted({cell for line in cells for cell in line if cell})
@@ -65,7 +65,7 @@ def touched(left: float, right: float, columns: list[Extent]) -> list[int]:
 
 
 def placed(
-    line: list[Piece], columns: list[Extent], walls: Rules | None
+    line: list[Piece], columns: list[Extent], walls: Rulings | None
 ) -> Iterator[tuple[Piece, list[int]]]:
     """Each piece with the columns that it reaches into. A ruled cell reaches from wall to wall."""
     for piece in line:
@@ -92,7 +92,7 @@ def _parted(piece: Piece, columns: list[Extent] | None) -> list[Piece]:
     return [Piece(piece.words[start:end]) for start, end in bounds] if ends else [piece]
 
 
-def headings_of(header: Lines, columns: list[Extent], rules: Rules, is_walled: bool) -> list[str]:
+def headings_of(header: Lines, columns: list[Extent], rules: Rulings, is_walled: bool) -> list[str]:
     """Each column's whole heading. One over several columns must show which they are."""
     spans = [dict(placed(line, columns, rules if is_walled else None)) for line in header]
     unsure: set[Piece] = set()
@@ -101,7 +101,10 @@ def headings_of(header: Lines, columns: list[Extent], rules: Rules, is_walled: b
             under = _underlined(piece, header[depth:], columns, rules)
             after = sum(left < piece.left for left, _ in columns)
             line[piece] = under or own or [n for n in (after - 1, after) if 0 <= n < len(columns)]
-            unsure.update([piece] * (not under and len(line[piece]) > 1))
+            # It may head more than it covers, unless what stands under it is its own next line.
+            lower = [p for each in spans[depth + 1 :] for p in each if {*each[p]} & {*own}][:1]
+            is_wrapped = all(p.runs_on or p.first == piece.last + 1 for p in lower)
+            unsure.update([piece] * (not under and (len(line[piece]) > 1 or not is_wrapped)))
     _share_over_repeats(spans, len(columns), unsure)
     headed = {-1, 0, len(columns)}
     for line in spans:
@@ -110,6 +113,9 @@ def headings_of(header: Lines, columns: list[Extent], rules: Rules, is_walled: b
         # With no rule under it, it ends only where a neighbour's heading begins.
         headed.update(*line.values())
         require(all({line[p][0] - 1, line[p][-1] + 1} <= headed for p in unsure.intersection(line)))
+    # A heading that several columns share names none of them.
+    every = [own for line in spans for own in line.values()]
+    require(all([n] in every for own in every for n in own if n > 1))
     return _names(spans, len(columns))
 
 
@@ -118,7 +124,7 @@ def _names(spans: _Spans, count: int) -> list[str]:
     return [on_one_line([piece.text for piece, own in every if n in own]) for n in range(count)]
 
 
-def _underlined(piece: Piece, lines: Lines, columns: list[Extent], rules: Rules) -> list[int]:
+def _underlined(piece: Piece, lines: Lines, columns: list[Extent], rules: Rulings) -> list[int]:
     """The columns of a short rule under it, which it has to itself. `lines` begin with its own."""
     for depth, pair in enumerate(pairwise(lines), 1):
         for left, _, right, _ in rules.between(*pair):

@@ -10,7 +10,7 @@ import pypdfium2 as pdfium
 
 from medmagi.files.documents.pdf.drawing import Cover, Drawing
 from medmagi.files.documents.pdf.rendering import Picture
-from medmagi.files.documents.pdf.words import Box, Run, Word
+from medmagi.files.documents.pdf.words import Box, TextRun, Word
 
 raw = pdfium.raw
 
@@ -58,7 +58,7 @@ def with_texts(words: list[Word], texts: list[tuple[str, Box]]) -> list[Word]:
             above = (n for n, word in enumerate(words) if word.baseline > middle)
             place = min(above, key=lambda n: (words[n].baseline, -n), default=-1) + 1
             size, baseline = _TYPE_SIZE, middle - 0.3 * _TYPE_SIZE
-        words.insert(place, Word(text, box.left, box.right, baseline, Run(size)))
+        words.insert(place, Word(text, box.left, box.right, baseline, TextRun(size)))
     return words
 
 

@@ -72,9 +72,8 @@ class Glyphs:
         text = word.text
         is_honest = word.run.font in self._spelling
         may_be_a_unit = follows_a_figure or not (text.isalpha() or _UNIT.search(text) is None)
-        if (
-            is_honest and not may_be_a_unit and text.isascii() and text.isprintable()
-        ) or not word.run.handle:
+        is_ordinary = text.isascii() and text.isprintable() and not may_be_a_unit
+        if (is_honest and is_ordinary) or not word.run.handle:
             return []
         if not is_honest:
             is_plain = [c < "Ā" and c != LINE_HYPHEN for c in text]

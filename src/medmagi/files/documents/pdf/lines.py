@@ -39,9 +39,8 @@ class Piece:
         self.left, self.right = self.words[0].left, self.words[-1].right
         self.first, self.last = self.words[0].rank, self.words[-1].rank
         self.middle, self.level = (self.left + self.right) / 2, self.baseline + 0.3 * self.size
-        self.box = Box(
-            self.left, self.level - self.size / 2, self.right, self.level + self.size / 2
-        )
+        low = self.level - self.size / 2
+        self.box = Box(self.left, low, self.right, low + self.size)
 
     @cached_property
     def text(self) -> str:
@@ -67,28 +66,20 @@ class Piece:
     @cached_property
     def is_a_figure(self) -> bool:
         """As "12.3 (4.5)" and "5 mg daily" are, but not a phrase that begins with a number."""
-        words, is_whole = (
-            re.findall(r"[^\W\d]{3,}", self.text),
-            self.text.count("(") <= self.text.count(")"),
-        )
-        return bool(FIGURE.match(self.text)) and len(words) < 2 and is_whole
+        if not FIGURE.match(text := self.text) or text.count("(") > text.count(")"):
+            return False
+        return len(re.findall(r"[^\W\d]{3,}", text)) < 2
 
 
 def pieces_of(words: list[Word], walls: list[Box]) -> list[Piece]:
     """In stored order. `walls` are the upright rules."""
     lines = list(_lines(words))
     # A raised note or power may be stored apart from the word that it follows.
-    for stray in [
-        line for line in lines if len(line) == 1 and _CAN_BE_RAISED.fullmatch(line[0].text)
-    ]:
-        for line in lines:
-            hosts = (
-                n
-                for n, w in enumerate(line)
-                if abs(stray[0].left - w.right) < 1 and _is_raised(stray[0], w, w)
-            )
-            if line is not stray and (at := next(hosts, None)) is not None:
-                line.insert(at + 1, stray.pop())
+    for stray in (each for each in lines if len(each) == 1 and len(each[0].text) < 4):
+        ends = ((line, n, word) for line in lines for n, word in enumerate(line, 1))
+        for line, at, word in ends:
+            if abs(stray[0].left - word.right) < 1 and _is_raised(stray[0], word, word):
+                line.insert(at, stray.pop())
                 break
     for rank, word in enumerate(word for line in lines for word in line):
         word.rank = rank

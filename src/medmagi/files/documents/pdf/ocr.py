@@ -9,7 +9,7 @@ import pypdfium2 as pdfium
 
 from medmagi.files.documents.doubts import can_read_pictures
 from medmagi.files.documents.pdf.rendering import Picture
-from medmagi.files.documents.pdf.words import Box, Run, Word
+from medmagi.files.documents.pdf.words import Box, TextRun, Word
 
 _PAGE_SCALE, _GLYPH_SCALE = 2.5, 5
 _SURE = 0.85
@@ -24,13 +24,13 @@ def page_words(page: pdfium.PdfPage) -> list[Word]:
         xs, ys = corners.T / picture.scale
         height = float(np.linalg.norm(corners[3] - corners[0])) / picture.scale
         baseline = page.get_height() - float(ys.mean()) - 0.25 * height
-        words.append(Word(text, float(xs.min()), float(xs.max()), baseline, Run(0.8 * height)))
+        words.append(Word(text, float(xs.min()), float(xs.max()), baseline, TextRun(0.8 * height)))
     if not any(sum(map(str.isalnum, word.text)) > 2 for word in words):
         return []  # a photograph, in which some shape passed for a letter
     # The boxes of one size of type differ a little, which would pass for a change of size.
     usual = float(np.median([word.run.size for word in words]))
     for word in words:
-        word.run = Run(usual) if 0.7 * usual < word.run.size < 1.3 * usual else word.run
+        word.run = TextRun(usual) if 0.7 * usual < word.run.size < 1.3 * usual else word.run
     return words
 
 

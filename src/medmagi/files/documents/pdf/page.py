@@ -21,8 +21,8 @@ from medmagi.files.documents.pdf.lines import lines_of, pieces_of, without_aside
 from medmagi.files.documents.pdf.paragraphs import finished, line_pitch, on_one_line, paragraphs
 from medmagi.files.documents.pdf.regions import blocks_of
 from medmagi.files.documents.pdf.rendering import Picture
-from medmagi.files.documents.pdf.rules import Rules
-from medmagi.files.documents.pdf.tables import Table
+from medmagi.files.documents.pdf.rules import Rulings
+from medmagi.files.documents.pdf.tables import Region
 from medmagi.files.documents.pdf.visible import shown
 from medmagi.files.documents.pdf.words import Box, TextLayer, Word, with_accents_placed
 from medmagi.text.gaps import PICTURE, PICTURED_TABLE, UNKNOWN
@@ -32,11 +32,12 @@ _UNKNOWN_IN_A_VALUE = re.compile(rf"\d ?{UNKNOWN}|(?<=\S ){UNKNOWN} ?\d|\S{UNKNO
 _STAMP_CHARS, _MARGIN = 100, 0.12
 _LEAST_INK = 0.0001
 _LARGEST_SIGN = 14
+_NAMES_A_TABLE = re.compile(r"(?:^|[.。] )(?:Table|TABLE|表) ?\d")
 
 
 @dataclass
-class Page:
-    blocks: list[str | Table] = field(default_factory=list)
+class PageText:
+    blocks: list[str | Region] = field(default_factory=list)
     source: Literal["text", "picture", "unread"] = "text"
     title: str = ""
     """Its largest words, if they stand well out."""
@@ -47,15 +48,15 @@ class Page:
         return finished("\n\n".join(map(str, self.blocks)))
 
     @property
-    def last_table(self) -> Table | None:
-        return next((block for block in reversed(self.blocks) if isinstance(block, Table)), None)
+    def last_table(self) -> Region | None:
+        return next((block for block in reversed(self.blocks) if isinstance(block, Region)), None)
 
 
 def has_a_doubtful_value(text: str) -> bool:
     return UNKNOWN in text and _UNKNOWN_IN_A_VALUE.search(text) is not None
 
 
-def read_page(page: pdfium.PdfPage, glyphs: Glyphs, before: Table | None) -> Page:
+def read_page(page: pdfium.PdfPage, glyphs: Glyphs, before: Region | None) -> PageText:
     """`before` is the last table of the page before."""
     with closing(page), closing(page.get_textpage()) as characters:
         layer, drawing = TextLayer(characters), drawing_of(page)
@@ -72,19 +73,17 @@ def read_page(page: pdfium.PdfPage, glyphs: Glyphs, before: Table | None) -> Pag
                 ends = [n for n, each in enumerate(blocks, 1) if str(each).endswith((".", "。"))]
                 at = max(ends, default=len(blocks))
                 blocks[at:at] = sorted({*_unread_pictures(words, drawing)})
-                return Page(blocks, "text", *_title(words))
+                return PageText(blocks, "text", *_title(words))
         if can_read_pictures() and (words := ocr.page_words(page)):
-            return Page(_blocks(words, [], before), "picture")
-        return Page(source="text" if _is_blank(page) else "unread")
+            return PageText(_blocks(words, [], before), "picture")
+        return PageText(source="text" if _is_blank(page) else "unread")
 
 
 def _drawn_signs(words: list[Word], drawing: Drawing) -> Iterator[Box]:
     """Small shapes and pictures between a word and a figure, as older journals drew ≥ and ±."""
     small = [c.box for c in drawing.covers if max(c.box.width, c.box.height) < _LARGEST_SIGN]
     for a, b in pairwise(words if small else ()):
-        is_spaced = (
-            0.4 * b.run.size < b.left - a.right < 2 * b.run.size and a.baseline == b.baseline
-        )
+        is_spaced = a.baseline == b.baseline and 0.4 < (b.left - a.right) / (b.run.size or 1) < 2
         if is_spaced and (a.text[-1:].isdigit() or b.text[:1].isdigit()) and not b.run.angle:
             room = b.box._replace(left=a.right, right=b.left)
             yield from [room] * any(room.holds_middle_of(s) and s.width < room.width for s in small)
@@ -96,11 +95,7 @@ def _unread_pictures(words: list[Word], drawing: Drawing) -> Iterator[str]:
         if not any(box.holds_middle_of(word.box) for word in words):
             above = Box(box.left - 60, box.top, box.right, box.top + 45)
             caption = " ".join(word.text for word in words if above.holds_middle_of(word.box))
-            yield (
-                PICTURED_TABLE
-                if re.search(r"(?:^|[.。] )(?:Table|TABLE|表) ?\d", caption)
-                else PICTURE
-            )
+            yield PICTURED_TABLE if _NAMES_A_TABLE.search(caption) else PICTURE
 
 
 def _title(words: list[Word]) -> tuple[str, float]:
@@ -134,20 +129,20 @@ def _is_readable(words: list[Word], drawing: Drawing, frame: Box) -> bool:
     return len(inside) >= _STAMP_CHARS or inside.endswith((".", "。"))
 
 
-def _blocks(words: list[Word], ruled: list[Box], before: Table | None) -> list[str | Table]:
+def _blocks(words: list[Word], ruled: list[Box], before: Region | None) -> list[str | Region]:
     """Text that runs another way, such as a turned table, comes after the rest."""
     by_angle = defaultdict(list)
     for word in words:
         # Slanted text is a watermark, or the labels of a chart.
         if not word.run.angle % 90 and word.text:
             by_angle[word.run.angle].append(word)
-    blocks: list[str | Table] = []
+    blocks: list[str | Region] = []
     for angle, own in sorted(by_angle.items(), key=lambda pair: -len(pair[1])):
-        rules = Rules([rule.turned(angle) for rule in ruled])
+        rules = Rulings([rule.turned(angle) for rule in ruled])
         pieces = pieces_of(without_asides(own), rules.walls)
         blocks += paragraphs(blocks_of(pieces, rules, before), line_pitch(pieces))
     blocks = [each for each in blocks if str(each).strip(f"{UNKNOWN} \n")]
     for place, block in enumerate(blocks, 1):
-        if isinstance(block, Table):
+        if isinstance(block, Region):
             block.add_notes(list(map(str, blocks[place:])))
     return blocks

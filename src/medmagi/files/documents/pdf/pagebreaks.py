@@ -88,9 +88,8 @@ def _page(lines: list[str], head: int, foot: int) -> _Page:
 
 def _mark(before: list[str], after: list[str]) -> None:
     # A footnote may follow the one half, and a caption precede the other.
-    ends, starts = (
-        [n for n, text in enumerate(page) if _is_prose(text)] for page in (before, after)
-    )
+    ends = [n for n, text in enumerate(before) if _is_prose(text)]
+    starts = [n for n, text in enumerate(after) if _is_prose(text)]
     end = next((n for n in reversed(ends[-3:]) if _breaks_off(before[n])), None)
     start = next((n for n in starts[: 3 if end is None else 8] if after[n][:1].islower()), None)
     is_last = end == len(before) - 1 and not ends_with_a_heading(before[-1])

@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
-from statistics import median
+from statistics import mean, median
 
 from medmagi.files.documents.pdf.columns import columns_of
 from medmagi.files.documents.pdf.lines import CAPTION, JAPANESE, Piece, around, lines_of
-from medmagi.files.documents.pdf.rules import Rules
-from medmagi.files.documents.pdf.tables import Table, table_of
+from medmagi.files.documents.pdf.rules import Rulings
+from medmagi.files.documents.pdf.tables import Region, table_of
 from medmagi.files.documents.pdf.words import Box
 
 # In pieces: how many lines a cell may have without rules, and may stand alone between two rows.
@@ -23,15 +23,17 @@ _LONGEST_FURNITURE = 250
 _CONTINUED = re.compile(r"(?i)\bcont(?:inued|d?\b)|続き|つづき")
 
 
-def blocks_of(pieces: list[Piece], rules: Rules, before: Table | None) -> list[list[Piece] | Table]:
+def blocks_of(
+    pieces: list[Piece], rules: Rulings, before: Region | None
+) -> list[list[Piece] | Region]:
     """Tables, and the prose between them in reading order. `before` is the last page's table."""
     captions = list(_captions(pieces))
     # Each region goes where its first piece was stored.
-    placed: dict[Piece, list[Piece] | Table] = {}
+    placed: dict[Piece, list[Piece] | Region] = {}
     for own in _Finder(pieces, set(captions), rules).regions():
         lines, rest = lines_of(own), [*{*pieces} - {*own}]
         cuts = [left - 1 for left, _ in columns_of(lines, lines)[1:]]
-        block: list[Piece] | Table
+        block: list[Piece] | Region
         if cuts and _is_prose(own, cuts, rules):
             if (block := sorted(own, key=lambda piece: bisect_right(cuts, piece.left))) == own:
                 continue
@@ -41,7 +43,7 @@ def blocks_of(pieces: list[Piece], rules: Rules, before: Table | None) -> list[l
             earlier, before = before and _gone_on_from(before, above, captions), None
             block = table_of(lines, rules, earlier, ends_its_page=below <= _LONGEST_FURNITURE)
         placed |= {piece: [] for piece in own} | {own[0]: block}
-    blocks: list[list[Piece] | Table] = []
+    blocks: list[list[Piece] | Region] = []
     for block in (placed.get(piece, [piece]) for piece in pieces):
         if isinstance(block, list) and blocks and isinstance(blocks[-1], list):
             blocks[-1] += block
@@ -50,19 +52,19 @@ def blocks_of(pieces: list[Piece], rules: Rules, before: Table | None) -> list[l
     return blocks
 
 
-def _gone_on_from(before: Table, above: list[Piece], captions: list[Piece]) -> Table | None:
+def _gone_on_from(before: Region, above: list[Piece], captions: list[Piece]) -> Region | None:
     """The table that one under this text may continue. Where that is unsure, without its rows."""
     if caption := " ".join(each.text for each in above if each in captions):
         return before if _CONTINUED.search(caption) else None
     if sum(len(each.text) for each in above) > _LONGEST_FURNITURE:
         return None
-    return before if before.ends_its_page else Table(ends_its_page=False)
+    return before if before.ends_its_page else Region(ends_its_page=False)
 
 
 class _Finder:
     """A region starts as one row, and grows up and down over the page."""
 
-    def __init__(self, pieces: list[Piece], captions: set[Piece], rules: Rules) -> None:
+    def __init__(self, pieces: list[Piece], captions: set[Piece], rules: Rulings) -> None:
         self._pieces, self._rules = pieces if len(pieces) <= _MOST_PIECES else [], rules
         self._gridded = {
             piece for piece in self._pieces if rules.walls and rules.cell_around(piece)
@@ -91,9 +93,8 @@ class _Finder:
     def _is_in_a_margin(self, piece: Piece) -> bool:
         """As a running head or a footer is: in a short row, well above or below all the rest."""
         low, high = (bisect_right(self._levels, piece.level + n * piece.size) for n in (-2.5, 2.5))
-        return (
-            high - low < 4 and (not low or high == len(self._levels)) and piece not in self._gridded
-        )
+        is_outermost = not low or high == len(self._levels)
+        return is_outermost and high - low < 4 and piece not in self._gridded
 
     def _grown(self, seed: Piece) -> list[Piece]:
         area, done = self._band(self._rows[seed]), None
@@ -179,9 +180,8 @@ def _stored_rows(
         is_inside, stack = rows and place < rows[-1][1], stack_of[pieces[beside]]
         if _is_running_text(stack):
             # The next column of prose may begin level with the end of this one.
-            if stack[0] is not pieces[beside] or (
-                _is_running_text(stack_of[piece]) and not is_inside
-            ):
+            is_prose = _is_running_text(stack_of[piece]) and not is_inside
+            if is_prose or stack[0] is not pieces[beside]:
                 continue
             beside += len(stack) - 1 if len(stack) <= _TALLEST_CELL else 0
         start, end = rows.pop() if is_inside else (place, 0)
@@ -221,7 +221,7 @@ def _is_beside(piece: Piece, other: Piece) -> bool:
     return abs(piece.baseline - other.baseline) < 0.75 * size and other.left > piece.right
 
 
-def _is_prose(pieces: list[Piece], cuts: list[float], rules: Rules) -> bool:
+def _is_prose(pieces: list[Piece], cuts: list[float], rules: Rulings) -> bool:
     places = [bisect_right(cuts, piece.left) for piece in pieces]
     columns = [[p for p, n in zip(pieces, places, strict=True) if n == c] for c in {*places}]
     is_long = [median((p.right - p.left) / p.size for p in c) > 9 for c in columns]
@@ -229,7 +229,7 @@ def _is_prose(pieces: list[Piece], cuts: list[float], rules: Rules) -> bool:
     if rules.floors(area.bottom, area.top, cuts[0] - 2, cuts[0] + 2):
         return False
     wrapped = [long and _wraps(column) for long, column in zip(is_long, columns, strict=True)]
-    return (places == sorted(places) and any(is_long)) or (wrapped[0] and sum(wrapped) >= 2)
+    return (places == sorted(places) and mean(is_long) > 0.3) or (wrapped[0] and sum(wrapped) >= 2)
 
 
 def _wraps(column: list[Piece]) -> bool:

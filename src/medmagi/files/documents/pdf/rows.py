@@ -7,7 +7,7 @@ from math import inf
 from medmagi.files.documents.pdf.columns import Extent, Lines, placed, require
 from medmagi.files.documents.pdf.lines import Piece, around
 from medmagi.files.documents.pdf.paragraphs import on_one_line
-from medmagi.files.documents.pdf.rules import Rules
+from medmagi.files.documents.pdf.rules import Rulings
 from medmagi.text.relevance import gives_an_amount
 
 Cell = list[Piece]
@@ -21,13 +21,13 @@ def text_of(cell: Cell | None) -> str:
     return on_one_line([piece.text for piece in cell or ()])
 
 
-def rows_of(body: Lines, columns: list[Extent], rules: Rules, is_walled: bool) -> list[Row]:
+def rows_of(body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool) -> list[Row]:
     """A row is the cells that share a band of the page. Only rules can give a value to several."""
     cells = _cells(body, columns, rules, is_walled)
     is_ruled = is_walled and any(rules.between(*pair) for pair in pairwise(body))
     bands = [rules.band_around(c, columns[n]) if is_ruled else around(c) for n, c in cells]
     rows: list[tuple[float, float, Row]] = []
-    # The lowest cells say where the rows are. The labels come last, as one may head several.
+    # The shortest cells say where the rows are. The labels come last, as one may head several.
     for n in sorted(range(len(cells)), key=lambda n: (not cells[n][0], bands[n].height)):
         (column, cell), (_, low, _, high) = cells[n], bands[n]
         own = [row for a, b, row in rows if min(high, b) - max(low, a) > 0.2 * cell[0].size]
@@ -38,6 +38,8 @@ def rows_of(body: Lines, columns: list[Extent], rules: Rules, is_walled: bool) -
         rows += [] if own else [(low, high, {column: cell})]
     ordered = [row for *_, row in sorted(rows, key=lambda each: -each[0] - each[1])]
     for row in ordered:
+        # A bracket that is left open shows a cell that was cut in two.
+        require(all(text.count("(") <= text.count(")") for text in map(text_of, row.values())))
         # A label and a value that begin afresh on one line may as well be a row of their own.
         fresh = [{p.baseline for p in row[n][1:] if p.text[:1].isupper()} for n in sorted(row)]
         require(0 not in row or not any(fresh[0] & each for each in fresh[1:]))
@@ -45,12 +47,12 @@ def rows_of(body: Lines, columns: list[Extent], rules: Rules, is_walled: bool) -
 
 
 def _cells(
-    body: Lines, columns: list[Extent], rules: Rules, is_walled: bool
+    body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool
 ) -> list[tuple[int, Cell]]:
     """Each with its column, and with all its wrapped lines."""
     cells: list[tuple[int, Cell]] = []
     # What is stored before the values of the line above belongs to that line's label.
-    labels = {line[0].last for line in body if line[1:]}
+    labels = {line[0].last for line in body if line[1:] and line[0].left < columns[0][1]}
     for line in body:
         for piece, own in placed(line, columns, rules if is_walled else None):
             # Only a label may run on, over empty cells. A value has one column, or a merged cell.
@@ -58,10 +60,8 @@ def _cells(
             require(len(own) == 1 or is_walled or (is_a_label and len(line) < len(columns) / 2 + 1))
             for column in [0] if is_a_label else own:
                 above = next((cell for n, cell in reversed(cells) if n == column), None)
-                is_bound = not column and above and above[-1].last == piece.first - 1 in labels
-                if above and _wraps(
-                    above[-1], piece, column, columns[column], rules, is_walled or bool(is_bound)
-                ):
+                is_bound = is_walled or (not column and piece.first - 1 in labels)
+                if above and _wraps(above[-1], piece, column, columns[column], rules, is_bound):
                     above.append(piece)
                 else:
                     cells.append((column, [piece]))
@@ -69,7 +69,7 @@ def _cells(
 
 
 def _wraps(
-    above: Piece, piece: Piece, column: int, extent: Extent, rules: Rules, is_bound: bool
+    above: Piece, piece: Piece, column: int, extent: Extent, rules: Rulings, is_bound: bool
 ) -> bool:
     """Whether a piece is the rest of the cell above it, as one that `is_bound` is unless parted."""
     drop, middle = (above.level - piece.level) / piece.size, sum(extent) / 2
@@ -86,9 +86,8 @@ def _wraps(
     is_full = above.box.width + word > extent[1] - extent[0]
     is_flush = abs(piece.left - above.left) < 1 or abs(piece.middle - above.middle) < 2
     if piece.runs_on:
-        return (is_stored_next and is_flush) or (
-            (is_full or is_an_aside) and piece.left > above.left - 1
-        )
+        is_inside = piece.left > above.left - 1
+        return (is_stored_next and is_flush) or (is_inside and (is_full or is_an_aside))
     return is_stored_next and is_full and is_flush and drop < 1.4 and above.font == piece.font
 
 
@@ -98,7 +97,7 @@ def _has_a_name(row: Row) -> bool:
     return max(row) > 1 and any(map(str.isalpha, name)) and not gives_an_amount(name)
 
 
-def _with_labels(rows: list[Row], extent: Extent, rules: Rules) -> list[Row]:
+def _with_labels(rows: list[Row], extent: Extent, rules: Rulings) -> list[Row]:
     """A row with none has the only label of its ruled band, or else the last that was stored."""
     labels = list({id(row[0]): row[0] for row in rows if 0 in row}.values())
     for row in (each for each in rows if 0 not in each):

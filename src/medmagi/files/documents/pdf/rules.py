@@ -11,7 +11,7 @@ from medmagi.files.documents.pdf.words import Box
 _TALLEST_CELL, _HAIRLINE = 300, 1.6
 
 
-class Rules:
+class Rulings:
     def __init__(self, rules: list[Box]) -> None:
         self.walls = [rule for rule in rules if rule.height > max(rule.width, 6)]
         floors: list[Box] = []
@@ -43,10 +43,8 @@ class Rules:
     def band_around(self, cell: list[Piece], column: tuple[float, float]) -> Box:
         """From the nearest floor under a cell to the nearest over it, in this column."""
         x = sum(column) / 2
-        above, below = (
-            self.floors(cell[0].level, inf, x, x),
-            self.floors(-inf, cell[-1].level, x, x),
-        )
+        above = self.floors(cell[0].level, inf, x, x)
+        below = self.floors(-inf, cell[-1].level, x, x)
         return Box(x, below[-1].level if below else -1e9, x, above[0].level if above else 1e9)
 
     def _cell_around(self, piece: Piece) -> tuple[float, float] | None:
@@ -58,13 +56,10 @@ class Rules:
         above = self.floors(piece.level, piece.level + _TALLEST_CELL, piece.left, piece.right)
         below = self.floors(piece.level - _TALLEST_CELL, piece.level, piece.left, piece.right)
         # A frame is no grid: some wall must meet one of its floors in the middle.
-        ends = [
-            (f.level, max(f.left, xs[0]) + 5, min(f.right, xs[-1]) - 5)
-            for f in above[:2] + below[-2:]
-        ]
+        floors = above[:2] + below[-2:]
         meets = (
-            a < x < b and low - 2 < y < high + 2
-            for y, a, b in ends
+            f.left + 5 < x < f.right - 5 and low - 2 < f.level < high + 2
+            for f in floors
             for x, low, _, high in self.walls
         )
         return (xs[at - 1], xs[at]) if above and below and any(meets) else None

@@ -12,7 +12,7 @@ import pypdfium2 as pdfium
 from numpy.typing import NDArray
 
 from medmagi.files.documents.markup import from_symbol_font
-from medmagi.files.documents.pdf.words import Box, Run, bounds
+from medmagi.files.documents.pdf.words import Box, TextRun, bounds
 
 raw = pdfium.raw
 
@@ -43,15 +43,15 @@ class Shape:
 
     def distance(self, models: "tuple[Shape, ...]") -> float:
         """To the nearest. About 0.1 between two fonts' copies of a character."""
-        apart = (
-            1 - self.pattern @ m.pattern + math.fsum(map(abs, map(sub, self.place, m.place))) / 2
-            for m in models
-        )
-        return float(min(apart, default=math.inf))
+        return min(map(self._distance_to, models), default=math.inf)
+
+    def _distance_to(self, other: "Shape") -> float:
+        moved = math.fsum(map(abs, map(sub, self.place, other.place)))
+        return 1 - float(self.pattern @ other.pattern) + moved / 2
 
 
 def drawn(
-    document: pdfium.PdfDocument, run: Run, whole: Box, ink: Box, baseline: float
+    document: pdfium.PdfDocument, run: TextRun, whole: Box, ink: Box, baseline: float
 ) -> Shape | None:
     """The shape in this part of a text object. None where nothing is drawn."""
     handle, size, own = run.handle, run.size, bounds(run.handle)
@@ -113,6 +113,8 @@ def _model(document: pdfium.PdfDocument, face: bytes, code: int, form: Form) -> 
         raw.FPDFText_SetCharcodes(handle, (ctypes.c_uint32 * 1)(code), 1)
         wide, tall, slant, rise = form
         raw.FPDFPageObj_Transform(handle, wide, 0, slant, tall, 0, rise * _PIXELS_AN_EM)
-        return drawn(document, Run(_PIXELS_AN_EM, handle=handle), bounds(handle), bounds(handle), 0)
+        return drawn(
+            document, TextRun(_PIXELS_AN_EM, handle=handle), bounds(handle), bounds(handle), 0
+        )
     finally:
         raw.FPDFPageObj_Destroy(handle)

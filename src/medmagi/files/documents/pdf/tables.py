@@ -22,7 +22,7 @@ from medmagi.files.documents.pdf.columns import (
 from medmagi.files.documents.pdf.lines import FIGURE, around
 from medmagi.files.documents.pdf.paragraphs import finished
 from medmagi.files.documents.pdf.rows import Label, Row, labels_of, rows_of, text_of
-from medmagi.files.documents.pdf.rules import Rules
+from medmagi.files.documents.pdf.rules import Rulings
 from medmagi.text.gaps import LAID_OUT
 
 _TALLEST_HEADER = 8
@@ -33,7 +33,7 @@ _LONGEST_NOTE = 120
 
 
 @dataclass
-class Table:
+class Region:
     ends_its_page: bool
     layout: str = ""
     """Its text as it is spaced on the page, if it has no rows."""
@@ -66,7 +66,7 @@ class Table:
         self.rows = [[_MARK.sub(filled, cell) for cell in row] for row in self.rows]
 
 
-def table_of(lines: Lines, rules: Rules, earlier: Table | None, ends_its_page: bool) -> Table:
+def table_of(lines: Lines, rules: Rulings, earlier: Region | None, ends_its_page: bool) -> Region:
     """`earlier` is a table on the page before, of which this may be the rest."""
     walls = ruled_columns(lines, rules)
     for count in [*_header_lengths(lines, rules), 0]:
@@ -90,11 +90,11 @@ def table_of(lines: Lines, rules: Rules, earlier: Table | None, ends_its_page: b
             texts = [[text_of(row.get(n)) for n in range(len(columns))] for row in rows]
             for row, (*over, (_, own)) in zip(texts, trails, strict=True):
                 row[0] = ": ".join([*(text.rstrip(":：") for _, text in over), own])
-            return Table(ends_its_page, "", [headings, *texts], columns, trails[-1])
-    return Table(ends_its_page, _laid_out(lines, rules))
+            return Region(ends_its_page, "", [headings, *texts], columns, trails[-1])
+    return Region(ends_its_page, _laid_out(lines, rules))
 
 
-def _header_lengths(lines: Lines, rules: Rules) -> list[int]:
+def _header_lengths(lines: Lines, rules: Rulings) -> list[int]:
     """A header ends at a rule across or an open space, and no later than the first row's label."""
     top, left = dict(enumerate(lines[: _TALLEST_HEADER + 1])), min(line[0].left for line in lines)
     size = lines[0][0].size
@@ -112,17 +112,18 @@ def _header_lengths(lines: Lines, rules: Rules) -> list[int]:
 
 
 def _require_a_header(
-    headings: list[str], header: Lines, rows: list[Row], rules: Rules, may_go_on: bool
+    headings: list[str], header: Lines, rows: list[Row], rules: Rulings, may_go_on: bool
 ) -> None:
     """Each column of values has a heading of its own, which is not itself data."""
     named, of_figures = [*filter(None, headings[1:])], _columns_of_figures(rows)
     require(len({*named}) == len(named) > 0 and not FIGURE.match(headings[0]))
     # A second column of labels needs none.
     require(all(headings[2:]) and (headings[1] or 1 not in of_figures))
-    values = {text_of(cell) for row in rows for n, cell in row.items() if n}
+    cells = [cell for row in rows for n, cell in row.items() if n]
+    values = {*map(text_of, cells), *(cell[0].text for cell in cells)}
     forms = {_form(value) for value in values if FIGURE.match(value)}
     require(values and forms.isdisjoint(map(_form, named)))
-    require(all(sum(_form(p.text) in forms for p in line[1:]) <= len(line) / 2 for line in header))
+    require(all(sum(_form(p.text) in forms for p in line) <= len(line) / 2 for line in header))
     require(all(a[0].level - b[0].level < 3.5 * a[0].size for a, b in pairwise(header)))
     # Something must set it apart. At the top of a page, a row that was carried over could pass.
     is_styled, is_ruled = _how_set_apart(header, rows, rules)
@@ -132,7 +133,7 @@ def _require_a_header(
     require((is_styled or signs > may_go_on) and (len(rows) > 1 or is_in_a_grid))
 
 
-def _require_no_other_header(rows: list[Row], rules: Rules, is_carried: bool) -> None:
+def _require_no_other_header(rows: list[Row], rules: Rulings, is_carried: bool) -> None:
     """One among the rows, of this table or of another under it, would rename the columns."""
     if is_carried and rows[1:] and len(rows[0]) > 1:
         first = [piece for cell in rows[0].values() for piece in cell]
@@ -145,7 +146,7 @@ def _require_no_other_header(rows: list[Row], rules: Rules, is_carried: bool) ->
         require(not is_named or any(map(FIGURE.match, words)))
 
 
-def _how_set_apart(header: Lines, rows: list[Row], rules: Rules) -> tuple[bool, bool]:
+def _how_set_apart(header: Lines, rows: list[Row], rules: Rulings) -> tuple[bool, bool]:
     """Whether by a font of its own, and whether by a rule that few rows have."""
     fonts = Counter(cell[0].font for row in rows for n, cell in row.items() if n).most_common(1)
     is_unusual = [piece.font not in dict(fonts) for line in header for piece in line]
@@ -165,7 +166,7 @@ def _form(text: str) -> str:
     return re.sub(r"[-−–<>]?\d[\d.,]*", "0", text).replace(" ", "")
 
 
-def _carried(earlier: Table | None, own: list[Extent]) -> tuple[list[str], list[Extent]]:
+def _carried(earlier: Region | None, own: list[Extent]) -> tuple[list[str], list[Extent]]:
     """The earlier page's headings and columns, if each of these stands under just one of them."""
     if not earlier or not earlier.rows:
         raise Unproved
@@ -180,7 +181,7 @@ def _carried(earlier: Table | None, own: list[Extent]) -> tuple[list[str], list[
     raise Unproved
 
 
-def _laid_out(lines: Lines, rules: Rules) -> str:
+def _laid_out(lines: Lines, rules: Rulings) -> str:
     """What lies wholly to the left of something on the page does so here too, on any line."""
     pieces = [piece for line in lines for piece in line]
     area, unit = around(pieces), max(1.0, median(piece.size for piece in pieces) / 2)
@@ -189,7 +190,8 @@ def _laid_out(lines: Lines, rules: Rules) -> str:
     # From the page's x to a place in the line, stretched wherever a text needs more room.
     places: dict[float, float] = {}
     place, last = 0.0, area.left
-    edges = [(p.left, False, p) for p in pieces] + [(p.right + 0.01, True, p) for p in pieces]
+    edges = [(p.left, False, p) for p in pieces]
+    edges += [(max(p.left, p.right) + 0.01, True, p) for p in pieces]
     for x, is_an_end, piece in sorted(edges, key=lambda edge: edge[:2]):
         place, last = place + (x - last) / unit, x
         place = max(place, places[piece.left] + widths[piece] + 1) if is_an_end else place

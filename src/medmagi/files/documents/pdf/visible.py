@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 
 from medmagi.files.documents.pdf.drawing import Colour, Drawing, fill_colour
 from medmagi.files.documents.pdf.rendering import Picture
-from medmagi.files.documents.pdf.words import Box, Run, TextLayer, Word
+from medmagi.files.documents.pdf.words import Box, TextLayer, TextRun, Word
 
 raw = pdfium.raw
 
@@ -33,14 +33,13 @@ def shown(
         or frame.holds_middle_of(w.on_page)
     ]
     if suspects := set(_suspects(words, drawing, frame)):
-        is_unseen = _unseen_test(
-            page, [*(run.handle for run in suspects), *_copies(words, drawing)]
-        )
+        handles = [*(run.handle for run in suspects), *_copies(words, drawing)]
+        is_unseen = _unseen_test(page, handles, [w.on_page for w in words if w.run in suspects])
         words = _without(words, layer, lambda word: word.run in suspects, is_unseen)
     return _unstruck(words, layer, drawing.rules)
 
 
-def _suspects(words: list[Word], drawing: Drawing, frame: Box) -> Iterator[Run]:
+def _suspects(words: list[Word], drawing: Drawing, frame: Box) -> Iterator[TextRun]:
     """Drawing a page is slow, so it is done only for text that something may hide."""
     covers, pictures = drawing.covers, drawing.pictures
     at_level = cache(
@@ -73,7 +72,7 @@ def _suspects(words: list[Word], drawing: Drawing, frame: Box) -> Iterator[Run]:
             yield run
 
 
-def _is_on_a_layer(run: Run) -> bool:
+def _is_on_a_layer(run: TextRun) -> bool:
     """Optional content, which may be switched off."""
     for index in range(raw.FPDFPageObj_CountMarks(run.handle)):
         name, length = (raw.FPDF_WCHAR * 3)(), raw.c_ulong()
@@ -90,12 +89,18 @@ def _copies(words: list[Word], drawing: Drawing) -> list[Any]:
     return [handle for key, (_, handle) in drawing.texts.items() if key not in in_the_layer]
 
 
-def _unseen_test(page: pdfium.PdfPage, suspects: list[Any]) -> Callable[[Word], bool]:
+def _unseen_test(
+    page: pdfium.PdfPage, suspects: list[Any], places: list[Box]
+) -> Callable[[Word], bool]:
     """Text is unseen if the page looks the same without it."""
-    whole = Picture(page, _SCALE)
+    # Only their part of it is drawn.
+    left, low, right, high = page.get_bbox()
+    margins = [(b.left - left, b.bottom - low, right - b.right, high - b.top) for b in places]
+    crop = [0 if page.get_rotation() else max(0, min(s) - 9) for s in zip(*margins, strict=True)]
+    whole = Picture(page, _SCALE, crop=crop)
     for handle in suspects:
         raw.FPDFPageObj_SetIsActive(handle, False)
-    bare = Picture(page, _SCALE)
+    bare = Picture(page, _SCALE, crop=crop)
     for handle in suspects:
         raw.FPDFPageObj_SetIsActive(handle, True)
 

@@ -69,7 +69,7 @@ def bounds(handle: Any) -> Box:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Run:
+class TextRun:
     """What one text-drawing operation gives all its words."""
 
     size: float
@@ -87,7 +87,7 @@ class Word:
     left: float
     right: float
     baseline: float
-    run: Run
+    run: TextRun
     space: str = " "
     """What PDFium takes to stand before it: nothing, a space or a line break."""
     start: int = -1
@@ -112,7 +112,7 @@ class TextLayer:
         address = ctypes.addressof(self._handle.contents)
         self._object: Callable[[int], int] = partial(_OBJECT_AT, address)
         self._measure = partial(_BOX_AT, address)
-        self._runs: dict[int, tuple[Run, float]] = {}
+        self._runs: dict[int, tuple[TextRun, float]] = {}
         self._fonts: dict[bytes, str] = {}
 
     def words(self) -> list[Word]:
@@ -185,7 +185,7 @@ class TextLayer:
             right = rect.right
         return Word(text, left, right if right > left else left, baseline, run, space, first)
 
-    def _run(self, index: int) -> tuple[Run, float]:
+    def _run(self, index: int) -> tuple[TextRun, float]:
         handle, matrix = raw.FPDFText_GetTextObject(self._handle, index), raw.FS_MATRIX()
         raw.FPDFText_GetMatrix(self._handle, index, matrix)
         size = raw.FPDFText_GetFontSize(self._handle, index)
@@ -198,7 +198,7 @@ class TextLayer:
             size = self._loose(index).turned(angle).height
         raw.FPDFText_GetCharOrigin(self._handle, index, self._x, self._y)
         x, y = self._x.value, self._y.value
-        run = Run(size, angle, self._font(handle) if handle else "", handle or None)
+        run = TextRun(size, angle, self._font(handle) if handle else "", handle or None)
         return run, Box(x, y, x, y).turned(angle).bottom if angle else y
 
     def _loose(self, index: int) -> Box:

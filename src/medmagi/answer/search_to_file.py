@@ -13,7 +13,7 @@ from medmagi.core.limits import checked_text
 from medmagi.errors import CallError, InputError, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.evidence.boolean import without_pubmed_tags
-from medmagi.evidence.paging import Page, Paging
+from medmagi.evidence.paging import Paging, RecordPage
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.evidence.sources.pubmed import mesh_suggestions
 from medmagi.files.citations.fields import STYLE_OF_SUFFIX
@@ -121,7 +121,7 @@ class _Download:
         except CallError as error:
             self.error = str(error)
 
-    def _keep(self, page: Page, spool: Spool) -> bool:
+    def _keep(self, page: RecordPage, spool: Spool) -> bool:
         if self.count is None:
             self.count, self.translation = page.count, page.translation
         self.notes += page.notes

@@ -8,7 +8,7 @@ from itertools import chain
 from medmagi.core.language import has_japanese, say
 from medmagi.errors import InputError, SourceError
 from medmagi.evidence.boolean import in_turn
-from medmagi.evidence.paging import Page, Paging
+from medmagi.evidence.paging import Paging, RecordPage
 from medmagi.evidence.queries import is_verbatim, mentions_in_terms
 from medmagi.evidence.source import Deepening, Found, Query, Source
 from medmagi.text import lexicon
@@ -71,7 +71,7 @@ class GuardedPaging(Guarded):
             raise InputError(_nothing_sent(found))
         return self._paging.exact_query(text)
 
-    def pages(self, exact_query: str) -> AsyncIterator[Page]:
+    def pages(self, exact_query: str) -> AsyncIterator[RecordPage]:
         return self._paging.pages(exact_query)
 
 

@@ -11,7 +11,7 @@ RECORDS_A_PAGE = 200
 
 
 @dataclass(frozen=True)
-class Page:
+class RecordPage:
     count: int
     """Of all the hits, on every page."""
     records: list[tuple[Document, Record]]
@@ -29,5 +29,5 @@ class Paging(Protocol):
     def exact_query(self, text: str) -> str:
         """What is sent for the user's query: with their filters, so that it can be run again."""
 
-    def pages(self, exact_query: str) -> AsyncIterator[Page]:
+    def pages(self, exact_query: str) -> AsyncIterator[RecordPage]:
         """At least one. Nothing is loosened, ranked or left out."""

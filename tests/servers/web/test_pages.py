@@ -75,7 +75,8 @@ def test_a_full_ask_fills_in_live_survives_a_reload_and_shows_its_sources(
     held.release()
     expect(page.locator(".status")).to_contain_text("Panel: No — 2 of 3")
     assert page.locator("main h2").all_text_contents()[3:5] == ["Minority report: Yes", "PubMed"]
-    expect(page.locator(".sentences").get_by_role("img", name="word for word")).to_be_visible()
+    mark = page.locator(".sentences").get_by_role("img", name="supported", exact=True)
+    expect(mark).to_be_visible()
     assert len([r for r in source.requests if "efetch" in r.path]) == 1
     assert_accessible(page)
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from medmagi.core.language import say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
-from medmagi.evidence.paging import RECORDS_A_PAGE, Page
+from medmagi.evidence.paging import RECORDS_A_PAGE, RecordPage
 from medmagi.evidence.ranking import with_full_texts
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
@@ -68,7 +68,7 @@ class EuropePMC:
     def exact_query(self, text: str) -> str:
         return self._narrowed(boolean.without_pubmed_tags(text))
 
-    async def pages(self, exact_query: str) -> AsyncIterator[Page]:
+    async def pages(self, exact_query: str) -> AsyncIterator[RecordPage]:
         cursor, last = "*", None
         while cursor and cursor != last:
             page, following = await self._search(exact_query, RECORDS_A_PAGE, cursor, self._page)
@@ -83,12 +83,12 @@ class EuropePMC:
             )
         return await self._service.fetch("/search", read, params={"query": text, **form})
 
-    def _page(self, body: bytes) -> tuple[Page, str]:
+    def _page(self, body: bytes) -> tuple[RecordPage, str]:
         """With the cursor of the next."""
         reply = self._reply(body)
         count = int(reply["hitCount"])
         records = list(map(_record, reply["resultList"]["result"] if count else []))
-        return Page(count, records), reply.get("nextCursorMark", "")
+        return RecordPage(count, records), reply.get("nextCursorMark", "")
 
     def _narrowed(self, text: str) -> str:
         since, types = self._settings.since, self._settings.types

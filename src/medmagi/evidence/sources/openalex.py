@@ -8,7 +8,7 @@ from typing import Any
 
 from medmagi.core.language import say
 from medmagi.evidence import boolean
-from medmagi.evidence.paging import Page
+from medmagi.evidence.paging import RecordPage
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.files.citations.record import Record
@@ -62,7 +62,7 @@ class OpenAlex:
         text = _STEMMED_WITH_WILDCARD.sub(".search.exact:", _QUESTION_MARK.sub("", text))
         return f"{text},from_publication_date:{self._since}-01-01" if self._since else text
 
-    async def pages(self, exact_query: str) -> AsyncIterator[Page]:
+    async def pages(self, exact_query: str) -> AsyncIterator[RecordPage]:
         cursor: str | None = "*"
         unstemmed = say(
             "With a wildcard, OpenAlex matches the other words only as they are spelt. "
@@ -74,7 +74,7 @@ class OpenAlex:
             yield replace(page, notes=notes)
             cursor = following if page.records else None
 
-    async def _works(self, text: str, size: int, cursor: str) -> tuple[Page, str | None]:
+    async def _works(self, text: str, size: int, cursor: str) -> tuple[RecordPage, str | None]:
         size = min(size, _LARGEST_PAGE)
         form = {"filter": text, "per_page": size, "cursor": cursor, "select": _FIELDS}
         if re.search(r"\.search[:.]", text):
@@ -82,11 +82,11 @@ class OpenAlex:
         return await self._service.fetch("/works", _read, params=form, headers=self._headers)
 
 
-def _read(body: bytes) -> tuple[Page, str | None]:
+def _read(body: bytes) -> tuple[RecordPage, str | None]:
     """With the next page's cursor. The rest of `meta` is left: it has orders for AI agents."""
     reply = json.loads(body, strict=False)
     count, cursor = int(reply["meta"]["count"]), reply["meta"].get("next_cursor")
-    return Page(count, list(map(_record, reply["results"]))), cursor
+    return RecordPage(count, list(map(_record, reply["results"]))), cursor
 
 
 def _record(work: dict[str, Any]) -> tuple[Document, Record]:

@@ -13,7 +13,7 @@ from defusedxml.ElementTree import fromstring
 from medmagi.core.language import has_japanese, say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
-from medmagi.evidence.paging import RECORDS_A_PAGE, Page
+from medmagi.evidence.paging import RECORDS_A_PAGE, RecordPage
 from medmagi.evidence.ranking import with_full_texts
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
@@ -148,7 +148,7 @@ class PubMed:
         filters = [*filter(None, [self._types, f"{self._since}:3000[dp]" if self._since else ""])]
         return " AND ".join([f"({text})", *filters]) if filters else text
 
-    async def pages(self, exact_query: str) -> AsyncIterator[Page]:
+    async def pages(self, exact_query: str) -> AsyncIterator[RecordPage]:
         """All the PMIDs are listed first, so that a record added meanwhile displaces none."""
         hits = await self._ncbi.search(exact_query, {"retmax": _MOST_LISTED})
         count, ids = hits.count or 0, list(hits.items)
@@ -157,7 +157,7 @@ class PubMed:
             "years, as in AND 2020:2024[dp], and save each part."
         )
         notes = _warnings(hits, lost=False) + [capped] * (count > _MOST_LISTED)
-        yield Page(count, [], notes, hits.translation, falls_short=count > _MOST_LISTED)
+        yield RecordPage(count, [], notes, hits.translation, falls_short=count > _MOST_LISTED)
         while left := max(0, min(count, _MOST_LISTED) - len(ids)):
             more = await self._ncbi.search(exact_query, {"retstart": len(ids), "retmax": left})
             ids += more.items or [""] * left
@@ -166,7 +166,7 @@ class PubMed:
             records = await self._ncbi.records(wanted := ids[start : start + RECORDS_A_PAGE])
             missing = ", ".join(sorted({*wanted} - {document.id for document, _ in records}))
             note = say("PubMed did not send these records: {pmids}.", pmids=missing)
-            yield Page(count, records, [note] * bool(missing), falls_short=bool(missing))
+            yield RecordPage(count, records, [note] * bool(missing), falls_short=bool(missing))
 
     def _narrowed(self, text: str) -> str:
         return f"({text}) AND {self._types}" if self._types else text

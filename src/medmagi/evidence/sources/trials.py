@@ -12,7 +12,7 @@ from urllib.parse import quote
 from medmagi.core.language import say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
-from medmagi.evidence.paging import RECORDS_A_PAGE, Page
+from medmagi.evidence.paging import RECORDS_A_PAGE, RecordPage
 from medmagi.evidence.prompting import POSTED_RESULTS
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
@@ -89,7 +89,7 @@ class Trials:
         text = boolean.without_pubmed_tags(text)
         return f"({text}) AND {self._started}" if self._started else text
 
-    async def pages(self, exact_query: str) -> AsyncIterator[Page]:
+    async def pages(self, exact_query: str) -> AsyncIterator[RecordPage]:
         form = {"query.term": exact_query, "pageSize": RECORDS_A_PAGE, "fields": _FIELDS}
         page, token = await self._service.fetch(
             "/studies", _page, params={**form, "countTotal": "true"}
@@ -143,11 +143,12 @@ def _read(body: bytes) -> boolean.Hits[Document]:
     return boolean.Hits(reply.get("totalCount"), list(map(_document, reply["studies"])))
 
 
-def _page(body: bytes) -> tuple[Page, str | None]:
+def _page(body: bytes) -> tuple[RecordPage, str | None]:
     """Only the first has the count. Also returns the token of the next."""
     reply = json.loads(body, strict=False)
     records = [with_record(_document(study)) for study in reply["studies"]]
-    return Page(int(reply.get("totalCount", len(records))), records), reply.get("nextPageToken")
+    count = int(reply.get("totalCount", len(records)))
+    return RecordPage(count, records), reply.get("nextPageToken")
 
 
 def _document(study: dict[str, Any]) -> Document:

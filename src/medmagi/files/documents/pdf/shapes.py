@@ -103,8 +103,8 @@ def models_of(character: str) -> tuple[Shape, ...]:
     return tuple(filter(None, (_model(_blank_document(), *each) for each in codes)))
 
 
-# Each document loads the standard fonts anew.
-_blank_document = cache(pdfium.PdfDocument.new)
+# Each document loads the standard fonts anew. The wrapper would warn of one left open at exit.
+_blank_document = cache(lambda: raw.FPDF_CreateNewDocument())
 
 
 def _model(document: pdfium.PdfDocument, face: bytes, code: int, form: Form) -> Shape | None:

@@ -67,7 +67,7 @@ def test_the_wait_for_one_item_of_many_is_shown_too(serve_model):
 
 
 def test_a_proxy_that_gives_up_on_a_silent_server_counts_as_a_wait(serve_model, call, monkeypatch):
-    monkeypatch.setattr("medmagi.models.silence._LONG_WAIT_SECONDS", 0)
+    monkeypatch.setattr("medmagi.models.timeouts._LONG_WAIT_SECONDS", 0)
     server = serve_model(lambda _: refusal(504, "Gateway Time-out"))
     assert "no reply twice" in str(call(server.model(), retries=5)[0])
     assert len(server.requests) == 2

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from medmagi.answer.following import following
+from medmagi.answer.follow_up import following
 from medmagi.api.calling import blocking, explaining, job_for, settings_for
 from medmagi.api.requests import AskRequest, CheckRequest, DebateRequest, SearchRequest, VoteRequest
 from medmagi.core.paths import from_home, names_a_file

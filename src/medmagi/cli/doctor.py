@@ -7,7 +7,7 @@ from functools import partial
 from itertools import starmap
 from typing import TypeVar
 
-from medmagi.answer import selftest
+from medmagi.answer import doctor_trial
 from medmagi.answer.read import ABSTRACT, seconds_to_answer
 from medmagi.cli import running
 from medmagi.cli.options import BASIC, EVIDENCE, MODELS, RUN, Invocation, with_options
@@ -76,9 +76,9 @@ async def _findings_on(job: Job, spec: str) -> list[Finding]:
     if not first.ok or job.models.model(spec, must_chat=False).only_summarises:
         return [first]
     steps = {
-        say("plan"): selftest.fault_in_planning,
-        say("read"): selftest.fault_in_reading,
-        say("check"): selftest.fault_in_checking,
+        say("plan"): doctor_trial.fault_in_planning,
+        say("read"): doctor_trial.fault_in_reading,
+        say("check"): doctor_trial.fault_in_checking,
     }
     findings = [first]
     for step, fault_in in steps.items():

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from medmagi import report
-from medmagi.answer.following import following
+from medmagi.answer.follow_up import following
 from medmagi.api.requests import (
     AskRequest,
     CheckRequest,

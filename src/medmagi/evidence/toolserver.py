@@ -16,7 +16,7 @@ from medmagi.evidence.service import Service
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.evidence.sources.web import web_page
 from medmagi.results import Document, Language
-from medmagi.text.identifiers import identifiers_in, titled_retracted, web_link
+from medmagi.text.paper_ids import identifiers_in, titled_retracted, web_link
 
 SERVER_NAMES = {"web": "WebSearchServer", "pubmed": "PubMedServer"}
 # In a header, so that the body is exactly what older servers expect.

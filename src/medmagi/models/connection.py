@@ -18,8 +18,8 @@ from medmagi.models.dialect import Completion, ModelRequest
 from medmagi.models.naming import Model
 from medmagi.models.pace import Call, Pace
 from medmagi.models.prompt import Prompt, estimate_tokens
-from medmagi.models.silence import Silence
 from medmagi.models.spend import EXPECTED_OUTPUT_TOKENS, USUAL_OUTPUT_LIMIT, Meter
+from medmagi.models.timeouts import Silence
 
 _turns: dict[tuple[asyncio.AbstractEventLoop, str, int], asyncio.Semaphore] = {}
 

@@ -9,7 +9,7 @@ from medmagi import report
 from medmagi.report.lines import MARKS, Line, one_line
 from medmagi.report.plot import Bar, Plot
 from medmagi.results import Language, Result
-from medmagi.text.identifiers import web_link
+from medmagi.text.paper_ids import web_link
 
 STYLES = Path(__file__).parent / "styles"
 _PAGE = Markup(

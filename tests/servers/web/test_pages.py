@@ -204,7 +204,7 @@ def test_cancel_stops_a_silent_seat_and_the_next_question_works(panel_site, visi
 
 
 def test_the_page_names_the_model_that_is_being_waited_for(panel_site, visit, monkeypatch):
-    monkeypatch.setattr("medmagi.models.silence._LONG_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr("medmagi.models.timeouts._LONG_WAIT_SECONDS", 0.5)
     page = visit(panel_site({"a": YES, "mute": HANG}), "/council")
     send(page, "Ship?")
     expect(page.get_by_text("Waiting for mute: no reply yet")).to_be_visible()

@@ -273,7 +273,7 @@ def test_a_stopped_or_refused_run_says_so_and_resumes(client, panel):
 
 
 def test_a_silent_model_is_named(client, panel, monkeypatch):
-    monkeypatch.setattr("medmagi.models.silence._LONG_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr("medmagi.models.timeouts._LONG_WAIT_SECONDS", 0.1)
     panel.script = lambda request: HANG if request.model == "b" else as_told(request)
     home = uploaded(client)
     client.post(f"{home}/start")

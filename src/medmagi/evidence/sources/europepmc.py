@@ -21,7 +21,7 @@ from medmagi.files.documents.jats import Paragraph, read_paragraphs
 from medmagi.files.documents.markup import text_of_fragment
 from medmagi.files.documents.pubmed_xml import notices_for
 from medmagi.results import Document
-from medmagi.text.identifiers import titled_retracted
+from medmagi.text.paper_ids import titled_retracted
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from medmagi.files.citations.record import Record
 from medmagi.files.citations.searches import with_record
 from medmagi.files.documents.markup import text_of_fragment
 from medmagi.results import Document
-from medmagi.text.identifiers import titled_retracted
+from medmagi.text.paper_ids import titled_retracted
 
 _SECONDS_APART = 0.11
 _LARGEST_PAGE = 100

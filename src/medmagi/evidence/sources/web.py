@@ -14,7 +14,7 @@ from medmagi.evidence.pacing import wait_turn
 from medmagi.evidence.service import Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.results import Document
-from medmagi.text.identifiers import identifiers_in, titled_retracted, web_link
+from medmagi.text.paper_ids import identifiers_in, titled_retracted, web_link
 
 # Named outright: left to itself, ddgs would also ask Wikipedia and Grokipedia.
 ENGINES = {"duckduckgo": "html.duckduckgo.com", "brave": "search.brave.com"}

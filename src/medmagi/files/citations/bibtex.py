@@ -12,7 +12,7 @@ from pylatexenc.latex2text import LatexNodes2Text
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.dialects import BIBTEX, record_in
+from medmagi.files.citations.other_tagged import BIBTEX, record_in
 from medmagi.files.citations.record import Record, cut_off
 from medmagi.files.textfile import read_text
 

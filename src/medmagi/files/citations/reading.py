@@ -7,7 +7,7 @@ from pathlib import Path
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations import dialects
+from medmagi.files.citations import other_tagged
 from medmagi.files.citations.converting import as_cells
 from medmagi.files.citations.record import Format, Record
 from medmagi.files.citations.ris import TABLE_HEADER, is_ris, read_ris
@@ -32,9 +32,9 @@ _XML_ROOTS: dict[bytes, Format] = {
 }
 _LINE_READERS: dict[Format, Callable[[Iterable[str]], Iterator[Record]]] = {
     "ris": read_ris,
-    "wos": dialects.read_web_of_science,
-    "enw": dialects.read_endnote,
-    "refworks": dialects.read_refworks,
+    "wos": other_tagged.read_web_of_science,
+    "enw": other_tagged.read_endnote,
+    "refworks": other_tagged.read_refworks,
 }
 
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from medmagi.core.language import has_japanese, say
 from medmagi.files.tables.rows import Column
-from medmagi.text.identifiers import PLACEHOLDER_PMID
+from medmagi.text.paper_ids import PLACEHOLDER_PMID
 
 Format = Literal[
     "ris", "nbib", "wos", "enw", "refworks", "endnote xml", "bibtex",

@@ -10,7 +10,7 @@ from lxml import etree
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.citations.dialects import ENDNOTE_XML, record_in
+from medmagi.files.citations.other_tagged import ENDNOTE_XML, record_in
 from medmagi.files.citations.record import Record
 from medmagi.files.citations.rows import NamedColumns, records_in
 from medmagi.files.tables.rows import Column, Row, Table

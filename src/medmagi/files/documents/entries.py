@@ -7,7 +7,7 @@ from typing import Any
 from medmagi.files.documents.designs import design_named
 from medmagi.files.documents.markup import without_tags
 from medmagi.results import Document
-from medmagi.text.identifiers import (
+from medmagi.text.paper_ids import (
     PLACEHOLDER_PMID,
     doi_in,
     identifiers_in,

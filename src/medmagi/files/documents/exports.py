@@ -25,7 +25,7 @@ from medmagi.files.documents.pubmed_xml import notices_for
 from medmagi.files.tables.rows import cell_text, header_score, name_key
 from medmagi.files.textfile import open_lines
 from medmagi.results import Document
-from medmagi.text.identifiers import web_link
+from medmagi.text.paper_ids import web_link
 
 _CUT_OFF = "Its file is cut off in the middle of this record. Check the record itself."
 _OTHER_TEXTS = ("text", "content", "body")

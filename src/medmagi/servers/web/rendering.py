@@ -22,7 +22,7 @@ from medmagi.servers.runs import NoSuchRun
 from medmagi.servers.web import views
 from medmagi.servers.web.wording import in_page_words
 from medmagi.store import StillRunning
-from medmagi.text.identifiers import web_link
+from medmagi.text.paper_ids import web_link
 
 LANGUAGE_COOKIE = "medmagi_language"
 _chosen: ContextVar[Language | None] = ContextVar("chosen_language", default=None)

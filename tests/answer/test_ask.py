@@ -111,6 +111,7 @@ def test_an_exponent_survives_into_prompt_quote_and_export(
     assert written.withheld and not any(section.sentences for section in written.sections)
 
 
+@pytest.mark.slow
 def test_a_retracted_paper_is_listed_and_supports_nothing(serve_model, serve_source):
     records = {
         1: article(1, "Zelvatrin cured all migraine.", types=["Retracted Publication"]),
@@ -141,6 +142,7 @@ def test_failed_sources_are_never_no_evidence(serve_source, cli):
     assert "no evidence" not in text.lower()
 
 
+@pytest.mark.slow
 def test_one_source_down_and_one_empty_is_called_incomplete(serve_source):
     serve_source("pubmed", lambda _: hits())
     assert "Incomplete: Web failed" in shown(medmagi.ask(QUESTION, retries=0))
@@ -200,6 +202,7 @@ def test_citations_open_the_right_source_and_an_invented_one_is_not_shown(
         assert "[7" not in output and "Invented" not in output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "support"),
     [
@@ -217,6 +220,7 @@ def test_doses_are_compared_with_the_cited_text(serve_model, library, claim, sup
     assert (answer.summary + answer.withheld)[0].support in support
 
 
+@pytest.mark.slow
 def test_japanese_question_english_terms_japanese_answer(serve_model, serve_source):
     source = serve_source("pubmed", pubmed({1: article(1, FINDING)}))
     server = serve_model(writer("ゼルバトリンは発作を減らした[1]。用量は9 mgだった[1]。"))

@@ -51,6 +51,7 @@ def test_the_command_keeps_the_runs_library_and_model(library, outside, serve_mo
     assert other.requests and not server.requests and not outside()
 
 
+@pytest.mark.slow
 def test_a_named_source_or_library_wins(library, outside):
     first = medmagi.ask(CASE, library=library)
     wider = medmagi.ask(NEXT, follows=first, sources="pubmed")
@@ -63,6 +64,7 @@ def test_an_unsaved_answer_keeps_its_library_and_stays_unsaved(library, outside)
     assert (sources_of(later), later.run_id, outside()) == (["library"], None, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("save", [True, False])
 def test_with_no_kept_request_the_library_is_asked_for(library, outside, home, save):
     first = medmagi.ask(CASE, library=library, save=save)

@@ -106,6 +106,7 @@ def test_a_quick_answers_writer_judges_hits_that_match_in_part(serve_model, serv
     assert [each.id for each in answer.references] == ["1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply",
     ["I'm sorry, but I can't provide medical advice", {"concepts": []}, {"concepts": [[3]]}],
@@ -185,6 +186,7 @@ def later_prompts(server):
     return [request.prompt for request in server.requests if request not in asked(server, "plan")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "concepts", [[["diabetes"], ["cholesterol screening"]], [["dementia"], ["screening"]]]
 )

@@ -27,7 +27,8 @@ def seats(request):
 
 
 @pytest.fixture
-def ask(serve_model, serve_source):
+def ask(serve_model, serve_source, monkeypatch):
+    monkeypatch.setenv("NCBI_API_KEY", "for-the-faster-pace")
     serve_source("web", searxng(("https://a.example/", "Z", NULL)))
     serve_source("pubmed", pubmed({7: article(7, FINDING)}))
 

@@ -151,6 +151,7 @@ def test_any_choices_in_columns_come_back_whole(tmp_path_factory, choices, data)
     assert (list(problem.choices.values()), problem.gold) == (choices, [",".join(key)])
 
 
+@pytest.mark.slow
 @given(st.text(max_size=30) | st.text("[]{}'\",:ab1|) .", max_size=20))
 def test_any_cell_is_read_or_faulted(text):
     try:

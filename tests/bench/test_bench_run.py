@@ -160,6 +160,7 @@ def test_a_search_outage_is_not_scored_as_an_open_book(bench, serve_model, tmp_p
     assert (ran.code, ran.json["counts"]["failed"], server.requests) == (1, 1, [])
 
 
+@pytest.mark.slow
 def test_the_page_holds_text_and_loads_nothing(bench, serve_model, tmp_path, home):
     markup = "<img src=x onerror=alert(1)>"
     server = serve_model(lambda r: f"{markup}\nAnswer: {'a' if r.model == 'x' else 'b'}")

@@ -93,6 +93,7 @@ def test_the_table_tells_unreadable_replies_from_wrong_ones(bench, table):
     assert "xz: Questions with a reply that held no answer: 3. Left with no answer: 3." in said
 
 
+@pytest.mark.slow
 def test_a_table_through_batch_files(bench, table):
     server, command = table
     service = BatchService(debaters, Path("work"), random.Random(0))

@@ -21,6 +21,7 @@ def placeholders(template):
     return {name for _, name, _, _ in Formatter().parse(template) if name}
 
 
+@pytest.mark.slow
 def test_every_message_has_a_japanese_form_with_the_same_placeholders():
     said = {
         node.args[0].value
@@ -120,6 +121,7 @@ def assignments(nodes):
     return values
 
 
+@pytest.mark.slow
 def test_every_refusal_goes_through_say():
     found = {
         f"{path.relative_to(PACKAGE)}:{line}": text

@@ -72,6 +72,7 @@ PAST_A_LIMIT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PAST_A_LIMIT)
 def test_input_just_past_a_limit_is_refused_under_a_memory_cap(tmp_path, monkeypatch, name):
     arguments, write, stated = PAST_A_LIMIT[name]
@@ -100,6 +101,7 @@ def test_one_record_or_question_too_many(tmp_path, monkeypatch):
         medmagi.screen(records(4, ""), **options)
 
 
+@pytest.mark.slow
 def test_no_workbook_is_written_wider_than_a_spreadsheet_opens(tmp_path):
     columns(16_379)(tmp_path / "in")
     with pytest.raises(InputError, match=r"16,384 columns.*\.csv"):
@@ -136,6 +138,7 @@ def test_no_room_for_the_working_copy_is_said_before_any_call(serve_model):
     assert (run.returncode, "TMPDIR" in run.stderr, server.requests) == (2, True, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", ["out.csv", "out.xlsx", "out.jsonl"])
 def test_no_room_for_the_output_leaves_no_half_file(tmp_path, out):
     """Each of these formats writes a quote as two characters or more, so only it runs out."""

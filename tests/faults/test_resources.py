@@ -70,6 +70,7 @@ PAST_A_LIMIT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PAST_A_LIMIT)
 def test_input_just_past_a_limit_is_refused_under_a_memory_cap(tmp_path, name):
     arguments, content, stated = PAST_A_LIMIT[name]

@@ -81,6 +81,7 @@ def test_the_date_that_a_document_prints(title, name, text, date):
     assert date_of(title, name, text) == date
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hidden_by", ["strike", "double_strike", "hidden"])
 def test_a_style_that_a_style_is_based_on_can_withdraw_text(tmp_path, hidden_by):
     document = docx.Document()

@@ -66,6 +66,7 @@ def test_eight_long_winded_models_stay_within_the_cap(serve_model, cap):
     assert {ballot.failure for ballot in decision.rounds[0]} == {None, "stopped"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_no_mix_of_concurrency_retries_and_reply_sizes_passes_a_cap(serve_model, seed):
     chance, dice = random.Random(seed), random.Random(-seed)

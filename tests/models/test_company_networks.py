@@ -96,6 +96,7 @@ def test_models_and_sources_go_through_the_proxy_and_trust_the_companys_root(
     assert trials_report().status == "empty"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["openai", "anthropic", "google"])
 def test_an_untrusted_certificate_names_its_setting(serve_tls, call, provider):
     error, _ = call(f"{provider}:m@{serve_tls(lambda _: 'Hello', ModelServer).url}", retries=0)

@@ -64,6 +64,7 @@ def test_no_key_reaches_output_log_or_store(serve_model, serve_source, cli, home
     ]
 
 
+@pytest.mark.slow
 def test_retries_are_not_stacked_and_wait_as_told(serve_model, call):
     server = serve_model(lambda _: refusal(429, "Slow down", {"Retry-After": "1"}))
     error, _ = call(server.model(), retries=2)
@@ -71,6 +72,7 @@ def test_retries_are_not_stacked_and_wait_as_told(serve_model, call):
     assert all(later.time - earlier.time >= 1 for earlier, later in pairwise(server.requests))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "failure"),
     [

@@ -38,6 +38,7 @@ def test_the_limit_is_on_what_a_reply_unpacks_to(serve_model, call):
     assert "5 MB" in str(call(serve_model(lambda _: packed("a" * 80_000_000)).model())[0])
 
 
+@pytest.mark.slow
 def test_a_silent_seat_is_waited_for_twice_by_name_and_the_rest_finish(serve_model):
     votes = {"a": "Answer: yes", "b": "Answer: yes", "c": "Answer: no"}
     others, silent = serve_model(lambda r: votes[r.model]), serve_model(lambda _: HANG)
@@ -51,6 +52,7 @@ def test_a_silent_seat_is_waited_for_twice_by_name_and_the_rest_finish(serve_mod
     assert "--timeout" in decision.rounds[-1][-1].error
 
 
+@pytest.mark.slow
 def test_ask_does_not_wait_again_at_each_step(serve_model, tmp_path):
     silent, others = serve_model(lambda _: HANG), serve_model(playing(write="It helps [1]."))
     library = write_library(tmp_path / "l.jsonl", "Zelvatrin eased migraine.")
@@ -59,6 +61,7 @@ def test_ask_does_not_wait_again_at_each_step(serve_model, tmp_path):
     assert answer.summary and len(silent.requests) == 2
 
 
+@pytest.mark.slow
 def test_the_wait_for_one_item_of_many_is_shown_too(serve_model):
     silent, events = serve_model(lambda _: HANG), []
     options = {"models": silent.model("mute"), "timeout": 1, "on_event": events.append}
@@ -66,6 +69,7 @@ def test_the_wait_for_one_item_of_many_is_shown_too(serve_model):
     assert "Waiting for mute: no reply yet" in map(describe, events)
 
 
+@pytest.mark.slow
 def test_a_proxy_that_gives_up_on_a_silent_server_counts_as_a_wait(serve_model, call, monkeypatch):
     monkeypatch.setattr("medmagi.models.timeouts._LONG_WAIT_SECONDS", 0)
     server = serve_model(lambda _: refusal(504, "Gateway Time-out"))
@@ -73,6 +77,7 @@ def test_a_proxy_that_gives_up_on_a_silent_server_counts_as_a_wait(serve_model, 
     assert len(server.requests) == 2
 
 
+@pytest.mark.slow
 def test_a_batch_tries_a_silent_model_again_later_and_a_single_job_does_not(serve_model):
     server = serve_model(in_turn(HANG, HANG, "Hello"))
 

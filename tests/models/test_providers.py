@@ -142,6 +142,7 @@ def test_google(serve, monkeypatch):
     assert server.requests[0].headers["x-goog-api-key"] == KEY
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["openai", "azure", "anthropic", "google", "hf", "ollama"])
 def test_no_sdk_adds_retries_of_its_own(serve_model, call, monkeypatch, provider):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)

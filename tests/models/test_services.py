@@ -17,6 +17,7 @@ def azure_key(home, monkeypatch):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["google", "openai"])
 def test_geminis_retry_delay_is_waited_out(serve, call, provider):
     details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "1.5s"}]

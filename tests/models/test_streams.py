@@ -33,12 +33,14 @@ def slowly(pieces):
         yield piece
 
 
+@pytest.mark.slow
 def test_a_model_that_keeps_thinking_or_writing_is_waited_for(serve_model, call):
     pieces = [*[chunk("", reasoning="Hm. ")] * 10, *[chunk("la ")] * 10, chunk("end", "stop")]
     server = serve_model(lambda _: event_stream(slowly(pieces)))
     assert call(server.model(), timeout=TIMEOUT)[0] == "la " * 10 + "end"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["openai", "ollama"])
 def test_a_silent_model_is_waited_for_while_its_server_answers(serve_model, call, provider):
     server = serve_model(lambda _: time.sleep(2 * TIMEOUT) or "Hello")
@@ -46,12 +48,14 @@ def test_a_silent_model_is_waited_for_while_its_server_answers(serve_model, call
     assert call(f"{provider}:m@{server.url}/v1", timeout=TIMEOUT)[0] == "Hello"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["openai", "ollama", "anthropic", "google"])
 def test_a_server_that_answers_nothing_is_given_up_on(serve, call, provider):
     error, usage = call(f"{provider}:m@{serve(lambda _: HANG).url}", timeout=1)
     assert error.failure == "timeout" and usage.calls <= 1
 
 
+@pytest.mark.slow
 def test_a_server_that_is_up_but_has_lost_the_call_is_given_up_on(serve_model, call):
     assert call(f"ollama:m@{serve_model(lambda _: HANG).url}", timeout=0.5)[0].failure == "timeout"
 
@@ -62,6 +66,7 @@ def test_a_reply_that_stalls_or_says_nothing_is_a_timeout(serve_model, call):
     assert call(server.model(), timeout=TIMEOUT / 2)[0].failure == "timeout"
 
 
+@pytest.mark.slow
 def test_what_the_model_is_doing_and_the_time_left_are_shown(serve_model, tmp_path):
     def slow(reply, seconds):
         def pieces():
@@ -94,6 +99,7 @@ def test_a_stream_that_breaks_off_is_no_vote(serve_model, end):
     assert decision.usage.output_tokens > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("piece", "failure"), [("again " * 200, "truncated"), ("\n", "timeout")])
 def test_a_model_that_loops_is_stopped(serve_model, call, piece, failure):
     server = serve_model(lambda _: event_stream(time.sleep(0.002) or chunk(piece) for _ in count()))

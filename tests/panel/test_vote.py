@@ -57,6 +57,7 @@ def test_a_japanese_motion_is_put_and_reported_in_japanese(serve_model):
     assert not has_japanese(report.outline("vote", english)[1].text)
 
 
+@pytest.mark.slow
 def test_a_failed_seat_is_shown_and_is_not_a_no(serve_model):
     server = serve_model(by_model(a=YES, b=YES, c=HANG))
     decision = medmagi.vote("Ship?", models=server.models("a", "b", "c"), timeout=3)

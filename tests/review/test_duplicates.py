@@ -211,6 +211,7 @@ def test_a_person_merges_what_the_rules_would_not():
 VARIANTS = [BARE, PAPER, POSTER, PAPER | NOWHERE, PAPER | {"pmid": "1"}, PAPER | {"pmid": "2"}, {}]
 
 
+@pytest.mark.slow
 @settings(derandomize=True)
 @given(st.lists(st.sampled_from(VARIANTS), min_size=1, max_size=12), st.data())
 def test_every_link_ends_at_a_kept_record_and_rulings_hold(records, data):

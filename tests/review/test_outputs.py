@@ -58,6 +58,7 @@ def test_records_that_were_not_reached_are_not_drawn_as_screened(screen):
     assert numbers["Records screened"] + numbers["Not screened yet"] == 30
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(), min_size=1, max_size=50, unique=True), counts, counts, counts)
 def test_any_names_give_a_diagram_that_parses_and_adds_up(names, duplicates, excluded, included):
     databases = dict.fromkeys(names, 0) | {names[-1]: duplicates + excluded + included}

@@ -312,6 +312,7 @@ def test_a_content_filter_fails_that_vote_and_not_the_batch(screen, panel):
     assert written("votes")[0] == "a: no; b: failed; c: no"
 
 
+@pytest.mark.slow
 def test_a_killed_run_with_half_a_line_of_output_does_only_the_rest(screen, panel):
     def forty_then_silence(request):
         return as_told(request) if int(re.search(r"Paper (\d+)", request.prompt)[1]) < 40 else HANG

@@ -20,6 +20,7 @@ def assert_refused(run, stated):
     assert (run.returncode, stated in run.stderr.splitlines()[-1]) == (2, True), run.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "opening", "megabytes"),
     [("a.txt", "", 20), ("a.json", '["≥', 200), ("a.html", "<p>≥", 100), ("a.mhtml", "", 100)],
@@ -37,6 +38,7 @@ def test_a_word_document_that_unpacks_past_its_limit_is_refused(tmp_path):
     assert_refused(capped("search", "dose", "--library", "a.docx"), "limit of 60 MB")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "documents", "stated"),
     [
@@ -54,6 +56,7 @@ def test_a_check_past_a_limit_is_refused(tmp_path, claim, documents, stated):
     assert_refused(capped("check", "--file", "claim.txt", "--against", "papers"), stated)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "claim", ["word " * 600 + "x", " or ".join(["5 mg"] * 101)], ids=["characters", "figures"]
 )

@@ -147,6 +147,7 @@ def test_a_paper_in_both_is_one_reference(serve_source):
     assert (found.found_in, found.design) == (["pubmed", "europepmc"], "meta-analysis")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply",
     [

@@ -130,6 +130,7 @@ def test_japanese_with_no_model_is_an_error_not_no_evidence(serve_source):
     assert "英語" in answer.sections[0].error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
@@ -165,6 +166,7 @@ def most_in_one_second(server):
     return max(sum(start <= other < start + 1 for other in times) for start in times)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("key", "allowed"), [("", 3), ("TESTKEY-123", 10)])
 def test_ten_questions_at_once_are_paced(serve_source, monkeypatch, key, allowed):
     monkeypatch.setenv("NCBI_API_KEY", key)
@@ -180,6 +182,7 @@ def test_ten_questions_at_once_are_paced(serve_source, monkeypatch, key, allowed
     assert most_in_one_second(server) <= allowed
 
 
+@pytest.mark.slow
 def test_processes_share_the_pace(serve_source, tmp_path):
     server = serve_source("pubmed", lambda _: hits())
     (tmp_path / "q.txt").write_text("alpha\nbeta\ngamma\ndelta")
@@ -215,6 +218,7 @@ def in_pmc(pmid, pmcid):
     return article(pmid, FINDING).replace("<ArticleIdList>", own)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reply", [HANG, Response("", 500), "<html>Busy</html>"])
 def test_the_extra_search_and_the_full_text_may_fail_and_are_named(
     serve_source, monkeypatch, reply

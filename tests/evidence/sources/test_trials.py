@@ -90,6 +90,7 @@ def test_the_request(serve_source, monkeypatch):
     assert (sent.headers["user-agent"], proxy.requests) == ("medmagi", [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [

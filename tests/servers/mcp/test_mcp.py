@@ -56,6 +56,7 @@ def talk(server, conversation, **options):
     return asyncio.run(connected())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["stdio", "streamable-http"])
 def test_every_tool_gives_a_structured_result_and_progress(transport, serve_model, tmp_path):
     def draft(request):
@@ -139,6 +140,7 @@ def test_a_cancelled_call_stops_its_job(mode, serve_model, home):
     assert json.loads(Store(home).result_json(run.id))["outcome"] == "stopped"
 
 
+@pytest.mark.slow
 def test_stdout_carries_only_protocol_messages_in_any_locale():
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
     hello["clientInfo"] = {"name": "test", "version": "1"}

@@ -34,6 +34,7 @@ def execute(url, **request):
     return httpx2.post(f"{url}/execute", timeout=60, trust_env=False, **request)
 
 
+@pytest.mark.slow
 def test_ask_through_two_processes_gives_the_same_references_as_in_one(serve_source):
     sources = [serve_source("web", PAGES), serve_source("pubmed", pubmed(RECORDS))]
     alone = medmagi.ask(QUESTION)
@@ -82,6 +83,7 @@ def test_hits_that_lost_a_key_term_stay_no_evidence(serve_source, tool):
     assert "zelvatrin" in found.sources[0].notes[0]
 
 
+@pytest.mark.slow
 def test_japanese_and_filters_reach_each_source_as_in_one_process(serve_source, serve_model, tool):
     web, articles = serve_source("web", PAGES), serve_source("pubmed", pubmed(RECORDS))
     refiner = serve_model(

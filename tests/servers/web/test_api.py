@@ -113,6 +113,7 @@ def test_hanging_up_stops_the_calls(panel_site):
     assert client.get(f"/api/v1/runs/{run['id']}").json()["outcome"] == "stopped"
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_what_a_running_job_has(serve_model, home):
     models = serve_model(lambda request: HANG)
     with started("serve", "-m", models.model()) as server:

@@ -58,6 +58,7 @@ def assert_masked(*outputs):
         assert MARKER not in output and "redacted" in output, output
 
 
+@pytest.mark.slow
 def test_no_page_reply_stream_export_or_log_of_the_web_app_holds_a_key(echoing, home):
     held, arguments = echoing
     with (
@@ -81,6 +82,7 @@ def test_no_page_reply_stream_export_or_log_of_the_web_app_holds_a_key(echoing, 
     assert not [path for path in home.glob("medmagi.db*") if MARKER.encode() in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_no_result_progress_or_log_of_mcp_holds_a_key(echoing):
     held, arguments = echoing
     held.release()
@@ -102,6 +104,7 @@ def test_no_result_progress_or_log_of_mcp_holds_a_key(echoing):
     assert progress and MARKER not in "".join(progress) + Path("log").read_text()
 
 
+@pytest.mark.slow
 def test_no_reply_or_log_of_a_tool_server_holds_a_key(echoing):
     with (
         started("toolserver", "pubmed", "-vv") as server,

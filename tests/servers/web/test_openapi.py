@@ -15,6 +15,7 @@ NAMES = ("models", "sources", "libraries", "seats", "fallback", "follows", "type
 EXAMPLES = 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", GenerationMode)
 def test_no_generated_request_meets_a_server_error(panel_site, mode):
     client = panel_site({"a": NO, "b": YES}, draft="Answer: yes", max_jobs=100)

@@ -1,10 +1,12 @@
 import httpx2
+import pytest
 
 from tests.support.hosting import started
 
 TOKEN = "TESTTOKEN-0123456789"
 
 
+@pytest.mark.slow
 def test_on_loopback_only_the_printed_link_opens_the_history(home):
     with started("serve") as server, httpx2.Client(base_url=server.url, trust_env=False) as client:
         for path in ("/history", "/api/v1/runs", "/screen", "/?token=wrong", "/?token="):
@@ -32,6 +34,7 @@ def test_signing_out_ends_that_cookie_and_no_other(site):
     assert [reply.status_code for reply in replies] == [200, 401]
 
 
+@pytest.mark.slow
 def test_mcp_over_http_needs_the_token_on_loopback():
     with started("mcp", "--transport", "streamable-http") as server:
         bare, _, token = server.link.partition("?token=")

@@ -137,7 +137,7 @@ JUDGEMENTS = {
 EXAM = {
     "reverses heparin": (
         ("Protamine binds heparin and neutralises it.", "a"),
-        ("Vitamin K reverses anticoagulants.", "c"),
+        ("Naloxone is the usual antidote.", "b"),
     ),
     "two anticoagulants": (("Aspirin acts on platelets.", "a, c"),) * 2,
     "a biguanide": (("It is the only one in common use.", "yes"),) * 2,

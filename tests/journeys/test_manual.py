@@ -243,7 +243,8 @@ def assert_holds(loaded, written):
         for pair in zip(loaded, written, strict=True):
             assert_holds(*pair)
     else:
-        assert loaded == (Path(written).resolve() if isinstance(loaded, Path) else written)
+        is_a_path = isinstance(loaded, Path)
+        assert loaded.resolve() == Path(written).resolve() if is_a_path else loaded == written
 
 
 @pytest.mark.parametrize(

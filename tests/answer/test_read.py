@@ -157,3 +157,22 @@ def test_a_study_of_which_nothing_was_noted_gets_no_empty_row(ask):
         return [line.rows for line in report.outline("ask", answer) if line.rows]
 
     assert (len(tables(NOTES)), tables({"bears": "direct"})) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("control", "is_believed"), [("no", True), ("indirect", False), ("direct", False)]
+)
+def test_a_reader_that_takes_the_control_for_evidence_gives_no_notes_and_no_certainty(
+    serve_model, tmp_path, control, is_believed
+):
+    def read(request):
+        return reading(lambda _: NOTES)(request) | {"source_3": {"bears": control}}
+
+    server = serve_model(playing(read=read, write=f"{RESULT} [1]\nAnswer: yes"))
+    library = write_library(tmp_path / "l.jsonl", TRIAL, f"{TRIAL} It was run twice.")
+    answer = medmagi.ask(QUESTION, library=library, models=server.model())
+    assert [each.text for each in answer.summary] == [RESULT]
+    claimed = answer.certainty, answer.studies[0].design, answer.conclusion
+    assert list(map(bool, claimed)) == [is_believed] * 3
+    assert any("misjudged a control" in note for note in answer.notes) != is_believed
+    assert "car park" not in answer.model_dump_json()

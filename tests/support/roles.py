@@ -2,6 +2,8 @@
 
 import re
 
+from tests.support.servers import NO_CONTROL
+
 PLAN = {
     "standalone": "Does zelvatrin reduce migraine?",
     "closed": True,
@@ -23,8 +25,10 @@ def role_of(request):
 
 
 def sources_in(request):
-    """The text of each source that the request shows, by its number there."""
-    found = re.findall(r"(?s)<source>\n\[(\d+)\][^\n]*\n(.*?)\n</source>", request.prompt)
+    """The text of each source that the request shows, but for the control, by its number there."""
+    found = re.findall(
+        rf"(?s)<source>\n\[(\d+)\]{NO_CONTROL}[^\n]*\n(.*?)\n</source>", request.prompt
+    )
     return {int(number): text for number, text in found}
 
 

@@ -10,6 +10,7 @@ from itertools import chain, dropwhile
 from types import GeneratorType
 from urllib.parse import parse_qsl, urlsplit
 
+NO_CONTROL = "(?! Repainting of the outpatient car park)"
 _INVENTED = re.compile("Iceland|アイスランド")
 
 
@@ -45,7 +46,9 @@ class Request:
         if fields == {"claims"}:
             return {f"claim_{n}" for n in self.claims.keys() - self.controls.keys()}
         if fields == {"sources"}:
-            return {f"source_{n}" for n in re.findall(r"<source>\n\[(\d+)]", self.prompt)}
+            return {
+                f"source_{n}" for n in re.findall(rf"<source>\n\[(\d+)]{NO_CONTROL}", self.prompt)
+            }
         return fields
 
     @property

@@ -45,7 +45,8 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
 
         return answer(*await closest_passages(job, searcher, planned.query))
 
-    evidence = await _search_and_read(job, roles, searcher, planned)
+    reader = Reader(roles.reader, planned.question)
+    evidence = await _search_and_read(job, roles, searcher, reader, planned)
     if not evidence.usable():
         return answer(evidence, Texts(Draft([])))
 
@@ -54,14 +55,18 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     writing = _write_and_check(roles, checker, planned, evidence, decision)
     if settings.quick:
         return answer(*only_cited(evidence, await writing, planned.query))
-    weighing = weigh(roles.reader, planned.question, evidence.usable(), evidence.studies)
-    certainty, texts, decided = await asyncio.gather(weighing, writing, decision)
+    if reader.unreliable:
+        certainty, (texts, decided) = None, await asyncio.gather(writing, decision)
+    else:
+        weighing = weigh(roles.reader, planned.question, evidence.usable(), evidence.studies)
+        certainty, texts, decided = await asyncio.gather(weighing, writing, decision)
 
-    if checker.unreliable.intersection(roles.reader.standing[:1]):
+    if reader.unreliable or checker.unreliable.intersection(roles.reader.standing[:1]):
         job.note(say("The reader misjudged a control, so its notes and certainty are left out."))
         certainty, evidence = None, only_verified(evidence)
     said = texts.summary.sentences
     is_unjudged = checker.unreliable and not any(sentence.is_judged for sentence in said)
+    is_unjudged = is_unjudged or texts.summary.writer in reader.unreliable
     # A conclusion sums up the first wording. Beside a verdict it only flags a contrary text.
     if not decided and (is_unjudged or any(first.revised_from for first in said[:1])):
         texts = texts.with_each(lambda draft: replace(draft, conclusion=None))
@@ -78,13 +83,12 @@ def _announce(job: Job, roles: Roles, seats: Seats) -> None:
 
 
 async def _search_and_read(
-    job: Job, roles: Roles, searcher: Searcher, planned: Planned
+    job: Job, roles: Roles, searcher: Searcher, reader: Reader, planned: Planned
 ) -> Evidence:
     """With one more search if nothing bears."""
     query, settings = planned.query, job.settings
     if settings.quick:
         return chosen(await searcher.search(query, settings.limit), query, settings, is_quick=True)
-    reader = Reader(roles.reader, planned.question)
     most = candidates_per_source(settings.limit, len(searcher.sources))
     found = await reader.read_hits(await searcher.search(query, most))
     evidence = chosen(found, query, settings)

@@ -44,6 +44,14 @@ _LATER_STEPS, _LATER_REPLIES = 3, 1000
 UNNUMBERED = 1
 """The reference number in a study, until the references are chosen and numbered."""
 
+# A control, read among the hits. It is no study, so that it bears on no question about studies.
+_CONTROL = Document(
+    id="control",
+    found_in=[],
+    title="Repainting of the outpatient car park",
+    text="The bays of the north car park were repainted in March. Visitors used the south gate.",
+)
+
 
 class _EffectNotes(ReplyForm):
     outcome: str = ""
@@ -73,6 +81,8 @@ class Reader:
     question: str
     readings: dict[tuple[str, str], Study | None] = field(default_factory=dict)
     """By `identity`. None where the reading failed."""
+    unreliable: set[str] = field(default_factory=set)
+    """The models that took the control for evidence."""
 
     async def read_hits(self, found: SearchResults) -> SearchResults:
         """Related hits too, while there is room: the model says what bears, not the query."""
@@ -114,8 +124,8 @@ class Reader:
     async def _read(self, documents: Sequence[Document]) -> list[Study | None]:
         """Those that do not fit together, or that the model skips or mixes up, get more calls."""
         try:
-            prompt = self._prompt(documents)
-            _, reply = await self.models.complete(prompt, partial(_studies, documents), slot="read")
+            prompt, parse = self._prompt(documents), partial(_studies, documents)
+            model, reply = await self.models.complete(prompt, parse, slot="read")
         except CallError as error:
             if (middle := len(documents) // 2) and error.failure in SETTLED:
                 halves = await asyncio.gather(
@@ -124,12 +134,16 @@ class Reader:
                 return [*halves[0], *halves[1]]
             self.models.caller.note(say("Some hits could not be read. {error}", error=error))
             return [None] * len(documents)
-        missed = [each for each, study in zip(documents, reply.value, strict=True) if not study]
+        studies, took_the_control = reply.value
+        if took_the_control:
+            self.unreliable.add(model)
+        missed = [each for each, study in zip(documents, studies, strict=True) if not study]
         again = iter(await asyncio.gather(*(self._read([each]) for each in missed)))
-        return [study or next(again)[0] for study in reply.value]
+        return [study or next(again)[0] for study in studies]
 
     def _prompt(self, documents: Sequence[Document]) -> Prompt:
-        caller, numbers = self.models.caller, range(1, len(documents) + 1)
+        shown = _shown(documents)
+        caller, numbers = self.models.caller, range(1, len(shown) + 1)
         if documents[1:]:
             # A slow model would spend most of its time on notes about hits that do not bear.
             forms = (
@@ -142,15 +156,22 @@ class Reader:
         return Prompt(
             caller.prompt("reader"),
             caller.prompt("read", question=quoted("question", self.question)),
-            tuple(map(passage, documents, numbers)),
+            tuple(map(passage, shown, numbers)),
             schema,
             READING * len(documents),
             needs_all=True,
         )
 
 
-def _studies(documents: Sequence[Document], reply: str) -> list[Study | None]:
-    entries = _Notes.numbered_in(reply, "source", range(1, len(documents) + 1))
+def _shown(documents: Sequence[Document]) -> Sequence[Document]:
+    """A lone document gets no control: that call is the last resort of a weak model."""
+    return [*documents, _CONTROL] if documents[1:] else documents
+
+
+def _studies(documents: Sequence[Document], reply: str) -> tuple[list[Study | None], bool]:
+    """With whether the control was said to bear."""
+    entries = _Notes.numbered_in(reply, "source", range(1, len(_shown(documents)) + 1))
+    control = entries.pop(len(documents) + 1, None)
     if not entries and len(documents) == 1:
         entries = {1: _Notes.found_in(reply, "bears")}
     studies = [
@@ -159,7 +180,7 @@ def _studies(documents: Sequence[Document], reply: str) -> list[Study | None]:
     ]
     if not any(studies):
         raise Unreadable
-    return studies
+    return studies, control is not None and control.bears != "no"
 
 
 def _study(document: Document, notes: _Notes, together: Sequence[Document]) -> Study | None:

@@ -291,3 +291,19 @@ def test_any_jumble_is_read_or_refused_in_words(tmp_path_factory, pieces):
         assert read(path)
     except InputError as error:
         assert str(path) in str(error)
+
+
+@pytest.mark.parametrize(
+    ("last", "is_a_record"),
+    [
+        ("Total,,2", False),
+        ("Grand Total:,,4039", False),
+        (",合計,２", False),
+        ("Total,A trial of total hip replacement.,2021", True),
+        ("Total knee replacement,,2021", True),
+    ],
+)
+def test_a_last_row_of_totals_is_no_record(tmp_path, last, is_a_record):
+    path = tmp_path / "a.csv"
+    path.write_text(f"Title,Abstract,Year\nOne,Text,2019\nTwo,Text,2020\n{last}\n", "utf-8")
+    assert len(list(read_records(path, ANY_TABLE))) == 2 + is_a_record

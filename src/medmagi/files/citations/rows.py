@@ -36,6 +36,7 @@ _OF_A_JOURNAL = (
     *COLUMN_NAMES["volume"], *COLUMN_NAMES["issue"], *COLUMN_NAMES["pages"],
     "ISSN", "CENTRAL ID", "Cochrane Review ID",
 )  # fmt: skip
+_TOTALS = ("total", "grandtotal", "合計", "集計", "総計")
 _LINE_BREAK = re.compile(r"<br ?/?>|[\r\n|]", re.IGNORECASE)
 _DATABASE = re.compile(
     r"pubmed|medline|embase|scopus|web of science|wos|cochrane|central|cinahl|psycinfo|医中誌", re.I
@@ -87,6 +88,8 @@ def records_in(table: Table, kind: Format, wanted: NamedColumns) -> Iterator[Rec
     were_whole = True  # some programs leave out each row's last empty cells
     for row, following in pairwise(chain(table.rows, [None])):
         assert row
+        if not following and _is_totals(row):
+            return
         texts = {name: row.text(columns) for name, columns in named.items()}
         cited = _citation_in(row, parts, names_a_journal)
         for registry in registries:
@@ -104,6 +107,12 @@ def records_in(table: Table, kind: Format, wanted: NamedColumns) -> Iterator[Rec
         )
         if any(texts.values()) or not _is_section_heading(table, row, record):
             yield record
+
+
+def _is_totals(row: Row) -> bool:
+    """A spreadsheet's own label, and then only numbers."""
+    label, *sums = [str(cell) for cell in row.cells.values() if not is_blank(cell)] or [""]
+    return name_key(label) in _TOTALS and not any(map(str.isalpha, "".join(sums)))
 
 
 def _ends_in_mid_line(path: Path) -> bool:

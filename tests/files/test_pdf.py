@@ -412,6 +412,7 @@ UNPROVED = {
     "values above the first label": [["Drug", "Oral", "Rectal"], ["", "1 mg", "2 mg"], *DOSES],
     "a cell cut in two": [["Drug", "Oral", "Rectal"], ["Alvex", "1 (0 to", "2 (1 to"], *DOSES],
     "a row with no label": [["Drug", "Children", "Adults"], *DOSES, ["", "7 mg", "8 mg"]],
+    "a group that is not indented": [["Drug", "Oral", "Rectal"], ["Children", "", ""], *DOSES],
 }
 
 
@@ -496,3 +497,27 @@ def test_no_value_of_a_real_table_stands_under_a_wrong_heading(shared, without_o
     given = Counter(result for _, result in outcomes(cases / "probes.jsonl", cases))
     own = Counter(result for _, result in outcomes(OWN_PROBES, shared / "recorded/pdfs"))
     assert {*given, *own} <= {"grid", "laid out"} and own["grid"] >= 0.7 * own.total()
+
+
+def test_a_group_heading_is_not_lost_over_a_page_break(tmp_path):
+    header, group = ["Drug", "Oral", "Rectal"], ["Children", "", ""]
+    for first in ([header, *DOSES, group], [header, group, *DOSES]):
+        halves = [Table(each, [90] * 3, style=GRID) for each in (first, [header, *DOSES])]
+        _, text = pages(built(tmp_path / "a.pdf", halves[0], PageBreak(), halves[1]))
+        assert not cells(text) and len(laid_out(text)) == 4
+
+
+def test_close_cells_are_laid_out_under_their_own_headings(tmp_path):
+    table = [["Drug", "Dose", "Dose", "Days"], ["Orvane", "1000", "2000", "3"], ["Zudine", *"456"]]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [90, 32, 32, 32], style=RULED)))
+    places = {line.rindex(row[3]) for line, row in zip(laid_out(text), table, strict=True)}
+    assert len(places) == 1
+
+
+def test_a_tall_ruled_body_keeps_its_header(tmp_path):
+    table = [["Drug", "Children", "Adults"], *DOSES * 8]
+    style = [*RULED, ("BOX", (0, 0), (-1, -1), 1, "black")]
+    style += [("LINEBEFORE", (1, 0), (-1, -1), 1, "black")]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 3, style=style)))
+    assert " ".join(laid_out(text)).split() == " ".join(sum(table, [])).split()
+    assert "\n\n" not in text

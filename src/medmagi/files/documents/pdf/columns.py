@@ -1,6 +1,5 @@
 """A table's columns and their headings, where the page's geometry proves them."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -11,7 +10,6 @@ from medmagi.files.documents.pdf.rules import Rulings
 Extent = tuple[float, float]
 """A left and a right edge."""
 Lines = list[list[Piece]]
-_Spans = list[dict[Piece, list[int]]]
 
 # In ems. The spaces between words are narrower.
 _NARROWEST_GUTTER = 0.4
@@ -26,22 +24,20 @@ def require(condition: object) -> None:
         raise Unproved
 
 
-def columns_of(body: Lines, every: Lines) -> list[Extent]:
+def columns_of(body: Lines) -> list[Extent]:
     """They are parted by strips that no word of the body enters. Only a row's label may."""
     firsts = [(line[0].right, line[1].left) for line in body if line[1:]]
-    gaps = [(a.right, b.left) for line in every for a, b in pairwise(line)]
     extents = [
         (part.left, part.right)
         for line in body
         for piece in line
         if piece is not line[0] or not any(piece.left < a and b < piece.right for a, b in firsts)
-        for part in _parted(piece, None)
+        for part in parted(piece, None)
     ]
     columns, size = sorted(extents)[:1], body[0][0].size
     for left, right in sorted(extents):
         start, end = columns[-1]
-        is_a_gap = left > end and any(a < (end + left) / 2 < b for a, b in gaps)
-        if is_a_gap or left > end + 1.5 * size:
+        if left > end + _NARROWEST_GUTTER * size:
             columns.append((left, right))
         else:
             columns[-1] = start, max(end, right)
@@ -73,10 +69,10 @@ def placed(
             require(own := touched(*cell, columns))
             yield piece, own
         else:
-            yield from ((p, touched(p.left, p.right, columns)) for p in _parted(piece, columns))
+            yield from ((p, touched(p.left, p.right, columns)) for p in parted(piece, columns))
 
 
-def _parted(piece: Piece, columns: list[Extent] | None) -> list[Piece]:
+def parted(piece: Piece, columns: list[Extent] | None) -> list[Piece]:
     """Cells may stand so close that they were taken for one. With no columns, all that may be."""
 
     def nearest(x: float) -> Extent | None:
@@ -105,7 +101,6 @@ def headings_of(header: Lines, columns: list[Extent], rules: Rulings, is_walled:
             lower = [p for each in spans[depth + 1 :] for p in each if {*each[p]} & {*own}][:1]
             is_wrapped = all(p.runs_on or p.first == piece.last + 1 for p in lower)
             unsure.update([piece] * (not under and (len(line[piece]) > 1 or not is_wrapped)))
-    _share_over_repeats(spans, len(columns), unsure)
     headed = {-1, 0, len(columns)}
     for line in spans:
         apart = [(a, b) for a, b in pairwise(line) if b.left - a.right > _NARROWEST_GUTTER * a.size]
@@ -116,12 +111,10 @@ def headings_of(header: Lines, columns: list[Extent], rules: Rulings, is_walled:
     # A heading that several columns share names none of them.
     every = [own for line in spans for own in line.values()]
     require(all([n] in every for own in every for n in own if n > 1))
-    return _names(spans, len(columns))
-
-
-def _names(spans: _Spans, count: int) -> list[str]:
-    every = [pair for line in spans for pair in line.items()]
-    return [on_one_line([piece.text for piece, own in every if n in own]) for n in range(count)]
+    return [
+        on_one_line([piece.text for line in spans for piece, own in line.items() if n in own])
+        for n in range(len(columns))
+    ]
 
 
 def _underlined(piece: Piece, lines: Lines, columns: list[Extent], rules: Rulings) -> list[int]:
@@ -133,24 +126,3 @@ def _underlined(piece: Piece, lines: Lines, columns: list[Extent], rules: Ruling
                 is_alone = all(p.left < piece.right and piece.left < p.right for p in over)
                 return [n for n, c in enumerate(columns) if is_alone and left < sum(c) / 2 < right]
     return []
-
-
-def _share_over_repeats(spans: _Spans, count: int, unsure: set[Piece]) -> None:
-    """Subheadings that repeat, as in "n, %, n, %", show which columns the lines above them head."""
-    for depth in range(1, len(spans)):
-        names = [re.sub(r"\^[a-z,]+", "", name) for name in _names(spans[depth:], count)]
-        start = next((n for n in range(1, count) if names[n] in names[n + 1 :]), 0)
-        if not start:
-            continue
-        size = names.index(names[start], start + 1) - start
-        repeated = names[start : start + size]
-        starts = range(start, count - size + 1, size)
-        groups = [{*range(n, n + size)} for n in starts if names[n : n + size] == repeated]
-        if size < 2 or len(groups) < 2 or not all(repeated):
-            continue
-        for line, group in ((line, group) for line in spans[:depth] for group in groups):
-            inside = [piece for piece, own in line.items() if {*own} & group]
-            if len(inside) == 1 and {*line[inside[0]]} <= group:
-                line[inside[0]] = sorted(group)
-                unsure.discard(inside[0])
-        return

@@ -32,7 +32,7 @@ def blocks_of(
     placed: dict[Piece, list[Piece] | Region] = {}
     for own in _Finder(pieces, set(captions), rules).regions():
         lines, rest = lines_of(own), [*{*pieces} - {*own}]
-        cuts = [left - 1 for left, _ in columns_of(lines, lines)[1:]]
+        cuts = [left - 1 for left, _ in columns_of(lines)[1:]]
         block: list[Piece] | Region
         if cuts and _is_prose(own, cuts, rules):
             if (block := sorted(own, key=lambda piece: bisect_right(cuts, piece.left))) == own:
@@ -121,9 +121,10 @@ class _Finder:
 
     def _over(self, lines: list[list[Piece]], area: Box, seed: Piece) -> Box:
         """The area with the rows among these lines, which are given nearest first."""
-        reached, alone, is_gridded = area, 0, seed in self._gridded
+        reached, alone = area, 0
+        is_gridded = any(area.holds_middle_of(piece.box) for piece in self._gridded)
         for line in (each for each in lines if not area.bottom < each[0].level < area.top):
-            is_alike = all((piece in self._gridded) == is_gridded for piece in line)
+            is_alike = self._gridded.isdisjoint(line) != is_gridded
             if not is_alike or alone > _MOST_ALONE or self._closed.intersection(line):
                 break
             rows = [*map(self._band, {self._rows[piece] for piece in line if piece in self._rows})]
@@ -252,4 +253,4 @@ def _holds_rows(lines: list[list[Piece]], is_gridded: bool) -> bool:
     if is_gridded or len(spaced) > 2 or any(sum(p.is_a_figure for p in r[1:]) > 1 for r in spaced):
         return True
     cellular = [row for row in rows if not any(map(_is_long, row)) or (row[2:] and row in spaced)]
-    return len(cellular) > max(1, len(lines) / 4) and len(columns_of(lines, lines)) > 1
+    return len(cellular) > max(1, len(lines) / 4) and len(columns_of(lines)) > 1

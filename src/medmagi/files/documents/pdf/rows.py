@@ -1,8 +1,6 @@
 """A table's rows and their labels, where the page's geometry proves them."""
 
-from collections import Counter
 from itertools import pairwise
-from math import inf
 
 from medmagi.files.documents.pdf.columns import Extent, Lines, placed, require
 from medmagi.files.documents.pdf.lines import Piece, around
@@ -121,22 +119,8 @@ def labels_of(rows: list[Row], left: float, trail: list[Label]) -> list[list[Lab
     for row in rows:
         require(0 in row or trail)
         if 0 in row:
-            indent, size = row[0][0].left - left, row[0][0].size
-            # A subheading in the middle of its line is under nothing.
-            is_centred = len(row) == 1 and indent > 4 * size
-            indent = inf if is_ragged and len(row) > 1 else indent
-            over = (each for each in trail if each[0] < indent - 0.4 * size and not is_centred)
+            indent, size = 0 if is_ragged else row[0][0].left - left, row[0][0].size
+            over = (each for each in trail if each[0] < indent - 0.4 * size)
             trail = [*over, (indent, text_of(row[0]))]
         trails.append(trail)
-    # Rows of one name are told apart by the subheading above them, though it is set flush.
-    names = [
-        (*(t for _, t in each), text_of(row.get(1)) * _has_a_name(row))
-        for each, row in zip(trails, rows, strict=True)
-    ]
-    counts, flush = Counter(names), []
-    for place, (row, name) in enumerate(zip(rows, names, strict=True)):
-        if {*row} == {0} and counts[name] == len(trails[place]) == 1:
-            flush = trails[place]
-        elif counts[name] > 1 and trails[place][:1] != flush:
-            trails[place] = flush + trails[place]
     return trails

@@ -8,7 +8,7 @@ from medmagi.files.documents.pdf.lines import Piece, around
 from medmagi.files.documents.pdf.words import Box
 
 # In points. A rule is often drawn a cell at a time, with hairline breaks.
-_TALLEST_CELL, _HAIRLINE = 300, 1.6
+_HAIRLINE = 1.6
 
 
 class Rulings:
@@ -53,8 +53,8 @@ class Rulings:
         xs = [x for n, x in enumerate(xs) if not n or x - xs[n - 1] > 5]
         if not 0 < (at := bisect_right(xs, piece.left + 1)) < len(xs):
             return None
-        above = self.floors(piece.level, piece.level + _TALLEST_CELL, piece.left, piece.right)
-        below = self.floors(piece.level - _TALLEST_CELL, piece.level, piece.left, piece.right)
+        above = self.floors(piece.level, inf, piece.left, piece.right)
+        below = self.floors(-inf, piece.level, piece.left, piece.right)
         # A frame is no grid: some wall must meet one of its floors in the middle.
         floors = above[:2] + below[-2:]
         meets = (

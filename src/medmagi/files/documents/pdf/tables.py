@@ -15,6 +15,7 @@ from medmagi.files.documents.pdf.columns import (
     Unproved,
     columns_of,
     headings_of,
+    parted,
     require,
     ruled_columns,
     touched,
@@ -72,7 +73,9 @@ def table_of(lines: Lines, rules: Rulings, earlier: Region | None, ends_its_page
     for count in [*_header_lengths(lines, rules), 0]:
         header, body = lines[:count], lines[count:]
         with suppress(Unproved):
-            columns = walls or columns_of(body, lines)
+            # The rest of an unproved table may stand under one of its group headings.
+            require(not (earlier and earlier.layout))
+            columns = walls or columns_of(body)
             if header:
                 # A column may be empty.
                 bare = [p for p in header[-1] if not touched(p.left, p.right, columns)]
@@ -90,6 +93,7 @@ def table_of(lines: Lines, rules: Rulings, earlier: Region | None, ends_its_page
             texts = [[text_of(row.get(n)) for n in range(len(columns))] for row in rows]
             for row, (*over, (_, own)) in zip(texts, trails, strict=True):
                 row[0] = ": ".join([*(text.rstrip(":：") for _, text in over), own])
+            _require_indented_groups(texts, trails, goes_on, ends_its_page)
             return Region(ends_its_page, "", [headings, *texts], columns, trails[-1])
     return Region(ends_its_page, _laid_out(lines, rules))
 
@@ -146,6 +150,17 @@ def _require_no_other_header(rows: list[Row], rules: Rulings, is_carried: bool) 
         require(not is_named or any(map(FIGURE.match, words)))
 
 
+def _require_indented_groups(
+    texts: list[list[str]], trails: list[list[Label]], earlier: Region | None, ends_its_page: bool
+) -> None:
+    """Only an indent shows which rows a label with no values heads, or is the rest of."""
+    if earlier:
+        texts, trails = [earlier.rows[-1], *texts], [earlier.trail, *trails]
+    for row, (own, below) in zip(texts, pairwise(trails), strict=False):
+        require(any(row[1:]) or len(below) > len(own))
+    require(any(texts[-1][1:]) or ends_its_page)
+
+
 def _how_set_apart(header: Lines, rows: list[Row], rules: Rulings) -> tuple[bool, bool]:
     """Whether by a font of its own, and whether by a rule that few rows have."""
     fonts = Counter(cell[0].font for row in rows for n, cell in row.items() if n).most_common(1)
@@ -183,6 +198,7 @@ def _carried(earlier: Region | None, own: list[Extent]) -> tuple[list[str], list
 
 def _laid_out(lines: Lines, rules: Rulings) -> str:
     """What lies wholly to the left of something on the page does so here too, on any line."""
+    lines = [[part for piece in line for part in parted(piece, None)] for line in lines]
     pieces = [piece for line in lines for piece in line]
     area, unit = around(pieces), max(1.0, median(piece.size for piece in pieces) / 2)
     texts = {piece: finished(piece.text) for piece in pieces}

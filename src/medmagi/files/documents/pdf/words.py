@@ -183,6 +183,8 @@ class TextLayer:
             left = rect.left
             self._measure(last, into)
             right = rect.right
+        if text == "√":  # Tables use it as a tick, and TeX hangs it from the line above.
+            baseline = min(baseline, self.ink(first).turned(run.angle).bottom + _DESCENT * run.size)
         return Word(text, left, right if right > left else left, baseline, run, space, first)
 
     def _run(self, index: int) -> tuple[TextRun, float]:

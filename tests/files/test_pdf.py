@@ -519,5 +519,5 @@ def test_a_tall_ruled_body_keeps_its_header(tmp_path):
     style = [*RULED, ("BOX", (0, 0), (-1, -1), 1, "black")]
     style += [("LINEBEFORE", (1, 0), (-1, -1), 1, "black")]
     [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 3, style=style)))
-    assert " ".join(laid_out(text)).split() == " ".join(sum(table, [])).split()
+    assert " ".join(laid_out(text)).split() == " ".join(map(" ".join, table)).split()
     assert "\n\n" not in text

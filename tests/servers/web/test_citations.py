@@ -64,3 +64,15 @@ def test_a_pdf_citation_opens_the_printed_page_at_its_mark(site, visit, screen, 
     write_pdf(papers / "trial.pdf", "One.", "Two.")
     page.locator(".closest .cite").first.click()
     expect(page.locator("figcaption")).to_contain_text("could not be marked")
+
+
+def test_laid_out_text_keeps_its_columns_in_a_passage_and_in_its_source(site, visit, tmp_path):
+    lines = ["│ Drug        Dose     Dose", "│ Zelvatrin            20 mg", "│ Peltrix     5 mg"]
+    (path := tmp_path / "doses.txt").write_text("Doses follow.\n\n" + "\n".join(lines), "utf-8")
+    page = visit(site(library=path))
+    send(page, "What is the dose of zelvatrin?")
+    page.locator(".closest .cite").first.click()
+    for layout in (page.locator(".closest .laid-out"), page.locator("dialog .laid-out")):
+        expect(layout).to_have_css("font-family", re.compile("monospace"))
+        assert layout.inner_text().split("\n") == lines
+    assert_accessible(page)

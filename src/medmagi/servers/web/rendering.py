@@ -20,6 +20,7 @@ from medmagi.servers.access import RETRY_SOON, Busy, cookie_name, refuse_in_json
 from medmagi.servers.requests import explain
 from medmagi.servers.runs import NoSuchRun
 from medmagi.servers.web import views
+from medmagi.servers.web.source_text import split_at_layouts
 from medmagi.servers.web.wording import in_page_words
 from medmagi.store import StillRunning
 from medmagi.text.paper_ids import web_link
@@ -58,6 +59,7 @@ _templates.globals.update(
     ask_report=ask,
     panel_report=decision,
     views=views,
+    split_at_layouts=split_at_layouts,
 )
 
 

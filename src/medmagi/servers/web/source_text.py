@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from medmagi.text.gaps import LAID_OUT, LAYOUT
+
 Span = tuple[int, int]
 Pieces = list[tuple[str, bool]]
 """A text in order, each piece with whether it is marked."""
 
-_LINE = re.compile(r"^(?:#{1,6} +(?P<heading>\S.*)|(?P<table>\|.+\|) *|.*\S.*)$", re.M)
+_LINE = re.compile(
+    rf"^(?:#{{1,6}} +(?P<heading>\S.*)|(?P<table>\|.+\|) *|(?P<layout>{LAID_OUT}.*)|.*\S.*)$", re.M
+)
 _CELL = re.compile(r"(?<=\|)(?:\\.|[^|\\])*+(?=\|)")
 _RULE_UNDER_NAMES = re.compile(r"(?:\| *:?-{3,}:? *)+\| *")
 
@@ -23,7 +27,7 @@ class TableRow:
 
 @dataclass(frozen=True)
 class TextBlock:
-    kind: Literal["heading", "table", "prose"]
+    kind: Literal["heading", "table", "layout", "prose"]
     pieces: Pieces
     rows: Sequence[TableRow] = ()
 
@@ -49,7 +53,13 @@ def blocks(text: str, spans: Sequence[Span]) -> Iterator[TextBlock]:
             ]
             yield TextBlock("table", [], rows)
         else:
-            yield TextBlock("prose", marked(lines[0].start(), lines[-1].end()))
+            pieces = marked(lines[0].start(), lines[-1].end())
+            yield TextBlock("layout" if kind else "prose", pieces)
+
+
+def split_at_layouts(text: str) -> Pieces:
+    """Each piece with whether it is laid out, and so must keep its spaces."""
+    return highlighted(text, (found.span() for found in LAYOUT.finditer(text)))
 
 
 def _shape(line: re.Match[str]) -> tuple[str | None, int]:

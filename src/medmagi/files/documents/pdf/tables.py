@@ -185,15 +185,12 @@ def _carried(earlier: Region | None, own: list[Extent]) -> tuple[list[str], list
     """The earlier page's headings and columns, if each of these stands under just one of them."""
     if not earlier or not earlier.rows:
         raise Unproved
-    # The margins of left and right pages may differ.
-    for shift in (0, own[0][0] - earlier.columns[0][0]):
-        columns = [(left + shift, right + shift) for left, right in earlier.columns]
-        under = [touched(*column, columns) for column in own]
-        if all(len(each) == 1 for each in under) and len({each[0] for each in under}) == len(own):
-            for [n], (left, right) in zip(under, own, strict=True):
-                columns[n] = min(left, columns[n][0]), max(right, columns[n][1])
-            return earlier.rows[0], columns
-    raise Unproved
+    columns = list(earlier.columns)
+    under = [touched(*column, columns) for column in own]
+    require(all(len(each) == 1 for each in under) and len({n for [n] in under}) == len(own))
+    for [n], (left, right) in zip(under, own, strict=True):
+        columns[n] = min(left, columns[n][0]), max(right, columns[n][1])
+    return earlier.rows[0], columns
 
 
 def _laid_out(lines: Lines, rules: Rulings) -> str:

@@ -50,6 +50,7 @@ def drop_down(choice):
         ('<w:r><w:sym w:font="Private" w:char="F041"/></w:r>', "\ufffd"),
         (f"<w:r><w:drawing>{PICTURE}</w:drawing></w:r>", "[unread: picture]"),
         (f"<w:r><w:object>{PICTURE}</w:object></w:r>", "[unread: embedded object]"),
+        ("<w:r><w:object/></w:r>", "[unread: embedded object]"),
         (f"<w:novelty>{run('not')}</w:novelty>", "[unread: novelty]"),
         (
             f"<m:oMath {MATH}><m:bar><m:e><m:r><m:t>x</m:t></m:r></m:e></m:bar></m:oMath>",
@@ -107,6 +108,12 @@ def test_jats(tmp_path, markup, read):
     assert text_of(article(tmp_path, f"<p>Stop at {markup} 30.</p>")) == f"Stop at {read} 30."
 
 
+def test_a_jats_array_is_a_table(tmp_path):
+    rows = "<tr><td>Adults</td><td>5</td></tr><tr><td>Children</td><td>2</td></tr>"
+    text = text_of(article(tmp_path, f"<array><tbody>{rows}</tbody></array>"))
+    assert text.split("\n\n") == ["| Adults | 5 |", "| Children | 2 |"]
+
+
 def test_a_jats_items_label_stays_with_it_and_a_pictured_table_is_named(tmp_path):
     item = "<list><list-item><label>Week 1:</label><p>Take 10 mg.</p></list-item></list>"
     check = medmagi.check(
@@ -124,6 +131,9 @@ def test_a_jats_items_label_stays_with_it_and_a_pictured_table_is_named(tmp_path
         ('<img src="not.gif">', "[unread: picture]"),
         ('<svg aria-hidden="true"></svg><span class="icon"></span>may', "may"),
         ('<x-choice value="no"></x-choice>', "[unread: x-choice]"),
+        ("<x-not></x-not>", "[unread: x-not]"),
+        ('<embed src="not.svg">', "[unread: embed]"),
+        ('<i class="at-most"></i> 2 may', "[unread: i] 2 may"),
         (r'<script type="math/tex">\ne</script>', "≠"),
     ],
 )

@@ -112,6 +112,8 @@ def _role(element: Any, classes: dict[str, str]) -> str:
     if tag == "title" and parent is not None and parent.tag in ("sec", "abstract", "caption"):
         depth = sum(1 for _ in parent.iterancestors("sec"))
         return f"h{min(2 + depth, 5)}" if parent.tag != "caption" else "p"
+    if tag == "array":  # a JATS table with no caption
+        return "table"
     if tag == "script" and element.get("type", "").startswith("math/tex"):
         return "tex-math"
     if tag in _PICTURES and (element.get("aria-hidden") == "true" or element.get("width") == "1"):
@@ -209,7 +211,12 @@ def _embedded(element: Any, role: str, text: str) -> str:
             "search",
         )
         return (element.get("value") or "___") if is_a_field else ""
-    is_bare = role in _MAY_BE_EMPTY or all(map(_SAYS_NOTHING.fullmatch, element.attrib))
+    if role == "embed":  # It has no end tag, so the parser puts what follows inside it.
+        return gap(role) + text
+    is_plain = "-" not in role and all(map(_SAYS_NOTHING.fullmatch, element.attrib))
+    # A style sheet may draw a sign, such as ≤, in an empty element before a figure.
+    may_be_a_sign = "class" in element.attrib and re.match(r"\s*\d", element.tail or "")
+    is_bare = (role in _MAY_BE_EMPTY or is_plain) and not may_be_a_sign
     is_opaque = role in ("iframe", "object") or not (text.strip() or is_bare or len(element))
     return gap(re.sub(r"[^\w:-]", "", role)[:40]) if is_opaque else text
 

@@ -161,7 +161,7 @@ def _mark_unread(parent: Any, w: str) -> None:
 
 def _mark_picture(element: Any, name: str, w: str) -> None:
     """One that floats is no part of a sentence. A line or a frame refers to no other part."""
-    if not element.xpath(".//@*[contains(namespace-uri(), 'relationships')]"):
+    if name != "object" and not element.xpath(".//@*[contains(namespace-uri(), 'relationships')]"):
         return
     paragraph = next(element.iterancestors(f"{w}p"), None)
     if element.find("{*}anchor") is not None and paragraph is not None:

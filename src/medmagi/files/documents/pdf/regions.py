@@ -7,7 +7,7 @@ from itertools import pairwise
 from math import inf
 from statistics import mean, median
 
-from medmagi.files.documents.pdf.columns import columns_of
+from medmagi.files.documents.pdf.columns import columns_of, parted
 from medmagi.files.documents.pdf.lines import CAPTION, JAPANESE, Piece, around, lines_of
 from medmagi.files.documents.pdf.rules import Rulings
 from medmagi.files.documents.pdf.tables import Region, table_of
@@ -138,15 +138,17 @@ class _Finder:
                 break
             reached, alone = around([], box, reached), alone + 1
             is_a_row = rows or (line[1:] and not any(map(_is_long, line)))
-            if is_a_row or (alone == 1 and self._is_a_loose_end(box, area, size)):
+            if is_a_row or (alone == 1 and self._is_a_loose_end(line, area, size)):
                 area, alone = reached, 0
         return area
 
-    def _is_a_loose_end(self, box: Box, area: Box, size: float) -> bool:
-        """A heading over some of the columns, or a wrapped line of the last row."""
-        if box.top > area.top:
+    def _is_a_loose_end(self, line: list[Piece], area: Box, size: float) -> bool:
+        """A heading over some columns, close headings over a rule, or the rest of the last row."""
+        if (box := around(line)).top > area.top:
             is_inside = box.left > area.left + 3 * size and box.right < area.right + 3 * size
-            return is_inside and box.bottom - area.top < 1.5 * size
+            is_ruled = self._rules.floors(area.top - size / 2, box.level, box.left, box.right)
+            is_a_header = bool(is_ruled and parted(line[0], None)[2:])
+            return (is_inside or is_a_header) and box.bottom - area.top < 1.5 * size
         is_parted = self._rules.floors(box.level, area.bottom + size / 2, box.left, box.right)
         return area.bottom - box.top < 0.5 * size and box.width < area.width / 2 and not is_parted
 

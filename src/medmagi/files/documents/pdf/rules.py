@@ -62,4 +62,4 @@ class Rulings:
             for f in floors
             for x, low, _, high in self.walls
         )
-        return (xs[at - 1], xs[at]) if above and below and any(meets) else None
+        return (xs[at - 1], xs[at]) if any(meets) else None

@@ -172,7 +172,7 @@ DOSE = st.integers(1, 999).map("{} mg".format)
 )
 def test_every_cell_stays_under_its_heading_on_every_page(tmp_path_factory, doses, style, align):
     headings = ["Drug", "Infants", "Children", "Adults"]
-    body = [[f"Orvane {chr(65 + n % 26)}", *row] for n, row in enumerate(doses)]
+    body = [[f"Orvane {chr(65 + n // 26)}{chr(65 + n % 26)}", *row] for n, row in enumerate(doses)]
     path = tmp_path_factory.mktemp("table") / "a.pdf"
     table = Table([headings, *body], 90, style=[*style, ("ALIGN", (1, 0), (-1, -1), align)])
     SimpleDocTemplate(str(path)).build([table])
@@ -411,6 +411,7 @@ UNPROVED = {
     "a second header": [["Drug", "Oral", "Rectal"], *DOSES, ["", "Infants", "Adults"], *DOSES],
     "values above the first label": [["Drug", "Oral", "Rectal"], ["", "1 mg", "2 mg"], *DOSES],
     "a cell cut in two": [["Drug", "Oral", "Rectal"], ["Alvex", "1 (0 to", "2 (1 to"], *DOSES],
+    "two rows of one name": [["Drug", "Oral", "P"], *DOSES, ["Men", "", "0.6"], *DOSES],
     "a row with no label": [["Drug", "Children", "Adults"], *DOSES, ["", "7 mg", "8 mg"]],
     "a group that is not indented": [["Drug", "Oral", "Rectal"], ["Children", "", ""], *DOSES],
 }

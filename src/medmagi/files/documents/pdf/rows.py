@@ -123,4 +123,7 @@ def labels_of(rows: list[Row], left: float, trail: list[Label]) -> list[list[Lab
             over = (each for each in trail if each[0] < indent - 0.4 * size)
             trail = [*over, (indent, text_of(row[0]))]
         trails.append(trail)
+    # Two rows of one name belong to groups that the indents do not show.
+    names = (text_of(row.get(1)) * _has_a_name(row) for row in rows)
+    require(len({*zip(map(tuple, trails), names, strict=True)}) == len(rows))
     return trails

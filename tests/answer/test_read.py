@@ -175,4 +175,4 @@ def test_a_reader_that_takes_the_control_for_evidence_gives_no_notes_and_no_cert
     claimed = answer.certainty, answer.studies[0].design, answer.conclusion
     assert list(map(bool, claimed)) == [is_believed] * 3
     assert any("misjudged a control" in note for note in answer.notes) != is_believed
-    assert "car park" not in answer.model_dump_json()
+    assert "strevane" not in answer.model_dump_json()

@@ -10,7 +10,7 @@ from itertools import chain, dropwhile
 from types import GeneratorType
 from urllib.parse import parse_qsl, urlsplit
 
-NO_CONTROL = "(?! Repainting of the outpatient car park)"
+NO_CONTROL = "(?! Ostrevane drops)"
 _INVENTED = re.compile("Iceland|アイスランド")
 
 

@@ -44,12 +44,14 @@ _LATER_STEPS, _LATER_REPLIES = 3, 1000
 UNNUMBERED = 1
 """The reference number in a study, until the references are chosen and numbered."""
 
-# A control, read among the hits. It is no study, so that it bears on no question about studies.
+# A control, read among the hits: an invented trial, which bears on no real question. A weak model
+# rejects what is plainly no study, so it must look like one.
 _CONTROL = Document(
     id="control",
     found_in=[],
-    title="Repainting of the outpatient car park",
-    text="The bays of the north car park were repainted in March. Visitors used the south gate.",
+    title="Ostrevane drops for Pellam's itch",
+    text="A trial randomised 212 adults with Pellam's itch to ostrevane drops or placebo. The itch "
+    "cleared within a week in 61% with ostrevane and 38% with placebo.",
 )
 
 
@@ -164,8 +166,9 @@ class Reader:
 
 
 def _shown(documents: Sequence[Document]) -> Sequence[Document]:
-    """A lone document gets no control: that call is the last resort of a weak model."""
-    return [*documents, _CONTROL] if documents[1:] else documents
+    """No control beside one work, or its pages: "appraise this paper" could as well mean it."""
+    is_one_work = len({each.title or each.id for each in documents}) == 1
+    return documents if is_one_work else [*documents, _CONTROL]
 
 
 def _studies(documents: Sequence[Document], reply: str) -> tuple[list[Study | None], bool]:

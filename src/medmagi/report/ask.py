@@ -136,7 +136,7 @@ def certainty(answer: Answer) -> Iterator[Line]:
 
 def described_studies(answer: Answer) -> list[Study]:
     """Those of which the reader noted something."""
-    return [study for study in answer.studies if any(_row(study)[1:])]
+    return [study for study in answer.studies if study.design or any(_row(study)[2:])]
 
 
 def studies(answer: Answer) -> Iterator[Line]:

@@ -240,6 +240,7 @@ def scan(tmp_path):
     return drawn(tmp_path / "scan.pdf", draw)
 
 
+@pytest.mark.slow
 def test_a_stamped_scan_is_named_and_is_read_once_the_extra_is_there(scan, monkeypatch):
     with monkeypatch.context() as plain_install:
         plain_install.setattr("medmagi.files.documents.doubts.find_spec", lambda _: None)

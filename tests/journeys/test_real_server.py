@@ -7,6 +7,7 @@ from medmagi import Seat
 from medmagi.samples import QUESTIONS
 from tests.support.sources import write_library
 
+pytestmark = pytest.mark.slow
 MODELS_OWN_FAULT = (None, "truncated", "unreadable")
 
 

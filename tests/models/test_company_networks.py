@@ -114,6 +114,7 @@ def test_no_proxy_however_wrong_stops_a_call_to_this_machine(serve_model, call, 
     assert call(serve_model(lambda _: "Hello").model())[0] == "Hello"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["anthropic", "google"])
 def test_no_sdk_trips_over_gnomes_name_for_a_proxy(serve, tunnel, call, monkeypatch, provider):
     monkeypatch.setenv("ALL_PROXY", f"socks://{tunnel}")

@@ -29,7 +29,7 @@ ANSWER = Answer(
     question="How much?",
     summary=[Sentence(text="First.", citations=[2]), Sentence(text="Second.", citations=[1])],
     certainty=Certainty(level="low", reasons=["It is a label [2]."]),
-    studies=[Study(reference=2, bears="direct")],
+    studies=[Study(reference=2, bears="direct", design="drug label")],
     sections=[],
     references=[SOUND, DOUBTED],
 )

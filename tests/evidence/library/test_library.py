@@ -103,6 +103,7 @@ def test_a_file_that_fails_part_way_leaves_nothing_behind(folder, search, ids):
     assert "l.jsonl, line 2" in search("gout").sources[0].notes[1]
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_index_each_document_once(folder):
     write_library(folder / "l.jsonl", *(f"Note {n}." for n in range(2000)), FINDING)
     command = [

@@ -258,6 +258,7 @@ def test_a_running_head_does_not_hide_a_page_break(tmp_path, first, second):
     assert first.startswith(whole[0][1]) and second.endswith(whole[1][1])
 
 
+@pytest.mark.slow
 def test_a_pdf_that_is_partly_scanned_says_which_pages(tmp_path):
     path = write_pdf(tmp_path / "a.pdf", "One.", None, "Three.", title="Handbook")
     gap, one, three = read_entries(path, "a.pdf", None)

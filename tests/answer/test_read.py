@@ -6,7 +6,7 @@ import pytest
 
 import medmagi
 from medmagi import report
-from tests.support.roles import NOT_BEARING, asked, judging, playing, reading, sources_in
+from tests.support.roles import NOT_BEARING, PLAN, asked, judging, playing, reading, sources_in
 from tests.support.servers import completion
 from tests.support.sources import write_library
 
@@ -176,3 +176,15 @@ def test_a_reader_that_takes_the_control_for_evidence_gives_no_notes_and_no_cert
     assert list(map(bool, claimed)) == [is_believed] * 3
     assert any("misjudged a control" in note for note in answer.notes) != is_believed
     assert "strevane" not in answer.model_dump_json()
+
+
+def test_a_reader_that_takes_anything_for_evidence_gets_no_answer_written_from_near_misses(
+    serve_model, tmp_path
+):
+    everything = {f"source_{n}": {"bears": "direct"} for n in (1, 2, 3)}
+    plan = PLAN | {"concepts": [["zelvatrin"], ["migraine", "headache disorder"]]}
+    server = serve_model(playing(plan=plan, read=everything, write="Gout is a disorder [1]."))
+    library = write_library(tmp_path / "l.jsonl", "Gout is a disorder.", "So is a sleep disorder.")
+    answer = medmagi.ask(QUESTION, library=library, models=server.model())
+    assert (answer.summary, answer.references, len(answer.unread)) == ([], [], 2)
+    assert sum("misjudged a control" in note for note in answer.notes) == 1

@@ -7,7 +7,7 @@ from functools import partial
 
 from medmagi.answer.check import check
 from medmagi.answer.plan import Planned, plan, plan_again
-from medmagi.answer.read import Reader, candidates_per_source
+from medmagi.answer.read import Reader, candidates_per_source, not_believed
 from medmagi.answer.references import Evidence, chosen, only_verified
 from medmagi.answer.result import Texts, build_answer, only_cited
 from medmagi.answer.roles import Roles, Seats, expected_calls, in_words
@@ -62,7 +62,7 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
         certainty, texts, decided = await asyncio.gather(weighing, writing, decision)
 
     if reader.unreliable or checker.unreliable.intersection(roles.reader.standing[:1]):
-        job.note(say("The reader misjudged a control, so its notes and certainty are left out."))
+        job.note(not_believed())
         certainty, evidence = None, only_verified(evidence)
     said = texts.summary.sentences
     is_unjudged = checker.unreliable and not any(sentence.is_judged for sentence in said)
@@ -90,13 +90,13 @@ async def _search_and_read(
     if settings.quick:
         return chosen(await searcher.search(query, settings.limit), query, settings, is_quick=True)
     most = candidates_per_source(settings.limit, len(searcher.sources))
-    found = await reader.read_hits(await searcher.search(query, most))
+    found = await reader.read_hits(await searcher.search(query, most), query)
     evidence = chosen(found, query, settings)
     is_reader_down = evidence.unread and not any(hit.study for hit in found.hits)
     if evidence.usable() or is_reader_down or all(report.error for report in found.reports):
         return evidence
     if again := await plan_again(roles.planner, planned):
-        found = await reader.read_hits(found.joined(await searcher.search(again, most)))
+        found = await reader.read_hits(found.joined(await searcher.search(again, most)), again)
     return chosen(found, query, settings)
 
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 from medmagi.answer.search import Hit, SearchResults, identity
 from medmagi.checking.claims import judged
@@ -15,6 +16,7 @@ from medmagi.core.prompts import quoted
 from medmagi.errors import SETTLED, CallError
 from medmagi.events import StageEvent
 from medmagi.evidence.prompting import passage
+from medmagi.evidence.source import Query
 from medmagi.models import Caller, Failover, Prompt, estimate_tokens
 from medmagi.models.pace import duration
 from medmagi.models.replies import (
@@ -28,6 +30,7 @@ from medmagi.models.replies import (
 from medmagi.results import Bearing, Document, Effect, EffectKind, Passage, Sentence, Study
 from medmagi.text.citations import without_markers
 from medmagi.text.sentences import plain
+from medmagi.text.terms import tokens
 
 _LONG_ENOUGH_TO_SAY = 60
 _LONGEST_NOTE = 400
@@ -86,7 +89,7 @@ class Reader:
     unreliable: set[str] = field(default_factory=set)
     """The models that took the control for evidence."""
 
-    async def read_hits(self, found: SearchResults) -> SearchResults:
+    async def read_hits(self, found: SearchResults, query: Query) -> SearchResults:
         """Related hits too, while there is room: the model says what bears, not the query."""
         usable = (hit for hit in found.hits if hit.document.usable)
         new = [hit for hit in usable if identity(hit.document) not in self.readings]
@@ -94,10 +97,15 @@ class Reader:
         related = [hit.document for hit in new if hit.is_related]
         documents = whole + related[: max(0, _MOST_READ - len(whole))]
         self.readings.update(zip(map(identity, documents), await self.read(documents), strict=True))
-        return replace(found, hits=list(map(self._with_reading, found.hits)))
+        if self.unreliable:
+            self.models.caller.note(not_believed())
+        return replace(found, hits=[self._with_reading(hit, query) for hit in found.hits])
 
-    def _with_reading(self, hit: Hit) -> Hit:
+    def _with_reading(self, hit: Hit, query: Query) -> Hit:
         study = self.readings.get(key := identity(hit.document))
+        # Nothing but the reader's word makes evidence of a hit that has none of the key terms.
+        if self.unreliable and not _names_a_key_term(hit.document, query):
+            study = None
         return replace(hit, study=study, is_unread=key in self.readings and not study)
 
     async def read(self, documents: Sequence[Document]) -> list[Study | None]:
@@ -163,6 +171,12 @@ class Reader:
             READING * len(documents),
             needs_all=True,
         )
+
+
+def _names_a_key_term(document: Document, query: Query) -> bool:
+    words = set(tokens(f"{document.title} {document.text}"))
+    terms = chain(*query.key_concepts)
+    return any(words.issuperset(tokens(term, in_query=True)) for term in terms)
 
 
 def _shown(documents: Sequence[Document]) -> Sequence[Document]:
@@ -241,6 +255,10 @@ def _effect(said: _EffectNotes, quotation: str, source: list[str]) -> Effect | N
 def _signed(text: str) -> Iterator[float]:
     figures = (each for each in figures_in(plain(text)) if not each.is_frequency)
     return (-each.value if each.is_negative else each.value for each in figures)
+
+
+def not_believed() -> str:
+    return say("The reader misjudged a control, so its notes and certainty are left out.")
 
 
 def candidates_per_source(limit: int, sources: int) -> int:

@@ -160,7 +160,7 @@ def test_a_study_of_which_nothing_was_noted_gets_no_empty_row(ask):
 
 
 @pytest.mark.parametrize(
-    ("control", "is_believed"), [("no", True), ("indirect", False), ("direct", False)]
+    ("control", "is_believed"), [("no", True), ("indirect", True), ("direct", False)]
 )
 def test_a_reader_that_takes_the_control_for_evidence_gives_no_notes_and_no_certainty(
     serve_model, tmp_path, control, is_believed
@@ -188,3 +188,17 @@ def test_a_reader_that_takes_anything_for_evidence_gets_no_answer_written_from_n
     answer = medmagi.ask(QUESTION, library=library, models=server.model())
     assert (answer.summary, answer.references, len(answer.unread)) == ([], [], 2)
     assert sum("misjudged a control" in note for note in answer.notes) == 1
+
+
+@pytest.mark.parametrize(
+    ("question", "has_a_control"),
+    [("Does zelvatrin work?", True), ("Which zelvatrin trials were randomised?", False)],
+)
+def test_the_control_is_left_out_where_the_question_could_mean_it(
+    serve_model, tmp_path, question, has_a_control
+):
+    server = serve_model(playing())
+    library = write_library(tmp_path / "l.jsonl", TRIAL, f"{TRIAL} It was run twice.")
+    medmagi.ask(question, library=library, models=server.model(), refine=False)
+    [request] = [each for each in server.requests if each.fields == {"source_1", "source_2"}]
+    assert ("Ostrevane" in request.prompt) == has_a_control

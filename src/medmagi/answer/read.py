@@ -30,7 +30,7 @@ from medmagi.models.replies import (
 from medmagi.results import Bearing, Document, Effect, EffectKind, Passage, Sentence, Study
 from medmagi.text.citations import without_markers
 from medmagi.text.sentences import plain
-from medmagi.text.terms import tokens
+from medmagi.text.terms import search_words, tokens
 
 _LONG_ENOUGH_TO_SAY = 60
 _LONGEST_NOTE = 400
@@ -134,7 +134,8 @@ class Reader:
     async def _read(self, documents: Sequence[Document]) -> list[Study | None]:
         """Those that do not fit together, or that the model skips or mixes up, get more calls."""
         try:
-            prompt, parse = self._prompt(documents), partial(_studies, documents)
+            shown = _with_control(documents, self.question)
+            prompt, parse = self._prompt(shown), partial(_studies, documents, len(shown))
             model, reply = await self.models.complete(prompt, parse, slot="read")
         except CallError as error:
             if (middle := len(documents) // 2) and error.failure in SETTLED:
@@ -151,10 +152,9 @@ class Reader:
         again = iter(await asyncio.gather(*(self._read([each]) for each in missed)))
         return [study or next(again)[0] for study in studies]
 
-    def _prompt(self, documents: Sequence[Document]) -> Prompt:
-        shown = _shown(documents)
+    def _prompt(self, shown: Sequence[Document]) -> Prompt:
         caller, numbers = self.models.caller, range(1, len(shown) + 1)
-        if documents[1:]:
+        if shown[1:]:
             # A slow model would spend most of its time on notes about hits that do not bear.
             forms = (
                 _Notes.json_schema(bears=["direct", "indirect"]),
@@ -168,7 +168,7 @@ class Reader:
             caller.prompt("read", question=quoted("question", self.question)),
             tuple(map(passage, shown, numbers)),
             schema,
-            READING * len(documents),
+            READING * sum(each is not _CONTROL for each in shown),
             needs_all=True,
         )
 
@@ -179,15 +179,19 @@ def _names_a_key_term(document: Document, query: Query) -> bool:
     return any(words.issuperset(tokens(term, in_query=True)) for term in terms)
 
 
-def _shown(documents: Sequence[Document]) -> Sequence[Document]:
-    """No control beside one work, or its pages: "appraise this paper" could as well mean it."""
+def _with_control(documents: Sequence[Document], question: str) -> Sequence[Document]:
+    """Only where it cannot be meant, as it could by "appraise this paper" or "which are trials"."""
     is_one_work = len({each.title or each.id for each in documents}) == 1
-    return documents if is_one_work else [*documents, _CONTROL]
+    asked = tokens(" ".join(search_words(question)), in_query=True)
+    shares_a_word = not set(asked).isdisjoint(tokens(_CONTROL.text))
+    return documents if is_one_work or shares_a_word else [*documents, _CONTROL]
 
 
-def _studies(documents: Sequence[Document], reply: str) -> tuple[list[Study | None], bool]:
-    """With whether the control was said to bear."""
-    entries = _Notes.numbered_in(reply, "source", range(1, len(_shown(documents)) + 1))
+def _studies(
+    documents: Sequence[Document], shown: int, reply: str
+) -> tuple[list[Study | None], bool]:
+    """With whether the control was said to bear directly."""
+    entries = _Notes.numbered_in(reply, "source", range(1, shown + 1))
     control = entries.pop(len(documents) + 1, None)
     if not entries and len(documents) == 1:
         entries = {1: _Notes.found_in(reply, "bears")}
@@ -197,7 +201,7 @@ def _studies(documents: Sequence[Document], reply: str) -> tuple[list[Study | No
     ]
     if not any(studies):
         raise Unreadable
-    return studies, control is not None and control.bears != "no"
+    return studies, control is not None and control.bears == "direct"
 
 
 def _study(document: Document, notes: _Notes, together: Sequence[Document]) -> Study | None:

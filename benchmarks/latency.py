@@ -124,7 +124,7 @@ def cold_ask(services):
     cold, start, client = side_by_side(
         command,
         python("import medmagi.cli.jobs"),
-        python("import medmagi.cli.jobs, medmagi.models.client"),
+        python("import medmagi.cli.jobs, medmagi.models.clients.chat_completions"),
         times=5,
     )
     chain, importing = ASK_CHAIN - 1, client - start

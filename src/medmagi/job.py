@@ -8,8 +8,8 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from medmagi.core import prompts
+from medmagi.core.connections import Connections
 from medmagi.core.language import language_of, say, speaking
-from medmagi.core.network import Connections
 from medmagi.core.redaction import redact
 from medmagi.core.settings import Settings
 from medmagi.core.stopping import StopSwitch

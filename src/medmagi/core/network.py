@@ -1,4 +1,4 @@
-"""HTTP for sources and models: clients, addresses, retries, proxies and root certificates."""
+"""HTTP for sources and models: addresses, retries, proxies and root certificates."""
 
 import asyncio
 import ipaddress
@@ -10,15 +10,12 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from medmagi.core.language import say
 from medmagi.core.redaction import log, remember_key
 from medmagi.errors import PASSING, CallError, InputError
-
-if TYPE_CHECKING:
-    import httpx2
 
 T = TypeVar("T")
 
@@ -29,24 +26,6 @@ _FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS = 0.4, 8
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", *_CERTIFICATE_VARIABLES)
 _THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
-
-
-class Connections:
-    """The HTTP clients of one job, each opened on first need."""
-
-    def __init__(self) -> None:
-        self._clients: dict[int | None, httpx2.AsyncClient] = {}
-
-    def client(self, most_bytes: int | None = None) -> "httpx2.AsyncClient":
-        if most_bytes not in self._clients:
-            from medmagi.core.http_client import new_client
-
-            self._clients[most_bytes] = new_client(most_bytes)
-        return self._clients[most_bytes]
-
-    async def close(self) -> None:
-        while self._clients:
-            await self._clients.popitem()[1].aclose()
 
 
 def checked_url(url: str, what: str) -> str:

@@ -5,8 +5,9 @@ import sys
 from dataclasses import replace
 from functools import partial
 
+from medmagi.core.connections import Connections
 from medmagi.core.language import say
-from medmagi.core.network import Connections, with_retries
+from medmagi.core.network import with_retries
 from medmagi.core.redaction import log, redact
 from medmagi.core.settings import Settings
 from medmagi.errors import FATAL, ModelError

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
+from medmagi.core.connections import Connections
 from medmagi.core.language import say
-from medmagi.core.network import Connections
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError, ModelError
 from medmagi.events import Listener

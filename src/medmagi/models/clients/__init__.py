@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from importlib import import_module
 from typing import Literal
 
-from medmagi.core.network import Connections
+from medmagi.core.connections import Connections
 from medmagi.models.dialect import Completion, ModelRequest
 from medmagi.models.naming import Model
 

@@ -18,6 +18,14 @@ def send(page, text):
     page.locator("button.primary").click()
 
 
+def open_citation(page, selector):
+    """Until the page's script has loaded, a citation is a plain link and opens no dialog."""
+    citation = page.locator(selector).first
+    citation.wait_for()
+    page.wait_for_load_state()
+    citation.click()
+
+
 def assert_accessible(page):
     """axe-core objects to nothing at any level, and nothing is wider than the screen."""
     results = Axe().run(page)

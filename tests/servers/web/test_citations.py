@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from medmagi.results import Sentence
 from medmagi.store import Store
 from tests.report.test_cautions import ANSWER, DOUBT, DOUBTED, SOUND
-from tests.servers.web.browsing import assert_accessible, send
+from tests.servers.web.browsing import assert_accessible, open_citation, send
 from tests.support.documents import write_pdf
 from tests.support.panels import FINDING, HOPE
 
@@ -55,14 +55,14 @@ def test_a_pdf_citation_opens_the_printed_page_at_its_mark(site, visit, screen, 
     write_pdf(papers / "trial.pdf", "This page is of other things.", f"{above}{FINDING}\n{HOPE}")
     page = visit(site(library=papers), **screen)
     send(page, "Does zelvatrin reduce stroke in smokers?")
-    page.locator(".closest .cite").first.click()
+    open_citation(page, ".closest .cite")
     expect(page.get_by_role("img", name="Page 2 as printed")).to_be_visible()
     page.wait_for_function("() => document.querySelector('.frame').scrollTop > 100")
     assert_accessible(page)
 
     page.reload()
     write_pdf(papers / "trial.pdf", "One.", "Two.")
-    page.locator(".closest .cite").first.click()
+    open_citation(page, ".closest .cite")
     expect(page.locator("figcaption")).to_contain_text("could not be marked")
 
 
@@ -71,7 +71,7 @@ def test_laid_out_text_keeps_its_columns_in_a_passage_and_in_its_source(site, vi
     (path := tmp_path / "doses.txt").write_text("Doses follow.\n\n" + "\n".join(lines), "utf-8")
     page = visit(site(library=path))
     send(page, "What is the dose of zelvatrin?")
-    page.locator(".closest .cite").first.click()
+    open_citation(page, ".closest .cite")
     for layout in (page.locator(".closest .laid-out"), page.locator("dialog .laid-out")):
         expect(layout).to_have_css("font-family", re.compile("monospace"))
         assert layout.inner_text().split("\n") == lines

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from medmagi.store import Store
 from tests.servers.web import conference
-from tests.servers.web.browsing import assert_accessible, send, tab_to, values
+from tests.servers.web.browsing import assert_accessible, open_citation, send, tab_to, values
 from tests.servers.web.conference import FOLLOW_UP, QUESTION, STANDALONE
 from tests.servers.web.test_requests import RELEASED
 from tests.support.hosting import eventually
@@ -69,7 +69,7 @@ def test_a_follow_up_after_a_restart_keeps_the_thread_and_the_request(
     assert Store(home).request(second.id) == Store(home).request(first.id)
     assert Store(home).request(second.id).settings["since"] == 2020
     assert ({r.model for r in trials.models.requests}, source.requests) == ({"a", "b"}, [])
-    page.locator(".thread .cite").first.click()
+    open_citation(page, ".thread .cite")
     expect(page.locator("dialog h1")).to_contain_text("Zelvatrin")
     page.keyboard.press("Escape")
 

@@ -9,9 +9,8 @@ COMPILE := @$(BIN)/python -m compileall -q src
 demo: .venv/installed
 	@$(BIN)/medmagi demo
 
-# More workers than two cores, since many tests wait for a server.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 3 -m "not slow"
+	$(BIN)/pytest -q -n auto -m "not slow"
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -n auto -m slow

@@ -121,18 +121,9 @@ def cold_ask(services):
     flags = [part for model in services.models.models(*"abc") for part in ("-m", model)]
     command = [*MEDMAGI, "ask", QUESTION, *flags, "--no-cache", "--no-refine"]
     run(command)
-    cold, start, client = side_by_side(
-        command,
-        python("import medmagi.cli.jobs"),
-        python("import medmagi.cli.jobs, medmagi.models.clients.chat_completions"),
-        times=5,
-    )
-    chain, importing = ASK_CHAIN - 1, client - start
-    unhidden = cold - chain - start
-    measured = (
-        f"{cold / chain:.2f} ×: {start:.2f} s to start, and {unhidden:.2f} s more "
-        f"where the client alone takes {importing:.2f} s to import"
-    )
+    cold, start = side_by_side(command, python("import medmagi.cli.jobs"), times=5)
+    chain = ASK_CHAIN - 1
+    measured = f"{cold / chain:.2f} ×, of which {start:.2f} s is to start"
     work = "the same as a cold command, `--no-refine`"
     return Row(work, f"its chain, {chain} s", measured)
 

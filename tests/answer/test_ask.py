@@ -84,6 +84,7 @@ def test_a_failed_refiner_falls_back_to_the_rule_and_says_so(serve_model, librar
     assert "made by rule" in shown(answer)
 
 
+@pytest.mark.slow
 def test_a_models_terms_never_become_operators(serve_model, serve_source):
     source = serve_source("pubmed", lambda _: hits())
     model = serve_model(
@@ -148,6 +149,7 @@ def test_one_source_down_and_one_empty_is_called_incomplete(serve_source):
     assert "Incomplete: Web failed" in shown(medmagi.ask(QUESTION, retries=0))
 
 
+@pytest.mark.slow
 def test_one_study_found_three_times_is_one_reference(serve_source):
     serve_source("pubmed", pubmed({5: article(5, f"{DOSE} {FINDING}", doi="10.5555/Ab1")}))
     links = ["https://doi.org/10.5555/ab1", "https://pubmed.ncbi.nlm.nih.gov/5/"]
@@ -157,6 +159,7 @@ def test_one_study_found_three_times_is_one_reference(serve_source):
     assert reference.text == f"{DOSE} {FINDING}"
 
 
+@pytest.mark.slow
 def test_no_evidence_means_no_call_to_the_writer(serve_model, serve_source):
     serve_source("pubmed", lambda _: hits())
     serve_source("web", searxng())

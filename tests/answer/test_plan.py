@@ -51,6 +51,7 @@ def test_each_source_gets_its_own_syntax(serve_model, serve_source):
     assert sent.startswith('TITLE_ABS:(("IL-6" OR (interleukin 6)) AND (')
 
 
+@pytest.mark.slow
 def test_one_failed_query_does_not_cost_the_others_hits(serve_model, serve_source):
     def search(term):
         return Response("no", 500) if "attacks" in term else hits(1)
@@ -61,6 +62,7 @@ def test_one_failed_query_does_not_cost_the_others_hits(serve_model, serve_sourc
     assert (len(result.documents), "HTTP 500" in result.sources[0].notes[0]) == (1, True)
 
 
+@pytest.mark.slow
 def test_an_unknown_synonym_loses_no_concept(serve_model, serve_source):
     unknown = {"errorlist": {"phrasesnotfound": ["Zelvo"]}}
     serve_source("pubmed", pubmed({1: article(1, "It helped.")}, lambda _: hits(1, **unknown)))
@@ -70,6 +72,7 @@ def test_an_unknown_synonym_loses_no_concept(serve_model, serve_source):
     assert result.sources[0].notes == ["Not found in PubMed: Zelvo."]
 
 
+@pytest.mark.slow
 def test_when_nothing_bears_there_is_one_more_try(serve_model, serve_source):
     papers = {"1": ("", "Zelvatrin for migraine costs a lot."), "2": ("", "Gepants stop headache.")}
     source = serve_source("pubmed", boolean_pubmed(papers))
@@ -83,6 +86,7 @@ def test_when_nothing_bears_there_is_one_more_try(serve_model, serve_source):
     assert ["costs a lot" in request.prompt for request in asked(server, "read")] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_second_search_that_fails_is_not_no_evidence(serve_model, serve_source):
     serve_source("pubmed", lambda r: Response("", 500) if "gepants" in r.params["term"] else hits())
     model = serve_model(playing(plan=in_turn(PLAN, PLAN | {"concepts": [["gepants"]]}))).model()
@@ -232,6 +236,7 @@ def test_later_calls_get_the_question_without_identifiers(
     assert all(wanted in prompt and "Ysolde" not in prompt for prompt in later_prompts(server))
 
 
+@pytest.mark.slow
 def test_a_name_that_only_the_model_noticed_is_not_sent_in_its_place(serve_model, serve_source):
     source = serve_source("pubmed", boolean_pubmed({"1": ("", "Zelvatrin eases migraine.")}))
     server = serve_model(playing(plan=PLAN | {"concepts": [["pain"]]}))

@@ -45,6 +45,7 @@ def records_in(path):
     return list(read_records(path, NamedColumns()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_every_hit_is_saved_with_its_search(serve_source, serve_model, tmp_path, suffix):
     server, model = serve_source("pubmed", pubmed_of(450)), serve_model(lambda _: "other terms")

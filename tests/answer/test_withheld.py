@@ -95,6 +95,7 @@ def test_hits_that_nothing_could_read_are_not_evidence(ask, cli):
     assert "No evidence" not in run.out and "bears" not in run.out
 
 
+@pytest.mark.slow
 def test_unread_hits_beside_an_empty_source_are_still_no_result(ask, serve_source):
     serve_source("pubmed", lambda _: hits())
     answer = ask({"read": "Happy to help!"}, sources=["pubmed", "library"])

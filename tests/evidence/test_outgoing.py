@@ -76,6 +76,7 @@ def test_proper_names_that_identify_nobody_are_searched(services, cases):
         assert all(case["searched"] in services.heard(name) for name in ("web", "pubmed"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refine", [True, False])
 @pytest.mark.parametrize("job", ["ask", "search", "vote"])
 def test_every_job_sends_terms_alone(services, serve_model, job, refine):
@@ -139,6 +140,7 @@ def test_a_search_to_file_that_names_someone_is_refused(services, tmp_path):
     assert "marchbanks y[au]" in services.heard()
 
 
+@pytest.mark.slow
 def test_the_commonest_words_are_the_first_to_go(serve_source):
     papers = {"1": ("", "Statins and dementia."), "2": ("", "To keep decay away from bodies.")}
     server = serve_source("pubmed", boolean_pubmed(papers))
@@ -147,6 +149,7 @@ def test_the_commonest_words_are_the_first_to_go(serve_source):
     assert ([each.id for each in result.documents], result.related) == (["1"], [])
 
 
+@pytest.mark.slow
 def test_a_long_case_is_loosened_to_its_rarest_words(serve_source):
     serve_source("pubmed", boolean_pubmed({"1": ("", "Propranolol shrinks a haemangioma.")}))
     case = "A girl has a haemangioma of the upper eyelid and a cough. Is propranolol wise?"

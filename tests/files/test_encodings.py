@@ -66,6 +66,7 @@ def test_files_of_three_encodings_side_by_side():
     assert written("Title") == [text for text, _ in kinds]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", ["cp1252", "cp932", "latin-1", "euc-jp", "utf-16", "cp037"])
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\r\0\x1b\ufeff")))
 def test_a_named_encoding_never_garbles_utf8(named, text):

@@ -38,6 +38,7 @@ def drop_down(choice):
     return field("FORMDROPDOWN", f"<w:ddList>{choice}{entries}</w:ddList>")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("markup", "read"),
     [
@@ -64,6 +65,7 @@ def test_word(tmp_path, markup, read):
     assert text_of(path) == f"Orvane {read} be given."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "label", "labels"),
     [

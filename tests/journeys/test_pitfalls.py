@@ -27,6 +27,7 @@ def library(tmp_path):
     return write_library(tmp_path / "l.jsonl", FINDING)
 
 
+@pytest.mark.slow
 def test_hits_without_the_drug_are_no_references_and_the_answer_says_why(serve_model, serve_source):
     lost = hits(1, count="40000", errorlist={"phrasesnotfound": ["zelvatrin"]})
     serve_source("pubmed", pubmed({1: article(1, "Aspirin reduces stroke.")}, lambda _: lost))
@@ -118,6 +119,7 @@ print(json.dumps(sorted(contacted)))
 """
 
 
+@pytest.mark.slow
 def test_from_import_to_a_checked_answer_only_the_local_model_is_contacted(
     serve_model, library, monkeypatch
 ):
@@ -149,6 +151,7 @@ def test_an_answer_says_when_search_terms_left_the_machine(library):
     assert "eutils.ncbi.nlm.nih.gov" in shown and "Nothing left" not in shown
 
 
+@pytest.mark.slow
 def test_each_source_that_got_the_terms_is_recorded(serve_source):
     servers = serve_source("pubmed", lambda _: hits()), serve_source("web", searxng())
     hosts = medmagi.ask(QUESTION).usage.hosts

@@ -88,6 +88,7 @@ def test_failures_that_asking_again_would_not_mend(serve_model, call, reply, fai
     assert (call(server.model(), timeout=3)[0].failure, len(server.requests)) == (failure, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reply", [DROP, refusal(500, "oops"), refusal(200, "upstream", code=502)])
 def test_passing_failures_are_retried(serve_model, call, reply):
     assert call(serve_model(in_turn(reply, "Hello")).model())[0] == "Hello"

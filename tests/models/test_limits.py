@@ -27,6 +27,7 @@ def test_a_huge_reply_fails_that_call(serve, call, provider):
     assert "limit of 5 MB" in str(error)
 
 
+@pytest.mark.slow
 def test_the_limit_is_on_what_a_reply_unpacks_to(serve_model, call):
     def packed(text):
         body = gzip.compress(json.dumps(completion(text).body).encode())

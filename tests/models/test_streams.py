@@ -60,6 +60,7 @@ def test_a_server_that_is_up_but_has_lost_the_call_is_given_up_on(serve_model, c
     assert call(f"ollama:m@{serve_model(lambda _: HANG).url}", timeout=0.5)[0].failure == "timeout"
 
 
+@pytest.mark.slow
 def test_a_reply_that_stalls_or_says_nothing_is_a_timeout(serve_model, call):
     server = serve_model(lambda _: event_stream(slowly([chunk("Hel"), *[chunk("")] * 20])))
     server.others["models"] = {"data": []}
@@ -127,6 +128,7 @@ def test_a_server_that_refuses_to_stream_is_asked_plainly_and_may_stream_anyway(
     assert decision.notes == ["m refused streaming, so it was left out."]
 
 
+@pytest.mark.slow
 def test_anthropics_stream_with_its_cached_tokens(serve, call):
     usage = {"input_tokens": 10, "cache_read_input_tokens": 200, "output_tokens": 1}
     start = {"id": "1", "role": "assistant", "model": "m", "content": [], "usage": usage}

@@ -159,6 +159,7 @@ def equation(markup):
     return f'<oMath xmlns="http://schemas.openxmlformats.org/officeDocument/2006/math">{markup}</oMath>'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runs", "text"),
     [

@@ -63,6 +63,7 @@ def test_books_and_sparse_records(serve_source):
     assert (sparse.year, sparse.notices, sparse.usable) == (2016, ["title only"], False)
 
 
+@pytest.mark.slow
 def test_a_dropped_drug_makes_the_hits_related_only(serve_source):
     dropped = {"errorlist": {"phrasesnotfound": ["zelvatrin"]}, "querytranslation": "migraine[All]"}
     serve_source(
@@ -95,6 +96,7 @@ def test_the_rank_of_the_search_is_kept(serve_source, monkeypatch):
     assert (sent["sort"], sent["tool"], sent["email"]) == ("relevance", "medmagi", "me@example.org")
 
 
+@pytest.mark.slow
 def test_zero_hits_loosen_the_query_and_say_so(serve_source):
     script = pubmed({1: article(1, FINDING)}, lambda term: hits() if "reduce" in term else hits(1))
     server = serve_source("pubmed", script)
@@ -104,6 +106,7 @@ def test_zero_hits_loosen_the_query_and_say_so(serve_source):
     assert "dropping: reduce" in report.notes[0]
 
 
+@pytest.mark.slow
 def test_hits_without_the_drug_answer_nothing(serve_source):
     script = pubmed(
         {1: article(1, FINDING)}, lambda term: hits(1) if term == "migraine" else hits()
@@ -155,6 +158,7 @@ def test_records_that_were_found_but_not_sent_are_a_failure(serve_source):
     assert search(retries=0).sources[0].status == "error"
 
 
+@pytest.mark.slow
 def test_a_passing_failure_is_retried(serve_source):
     replies = in_turn(Response("", 429), Response("", 429), hits(1))
     serve_source("pubmed", pubmed({1: article(1, FINDING)}, replies))

@@ -65,6 +65,7 @@ def test_replies_have_the_protocols_shape(serve_source, tool):
     assert trial.items() <= articles["results"][0].items()
 
 
+@pytest.mark.slow
 def test_an_outage_is_an_error_and_no_hits_is_not(serve_source, tool):
     server = serve_source("pubmed", lambda request: hits())
     url = tool("pubmed")

@@ -80,6 +80,7 @@ def test_a_started_job_can_be_followed_rejoined_and_fetched(panel_site):
     assert events_of(client, job["events"], **{"Last-Event-ID": "3"}) == events[3:]
 
 
+@pytest.mark.slow
 def test_a_run_reopens_after_a_restart_and_is_gone_once_deleted_elsewhere(site, library, home):
     first = site(library=library)
     result = first.post("/api/v1/ask", json=ASK).json()
@@ -222,6 +223,7 @@ def test_bad_input_is_refused_with_its_cause_and_leaves_no_run(site, body, cause
     assert client.get("/api/v1/runs").json() == []
 
 
+@pytest.mark.slow
 def test_references_export_as_ris_with_their_retractions(site, serve_source):
     records = {
         "1": article("1", f"{FINDING}\nER  - \nTY  - JOUR", "Platelets below 10<sup>9</sup>/L"),

@@ -14,6 +14,7 @@ class StageEvent:
         "refine",
         "index",
         "search",
+        "skim",
         "read",
         "summarise",
         "weigh",

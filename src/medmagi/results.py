@@ -22,7 +22,9 @@ Kind = Literal["finding", "limit", "applied"]
 Bearing = Literal["direct", "indirect", "no"]
 EffectKind = Literal["ratio", "difference", "other"]
 Level = Literal["high", "moderate", "low", "very low"]
-Outcome = Literal["unanimous", "majority", "cascade", "tie", "fallback", "no_quorum", "stopped"]
+Extent = Literal["abstract", "parts", "whole"]
+Shows = Literal["difference", "no difference", "uncertain", "not reported", "not studied"]
+VoteOutcome = Literal["unanimous", "majority", "cascade", "tie", "fallback", "no_quorum", "stopped"]
 Design = Literal[
     "guideline",
     "meta-analysis",
@@ -151,6 +153,11 @@ class Document(Frozen):
     """The journal, or the book that holds a chapter."""
     design: Design | None = None
     page: int | None = None
+    """Where the text is from one page only."""
+    page_starts: dict[int, int] = {}
+    """Where it is from several: by its number, the place in `text` where each page begins."""
+    read: Extent | None = None
+    """How much of the work `text` holds, and so how much a model can have read."""
     retracted: bool | None = None
     """Null when the source cannot tell."""
     notices: list[str] = []
@@ -165,6 +172,11 @@ class Document(Frozen):
     def usable(self) -> bool:
         """Whether a claim may rest on it."""
         return bool(self.text) and not self.retracted and "retraction notice" not in self.notices
+
+    def page_at(self, place: int) -> int | None:
+        """The page that holds this place in `text`."""
+        begun = (number for number, start in self.page_starts.items() if start <= place)
+        return max(begun, default=self.page)
 
 
 class Reference(Document):
@@ -195,6 +207,8 @@ class SourceReport(Frozen):
     saved: int | None = None
     """How many of its records were written to a file."""
     searched_at: str | None = None
+    not_found: list[str] = []
+    """The drugs of the question that it has no label for."""
     notes: list[Remark] = []
 
 
@@ -264,7 +278,7 @@ class Decision(Result):
     question: str = ""
     choices: dict[str, str] = {}
     answer: str | None
-    outcome: Outcome
+    outcome: VoteOutcome
     counts: dict[str, int]
     """Seats per answer in the round that decided."""
     weighted_counts: dict[str, float] | None = None
@@ -366,6 +380,18 @@ class Plan(Frozen):
     """Each with its synonyms, the most essential first."""
     drugs: list[str] = []
     """The drugs that the question is about."""
+    points: list[str] = []
+    """What the answer must cover: benefits, harms, and any other facts that were asked for."""
+    searches: list[list[list[str]]] = []
+    """The concepts of each further search, for a part that the first would miss."""
+    assumed: list[str] = []
+    """What it took for granted where the question is silent."""
+    since: int | None = None
+    """The first year that the question asks about."""
+    form: str = ""
+    """How the asker wants it worded, such as "a handout for a patient"."""
+    reuses: bool = False
+    """True for a follow-up that asks only for the earlier answer in another form."""
 
 
 class Effect(Frozen):
@@ -380,6 +406,31 @@ class Effect(Frozen):
     high: float | None = None
 
 
+class Arm(Frozen):
+    """One group's result. Every figure is one that the source prints."""
+
+    name: str
+    people: int | None = None
+    events: int | None = None
+    rate: float | None = None
+    """Events in every `per` of its result."""
+    mean: float | None = None
+
+
+class StudyResult(Frozen):
+    """What one reference reports of one outcome, as a model read it."""
+
+    reference: int
+    outcome: str
+    passages: list[Passage]
+    time: str | None = None
+    arms: list[Arm] = []
+    """The treated group, then the one that it is compared with."""
+    per: str | None = None
+    """What the arms' rates are out of, such as "100" or "1000 person-years"."""
+    effect: Effect | None = None
+
+
 class Study(Frozen):
     """A model's notes on one reference. They describe evidence, and are none themselves."""
 
@@ -389,7 +440,13 @@ class Study(Frozen):
     participants: str | None = None
     finding: Sentence | None = None
     effect: Effect | None = None
+    """That of its first result with one."""
     limits: str | None = None
+    results: list[StudyResult] = []
+    passages: list[Passage] = []
+    """All that the reader quoted."""
+    unreported: list[str] = []
+    """The plan's points that the reader looked for, and did not find in what it read."""
 
 
 class Certainty(Frozen):
@@ -397,6 +454,45 @@ class Certainty(Frozen):
 
     level: Level
     reasons: list[Remark]
+
+
+class Absolute(Frozen):
+    """An effect in people per 1,000, which code works out from one study's figures."""
+
+    reference: int
+    baseline: float
+    """How many of 1,000 have the outcome without the treatment."""
+    baseline_from: int
+    """The reference whose control group gave the baseline."""
+    difference: float
+    """How many more have it with the treatment. Below 0 is fewer."""
+    low: float | None = None
+    high: float | None = None
+    nnt: int | None = None
+    """People treated for one more, or one fewer, to have it. Null if the difference is 0."""
+    nnt_low: int | None = None
+    nnt_high: int | None = None
+    """Both ends are null where the interval is unknown, or takes in no difference."""
+    time: str | None = None
+    """Null if the source gives no time span."""
+
+
+class Outcome(Frozen):
+    """A row of the summary of findings: a benefit, a harm, or another fact that was asked for."""
+
+    name: str
+    comparison: str | None = None
+    """What is set against what, where the question has several options."""
+    finding: Sentence
+    shows: Shows | None = None
+    """Null for a fact that one document states, such as its funding or an interaction."""
+    references: list[int] = []
+    people: int | None = None
+    """In the arms of its effects. Null unless all give theirs and none reviews other studies."""
+    certainty: Certainty | None = None
+    effects: list[StudyResult] = []
+    """The weightiest first. They are never pooled."""
+    absolute: Absolute | None = None
 
 
 class Answer(Result):
@@ -410,6 +506,8 @@ class Answer(Result):
     withheld: list[Sentence] = []
     """What a model wrote that failed the check, each with its reason. No part of the answer."""
     certainty: Certainty | None = None
+    """Of the bottom line."""
+    outcomes: list[Outcome] = []
     writer: str | None = None
     """The model that wrote the summary. Null when there is none."""
     conclusion: str | None = None

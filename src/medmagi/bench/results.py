@@ -12,7 +12,7 @@ from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.tables.frames import frame_of
 from medmagi.panel import Member, Rules
-from medmagi.results import Frozen, Level, Outcome, Reliability, Result, Support
+from medmagi.results import Frozen, Level, Reliability, Result, Support, VoteOutcome
 
 RowKind = Literal["seat", "majority", "round", "decision", "oracle"]
 
@@ -153,9 +153,9 @@ class Score(Report):
     fallback: str | None
     cascade: bool
     strict: bool = False
-    outcomes: dict[Outcome, int] = {}
+    outcomes: dict[VoteOutcome, int] = {}
     """How the questions were decided, where there are several seats."""
-    with_unreadable: dict[Outcome, int] = {}
+    with_unreadable: dict[VoteOutcome, int] = {}
     """The same for those on which a reply, in any round, held no answer."""
     transcripts: list[Transcript] | None = None
     """Only in a score of the questions that debate changed."""
@@ -229,7 +229,7 @@ class PointsTable(Report):
     runs: dict[str, str | None]
     points: list[PointsRow]
     gains: list[Gain]
-    with_unreadable: dict[str, dict[Outcome, int]] = {}
+    with_unreadable: dict[str, dict[VoteOutcome, int]] = {}
     """By set-up, as in a Score."""
     complete: bool = True
     stopped: str | None = None

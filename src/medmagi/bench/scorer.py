@@ -10,7 +10,7 @@ from medmagi.bench.problems import Problem
 from medmagi.core.redaction import redact
 from medmagi.panel import Member, Rules, tally
 from medmagi.panel.engine import verdict
-from medmagi.results import Ballot, Frozen, Level, Outcome
+from medmagi.results import Ballot, Frozen, Level, VoteOutcome
 
 Mark = Literal["right", "wrong", "tie", "unreadable", "truncated", "failed"]
 Turn = Literal[
@@ -105,7 +105,7 @@ class Scorer:
     def decision(self, transcript: Transcript) -> ScoredAnswer:
         return self.after(transcript, len(transcript.rounds))
 
-    def outcome(self, transcript: Transcript) -> Outcome:
+    def outcome(self, transcript: Transcript) -> VoteOutcome:
         last = transcript.rounds[-1]
         if tally.is_unanimous(last):
             return "unanimous" if len(last) == len(self.members) else "cascade"

@@ -1,6 +1,6 @@
 """What a source is asked, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -38,6 +38,9 @@ class Query:
     """Searched as well: the terms of a plan that lost the question's subject."""
     names_nobody: bool = False
     """The plan took whatever looks like a name for a term, such as a country or a brand."""
+    is_skimmed: bool = False
+    """A model will choose among the hits, and have those opened whole. So a work is one hit, no
+    full text is fetched yet, and a small library lists even the works that share no word."""
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -70,6 +73,8 @@ class Found:
     """Per document, how well it matches, from a source that gives more than an order."""
     queries: list[str] = field(default_factory=list)
     """Every query that ran, from a source that ran more than one."""
+    not_found: list[str] = field(default_factory=list)
+    """The drugs of the query that have no label."""
 
 
 class Context(Protocol):
@@ -96,3 +101,11 @@ class Deepening(Protocol):
     """A source that can read more of a hit, at a cost that is paid only for the chosen ones."""
 
     async def deepen(self, query: Query, found: Found) -> Found: ...
+
+
+@runtime_checkable
+class Opening(Protocol):
+    """A source that can give the whole text of hits that it found."""
+
+    async def whole(self, hits: Sequence[Document]) -> list[Document | None]:
+        """In their order. None where there is no more to be had. An outage raises SourceError."""

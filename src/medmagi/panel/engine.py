@@ -14,7 +14,7 @@ from medmagi.models import Caller
 from medmagi.panel import tally
 from medmagi.panel.briefs import Brief
 from medmagi.panel.seating import Member, distinct_models
-from medmagi.results import Ballot, Decision, Outcome
+from medmagi.results import Ballot, Decision, VoteOutcome
 
 # How many seats a cascade asks before the rest.
 _FIRST = 2
@@ -136,7 +136,7 @@ def decide(rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules) 
 
 def verdict(
     rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules
-) -> tuple[str | None, Outcome]:
+) -> tuple[str | None, VoteOutcome]:
     last = rounds[-1]
     if _was_stopped(last):
         return None, "stopped"

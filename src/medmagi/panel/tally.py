@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
 
-from medmagi.results import Ballot, Change, Dissent, Outcome
+from medmagi.results import Ballot, Change, Dissent, VoteOutcome
 
 Weights = Mapping[str, float]
 
@@ -61,7 +61,9 @@ def is_unanimous(ballots: Sequence[Ballot]) -> bool:
     return list(counts(ballots).values()) == [len(ballots)]
 
 
-def tally(ballots: Sequence[Ballot], weights: Weights | None = None) -> tuple[str | None, Outcome]:
+def tally(
+    ballots: Sequence[Ballot], weights: Weights | None = None
+) -> tuple[str | None, VoteOutcome]:
     """The answer and outcome of one round in which every seat in `ballots` was asked."""
     if not has_quorum(ballots):
         return None, "no_quorum"

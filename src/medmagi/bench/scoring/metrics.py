@@ -21,7 +21,7 @@ from medmagi.bench.suites import licensing
 from medmagi.core.language import say
 from medmagi.errors import SETTLED
 from medmagi.panel import tally
-from medmagi.results import Level, Outcome
+from medmagi.results import Level, VoteOutcome
 from medmagi.statistics.intervals import wilson
 from medmagi.statistics.significance import holm, mcnemar
 
@@ -120,8 +120,8 @@ class _Totals:
         self._rounds = [Series(say("After round {n}", n=n), "round") for n in numbers]
         self._deepest = 1
         self._turns, self._breakdown = TurnCount(), _Breakdown()
-        self._outcomes: Counter[Outcome] = Counter()
-        self._with_unreadable: Counter[Outcome] = Counter()
+        self._outcomes: Counter[VoteOutcome] = Counter()
+        self._with_unreadable: Counter[VoteOutcome] = Counter()
         self._errors: dict[tuple[str, str | None], str] = {}
         self._levels: dict[Level, Counter[str]] = defaultdict(Counter)
 

@@ -166,6 +166,9 @@ class Settings(_Strict):
         "--combined/--per-source",
         remote=True,
     )
+    per_source: bool = option(
+        False, "writing", "Also write a separate answer from each source.", remote=True
+    )
     quick: bool = option(False, "writing", "Skip the reading and the panel.", remote=True)
     summarize: bool = option(False, "writing", "Shorten long items for the writer.", remote=True)
     summarizer: str | None = option(None, "writing", "The model that shortens.", metavar="MODEL")

@@ -6,7 +6,7 @@ from medmagi.bench.results import Report, Score, Turns
 from medmagi.bench.scorer import Scorer, Transcript, Turn
 from medmagi.core.language import say
 from medmagi.report.lines import Line
-from medmagi.results import Outcome
+from medmagi.results import VoteOutcome
 
 
 def turn_names() -> dict[Turn, str]:
@@ -71,7 +71,7 @@ def endings(score: Score) -> Iterator[Line]:
         yield Line("text", unreadable(score.with_unreadable))
 
 
-def unreadable(outcomes: Mapping[Outcome, int]) -> str:
+def unreadable(outcomes: Mapping[VoteOutcome, int]) -> str:
     said = [say("Questions with a reply that held no answer: {n:,}.", n=sum(outcomes.values()))]
     if decided := outcomes.get("fallback"):
         said.append(say("The fallback seat decided {n:,} of them.", n=decided))

@@ -1,0 +1,52 @@
+"""Reading a document whole: its parts, as many as a context needs, and what a quotation proves."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from medmagi.checking.figures import figures_in
+from medmagi.checking.quotes import SourceText, passages_quoted
+from medmagi.models import estimate_tokens
+from medmagi.results import Passage
+from medmagi.text.headings import under_their_headings
+from medmagi.text.passages import passages, under_their_columns
+from medmagi.text.sentences import plain
+
+UNNUMBERED = 1
+"""The reference number in a reading, until the references are chosen and numbered."""
+
+# Models read a longer prompt less carefully, whatever their context.
+_MOST_TOKENS = 16_000
+SMALLEST_PART = 1000
+
+
+def in_parts(text: str, fits: Callable[[str], bool]) -> list[str]:
+    """All of the text, in few parts that fit. Each begins with its headings and table columns."""
+    count, parts = 1, [text]
+    while len(text) > count * SMALLEST_PART and not all(
+        estimate_tokens(part) <= _MOST_TOKENS and fits(part) for part in parts
+    ):
+        count = max(count + 1, count * 5 // 4, estimate_tokens(text) // _MOST_TOKENS)
+        parts = cut(text, count)
+    return parts
+
+
+def cut(text: str, count: int) -> list[str]:
+    """In about so many parts."""
+    size = len(text) // count + min(500, len(text) // (4 * count))
+    return list(under_their_headings(under_their_columns(passages(text, size))))
+
+
+def quoted_in(source: SourceText, quotation: str) -> list[Passage]:
+    """The whole sentences or rows that a model quoted. None of them if it invented a part."""
+    return passages_quoted(quotation, {UNNUMBERED: source}) if quotation else []
+
+
+def printed_in(source: SourceText, quoted: Sequence[Passage]) -> set[float]:
+    """The figures of these passages, and of the columns' names over a row."""
+    spans = [source.spans[source.place_at(each.start)] for each in quoted]
+    texts = [*(each.text for each in quoted), *(span.columns or "" for span in spans)]
+    return {figure for text in texts for figure in signed_figures(text)}
+
+
+def signed_figures(text: str) -> Iterator[float]:
+    figures = (each for each in figures_in(plain(text)) if not each.is_frequency)
+    return (-each.value if each.is_negative else each.value for each in figures)

@@ -22,7 +22,7 @@ class StageEvent:
         "check",
         "wait",
     ]
-    state: Literal["running", "ok", "empty", "error"]
+    state: Literal["running", "ok", "empty", "error", "stopped"]
     source: str = ""
     """For "wait", the model whose reply is slow to come."""
     detail: str = ""
@@ -32,7 +32,7 @@ class StageEvent:
 class SeatEvent:
     seat: str
     round: int
-    state: Literal["thinking", "voted", "changed", "failed"]
+    state: Literal["thinking", "voted", "changed", "failed", "stopped"]
     answer: str | None = None
     detail: str = ""
 
@@ -45,6 +45,8 @@ class ProgressEvent:
     done: int
     total: int
     detail: str = ""
+    step: str = ""
+    """The step that it counts for, where the result should record that step."""
 
 
 Event = StageEvent | SeatEvent | ProgressEvent

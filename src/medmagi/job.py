@@ -12,9 +12,10 @@ from medmagi.core.connections import Connections
 from medmagi.core.language import language_of, say, speaking
 from medmagi.core.redaction import redact
 from medmagi.core.settings import Settings
+from medmagi.core.steps import StepLog
 from medmagi.core.stopping import StopSwitch
 from medmagi.errors import InputError, StoreError
-from medmagi.events import Listener, ignore
+from medmagi.events import Event, Listener, ignore
 from medmagi.models import Caller, Gateway
 from medmagi.models.caller import Completer
 from medmagi.models.spend import Meter
@@ -46,9 +47,11 @@ class Job:
                 )
             )
         self.settings = settings
-        self.emit = emit or ignore
+        self._listener = emit or ignore
+        self.emit: Listener = self._heard
         self.run_id = run_id or new_run_id()
         self.stop = StopSwitch()
+        self.steps = StepLog(self.stop)
         self.meter = Meter()
         self.store = Store(settings.home)
         self._notes: list[str] = []
@@ -64,23 +67,26 @@ class Job:
         work: Callable[[], Awaitable[R]],
         *,
         follows: str | None = None,
+        step: str | None = None,
         **inputs: Any,
     ) -> R:
         """Do the work in the language of `title`, add usage and notes to its result, save it.
 
         `inputs` are what the job took besides its title. They are kept with its settings.
+        `step` names the work of a job that reports no steps, such as a pilot.
         """
         started = time.monotonic()
         language = self.settings.language or language_of(title)
         try:
             running = self.store.running(self.run_id) if self.settings.save else nullcontext()
-            with speaking(language), running:
+            with speaking(language), running, self.steps.recording():
                 self._note_unused_prompts()
                 request = Request.of(self.settings, **inputs)
                 result = await self._recorded(kind, title, work, request, follows)
                 usage = self.meter.usage(time.monotonic() - started)
                 notes = list(dict.fromkeys([*result.notes, *self._notes, *self.models.notes()]))
-                update = {"language": language, "usage": usage, "notes": notes}
+                update = self.steps.record_of(result, step or kind)
+                update |= {"language": language, "usage": usage, "notes": notes}
                 result = self._saved(_without_keys(result.model_copy(update=update)))
                 keep_with(result, request)
                 return result
@@ -111,7 +117,8 @@ class Job:
 
     def child(self) -> Self:
         """A run of its own, under this one's caps and stop switch."""
-        child = self.part(self.emit)
+        child = self.part()
+        child.steps, child.emit = StepLog(self.stop), child._heard
         child.run_id, child._notes, child._is_a_child = new_run_id(), [], True
         return child
 
@@ -126,6 +133,9 @@ class Job:
     async def close(self) -> None:
         self.store.close()
         await self._connections.close()
+
+    def _heard(self, event: Event) -> None:
+        self._listener(self.steps.heard(event))
 
     def _note_unused_prompts(self) -> None:
         folder = self.settings.prompts

@@ -24,6 +24,7 @@ EffectKind = Literal["ratio", "difference", "other"]
 Level = Literal["high", "moderate", "low", "very low"]
 Extent = Literal["abstract", "parts", "whole"]
 Shows = Literal["difference", "no difference", "uncertain", "not reported", "not studied"]
+Ending = Literal["done", "failed", "cancelled", "capped", "not reached"]
 VoteOutcome = Literal["unanimous", "majority", "cascade", "tie", "fallback", "no_quorum", "stopped"]
 Design = Literal[
     "guideline",
@@ -118,6 +119,15 @@ class Usage(Frozen):
     """Every host that was sent the question or words from it."""
 
 
+class Step(Frozen):
+    """How one step of a job ended."""
+
+    name: str
+    source: str = ""
+    """For a step that is taken once for each source."""
+    ended: Ending
+
+
 class Result(Frozen):
     format_version: int = 1
     run_id: str | None = None
@@ -125,6 +135,9 @@ class Result(Frozen):
     language: Language = "en"
     notes: list[Remark] = []
     usage: Usage = Usage()
+    ended: Ending | None = None
+    """How the job as a whole ended. Null for a result that was saved without this record."""
+    steps: list[Step] = []
 
     html_of: ClassVar[Callable[["Result"], str | None]] = lambda _: None
     """How a notebook shows it. api/calling.py supplies this."""
@@ -133,6 +146,14 @@ class Result(Frozen):
     def failed(self) -> bool:
         """True when no result could be had: the command line then exits with 1."""
         return False
+
+    def was_stopped(self, step: str, source: str | None = None) -> bool:
+        """Whether the user or a cap ended that step or kept it from starting."""
+        return self.ended in ("cancelled", "capped") and any(
+            each.name == step and source in (None, each.source)
+            for each in self.steps
+            if each.ended not in ("done", "failed")
+        )
 
     def _repr_html_(self) -> str | None:
         return Result.html_of(self)

@@ -10,6 +10,7 @@ from medmagi.report.events import describe
 from medmagi.report.lines import one_line
 
 _SYMBOLS = {"ok": "✓", "voted": "✓", "changed": "↻", "empty": "–", "error": "✗", "failed": "✗"}
+_SYMBOLS["stopped"] = "–"
 _SECONDS_BETWEEN_COUNTS, _SECONDS_BETWEEN_WAITS = 10, 30
 
 

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from medmagi.errors import Stopped
 from medmagi.results import Language, Message
 
 JAPANESE_LETTERS = r"\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uff66-\uff9f"
@@ -48,7 +49,12 @@ def speaking(language: Language) -> Iterator[None]:
 
 
 def say(english: str, /, **values: object) -> str:
-    """Return a message in the current language. Translations are in locales/ja/."""
+    """Return a message in the current language. Translations are in locales/ja/.
+
+    A message with an {error} says what failed. A stop is nobody's failure, so it stands alone.
+    """
+    if isinstance(values.get("error"), Stopped):
+        return str(values["error"])
     kept = {name: v if isinstance(v, int | float) else str(v) for name, v in values.items()}
     return Message.of(translated(english).format(**values), english, kept)
 

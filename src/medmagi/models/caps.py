@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
-from medmagi.core.language import say
+from medmagi.core.language import joined, say
 from medmagi.core.settings import Settings
+from medmagi.core.steps import note_cap
 from medmagi.errors import InputError, ModelError, Stopped
 from medmagi.models.dialect import Completion
 from medmagi.models.naming import Model
@@ -138,7 +139,7 @@ class Caps:
             parts.append(say("A lower max_output_tokens would need less."))
         if self._unseen_tokens:
             parts.append(say("Calls that reported no usage were counted at their worst."))
-        return " ".join(parts)
+        return joined(*parts, between=" ")
 
     def _cost(self, model: Model, read: int, written: int) -> float:
         """At worst, since a provider may write any prompt to its cache, for a surcharge."""
@@ -171,4 +172,5 @@ def _most_tokens(prompt: Prompt) -> int:
 
 
 def stopped_at(flag: str) -> Stopped:
+    note_cap()
     return Stopped(say("Stopped at the cap set by {flag}. Raise it to go further.", flag=flag))

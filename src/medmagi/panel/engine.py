@@ -204,7 +204,9 @@ class _Deliberation:
         self.caller.emit(SeatEvent(member.name, number, "thinking"))
         on_record = self.recorded.get(member.name) if number == 1 else None
         ballot = on_record or await self._ask(member, number, previous)
-        if ballot.answer is None:
+        if ballot.failure == "stopped":
+            self.caller.emit(SeatEvent(member.name, number, "stopped"))
+        elif ballot.answer is None:
             self.caller.emit(SeatEvent(member.name, number, "failed", detail=ballot.error or ""))
         else:
             changed = tally.last_answer(self.rounds, member.name) not in (None, ballot.answer)

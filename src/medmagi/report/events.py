@@ -3,6 +3,7 @@
 from medmagi.core.language import say
 from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
 from medmagi.report import words
+from medmagi.report.steps import step_name
 
 
 def describe(event: Event) -> str:
@@ -18,6 +19,7 @@ def _seat(event: SeatEvent) -> str:
         "voted": say("voted {answer}", answer=answer),
         "changed": say("changed to {answer}", answer=answer),
         "failed": say("failed"),
+        "stopped": say("stopped"),
     }[event.state]
     return say("{seat}, round {round}: {state}", seat=event.seat, round=event.round, state=state)
 
@@ -26,19 +28,12 @@ def _stage(event: StageEvent) -> str:
     if event.stage == "estimate":
         return event.detail
     if event.stage == "wait":
-        news = {"ok": say("it replied"), "error": say("no reply")}.get(event.state, event.detail)
+        ends = {"ok": say("it replied"), "error": say("no reply"), "stopped": say("stopped")}
+        news = ends.get(event.state, event.detail)
         return say("Waiting for {model}: {outcome}", model=event.source, outcome=news)
-    stage = {
-        "refine": say("Planning the search"),
-        "index": say("Indexing"),
-        "search": say("Searching"),
-        "read": say("Reading"),
-        "weigh": say("Weighing the certainty"),
-        "summarise": say("Summarising"),
-        "write": say("Writing"),
-        "check": say("Checking"),
-    }[event.stage]
+    stage = step_name(event.stage)
     states = {"ok": say("done"), "empty": say("nothing found"), "error": say("failed")}
+    states["stopped"] = say("stopped")
     where = f" ({words.source_name(event.source)})" if event.source else ""
     outcome = event.detail or states.get(event.state)
     return f"{stage}{where}: {outcome}" if outcome else f"{stage}{where}"

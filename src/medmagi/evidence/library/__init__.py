@@ -182,7 +182,7 @@ def _event(progress: IndexProgress) -> ProgressEvent:
     detail = say("({n} documents)", n=f"{progress.documents:,}")
     if not progress.total_bytes:
         detail = say("(waiting for another medmagi that is indexing this library)")
-    return ProgressEvent(say("Indexing"), percent, 100, detail)
+    return ProgressEvent(say("Indexing"), percent, 100, detail, step="index")
 
 
 def _wanted(query: Query) -> tuple[Wanted, str]:

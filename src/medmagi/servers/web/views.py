@@ -91,6 +91,8 @@ def live_rounds(events: Sequence[Event], maybe: str | None = None) -> list[list[
 def _event_light(event: SeatEvent, maybe: str | None) -> Light:
     if event.state == "thinking":
         return Light(event.seat, "thinking", say("thinking"))
+    if event.state == "stopped":
+        return Light(event.seat, "idle", say("stopped"))
     label = words.answer_name(event.answer, maybe) if event.answer else say("failed")
     changed = say("changed its mind") if event.state == "changed" else ""
     detail = event.detail if event.answer else in_page_words(event.detail)

@@ -19,6 +19,8 @@ from .api.jobs import search as search
 from .api.jobs import search_async as search_async
 from .api.jobs import vote as vote
 from .api.jobs import vote_async as vote_async
+from .api.pool import pool as pool
+from .api.pool import pool_async as pool_async
 from .api.screen import screen as screen
 from .api.screen import screen_async as screen_async
 from .core.settings import Seat as Seat

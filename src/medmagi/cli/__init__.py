@@ -21,6 +21,7 @@ COMMANDS = {
     "debate": "Have models debate a question until they agree.",
     "dedupe": "Find the duplicates in search exports.",
     "screen": "Screen every record in a file against your criteria.",
+    "pool": "Pool studies in a meta-analysis, and draw its forest plot.",
     "bench": "Sit exams, and learn which panel is worth paying for.",
     "serve": "Start the web app and the HTTP API.",
     "mcp": "Offer these jobs as tools to an MCP client.",

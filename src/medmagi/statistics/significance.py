@@ -1,9 +1,23 @@
-"""Significance tests: exact McNemar, and Holm's correction for many comparisons."""
+"""Significance tests: normal, chi-squared and exact McNemar, and Holm's correction."""
 
 from collections.abc import Sequence
 from itertools import accumulate
-from math import comb
+from math import comb, erfc, exp, lgamma, log, sqrt
 from operator import mul
+
+
+def normal_p(z: float) -> float:
+    """Two-sided."""
+    return erfc(abs(z) / sqrt(2))
+
+
+def chi_squared_p(value: float, df: int) -> float:
+    """The upper tail, which is a finite sum for whole degrees of freedom."""
+    if value <= 0:
+        return 1.0
+    powers = (df / 2 - step for step in range(1, df // 2 + 1))
+    terms = sum(exp(power * log(value / 2) - value / 2 - lgamma(power + 1)) for power in powers)
+    return min(1.0, terms + df % 2 * normal_p(sqrt(value)))
 
 
 def mcnemar(only_a: int, only_b: int) -> float:

@@ -1,0 +1,1 @@
+"""Meta-analysis of a table of studies, with no model."""

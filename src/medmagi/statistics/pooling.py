@@ -98,7 +98,8 @@ def _reml(effects: Sequence[EffectSize]) -> float:
         if abs(step) <= tolerance:
             break
     # The likelihood may have a second, higher peak at 0.
-    return 0.0 if _likelihood(effects, 0) - _likelihood(effects, tau2) > _SAME_LIKELIHOOD else tau2
+    is_lower = _likelihood(effects, 0) - _likelihood(effects, tau2) > _SAME_LIKELIHOOD
+    return 0.0 if is_lower and tau2 > tolerance else tau2
 
 
 def _scoring_step(effects: Sequence[EffectSize], tau2: float) -> float:

@@ -16,7 +16,7 @@ NOT_BEARING = {"bears": "no"}
 def role_of(request):
     fields = request.fields
     named = {"concepts": "plan", "source_1": "read", "level": "weigh", "vote": "vote"}
-    named["sentences"] = "cite"
+    named |= {"read": "skim", "outcomes": "write", "sentences": "cite"}
     if role := next((role for field, role in named.items() if field in fields), None):
         return role
     if fields:
@@ -37,15 +37,24 @@ def reading(notes):
     return lambda request: {f"source_{n}": notes(text) for n, text in sources_in(request).items()}
 
 
+def lines_in(request):
+    """What a skim lists, by number."""
+    return {int(n): line for n, line in re.findall(r"(?m)^\[(\d+)] (.*)", request.prompt)}
+
+
 def judging(verdict, quote="", reason="So it says.", **more):
     entry = {"quote": quote, "reason": reason, "verdict": verdict, **more}
     return lambda request: dict.fromkeys(request.fields, entry)
 
 
 def playing(**replies):
-    """Each keyword is a role, with its reply or a function of the request."""
+    """Each keyword is a role, with its reply or a function of the request.
+
+    In an answer one call weighs and writes: `weigh` and the text of `write` make its reply.
+    """
     usual = {
         "plan": PLAN,
+        "skim": lambda request: {"read": list(lines_in(request))},
         "read": reading(lambda _: {"bears": "direct"}),
         "weigh": CERTAINTY,
         "vote": {"vote": "maybe", "reason": "It is unclear."},
@@ -55,9 +64,18 @@ def playing(**replies):
         "rewrite": "I cannot mend it.",
     }
 
-    def script(request):
-        reply = (usual | replies)[role_of(request)]
+    def said(role, request):
+        reply = (usual | replies)[role]
         return reply(request) if callable(reply) else reply
+
+    def script(request):
+        reply = said(role_of(request), request)
+        if "outcomes" not in request.fields or not isinstance(reply, str):
+            return reply
+        weighed = said("weigh", request)
+        if isinstance(weighed, dict):
+            weighed = [{"reasons": weighed["reasons"], "certainty": weighed["level"]}]
+        return {"outcomes": weighed, "answer": reply}
 
     return script
 

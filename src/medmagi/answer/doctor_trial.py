@@ -1,9 +1,10 @@
 """Tries a model at planning, reading and checking, on an invented case whose answers are known."""
 
-from medmagi.answer.plan import plan
+from medmagi.answer.plan import Planned, plan
 from medmagi.answer.read import Reader
 from medmagi.checking.checker import Checker
 from medmagi.core.language import say
+from medmagi.evidence.queries import query_from
 from medmagi.models import Caller, Failover
 from medmagi.models.naming import split_spec
 from medmagi.panel import Member, Rules
@@ -36,7 +37,8 @@ async def fault_in_planning(caller: Caller, model: str) -> str | None:
 
 
 async def fault_in_reading(caller: Caller, model: str) -> str | None:
-    trial, other = await Reader(Failover(caller, [model]), _QUESTION).read([_TRIAL, _OTHER])
+    reader = Reader(Failover(caller, [model]), Planned(query_from(_QUESTION), _QUESTION))
+    trial, other = await reader.read([_TRIAL, _OTHER])
     if not (trial and trial.bears != "no" and trial.finding):
         return say("it could not quote a paper that answers the question.")
     if not (other and other.bears == "no"):

@@ -28,6 +28,11 @@ def by_words(document: Document, asked: Coverage) -> list[tuple[Sentence, float]
     return sorted(scored, key=lambda pair: -pair[1])
 
 
+def closest_sentence(text: str, asked: Coverage) -> str:
+    sentences = [span.text for span in source_text(text).spans]
+    return max(sentences, key=asked.of, default="")
+
+
 def with_heading(passage: Sentence) -> str:
     """Under "Children", a sentence is about children without saying so."""
     return f"{passage.heading or ''}\n{passage.text}"

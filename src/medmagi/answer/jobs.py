@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import partial
 
 from medmagi.answer.check import check
-from medmagi.answer.plan import Planned, plan, plan_again
-from medmagi.answer.read import Reader, candidates_per_source, not_believed
-from medmagi.answer.references import Evidence, chosen, only_verified
+from medmagi.answer.gather import Gatherer
+from medmagi.answer.plan import plan
+from medmagi.answer.read import Reader
+from medmagi.answer.references import Evidence, only_verified
 from medmagi.answer.result import Texts, build_answer, only_cited
-from medmagi.answer.roles import Roles, Seats, expected_calls, in_words
+from medmagi.answer.roles import Roles, Seats, expected_calls, has_sections, in_words
 from medmagi.answer.search import Searcher, SearchResults
-from medmagi.answer.weigh import verdict, weigh
+from medmagi.answer.weigh import verdict
 from medmagi.answer.write import AnswerWriter, Draft, summarise
 from medmagi.checking.checker import Checker, with_doses_marked
 from medmagi.core.language import say
@@ -38,95 +39,85 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     roles, seats, searcher = Roles.of(caller), Seats.of(caller), await Searcher.open(job)
     _announce(job, roles, seats)
 
-    planned = await plan(roles.planner, question, earlier)
+    planned = await plan(roles.planner, question, earlier, in_parts=bool(roles.writer.models))
     answer = partial(build_answer, question, planned, combined=settings.combined)
     if not roles.writer.models:
         from medmagi.answer.closest import closest_passages  # it loads numpy
 
         return answer(*await closest_passages(job, searcher, planned.query))
 
-    reader = Reader(roles.reader, planned.question)
-    evidence = await _search_and_read(job, roles, searcher, reader, planned)
+    reader = Reader(roles.reader, planned)
+    if reused := earlier if planned.plan and planned.plan.reuses else None:
+        evidence, seats = Evidence.behind(reused), replace(seats, voting=[])
+        job.note(say("Nothing was searched again. This rests on the earlier answer's evidence."))
+    else:
+        evidence = await Gatherer(searcher, roles.planner, reader, planned).evidence()
+    if reader.unreliable:
+        job.note(_not_believed())
+        evidence = only_verified(evidence)
     if not evidence.usable():
         return answer(evidence, Texts(Draft([])))
 
-    checker = Checker(caller, seats.checking, seats.rules, planned.question, is_an_answer=True)
     decision = asyncio.ensure_future(verdict(caller, seats, planned, evidence))
-    writing = _write_and_check(roles, checker, planned, evidence, decision)
+    shown = {r.number: evidence.text_of(r, planned.question) for r in evidence.usable()}
+    summaries = await summarise(caller, roles.summarizer, shown)
+    writer = AnswerWriter(roles.writer, planned, evidence, summaries, reused)
+    checker = Checker(
+        caller, seats.checking, seats.rules, planned.question, True, noted=evidence.noted
+    )
+    texts, decided = await asyncio.gather(_write_and_check(writer, checker, decision), decision)
     if settings.quick:
-        return answer(*only_cited(evidence, await writing, planned.query))
-    if reader.unreliable:
-        certainty, (texts, decided) = None, await asyncio.gather(writing, decision)
-    else:
-        weighing = weigh(roles.reader, planned.question, evidence.usable(), evidence.studies)
-        certainty, texts, decided = await asyncio.gather(weighing, writing, decision)
+        return answer(*only_cited(evidence, texts, planned.query))
 
-    if reader.unreliable or checker.unreliable.intersection(roles.reader.standing[:1]):
-        job.note(not_believed())
-        certainty, evidence = None, only_verified(evidence)
+    unreliable = reader.unreliable | checker.unreliable
+    if unreliable.intersection([*roles.reader.standing[:1], texts.summary.writer]):
+        job.note(_not_believed())
+        evidence = only_verified(evidence)
+        texts = texts.with_each(lambda draft: replace(draft, certainty=None, outcomes=()))
     said = texts.summary.sentences
     is_unjudged = checker.unreliable and not any(sentence.is_judged for sentence in said)
     is_unjudged = is_unjudged or texts.summary.writer in reader.unreliable
     # A conclusion sums up the first wording. Beside a verdict it only flags a contrary text.
     if not decided and (is_unjudged or any(first.revised_from for first in said[:1])):
         texts = texts.with_each(lambda draft: replace(draft, conclusion=None))
-    return answer(evidence, texts, certainty, decided)
+    return answer(evidence, texts, decided)
+
+
+def _not_believed() -> str:
+    return say("The reader misjudged a control, so its notes and certainty are left out.")
 
 
 def _announce(job: Job, roles: Roles, seats: Seats) -> None:
+    writes = bool(roles.writer.models)
+    steps = {"refine": bool(roles.planner.models), "search": True}
+    steps |= {"read": writes and not job.settings.quick, "write": writes, "check": writes}
+    job.steps.expect(*(name for name, is_due in steps.items() if is_due))
     if calls := expected_calls(job.settings, roles, seats):
         job.emit(StageEvent("estimate", "ok", detail=in_words(calls)))
-    if not roles.writer.models:
+    if not writes:
         job.note(say("A written answer takes a model. Run medmagi init to set one up."))
     elif not seats.voting and not job.settings.quick:
         job.note(say("No panel sat: that takes two or more models or seats."))
 
 
-async def _search_and_read(
-    job: Job, roles: Roles, searcher: Searcher, reader: Reader, planned: Planned
-) -> Evidence:
-    """With one more search if nothing bears."""
-    query, settings = planned.query, job.settings
-    if settings.quick:
-        return chosen(await searcher.search(query, settings.limit), query, settings, is_quick=True)
-    most = candidates_per_source(settings.limit, len(searcher.sources))
-    found = await reader.read_hits(await searcher.search(query, most), query)
-    evidence = chosen(found, query, settings)
-    is_reader_down = evidence.unread and not any(hit.study for hit in found.hits)
-    if evidence.usable() or is_reader_down or all(report.error for report in found.reports):
-        return evidence
-    if again := await plan_again(roles.planner, planned):
-        found = await reader.read_hits(found.joined(await searcher.search(again, most)), again)
-    return chosen(found, query, settings)
-
-
 async def _write_and_check(
-    roles: Roles,
-    checker: Checker,
-    planned: Planned,
-    evidence: Evidence,
-    decision: Awaitable[Decision | None],
+    writer: AnswerWriter, checker: Checker, decision: Awaitable[Decision | None]
 ) -> Texts:
-    """The summary and the sections side by side, and beside the vote."""
-    settings, references = checker.caller.settings, evidence.usable()
-    summaries = await summarise(checker.caller, roles.summarizer, references)
-    writer = AnswerWriter(roles.writer, planned, evidence.studies, summaries)
-    best_first = prompting.ranked(references, evidence.studies)
+    """The summary and any sections side by side, and beside the vote."""
+    evidence = writer.evidence
 
     async def summary() -> Draft:
-        [draft] = await check(checker, [await writer.write(COMBINED, best_first)])
+        [draft] = await check(checker, evidence, [await writer.write(COMBINED)])
         if not draft.disagrees_with(decided := await decision):
             return draft
-        [again] = await check(checker, [await writer.write(COMBINED, best_first, decided)])
+        [again] = await check(checker, evidence, [await writer.write(COMBINED, decided)])
         return again if again.sentences else draft
 
     async def sections() -> dict[str, Draft]:
-        if settings.combined or settings.quick or len(evidence.sources) < 2:
+        if not has_sections(checker.caller.settings, len(evidence.sources)):
             return {}
-        drafts = await asyncio.gather(
-            *(writer.write(s, evidence.usable(s)) for s in evidence.sources)
-        )
-        return {draft.source: draft for draft in await check(checker, drafts)}
+        drafts = await asyncio.gather(*map(writer.write, evidence.sources))
+        return {draft.source: draft for draft in await check(checker, evidence, drafts)}
 
     return Texts(*await asyncio.gather(summary(), sections()))
 

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import chain
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, StrictStr
+from pydantic import BeforeValidator, Field, StrictStr
 
 from medmagi.core.language import has_japanese, say
 from medmagi.core.prompts import quoted
@@ -27,8 +28,10 @@ from medmagi.text.terms import search_words, tokens
 _MOST_CONCEPTS, _MOST_SYNONYMS, _MOST_WORDS = 5, 8, 12
 # The broad query keeps this many concepts, and a hit that lacks one of them is only related.
 _KEY_CONCEPTS = 2
-_LONGEST_QUESTION, _REPLY_TOKENS = 4000, 120
+_LONGEST_QUESTION, _REPLY_TOKENS, _PARTS_TOKENS = 4000, 120, 150
+_MOST_POINTS, _MOST_SEARCHES, _MOST_ASSUMED, _LONGEST_POINT = 12, 3, 3, 200
 _SENTENCES_RECALLED = _MOST_BORROWED = 6
+_FIRST_YEAR = 1900
 _PRONOUNS = "it they them their this these about それ その これ この"
 _NOTHING = ("none", "n/a", "na", "null", "unknown")
 
@@ -49,21 +52,41 @@ class Planned:
     """What later calls are given to answer: it stands alone, and has no identifiers."""
     plan: Plan | None = None
     """None where no model read the question."""
+    further: Sequence[Query] = ()
+    """For the parts of the question that `query` would miss."""
+
+    @property
+    def points(self) -> list[str]:
+        return self.plan.points if self.plan else []
+
+    @property
+    def since(self) -> int | None:
+        return self.plan.since if self.plan else None
+
+    def in_full(self) -> str:
+        """For a prompt: the question, and its points by number."""
+        points = (f"{number}. {point}" for number, point in enumerate(self.points, 1))
+        return quoted("question", "\n".join([self.question, *points]))
 
     @property
     def closed(self) -> bool | None:
         return self.plan.closed if self.plan else None
 
 
-async def plan(planner: Failover, question: str, earlier: Answer | None = None) -> Planned:
-    """With no model, or none that replies, the search is for the question's own words."""
+async def plan(
+    planner: Failover, question: str, earlier: Answer | None = None, *, in_parts: bool = False
+) -> Planned:
+    """With no model, or none that replies, the search is for the question's own words.
+
+    `in_parts` also plans what an answer must cover, which a search alone does not need.
+    """
     caller = planner.caller
     if is_verbatim(question):
         planned = Planned(query_from(question), question)
     elif not planner.models:
         planned = _by_words(question, earlier)
     else:
-        planned = await _by_model(planner, question, earlier)
+        planned = await _by_model(planner, question, earlier, in_parts)
     if earlier and planned.question != question:
         caller.note(say("Read as a follow-up: {question}", question=planned.question))
     elif earlier and not planned.plan:
@@ -87,59 +110,100 @@ async def plan_again(planner: Failover, planned: Planned) -> Query | None:
     return widest if tried.terms[1:] else None
 
 
-async def _by_model(planner: Failover, question: str, earlier: Answer | None) -> Planned:
+async def _by_model(
+    planner: Failover, question: str, earlier: Answer | None, in_parts: bool
+) -> Planned:
     caller = planner.caller
     caller.emit(StageEvent("refine", "running"))
     before = caller.prompt("plan_earlier", **_turn(earlier)) if earlier else ""
     try:
-        made = await _ask_for_plan(planner, question, before=before)
+        made = await _ask_for_plan(planner, question, before=before, in_parts=in_parts)
     except CallError as error:
         caller.emit(StageEvent("refine", "error"))
         caller.note(say("The query was made by rule, since the model failed. {error}", error=error))
         return _by_words(question, earlier)
-    planned = _verified(caller, question, earlier, made)
+    if made.reuses and earlier and earlier.writer:
+        planned = _as_before(question, earlier, made)
+    else:
+        planned = _verified(caller, question, earlier, made.model_copy(update={"reuses": False}))
     caller.emit(StageEvent("refine", "ok", detail=", ".join(planned.query.terms)))
     return planned
 
 
 async def _ask_for_plan(
-    planner: Failover, question: str, before: str = "", after: str = ""
+    planner: Failover, question: str, before: str = "", after: str = "", *, in_parts: bool = False
 ) -> Plan:
-    task = planner.caller.prompt("plan", earlier=before, question=quoted("question", question))
+    caller = planner.caller
+    parts = caller.prompt("plan_parts", today=date.today()) if in_parts else ""
+    task = caller.prompt("plan", earlier=before, parts=parts, question=quoted("question", question))
+    form = _PlanInParts if in_parts else _PlanReply
     # The reply repeats the question, which may be a whole case.
-    reply_tokens = _REPLY_TOKENS + len(question.encode()) // 3
-    prompt = Prompt("", task + after, schema=_PlanReply.json_schema(), reply_tokens=reply_tokens)
+    reply_tokens = _REPLY_TOKENS + _PARTS_TOKENS * in_parts + len(question.encode()) // 3
+    prompt = Prompt("", task + after, schema=form.json_schema(), reply_tokens=reply_tokens)
     return (await planner.complete(prompt, _read, slot="refine"))[1].value
 
 
 _Terms = Annotated[Listed[StrictStr], asked_for(most=_MOST_SYNONYMS)]
+_Concepts = Annotated[Listed[_Terms], asked_for(most=_MOST_CONCEPTS)]
+# Not "yes" or "no", which may be the model's answer to the question.
+_Flag = Annotated[
+    bool | None, BeforeValidator(lambda said: {"true": True, "false": False}.get(str(said).lower()))
+]
 
 
 class _PlanReply(ReplyForm):
     standalone: StrictStr
-    # Not "yes" or "no", which may be the model's answer to the question.
-    closed: Annotated[
-        bool | None,
-        BeforeValidator(lambda said: {"true": True, "false": False}.get(str(said).lower())),
-    ] = None
+    closed: _Flag = None
     drugs: _Terms | None = None
-    concepts: Annotated[Listed[_Terms], asked_for(most=_MOST_CONCEPTS)]
+    concepts: _Concepts
+
+
+class _PlanInParts(_PlanReply):
+    points: Annotated[Listed[StrictStr], asked_for(most=_MOST_POINTS)] = Field([])
+    searches: Annotated[Listed[_Concepts], asked_for(most=_MOST_SEARCHES)] = Field([])
+    assumed: Annotated[Listed[StrictStr], asked_for(most=_MOST_ASSUMED)] = Field([])
+    since: int = 0
+    form: str = ""
+    reuses: _Flag = None
 
 
 def _read(reply: str) -> Plan:
-    said = _PlanReply.found_in(reply, "concepts")
-    standalone = " ".join(said.standalone.split())
-    # Each concept begins with an English term, since most sources take no other.
-    groups = (sorted(_plain_terms(each), key=has_japanese) for each in said.concepts)
-    concepts = [terms[:_MOST_SYNONYMS] for terms in groups if terms and not has_japanese(terms[0])]
-    if not (concepts and any(map(str.isalnum, standalone))) or len(standalone) > _LONGEST_QUESTION:
+    said = _PlanInParts.found_in(reply, "concepts")
+    standalone, concepts = " ".join(said.standalone.split()), _concepts(said.concepts)
+    points = _phrases(said.points)[:_MOST_POINTS]
+    # "Appraise this paper" has points, and nothing to search for.
+    is_a_plan = (concepts or points or said.reuses) and any(map(str.isalnum, standalone))
+    if not is_a_plan or len(standalone) > _LONGEST_QUESTION:
         raise Unreadable
-    made = Plan(standalone=standalone, closed=said.closed, concepts=concepts[:_MOST_CONCEPTS])
+    searches = (each for each in map(_concepts, said.searches) if each and each != concepts)
+    made = Plan(
+        standalone=standalone,
+        closed=said.closed,
+        concepts=concepts,
+        points=points,
+        searches=list(searches)[:_MOST_SEARCHES],
+        assumed=_phrases(said.assumed)[:_MOST_ASSUMED],
+        since=said.since if _FIRST_YEAR <= said.since <= date.today().year else None,
+        form="".join(_phrases([said.form])),
+        reuses=bool(said.reuses),
+    )
     drugs = _plain_terms(said.drugs or ())[:_MOST_SYNONYMS]
     # Naming no drug differs from not saying, and so does naming them only in Japanese.
     if said.drugs is None or any(map(has_japanese, drugs)):
         return made
     return made.model_copy(update={"drugs": drugs})
+
+
+def _concepts(said: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Each begins with an English term, since most sources take no other."""
+    groups = (sorted(_plain_terms(each), key=has_japanese) for each in said)
+    concepts = [terms[:_MOST_SYNONYMS] for terms in groups if terms and not has_japanese(terms[0])]
+    return concepts[:_MOST_CONCEPTS]
+
+
+def _phrases(said: Sequence[str]) -> list[str]:
+    texts = (" ".join(each.split())[:_LONGEST_POINT] for each in said)
+    return list(dict.fromkeys(each for each in texts if each and each.lower() not in _NOTHING))
 
 
 def _plain_terms(said: Sequence[str]) -> list[str]:
@@ -155,6 +219,14 @@ def _query(text: str, standalone: str, made: Plan) -> Query:
     key, other = terms[:_KEY_CONCEPTS], terms[_KEY_CONCEPTS:]
     drugs = tuple(made.drugs) if "drugs" in made.model_fields_set else None
     return Query(text, key, other, synonyms=synonyms, standalone=standalone, drugs=drugs)
+
+
+def _as_before(typed: str, earlier: Answer, made: Plan) -> Planned:
+    """The earlier question and its points, in the form that is now asked for."""
+    question, form = _asked(earlier), without_identifiers(made.form or typed)
+    before = earlier.plan or Plan(standalone=question)
+    again = before.model_copy(update={"form": form, "reuses": True})
+    return Planned(query_from(question), question, again)
 
 
 def _turn(earlier: Answer) -> dict[str, str]:
@@ -255,8 +327,11 @@ def _verified(caller: Caller, typed: str, earlier: Answer | None, made: Plan) ->
     if names_nobody := bool(found) and not earlier and _are_all_terms(found, made):
         found, own = [], typed
     hidden_in = PrivateWords.among(found).hidden_in
-    made = made.model_copy(update={"standalone": hidden_in(made.standalone)})
-    is_anchored = anchors.are_in_wording(made)
+    worded = {name: hidden_in(getattr(made, name)) for name in ("standalone", "form")}
+    listed = {name: list(map(hidden_in, getattr(made, name))) for name in ("points", "assumed")}
+    made = made.model_copy(update={**worded, **listed})
+    if not (is_anchored := anchors.are_in_wording(made)):
+        made = made.model_copy(update={"assumed": [], "since": None})
     question = own
     if earlier or found or anchors.lost_a_name(made):
         reworded = anchors.with_the_facts(made.standalone) if is_anchored else None
@@ -266,10 +341,13 @@ def _verified(caller: Caller, typed: str, earlier: Answer | None, made: Plan) ->
     text = f"{question} {typed}" if earlier else typed
     query = _query(text, made.standalone if is_anchored else own, made)
     query = replace(query, names_nobody=names_nobody)
+    parts = (made.model_copy(update={"concepts": each}) for each in made.searches * is_anchored)
+    # The whole question would rank a library's hits for each part alike.
+    further = [_query(text, " ".join(c[0] for c in each.concepts), each) for each in parts]
+    further = [replace(each, names_nobody=names_nobody) for each in further]
     # A follow-up's subject may be in the turn before it.
-    return Planned(
-        _anchored(query, Anchors.of(question) if earlier else anchors, made), question, made
-    )
+    query = _anchored(query, Anchors.of(question) if earlier else anchors, made)
+    return Planned(query, question, made, further)
 
 
 def _are_all_terms(found: Sequence[Mention], made: Plan) -> bool:

@@ -3,17 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from medmagi.answer import excerpts
-from medmagi.answer.read import UNNUMBERED
+from medmagi.answer.effects import worked_out
+from medmagi.answer.notes import with_number
 from medmagi.answer.search import Hit, SearchResults, numbered
+from medmagi.checking.quotes import SHOWN_WHOLE, Cited, Noted
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
-from medmagi.evidence.prompting import by_rank
+from medmagi.evidence.prompting import by_rank, passage
 from medmagi.evidence.source import Query
-from medmagi.results import Bearing, Document, Reference, Related, SourceReport, Study
-from medmagi.text.citations import renumbered
+from medmagi.results import COMBINED, Answer, Bearing, Document, Reference, Related, SourceReport, Study
 from medmagi.text.relevance import Coverage
+
+_HOW_MUCH: dict[str | None, str] = {
+    "abstract": "only the abstract was read",
+    "parts": "only parts were read",
+    "whole": "read whole",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,16 @@ class Evidence:
     related: list[Related]
     reports: list[SourceReport]
     unread: list[Document] = field(default_factory=list)
+    left_out: int = 0
+    """How many more bear on the question."""
+    since: int | None = None
+    """The plan's first year, where the search kept to it."""
+
+    @classmethod
+    def behind(cls, answer: Answer) -> "Evidence":
+        searched = (each for each in answer.sections if each.source != COMBINED)
+        reports = [SourceReport.model_validate(dict(each)) for each in searched]
+        return cls(answer.references, answer.studies, answer.related, reports, answer.unread, since=answer.plan and answer.plan.since)
 
     @property
     def sources(self) -> list[str]:
@@ -32,6 +50,48 @@ class Evidence:
     def usable(self, source: str | None = None) -> list[Reference]:
         """What a claim may rest on: from one source, or from all."""
         return [r for r in self.references if r.usable and source in (None, *r.found_in)]
+
+    def best_first(self, source: str | None = None) -> list[Reference]:
+        indirect = {study.reference for study in self.studies if study.bears == "indirect"}
+        return sorted(by_rank(self.usable(source)), key=lambda each: each.number in indirect)
+
+    @cached_property
+    def noted(self) -> dict[int, Noted]:
+        """All that a model sees of another's reading. The rest it must get from the source."""
+        references = {each.number: each for each in self.references}
+        return {s.reference: _noted(references[s.reference], s) for s in self.studies}
+
+    @property
+    def can_lack_something(self) -> bool:
+        """Not if the reader found every point in a text that later steps see only in part."""
+        return all(s.unreported or not self.noted[s.reference].passages for s in self.studies)
+
+    def text_of(self, reference: Reference, question: str) -> str:
+        return self._cited.shown(reference.number, question)
+
+    def shown(
+        self, reference: Reference, number: int, question: str, summary: str | None = None
+    ) -> str:
+        """For a prompt that calls it `number`."""
+        remark = self.noted.get(reference.number, Noted()).remark
+        return passage(reference, number, summary or self.text_of(reference, question), remark)
+
+    @cached_property
+    def _cited(self) -> Cited:
+        return Cited(self.references, self.noted)
+
+
+def _noted(reference: Reference, study: Study) -> Noted:
+    is_long = len(reference.text) > SHOWN_WHOLE
+    worked = [f"{each.outcome}: {text}" for each in study.results if (text := worked_out(each))]
+    remarks = [
+        "bears on the question only indirectly" * (study.bears == "indirect"),
+        _HOW_MUCH.get(reference.read, ""),
+        "only quotations are shown here, so they prove no omission" * is_long,
+        f"looked for, and not in what was read: {'; '.join(study.unreported)}" * bool(study.unreported),
+        f"calculated from its figures, not printed: {' / '.join(worked)}" * bool(worked),
+    ]
+    return Noted(study.passages if is_long else (), ", ".join(filter(None, remarks)))
 
 
 def chosen(
@@ -53,14 +113,15 @@ def chosen(
     listed.sort(key=lambda hit: places.get(hit.document.found_in[0], 0))
     references = numbered([hit.document for hit in listed])
     rest = [hit for hit in hits if hit not in listed and not hit.is_unread]
-    rest.sort(key=lambda hit: _bears(hit) == "no")
+    rest.sort(key=lambda hit: (_bears(hit) == "no", not hit.study))
     related = [as_related(h.document, None if h.study else query) for h in _within(limit, rest)]
     return Evidence(
         references,
-        [_numbered(hit.study, n) for n, hit in enumerate(listed, 1) if hit.study],
+        [with_number(hit.study, n) for n, hit in enumerate(listed, 1) if hit.study],
         by_rank(related),
         [_settled(report, references, hits, over[report.source]) for report in found.reports],
         [hit.document for hit in hits if hit.is_unread],
+        over.total(),
     )
 
 
@@ -70,14 +131,16 @@ def only_verified(evidence: Evidence) -> Evidence:
     def bare(study: Study) -> Study:
         said = study.finding
         quoted = said.model_copy(update={"text": said.passage}) if said and said.passage else None
-        return Study(reference=study.reference, bears=study.bears, finding=quoted)
+        return Study(
+            reference=study.reference, bears=study.bears, finding=quoted, passages=study.passages
+        )
 
     return replace(evidence, studies=list(map(bare, evidence.studies)))
 
 
 def _wanted(hits: list[Hit], *, is_quick: bool) -> list[Hit]:
     usable = [hit for hit in hits if hit.document.usable]
-    if any(hit.study or hit.is_unread for hit in hits):
+    if any(hit.was_read for hit in hits):
         return [hit for bears in ("direct", "indirect") for hit in usable if _bears(hit) == bears]
     # With no reader, the writer judges the related hits if there are no others.
     is_last_resort = is_quick and all(hit.is_related for hit in hits)
@@ -119,11 +182,6 @@ def _within(limit: int, hits: Iterable[Hit]) -> list[Hit]:
             taken.update(hit.document.found_in)
             kept.append(hit)
     return kept
-
-
-def _numbered(study: Study, number: int) -> Study:
-    finding = study.finding and renumbered(study.finding, {UNNUMBERED: number})
-    return study.model_copy(update={"reference": number, "finding": finding})
 
 
 def as_related(document: Document, query: Query | None) -> Related:

@@ -13,7 +13,6 @@ from medmagi.evidence.source import Query
 from medmagi.results import (
     COMBINED,
     Answer,
-    Certainty,
     Decision,
     Reference,
     Section,
@@ -31,7 +30,7 @@ class Texts:
 
     @property
     def sentences(self) -> list[Sentence]:
-        return [s for draft in (self.summary, *self.own.values()) for s in draft.sentences]
+        return [s for draft in (self.summary, *self.own.values()) for s in draft.claims]
 
     @property
     def answer(self) -> Draft:
@@ -47,7 +46,6 @@ def build_answer(
     planned: Planned,
     evidence: Evidence,
     texts: Texts,
-    certainty: Certainty | None = None,
     decided: Decision | None = None,
     *,
     combined: bool,
@@ -58,10 +56,11 @@ def build_answer(
     return Answer(
         question=question,
         read_as=planned.question if planned.question != question else None,
-        plan=planned.plan,
+        plan=planned.plan and planned.plan.model_copy(update={"since": evidence.since}),
         summary=summary.sentences,
         withheld=withheld,
-        certainty=certainty if summary.sentences or (decided and not withheld) else None,
+        certainty=summary.certainty,
+        outcomes=list(summary.outcomes),
         writer=summary.writer,
         conclusion=summary.conclusion,
         disagrees=summary.disagrees_with(decided),
@@ -86,7 +85,7 @@ def only_cited(evidence: Evidence, texts: Texts, query: Query) -> tuple[Evidence
     def moved(draft: Draft) -> Draft:
         return replace(draft, sentences=[renumbered(each, numbers) for each in draft.sentences])
 
-    pruned = Evidence(numbered(kept), [], rest + evidence.related, evidence.reports)
+    pruned = replace(evidence, references=numbered(kept), studies=[], related=rest + evidence.related)
     return pruned, texts.with_each(moved)
 
 
@@ -111,11 +110,13 @@ def _draft_for(source: str, texts: Texts, evidence: Evidence) -> Draft:
     if source in texts.own or len(numbers) == len(evidence.usable()):
         return texts.own.get(source, texts.summary)
     citing = [each for each in texts.summary.sentences if numbers.intersection(each.citations)]
-    return replace(texts.summary, sentences=citing, conclusion=texts.answer.conclusion)
+    rows = [each for each in texts.summary.outcomes if numbers.intersection(each.references)]
+    conclusion = texts.answer.conclusion
+    return replace(texts.summary, sentences=citing, outcomes=rows, conclusion=conclusion)
 
 
 def _section(report: SourceReport, draft: Draft, decision: Decision | None) -> Section:
-    is_empty = not (draft.sentences or draft.error)
+    is_empty = not (draft.claims or draft.error)
     why = [say("None of these hits was of use to the answer.")] * is_empty
     draft = draft.passed()
     fields = {

@@ -1,10 +1,12 @@
-"""Which models do which step, and about how many calls they will make."""
+"""Which models do which step, and about how many calls and how long they will take."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from medmagi.answer.read import DOCUMENTS_A_CALL, candidates_per_source
+from medmagi.answer.read import DOCUMENTS_A_CALL, ON_AN_ABSTRACT
+from medmagi.answer.skim import FIRST_FEW
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
@@ -16,6 +18,10 @@ from medmagi.panel.seating import CLINICAL
 
 # The blind vote, and one round of debate if it splits.
 _ROUNDS = 2
+# In tokens: an abstract, a step's instructions, and what the writer and a checker say.
+ABSTRACT, _INSTRUCTIONS, _LATER_REPLIES = 450, 600, 1000
+# Writing and checking each read about this many abstracts, or as much of longer texts.
+_LATER_STEPS, _BEARING = 2, 4
 
 
 @dataclass(frozen=True)
@@ -81,11 +87,26 @@ def expected_calls(settings: Settings, roles: Roles, seats: Seats) -> int:
     summaries = sources * settings.limit * bool(roles.summarizer)
     if settings.quick:
         return planning + summaries + 1
-    reading = math.ceil(sources * candidates_per_source(settings.limit, sources) / DOCUMENTS_A_CALL)
-    texts = 1 if settings.combined or sources == 1 else 1 + sources
+    skimming, reading = 1, math.ceil(FIRST_FEW / DOCUMENTS_A_CALL)
+    texts = 1 + sources if has_sections(settings, sources) else 1
     # The summary, and all the sections together.
     checking = min(texts, 2) * len(seats.checking)
-    return planning + reading + summaries + 1 + len(seats.voting) + texts + checking
+    return planning + skimming + reading + summaries + len(seats.voting) + texts + checking
+
+
+def has_sections(settings: Settings, sources: int) -> bool:
+    """Whether each source gets an answer of its own, beside the one over all."""
+    return settings.per_source and sources > 1 and not (settings.combined or settings.quick)
+
+
+def seconds_to_answer(caller: Caller, model: str, sizes: Sequence[int]) -> float | None:
+    """From reading texts of these sizes to the checked answer. None until a call has been timed."""
+    pace, calls = caller.models.line_to(model).pace, math.ceil(len(sizes) / DOCUMENTS_A_CALL)
+    notes = ON_AN_ABSTRACT[-1] * len(sizes)
+    reading = pace.seconds_for(sum(sizes) + calls * _INSTRUCTIONS, notes, calls)
+    shown = sum(min(size, 2 * ABSTRACT) for size in sizes[:_BEARING])
+    later = pace.seconds_for(_LATER_STEPS * (shown + _INSTRUCTIONS), _LATER_REPLIES)
+    return reading and later and reading + later
 
 
 def in_words(calls: int) -> str:

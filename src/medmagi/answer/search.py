@@ -1,19 +1,21 @@
 """Search: every source at once, with one study found twice made one hit."""
 
 import asyncio
+import copy
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from medmagi.core.language import say
-from medmagi.errors import CallError, Stopped
+from medmagi.errors import CallError, SourceError, Stopped
 from medmagi.events import StageEvent
 from medmagi.evidence import merging
+from medmagi.evidence.boolean import in_turn
 from medmagi.evidence.library import Library
 from medmagi.evidence.ranking import choose, how_many_to_fetch
 from medmagi.evidence.registry import open_source, source_names
-from medmagi.evidence.source import Context, Deepening, Found, Query, Source
+from medmagi.evidence.source import Context, Deepening, Found, Opening, Query, Source
 from medmagi.results import Document, Reference, SourceReport, Status, Study
 
 _HITS_REORDERED = 50
@@ -28,6 +30,10 @@ class Hit:
     """The reader's notes."""
     is_unread: bool = False
     """The reader was given it, and failed."""
+
+    @property
+    def was_read(self) -> bool:
+        return self.study is not None or self.is_unread
 
 
 @dataclass(frozen=True)
@@ -47,14 +53,13 @@ class SearchResults:
     def joined(self, later: "SearchResults") -> "SearchResults":
         """With what a second search added."""
         reports = [_joined(*pair) for pair in zip(self.reports, later.reports, strict=True)]
-        seen = {identity(hit.document) for hit in self.hits}
-        new = [hit for hit in later.hits if identity(hit.document) not in seen]
+        seen = set(map(_identity, self.hits))
+        new = [hit for hit in later.hits if _identity(hit) not in seen]
         return SearchResults(_merged([*self.hits, *new]), reports)
 
 
-def identity(document: Document) -> tuple[str, str]:
-    """Another search may bring other passages of the same document."""
-    return document.id, document.text
+def _identity(hit: Hit) -> tuple[str, str, int | None]:
+    return hit.document.id, hit.document.title, hit.document.page
 
 
 def numbered(documents: Sequence[Document]) -> list[Reference]:
@@ -78,12 +83,37 @@ class Searcher:
                     await source.open()
         return cls(job, sources)
 
-    async def search(self, query: Query, most: int) -> SearchResults:
-        """At most `most` hits from each source."""
-        outcomes = await asyncio.gather(*(self._search(s, query, most) for s in self.sources))
+    async def since(self, year: int) -> "Searcher":
+        job = copy.copy(self.job)
+        job.settings = job.settings.model_copy(update={"since": year})
+        return await Searcher.open(job)
+
+    async def search(self, query: Query, most: int, further: Sequence[Query] = ()) -> SearchResults:
+        """At most `most` hits from each source, for the query and for each further one."""
+        outcomes = await asyncio.gather(
+            *(self._search(source, [query, *further], most) for source in self.sources)
+        )
         hits = [Hit(each) for found, _ in outcomes for each in found.documents]
         hits += [Hit(each, is_related=True) for found, _ in outcomes for each in found.related]
         return SearchResults(_merged(hits), [report for _, report in outcomes])
+
+    async def whole(self, hits: Sequence[Document], note: Callable[[str], None]) -> list[Document]:
+        """Each from the first of its sources that has all of it, or else as it is."""
+        opened: dict[int, Document] = {}
+        for source in self.sources:
+            own = [n for n, hit in enumerate(hits) if source.name in hit.found_in and n not in opened]
+            if not (own and isinstance(source, Opening)):
+                continue
+            try:
+                async with self.job.stop.guard():
+                    texts = await source.whole([hits[place] for place in own])
+            except SourceError as error:
+                note(say("A full text could not be had. {error}", error=error))
+            except Stopped:
+                break
+            else:
+                opened |= {n: text for n, text in zip(own, texts, strict=True) if text}
+        return [opened.get(place, hit) for place, hit in enumerate(hits)]
 
     async def _fetch(self, source: Source, query: Query, most: int) -> Found:
         # A library with vectors of its own has put its hits in order by meaning already.
@@ -92,17 +122,30 @@ class Searcher:
         enough = max(_HITS_REORDERED, how_many_to_fetch(most))
         return await self.reorder(await source.search(query, enough))
 
-    async def _search(self, source: Source, query: Query, most: int) -> tuple[Found, SourceReport]:
-        job, error = self.job, None
-        job.emit(StageEvent("search", "running", source.name))
+    async def _search_once(self, source: Source, query: Query, most: int) -> tuple[Found, str]:
+        """With why it failed, if it did."""
         try:
-            async with job.stop.guard():
-                found = choose(await self._fetch(source, query, most), job.settings, most)
+            async with self.job.stop.guard():
+                found = choose(await self._fetch(source, query, most), self.job.settings, most)
                 if isinstance(source, Deepening):
                     found = await source.deepen(query, found)
         except CallError as failure:
             # No query ran, and this one may hold words that were kept from the service.
-            found, error = Found(""), str(failure)
+            return Found(""), str(failure)
+        return found, ""
+
+    async def _search(
+        self, source: Source, queries: Sequence[Query], most: int
+    ) -> tuple[Found, SourceReport]:
+        job = self.job
+        job.emit(StageEvent("search", "running", source.name))
+        # A label is found by its drug, whatever part of the question is asked of it.
+        queries = queries[:1] if source.name == "labels" else queries
+        tries = await asyncio.gather(*(self._search_once(source, each, most) for each in queries))
+        found = _side_by_side([found for found, _ in tries])
+        error = next((error for _, error in tries if error), None)
+        if error and found.documents:
+            found, error = replace(found, notes=[*found.notes, error]), None
         status: Status = "error" if error else "ok" if found.documents else "empty"
         detail = say("{n} found", n=len(found.documents)) if found.documents else ""
         job.emit(StageEvent("search", status, source.name, detail))
@@ -115,8 +158,28 @@ class Searcher:
             translation=found.translation,
             count=found.count,
             searched_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            not_found=found.not_found,
             notes=found.notes,
         )
+
+
+def _side_by_side(parts: Sequence[Found]) -> Found:
+    """The hits for each part of a question in turn, so that none crowds out another."""
+    if not parts[1:]:
+        return parts[0]
+
+    def key(document: Document) -> tuple[str, int | None]:
+        return document.id, document.page
+
+    documents = in_turn((each.documents for each in parts), key)
+    related, taken = in_turn((each.related for each in parts), key), set(map(key, documents))
+    return replace(
+        parts[0],
+        documents=documents,
+        related=[each for each in related if key(each) not in taken],
+        notes=list(dict.fromkeys(note for each in parts for note in each.notes)),
+        queries=list(dict.fromkeys(q for each in parts for q in each.queries or [each.query])),
+    )
 
 
 def _merged(hits: list[Hit]) -> list[Hit]:
@@ -124,10 +187,12 @@ def _merged(hits: list[Hit]) -> list[Hit]:
     merged = []
     for group in merging.same_study([hit.document for hit in hits]):
         copies = [hits[place] for place in group]
-        whole = [copy for copy in copies if not copy.is_related] or copies
-        found_in = list(dict.fromkeys(name for copy in whole for name in copy.document.found_in))
-        study = merging.merged([copy.document for copy in copies])
-        merged.append(replace(whole[0], document=study.model_copy(update={"found_in": found_in})))
+        whole = [each for each in copies if not each.is_related] or copies
+        found_in = list(dict.fromkeys(name for each in whole for name in each.document.found_in))
+        study = merging.merged([each.document for each in copies])
+        hit = replace(whole[0], document=study.model_copy(update={"found_in": found_in}))
+        # Notes point into the very text that was read.
+        merged.append(copies[0] if copies[0].was_read and study.usable else hit)
     return _with_trials_joined(merged)
 
 

@@ -1,6 +1,5 @@
 """Weigh: a model says how certain the evidence is, and the panel votes on a closed question."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,14 +16,13 @@ from medmagi.checking.quotes import passages_quoted, source_text
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
-from medmagi.events import StageEvent
 from medmagi.evidence import prompting
 from medmagi.models import Caller, Failover, Prompt, json_object
 from medmagi.models.replies import Choice, Citations, Listed, ReplyForm, Text, asked_for
 from medmagi.panel import Member, Question, Reading, deliberate, tally
 from medmagi.panel.answer_parser import ANSWER_KEYS
 from medmagi.panel.briefs import opinions, read_ballot, system_prompt
-from medmagi.results import Ballot, Certainty, Decision, Level, Reference, Study
+from medmagi.results import Ballot, Certainty, Decision, Level, Reference
 from medmagi.text.citations import cited_sentences
 
 _MOST_REASONS, _LONGEST_REASON = 5, 500
@@ -41,38 +39,32 @@ class _CertaintyReply(ReplyForm):
     level: Choice[Level]
 
 
-async def weigh(
-    models: Failover, question: str, references: Sequence[Reference], studies: Sequence[Study]
-) -> Certainty | None:
+async def weigh(models: Failover, question: str, references: Sequence[Reference]) -> Level | None:
+    """In a call of its own, for an exam. In an answer the writer weighs each outcome."""
     caller = models.caller
-    caller.emit(StageEvent("weigh", "running"))
-    shown = prompting.for_panel(references, studies)
-    task = caller.prompt("weigh", question=quoted("question", question))
-    schema = _CertaintyReply.json_schema()
+    task = caller.prompt(
+        "weigh", question=quoted("question", question), grade=caller.prompt("grade")
+    )
+    shown, schema = prompting.for_panel(references), _CertaintyReply.json_schema()
     prompt = Prompt(caller.prompt("reader"), task, tuple(shown.values()), schema, _REPLY_TOKENS)
     try:
-        _, reply = await models.complete(prompt, partial(_read, question, references), slot="weigh")
+        read = partial(_CertaintyReply.found_in, key="level")
+        return (await models.complete(prompt, read, slot="weigh"))[1].value.level
     except CallError as error:
-        caller.emit(StageEvent("weigh", "error"))
         caller.note(say("The certainty was not judged. {error}", error=error))
         return None
-    caller.emit(StageEvent("weigh", "ok", detail=say(reply.value.level)))
-    seen = list(shown)[: reply.passages_read]
-    reasons = [*reply.value.reasons, _count([each for each in studies if each.reference in seen])]
-    if unseen := len(shown) - len(seen):
-        reasons.append(say("{n} more did not fit the model's context.", n=unseen))
-    return Certainty(level=reply.value.level, reasons=reasons)
 
 
-def _read(question: str, references: Sequence[Reference], reply: str) -> Certainty:
-    said = _CertaintyReply.found_in(reply, "level")
-    given = said.reasons[:_MOST_REASONS]
+def certainty_from(
+    level: Level, said: Sequence[str], question: str, references: Sequence[Reference]
+) -> Certainty:
+    given = said[:_MOST_REASONS]
     reasons = list(_verifiable(given, question, references))
     if dropped := len(given) - len(reasons):
         reasons.append(
             say("Reasons left out, as the sources do not bear them out: {n}.", n=dropped)
         )
-    return Certainty(level=said.level, reasons=reasons)
+    return Certainty(level=level, reasons=reasons)
 
 
 def _verifiable(
@@ -88,16 +80,6 @@ def _verifiable(
             source = [question, counts, *(text for n in cited or texts for text in texts[n])]
             if not missing_from(source, reason):
                 yield reason
-
-
-def _count(studies: Sequence[Study]) -> str:
-    bears = Counter(study.bears for study in studies)
-    return say(
-        "Sources weighed: {n} ({direct} direct, {indirect} indirect).",
-        n=len(studies),
-        direct=bears["direct"],
-        indirect=bears["indirect"],
-    )
 
 
 async def verdict(
@@ -150,8 +132,9 @@ class _VerdictBrief:
         if self.may_be_open:
             task, votes = f"{task}\n{caller.prompt('verdict_open')}", [*votes, _OPEN]
         schema = _VoteReply.json_schema(vote=votes)
-        shown = prompting.for_panel(self.evidence.usable(), self.evidence.studies)
-        return Prompt(system_prompt(caller, member), task, tuple(shown.values()), schema)
+        evidence = self.evidence
+        shown = (evidence.shown(r, r.number, self.question.text) for r in evidence.best_first())
+        return Prompt(system_prompt(caller, member), task, tuple(shown), schema)
 
     def read(self, reply: str) -> Reading:
         said = _VoteReply.model_validate(json_object(reply, *ANSWER_KEYS) or {})

@@ -1,29 +1,33 @@
-"""Write: a model's answer, from the references that it is given and nothing else."""
+"""Write: a model's answer and its outcomes, from the references that it is given and nothing else."""
 
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from itertools import dropwhile
 from typing import Annotated
 
 from pydantic import Field
 
+from medmagi.answer.effects import are_too_wide
+from medmagi.answer.outcomes import Row, as_one_sentence, bound_on, outcome_of
 from medmagi.answer.plan import Planned
+from medmagi.answer.references import Evidence
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
-from medmagi.evidence.prompting import labels_from, passage
-from medmagi.models import Caller, Failover, Prompt
-from medmagi.models.replies import Citations, Listed, ReplyForm, Text, Unreadable, asked_for
+from medmagi.models import Caller, Failover, Prompt, json_object
+from medmagi.models.replies import Citations, Listed, ReplyForm, Text, Unreadable, asked_for, object_schema
 from medmagi.panel import Question, tally
 from medmagi.panel.answer_parser import read_value
-from medmagi.results import COMBINED, Decision, Reference, Sentence, Study
+from medmagi.results import COMBINED, Answer, Certainty, Decision, Outcome, Reference, Sentence, StudyResult
 from medmagi.text.citations import cited_sentences
 
-_REPLY_TOKENS = 200
+_REPLY_TOKENS, _TOKENS_A_ROW, _TOKENS_OF_A_FORM = 200, 120, 300
+_FEWEST_ROWS, _MOST_ROWS = 3, 28
 _YES_OR_NO = Question("", "yes_no_maybe")
 _CONCLUSION = re.compile(
     r"[*_]{0,2}(?:(?:final |short )?answer|答え|回答|結論)"
@@ -53,6 +57,14 @@ class Draft:
     notes: tuple[str, ...] = ()
     writer: str | None = None
     error: str | None = None
+    certainty: Certainty | None = None
+    outcomes: Sequence[Outcome] = ()
+    bounds: Mapping[str, str] = field(default_factory=dict)
+    """By a sentence's text, how sure it may be."""
+
+    @property
+    def claims(self) -> list[Sentence]:
+        return [*self.sentences, *(each.finding for each in self.outcomes)]
 
     @property
     def has_a_bottom_line(self) -> bool:
@@ -62,7 +74,8 @@ class Draft:
         """Without what failed. A conclusion falls with the bottom line that it sums up."""
         conclusion = self.conclusion if self.has_a_bottom_line else None
         sentences = [each for each in self.sentences if not each.failed]
-        return replace(self, sentences=sentences, conclusion=conclusion)
+        outcomes = [each for each in self.outcomes if not each.finding.failed]
+        return replace(self, sentences=sentences, conclusion=conclusion, outcomes=outcomes)
 
     def disagrees_with(self, decision: Decision | None) -> bool:
         verdict = decision and decision.answer
@@ -78,73 +91,142 @@ class _CitedReply(ReplyForm):
     sentences: Annotated[Listed[_CitedSentence], asked_for(fewest=1, most=3)]
 
 
+class _Weighed(ReplyForm):
+    """The outcomes come first, so that the answer follows from their certainty."""
+
+    outcomes: Listed[Row] = Field([])
+    answer: Text
+
+
 @dataclass(frozen=True)
 class AnswerWriter:
     models: Failover
     planned: Planned
-    studies: Sequence[Study]
+    evidence: Evidence
     summaries: Mapping[int, str]
+    earlier: Answer | None = None
+    """The answer to put in another form."""
 
-    async def write(
-        self, source: str, references: Sequence[Reference], decided: Decision | None = None
-    ) -> Draft:
-        """A source's section, or for COMBINED the one answer.
+    async def write(self, source: str, decided: Decision | None = None) -> Draft:
+        """A source's section, or for COMBINED the one answer with its outcomes.
 
         `decided` is a verdict that an earlier draft went against.
         """
-        caller, labels = self.models.caller, labels_from(self.studies)
+        caller = self.models.caller
+        references = self.evidence.best_first(None if source == COMBINED else source)
         caller.emit(StageEvent("write", "running", source))
-        # The writer counts from 1, whatever numbers its items have in the whole answer.
-        passages = tuple(
-            passage(each, n, self.summaries.get(each.number), labels.get(each.number, ""))
-            for n, each in enumerate(references, 1)
-        )
-        prompt = Prompt(
-            caller.prompt("writer"),
-            self._task(source, decided),
-            passages,
-            reply_tokens=_REPLY_TOKENS,
-        )
+        prompt = self._prompt(source, references, decided)
         try:
             writer, reply = await self.models.complete(prompt, _read, slot="write", insist=True)
         except CallError as error:
             caller.emit(StageEvent("write", "error", source))
             failure = say("Evidence was found, but the writer failed. {error}", error=error)
             return Draft([], source=source, error=failure, writer=self.models.standing[-1])
-        if _is_mostly_uncited(reply.value):
+        (said, rows), read = reply.value, references[: reply.passages_read]
+        if _is_mostly_uncited(said):
             with suppress(CallError):
-                reply = await caller.complete(
-                    writer, self._citing(prompt), _read_cited, slot="write"
-                )
-        caller.emit(StageEvent("write", "ok" if reply.value.sentences else "empty", source))
-        read, unread = references[: reply.passages_read], references[reply.passages_read :]
-        left_out = "; ".join(each.title or each.id for each in unread)
+                citing = self._citing(replace(prompt, passages=prompt.passages[: len(read)]))
+                said = (await caller.complete(writer, citing, _read_cited, slot="write")).value
+        caller.emit(StageEvent("write", "ok" if said.sentences else "empty", source))
+        left_out = "; ".join(each.title or each.id for each in references[len(read) :])
         note = say("Left out, to fit the writer's context: {references}", references=left_out)
-        return Draft(
-            [with_real_numbers(sentence, read) for sentence in reply.value.sentences],
-            None if self.planned.closed is False else reply.value.conclusion,
+        draft = Draft(
+            [with_real_numbers(sentence, read) for sentence in said.sentences],
+            None if self.planned.closed is False else said.conclusion,
             source,
             references,
-            (note,) if unread else (),
+            (note,) if left_out else (),
             writer,
         )
+        return self._weighed(draft, rows, read) if draft.sentences and rows else draft
 
-    def _task(self, source: str, decided: Decision | None) -> str:
-        prompt = self.models.caller.prompt
-        task = prompt(
-            "write_combined" if source == COMBINED else "write",
-            question=quoted("question", self.planned.question),
-            conclusion="" if self.planned.closed is False else prompt("write_conclusion"),
+    def _weighed(self, draft: Draft, rows: Sequence[Row], read: Sequence[Reference]) -> Draft:
+        """The first row is the one that the bottom line rests on."""
+        results, outcomes, bounds = self._results(read), [], {}
+        for place, row in enumerate(rows[:_MOST_ROWS]):
+            certainty, outcome = row.certainty_in(read, self.planned.question), None
+            if finding := as_one_sentence(row.finding):
+                finding = with_real_numbers(finding, read)
+                outcome = outcome_of(row, finding, certainty, results, self.evidence)
+            bounded = [outcome.finding] if outcome else []
+            outcomes += [outcome] if outcome else []
+            if place == 0:
+                is_open = outcome.shows == "uncertain" if outcome else row.certainty == "very low"
+                conclusion = "maybe" if is_open and draft.conclusion else draft.conclusion
+                draft = replace(draft, certainty=certainty, conclusion=conclusion)
+                bounded.append(draft.sentences[0])
+            if bound := bound_on(certainty, outcome):
+                bounds |= {each.text: bound for each in bounded}
+        return replace(draft, outcomes=outcomes, bounds=bounds)
+
+    def _results(self, references: Sequence[Reference]) -> dict[int, StudyResult]:
+        """By the numbers that the writer knows them by."""
+        by_reference = {study.reference: study.results for study in self.evidence.studies}
+        results = (r for each in references for r in by_reference.get(each.number, ()))
+        return dict(enumerate(results, 1))
+
+    def _prompt(
+        self, source: str, references: Sequence[Reference], decided: Decision | None
+    ) -> Prompt:
+        caller, question = self.models.caller, self.planned.question
+        weighs = source == COMBINED and not caller.settings.quick
+        results = self._results(references) if weighs else {}
+        # The writer counts from 1, whatever numbers its items have in the whole answer.
+        passages = tuple(
+            self.evidence.shown(each, n, question, self.summaries.get(each.number))
+            + _listed({k: r for k, r in results.items() if r.reference == each.number})
+            for n, each in enumerate(references, 1)
         )
-        return f"{task}\n\n{prompt('write_verdict', **_verdict(decided))}" if decided else task
+        task = caller.prompt(
+            "write_combined" if source == COMBINED else "write",
+            question=self.planned.in_full(),
+            conclusion="" if self.planned.closed is False else caller.prompt("write_conclusion"),
+        )
+        tasks = [task, self._setting()]
+        tasks += [caller.prompt("write_verdict", **_verdict(decided))] if decided else []
+        plan, points = self.planned.plan, len(self.planned.points)
+        length = _REPLY_TOKENS + _TOKENS_OF_A_FORM * bool(plan and plan.form)
+        if not weighs:
+            return Prompt(caller.prompt("writer"), "\n\n".join(tasks), passages, None, length)
+        tasks.append(caller.prompt("outcomes", grade=caller.prompt("grade")))
+        most = min(_MOST_ROWS, max(_FEWEST_ROWS, points * (points + 1) // 2))
+        rows = {"type": "array", "items": Row.form(), "minItems": 1, "maxItems": most}
+        schema = object_schema(outcomes=rows, answer={"type": "string"})
+        length += _TOKENS_A_ROW * max(2, points)
+        return Prompt(caller.prompt("writer"), "\n\n".join(tasks), passages, schema, length)
+
+    def _setting(self) -> str:
+        """What the writer could not know from the sources."""
+        prompt, plan = self.models.caller.prompt, self.planned.plan
+        no_label = [drug for report in self.evidence.reports for drug in report.not_found]
+        facts = [f"Today is {date.today()}."]
+        if self.evidence.left_out:
+            facts.append(f"{self.evidence.left_out} more sources bear on it, and are not shown.")
+        if no_label:
+            facts.append(f"No label was found for: {', '.join(no_label)}.")
+        if plan and plan.assumed:
+            facts.append(f"It was assumed: {'; '.join(plan.assumed)}")
+        if earlier := self.earlier:
+            level = f" (certainty: {earlier.certainty.level})" if earlier.certainty else ""
+            facts.append(f"They were told{level}: {' '.join(s.text for s in earlier.summary)}")
+        form = [prompt("write_form", form=quoted("question", plan.form))] if plan and plan.form else []
+        return "\n\n".join([quoted("question", "\n".join(facts)), *form])
 
     def _citing(self, prompt: Prompt) -> Prompt:
         """A small model seldom cites in prose. This simpler task has a form that must."""
         question = quoted("question", self.planned.question)
         schema = _CitedReply.json_schema(source=range(1, len(prompt.passages) + 1))
-        return replace(
-            prompt, task=self.models.caller.prompt("write_cited", question=question), schema=schema
-        )
+        task = self.models.caller.prompt("write_cited", question=question)
+        return replace(prompt, task=task, schema=schema, reply_tokens=_REPLY_TOKENS)
+
+
+def _listed(results: Mapping[int, StudyResult]) -> str:
+    lines = (
+        f"Result {n}: {', '.join(filter(None, [each.outcome, each.time]))}"
+        + " (wide interval)" * are_too_wide([each])
+        for n, each in results.items()
+    )
+    return "\n" + quoted("source", "\n".join(lines)) if results else ""
 
 
 def _is_mostly_uncited(draft: Draft) -> bool:
@@ -170,7 +252,15 @@ def _verdict(decided: Decision) -> dict[str, str]:
     return {"verdict": verdict, "opinions": quoted("opinion", "\n".join(said))}
 
 
-def _read(reply: str) -> Draft:
+def _read(reply: str) -> tuple[Draft, list[Row]]:
+    """A reply in plain prose is an answer too, with no outcomes."""
+    if json_object(reply, "outcomes", "answer") is None:
+        return _read_prose(reply), []
+    said = _Weighed.found_in(reply, "answer")
+    return _read_prose(said.answer), said.outcomes
+
+
+def _read_prose(reply: str) -> Draft:
     # "No evidence shows that it works [1]" is a finding, not the signal.
     if re.search(r"NO_EVIDENCE|^\W*NO EVIDENCE\W*$", reply) and not re.search(r"\[\d", reply):
         return Draft([])
@@ -208,21 +298,19 @@ def with_real_numbers(sentence: Sentence, read: Sequence[Reference]) -> Sentence
     return Sentence(text=sentence.text, citations=real, support="unsupported", reason=reason)
 
 
-async def summarise(
-    caller: Caller, model: str | None, references: Sequence[Reference]
-) -> dict[int, str]:
+async def summarise(caller: Caller, model: str | None, texts: Mapping[int, str]) -> dict[int, str]:
     """Long items in short, by number, for the writer. Checks go back to the source's own text."""
-    long = [reference for reference in references if len(reference.text) > _LONG_CHARS]
+    long = {number: text for number, text in texts.items() if len(text) > _LONG_CHARS}
     if model is None or not long:
         return {}
     caller.emit(StageEvent("summarise", "running"))
-    texts = await asyncio.gather(*(_summary(caller, model, reference) for reference in long))
-    caller.emit(StageEvent("summarise", "ok" if any(texts) else "error"))
-    return {reference.number: text for reference, text in zip(long, texts, strict=True) if text}
+    short = await asyncio.gather(*(_summary(caller, model, text) for text in long.values()))
+    caller.emit(StageEvent("summarise", "ok" if any(short) else "error"))
+    return {number: text for number, text in zip(long, short, strict=True) if text}
 
 
-async def _summary(caller: Caller, model: str, reference: Reference) -> str | None:
-    task = reference.text
+async def _summary(caller: Caller, model: str, text: str) -> str | None:
+    task = text
     if not caller.models.model(model, must_chat=False).only_summarises:
         task = caller.prompt("summarise", source=quoted("source", task))
     try:

@@ -118,7 +118,7 @@ class CheckBrief:
         return Prompt(
             system_prompt(caller, member),
             task,
-            tuple(passage(part.reference, part.reference.number, part.text) for part in parts),
+            tuple(passage(p.reference, p.reference.number, p.text, p.remark) for p in parts),
             numbered_schema("claim", list(shown), _Judgement.json_schema()),
             _TOKENS_AN_ENTRY * len(shown),
             needs_all=True,
@@ -152,6 +152,7 @@ class CheckBrief:
 def _shown(number: int, claim: Claim) -> str:
     cited = "".join(f"[{n}]" for n in dict.fromkeys(p.reference.number for p in claim.parts))
     doubts = [say("Doubt: {doubt}", doubt=doubt.text) for doubt in claim.doubts]
+    doubts += [say("Bound: {bound}", bound=claim.bound)] if claim.bound else []
     return quoted("claim", "\n".join([f"claim_{number}: {claim.sentence.text} {cited}", *doubts]))
 
 

@@ -1,7 +1,7 @@
 """The checker: code's vetoes and doubts first, and then the seats on every sentence left."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -15,7 +15,7 @@ from medmagi.checking.claims import (
     with_its_edition,
     wrong_doses,
 )
-from medmagi.checking.quotes import Cited
+from medmagi.checking.quotes import Cited, Noted
 from medmagi.core.language import joined, say
 from medmagi.models import Caller
 from medmagi.panel import Member, Rules, deliberate, tally
@@ -46,6 +46,10 @@ class Checker:
     rules: Rules
     question: str = ""
     is_an_answer: bool = False
+    noted: Mapping[int, Noted] = field(default_factory=dict)
+    """By reference, where a model has read them."""
+    bounds: dict[str, str] = field(default_factory=dict)
+    """By a sentence's text, how sure it may be."""
     unreliable: set[str] = field(default_factory=set)
     """The models that have misjudged a control."""
 
@@ -78,13 +82,16 @@ class Checker:
         ]
 
     def _claims(self, text: Text) -> tuple[Cited, list[Claim]]:
-        cited = Cited(text[1])
+        cited = Cited(text[1], self.noted)
         claims = claims_of(text[0], cited, self.question)
         if cited.was_excerpted:
             self.caller.note(
                 say("The sources are long, so each sentence was held to the parts most like it.")
             )
-        return cited, [replace(claim, needs_a_judge=self.is_an_answer) for claim in claims]
+        return cited, [
+            replace(each, needs_a_judge=self.is_an_answer, bound=self.bounds.get(each.sentence.text))
+            for each in claims
+        ]
 
     async def _judge(self, claims: list[Claim], writer: str | None) -> Checked:
         """In as many calls as it takes for every seat to see the sources of each claim."""
@@ -145,12 +152,14 @@ class Checker:
             )
         ballots = rounds[0]
         failures = [
-            say("{seat} could not check the sentences. {error}", seat=b.seat, error=b.error)
+            b.error
+            if b.failure == "stopped"
+            else say("{seat} could not check the sentences. {error}", seat=b.seat, error=b.error)
             for b in ballots
             if b.error
         ]
         if not tally.has_quorum(ballots):
-            return joined(*failures, between=" ")
+            return joined(*dict.fromkeys(failures), between=" ")
         for failure in failures:
             self.caller.note(failure)
         return None

@@ -40,6 +40,8 @@ class Claim:
     doubts: Sequence[Doubt] = ()
     needs_a_judge: bool = False
     """Whether even a true copy does: in an answer, it may be of a passage about someone else."""
+    bound: str | None = None
+    """How sure it may be, where the weighing of the evidence limits that."""
 
     def unjudged(self) -> Sentence:
         """Its mark when no seat has judged it."""
@@ -212,8 +214,9 @@ class _Source:
 
     @cached_property
     def figures(self) -> list[Sequence[Quantity]]:
-        """Of each sentence, and then of the titles, years and headings."""
+        """Of each sentence, and then of the titles, years, remarks and headings."""
         titles = [f"{part.reference.title} ({part.reference.year or ''})" for part in self.parts]
+        titles += [part.remark for part in self.parts if part.remark]
         trails = (part.whole.outline.over(span.start) for part, span in self.places)
         headings = dict.fromkeys([*titles, *(each.text for trail in trails for each in trail)])
         return [figures_in(text) for text in [*self._texts, *headings]]

@@ -4,10 +4,10 @@ import math
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from medmagi.models import estimate_tokens
 from medmagi.results import Passage, Reference
@@ -28,16 +28,20 @@ _NO_BREAK = re.compile(
     r"(?<=[\d０-９])．(?=[\d０-９])|>(?=[ \t]+\d)|(?<=g)\.(?=/| [Pp]er (?:k|sq|m\b|m2|day|dose))"
 )
 _LEFT_OUT = re.compile(r"\[?(?:\.\.\.|…)\]?|\n|[:›] ")
+_GAP = "\n\n[…]\n\n"
 _LAYOUT = dict.fromkeys(map(ord, "|│#*_`\"'-•・「」【】"))
 _FULL_STOPS = tuple(".!。！．|")
 # A few words prove nothing: "reduces stroke" is also in "no evidence that it reduces stroke".
 _FEWEST_TOKENS = 7
 _LONGEST_HEADING = 120
-_LONGEST_CACHED = 20_000
+_LONGEST_ABSTRACT, _LONGEST_PAPER = 20_000, 200_000
 
 # An abstract is one part.
 _PART_CHARS = 4000
 _PARTS_READ = 8
+SHOWN_WHOLE = 6000
+"""Of a longer text, the steps after the reader see what it quoted."""
+_LONGEST_NEIGHBOUR = 600
 
 
 def split(text: str) -> list[Span]:
@@ -158,11 +162,13 @@ class SourceText:
 
 
 def source_text(text: str) -> SourceText:
-    """Abstracts come round again and are kept. A book would stay in a server's memory."""
-    return _kept(text) if len(text) <= _LONGEST_CACHED else SourceText(text)
+    """Abstracts and papers come round again, and are kept. A book would stay in memory."""
+    if len(text) > _LONGEST_PAPER:
+        return SourceText(text)
+    return _abstracts(text) if len(text) <= _LONGEST_ABSTRACT else _papers(text)
 
 
-_kept = lru_cache(maxsize=256)(SourceText)
+_abstracts, _papers = lru_cache(maxsize=256)(SourceText), lru_cache(maxsize=16)(SourceText)
 
 
 def passage_of(reference: Reference, start: int, end: int) -> Passage:
@@ -209,14 +215,28 @@ class Part:
     text: str
     """Under its headings, and with the sentence on either side."""
     whole: SourceText
+    remark: str = ""
 
     def holds(self, passage: Passage) -> bool:
         is_inside = self.spans[0].start <= passage.start < self.spans[-1].end
         return passage.reference == self.reference.number and is_inside
 
 
+@dataclass(frozen=True)
+class Noted:
+    """What the reading of a reference leaves to the steps after it."""
+
+    passages: Sequence[Passage] = ()
+    """Of a long text, all that they are shown, with headings and neighbours."""
+    remark: str = ""
+    """How much was read, what it lacks, and what code worked out from it."""
+
+
 class Cited:
-    def __init__(self, references: Sequence[Reference]) -> None:
+    def __init__(
+        self, references: Sequence[Reference], noted: Mapping[int, Noted] | None = None
+    ) -> None:
+        self._noted = {r.number: (noted or {}).get(r.number, Noted()) for r in references}
         self.references = {reference.number: reference for reference in references}
         self.texts = {r.number: source_text(r.text) for r in references}
         self.was_excerpted = False
@@ -234,6 +254,14 @@ class Cited:
         source = self.texts[number]
         return " › ".join(source.headings_over(source.spans[source.place_at(offset)])) or None
 
+    def shown(self, number: int, question: str) -> str:
+        """The text of a reference that those who write and vote are given."""
+        text = self.references[number].text
+        if not self._noted[number].passages and len(text) <= _PARTS_READ * _PART_CHARS:
+            return text
+        parts = sorted(self.parts_for(question, [number], None), key=lambda p: p.spans[0].start)
+        return _GAP.join(part.text for part in parts)
+
     def parts_for(self, text: str, numbers: Sequence[int], copied: Passage | None) -> list[Part]:
         """The cited text or, where that is long, the parts that share most with the sentence."""
         parts = [part for number in numbers for part in self._parts[number]]
@@ -248,7 +276,12 @@ class Cited:
 
     @cached_property
     def _parts(self) -> dict[int, list[Part]]:
-        return {n: list(_cut(self.references[n], text)) for n, text in self.texts.items()}
+        def of(number: int, noted: Noted) -> list[Part]:
+            reference, text = self.references[number], self.texts[number]
+            parts = _around(reference, text, noted.passages) or _cut(reference, text)
+            return [replace(part, remark=noted.remark) for part in parts]
+
+        return {number: of(number, noted) for number, noted in self._noted.items()}
 
     @cached_property
     def _holders(self) -> dict[str, list[Part]]:
@@ -266,8 +299,32 @@ def _cut(reference: Reference, whole: SourceText) -> Iterator[Part]:
     for place in range(1, len(spans) + 1):
         if place == len(spans) or spans[place].end - spans[first].start > most:
             before, after = spans[max(0, first - 1)], spans[min(place, len(spans) - 1)]
-            start = before.start if first else 0
-            trail = [*map(str, whole.outline.over(start)), *whole.headings_over(before)[-1:]]
-            text = "\n\n".join([*(trail if first else ()), reference.text[start : after.end]])
+            text = _under_headings(whole, before, after) if first else whole.text[: after.end]
             yield Part(reference, spans[first:place], text, whole)
             first = place
+
+
+def _around(reference: Reference, whole: SourceText, quoted: Sequence[Passage]) -> list[Part]:
+    """These passages with their neighbours, and over a row its table's caption."""
+    spans, places = whole.spans, set[int]()
+    for passage in quoted:
+        first, last = whole.place_at(passage.start), whole.place_at(passage.end - 1)
+        top = next((n for n in range(first, -1, -1) if not spans[n].columns), -1)
+        beside = (n for n in (top, first - 1, last + 1) if 0 <= n < len(spans))
+        places.update(n for n in beside if len(spans[n].text) <= _LONGEST_NEIGHBOUR)
+        places.update(range(first, last + 1))
+    parts: list[Part] = []
+    for _, run in groupby(enumerate(sorted(places)), lambda pair: pair[1] - pair[0]):
+        own = [spans[place] for _, place in run]
+        text = _under_headings(whole, own[0], own[-1])
+        if parts and len(parts[-1].text) + len(text) <= _PART_CHARS:
+            earlier = parts.pop()
+            own, text = [*earlier.spans, *own], f"{earlier.text}{_GAP}{text}"
+        parts.append(Part(reference, own, text, whole))
+    return parts
+
+
+def _under_headings(whole: SourceText, first: Span, last: Span) -> str:
+    trail = whole.outline.over(first.start)
+    lead = [each for each in whole.headings_over(first)[-1:] if each not in (h.text for h in trail)]
+    return "\n\n".join([*map(str, trail), *lead, whole.text[first.start : last.end]])

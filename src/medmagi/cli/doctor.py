@@ -8,7 +8,8 @@ from itertools import starmap
 from typing import TypeVar
 
 from medmagi.answer import doctor_trial
-from medmagi.answer.read import ABSTRACT, seconds_to_answer
+from medmagi.answer.roles import ABSTRACT, seconds_to_answer
+from medmagi.answer.skim import FIRST_FEW
 from medmagi.cli import running
 from medmagi.cli.options import BASIC, EVIDENCE, MODELS, RUN, Invocation, with_options
 from medmagi.core.language import current_language, say, speaking
@@ -23,7 +24,6 @@ from medmagi.report.lines import one_line
 
 T = TypeVar("T")
 
-_USUAL_HITS = 20
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ async def _findings_on(job: Job, spec: str) -> list[Finding]:
         fault = await fault_in(replace(job.caller, through=calls), spec)
         detail = (calls.failure or fault) if fault else say("passed one small case.")
         findings.append(Finding(f"{spec}, {step}", not fault, detail))
-    if seconds := seconds_to_answer(job.caller, spec, [ABSTRACT] * _USUAL_HITS):
-        pace = say("about {time} for an `ask` that reads 20 abstracts.", time=duration(seconds))
+    if seconds := seconds_to_answer(job.caller, spec, [ABSTRACT] * FIRST_FEW):
+        pace = say("about {time} for an `ask` that reads six abstracts.", time=duration(seconds))
         findings.append(Finding(f"{spec}, {say('time')}", True, pace))
     return findings
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from medmagi.core.prompts import quoted
 from medmagi.evidence.boolean import in_turn
-from medmagi.results import Document, Reference, Study
+from medmagi.results import Document, Reference
 
 D = TypeVar("D", bound=Document)
 
@@ -21,7 +21,6 @@ _EXPLAINED: dict[str | None, str] = {
     "preprint": "preprint, not peer reviewed",
     "trial registration": "trial registration: a plan, not a result",
 }
-_INDIRECT = "bears on the question only indirectly"
 
 
 def passage(document: Document, number: int, text: str | None = None, label: str = "") -> str:
@@ -39,11 +38,6 @@ def passage(document: Document, number: int, text: str | None = None, label: str
     return quoted("source", f"{heading}\n{text or document.text}")
 
 
-def labels_from(studies: Sequence[Study]) -> dict[int, str]:
-    """All that a model sees of another's reading. The rest it must get from the source itself."""
-    return {study.reference: _INDIRECT for study in studies if study.bears == "indirect"}
-
-
 def by_rank(documents: Sequence[D]) -> list[D]:
     """The sources in turn, so that a small context loses none of them whole."""
     by_source: dict[str, list[D]] = {}
@@ -52,12 +46,6 @@ def by_rank(documents: Sequence[D]) -> list[D]:
     return in_turn(by_source.values(), id)
 
 
-def ranked(references: Sequence[Reference], studies: Sequence[Study]) -> list[Reference]:
-    labels = labels_from(studies)
-    return sorted(by_rank(references), key=lambda each: each.number in labels)
-
-
-def for_panel(references: Sequence[Reference], studies: Sequence[Study] = ()) -> dict[int, str]:
+def for_panel(references: Sequence[Reference]) -> dict[int, str]:
     """By number, best first."""
-    labels, best_first = labels_from(studies), ranked(references, studies)
-    return {r.number: passage(r, r.number, label=labels.get(r.number, "")) for r in best_first}
+    return {each.number: passage(each, each.number) for each in by_rank(references)}

@@ -73,6 +73,14 @@ def renumbered(sentence: Sentence, numbers: Mapping[int, int]) -> Sentence:
     return sentence.model_copy(update=update)
 
 
+def with_numbers(text: str, numbers: Mapping[int, int]) -> str:
+    """With each marker renumbered. One that `numbers` lacks becomes [0], which cites nothing."""
+    pieces = _split_at_markers(text)
+    for place in range(1, len(pieces), 2):
+        pieces[place] = " " + "".join(f"[{numbers.get(n, 0)}]" for n in _numbers(pieces[place]))
+    return "".join(pieces)
+
+
 def without_links(text: str) -> str:
     """A link's label is part of the sentence, unless all that it does is name a source."""
     text = re.sub(_LINKS_IN_BRACKETS, "", text)

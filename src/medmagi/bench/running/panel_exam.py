@@ -114,7 +114,7 @@ class PanelExam(Exam):
             from medmagi.answer.weigh import weigh
 
             judge = Failover(part.caller, [member.model for member in self._members])
-            certainty = await weigh(judge, problem.text, evidence.references, ())
+            certainty = await weigh(judge, problem.text, evidence.references)
             part.stop.check()
         search_cost = total_cost(tracker.costs.values())
         brief = DebateBrief(problem.question, evidence.passages, self._first_prompt)
@@ -127,7 +127,7 @@ class PanelExam(Exam):
                 for number, ballots in enumerate(rounds, 1)
             ],
             evidence=evidence.titles,
-            certainty=certainty and certainty.level,
+            certainty=certainty,
             sources_failed=list(evidence.sources_failed),
             search_cost=search_cost,
         )

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from medmagi.answer.draft import Draft, with_real_numbers
 from medmagi.answer.effects import miscalculated
 from medmagi.answer.references import Evidence
-from medmagi.answer.write import Draft, with_real_numbers
 from medmagi.checking.checker import Checked, Checker
 from medmagi.checking.claims import judged
 from medmagi.core.language import say
@@ -16,7 +16,7 @@ from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
 from medmagi.models import Prompt
-from medmagi.results import Reference, Sentence
+from medmagi.results import Sentence
 from medmagi.text.citations import cited_sentences
 from medmagi.text.sentences import comparable
 
@@ -46,7 +46,9 @@ def _recalculated(
 
     def checked(sentence: Sentence) -> Sentence:
         cited = [each for each in evidence.usable() if each.number in sentence.citations]
-        results = [r for s in evidence.studies for r in s.results if s.reference in sentence.citations]
+        results = [
+            r for s in evidence.studies for r in s.results if s.reference in sentence.citations
+        ]
         printed = [evidence.text_of(each, checker.question) for each in cited]
         why = cited and miscalculated(sentence.text, results, printed, checker.question)
         return judged(sentence, "unsupported", why) if why and not sentence.failed else sentence

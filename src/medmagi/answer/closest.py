@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from medmagi.answer import excerpts
+from medmagi.answer.draft import Draft
 from medmagi.answer.references import Evidence, chosen
 from medmagi.answer.result import Texts, only_cited
 from medmagi.answer.search import Searcher
-from medmagi.answer.write import Draft
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.events import StageEvent

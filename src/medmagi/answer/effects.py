@@ -42,8 +42,9 @@ def _risk(result: StudyResult, place: int) -> float | None:
     arm, per = result.arms[place], next(signed_figures(result.per or ""), None)
     if _is_counted(result):
         return arm.events / arm.people if arm.events is not None and arm.people else None
-    is_usable = per and arm.rate is not None and not _OTHER_TIME.search(result.per or "")
-    return arm.rate / per if is_usable and per and arm.rate is not None and arm.rate <= per else None
+    if arm.rate is None or not per or _OTHER_TIME.search(result.per or ""):
+        return None
+    return arm.rate / per if 0 <= arm.rate <= per else None
 
 
 def _is_counted(result: StudyResult) -> bool:

@@ -46,7 +46,9 @@ class Gatherer:
         if evidence.usable() or is_reader_down or is_over:
             return replace(evidence, since=since)
         if since:
-            caller.note(say("Nothing from {year} on bears, so older work was searched.", year=since))
+            caller.note(
+                say("Nothing from {year} on bears, so older work was searched.", year=since)
+            )
         if again := query if since else await plan_again(self.planner, self.planned):
             found = found.joined(await self._search(self.searcher, again))
         return chosen(await self._read(found, is_last_try=True), query, caller.settings)
@@ -101,7 +103,9 @@ class Gatherer:
         studies = await self.reader.read(documents)
         for place, document, study in zip(places, documents, studies, strict=True):
             # Nothing but the reader's word makes evidence of a hit that has none of the key terms.
-            is_believed = not self.reader.unreliable or _has_a_key_term(document, self.planned.query)
+            is_believed = not self.reader.unreliable or _has_a_key_term(
+                document, self.planned.query
+            )
             kept = study if is_believed else None
             read[place] = replace(hits[place], document=document, study=kept, is_unread=not kept)
         return read

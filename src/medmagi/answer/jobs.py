@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from medmagi.answer.check import check
+from medmagi.answer.draft import Draft
 from medmagi.answer.gather import Gatherer
 from medmagi.answer.plan import plan
 from medmagi.answer.read import Reader
@@ -14,7 +15,7 @@ from medmagi.answer.result import Texts, build_answer, only_cited
 from medmagi.answer.roles import Roles, Seats, expected_calls, has_sections, in_words
 from medmagi.answer.search import Searcher, SearchResults
 from medmagi.answer.weigh import verdict
-from medmagi.answer.write import AnswerWriter, Draft, summarise
+from medmagi.answer.write import AnswerWriter, summarise
 from medmagi.checking.checker import Checker, with_doses_marked
 from medmagi.core.language import say
 from medmagi.core.limits import checked_text

@@ -46,7 +46,9 @@ class Reader:
         groups = [short[n : n + DOCUMENTS_A_CALL] for n in range(0, len(short), DOCUMENTS_A_CALL)]
         groups += [[n] for n in range(len(documents)) if n not in short]
         read = await asyncio.gather(*(self._read([documents[n] for n in g]) for g in groups))
-        by_place = {n: s for g, own in zip(groups, read, strict=True) for n, s in zip(g, own, strict=True)}
+        by_place = {
+            n: s for g, own in zip(groups, read, strict=True) for n, s in zip(g, own, strict=True)
+        }
         return [by_place[place] for place in range(len(documents))]
 
     async def _read(self, documents: Sequence[Document]) -> list[Study | None]:
@@ -60,7 +62,9 @@ class Reader:
                 self.models.caller.note(say("Some hits could not be read. {error}", error=error))
                 return [None] * len(documents)
             middle = len(documents) // 2
-            halves = await asyncio.gather(*map(self._read, [documents[:middle], documents[middle:]]))
+            halves = await asyncio.gather(
+                *map(self._read, [documents[:middle], documents[middle:]])
+            )
             return [*halves[0], *halves[1]]
 
         async def study(number: int, document: Document) -> Study | None:

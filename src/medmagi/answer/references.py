@@ -14,7 +14,16 @@ from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.evidence.prompting import by_rank, passage
 from medmagi.evidence.source import Query
-from medmagi.results import COMBINED, Answer, Bearing, Document, Reference, Related, SourceReport, Study
+from medmagi.results import (
+    COMBINED,
+    Answer,
+    Bearing,
+    Document,
+    Reference,
+    Related,
+    SourceReport,
+    Study,
+)
 from medmagi.text.relevance import Coverage
 
 _HOW_MUCH: dict[str | None, str] = {
@@ -40,7 +49,14 @@ class Evidence:
     def behind(cls, answer: Answer) -> "Evidence":
         searched = (each for each in answer.sections if each.source != COMBINED)
         reports = [SourceReport.model_validate(dict(each)) for each in searched]
-        return cls(answer.references, answer.studies, answer.related, reports, answer.unread, since=answer.plan and answer.plan.since)
+        return cls(
+            answer.references,
+            answer.studies,
+            answer.related,
+            reports,
+            answer.unread,
+            since=answer.plan.since if answer.plan else None,
+        )
 
     @property
     def sources(self) -> list[str]:
@@ -88,7 +104,8 @@ def _noted(reference: Reference, study: Study) -> Noted:
         "bears on the question only indirectly" * (study.bears == "indirect"),
         _HOW_MUCH.get(reference.read, ""),
         "only quotations are shown here, so they prove no omission" * is_long,
-        f"looked for, and not in what was read: {'; '.join(study.unreported)}" * bool(study.unreported),
+        f"looked for, and not in what was read: {'; '.join(study.unreported)}"
+        * bool(study.unreported),
         f"calculated from its figures, not printed: {' / '.join(worked)}" * bool(worked),
     ]
     return Noted(study.passages if is_long else (), ", ".join(filter(None, remarks)))

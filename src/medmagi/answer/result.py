@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from medmagi.answer.draft import Draft
 from medmagi.answer.plan import Planned
 from medmagi.answer.references import Evidence, as_related
 from medmagi.answer.search import numbered
-from medmagi.answer.write import Draft
 from medmagi.core.language import say
 from medmagi.evidence.prompting import by_rank
 from medmagi.evidence.source import Query
@@ -85,7 +85,9 @@ def only_cited(evidence: Evidence, texts: Texts, query: Query) -> tuple[Evidence
     def moved(draft: Draft) -> Draft:
         return replace(draft, sentences=[renumbered(each, numbers) for each in draft.sentences])
 
-    pruned = replace(evidence, references=numbered(kept), studies=[], related=rest + evidence.related)
+    pruned = replace(
+        evidence, references=numbered(kept), studies=[], related=rest + evidence.related
+    )
     return pruned, texts.with_each(moved)
 
 

@@ -101,7 +101,9 @@ class Searcher:
         """Each from the first of its sources that has all of it, or else as it is."""
         opened: dict[int, Document] = {}
         for source in self.sources:
-            own = [n for n, hit in enumerate(hits) if source.name in hit.found_in and n not in opened]
+            own = [
+                n for n, hit in enumerate(hits) if source.name in hit.found_in and n not in opened
+            ]
             if not (own and isinstance(source, Opening)):
                 continue
             try:

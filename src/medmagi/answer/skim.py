@@ -114,9 +114,13 @@ def _clipped(text: str, most: int) -> str:
 
 def _sections(text: str) -> Iterator[tuple[int, int]]:
     """From one heading to the next. A long stretch is cut between paragraphs."""
-    for start, end in pairwise(sorted({0, *(m.start() for m in _HEADING.finditer(text)), len(text)})):
+    for start, end in pairwise(
+        sorted({0, *(m.start() for m in _HEADING.finditer(text)), len(text)})
+    ):
         while end - start > _SECTION_CHARS:
-            breaks = (text.rfind(gap, start + 1000, start + _SECTION_CHARS) for gap in ("\n\n", "\n"))
+            breaks = (
+                text.rfind(gap, start + 1000, start + _SECTION_CHARS) for gap in ("\n\n", "\n")
+            )
             middle = next((each for each in breaks if each > 0), start + _SECTION_CHARS)
             yield start, middle
             start = middle

@@ -89,7 +89,9 @@ class Checker:
                 say("The sources are long, so each sentence was held to the parts most like it.")
             )
         return cited, [
-            replace(each, needs_a_judge=self.is_an_answer, bound=self.bounds.get(each.sentence.text))
+            replace(
+                each, needs_a_judge=self.is_an_answer, bound=self.bounds.get(each.sentence.text)
+            )
             for each in claims
         ]
 

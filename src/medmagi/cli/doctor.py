@@ -25,7 +25,6 @@ from medmagi.report.lines import one_line
 T = TypeVar("T")
 
 
-
 @dataclass(frozen=True)
 class Finding:
     name: str

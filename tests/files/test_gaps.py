@@ -101,6 +101,7 @@ def test_a_word_lists_labels_are_kept_where_they_have_words(tmp_path, form, labe
         (r"<tex-math>$\novelty 5$</tex-math>", "[unread: formula]"),
         (r"<alternatives><graphic/><tex-math>$\ge$</tex-math></alternatives>", "≥"),
         ("<math><mroot><mn>8</mn><mn>3</mn></mroot></math>", "[unread: formula]"),
+        ("<supplementary-material>under</supplementary-material>", "[unread: inset]"),
         ("<inline-graphic/>", "[unread: picture]"),
         ('<private-char name="le"/>', "[unread: private-char]"),
         ("<novelty>under</novelty><bold/>", "under"),
@@ -137,11 +138,25 @@ def test_a_jats_items_label_stays_with_it_and_a_pictured_table_is_named(tmp_path
         ('<embed src="not.svg">', "[unread: embed]"),
         ('<i class="at-most"></i> 2 may', "[unread: i] 2 may"),
         (r'<script type="math/tex">\ne</script>', "≠"),
+        ("must <button><span>not</span></button>", "must not"),
+        ('must <input type="button" value="not">', "must not"),
+        ('<input type="image" src="not.gif">', "[unread: button]"),
+        ("<noscript>must not</noscript>", "[unread: inset]"),
+        ("<script>document.write(verb)</script>", "[unread: inset]"),
+        ("<script>count()</script>may", "may"),
+        ('<img aria-hidden="true" src="le.gif"> 2 may', "[unread: picture] 2 may"),
     ],
 )
 def test_html(tmp_path, markup, read):
     (tmp_path / "a.html").write_text(f"<p>Orvane {markup} be given.</p>", "utf-8")
     assert text_of(tmp_path / "a.html") == f"Orvane {read} be given."
+
+
+def test_a_button_is_read_as_a_heading_or_a_cell_and_not_between_sentences(tmp_path):
+    page = "<button>Menu</button><h2><button>Children</button></h2><nav>Home</nav>"
+    page += "<p>Give 5 mg. <button>Copy</button></p><table><tr><th>Drug<th><button>Dose</button>"
+    (tmp_path / "a.html").write_text(page, "utf-8")
+    assert text_of(tmp_path / "a.html") == "## Children\n\nGive 5 mg.\n\n| Drug | Dose |"
 
 
 def test_a_labels_picture_is_marked_and_its_note_reaches_each_dose():

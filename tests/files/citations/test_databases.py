@@ -209,6 +209,9 @@ READ_IN_PART = {
     "a.nbib": "PMID- 1\nTI  - A\nAB  - It votes no.\nSO  - J. 2020.\n\n"
     "PMID- 2\nTI  - B\nAB  - It votes no. Give 1§00 mg.\nSO  - J. 2020.",
     "a.ciw": "PT J\nTI A\nAB It votes no.\nER\n\nPT J\nTI B\nAB It votes no. Give 1§00 mg.\nER\nEF",
+    "a.enw": "%0 Book\n%T A\n%X It votes no.\n\n%0 Book\n%T B\n%X It votes no. Give 1§00 mg.",
+    "a.txt": "RT Book, Whole\nT1 A\nAB It votes no.\nYR 2020\n\n"
+    "RT Book, Whole\nT1 B\nAB It votes no.§ Give 100 mg.\nYR 2021",
     "a.csv": "Title,Abstract,Year\nA,It votes no.,2020\nB,It votes no. Give 1§00 mg.,2020",
 }
 REFUSED = {

@@ -103,16 +103,28 @@ def read_endnote(lines: Iterable[str]) -> Iterator[Record]:
         is_repeated = tag in ("%0", "%T") and tag in seen
         return not fields or is_repeated or (after_gap and "%T" in seen and tag in ("%0", seen[0]))
 
-    return _records(ENDNOTE, _grouped(lines, _ENDNOTE_TAG, starts))
+    return _records(ENDNOTE, lines, _ENDNOTE_TAG, starts)
 
 
 def read_refworks(lines: Iterable[str]) -> Iterator[Record]:
-    return _records(REFWORKS, _grouped(lines, _REFWORKS_TAG, lambda tag, *_: tag == "RT"))
+    return _records(REFWORKS, lines, _REFWORKS_TAG, lambda tag, *_: tag == "RT")
 
 
-def _records(dialect: Dialect, groups: Iterable[tuple[int, _Fields]]) -> Iterator[Record]:
-    for line, fields in groups:
-        yield record_in(dialect, line, [(tag, "\n".join(texts).strip()) for tag, texts in fields])
+def _records(
+    dialect: Dialect, lines: Iterable[str], tagged: re.Pattern[str], starts: _Starts
+) -> Iterator[Record]:
+    """No tag ends these records. A file is cut off if it stops in mid-line, and either in
+    mid-abstract or in a field that no earlier record ends with."""
+    last_line, closing = "", set[str]()
+    groups = _grouped(((last_line := line) for line in lines), tagged, starts)
+    for (line, fields), (_, following) in pairwise(chain(groups, [(0, [])])):
+        values = [(tag, "\n".join(texts).strip()) for tag, texts in fields]
+        record, (tag, text) = record_in(dialect, line, values), values[-1]
+        if not following and not last_line.endswith(("\n", "\r")) and last_line.strip():
+            breaks_off = dialect.tags.get(tag) == "AB" and not text.endswith(tuple(".。!?)]"))
+            record = replace(record, is_cut_off=breaks_off or bool(closing and tag not in closing))
+        closing.add(tag)
+        yield record
 
 
 def _grouped(

@@ -18,10 +18,9 @@ from medmagi.files.documents.markup import (
 from medmagi.text.gaps import GAP, PICTURE, PICTURED_TABLE, gap
 
 # Not prose, or withdrawn by its writer. Ruby text would run into the word that it glosses.
-_UNREAD = {
-    *("head", "title", "script", "style", "template", "noscript", "nav", "button", "datalist"),
-    *("rt", "rp", "del", "s", "strike", "object-id", "ref-list", "supplementary-material"),
-}
+_UNREAD = {"head", "title", "style", "template", "datalist", "rt", "rp", "del", "s", "strike"}
+# A page shows these, so they are left out only where they are no part of a sentence.
+_NOT_PROSE = {"nav", "noscript", "object-id", "ref-list", "supplementary-material"}
 _PICTURES = {"img", "svg", "canvas", "graphic", "inline-graphic", "renderMultiMedia"}
 # These show nothing when they are empty. Any other empty element may stand for something.
 _MAY_BE_EMPTY = {
@@ -45,6 +44,10 @@ _STYLES = {
 }
 # Marks that no text holds: the end of a block, a line break, and a pointer to the reference list.
 _BREAK, _LINE, _CITED = "\ufdd0", "\ufdd1", "\ufdd2"
+# Two more stand for a part that is no prose, and enclose a button's words.
+_SKIPPED, _BUTTON = "\ufdd3", "\ufdd4"
+_IN_A_SENTENCE = re.compile(rf"(?<=[^\s.!?。{_LINE}{_SKIPPED}]) ?{_SKIPPED}+ ?(?=[\w.,;。、(])")
+_BUTTONS_APART = re.compile(rf"(^|[.!?。])(?: ?{_BUTTON}[^{_BUTTON}]*{_BUTTON})+ ?$")
 _CITATIONS = re.compile(rf" ?(?:\[{_CITED}[{_CITED},;– -]*\]|\({_CITED}[{_CITED},;– -]*\))"
     rf"| ?{_CITED}(?:[,;– -]{{0,3}}{_CITED})*")  # fmt: skip
 # A cell that holds this much is a column of the page, and no datum.
@@ -80,7 +83,9 @@ def prose_of(root: Any) -> str:
 def _tidied(text: str) -> str:
     words = _CITATIONS.sub("", " ".join(text.split())).replace("\xad", "")
     words = _AFTER_A_STOP.sub("", _SET_FRACTION.sub(_as_fraction, words))
-    lines = (line.strip() for line in words.split(_LINE))
+    words = _IN_A_SENTENCE.sub(f" {gap('inset')} ", words).replace(_SKIPPED, "")
+    lines = (_BUTTONS_APART.sub(r"\1", line.strip()) for line in words.split(_LINE))
+    lines = (line.replace(_BUTTON, "") for line in lines)
     # A picture on a line of its own is no part of the sentences around it.
     return "\n".join(f"\n{line}\n" if GAP.fullmatch(line) else line for line in lines).strip()
 
@@ -116,8 +121,9 @@ def _role(element: Any, classes: dict[str, str]) -> str:
         return "table"
     if tag == "script" and element.get("type", "").startswith("math/tex"):
         return "tex-math"
-    if tag in _PICTURES and (element.get("aria-hidden") == "true" or element.get("width") == "1"):
-        return "del"  # an icon or a spacer
+    is_an_icon = element.attrib and element.get("aria-hidden") == "true"
+    if tag in _PICTURES and (element.get("width") == "1" or is_an_icon) and not _may_sign(element):
+        return "del"
     if not element.attrib or tag == "script":
         return tag
     style = element.get("style", "")
@@ -134,6 +140,11 @@ def _role(element: Any, classes: dict[str, str]) -> str:
     return role if role and (role == "del" or tag not in _BLOCKS) else tag
 
 
+def _may_sign(element: Any) -> bool:
+    """Whether it stands just before a figure, where a sign such as ≤ may be drawn."""
+    return re.match(r"\s*\d", element.tail or "") is not None
+
+
 def _tags_around(element: Any) -> set[object]:
     return {each.tag for each in (element.getparent(), *element) if each is not None}
 
@@ -141,6 +152,8 @@ def _tags_around(element: Any) -> set[object]:
 def _shaped(element: Any, role: str, text: str, cells: dict[Any, str]) -> str:
     if role in _UNREAD:
         return ""
+    if role in _NOT_PROSE:
+        return _SKIPPED * bool(GAP.sub("", text).strip())
     if role in ("td", "th"):
         cells[element] = text
     if role == "table" and _holds_data(element, cells):
@@ -164,6 +177,12 @@ def _inline(element: Any, role: str, text: str) -> str:
     match role:
         case "br" | "break":
             return _LINE
+        case "script":
+            return _SKIPPED * ("document.write" in text)
+        case "button":
+            words = text.replace(_BREAK, " ").replace(_LINE, " ").replace(_BUTTON, "")
+            # One that unfolds a section is that section's heading.
+            return words if element.get("aria-controls") else f"{_BUTTON}{words}{_BUTTON}"
         case "citation":
             return _CITED
         case "sup":
@@ -201,21 +220,15 @@ def _embedded(element: Any, role: str, text: str) -> str:
         kind = element.get("type", "text").lower()
         if kind in ("checkbox", "radio"):
             return "☐" if element.get("checked") is None else "☒"
-        is_a_field = kind not in (
-            "hidden",
-            "password",
-            "submit",
-            "reset",
-            "button",
-            "image",
-            "search",
-        )
-        return (element.get("value") or "___") if is_a_field else ""
+        if kind in ("submit", "reset", "button", "image"):
+            return f"{_BUTTON}{element.get('value') or gap('button')}{_BUTTON}"
+        if kind in ("password", "search", "hidden"):
+            return _SKIPPED * (kind != "hidden")
+        return element.get("value") or "___"
     if role == "embed":  # It has no end tag, so the parser puts what follows inside it.
         return gap(role) + text
     is_plain = "-" not in role and all(map(_SAYS_NOTHING.fullmatch, element.attrib))
-    # A style sheet may draw a sign, such as ≤, in an empty element before a figure.
-    may_be_a_sign = "class" in element.attrib and re.match(r"\s*\d", element.tail or "")
+    may_be_a_sign = "class" in element.attrib and _may_sign(element)
     is_bare = (role in _MAY_BE_EMPTY or is_plain) and not may_be_a_sign
     is_opaque = role in ("iframe", "object") or not (text.strip() or is_bare or len(element))
     return gap(re.sub(r"[^\w:-]", "", role)[:40]) if is_opaque else text

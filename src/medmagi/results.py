@@ -188,6 +188,8 @@ class Document(Frozen):
     """The registry numbers of the trials that it reports, such as NCT01234567."""
     doubt: str | None = None
     """Why its text may not be what the page prints. No dose is supported from such a text."""
+    page_doubts: dict[int, str] = {}
+    """With `page_starts`, the pages that are in doubt. `doubt` then holds of those alone."""
 
     @property
     def usable(self) -> bool:
@@ -196,8 +198,17 @@ class Document(Frozen):
 
     def page_at(self, place: int) -> int | None:
         """The page that holds this place in `text`."""
-        begun = (number for number, start in self.page_starts.items() if start <= place)
-        return max(begun, default=self.page)
+        begun = [(start, number) for number, start in self.page_starts.items() if start <= place]
+        return max(begun)[1] if begun else self.page
+
+    def doubt_at(self, start: int | None, end: int | None) -> str | None:
+        """The doubt on this stretch of `text`."""
+        if not self.page_doubts or start is None or end is None:
+            return self.doubt
+        places = [start, *(at for at in self.page_starts.values() if start < at < end)]
+        return next(
+            filter(None, (self.page_doubts.get(self.page_at(p) or 0) for p in places)), None
+        )
 
 
 class Reference(Document):

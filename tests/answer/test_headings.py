@@ -133,7 +133,7 @@ def test_a_section_runs_on_over_a_pdfs_page_break(tmp_path, heading):
     answer = medmagi.ask("What is the zelvatrin dose for children?", library=tmp_path / "a.pdf")
     best = answer.sections[0].sentences[0]
     assert (best.text, best.heading) == (CHILDREN, f"{TITLE} › {heading.removeprefix('# ')}")
-    assert answer.references[best.citations[0] - 1].page == 2
+    assert answer.references[best.citations[0] - 1].page_at(best.start) == 2
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,8 @@ def write_rows(path, *rows):
 
 
 def read_file(path, encoding=None):
-    """The fields that each document has filled, or None for a deletion."""
+    """The fields that each document has filled, but for `read`; or None for a deletion."""
     documents = map(document_of, read_entries(path, path.name, encoding))
-    return [d and d.model_dump(exclude={"found_in"}, exclude_defaults=True) for d in documents]
+    return [
+        d and d.model_dump(exclude={"found_in", "read"}, exclude_defaults=True) for d in documents
+    ]

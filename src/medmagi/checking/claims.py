@@ -104,8 +104,9 @@ def not_from_doubtful_text(sentence: Sentence, cited: Cited) -> Sentence:
     """No seat can vouch for a passage with a gap, or for a dose on a page that may be misread."""
     if not sentence.basis or sentence.support not in ("supported", "unchecked"):
         return sentence
-    numbers = [sentence.passage_in, *(each.reference for each in sentence.more_passages)]
-    doubt = next(filter(None, (cited.references[n].doubt for n in numbers if n)), None)
+    places = [(sentence.passage_in, sentence.start, sentence.end)]
+    places += [(each.reference, each.start, each.end) for each in sentence.more_passages]
+    doubt = next(filter(None, (cited.references[n].doubt_at(*at) for n, *at in places if n)), None)
     if any(map(has_a_gap, [sentence.passage or "", *(p.text for p in sentence.more_passages)])):
         reason = say(doubt) if doubt else say("A part of this passage could not be read.")
     elif doubt and any(each.is_dose for each in figures_in(sentence.text)):

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from medmagi.core.language import language_of
 from medmagi.evidence.prompting import POSTED_RESULTS
+from medmagi.files.documents.jats import FullText
 from medmagi.results import Design, Document
 from medmagi.text.terms import tokens
 
@@ -20,6 +21,8 @@ _FILLED_FROM_ANY = (
     "venue",
     "registrations",
 )
+_WITH_THE_TEXT = ("text", "read", "page", "page_starts", "doubt", "page_doubts")
+_POSTED_HEADING = "## Posted by the sponsor on ClinicalTrials.gov"
 # The share of the shorter title's words that a true copy has.
 _SAME_TITLE = 0.8
 
@@ -42,9 +45,7 @@ def same_study(documents: Sequence[Document]) -> list[list[int]]:
 
 
 def _differ(one: Document, other: Document) -> bool:
-    """All the abstracts of a conference carry one DOI, and all the pages of a PDF do."""
-    if one.id == other.id and one.page and other.page:
-        return one.page != other.page
+    """All the abstracts of a conference carry one DOI."""
     # A site decorates or clips a title, or gives its own in place of it.
     if any(each.design == "web page" and "library" not in each.found_in for each in (one, other)):
         return False
@@ -79,7 +80,7 @@ def merged(copies: list[Document]) -> Document:
         return copies[0]
     ranked = sorted(copies, key=lambda c: ("pubmed" not in c.found_in, c.design == "web page"))
     # A page's snippet of a registration lacks its status, however long it is.
-    fullest = max(ranked, key=lambda copy: ("trials" in copy.found_in, len(copy.text)))
+    fullest = max(ranked, key=lambda c: ("trials" in c.found_in, c.read == "whole", len(c.text)))
     notices = dict.fromkeys(notice for copy in ranked for notice in copy.notices)
     known = [copy.retracted for copy in copies if copy.retracted is not None]
     details = {
@@ -90,14 +91,29 @@ def merged(copies: list[Document]) -> Document:
         update={
             **details,
             "design": _design(ranked),
-            "text": fullest.text,
-            "page": fullest.page,
-            "doubt": fullest.doubt,
+            **{name: getattr(fullest, name) for name in _WITH_THE_TEXT},
             "found_in": list(dict.fromkeys(name for copy in copies for name in copy.found_in)),
             "retracted": any(known) if known else None,
             "notices": [n for n in notices if n != "title only" or not fullest.text],
         }
     )
+
+
+def opened(hit: Document, whole: Document) -> Document:
+    """The hit with its whole text. It keeps the details and results that other sources added."""
+    _, heading, posted = hit.text.partition(f"\n\n{_POSTED_HEADING}")
+    notices = [n for n in hit.notices if n not in ("title only", "full-text passages")]
+    own = {name: getattr(whole, name) for name in _WITH_THE_TEXT}
+    return hit.model_copy(update=own | {"text": whole.text + heading + posted, "notices": notices})
+
+
+def with_full_text(hit: Document, full: FullText | None) -> Document | None:
+    """The catalogue's abstract, which may be the only one, and then the rest of the article."""
+    if not full:
+        return None
+    abstract = hit.text.partition(f"\n\n{_POSTED_HEADING}")[0] * (hit.read == "abstract")
+    text = f"{abstract or full.abstract}\n\n{full.rest}".lstrip()
+    return opened(hit, Document(id=hit.id, found_in=[], title="", text=text, read="whole"))
 
 
 def _design(ranked: list[Document]) -> Design | None:
@@ -121,7 +137,7 @@ def paper_of_trial(registration: Document, documents: Sequence[Document]) -> int
 
 def with_posted_results(paper: Document, registration: Document) -> Document:
     """The heading goes with any citation of the results, as they are not the paper's words."""
-    heading = f"## Posted by the sponsor on ClinicalTrials.gov ({registration.id}), not the paper"
+    heading = f"{_POSTED_HEADING} ({registration.id}), not the paper"
     # The second paragraph says who was studied.
     results = "\n\n".join(registration.text.split("\n\n")[:2])
     return paper.model_copy(

@@ -1,7 +1,7 @@
 """What leaves for a search service: terms with no identifiers, and never the question."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -10,7 +10,8 @@ from medmagi.errors import InputError, SourceError
 from medmagi.evidence.boolean import in_turn
 from medmagi.evidence.paging import Paging, RecordPage
 from medmagi.evidence.queries import is_verbatim, mentions_in_terms
-from medmagi.evidence.source import Deepening, Found, Query, Source
+from medmagi.evidence.source import Deepening, Found, Opening, Query, Source
+from medmagi.results import Document
 from medmagi.text import lexicon
 from medmagi.text.personal import Mention, PrivateWords
 
@@ -36,6 +37,11 @@ class Guarded:
         if not isinstance(self.source, Deepening):
             return found
         return await self.source.deepen(self._outgoing(query)[0][0], found)
+
+    async def whole(self, hits: Sequence[Document]) -> list[Document | None]:
+        if not isinstance(self.source, Opening):
+            return [None] * len(hits)
+        return await self.source.whole(hits)
 
     def _outgoing(self, query: Query) -> tuple[list[Query], list[Mention]]:
         """With what the user's own words lost."""
@@ -97,7 +103,8 @@ def _cleaned(query: Query, private: PrivateWords) -> Query:
     if synonyms and has_japanese(query.text):
         words = [next(filter(has_japanese, concept), concept[0]) for concept in concepts]
     drugs = None if query.drugs is None else kept(query.drugs)
-    return Query(" ".join(words), tuple(key), tuple(other), synonyms=synonyms, drugs=drugs)
+    sent = Query(" ".join(words), tuple(key), tuple(other), synonyms=synonyms, drugs=drugs)
+    return replace(sent, is_skimmed=query.is_skimmed)
 
 
 def _rare(words: tuple[str, ...]) -> list[str]:

@@ -159,7 +159,7 @@ def _with_best_passages(document: Document, article: Sequence[Paragraph], query:
     shown = [f"## {each.section or 'Full text'}\n\n{each.text}" for each in best]
     notices = [*(n for n in document.notices if n != "title only"), "full-text passages"]
     text = "\n\n".join(filter(None, [document.text, *shown]))
-    return document.model_copy(update={"text": text, "notices": notices})
+    return document.model_copy(update={"text": text, "notices": notices, "read": "parts"})
 
 
 def _best(article: Sequence[Paragraph], coverage: Coverage) -> list[Paragraph]:

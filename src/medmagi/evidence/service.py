@@ -25,6 +25,7 @@ from medmagi.evidence.source import Context
 T = TypeVar("T")
 
 _SECONDS_FOR_AN_EXTRA = 3.0
+SECONDS_FOR_A_WHOLE_TEXT = 15.0
 
 
 def base_url(job: Context, source: str, default: str) -> str:

@@ -275,7 +275,7 @@ def test_one_long_book_does_not_crowd_out_the_rest(folder, ids):
     (folder / "book.txt").write_text(f"{FINDING} " * 6000)
     write_pdf(folder / "manual.pdf", *[FINDING] * 8)
     (folder / "note.txt").write_text(f"{FILLER[:2000]} Zelvatrin is stocked.")
-    assert sorted(ids("zelvatrin migraine")) == ["book.txt", *["manual.pdf"] * 3, "note.txt"]
+    assert sorted(ids("zelvatrin migraine")) == ["book.txt", "manual.pdf", "note.txt"]
 
 
 @pytest.mark.parametrize("repeats", [60, 5000])

@@ -4,9 +4,10 @@ import asyncio
 import contextvars
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
 from medmagi.core.language import joined, say
@@ -18,7 +19,9 @@ from medmagi.evidence.library.index import Contents, index_of, is_damage
 from medmagi.evidence.library.revisions import as_superseded, superseded
 from medmagi.evidence.library.searching import IndexHit, Snapshot, Wanted
 from medmagi.evidence.library.updating import IndexProgress, Watcher
+from medmagi.evidence.merging import opened, same_study
 from medmagi.evidence.source import Context, Found, Query
+from medmagi.results import Document
 from medmagi.text.personal import without_identifiers
 from medmagi.text.terms import search_words, tokens
 
@@ -43,6 +46,8 @@ class Library:
             if not os.path.exists(root):  # noqa: PTH110 - Path.exists raises at a long name
                 raise InputError(say("There is no library at {root}. Check the path.", root=root))
         self._contents: Contents | None = None
+        self._long: list[tuple[Document, Callable[[], Document]]] = []
+        """Each hit that is only passages, with what gives the whole of it."""
         self._index = index_of(job.settings.home, job.settings.library)
         self._embedder: Embedder | None = None
         if job.settings.embedder and job.settings.embedder != "none":
@@ -72,6 +77,24 @@ class Library:
         self._contents = None
         return await self._search(await self.open(), query, limit)
 
+    async def whole(self, hits: Sequence[Document]) -> list[Document | None]:
+        def one(hit: Document) -> Document | None:
+            own = (read for d, read in self._long if (d.id, d.text) == (hit.id, hit.text))
+            # Merged with another source's copy, a hit may have that one's id and text.
+            copies = (read for d, read in self._long if len(same_study([d, hit])) == 1)
+            return next((opened(hit, read()) for read in chain(own, copies)), None)
+
+        try:
+            return await asyncio.to_thread(lambda: list(map(one, hits)))
+        except BaseException as error:
+            if not (self._contents and is_damage(error)):
+                raise
+        await self._in_worker(partial(self._index.discard, self._contents))
+        self._contents = None
+        raise SourceError(
+            "server", say("The library's index was damaged. Ask again to rebuild it.")
+        )
+
     async def _search(self, contents: Contents, query: Query, limit: int) -> Found:
         snapshot, settings = contents.snapshot, self._job.settings
         wanted, shown = _wanted(query)
@@ -79,22 +102,32 @@ class Library:
         notes += [say("The library's index was damaged, and was rebuilt.")] * contents.was_damaged
         wanted = replace(wanted, near=await self._near(contents, query, notes))
 
-        def best() -> list[IndexHit]:
+        def best() -> tuple[list[IndexHit], list[IndexHit]]:
             found = snapshot.widened(wanted, limit, settings.since, settings.types)
-            return _later_editions_first(snapshot.with_best_passages(found, wanted)[:limit])
+            found, keys = snapshot.with_best_passages(found, wanted), {hit.key for hit in found}
+            every = snapshot.every_work(limit) if query.is_skimmed and len(found) < limit else []
+            hits = _later_editions_first([*found, *(h for h in every if h.key not in keys)])
+            return [h for h in hits if h.key in keys], [h for h in hits if h.key not in keys]
 
-        hits = await asyncio.to_thread(best)
+        def given(hit: IndexHit) -> Document:
+            document = hit.document(best_first=query.is_skimmed)
+            if hit.whole is not None:
+                self._long.append((document, partial(snapshot.whole, hit.whole)))
+            return document
+
+        hits, others = await asyncio.to_thread(best)
         if query.is_untranslated and not snapshot.holds_japanese():
             # The Japanese files may be the very ones that were skipped.
             error = needs_english(say("Your library"))
-            if not hits:
+            if not (hits or others):
                 raise SourceError(
                     error.failure, joined(*_file_notes(contents), str(error), between=" ")
                 )
             notes.append(str(error))
         return Found(
             shown,
-            [hit.document for hit in hits],
+            list(map(given, hits)),
+            list(map(given, others)),
             notes=notes,
             scores=[hit.score for hit in hits],
         )
@@ -201,7 +234,7 @@ def _wanted(query: Query) -> tuple[Wanted, str]:
 
 
 def _later_editions_first(hits: list[IndexHit]) -> list[IndexHit]:
-    for place, latest in superseded([hit.document for hit in hits]):
+    for place, latest in superseded([hit.document() for hit in hits]):
         score = _OUTDATED * min(hits[place].score, max(hits[n].score for n in latest))
         hits[place] = replace(hits[place], record=as_superseded(hits[place].record), score=score)
     return sorted(hits, key=lambda hit: -hit.score)

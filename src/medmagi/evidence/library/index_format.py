@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from medmagi.text.relevance import gives_an_amount
 
 # Part of the folder's name. An index is only a copy of the files, so a new layout, or a
 # reader that gives other text, just rebuilds.
-VERSION = 7
+VERSION = 8
 UNDATED = 0
 # An abstract stays whole; a longer text is indexed, and cited, in passages.
 _WHOLE_CHARS, _PASSAGE_CHARS = 5000, 1200
@@ -47,6 +47,8 @@ def open_index(folder: Path | None) -> tantivy.Index:
     # Only on PubMed's records and deletions: the date of the revision.
     builder.add_bytes_field("revised", stored=True)
     builder.add_bytes_field("record", stored=True)
+    # What puts a long text together again: see `_seams`.
+    builder.add_bytes_field("seam", stored=True)
     index = tantivy.Index(builder.build(), str(folder) if folder else None)
     index.register_tokenizer("words", terms.analyzer())
     index.config_reader("manual")
@@ -56,9 +58,13 @@ def open_index(folder: Path | None) -> tantivy.Index:
 def entries_for(item: Document | Revision, file: str, place: int) -> Iterator[tantivy.Document]:
     if not isinstance(item, Revision):
         is_long = len(item.text) > _WHOLE_CHARS
-        parts = passages(item.text, _PASSAGE_CHARS if is_long else _WHOLE_CHARS)
-        for part, passage in enumerate(under_their_headings(under_their_columns(parts))):
+        parts = list(passages(item.text, _PASSAGE_CHARS)) if is_long else [item.text]
+        headed = list(under_their_headings(under_their_columns(parts))) if is_long else parts
+        seams = _seams(item.text, parts, headed)
+        for part, passage in enumerate(headed):
             entry = _entry(item.model_copy(update={"text": passage}), file, place, part)
+            if is_long:
+                entry.add_bytes("seam", next(seams))
             if is_long or item.page:
                 entry.add_integer("whole", _digest(file if item.page else f"{file} {place}"))
             yield entry
@@ -71,6 +77,27 @@ def entries_for(item: Document | Revision, file: str, place: int) -> Iterator[ta
     yield entry
 
 
+def _seams(text: str, parts: list[str], headed: list[str]) -> Iterator[bytes]:
+    """For each passage: the characters between it and the last, and where its own words begin and
+    end, past the headings, columns and ellipses that it was given."""
+    done = 0
+    for number, (part, passage) in enumerate(zip(parts, headed, strict=True), 1):
+        marked = part.lstrip("…")
+        own = marked if number == len(parts) else marked.rstrip("…")
+        start, at = len(passage) - len(marked), text.index(own, done)
+        yield _valid(_encode([text[done:at], start, start + len(own)]))
+        done = at + len(own)
+
+
+def text_from(entries: Iterable[tantivy.Document]) -> str:
+    """The text that these passages, in their order, were cut from."""
+    pieces = []
+    for entry in entries:
+        between, start, end = json.loads(entry.get_first("seam") or '["", 0, null]')
+        pieces += [between, json.loads(entry["record"][0])["text"][start:end]]
+    return "".join(pieces)
+
+
 def stored_document(entry: tantivy.Document) -> Document:
     return Document(**json.loads(entry["record"][0]), found_in=["library"])
 
@@ -81,8 +108,9 @@ def copy_of(stored: tantivy.Document) -> tantivy.Document:
     entry = _entry(document, stored["file"][0], stored["place"][0], stored["part"][0])
     for whole in stored["whole"]:
         entry.add_integer("whole", whole)
-    for date in stored["revised"]:
-        entry.add_bytes("revised", bytes(date))
+    for name in ("revised", "seam"):
+        for value in stored[name]:
+            entry.add_bytes(name, bytes(value))
     for name in ("revises", "retracts"):
         for pmid in stored[name]:
             entry.add_text(name, pmid)

@@ -7,13 +7,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import groupby
 
 import tantivy
 from tantivy import Occur, Query
 
 from medmagi.evidence.library import revisions
-from medmagi.evidence.library.index_format import UNDATED, Manifest, stored_document
+from medmagi.evidence.library.index_format import UNDATED, Manifest, stored_document, text_from
 from medmagi.files.documents.entries import as_retracted
+from medmagi.files.documents.papers import joined, of_pages
 from medmagi.results import Document
 from medmagi.text.headings import passage_weight
 from medmagi.text.terms import tokens
@@ -23,14 +25,13 @@ _MINOR_WEIGHT = 0.3
 MEANING_SHARE = 0.7
 
 # What a long document gives: the most if it is the best hit, and less as its score falls.
-_MOST_CHARS, _LEAST_CHARS, _MOST_PAGES = 8000, 2000, 3
+_MOST_CHARS, _LEAST_CHARS = 8000, 2000
 _PASSAGES_WEIGHED = 20
 # Its further passages must score this share of its best.
 _NEARLY_AS_GOOD = 0.15
-# The page that found a PDF stays, but just behind one that answers better.
-_OUTDONE = 0.95
 # The least weight of what a document opens with: its abstract says who was studied, and how.
 _OPENING = 1.5
+_GAP = "\n\n[…]\n\n"
 _UNMOVED, _FEEDBACK_HITS, _FEEDBACK_WORDS = 6, 3, 10
 
 
@@ -119,28 +120,39 @@ def _only(query: Query, *filters: Query) -> Query:
     return query.and_must_match(*unscored) if filters else query
 
 
-@dataclass
+@dataclass(frozen=True)
 class IndexHit:
-    """A document, or a page of one, with its passages that match."""
+    """A document, with its passages that match."""
 
-    key: tuple[str, int]
-    """Its file, and its place there."""
+    key: object
+    """The same for all its passages and pages."""
     record: Document
     score: float
-    passages: dict[int, str]
+    passages: dict[tuple[int, int], Document]
+    """Best first, by the record's place in its file and the passage's in the record."""
     whole: int | None
     """Names the long document that it is a part of."""
 
-    @property
-    def text(self) -> str:
-        parts = sorted(self.passages)
-        joints = ("\n\n" if part - 1 in self.passages else "\n\n[…]\n\n" for part in parts[1:])
-        rest = (joint + self.passages[part] for joint, part in zip(joints, parts[1:], strict=True))
-        return "".join([self.passages[parts[0]], *rest])
+    def document(self, *, best_first: bool = False) -> Document:
+        """A page's passages stay together."""
+        if self.whole is None:
+            return self.record
+        order = list(self.passages) if best_first else sorted(self.passages)
+        pages: dict[int | None, str] = {}
+        last: dict[int | None, tuple[int, int]] = {}
+        for place, part in order:
+            passage = self.passages[place, part]
+            joint = "\n\n" if last.get(passage.page) == (place, part - 1) else _GAP
+            before = pages.get(passage.page)
+            pages[passage.page] = before + joint + passage.text if before else passage.text
+            last[passage.page] = place, part
+        texts = [self.passages[last[n]].model_copy(update={"text": pages[n]}) for n in pages]
+        whole = of_pages(texts, [_GAP] * len(texts)) if texts[1:] else texts[0]
+        return whole.model_copy(update={"notices": self.record.notices, "read": "parts"})
 
-    @property
-    def document(self) -> Document:
-        return self.record.model_copy(update={"text": self.text})
+
+def _key(entry: tantivy.Document) -> object:
+    return entry.get_first("whole") or (entry["file"][0], entry["place"][0])
 
 
 class Snapshot:
@@ -175,49 +187,58 @@ class Snapshot:
         must = Occur.Must, self._queries.anywhere(wanted, since, types)
         extra = self._feedback(plain[:_FEEDBACK_HITS], len(wanted.tokens))
         clauses = [must, *((Occur.Should, q) for q in extra)]
-        first = [hit.whole or hit.key for hit in plain[:_UNMOVED]]
+        first = [hit.key for hit in plain[:_UNMOVED]]
         again = self._hits(Query.boolean_query(clauses), limit)
-        rest = (hit for hit in again if (hit.whole or hit.key) not in first)
+        rest = (hit for hit in again if hit.key not in first)
         # Each takes the score of its place, so that all are on one scale.
         pairs = zip(rest, plain[_UNMOVED:], strict=False)
         return [*plain[:_UNMOVED], *(replace(hit, score=place.score) for hit, place in pairs)]
 
     def with_best_passages(self, hits: Sequence[IndexHit], wanted: Wanted) -> list[IndexHit]:
-        """Each long document with its passages that answer best. A PDF gives a hit a page."""
-        best, every = max((hit.score for hit in hits), default=0) or 1, []
-        for hit in hits:
-            room = max(_LEAST_CHARS, _MOST_CHARS * (hit.score / best) ** 2)
-            every += [hit] if hit.whole is None else self._opened(hit, hit.whole, wanted, room)
-        return sorted(every, key=lambda hit: -hit.score)
+        """Each long document with its passages that answer best."""
+        best = max((hit.score for hit in hits), default=0) or 1
+        rooms = (max(_LEAST_CHARS, _MOST_CHARS * (hit.score / best) ** 2) for hit in hits)
+        return [self._opened(hit, wanted, room) for hit, room in zip(hits, rooms, strict=True)]
 
-    def _opened(self, hit: IndexHit, whole: int, wanted: Wanted, room: float) -> list[IndexHit]:
-        query = self._queries.inside(whole, wanted)
-        found = self._searcher.search(query, _PASSAGES_WEIGHED, count=False).hits
-        parts = [self._hit(score, self._searcher.doc(address)) for score, address in found]
-        for part in parts:
-            opens = 0 in part.passages and part.record.page in (None, 1)
-            part.score *= max(passage_weight(part.text), _OPENING * opens)
-        parts.sort(key=lambda part: -part.score)
-        pages, room = {hit.key: hit}, room - len(hit.text)
-        for part in parts:
-            share = part.score / (parts[0].score or 1)
-            if room <= 0 or share < _NEARLY_AS_GOOD:
+    def _opened(self, hit: IndexHit, wanted: Wanted, room: float) -> IndexHit:
+        if hit.whole is None:
+            return hit
+        query = self._queries.inside(hit.whole, wanted)
+        weighed = []
+        for score, address in self._searcher.search(query, _PASSAGES_WEIGHED, count=False).hits:
+            [(at, passage)] = self._hit(score, self._searcher.doc(address)).passages.items()
+            opens = at[1] == 0 and passage.page in (None, 1)
+            weighed.append(
+                (score * max(passage_weight(passage.text), _OPENING * opens), at, passage)
+            )
+        weighed.sort(key=lambda each: -each[0])
+        passages, room = {}, room - len(hit.record.text)
+        for score, at, passage in weighed:
+            if room <= 0 or score < _NEARLY_AS_GOOD * weighed[0][0]:
                 break
-            if part.key not in pages and len(pages) < _MOST_PAGES:
-                pages[part.key] = replace(part, score=hit.score * share)
-                room -= len(part.text)
-            elif (own := pages.get(part.key)) and not part.passages.keys() <= own.passages.keys():
-                own.passages |= part.passages
-                room -= len(part.text)
-        if parts and parts[0].key != hit.key:
-            hit.score *= _OUTDONE
-        return list(pages.values())
+            passages[at] = passage
+            room -= len(passage.text) * (at not in hit.passages)
+        return replace(hit, passages=passages | hit.passages)
+
+    def every_work(self, most: int) -> list[IndexHit]:
+        """Each with its opening. None if there are more."""
+        works = self._hits(Query.all_query(), most + 1)
+        return [replace(each, score=0) for each in works] if len(works) <= most else []
+
+    def whole(self, whole: int) -> Document:
+        """A long document or a PDF, as its file was read."""
+        own, count = self._queries.term("whole", whole), self._searcher.doc_freq("whole", whole)
+        entries = [self._searcher.doc(at) for _, at in self._searcher.search(own, count).hits]
+        entries.sort(key=lambda entry: (entry["place"][0], entry["part"][0]))
+        records = ([*each] for _, each in groupby(entries, lambda entry: entry["place"][0]))
+        pages = [stored_document(e[0]).model_copy(update={"text": text_from(e)}) for e in records]
+        return joined(pages) if pages[0].page else pages[0]
 
     def _feedback(self, best: Sequence[IndexHit], weight: float) -> list[Query]:
         """The words that mark these hits out, which together have this weight."""
         marks: dict[str, float] = defaultdict(float)
         for hit in best:
-            held = tokens(f"{hit.record.title}\n{hit.text}")
+            held = tokens(f"{hit.record.title}\n{hit.record.text}")
             for token, count in Counter(filter(str.isalpha, held)).items():
                 marks[token] += hit.score * count / len(held) * self._queries.rarity(token)
         top = sorted(marks.items(), key=lambda pair: -pair[1])[:_FEEDBACK_WORDS]
@@ -229,8 +250,7 @@ class Snapshot:
         hits: dict[object, IndexHit] = {}
         for batch in self._batches(query, 2 * limit):
             for score, entry in batch:
-                key = entry.get_first("whole") or (entry["file"][0], entry["place"][0])
-                if key not in hits and len(hits) < limit and self._stands(entry):
+                if (key := _key(entry)) not in hits and len(hits) < limit and self._stands(entry):
                     hits[key] = self._hit(score, entry)
             if len(hits) == limit:
                 break
@@ -238,8 +258,8 @@ class Snapshot:
 
     def _hit(self, score: float, entry: tantivy.Document) -> IndexHit:
         record = self._with_retraction(stored_document(entry))
-        key, passages = (entry["file"][0], entry["place"][0]), {entry["part"][0]: record.text}
-        return IndexHit(key, record, score, passages, entry.get_first("whole"))
+        passages = {(entry["place"][0], entry["part"][0]): record}
+        return IndexHit(_key(entry), record, score, passages, entry.get_first("whole"))
 
     @cached_property
     def edition(self) -> str:

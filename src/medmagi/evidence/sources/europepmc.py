@@ -1,23 +1,24 @@
-"""Europe PMC: abstracts and preprints, with the best passages of open-access full text."""
+"""Europe PMC: abstracts and preprints, and open-access full text."""
 
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from medmagi.core.language import say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
+from medmagi.evidence.merging import with_full_text
 from medmagi.evidence.paging import RECORDS_A_PAGE, RecordPage
 from medmagi.evidence.ranking import with_full_texts
-from medmagi.evidence.service import Service, base_url
+from medmagi.evidence.service import SECONDS_FOR_A_WHOLE_TEXT, HttpReply, Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.files.citations.record import Record
 from medmagi.files.citations.searches import with_record
 from medmagi.files.documents.designs import any_of_types, design_of
-from medmagi.files.documents.jats import Paragraph, read_paragraphs
+from medmagi.files.documents.jats import Paragraph, read_full_text, read_paragraphs
 from medmagi.files.documents.markup import text_of_fragment
 from medmagi.files.documents.pubmed_xml import notices_for
 from medmagi.results import Document
@@ -31,6 +32,16 @@ _MOST_FULL_TEXTS = 6
 _LONGEST_GET = 1500
 
 
+class _EuropePMCService(Service):
+    async def _transfer(self, method: str, url: str, request: dict[str, Any]) -> HttpReply:
+        """It says "no full text" with 404 or an empty reply, and neither is an outage."""
+        reply = await super()._transfer(method, url, request)
+        is_none = reply.status == 404 or (reply.status == 200 and not reply.body.strip())
+        if is_none and url.endswith("/fullTextXML"):
+            return HttpReply(200, reply.headers, b"<article/>")
+        return reply
+
+
 class EuropePMC:
     name = "europepmc"
     database = _LABEL
@@ -38,7 +49,8 @@ class EuropePMC:
     def __init__(self, job: Context) -> None:
         self._settings = job.settings
         url = base_url(job, self.name, "https://www.ebi.ac.uk/europepmc/webservices/rest")
-        self._service = Service(job, _LABEL, url.removesuffix("/search"), _SECONDS_APART, burst=2)
+        url = url.removesuffix("/search")
+        self._service: Service = _EuropePMCService(job, _LABEL, url, _SECONDS_APART, burst=2)
         self._open_access: set[str] = set()
 
     async def search(self, query: Query, limit: int) -> Found:
@@ -54,7 +66,7 @@ class EuropePMC:
     async def deepen(self, query: Query, found: Found) -> Found:
         """Full text is fetched only for the hits that were chosen."""
         wanted = [d for d in found.documents if d.pmcid in self._open_access and not d.retracted]
-        wanted = wanted[:_MOST_FULL_TEXTS]
+        wanted = [] if query.is_skimmed else wanted[:_MOST_FULL_TEXTS]
         read = await asyncio.gather(*map(self._full_text, wanted))
         return with_full_texts(found, query, {d.id: a for d, a in zip(wanted, read, strict=True)})
 
@@ -64,6 +76,25 @@ class EuropePMC:
             return await self._service.for_extras().fetch(path, read_paragraphs)
         except SourceError:
             return []
+
+    async def whole(self, hits: Sequence[Document]) -> list[Document | None]:
+        """One that fails does not cost the others, unless none came."""
+        service, failures = self._service.for_extras(seconds=SECONDS_FOR_A_WHOLE_TEXT), []
+
+        async def one(hit: Document) -> Document | None:
+            if hit.pmcid not in self._open_access:
+                return None
+            try:
+                full = await service.fetch(f"/{hit.pmcid}/fullTextXML", read_full_text)
+            except SourceError as error:
+                failures.append(error)
+                return None
+            return with_full_text(hit, full)
+
+        wholes = await asyncio.gather(*map(one, hits))
+        if failures and not any(wholes):
+            raise failures[0]
+        return wholes
 
     def exact_query(self, text: str) -> str:
         return self._narrowed(boolean.without_pubmed_tags(text))
@@ -132,6 +163,7 @@ def _document(hit: dict[str, Any]) -> Document:
         found_in=[EuropePMC.name],
         title=title,
         text=text,
+        read="abstract",
         url=f"https://europepmc.org/article/{quote(hit['source'])}/{quote(str(hit['id']))}",
         doi=hit.get("doi"),
         pmid=hit.get("pmid"),

@@ -100,6 +100,7 @@ def _record(work: dict[str, Any]) -> tuple[Document, Record]:
         found_in=[OpenAlex.name],
         title=title,
         text=text,
+        read="abstract",
         url=f"https://openalex.org/{name}",
         doi=(work.get("doi") or "").removeprefix("https://doi.org/") or None,
         pmid=((work.get("ids") or {}).get("pmid") or "").rpartition("/")[2] or None,

@@ -1,9 +1,9 @@
-"""PubMed: abstracts, with the best passages of the full text that PubMed Central has."""
+"""PubMed: abstracts, and the full text that PubMed Central has."""
 
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 from xml.etree.ElementTree import Element
@@ -13,14 +13,15 @@ from defusedxml.ElementTree import fromstring
 from medmagi.core.language import has_japanese, say
 from medmagi.errors import SourceError
 from medmagi.evidence import boolean
+from medmagi.evidence.merging import with_full_text
 from medmagi.evidence.paging import RECORDS_A_PAGE, RecordPage
 from medmagi.evidence.ranking import with_full_texts
-from medmagi.evidence.service import Service, base_url
+from medmagi.evidence.service import SECONDS_FOR_A_WHOLE_TEXT, Service, base_url
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.files.citations.record import Record
 from medmagi.files.citations.searches import with_record
 from medmagi.files.documents.designs import any_of_types
-from medmagi.files.documents.jats import Paragraph, read_paragraphs_by_pmid
+from medmagi.files.documents.jats import articles_in, read_full_text, read_paragraphs
 from medmagi.files.documents.markup import text_of
 from medmagi.files.documents.pubmed_xml import read_record
 from medmagi.results import Document
@@ -136,13 +137,21 @@ class PubMed:
     async def deepen(self, query: Query, found: Found) -> Found:
         """Full text is fetched in one request, for the first chosen hits that have it."""
         in_pmc = [(d.id, d.pmcid) for d in found.documents if d.pmcid and not d.retracted]
-        if self._is_quick or not (wanted := dict(in_pmc[:_MOST_FULL_TEXTS])):
+        if self._is_quick or query.is_skimmed or not (wanted := dict(in_pmc[:_MOST_FULL_TEXTS])):
             return found
         try:
-            articles, cause = await self._ncbi.full_texts(list(wanted.values())), ""
+            sent, cause = await self._ncbi.jats(list(wanted.values()), seconds=None), ""
         except SourceError as error:
-            articles, cause = {}, str(error)
-        return with_full_texts(found, query, {n: articles.get(n, []) for n in wanted}, cause)
+            sent, cause = {}, str(error)
+        articles = {n: read_paragraphs(sent[at]) if at in sent else [] for n, at in wanted.items()}
+        return with_full_texts(found, query, articles, cause)
+
+    async def whole(self, hits: Sequence[Document]) -> list[Document | None]:
+        sent = await self._ncbi.jats([hit.pmcid for hit in hits if hit.pmcid])
+        return [
+            with_full_text(hit, read_full_text(sent[hit.pmcid])) if hit.pmcid in sent else None
+            for hit in hits
+        ]
 
     def exact_query(self, text: str) -> str:
         filters = [*filter(None, [self._types, f"{self._since}:3000[dp]" if self._since else ""])]
@@ -247,11 +256,14 @@ class EUtils:
         fields: dict[str, object] = {"db": "pubmed", "id": ",".join(ids), "retmode": "xml"}
         return await self._get(self._service, "efetch", read, fields) if ids else []
 
-    async def full_texts(self, pmcids: list[str]) -> dict[str, list[Paragraph]]:
-        """By PMID."""
-        ids = ",".join(pmcid.removeprefix("PMC") for pmcid in pmcids)
-        service = self._service.for_extras("PubMed Central")
-        return await self._get(service, "efetch", read_paragraphs_by_pmid, {"db": "pmc", "id": ids})
+    async def jats(
+        self, pmcids: Sequence[str], seconds: float | None = SECONDS_FOR_A_WHOLE_TEXT
+    ) -> dict[str, bytes]:
+        """By PMCID, the XML of each article whose full text PubMed Central gives. One try."""
+        if not (ids := ",".join(pmcid.removeprefix("PMC") for pmcid in pmcids)):
+            return {}
+        service = self._service.for_extras("PubMed Central", seconds)
+        return await self._get(service, "efetch", articles_in, {"db": "pmc", "id": ids})
 
     async def entry_terms(self, heading: str) -> list[str]:
         """A MeSH heading and its other names. None if there is no such heading."""

@@ -160,6 +160,7 @@ def _document(study: dict[str, Any]) -> Document:
         found_in=[Trials.name],
         title=_at(study, "identification", "briefTitle") or nct,
         text=_text(study, nct),
+        read="parts",
         url=f"https://clinicaltrials.gov/study/{quote(nct)}",
         year=int(year[0]) if year else None,
         venue=_at(study, "sponsorCollaborators", "leadSponsor", "name"),

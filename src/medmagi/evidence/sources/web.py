@@ -130,6 +130,7 @@ def web_page(url: str, title: str, snippet: str, published: object = None) -> Do
             "found_in": ["web"],
             "title": title,
             "text": text,
+            "read": "parts",
             "url": url,
             "year": int(year[0]) if year else None,
             "design": "web page",

@@ -101,7 +101,8 @@ def _document(record: Record, place: str) -> Document:
         "notices": notices,
     }
     known: dict[str, Any] = {"authors": people(record.authors), "venue": record.journal or None}
-    known["read"] = "abstract" if record.abstract else None
+    if record.abstract or not any(texts):
+        known["read"] = "abstract"
     if record.registration:
         known |= {"design": "trial registration", "registrations": [record.registration]}
     return document_from(fields, doubt=_CUT_OFF if record.is_cut_off else None, **known)

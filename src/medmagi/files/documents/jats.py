@@ -17,21 +17,62 @@ class Paragraph:
     text: str
 
 
-def read_paragraphs(body: bytes) -> list[Paragraph]:
-    return _running_text(_parsed(body))
+@dataclass(frozen=True)
+class FullText:
+    abstract: str
+    rest: str
+    """The sections, tables and notes, under their Markdown headings."""
 
 
-def read_paragraphs_by_pmid(body: bytes) -> dict[str, list[Paragraph]]:
-    """Of each article that PubMed Central sent. One whose publisher withholds it has none."""
+def articles_in(body: bytes) -> dict[str, bytes]:
+    """By PMCID, each that PubMed Central sent. One whose publisher withholds it is left out."""
     if (articles := _parsed(body)).tag != "pmc-articleset":
         raise ValueError(articles.tag)
-    own_id = "front/article-meta/article-id[@pub-id-type='pmid']"
-    return {text_of(each.find(own_id)): _running_text(each) for each in articles.findall("article")}
+    own_id = "string(front/article-meta/article-id[@pub-id-type='pmc' or @pub-id-type='pmcid'])"
+    return {
+        f"PMC{each.xpath(own_id).strip().removeprefix('PMC')}": etree.tostring(
+            each, with_tail=False
+        )
+        for each in articles.findall("article")
+        if has_a_body(each)
+    }
+
+
+def has_a_body(article: Any) -> bool:
+    """Of a scanned article, PubMed Central sends only pictures."""
+    return any(map(text_of, article.iterfind("body//p")))
+
+
+def read_full_text(body: bytes) -> FullText | None:
+    return _full_text(article) if has_a_body(article := _parsed(body)) else None
+
+
+def read_paragraphs(body: bytes) -> list[Paragraph]:
+    return _running_text(_parsed(body))
 
 
 def _parsed(body: bytes) -> Any:
     parser = etree.XMLParser(remove_comments=True, remove_pis=True, no_network=True)
     return etree.fromstring(body, parser)
+
+
+def _full_text(article: Any) -> FullText:
+    def prose(path: str, heading: str = "") -> str:
+        """Without a heading of its own, a part would stand under the last one's."""
+        texts = filter(None, map(prose_of, article.xpath(path)))
+        is_headed = ((text, not heading or text.startswith("## ")) for text in texts)
+        return "\n\n".join(t if headed else f"## {heading}\n\n{t}" for t, headed in is_headed)
+
+    for source in article.iterfind("front/article-meta/funding-group/award-group//*"):
+        source.tail = f" {source.tail or ''}"
+    rest = [
+        prose("body", "Full text"),
+        prose("floats-group", "Tables and figures"),
+        prose("back/ack", "Acknowledgements"),
+        prose("back/*[not(self::ack)] | front/article-meta/author-notes/fn", "Notes"),
+        prose("front/article-meta/funding-group", "Funding"),
+    ]
+    return FullText(prose("front/article-meta/abstract"), "\n\n".join(filter(None, rest)))
 
 
 def _running_text(article: Any) -> list[Paragraph]:
@@ -53,16 +94,12 @@ def read_article(article: Any) -> dict[str, Any]:
     def about(path: str) -> str:
         return text_of(article.find(f"front/article-meta/{path}"))
 
-    parts = [
-        *article.findall("front/article-meta/abstract"),
-        *article.findall("body"),
-        *article.findall("floats-group"),
-    ]
+    text = _full_text(article)
     kind = article.get("article-type", "")
     notice = "front/article-meta/related-article[@related-article-type='retraction-forward']"
     return {
         "title": about("title-group/article-title"),
-        "text": "\n\n".join(map(prose_of, parts)),
+        "text": f"{text.abstract}\n\n{text.rest}",
         "doi": about("article-id[@pub-id-type='doi']"),
         "pmid": about("article-id[@pub-id-type='pmid']"),
         "year": about("pub-date/year"),

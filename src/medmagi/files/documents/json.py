@@ -43,7 +43,8 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Docu
                 ) from None
             if fields.get("id") in (None, ""):
                 fields["id"] = fields.get("_id") or fields.get("pmid") or f"{name}:{number}"
-            yield document_from(fields)
+            is_an_abstract = fields["text"] == fields.get("abstract")
+            yield document_from(fields, **({"read": "abstract"} if is_an_abstract else {}))
     if not number:
         raise InputError(
             say(

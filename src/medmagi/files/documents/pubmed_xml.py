@@ -123,6 +123,7 @@ def _document(
             "found_in": ["pubmed"],
             "url": f"https://pubmed.ncbi.nlm.nih.gov/{pmid}/",
             "text": text,
+            "read": "abstract",
             "retracted": "retracted" in notices,
             "notices": notices if text else [*notices, "title only"],
             **fields,

@@ -60,7 +60,7 @@ def _entries(path: Path, name: str, element: Any) -> Iterator[Entry]:
         if element.find("front/article-meta") is None:
             raise _not_pubmeds(path)
         fields = jats.read_article(element)
-        read = "abstract" if element.find("body") is None else "whole"
+        read = "whole" if jats.has_a_body(element) else "abstract"
         yield document_from({**fields, "id": fields["pmid"] or name}, read=read)
     elif element.tag.startswith("Delete"):
         yield from (Revision((pmid.text or "").strip(), None) for pmid in element.findall("PMID"))

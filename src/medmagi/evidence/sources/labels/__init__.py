@@ -1,7 +1,7 @@
 """US drug labels: found through openFDA and RxNorm, and read from DailyMed where it answers."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from textwrap import shorten
@@ -11,7 +11,7 @@ from medmagi.errors import SourceError
 from medmagi.evidence import boolean
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.evidence.sources.labels import products
-from medmagi.evidence.sources.labels.excerpt import Asked, excerpt
+from medmagi.evidence.sources.labels.excerpt import READ_WHOLE, Asked, excerpt, whole_text
 from medmagi.evidence.sources.labels.lookup import DrugLookup
 from medmagi.evidence.sources.labels.services import DailyMed, OpenFDA, RxNorm, page_of
 from medmagi.files.documents.labels.openfda import SIGN_LOST, TABLE_LOST
@@ -28,6 +28,7 @@ class Labels:
     def __init__(self, job: Context) -> None:
         self._fda, self._rxnorm = OpenFDA(job), RxNorm(job)
         self._dailymed = DailyMed(job) if DailyMed.is_wanted(job) else None
+        self._given: dict[str, Label] = {}
 
     async def search(self, query: Query, limit: int) -> Found:
         lookup = DrugLookup(query, self._fda, self._rxnorm, self._dailymed)
@@ -41,14 +42,27 @@ class Labels:
             raise boolean.needs_english("openFDA")
         drugs.sort(key=lambda drug: -max(map(fit, drug[0]), default=0))
         chosen = boolean.in_turn((kept for kept, _ in drugs), lambda label: label.set_id)
-        labels = await self._read(chosen[: min(limit, _MOST_LABELS)], lookup.notes)
+        labels = await self._read(chosen[: min(limit, max(_MOST_LABELS, len(drugs)))], lookup.notes)
+        self._given |= {label.set_id: label for label in labels}
         documents = [_document(label, query) for label in labels]
-        notes = [*_cautions(labels, documents), *lookup.notes, *_choices(drugs, lookup)]
-        # The product is the one that was named, whatever other words the question has.
-        scores = [1.0] * len(documents)
+        texts = map(whole_text, labels) if query.is_skimmed else (each.text for each in documents)
+        notes = [*_cautions(labels, texts), *lookup.notes, *_choices(drugs, lookup)]
         return Found(
-            ", ".join(lookup.words), documents, notes=list(dict.fromkeys(notes)), scores=scores
+            ", ".join(lookup.words),
+            documents,
+            notes=list(dict.fromkeys(notes)),
+            # The product is the one that was named, whatever other words the question has.
+            scores=[1.0] * len(documents),
+            not_found=lookup.without_a_label(),
         )
+
+    async def whole(self, hits: Sequence[Document]) -> list[Document | None]:
+        return [
+            hit.model_copy(update={"text": whole_text(label), "read": "whole"})
+            if (label := self._given.get(hit.id))
+            else None
+            for hit in hits
+        ]
 
     async def _read(self, chosen: list[Label], notes: list[str]) -> list[Label]:
         """DailyMed's copy says which heading each dose stands under. openFDA's leaves a guess."""
@@ -102,12 +116,14 @@ def _fit(query: Query, label: Label) -> float:
 
 def _document(label: Label, query: Query) -> Document:
     name = products.name_of(label)
-    text = excerpt(label, Asked.of(query, name))
+    is_short = len(text := whole_text(label)) <= READ_WHOLE
+    text = text if is_short else excerpt(label, Asked.of(query, name))
     return Document(
         id=label.set_id,
         found_in=[Labels.name],
         title=name,
         text=text,
+        read="whole" if is_short else "parts",
         url=page_of(label.set_id),
         year=int(label.date[:4]) if label.date else None,
         date=label.date,
@@ -122,17 +138,17 @@ def _boxed_warning(label: Label) -> Iterator[str]:
         yield f"boxed warning: {shorten(whole, _WARNING_CHARS, placeholder='…')}"
 
 
-def _cautions(labels: list[Label], documents: list[Document]) -> Iterator[str]:
-    for label, document in zip(labels, documents, strict=True):
-        if TABLE_LOST in document.text or SIGN_LOST in document.text:
+def _cautions(labels: list[Label], texts: Iterable[str]) -> Iterator[str]:
+    for label, text in zip(labels, texts, strict=True):
+        if TABLE_LOST in text or SIGN_LOST in text:
             yield say(
                 "In openFDA's copy of {name}, a table or a sign such as ≤ is garbled, "
                 "and is marked as left out. Read it at the label's link.",
                 name=label.brand,
             )
-    if documents:
+    if labels:
         yield say(
-            "These are parts of US labels as their makers filed them, which the FDA has not "
+            "These are US labels as their makers filed them, which the FDA has not "
             "verified. Doses and uses may differ in other countries."
         )
 

@@ -10,6 +10,7 @@ from medmagi.evidence.source import Query
 from medmagi.evidence.sources.labels.products import name_of
 from medmagi.files.documents.labels import spl
 from medmagi.files.documents.labels.spl import Block, Label
+from medmagi.text.headings import CLOSING
 from medmagi.text.passages import passages
 from medmagi.text.sentences import plain
 from medmagi.text.terms import is_general, search_words, tokens
@@ -26,7 +27,7 @@ DOSE = re.compile(r"\bdos(?:e|es|ed|age|ing)\b|\bhow (?:much|many|often)\b|\bmg\
 _ROOM = {spl.BOXED: 1200, spl.USES: 700, spl.DOSAGE: 6000, spl.CONTRAINDICATIONS: 800}
 _ROOM_FOR_THE_REST = 2400
 # As an over-the-counter label is, whose warnings go with any dose.
-_READ_WHOLE = 8000
+READ_WHOLE = 8000
 _PASSAGE_CHARS, _TABLE_CHARS = 600, 2400
 _NEARLY_AS_GOOD = 0.6
 # The regulations fix these headings. Whether one fits the patient is for the reader to judge.
@@ -75,9 +76,17 @@ def _spelt_out(word: str, text: str) -> bool:
     return bool(word[1:] and word.isupper() and re.search(words, text, re.I))
 
 
+def whole_text(label: Label) -> str:
+    blocks = label.blocks()
+    parts = _under_headings(name_of(label, in_full=False), blocks, [*range(len(blocks))])
+    # With a line above it, the product's name is no mere title, and goes with every citation.
+    return "\n\n".join([CLOSING, *parts]) if blocks else ""
+
+
 def excerpt(label: Label, asked: Asked) -> str:
     """The warning, uses, doses, contraindications and populations always; the rest by its words."""
-    pieces = [replace(block, text=text) for block in label.blocks() for text in _cut(block.text)]
+    blocks = (block for block in label.blocks() if block.kind != spl.ASIDE)
+    pieces = [replace(block, text=text) for block in blocks for text in _cut(block.text)]
     scores = [_score(piece, asked) for piece in pieces]
     floor = _NEARLY_AS_GOOD * max(scores, default=0)
     room, chosen = {**_ROOM, spl.OTHER: _ROOM_FOR_THE_REST}, set(_openings(pieces))
@@ -89,11 +98,10 @@ def excerpt(label: Label, asked: Asked) -> str:
     # Of equals, the opening of each subsection goes before the rest of any.
     follows = [False, *(a.headings == b.headings for a, b in pairwise(pieces))]
     ranked = sorted(range(len(pieces)), key=lambda n: (-scores[n], follows[n]))
-    is_short = sum(len(piece.text) for piece in pieces) <= _READ_WHOLE
     for place in ranked:
         piece = pieces[place]
         is_wanted = room[piece.kind] > 0 and (piece.kind != spl.OTHER or scores[place] > floor)
-        if is_wanted or is_short:
+        if is_wanted:
             room[piece.kind] -= len(piece.text)
             chosen.add(place)
     parts = list(_under_headings(name_of(label, in_full=False), pieces, sorted(chosen)))

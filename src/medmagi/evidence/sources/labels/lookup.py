@@ -26,7 +26,7 @@ from medmagi.text.terms import is_general
 T = TypeVar("T")
 
 # Each word costs a request, of the 1,000 a day that openFDA allows with no key.
-_MOST_WORDS = 8
+_MOST_WORDS, _MOST_WORDS_OF_DRUGS = 8, 24
 _SHORTEST_NAME = 4
 _NEARLY_THE_SAME = 0.75
 
@@ -49,11 +49,13 @@ class DrugLookup:
         self._failures: dict[str, SourceError] = {}
         self._crowded: set[str] = set()
         words = rarest_first(filter(_may_be_a_drug, dict.fromkeys(self._planned)))
-        self.words, self._unasked = words[:_MOST_WORDS], words[_MOST_WORDS:]
+        most = _MOST_WORDS if drugs is None else _MOST_WORDS_OF_DRUGS
+        self.words, self._unasked = words[:most], words[most:]
+        self._known: dict[str, list[str]] = {}
 
     async def drugs(self) -> list[list[Label]]:
         """For each drug that is named, all the labels that came."""
-        known = await self._look_up_everywhere()
+        known = self._known = await self._look_up_everywhere()
         await asyncio.gather(*(self._look_up_ingredients(*each) for each in known.items()))
         missing = [word for word in known if not self._by_ingredients(word, known[word])]
         if not (self._named(self.typed) or self._named(self._planned) or known):
@@ -70,6 +72,21 @@ class DrugLookup:
                 say("Not looked up as drugs: {words}.", words=", ".join(self._unasked))
             )
         return drugs
+
+    def without_a_label(self) -> list[str]:
+        """Of the plan's drugs, those that were looked up in full and have none."""
+
+        def has_none(words: list[str]) -> bool:
+            asked = [word for word in words if _may_be_a_drug(word)]
+            known = {word: self._known[word] for word in asked if word in self._known}
+            tried = {*asked, *(words_of(names[0])[0] for names in known.values())}
+            return bool(asked) and not (
+                tried & {*self._failures, *self._unasked}
+                or products.named_in(words, self.seen.values())
+                or any(self._by_ingredients(*each) for each in known.items())
+            )
+
+        return [drug for drug in self.query.drugs or () if has_none(words_of(drug))]
 
     async def _look_up_everywhere(self) -> dict[str, list[str]]:
         """Returns the ingredients of each word that RxNorm knows, and openFDA has no label of."""
@@ -141,7 +158,7 @@ class DrugLookup:
     async def _look_up_ingredients(self, word: str, ingredients: list[str]) -> None:
         """For a brand that has no label of its own, or a name as other countries spell it."""
         first, *others = (words_of(name)[0] for name in ingredients)
-        if not (first == word or self._failures or self._by_ingredients(word, ingredients)):
+        if not (first == word or word in self._failures or self._by_ingredients(word, ingredients)):
             await self._look_up(first)
             await self._narrow([first], next(iter(others), None))
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
+from itertools import filterfalse
 from typing import Any
 
 from medmagi.files.documents.labels import spl
@@ -29,6 +30,8 @@ _OTHERS = (
     *("drug_abuse_and_dependence", "clinical_pharmacology", "clinical_studies", "how_supplied"),
 )
 _ON_ANIMALS = "carcinogenesis_and_mutagenesis_and_impairment_of_fertility"
+# Packaging, a list of what was changed, and tables, which go with their sections.
+_UNREAD = re.compile(r"spl_product_data.*|package_label.*|recent_major_changes|.*_table")
 _OWN_TITLE = re.compile(
     r"(?:\d+\.? )?(?:INDICATIONS|DOSAGE|CONTRAINDICATIONS|WARNINGS|PRECAUTIONS|DRUG|USE|ADVERSE)"
     r"(?: (?:AND|&|USAGE|ADMINISTRATION|PRECAUTIONS|INTERACTIONS|IN SPECIFIC POPULATIONS|REACTIONS"
@@ -84,13 +87,17 @@ def _blocks(fields: dict[str, Any]) -> list[Block]:
     blocks: list[Block] = []
     seen = ""
     # Older labels file this among the precautions, and its doses are for rats.
-    unwanted = " ".join(" ".join(fields.get(_ON_ANIMALS) or ()).split())
-    for name in (*_KINDS, *_OTHERS):
+    on_animals = " ".join(" ".join(fields.get(_ON_ANIMALS) or ()).split())
+    named = dict.fromkeys(_OTHERS, spl.OTHER)
+    rest = [name for name, texts in fields.items() if isinstance(texts, list)]
+    rest.sort(key=lambda name: -sum(map(len, fields[name])))
+    for name in dict.fromkeys([*_KINDS, *named, *filterfalse(_UNREAD.fullmatch, rest)]):
+        kind = _KINDS.get(name) or named.get(name, spl.ASIDE)
+        unwanted = on_animals * (kind != spl.ASIDE)
         texts = [" ".join(text.split()).replace(unwanted, "") for text in fields.get(name) or ()]
         if (whole := "\n".join(text for text in texts if text not in seen)) or name in _KINDS:
             seen += whole
-            kind = _KINDS.get(name, spl.OTHER)
-            title = name.replace("cautions", "precautions") if "_and_c" in name else name
+            title = name.replace("warnings_and_c", "warnings_and_prec").removeprefix("spl_")
             title = title.replace("_", " ").capitalize()
             blocks += _section(kind, title, whole, fields.get(f"{name}_table") or [])
     return blocks

@@ -13,15 +13,17 @@ from medmagi.files.documents.markup import text_of
 
 BOXED, USES, DOSAGE = "Boxed warning", "Indications and usage", "Dosage and administration"
 CONTRAINDICATIONS, OTHER = "Contraindications", "Other"
-# By LOINC code. None is left out: it is packaging, is for patients, or gives doses for rats.
+ASIDE = "Aside"
+"""Only for a label that is read whole. Doses for rats would mislead in an excerpt."""
+# By LOINC code. None is left out: it is packaging, or a list of what was changed.
 _KINDS = {
     "34066-1": BOXED,
     "34067-9": USES,
     "34068-7": DOSAGE,
     "34070-3": CONTRAINDICATIONS,
     "50570-1": CONTRAINDICATIONS,
-    **dict.fromkeys(("48780-1", "51945-4", "42230-3", "42231-1", "43683-2", "34093-5")),
-    **dict.fromkeys(("34076-0", "43680-8", "34083-6")),
+    **dict.fromkeys(("48780-1", "51945-4", "43683-2")),
+    **dict.fromkeys(("42230-3", "42231-1", "34093-5", "34076-0", "43680-8", "34083-6"), ASIDE),
 }
 _AS_HTML = {"paragraph": "p", "item": "li", "content": "span", "linkHtml": "span", "text": "div"}
 
@@ -127,8 +129,9 @@ def _sections(
         code = section.find("code")
         if own := _KINDS.get("" if code is None else code.get("code"), kind):
             title = re.sub(r"^[\d.]+ ", "", " ".join(_paragraphs(section.find("title"))))
-            title = title.capitalize() if title.isupper() and not over and own == OTHER else title
-            named = (own,) if own != kind else ()
+            is_unnamed = own in (OTHER, ASIDE)
+            title = title.capitalize() if title.isupper() and not over and is_unnamed else title
+            named = () if own == kind or is_unnamed else (own,)
             is_its_name = named and own != BOXED
             headings = (*over, *named, *([] if is_its_name else filter(None, [title])))
             blocks = [Block(own, headings, text) for text in _paragraphs(section.find("text"))]

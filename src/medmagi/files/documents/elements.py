@@ -152,6 +152,8 @@ def _tags_around(element: Any) -> set[object]:
 def _shaped(element: Any, role: str, text: str, cells: dict[Any, str]) -> str:
     if role in _UNREAD:
         return ""
+    if role == "script":
+        return _SKIPPED * ("document.write" in text)
     if role in _NOT_PROSE:
         return _SKIPPED * bool(GAP.sub("", text).strip())
     if role in ("td", "th"):
@@ -177,8 +179,6 @@ def _inline(element: Any, role: str, text: str) -> str:
     match role:
         case "br" | "break":
             return _LINE
-        case "script":
-            return _SKIPPED * ("document.write" in text)
         case "button":
             words = text.replace(_BREAK, " ").replace(_LINE, " ").replace(_BUTTON, "")
             # One that unfolds a section is that section's heading.

@@ -531,6 +531,7 @@ class Answer(Result):
     question: str
     read_as: str | None = None
     """The question as it was searched and answered: standing alone, without identifiers."""
+    is_follow_up: bool = False
     summary: list[Sentence] = []
     """The one answer over all sources. Its first sentence is the bottom line.
 

@@ -11,10 +11,10 @@ import medmagi
 from medmagi.answer.excerpts import by_words
 from medmagi.evidence.prompting import LABEL_OPENING
 from medmagi.report.exports import exported
-from medmagi.report.note import to_note
 from medmagi.results import Document
 from medmagi.samples import LIBRARY, QUESTIONS
 from medmagi.text.relevance import Coverage
+from tests.support.answers import to_note
 from tests.support.labels import openfda, rxnorm
 from tests.support.sources import write_library
 

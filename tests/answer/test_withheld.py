@@ -5,8 +5,8 @@ import pytest
 import medmagi
 from medmagi import report
 from medmagi.report.exports import exported
-from medmagi.report.note import to_note
 from medmagi.results import Answer, Sentence
+from tests.support.answers import to_note
 from tests.support.roles import NOT_BEARING, asked, playing, reading, sources_in
 from tests.support.sources import article, hits, pubmed, write_library
 

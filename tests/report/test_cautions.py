@@ -5,7 +5,6 @@ import pytest
 from medmagi.files.documents.doubts import UNKNOWN_SIGN
 from medmagi.report import gist, outline
 from medmagi.report.exports import exported
-from medmagi.report.note import to_note
 from medmagi.results import (
     Answer,
     Ballot,
@@ -17,6 +16,7 @@ from medmagi.results import (
     Sentence,
     Study,
 )
+from tests.support.answers import to_note
 
 DOUBT = UNKNOWN_SIGN
 WARNING = f"Fatal liver failure. {'Measure transaminases monthly. ' * 9}Stop at jaundice."

@@ -21,7 +21,16 @@ from medmagi.api.requests import (
 )
 from medmagi.batch.runner import work_through
 from medmagi.cli import running
-from medmagi.cli.options import EVIDENCE, MODELS, PANEL, RUN, WRITING, Invocation, with_options
+from medmagi.cli.options import (
+    DETAILS,
+    EVIDENCE,
+    MODELS,
+    PANEL,
+    RUN,
+    WRITING,
+    Invocation,
+    with_options,
+)
 from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.core.paths import names_a_file
@@ -45,7 +54,7 @@ def _run(invocation: Invocation, settings: Settings, request: JobRequest, *more:
     running.leave(job, failed=result.failed)
 
 
-@with_options(EVIDENCE, WRITING, MODELS, PANEL, RUN)
+@with_options(DETAILS, EVIDENCE, WRITING, MODELS, PANEL, RUN)
 def ask(
     invocation: Invocation,
     question: Annotated[str | None, typer.Argument(help=AskRequest.help("question"))] = None,

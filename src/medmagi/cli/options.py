@@ -23,6 +23,7 @@ from medmagi.files.settings.trust import NotAccepted
 from medmagi.report.lines import printable
 
 Group = dict[str, Any]
+_NOT_SETTINGS = ("config", "json", "markdown", "details", "verbose")
 
 
 def _option(kind: Any, *names: str, **details: Any) -> Any:
@@ -55,6 +56,11 @@ BASIC: Group = {
     ),
 }
 _MARKDOWN = _option(bool, "--markdown", help="Print the result as Markdown.")
+DETAILS: Group = {
+    "details": _option(
+        bool, "--details", help="Also print the passages, notes, queries and other hits."
+    )
+}
 RUN: Group = {"markdown": _MARKDOWN, **flags_of(Settings, "run"), **BASIC}
 MODELS, PANEL = flags_of(Settings, "models"), flags_of(Settings, "panel")
 EVIDENCE, WRITING = flags_of(Settings, "evidence"), flags_of(Settings, "writing")
@@ -68,6 +74,7 @@ class Invocation:
     config: Path | None = None
     json: bool = False
     markdown: bool = False
+    details: bool = False
     verbose: int = 0
 
     def settings(self, **overrides: Any) -> Settings:
@@ -82,7 +89,7 @@ def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[...
         @functools.wraps(command)
         def run(**given: Any) -> None:
             flags = {name: value for name in shared if (value := given.pop(name)) is not None}
-            own = {n: flags.pop(n) for n in ("config", "json", "markdown", "verbose") if n in flags}
+            own = {n: flags.pop(n) for n in _NOT_SETTINGS if n in flags}
             invocation = Invocation(flags, **own)
             _start_logging(invocation.verbose)
             speak(users_language(given | flags | own))

@@ -13,8 +13,10 @@ import typer
 from medmagi import report
 from medmagi.cli.options import Invocation
 from medmagi.cli.progress import showing_progress
+from medmagi.core.language import say, speaking
 from medmagi.core.redaction import redact
 from medmagi.job import Job
+from medmagi.report.lines import without_folds
 from medmagi.report.markdown import to_markdown
 from medmagi.results import Result
 
@@ -47,12 +49,24 @@ def run(invocation: Invocation, job: Job, work: Callable[[Job], Awaitable[T]]) -
 def show(invocation: Invocation, kind: str, result: Result) -> None:
     if invocation.json:
         print_json(result.model_dump(mode="json"))
-    elif invocation.markdown:
-        print(to_markdown(report.outline(kind, result)), end="")
+        return
+    lines = report.outline(kind, result)
+    if not invocation.details and any(line.kind == "fold" for line in lines):
+        lines = without_folds(lines)
+        # Markdown is for pasting, where a command would be in the way.
+        lines += [] if invocation.markdown else [_way_to_details(result)]
+    if invocation.markdown:
+        print(to_markdown(lines), end="")
     else:
         from medmagi.cli.terminal import draw
 
-        draw(report.outline(kind, result))
+        draw(lines)
+
+
+def _way_to_details(result: Result) -> report.Line:
+    command = f"medmagi runs show {result.run_id} --details" if result.run_id else "--details"
+    with speaking(result.language):
+        return report.Line("quiet", say("To see the grounds, use {command}", command=command))
 
 
 def print_json(value: object, *, indent: int | None = 2) -> None:

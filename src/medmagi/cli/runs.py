@@ -12,7 +12,7 @@ import typer
 
 from medmagi import report
 from medmagi.cli import running
-from medmagi.cli.options import BASIC, Invocation, with_options
+from medmagi.cli.options import BASIC, DETAILS, Invocation, with_options
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.output import RECEIPTS, Writer
@@ -48,7 +48,7 @@ def list_runs(
 
 
 @command.command()
-@with_options(BASIC)
+@with_options(DETAILS, BASIC)
 def show(invocation: Invocation, run_id: RunId) -> None:
     """Show a saved run again."""
     store = Store(invocation.settings().home)
@@ -68,7 +68,7 @@ def export(
     run = store.find(run_id)
     result = report.load_result(store, run)
     if out is None:
-        running.show(replace(invocation, markdown=True), run.kind, result)
+        running.show(replace(invocation, markdown=True, details=True), run.kind, result)
         return
     if out.exists():
         raise InputError(

@@ -1,18 +1,19 @@
 """Draws an outline in the terminal. Text is never read as markup."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from medmagi.report.lines import MARKS, Line, one_line, printable
-from medmagi.report.plot import as_text
+from medmagi.report.lines import Cell, Line, markers, one_line, printable, signs
+from medmagi.report.text import margin, plain, records, to_text
 
 _WIDEST = 100
 _STYLES = {"title": "bold", "finding": "bold", "heading": "bold cyan", "warning": "yellow"}
 _STYLES |= {"lead": "bold", "status": "bold magenta", "quiet": "dim", "detail": "dim"}
+_STYLES["fold"] = _STYLES["heading"]
 _MARK_STYLES = {"supported": "green", "own": "cyan", "limit": "dim", "unchecked": "yellow"}
 _MARK_STYLES["quoted"] = "cyan"
 
@@ -20,8 +21,7 @@ _MARK_STYLES["quoted"] = "cyan"
 def draw(lines: Sequence[Line]) -> None:
     console = Console(highlight=False)
     if not console.is_terminal:
-        # Unwrapped, so that a pipe gets each sentence whole.
-        print("\n".join(_plain(line) for line in lines if not line.is_empty).strip())
+        print(to_text(lines), end="")
         return
     console.width = min(console.width, _WIDEST)
     for line in lines:
@@ -31,49 +31,55 @@ def draw(lines: Sequence[Line]) -> None:
             console.print(Text(f"    {one_line(line.url)}", "blue"), soft_wrap=True)
 
 
-def _margin(line: Line) -> str:
-    if line.mark:
-        return f"  {MARKS[line.mark]} "
-    margins = {"item": "  • " if not line.label else "  ", "detail": "    ", "warning": "  ! "}
-    margins["quote"] = "      "
-    return margins.get(line.kind, "" if line.kind in ("title", "finding", "heading") else "  ")
-
-
 def _text(line: Line) -> Text:
-    text = Text(one_line(line.label) + " " * bool(line.text), "bold") if line.label else Text()
-    text = Text.assemble(text, (one_line(line.text), _STYLES.get(line.kind, "")))
-    if line.citations:
-        text.append(" " + "".join(f"[{number}]" for number in line.citations), "cyan")
-    return text
+    if line.parts:
+        return Text(" ").join(map(_text, line.parts))
+    if line.kind == "layout":
+        return Text(printable(line.text))
+    ending = Text.assemble((markers(line), "cyan"), (signs(line)[1], _mark_style(line)))
+    label, text = Text(one_line(line.label), "bold"), one_line(line.text)
+    said = Text(" ").join(filter(None, [label, Text(text, _STYLES.get(line.kind, ""))]))
+    # Wrapped to the next line, a sentence's mark would read as the next sentence's.
+    return Text("" if signs(line)[1] else " ").join(filter(None, [said, ending]))
 
 
-def _plain(line: Line) -> str:
-    if line.plot or line.rows:
-        rows = (
-            as_text(line.plot) if line.plot else (" | ".join(map(one_line, r)) for r in line.rows)
-        )
-        return "\n".join(f"  {printable(row)}" for row in rows)
-    gap = "\n" if line.kind in ("finding", "heading") else ""
-    link = f"\n    {one_line(line.url)}" if line.url else ""
-    return f"{gap}{_margin(line)}{_text(line).plain}{link}"
+def _mark_style(line: Line) -> str:
+    return _MARK_STYLES.get(line.mark, "red") if line.mark else _STYLES.get(line.kind, "")
 
 
 def _rich(line: Line) -> RenderableType:
     if line.plot:
-        return Text(_plain(line))
+        return Text(plain(line))
     if line.rows:
-        return _table(line.rows)
-    style = _MARK_STYLES.get(line.mark, "red") if line.mark else _STYLES.get(line.kind, "")
-    if not _margin(line):
+        return _records(line.rows) if line.within else _table(line.rows)
+    if not margin(line):
         return Group(Text(), _text(line))
-    row = Table.grid()
-    row.add_column(no_wrap=True)
-    row.add_column(overflow="fold")
-    row.add_row(Text(_margin(line), style), _text(line))
-    return row
+    return _beside([(Text(margin(line), _mark_style(line)), _text(line))])
 
 
-def _table(rows: Sequence[Sequence[str]]) -> Table:
+def _beside(rows: Iterable[tuple[Text, Text]]) -> Table:
+    grid = Table.grid()
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    return grid
+
+
+def _records(rows: Sequence[Sequence[Cell]]) -> Group:
+    """Columns of sentences would be a few words wide, so each row is set out downwards."""
+    drawn: list[RenderableType] = []
+    for head, fields in records(rows):
+        title = Text(" · ").join(map(_text, head))
+        named = [
+            (Text(f"    {name}", "dim"), Text("\n").join(map(_text, cell))) for name, cell in fields
+        ]
+        drawn += [Text()] * bool(drawn) + [_beside([(Text("  "), title)]), _beside(named)]
+    return Group(*drawn)
+
+
+def _table(cells: Sequence[Sequence[Cell]]) -> Table:
+    rows = [list(map(str, row)) for row in cells]
     table = Table(box=box.HORIZONTALS, show_lines=True, show_edge=False, expand=True)
     lengths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for name, length in zip(rows[0], lengths, strict=True):

@@ -29,22 +29,30 @@ def on_citations(
     """A doubt is of the words cited, so every citation has it. A notice is given at the first."""
     cited = set(numbers)
     for reference in (each for each in references if each.number in cited):
-        notices = () if reference.number in cited_before else _grave_notices(reference)
+        retraction = [say("RETRACTED")] if reference.retracted else []
+        notices = [*retraction, *_grave_notices(reference)] * (reference.number not in cited_before)
         openings = (shorten(each, _CHARS_AT_A_CITATION, placeholder="…") for each in notices)
         if text := " · ".join([*_doubt(reference), *openings]):
             yield Line("warning", say("Reference {n}: {caution}", n=reference.number, caution=text))
 
 
-def after_citations(
-    lines: Iterable[Line], references: Sequence[Reference], cited_before: Collection[int] = ()
-) -> Iterator[Line]:
+def after_citations(lines: Iterable[Line], references: Sequence[Reference]) -> Iterator[Line]:
     """An outline with its warnings added. A detail only repeats its item's citations."""
-    cited = set(cited_before)
+    cited: set[int] = set()
+    due: list[int] = []
+
+    def warnings() -> Iterator[Line]:
+        yield from on_citations(due, references, cited)
+        cited.update(due)
+        due.clear()
+
     for line in lines:
+        # No warning breaks up an answer, or parts it from its status.
+        if line.kind not in ("paragraph", "status"):
+            yield from warnings()
         yield line
-        if line.citations and line.kind != "detail":
-            yield from on_citations(line.citations, references, cited)
-            cited.update(line.citations)
+        due += line.citations if line.kind != "detail" else ()
+    yield from warnings()
 
 
 def _is_grave(notice: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from medmagi.core.language import say
 from medmagi.report import parts, words
-from medmagi.report.lines import Line
+from medmagi.report.lines import Line, mark_of
 from medmagi.results import Check, Reference
 
 RESULT = Check
@@ -16,10 +16,10 @@ def outline(check: Check) -> Iterator[Line]:
     if check.error:
         yield Line("warning", check.error)
     for sentence in check.sentences:
-        yield from parts.sentence(sentence)
+        yield from parts.sentence(sentence, check.references)
     yield from parts.references(given_texts(check))
     yield from parts.footer(check)
-    yield from parts.legend(check.sentences)
+    yield from parts.legend(map(mark_of, check.sentences))
 
 
 def given_texts(check: Check) -> list[Reference]:

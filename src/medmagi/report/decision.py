@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from medmagi.core.language import say
 from medmagi.panel import tally
-from medmagi.report import parts, words
+from medmagi.report import parts, quotations, words
 from medmagi.report.lines import Line
-from medmagi.results import Ballot, Decision
+from medmagi.results import Ballot, Decision, Reference
 
 RESULT = Decision
 _LONGEST_REASON = 600
@@ -38,9 +38,9 @@ def outline(decision: Decision) -> Iterator[Line]:
         name = answer_in_full(decision, side.answer)
         heading = say("Minority report: {answer}", answer=name) if side.is_minority else name
         yield Line("heading", heading)
-        yield from reasons(side.ballots)
+        yield from reasons(side.ballots, decision.references)
     yield from changes(decision)
-    yield from parts.source_statuses(decision.sources)
+    yield from parts.source_statuses(decision)
     yield from parts.references(decision.references)
     yield from parts.footer(decision)
 
@@ -125,13 +125,15 @@ def remarks(decision: Decision, maybe: str | None = None) -> Iterator[str]:
         )
 
 
-def reasons(ballots: Sequence[Ballot]) -> Iterator[Line]:
+def reasons(ballots: Sequence[Ballot], references: Sequence[Reference]) -> Iterator[Line]:
     for ballot in ballots:
         reason = ballot.reason or say("No reason given.")
         if len(reason) > _LONGEST_REASON:
             # Reasoning opens with its point and ends with its conclusion. The JSON has it all.
             reason = f"{reason[: _LONGEST_REASON // 2]} … {reason[-_LONGEST_REASON // 2 :]}"
-        yield Line("item", reason, label=ballot.seat, citations=tuple(ballot.citations))
+        cited = (each for each in references if each.number in ballot.citations)
+        spans = quotations.places(ballot.quote, cited)
+        yield Line("item", reason, ballot.seat, citations=tuple(ballot.citations), spans=spans)
         yield from parts.unsourced_doses(ballot.doubts)
         if ballot.quote:
             yield Line("detail", f"“{ballot.quote}”")

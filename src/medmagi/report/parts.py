@@ -1,49 +1,84 @@
 """Outline parts that several results share: sentences, references, the legend, the footer."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from medmagi.core.language import say
-from medmagi.report import cautions, words
-from medmagi.report.lines import MARKS, Line, Mark, mark_of
-from medmagi.results import Document, Reference, Related, Result, Sentence, SourceReport
+from medmagi.report import cautions, quotations, words
+from medmagi.report.lines import MARKS, Cited, Kind, Line, Mark, mark_of
+from medmagi.report.quotations import numbered
+from medmagi.results import (
+    Decision,
+    Document,
+    Passage,
+    Reference,
+    Related,
+    Result,
+    Search,
+    Sentence,
+    SourceReport,
+)
+
+_MARKER = re.compile(r"\[(\d{1,4})\]")
+_CLOSING_MARKERS = re.compile(r"(?: ?\[\d{1,4}\]){1,50}([.。]?)$")
 
 
 def searched(report: SourceReport) -> Iterator[Line]:
+    yield from troubles(report)
+    yield from queries(report)
+
+
+def troubles(report: SourceReport) -> Iterator[Line]:
     if report.error:
         yield Line("warning", report.error)
     for note in report.notes:
         yield Line("quiet", note)
+
+
+def queries(report: SourceReport) -> Iterator[Line]:
     for query in filter(None, report.queries or [report.query]):
         yield Line("quiet", say("Searched for: {query}", query=query))
     if report.translation:
         yield Line("quiet", say("Read by the source as: {query}", query=report.translation))
 
 
-def source_statuses(reports: Sequence[SourceReport]) -> Iterator[Line]:
+def source_statuses(result: Search | Decision) -> Iterator[Line]:
     states = {"ok": say("searched"), "empty": say("nothing found"), "error": say("failed")}
-    for report in reports:
-        yield Line("heading", f"{words.source_name(report.source)}: {states[report.status]}")
+    for report in result.sources:
+        is_stopped = report.status == "error" and result.was_stopped("search", report.source)
+        state = say("stopped") if is_stopped else states[report.status]
+        yield Line("heading", f"{words.source_name(report.source)}: {state}", name="source")
         yield from searched(report)
 
 
-def sentence(checked: Sentence, *, with_seats: bool = True) -> Iterator[Line]:
+def said(checked: Sentence, references: Sequence[Reference], kind: Kind = "item") -> Line:
+    """The sentence alone, with its mark, and citations that open at its passages."""
+    source = numbered(references, checked.passage_in)
+    return Line(
+        kind,
+        quotations.with_columns(checked.text, source, checked.start),
+        mark=mark_of(checked),
+        citations=tuple(checked.citations),
+        spans=tuple(Cited(each.reference, each.start, each.end) for each in passages_of(checked)),
+    )
+
+
+def sentence(checked: Sentence, references: Sequence[Reference]) -> Iterator[Line]:
+    yield said(checked, references)
+    yield from objections(checked)
+    yield from grounds(checked, references)
+
+
+def objections(checked: Sentence) -> Iterator[Line]:
+    """What a reader must see beside the sentence. It is never folded away."""
     mark = mark_of(checked)
-    yield Line("item", checked.text, mark=mark, citations=tuple(checked.citations))
-    if checked.reason and mark not in ("supported", "quoted", "own"):
+    if checked.reason and checked.failed:
         yield Line("detail", f"{words.support_name(checked.support)}: {checked.reason}")
-    is_verbatim = checked.support == "supported" and checked.passage == checked.text
-    if checked.passage and checked.passage_in and not (is_verbatim or mark == "quoted"):
-        label = say("Checked by its own model:") if mark == "own" else ""
-        yield Line("detail", f"“{checked.passage}”", label, citations=(checked.passage_in,))
-    if checked.heading:
-        yield Line("detail", say("In the source, under “{heading}”.", heading=checked.heading))
-    for passage in checked.more_passages:
-        yield Line("detail", f"“{passage.text}”", citations=(passage.reference,))
-    if checked.certified_by and with_seats:
-        yield Line("detail", say("Certified by {seats}.", seats=", ".join(checked.certified_by)))
+    if _is_a_quotation(checked):
+        yield from _under(checked)
     is_overruled = checked.is_judged and mark in ("supported", "own", "limit")
-    for doubt in (each for each in checked.doubts if each != checked.reason):
+    for doubt in (each for each in checked.doubts if each != checked.reason or not checked.failed):
         overruled = say("Doubt, overruled: {doubt}", doubt=doubt)
         yield Line("detail", overruled if is_overruled else say("Doubt: {doubt}", doubt=doubt))
     for dissent in checked.minority:
@@ -52,8 +87,47 @@ def sentence(checked: Sentence, *, with_seats: bool = True) -> Iterator[Line]:
         )
         yield Line("detail", f"{text} {dissent.reason}")
         yield from unsourced_doses(dissent.doubts)
+
+
+def grounds(checked: Sentence, references: Sequence[Reference]) -> Iterator[Line]:
+    """What its mark rests on."""
+    mark = mark_of(checked)
+    if checked.reason and mark in ("unchecked", "limit") and checked.reason not in checked.doubts:
+        yield Line("detail", f"{words.support_name(checked.support)}: {checked.reason}")
+    for passage in passages_of(checked)[1 if _is_a_quotation(checked) else 0 :]:
+        yield from quotations.of(passage, references)
+    if not _is_a_quotation(checked):
+        yield from _under(checked)
+    if checked.certified_by:
+        yield Line("detail", say("Certified by {seats}.", seats=", ".join(checked.certified_by)))
     if checked.revised_from:
         yield Line("detail", say("Rewritten once, after the first wording failed the check."))
+
+
+def passages_of(checked: Sentence) -> list[Passage]:
+    if not (checked.passage and checked.passage_in):
+        return checked.more_passages
+    place = {"reference": checked.passage_in, "start": checked.start or 0, "end": checked.end or 0}
+    return [Passage(text=checked.passage, **place), *checked.more_passages]
+
+
+def _is_a_quotation(checked: Sentence) -> bool:
+    """The source's own words mean what they do only under their heading."""
+    return checked.passage == checked.text or mark_of(checked) == "quoted"
+
+
+def _under(checked: Sentence) -> Iterator[Line]:
+    if heading := quotations.without_columns(checked.heading):
+        yield Line("detail", say("In the source, under “{heading}”.", heading=heading))
+
+
+def with_citations(kind: Kind, text: str, references: Sequence[Reference]) -> Line:
+    """Its markers become citations, so that they open their references and bring their warnings."""
+    cited = tuple(dict.fromkeys(map(int, _MARKER.findall(text))))
+    ending = _CLOSING_MARKERS.search(text)
+    if not (ending and all(numbered(references, number) for number in cited)):
+        return Line(kind, text)
+    return Line(kind, text[: ending.start()] + ending[1], citations=cited)
 
 
 def unsourced_doses(doubts: Sequence[str]) -> Iterator[Line]:
@@ -77,7 +151,7 @@ def checks(sentences: Sequence[Sentence]) -> str:
     return say("Sentences: {counts}.", counts=said) if said else ""
 
 
-def legend(sentences: Sequence[Sentence]) -> Iterator[Line]:
+def legend(marks: Iterable[Mark]) -> Iterator[Line]:
     meanings = {
         MARKS["supported"]: say("supported by the cited source"),
         MARKS["quoted"]: words.support_name("quoted"),
@@ -86,48 +160,52 @@ def legend(sentences: Sequence[Sentence]) -> Iterator[Line]:
         MARKS["unchecked"]: say("unchecked: no fault found, but not confirmed"),
         MARKS["unsupported"]: say("failed the check"),
     }
-    used = {MARKS[mark_of(each)] for each in sentences}
-    if used:
+    if used := {MARKS[mark] for mark in marks}:
         yield Line("quiet", " · ".join(f"{m} {text}" for m, text in meanings.items() if m in used))
 
 
-def document(found: Document, label: str = "") -> Iterator[Line]:
-    yield Line("item", found.title or found.id, label=label, url=found.url)
+def document(found: Document, number: int | None = None, *more: str) -> Iterator[Line]:
+    """With enough to find it again from a pasted note."""
+    label, name = f"[{number}]" if number else "", "retracted" if found.retracted else "document"
+    yield Line("item", found.title or found.id, label, url=found.url, opens=number, name=name)
+    first, *others = found.authors or [""]
+    author = say("{author} et al.", author=first) if others else first
+    ids = [found.pmid and f"PMID {found.pmid}", found.doi and f"doi:{found.doi}"]
+    if not (found.url or any(ids)) and found.title not in ("", found.id):
+        ids = [found.id]
     where = ", ".join(words.origins(found))
-    own_id = found.id if not found.url and found.title not in ("", found.id) else None
-    labels = cautions.plain_labels(found)
-    yield Line("detail", " · ".join(filter(None, [*labels, found.venue, where, own_id])))
+    facts = [*cautions.plain_labels(found), author, found.venue, where, *ids, *more]
+    yield Line("detail", " · ".join(filter(None, facts)))
     yield from cautions.on_reference(found)
 
 
-def references(cited: Sequence[Reference], others: Sequence[Document] = ()) -> Iterator[Line]:
+def references(cited: Sequence[Reference], spans: Collection[Cited] = ()) -> Iterator[Line]:
+    """Each with how much of it was read, and the pages that hold these `spans`."""
     if cited:
-        yield Line("heading", say("References"))
-    for reference in cited:
-        yield from document(reference, f"[{reference.number}]")
-    if others:
-        yield Line("heading", say("Also found, but not used"))
-    yield from related(others)
+        yield Line("heading", say("References"), name="references")
+    for each in cited:
+        yield from document(each, each.number, words.extent(each), pages(each, spans))
 
 
-def related(documents: Sequence[Document]) -> Iterator[Line]:
+def pages(reference: Reference, spans: Collection[Cited]) -> str:
+    own = (span for span in spans if span.reference == reference.number and span.end)
+    places = (place for span in own for place in (span.start, span.end - 1))
+    numbers = sorted(set(filter(None, map(reference.page_at, places))))
+    if not (numbers and reference.page_starts):
+        return ""
+    listed = ", ".join(map(str, numbers))
+    return say("pages {pages}", pages=listed) if numbers[1:] else say("page {page}", page=listed)
+
+
+def hits(documents: Sequence[Document]) -> Iterator[Line]:
     for found in documents:
         yield from document(found)
         if isinstance(found, Related) and found.passage:
-            yield from passage(found.passage, found.heading)
-
-
-def passage(text: str, heading: str | None, citations: Sequence[int] = ()) -> Iterator[Line]:
-    """Under its headings, which may say whom it is for. It has no mark, as nothing judged it."""
-    if heading:
-        yield Line("quote", "", label=heading)
-    *lines, last = f"“{text}”".split("\n")
-    yield from (Line("quote", line) for line in lines)
-    yield Line("quote", last, citations=tuple(citations))
+            yield from quotations.lines(found.passage, found.heading, found)
 
 
 def footer(result: Result) -> Iterator[Line]:
-    yield Line("heading", say("About this run"))
+    yield Line("heading", say("About this run"), name="about run")
     for note in result.notes:
         yield Line("quiet", note)
     yield Line("quiet", words.audience(result.usage.hosts))

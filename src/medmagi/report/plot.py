@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from medmagi.results import Effect, Study
+from medmagi.results import Effect
 
 _MARGIN = 0.06
-_COLUMNS = 41
+_COLUMNS = 33
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Bar:
     """Its places run from 0 at the left of the axis to 1 at the right."""
 
     reference: int
-    outcome: str
+    note: str
     figures: str
     at: float
     low: float
@@ -30,18 +31,27 @@ class Plot:
     ticks: list[tuple[float, str]]
 
 
-def is_drawn(effect: Effect) -> bool:
-    return effect.kind == "difference" or (effect.kind == "ratio" and min(_values(effect)) > 0)
+class Entry(NamedTuple):
+    reference: int
+    effect: Effect
+    figures: str
+    note: str = ""
+    """What sets it apart from the others, such as its time span."""
 
 
-def plots(studies: Sequence[Study]) -> list[Plot]:
-    """Ratios share a logarithmic axis. Each measure of a difference has an axis of its own."""
-    groups: dict[str | None, dict[int, Effect]] = {}
-    for study in studies:
-        if (effect := study.effect) and is_drawn(effect):
-            axis = None if effect.kind == "ratio" else effect.measure.casefold()
-            groups.setdefault(axis, {})[study.reference] = effect
-    return [_plot(effects, is_ratio=axis is None) for axis, effects in groups.items()]
+def plots(entries: Sequence[Entry]) -> list[Plot]:
+    """Of one outcome. Ratios share a logarithmic axis, and each kind of difference has its own.
+
+    An effect that is alone on its axis is not drawn: a plot is for comparing.
+    """
+    groups: dict[str | None, list[Entry]] = {}
+    for entry in entries:
+        effect = entry.effect
+        if effect.kind == "difference":
+            groups.setdefault(effect.measure.casefold(), []).append(entry)
+        elif effect.kind == "ratio" and min(_values(effect)) > 0:
+            groups.setdefault(None, []).append(entry)
+    return [_plot(each, is_ratio=axis is None) for axis, each in groups.items() if len(each) > 1]
 
 
 def as_text(plot: Plot) -> Iterator[str]:
@@ -52,18 +62,19 @@ def as_text(plot: Plot) -> Iterator[str]:
         line = _column(plot.no_effect)
         cells[line] = "┼" if low <= line <= high else "│"
         cells[at] = "■"
-        yield f"[{bar.reference}] {bar.outcome}"
-        yield f"    {''.join(cells)}  {bar.figures}"
+        yield f"{f'[{bar.reference}]':4}{''.join(cells)} {bar.figures}"
+        if bar.note:
+            yield f"    {' ' * line}│{' ' * (_COLUMNS - line)}{bar.note}"
     axis = ""
     for place, label in plot.ticks:
         axis = f"{axis} ".ljust(_column(place) + 4 - len(label) // 2) + label
     yield axis
 
 
-def _plot(effects: dict[int, Effect], *, is_ratio: bool) -> Plot:
+def _plot(entries: Sequence[Entry], *, is_ratio: bool) -> Plot:
     scale: Callable[[float], float] = math.log if is_ratio else float
     origin = 1.0 if is_ratio else 0.0
-    values = [origin, *(value for effect in effects.values() for value in _values(effect))]
+    values = [origin, *(value for entry in entries for value in _values(entry.effect))]
     least, span = scale(min(values)), scale(max(values)) - scale(min(values))
 
     def place(value: float) -> float:
@@ -72,11 +83,11 @@ def _plot(effects: dict[int, Effect], *, is_ratio: bool) -> Plot:
     bars = [
         Bar(
             n,
-            " ".join(e.outcome.split()),
-            figures(e),
+            " ".join(note.split()),
+            " ".join(figures.split()),
             *map(place, (e.estimate, min(_values(e)), max(_values(e)))),
         )
-        for n, e in effects.items()
+        for n, e, figures, note in entries
     ]
     ends = (end for end in (min(values), max(values)) if abs(place(end) - place(origin)) > 0.15)
     ticks = [(place(value), f"{value:g}") for value in sorted({origin, *ends})]
@@ -85,11 +96,6 @@ def _plot(effects: dict[int, Effect], *, is_ratio: bool) -> Plot:
 
 def _values(effect: Effect) -> list[float]:
     return [value for value in (effect.low, effect.estimate, effect.high) if value is not None]
-
-
-def figures(effect: Effect) -> str:
-    interval = "" if effect.low is None else f" [{effect.low:.10g}, {effect.high:.10g}]"
-    return f"{effect.measure} {effect.estimate:.10g}{interval}"
 
 
 def _column(place: float) -> int:

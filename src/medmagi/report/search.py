@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from medmagi.core.language import say
 from medmagi.report import parts, words
-from medmagi.report.lines import Line
+from medmagi.report.lines import Line, headed
 from medmagi.results import Search
 
 RESULT = Search
@@ -22,12 +22,14 @@ def outline(search: Search) -> Iterator[Line]:
         yield Line("finding", say("No source could be searched."))
     else:
         yield Line("finding", say("Documents found: {n}", n=len(search.documents)))
+    if search.documents:
+        yield Line("heading", say("References"), name="references")
     for number, found in enumerate(search.documents, 1):
-        yield from parts.document(found, f"[{number}]")
+        yield from parts.document(found, number)
         text = _HEADING.sub(r"\1:", found.text[: 2 * _PREVIEW_CHARS])
         yield Line("detail", text[:_PREVIEW_CHARS] + "…" * (len(text) > _PREVIEW_CHARS))
-    yield from parts.references([], search.related)
-    yield from parts.source_statuses(search.sources)
+    yield from headed(Line("heading", say("Also found, but not used")), parts.hits(search.related))
+    yield from parts.source_statuses(search)
     yield from parts.footer(search)
 
 

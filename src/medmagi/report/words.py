@@ -61,6 +61,16 @@ def labels(document: Document) -> list[str]:
     ]
 
 
+def extent(document: Document) -> str:
+    """How much of it a model was shown. Nothing, where that was not recorded."""
+    names = {
+        "abstract": say("abstract only"),
+        "parts": say("read in part"),
+        "whole": say("read whole"),
+    }
+    return names.get(document.read or "", "")
+
+
 def spending(usage: Usage) -> str:
     parts = [say("No model was called")]
     if usage.calls:
@@ -78,12 +88,6 @@ def audience(hosts: list[str]) -> str:
     if not hosts:
         return say("Nothing left this machine.")
     return say("Seen by: {hosts}", hosts=", ".join(hosts))
-
-
-def about_studies() -> str:
-    return say(
-        "These are one model's notes, and were not checked. The quotations are the sources'."
-    )
 
 
 def disclaimer() -> str:

@@ -13,14 +13,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from medmagi.core.language import current_language, say, speaking
 from medmagi.errors import InputError, MedmagiError, StoreError
-from medmagi.report import ask, cautions, decision, html, parts, words
-from medmagi.report.lines import MARKS, mark_of, printable
+from medmagi.report import cautions, decision, html, parts, words
+from medmagi.report.lines import printable
 from medmagi.results import Design, Language
 from medmagi.servers.access import RETRY_SOON, Busy, cookie_name, refuse_in_json, too_large
 from medmagi.servers.requests import explain
 from medmagi.servers.runs import NoSuchRun
 from medmagi.servers.web import views
-from medmagi.servers.web.source_text import split_at_layouts
 from medmagi.servers.web.wording import in_page_words
 from medmagi.store import StillRunning
 from medmagi.text.paper_ids import web_link
@@ -49,17 +48,13 @@ _templates.globals.update(
     say=say,
     language=current_language,
     web_link=web_link,
-    MARKS=MARKS,
-    mark_of=mark_of,
     html=html,
     words=words,
     parts=parts,
     cautions=cautions,
     DESIGNS=get_args(Design),
-    ask_report=ask,
     panel_report=decision,
     views=views,
-    split_at_layouts=split_at_layouts,
 )
 
 

@@ -1,21 +1,23 @@
 """Arranges requests, results and events for the templates. The wording comes from report/."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from medmagi import samples
-from medmagi.core.language import say
+from medmagi import report, samples
+from medmagi.core.language import current_language, say
 from medmagi.core.settings import Seat, Settings
 from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
 from medmagi.evidence.registry import source_names
 from medmagi.report import cautions, words
 from medmagi.report.decision import answer_in_full, headline
 from medmagi.report.events import describe
-from medmagi.results import Ballot, Decision, Document, Reference, Sentence
+from medmagi.report.html import Links
+from medmagi.report.lines import Line, sections
+from medmagi.results import Ballot, Decision, Document, Result
 from medmagi.servers.catalog import model_name, models_in
 from medmagi.servers.web.forms import STEPS
 from medmagi.servers.web.wording import control_names, in_page_words
-from medmagi.store import Request
+from medmagi.store import Request, Run
 
 _SIGNS = {"yes": "✓", "no": "✕", "maybe": "~", "tie": "=", "failed": "!", "thinking": "…"}
 
@@ -119,26 +121,15 @@ def other_labels(document: Document) -> list[str]:
     return cautions.plain_labels(document.model_copy(update=placed))
 
 
-def sentence_span(sentence: Sentence, number: int) -> str:
-    """The query string that has a reference open at this sentence's passages."""
-    first = sentence.passage_in, sentence.start, sentence.end
-    more = [(passage.reference, passage.start, passage.end) for passage in sentence.more_passages]
-    return _query([(start, end) for cited, start, end in [first, *more] if cited == number])
+def links(run: Run, result: Result) -> Links:
+    return Links(f"/runs/{run.id}/references", getattr(result, "references", []))
 
 
-def quote_span(ballot: Ballot, number: int, references: Sequence[Reference]) -> str:
-    text = next((each.text for each in references if each.number == number), "")
-    start = text.find(ballot.quote) if ballot.quote else -1
-    return _query([(start, start + len(ballot.quote or ""))] if start >= 0 else [])
-
-
-def _query(spans: Sequence[tuple[int | None, int | None]]) -> str:
-    pairs = [f"start={start}&end={end}" for start, end in spans if start is not None]
-    return f"?{'&'.join(pairs)}" if pairs else ""
-
-
-def cited_in(sentences: Iterable[Sentence]) -> set[int]:
-    return {number for sentence in sentences for number in sentence.citations}
+def in_brief(run: Run, result: Result) -> list[Line]:
+    """An earlier answer's opening, and its sources' own texts where those are all that it has."""
+    (_, *first), *rest = sections(report.outline(run.kind, result, current_language()))
+    own = [] if getattr(result, "summary", None) else rest
+    return first + [line for head, *lines in own if "source" in head.name for line in lines]
 
 
 def opening(text: str, most: int) -> str:

@@ -31,7 +31,7 @@ def control_names() -> dict[str, str]:
         "language": say("Language of the result"),
         "refine": say("Refine the query"),
         "summarize": say("Summarise long items"),
-        "combined": say("One combined answer"),
+        "per_source": say("An answer from each source too"),
         "quick": say("Quick answer"),
     }
 

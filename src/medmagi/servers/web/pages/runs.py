@@ -11,8 +11,8 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from medmagi import report
 from medmagi.core.language import current_language, language_of, speaking
 from medmagi.report.exports import documents_of
-from medmagi.report.note import to_note
-from medmagi.results import Answer, Check, Decision, Language, Result, Search
+from medmagi.report.text import to_note
+from medmagi.results import Answer, Decision, Language, Result
 from medmagi.servers.runs import LiveRun, RunRegistry
 from medmagi.servers.web.forms import ADDRESSES, Fields, fields_like
 from medmagi.servers.web.pages.asking import form_values
@@ -72,8 +72,7 @@ async def state(run_id: str, registry: TheRegistry) -> Response:
 async def note(run_id: str, registry: TheRegistry) -> Response:
     if not isinstance(answer := registry.result(run_id), Answer):
         raise HTTPException(404)
-    with speaking(answer.language):
-        return PlainTextResponse(to_note(answer))
+    return PlainTextResponse(to_note(report.outline("ask", answer)))
 
 
 @router.get("/report")
@@ -124,14 +123,13 @@ def _context(run: Run, registry: RunRegistry) -> Fields:
 
 def _layout(registry: RunRegistry, run: Run, result: Result) -> tuple[str, Fields]:
     """The template for a result, and what it needs besides."""
+    lines = report.outline(run.kind, result, current_language())
     if isinstance(result, Answer):
         fields, basis = fields_like(run, registry)
         # A run that came to nothing has nothing to follow up, so its question is offered again.
         if not result.failed and run.state == "finished":
             fields |= {"question": "", "follows": run.id}
-        return "answer", form_values("ask", fields, basis, registry)
+        return "answer", form_values("ask", fields, basis, registry) | {"lines": lines}
     if isinstance(result, Decision):
         return "decision", {}
-    name = run.kind if isinstance(result, Check | Search) else "outline"
-    in_our_language = result.model_copy(update={"language": current_language()})
-    return name, {"lines": report.outline(run.kind, in_our_language)}
+    return "outline", {"lines": lines}

@@ -1,13 +1,12 @@
 // What the pages need beyond HTML. Every fragment that it inserts was escaped by the server.
 import { all, on } from "./events.js";
 import "./forms.js";
+import "./sharing.js";
 import "./sources.js";
 
 on("submit", "[data-confirm]", (form, event) => {
   if (!confirm(form.dataset.confirm)) event.preventDefault();
 });
-
-on("click", "[data-print]", () => print());
 
 function closeMenus(except) {
   for (const menu of all(".menu[open]")) menu.open = menu.contains(except);
@@ -18,24 +17,6 @@ on("keydown", ".menu", (menu, event) => {
   if (event.key !== "Escape") return;
   menu.open = false;
   menu.querySelector("summary").focus();
-});
-
-on("click", "[data-copy]", async (button) => {
-  const label = button.textContent;
-  try {
-    const text = fetch(button.dataset.copy).then(async (reply) => {
-      if (!reply.ok) throw new Error(reply.statusText);
-      return new Blob([await reply.text()], { type: "text/plain" });
-    });
-    // Safari gives the clipboard only during the click itself, so it is handed a promise.
-    await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
-  } catch {
-    // Browsers keep the clipboard from plain HTTP on a network, so the file is the next best.
-    return location.assign(button.dataset.copy);
-  }
-  if (label === button.dataset.done) return;
-  button.textContent = button.dataset.done;
-  setTimeout(() => (button.textContent = label), 2000);
 });
 
 for (const progress of all("[data-live]")) {

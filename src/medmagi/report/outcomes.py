@@ -1,0 +1,256 @@
+"""An answer's summary of findings: a row for each outcome or fact, and plots by outcome."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from medmagi.core.language import say
+from medmagi.report import parts, plot, quotations
+from medmagi.report.lines import Cited, Line, headed, table
+from medmagi.results import Absolute, Answer, Arm, Outcome, Study, StudyResult
+
+Lines = Iterable[Line]
+_DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
+_NO_RESULT = ("not reported", "not studied")
+
+
+def tables(answer: Answer) -> Iterator[Line]:
+    rows = answer.outcomes
+    # Among facts alone, one that a paper leaves out is no outcome either.
+    shown = {row.shows for row in rows}.difference(_NO_RESULT)
+    facts = [row for row in rows if row.shows is None or shown == {None}]
+    graded = [row for row in rows if row not in facts]
+    both = [_outcomes(graded, answer), _facts(facts, answer)]
+    yield from chain(*(reversed(both) if facts[:1] == rows[:1] else both))
+
+
+def is_told_by_the_bottom_line(answer: Answer) -> bool:
+    """The finding of a lone outcome only says the bottom line again."""
+    return len(answer.outcomes) == 1 and bool(answer.summary) and not answer.disagrees
+
+
+def plots(answer: Answer) -> list[Line]:
+    by_outcome: dict[str, list[plot.Entry]] = {}
+    for name, result in _results(answer):
+        if result.effect:
+            entry = plot.Entry(result.reference, result.effect, _effect(result), result.time or "")
+            same = (each for each in by_outcome if each.casefold() == name.casefold())
+            by_outcome.setdefault(next(same, name), []).append(entry)
+    lines: list[Line] = []
+    for name, entries in by_outcome.items():
+        drawn = (Line("plot", "", plot=each) for each in plot.plots(entries))
+        lines += headed(Line("text", "", label=name, name="plotted"), drawn)
+    return headed(Line("heading", say("Effects"), name="effects"), lines)
+
+
+def provenance(answer: Answer) -> Line:
+    """Who vouches for what, said once under the tables."""
+    rows, said = answer.outcomes, []
+    if any(row.effects for row in rows) or plots(answer):
+        said.append(say("Effects are a model's reading of the quoted passages, and not pooled."))
+    if any(row.absolute for row in rows):
+        said.append(say("The arithmetic is medmagi's."))
+    if answer.certainty or any(row.certainty for row in rows):
+        said.append(say("Certainty is a model's judgement in GRADE's words, not a GRADE rating."))
+    return Line("quiet", " ".join(said))
+
+
+def results_of(study: Study) -> list[StudyResult]:
+    """A stored study may have one effect and no results."""
+    if study.results or not (effect := study.effect):
+        return study.results
+    quoted = parts.passages_of(study.finding) if study.finding else []
+    return [
+        StudyResult(
+            reference=study.reference, outcome=effect.outcome, passages=quoted, effect=effect
+        )
+    ]
+
+
+def figures(result: StudyResult) -> str:
+    """Its effect, each arm and the time span."""
+    return "; ".join(filter(None, [_effect(result), _arms(result), result.time]))
+
+
+def _results(answer: Answer) -> Iterator[tuple[str, StudyResult]]:
+    """Each with the name of its outcome."""
+    for row in answer.outcomes:
+        name = " · ".join(filter(None, [row.name, row.comparison]))
+        yield from ((name, each) for each in row.effects)
+    for study in [] if answer.outcomes else answer.studies:
+        yield from ((each.outcome, each) for each in results_of(study))
+
+
+def _effect(result: StudyResult) -> str:
+    """With the decimals that its passage prints: 0.90, not 0.9."""
+    if not (effect := result.effect):
+        return ""
+    printed = {float(n): n for each in result.passages for n in _DECIMAL.findall(each.text)}
+    estimate, *ends = (
+        "-" * (n < 0) + printed.get(abs(n), f"{abs(n):.10g}")
+        for n in (effect.estimate, effect.low, effect.high)
+        if n is not None
+    )
+    text = f"{effect.measure} {estimate}"
+    return _with_interval(text, *ends) if len(ends) == 2 else text
+
+
+def _with_interval(estimate: str, low: str, high: str) -> str:
+    return say("{estimate} ({low} to {high})", estimate=estimate, low=low, high=high)
+
+
+def _outcomes(rows: Sequence[Outcome], answer: Answer) -> Iterator[Line]:
+    names = [say("Outcome"), say("Comparison"), say("Finding"), say("Effect")]
+    names += [say("Absolute effect"), say("Certainty")]
+    order = [row.name for row in rows]
+    cells = [
+        [
+            _about(row, answer),
+            [Line("text", row.comparison or "")],
+            [] if is_told_by_the_bottom_line(answer) else _finding(row, answer),
+            _main_effect(row),
+            _absolute(row.absolute) if row.absolute else (),
+            _certainty(row, answer, is_alone=len(rows) == 1),
+        ]
+        # The options that are compared on one outcome stand together.
+        for row in sorted(rows, key=lambda row: order.index(row.name))
+    ]
+    is_a_comparison = any(row.comparison for row in rows)
+    heading = say("Comparison") if is_a_comparison else say("Outcomes")
+    return _drawn(Line("heading", heading, name="outcomes"), names, cells)
+
+
+def _facts(rows: Sequence[Outcome], answer: Answer) -> Iterator[Line]:
+    names = [say("Point"), say("Comparison"), say("Finding"), say("Passage"), say("Certainty")]
+    cells = [
+        [
+            [Line("text", "", label=row.name), *_shows(row, answer)],
+            [Line("text", row.comparison or "")],
+            [] if is_told_by_the_bottom_line(answer) else _finding(row, answer),
+            _passages(row, answer),
+            _certainty(row, answer, is_alone=len(rows) == 1),
+        ]
+        for row in rows
+    ]
+    return _drawn(Line("heading", say("Findings"), name="outcomes facts"), names, cells)
+
+
+def _drawn(heading: Line, names: list[str], cells: Sequence[Sequence[Lines]]) -> Iterator[Line]:
+    if cells[1:]:
+        yield from (heading, table(names, cells))
+    elif cells:  # one row makes no table
+        name, *lines = chain(*cells[0])
+        yield from headed(replace(heading, text=name.label), lines)
+
+
+def _about(row: Outcome, answer: Answer) -> Iterator[Line]:
+    yield Line("text", "", label=row.name)
+    yield from _shows(row, answer)
+    if row.references and row.shows not in _NO_RESULT:
+        n = len(row.references)
+        counts = [say("1 study") if n == 1 else say("{n} studies", n=n)]
+        counts += [say("{n:,} people", n=row.people)] if row.people else []
+        yield Line("quiet", ", ".join(counts))
+
+
+def _shows(row: Outcome, answer: Answer) -> Iterator[Line]:
+    if row.shows == "not reported":
+        yield from _not_reported(row, answer)
+    elif row.shows and not row.finding.failed:
+        shows = {
+            "difference": say("A difference"),
+            "no difference": say("Little or no difference"),
+            "uncertain": say("Uncertain"),
+            "not studied": say("No study of it was found"),
+        }
+        yield Line("text", shows[row.shows], name="shows")
+
+
+def _not_reported(row: Outcome, answer: Answer) -> Iterator[Line]:
+    """Said only of what was read."""
+    looked = row.references or [s.reference for s in answer.studies if row.name in s.unreported]
+    wordings = {"whole": say("Not reported in"), "abstract": say("Not in the abstract of")}
+    cited: dict[str, list[int]] = {}
+    for each in (each for each in answer.references if each.number in looked):
+        wording = wordings.get(each.read or "", say("Not in what was read of"))
+        cited.setdefault(wording, []).append(each.number)
+    for wording, numbers in (cited or {say("Not in what was read"): []}).items():
+        yield Line("text", wording, citations=tuple(numbers), name="shows")
+
+
+def _finding(row: Outcome, answer: Answer) -> Iterator[Line]:
+    if row.finding.failed:
+        yield Line("quiet", say("Withheld, as it failed the check."))
+    else:
+        yield parts.said(row.finding, answer.references, "sentence")
+
+
+def _passages(row: Outcome, answer: Answer) -> Iterator[Line]:
+    own = parts.passages_of(row.finding)
+    for passage in own or [each for result in row.effects for each in result.passages]:
+        if passage.text != row.finding.text:
+            heading = row.finding.heading if own and passage == own[0] else None
+            yield from quotations.of(passage, answer.references, heading)
+
+
+def _main_effect(row: Outcome) -> Iterator[Line]:
+    """That of the study whose people per 1,000 stand beside it, or else the weightiest."""
+    given = [each for each in row.effects if each.effect or _arms(each)]
+    counted = (each for each in given if row.absolute and each.reference == row.absolute.reference)
+    if main := next(chain(counted, given), None):
+        said = [_effect(main) or _arms(main), None if row.absolute else main.time]
+        spans = tuple(Cited(each.reference, each.start, each.end) for each in main.passages)
+        yield Line("text", "; ".join(filter(None, said)), citations=(main.reference,), spans=spans)
+
+
+def _arms(result: StudyResult) -> str:
+    results = ((arm.name, _of_an_arm(arm, result.per)) for arm in result.arms)
+    return "; ".join(f"{name}: {text}" for name, text in results if text)
+
+
+def _of_an_arm(arm: Arm, per: str | None) -> str:
+    if arm.events is not None:
+        return f"{arm.events:,}/{arm.people:,}" if arm.people else say("{n:,} events", n=arm.events)
+    if arm.rate is not None:
+        return say("{rate:.10g} per {per}", rate=arm.rate, per=per or "?")
+    return "" if arm.mean is None else say("mean {mean:.10g}", mean=arm.mean)
+
+
+def _absolute(absolute: Absolute) -> Iterator[Line]:
+    """Worded by direction, since code cannot tell a benefit from a harm."""
+    text = say("{change} per 1,000", change=_change(absolute.difference))
+    if absolute.low is not None and absolute.high is not None:
+        text = _with_interval(text, _change(absolute.low), _change(absolute.high))
+    yield Line("text", text)
+    if nnt := absolute.nnt:
+        one = _change(1 if absolute.difference > 0 else -1)
+        text = say("NNT: {change} for every {n:,} treated", change=one, n=nnt)
+        if absolute.nnt_low and absolute.nnt_high:
+            text = _with_interval(text, f"{absolute.nnt_low:,}", f"{absolute.nnt_high:,}")
+        elif absolute.low is not None:
+            text = say("{nnt} (the interval includes no difference)", nnt=text)
+        yield Line("text", text)
+    span = say("Time span: {time}.", time=absolute.time or say("not given"))
+    baseline = say("Baseline: {n} per 1,000, in the controls of", n=_people(absolute.baseline))
+    yield Line("quiet", f"{span} {baseline}", citations=(absolute.baseline_from,))
+
+
+def _change(people: float) -> str:
+    n = _people(abs(people))
+    return say("{n} more", n=n) if people > 0 else say("{n} fewer", n=n) if people else n
+
+
+def _people(n: float) -> str:
+    """A rare outcome must not round to nobody."""
+    return f"{n:,.0f}" if n >= 10 else f"{float(f'{n:.2g}'):f}".rstrip("0").rstrip(".")
+
+
+def _certainty(row: Outcome, answer: Answer, *, is_alone: bool) -> Iterator[Line]:
+    if row.certainty:
+        level = say(row.certainty.level)
+        # With no table, no column says what the word is of.
+        label = say("Why the certainty is {level}", level=level) if is_alone else level.capitalize()
+        yield Line("text", "", label=label, name="level")
+        for reason in row.certainty.reasons:
+            yield parts.with_citations("quiet", reason, answer.references)

@@ -56,4 +56,7 @@ def test_with_every_source_down_the_question_is_offered_again(site):
 def test_a_search_marks_a_retraction_as_an_answer_does(site, serve_source):
     serve_source("pubmed", pubmed({"1": article("1", FINDING, types=["Retracted Publication"])}))
     page, _ = page_of(site(), "search", query="zelvatrin")
-    assert '"tag retracted">RETRACTED' in page and "Web: failed" in page
+    assert (
+        re.search(r'item retracted">.*\n<p class="line detail">RETRACTED', page)
+        and "Web: failed" in page
+    )

@@ -19,7 +19,14 @@ _SIZE, _LINE, _ROW, _GAP, _MARGIN, _GRAPH = 12, 15, 20, 22, 16, 300
 _NAME_EMS = 21
 _LONGEST_TEXT = 600
 _LARGEST_SQUARE, _SMALLEST_SQUARE = 15, 3
-_RATIO_TICKS = ((0.5, 0.7, 1, 1.5, 2), (0.2, 0.5, 1, 2, 5), (0.1, 0.2, 0.5, 1, 2, 5, 10))
+_RATIO_TICKS = (
+    (0.5, 0.7, 1, 1.5, 2),
+    (0.2, 0.5, 1, 2, 5),
+    (0.1, 0.2, 0.5, 1, 2, 5, 10),
+    (0.05, 0.2, 1, 5, 20),
+    (0.01, 0.1, 1, 10, 100),
+    (0.001, 0.01, 0.1, 1, 10, 100, 1000),
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,9 @@ def forest_plot(result: Pooling) -> str:
         page.paragraph(words.title(result), bold=True)
         for outcome in result.outcomes:
             page.panel(outcome)
+        if result.left_out:
+            page.y += _LINE
+            page.paragraph(words.rows_left_out(result))
         findings = (f"{o.name} {words.finding(o, result.measure)}" for o in result.outcomes)
         svg = Markup(
             '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" '
@@ -105,7 +115,7 @@ class _ForestPage:
         self._draw_axis(axis, top)
         if pooled:
             self.paragraph(words.heterogeneity(pooled))
-        self.paragraph(words.finding(outcome, self._measure))
+        self.paragraph(words.finding(outcome, self._measure).replace("-", "−"))
 
     def _row(self, cells: Sequence[str], *, bold: bool = False) -> float:
         """Returns the height of its middle."""

@@ -23,7 +23,7 @@ def outline(result: Pooling) -> Iterator[Line]:
     if not result.outcomes:
         yield Line("finding", say("No row could be pooled."))
     if result.left_out:
-        yield Line("warning", say("Rows left out, and listed below: {n:,}", n=len(result.left_out)))
+        yield Line("warning", rows_left_out(result))
     for outcome in result.outcomes:
         yield Line("heading", outcome.name)
         yield from _outcome(outcome, result.measure)
@@ -46,6 +46,10 @@ def title(result: Pooling) -> str:
         measure=measure_in_words(result.measure),
         method=method_in_words(result.method),
     )
+
+
+def rows_left_out(result: Pooling) -> str:
+    return say("Rows of the table that were left out: {n:,}", n=len(result.left_out))
 
 
 def finding(outcome: PooledOutcome, measure: Measure) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
 from medmagi.core.language import current_language, say
-from medmagi.review.pooling.results import PooledOutcome
+from medmagi.review.pooling.results import PooledOutcome, PooledStudy
 from medmagi.statistics.effects import OF_MEANS, RATIOS, EventCounts, Measure
 from medmagi.statistics.pooling import Method
 
@@ -50,12 +50,19 @@ def _sentences(
         statistics = "I²" if method in ("IV", "MH") else "I², τ²"
         yield say("Heterogeneity was assessed by {others} and Cochran's Q.", others=statistics)
     studies = [study for each in outcomes for study in (*each.studies, *each.not_estimable)]
+    yield from _for_zeros(studies, measure, method)
+    if measure in RATIOS and any(outcome.absolute for outcome in outcomes):
+        yield say("Absolute effects apply the pooled ratio to the risk in all comparator arms.")
+
+
+def _for_zeros(studies: Sequence[PooledStudy], measure: Measure, method: Method) -> Iterator[str]:
     unweighted = [study for study in studies if study.estimate is None]
     if measure in OF_MEANS:
         if unweighted:
             yield say("Studies with a standard deviation of 0 in both arms had no weight.")
         return
-    if any(0 in EventCounts(*s.numbers.values()).cells for s in studies if s.estimate is not None):
+    tables = [EventCounts(*s.numbers.values()) for s in studies if s.estimate is not None]
+    if any(0 in table.cells for table in tables):
         yield (
             say(
                 "In studies with a zero cell, 0.5 was added to each cell for their own estimates "
@@ -64,9 +71,9 @@ def _sentences(
             if method == "MH"
             else say("In studies with a zero cell, 0.5 was added to each cell.")
         )
+    if method == "MH" and any(table.has_no_events or table.has_only_events for table in tables):
+        yield say("Q leaves out studies in which no one, or everyone, had the event.")
     if unweighted and measure == "RR":
         yield say("Studies with no events in either arm had no weight.")
     elif unweighted:
         yield say("Studies in which no one, or everyone, had the event had no weight.")
-    if measure in RATIOS and any(outcome.absolute for outcome in outcomes):
-        yield say("Absolute effects apply the pooled ratio to the risk in all comparator arms.")

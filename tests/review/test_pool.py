@@ -97,6 +97,12 @@ def test_a_workbook_says_which_sheet_was_pooled(tmp_path):
     assert result.notes == ["Only the sheet 'Deaths' was pooled."]
 
 
+@pytest.mark.parametrize(("sd", "mean"), [("2,5", 1.125), ("2.5", 1125)])
+def test_the_other_cells_show_what_a_comma_means(sd, mean):
+    [outcome] = pool([row("Abe", "1,125", sd, 10, 0, 1, 10)], "MD").outcomes
+    assert outcome.pooled.estimate == pytest.approx(mean)
+
+
 def test_a_number_is_read_rightly_or_refused_however_it_is_spelled():
     rng, read = random.Random(1), 0
     for _ in range(150):
@@ -125,6 +131,7 @@ def test_a_number_is_read_rightly_or_refused_however_it_is_spelled():
         ((1, "1.000", 5, 100), "thousands or decimals"),
         ((1, 1e300, 5, 100), "out of range"),
         (("3,250", 1, 10, 1, 1, 10), "thousands or decimals"),
+        (("3.250", "1,5", 10, 1, 1, 10), "thousands or decimals"),
         ((1, -2, 10, 1, 1, 10), "intervention_standard_deviation is -2"),
         ((1, 2, 1, 1, 1, 10), "cannot be below 2"),
     ],
@@ -175,7 +182,7 @@ def test_unconfirmed_and_incomplete_rows_are_left_out_and_named():
 
 
 def test_outcomes_are_pooled_apart_whatever_their_case():
-    names = [(ABE, "HbA1c <7"), (ABE, "HbA1c >7"), (BRANDT, "hba1c  <7")]
+    names = [(ABE, "HbA1c <7"), (ABE, "HbA1c >7"), (BRANDT, "hba1c  <7.")]
     outcomes = pool([study | {"outcome": name} for study, name in names]).outcomes
     assert [(each.name, each.pooled.k) for each in outcomes] == [("HbA1c <7", 2), ("HbA1c >7", 1)]
 

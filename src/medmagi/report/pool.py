@@ -107,9 +107,9 @@ def _outcome(outcome: PooledOutcome, measure: Measure) -> Iterator[Line]:
     if outcome.pooled:
         yield Line("text", heterogeneity(outcome.pooled))
     yield from (Line("warning", note) for note in outcome.notes)
-    study, *arms, effect, weight = header(measure)
-    names = study, *(f"{arm}: {arm_heading(measure)}" for arm in arms), effect, weight
-    yield Line("table", "", rows=(names, *(cells(s, outcome, measure) for s in in_order(outcome))))
+    rows = (cells(study, outcome, measure) for study in in_order(outcome))
+    yield Line("table", "", rows=(header(measure), *rows))
+    yield Line("quiet", say("Each arm: {form}", form=arm_heading(measure)))
 
 
 def _absolute(absolute: PerThousand) -> Iterator[str]:

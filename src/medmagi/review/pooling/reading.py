@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from medmagi.core.language import say
@@ -41,7 +42,8 @@ _NOT_GIVEN = {"", "na", "nr", "nan", "null", "notreported", "-", "–", "—", "
 _TOTAL = re.compile(r"((sub|grand )?totals?|overall|sum|all|[合小総]?計|全体)\b")
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '’])\d{3}(\1\d{3})*(\.\d+)?")
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_DECIMAL = re.compile(r"[-+−–]?\d*([.,])\d+")
+_EITHER = re.compile(r"[-+−–]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 @dataclass(frozen=True)
@@ -78,19 +80,20 @@ def open_studies(path: Path, encoding: str | None) -> Iterator[Table]:
 
 def read_studies(table: Table, measure: Measure) -> tuple[dict[str, list[StudyRow]], list[LeftOut]]:
     """The usable rows of each outcome, and the others."""
-    reader = _StudyReader(table, measure)
+    given = list(islice(table.rows, MOST_ROWS + 1))
+    if len(given) > MOST_ROWS:
+        raise InputError(
+            say("{path} has over {most:,} rows. Split it.", path=table.path, most=MOST_ROWS)
+        )
+    reader = _StudyReader(table, given, measure)
     outcomes: dict[str, list[StudyRow]] = {}
     left_out = []
-    for count, row in enumerate(table.rows, 1):
-        if count > MOST_ROWS:
-            raise InputError(
-                say("{path} has over {most:,} rows. Split it.", path=table.path, most=MOST_ROWS)
-            )
+    for row in given:
         if isinstance(read := reader.read(row), LeftOut):
             left_out.append(read)
         else:
-            outcomes.setdefault(_folded(read.outcome), []).append(read)
-    if not (outcomes or left_out):
+            outcomes.setdefault(_folded(read.outcome).rstrip(".。"), []).append(read)
+    if not given:
         raise InputError(say("{path} has no rows under its header. Add some.", path=table.path))
     if "" in outcomes and len(outcomes) > 1:
         raise reader.refusal(outcomes[""][0], say("It names no outcome, as other rows do. Add it."))
@@ -113,7 +116,7 @@ def sum_of_others(rows: list[StudyRow]) -> StudyRow | None:
 
 
 class _StudyReader:
-    def __init__(self, table: Table, measure: Measure) -> None:
+    def __init__(self, table: Table, rows: list[Row], measure: Measure) -> None:
         self._table = table
         names = columns.FOR_MEANS if measure in OF_MEANS else columns.FOR_EVENTS
         fix = say(
@@ -122,6 +125,9 @@ class _StudyReader:
             columns=", ".join(names),
         )
         self._numbers = {name: self._column(name, fix) for name in names}
+        texts = (_folded(row.text(found)) for row in rows for found in self._numbers.values())
+        plain = (_DECIMAL.fullmatch(text) for text in texts if not _EITHER.fullmatch(text))
+        self._decimal_marks = {match[1] for match in plain if match}
         optional = columns.YEAR, columns.OUTCOME, columns.TIME_POINT, columns.VALUE_TYPE
         self._texts = [table.require("study", *columns.STUDY), *(table.find(*c) for c in optional)]
         self._confirmed = table.find(*columns.CONFIRMED)
@@ -140,7 +146,9 @@ class _StudyReader:
         cells = {name: row.text(found) for name, found in self._numbers.items()}
         given = {name: text for name, text in cells.items() if name_key(text) not in _NOT_GIVEN}
         try:
-            numbers = {name: _number(name, text) for name, text in given.items()}
+            numbers = {
+                name: _number(name, text, self._decimal_marks) for name, text in given.items()
+            }
             _check_arms(numbers)
         except InputError as error:
             raise self.refusal(read, str(error)) from None
@@ -209,13 +217,18 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _number(name: str, cell: str) -> float:
-    """Takes a decimal comma or a mark between thousands, but never guesses which it is."""
+def _number(name: str, cell: str, decimal_marks: set[str]) -> float:
+    """1,250 is read only where it counts people, or the table's other cells show what it means."""
     # NFKC alone would read a footnote, as in 12², as one more digit.
     is_plain = not any(unicodedata.category(letter) == "No" for letter in cell)
     text, is_count = re.sub("^[−–]", "-", _folded(cell)), name in columns.FOR_EVENTS
     shown = {"name": name, "cell": cell[:40]}
-    if (either := _EITHER.fullmatch(text)) and either[1] == ("." if is_count else ","):
+    has_commas = decimal_marks == {","}
+    unclear = {
+        ",": has_commas if is_count else len(decimal_marks) != 1,
+        ".": is_count or has_commas,
+    }
+    if (either := _EITHER.fullmatch(text)) and unclear[either[1]]:
         raise InputError(
             say(
                 "{name} is {cell!r}, which could mean thousands or decimals. Write it with no "
@@ -223,7 +236,7 @@ def _number(name: str, cell: str) -> float:
                 **shown,
             )
         )
-    grouped = _GROUPED.fullmatch(text)
+    grouped = None if either and has_commas else _GROUPED.fullmatch(text)
     text = text.replace(grouped[1], "") if grouped else text.replace(",", ".")
     if not (is_plain and _PLAIN.fullmatch(text)):
         raise InputError(say("{name} is {cell!r}. Put one number there, and no more.", **shown))

@@ -17,7 +17,8 @@ QUESTION = "would zelvatrin stop my sick headaches"
 FINDING = "Zelvatrin reduced migraine attacks (RR 0.62, 95% CI 0.41-0.93)."
 ABSTRACT = "In clinic {}, 250 adults kept a diary of their headaches for a year. " * 20 + FINDING
 EFFECT = {"outcome": "attacks", "measure": "RR", "estimate": "0.62", "low": "0.41", "high": "0.93"}
-NOTES = {"quote": FINDING, "bears": "direct", "participants": "250 adults", "effect": EFFECT}
+NOTES = {"quote": FINDING, "bears": "direct", "participants": "250 adults"}
+NOTES["results"] = [EFFECT | {"quote": FINDING}]
 # Plan, PubMed's searches, its fetch, read, write, check. All else runs beside these.
 ASK_CHAIN = 6
 model_reply = playing(

@@ -245,8 +245,9 @@ def test_a_name_that_only_the_model_noticed_is_not_sent_in_its_place(serve_model
     assert "qwembetu" not in " ".join([*terms(source), *later_prompts(server)])
 
 
-def test_every_list_in_a_plan_is_bounded(serve_model, library):
+def test_every_list_that_a_model_is_asked_for_is_bounded(serve_model, library):
     server = serve_model(playing())
-    medmagi.search(TYPED, library=library, models=server.model())
-    sent = str(server.requests[0].body)
-    assert sent.count("maxItems") == sent.count("array") == 3
+    medmagi.ask(TYPED, library=library, models=server.model())
+    schemas = [str(request.schema) for request in server.requests]
+    assert len(schemas) == 3
+    assert all(each.count("maxItems") == each.count("array") > 0 for each in schemas)

@@ -15,14 +15,15 @@ RESULT = (
     "Zelvatrin cut migraine (RR 0.62, 95% CI 0.41-0.93) and pain by −1.5 points (−2.4 to −0.6)."
 )
 TRIAL = f"We randomised 250 adults. {RESULT}"
-EFFECT = {"outcome": "migraine", "measure": "RR", "estimate": "0.62", "low": "0.41", "high": "0.93"}
+EFFECT = {"quote": RESULT, "outcome": "migraine", "measure": "RR"}
+EFFECT |= {"estimate": "0.62", "low": "0.41", "high": "0.93"}
 NOTES = {
     "quote": RESULT,
     "bears": "direct",
     "design": "randomised trial",
     "participants": "250 adults",
     "finding": "Attacks were fewer, with a risk ratio of 0.62.",
-    "effect": EFFECT,
+    "results": [EFFECT],
     "limits": "one centre",
 }
 OTHERS = [f"Zelvatrin for migraine is sold in shop {n}." for n in range(30)]
@@ -39,15 +40,15 @@ def ask(serve_model, tmp_path):
     return run
 
 
-def test_twenty_hits_are_read_four_to_a_call_all_at_once(ask):
-    together = threading.Barrier(5, timeout=60)
+def test_the_chosen_abstracts_are_read_four_to_a_call_all_at_once(ask):
+    together = threading.Barrier(4, timeout=60)
 
     def read(request):
         together.wait()
         return reading(lambda text: NOTES if RESULT in text else NOT_BEARING)(request)
 
-    answer = ask(read, [*OTHERS[:19], TRIAL])
-    assert [len(sources_in(request)) for request in asked(ask.server, "read")] == [4] * 5
+    answer = ask(read, [*OTHERS[:15], TRIAL])
+    assert [len(sources_in(request)) for request in asked(ask.server, "read")] == [4] * 4
     [study], [reference] = answer.studies, answer.references
     assert (study.reference, reference.text, len(answer.related)) == (1, TRIAL, 6)
     assert (study.design, study.participants, study.limits) == (
@@ -72,7 +73,7 @@ def test_twenty_hits_are_read_four_to_a_call_all_at_once(ask):
     ],
 )
 def test_a_figure_that_the_quotation_lacks_is_dropped(ask, effect, kept):
-    found = ask(reading(lambda _: NOTES | {"effect": EFFECT | effect})).studies[0].effect
+    found = ask(reading(lambda _: NOTES | {"results": [EFFECT | effect]})).studies[0].effect
     assert (found and (found.estimate, found.low, found.high)) == kept
 
 
@@ -80,9 +81,9 @@ def test_an_invented_figure_or_quotation_is_never_shown(ask):
     wrong = {"participants": "520 adults", "finding": "Attacks fell by 83%."}
     [study] = ask(reading(lambda _: NOTES | wrong)).studies
     assert (study.participants, study.finding.text) == (None, RESULT)
-    [study] = ask(
-        reading(lambda _: NOTES | {"quote": "It cured all, RR 0.62."}), cache=False
-    ).studies
+    invented = {"quote": "It cured all, RR 0.62."}
+    notes = NOTES | invented | {"results": [EFFECT | invented]}
+    [study] = ask(reading(lambda _: notes), cache=False).studies
     assert (study.finding, study.effect) == (None, None)
 
 
@@ -108,7 +109,7 @@ def test_hits_that_a_model_cannot_read_together_are_read_one_by_one(ask):
     ("named", "kind"), [("ratio", "ratio"), ("percent", "other"), (None, "other")]
 )
 def test_the_reader_names_an_effects_kind_from_a_fixed_list(ask, named, kind):
-    answer = ask(reading(lambda _: NOTES | {"effect": EFFECT | {"kind": named}}))
+    answer = ask(reading(lambda _: NOTES | {"results": [EFFECT | {"kind": named}]}))
     assert answer.studies[0].effect.kind == kind
 
 

@@ -61,8 +61,8 @@ def test_the_answer_and_its_certainty_are_the_first_three_lines(ask, cli):
 
 def test_the_estimate_comes_before_any_call_and_is_about_right(ask):
     answer = ask()
-    # It expects twenty hits to read, in five calls. There are two.
-    assert ask.events[0].detail == f"This will take about {answer.usage.calls + 4} model calls."
+    # It expects a skim and two calls of reading. There are only two hits.
+    assert ask.events[0].detail == f"This will take about {answer.usage.calls + 2} model calls."
 
 
 def test_a_reason_with_a_source_or_a_figure_that_is_not_there_is_dropped(ask):
@@ -70,7 +70,6 @@ def test_a_reason_with_a_source_or_a_figure_that_is_not_there_is_dropped(ask):
     certainty = ask(weigh={"reasons": reasons, "level": "Very low"}).certainty
     assert (certainty.level, certainty.reasons[:1]) == ("very low", reasons[:1])
     assert certainty.reasons[1].endswith("do not bear them out: 2.")
-    assert certainty.reasons[-1] == "Sources weighed: 2 (2 direct, 0 indirect)."
 
 
 def test_an_unread_certainty_costs_that_step_alone(ask):

@@ -73,7 +73,7 @@ def test_a_sources_own_section_withholds_too(ask, serve_source):
         [number] = [n for n, text in shown.items() if text == RIGHT] or [0]
         return f"{RIGHT} [{number}]" if number else f"{WRONG} [1]"
 
-    answer = ask({"write": write}, sources=["pubmed", "library"])
+    answer = ask({"write": write}, sources=["pubmed", "library"], per_source=True)
     assert ([s.text for s in answer.summary], answer.withheld[0].text) == ([RIGHT], WRONG)
     papers = next(section for section in answer.sections if section.source == "pubmed")
     assert (papers.status, papers.sentences, papers.notes) == ("ok", [], [])

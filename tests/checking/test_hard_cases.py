@@ -159,9 +159,9 @@ def test_a_files_name_given_as_the_claim_points_to_the_option(cli, tmp_path):
     assert "--file a.md" in run.err
 
 
-def test_a_long_texts_sentences_are_not_kept():
+def test_a_books_sentences_are_not_kept():
     assert quotes.source_text(DOSE) is quotes.source_text(DOSE)
-    sentences = weakref.ref(quotes.source_text(f"{DOSE} " * 1000))
+    sentences = weakref.ref(quotes.source_text(f"{DOSE} " * (200_000 // len(DOSE))))
     gc.collect()
     assert sentences() is None
 

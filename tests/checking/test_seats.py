@@ -183,7 +183,7 @@ def test_a_section_is_checked_while_another_is_still_being_written(serve_model, 
         return f"{RETOLD} [1]"
 
     server = serve_model(playing(write=script, check=lambda r: checking.set() or YES(r)))
-    answer = medmagi.ask(QUESTION, models=server.models("w", "b"), refine=False)
+    answer = medmagi.ask(QUESTION, models=server.models("w", "b"), refine=False, per_source=True)
     assert [section.sentences[0].support for section in answer.sections] == [
         "unchecked",
         "supported",
@@ -192,7 +192,7 @@ def test_a_section_is_checked_while_another_is_still_being_written(serve_model, 
 
 def test_combined_is_one_answer_and_every_source_keeps_its_section(serve_model, two_sources):
     def script(request):
-        assert "Where they disagree" in request.prompt
+        assert "sources disagree" in request.prompt
         return f"{FINDING} [2] Zelvatrin did nothing for migraine [1]."
 
     server = serve_model(playing(write=script))

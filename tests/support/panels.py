@@ -15,7 +15,7 @@ def panel_script(votes, draft):
     """Each model casts its vote when asked for one, and otherwise replies with `draft`."""
 
     def script(request):
-        if role_of(request) == "read":
+        if role_of(request) in ("skim", "read"):
             return playing()(request)
         reply = votes[request.model] if "vote" in request.fields else draft
         return reply(request) if callable(reply) else reply

@@ -1,0 +1,96 @@
+"""Questions with parts: further searches, today's date, and another form of the same answer."""
+
+import json
+from datetime import date
+
+import pytest
+
+import medmagi
+from tests.support.boolean_pubmed import boolean_pubmed
+from tests.support.roles import PLAN, asked, judging, playing, reading, role_of
+from tests.support.servers import Response, in_turn
+
+QUESTION = "Does zelvatrin reduce migraine?"
+OLD, NEW = "Zelvatrin reduced migraine attacks.", "Zelvatrin also eased migraine with aura."
+SAFE = "Zelvatrin did not harm the fetus."
+IN_PARTS = PLAN | {"searches": [[["zelvatrin"], ["fetus"]]], "points": ["attacks", "safety"]}
+THIS_YEAR = date.today().year
+
+
+@pytest.fixture
+def library(tmp_path):
+    rows = [{"id": "old", "text": OLD, "year": 2013}, {"id": "new", "text": NEW, "year": THIS_YEAR}]
+    (path := tmp_path / "l.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return path
+
+
+@pytest.mark.slow
+def test_each_part_gets_its_own_search_and_reaches_the_reader(serve_model, serve_source):
+    serve_source("pubmed", boolean_pubmed({"1": ("", OLD), "2": ("", SAFE)}))
+    server = serve_model(playing(plan=IN_PARTS, write=f"{OLD} [1]"))
+    answer = medmagi.ask(QUESTION, sources="pubmed", models=server.model())
+    assert [each.id for each in answer.references] == ["1", "2"]
+    assert {"zelvatrin migraine", "zelvatrin fetus"} <= set(answer.sections[0].queries)
+    assert "1. attacks\n2. safety" in asked(server, "read")[0].prompt
+
+
+@pytest.mark.slow
+def test_a_part_whose_search_failed_is_named(serve_model, serve_source):
+    works = boolean_pubmed({"1": ("", OLD)})
+    serve_source("pubmed", lambda r: Response("", 500) if "fetus" in str(r.params) else works(r))
+    model = serve_model(playing(plan=IN_PARTS, write=f"{OLD} [1]")).model()
+    answer = medmagi.ask(QUESTION, sources="pubmed", models=model, retries=0)
+    assert any("HTTP 500" in note for note in answer.sections[0].notes)
+
+
+@pytest.mark.parametrize(
+    ("options", "found", "since"), [({}, ["new"], THIS_YEAR - 1), ({"since": 2010}, ["new", "old"], None)]
+)
+def test_the_plan_knows_today_and_sets_the_date_filter_unless_the_user_did(
+    serve_model, library, options, found, since
+):
+    server = serve_model(playing(plan=PLAN | {"since": THIS_YEAR - 1}, write=f"{NEW} [1]"))
+    answer = medmagi.ask(QUESTION, library=library, models=server.model(), **options)
+    assert (sorted(each.id for each in answer.references), answer.plan.since) == (found, since)
+    assert all(str(date.today()) in asked(server, role)[0].prompt for role in ("plan", "write"))
+
+
+def test_with_nothing_recent_the_older_work_is_used_and_called_older(serve_model, library):
+    read = reading(lambda text: {"bears": "direct" if text == OLD else "no"})
+    server = serve_model(playing(plan=PLAN | {"since": THIS_YEAR}, read=read, write=f"{OLD} [1]"))
+    answer = medmagi.ask(QUESTION, library=library, models=server.model())
+    assert ([each.id for each in answer.references], answer.plan.since) == (["old"], None)
+    assert f"Nothing from {THIS_YEAR} on bears, so older work was searched." in answer.notes
+
+
+def test_another_form_reuses_the_evidence_and_is_checked_again(serve_model, library):
+    handout = {"standalone": "Make a handout", "concepts": [], "form": "a handout", "reuses": True}
+    script = playing(
+        plan=in_turn(PLAN, handout),
+        write=in_turn(f"{OLD} [1]", "You may have fewer attacks [1]. Take 50 mg [1]."),
+        check=judging("supported", OLD),
+    )
+    server = serve_model(script)
+    first = medmagi.ask(QUESTION, library=library, models=server.models("a", "b"))
+    server.requests.clear()
+    again = medmagi.ask("Turn that into a one-page handout", follows=first)
+    assert list(map(role_of, server.requests)) == ["plan", "write", "check", "check", "rewrite"]
+    assert "a handout" in server.requests[1].prompt and again.references == first.references
+    assert [(s.text, s.support) for s in again.summary] == [
+        ("You may have fewer attacks.", "supported")
+    ]
+    assert [each.text for each in again.withheld] == ["Take 50 mg."]
+
+
+def test_a_first_question_has_no_evidence_to_reuse(serve_model, library):
+    server = serve_model(playing(plan=PLAN | {"reuses": True}, write=f"{OLD} [1]"))
+    answer = medmagi.ask(QUESTION, library=library, models=server.model())
+    assert (len(answer.references), answer.plan.reuses) == (2, False)
+
+
+def test_a_name_that_the_planner_copies_into_a_part_goes_no_further(serve_model, library):
+    copied = {"points": ["risk for Ysolde Marchbanks"], "assumed": ["Ysolde is an adult"]}
+    server = serve_model(playing(plan=PLAN | copied | {"form": "a letter to Ysolde Marchbanks"}))
+    medmagi.ask(f"Ysolde Marchbanks, 81F. {QUESTION}", library=library, models=server.model())
+    assert len(server.requests) == 3
+    assert not any("Ysolde" in request.prompt for request in server.requests[1:])

@@ -44,7 +44,9 @@ def test_one_answer_per_source_web_first_each_from_its_own_items(serve_model, bo
     server = serve_model(
         writer(lambda r: "A page says so [1]." if "WEBTEXT" in r.prompt else f"{FINDING} [1]")
     )
-    answer = medmagi.ask(QUESTION, sources=["pubmed", "web"], models=server.model(), per_source=True)
+    answer = medmagi.ask(
+        QUESTION, sources=["pubmed", "web"], models=server.model(), per_source=True
+    )
     web, papers = answer.sections
     assert (web.source, web.query, papers.query) == (
         "web",

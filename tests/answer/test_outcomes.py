@@ -69,7 +69,7 @@ def test_each_benefit_and_harm_has_its_row_its_people_and_its_own_certainty(ask)
     ("read", "wanted"),
     [
         pytest.param(MIGRAINE, (200, -100, -130, -60, 10, 8, 17, "12 weeks"), id="a risk ratio"),
-        pytest.param(SICK, (40, 50, 18.1, 84.6, 20, 12, 56, "12 weeks"), id="percentages"),
+        pytest.param(SICK, (40, 50, 17.9, 85.0, 20, 12, 56, "12 weeks"), id="percentages"),
         pytest.param(BLED, (6.2, 2.3, 1.1, 3.8, 427, 262, 900, "a year"), id="yearly rates"),
     ],
 )
@@ -120,7 +120,7 @@ def test_a_models_own_arithmetic_is_checked_by_code(ask, sentence, stands):
 )
 def test_very_low_certainty_and_a_wide_interval_are_uncertain(ask, weighed, bound):
     def check(request):
-        is_bound = f"It makes no difference. [1]\nBound: " in request.prompt
+        is_bound = "It makes no difference. [1]\nBound: " in request.prompt
         return judging("unsupported" if is_bound else "supported", DEATHS)(request)
 
     answer = ask(

@@ -44,7 +44,8 @@ def test_a_part_whose_search_failed_is_named(serve_model, serve_source):
 
 
 @pytest.mark.parametrize(
-    ("options", "found", "since"), [({}, ["new"], THIS_YEAR - 1), ({"since": 2010}, ["new", "old"], None)]
+    ("options", "found", "since"),
+    [({}, ["new"], THIS_YEAR - 1), ({"since": 2010}, ["new", "old"], None)],
 )
 def test_the_plan_knows_today_and_sets_the_date_filter_unless_the_user_did(
     serve_model, library, options, found, since

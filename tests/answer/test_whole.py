@@ -46,7 +46,7 @@ def test_every_paragraph_reaches_the_reader_whatever_the_context(ask, context):
     answer = ask(context=context)
     calls = asked(ask.server, "read")
     read = " ".join(text for request in calls for text in sources_in(request).values())
-    assert all(each.strip() in read for each in [*PARAGRAPHS, FUNDER, LOTS])
+    assert [read.count(f"Ward {n} kept") for n in range(60)] == [12] * 60
     assert (len(calls) > 1, answer.references[0].read) == (bool(context), "whole")
     [study] = answer.studies
     assert ({each.text for each in study.passages}, study.unreported) == ({FUNDER, LOTS}, [])

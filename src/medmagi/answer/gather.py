@@ -143,4 +143,5 @@ def _lacking_the_outcome(
 
 def _has_a_key_term(document: Document, query: Query) -> bool:
     words = set(tokens(f"{document.title} {document.text}"))
-    return any(words.issuperset(tokens(t, in_query=True)) for t in chain(*query.key_concepts))
+    concepts = [*query.key_concepts, *(query.beside.key_concepts if query.beside else ())]
+    return any(words.issuperset(tokens(term, in_query=True)) for term in chain(*concepts))

@@ -41,7 +41,7 @@ async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
     _announce(job, roles, seats)
 
     planned = await plan(roles.planner, question, earlier, in_parts=bool(roles.writer.models))
-    answer = partial(build_answer, question, planned, combined=settings.combined)
+    answer = partial(build_answer, question, planned, settings.combined, earlier is not None)
     if not roles.writer.models:
         from medmagi.answer.closest import closest_passages  # it loads numpy
 

@@ -44,17 +44,18 @@ class Texts:
 def build_answer(
     question: str,
     planned: Planned,
+    combined: bool,
+    is_follow_up: bool,
     evidence: Evidence,
     texts: Texts,
     decided: Decision | None = None,
-    *,
-    combined: bool,
 ) -> Answer:
     summary = texts.answer
     withheld = list({each.text: each for each in texts.sentences if each.failed}.values())
     remarks = [*texts.summary.notes, *filter(None, [texts.summary.error])]
     return Answer(
         question=question,
+        is_follow_up=is_follow_up,
         read_as=planned.question if planned.question != question else None,
         plan=planned.plan and planned.plan.model_copy(update={"since": evidence.since}),
         summary=summary.sentences,

@@ -58,8 +58,8 @@ class SearchResults:
         return SearchResults(_merged([*self.hits, *new]), reports)
 
 
-def _identity(hit: Hit) -> tuple[str, str, int | None]:
-    return hit.document.id, hit.document.title, hit.document.page
+def _identity(hit: Hit) -> tuple[str, str]:
+    return hit.document.id, hit.document.title
 
 
 def numbered(documents: Sequence[Document]) -> list[Reference]:
@@ -170,8 +170,8 @@ def _side_by_side(parts: Sequence[Found]) -> Found:
     if not parts[1:]:
         return parts[0]
 
-    def key(document: Document) -> tuple[str, int | None]:
-        return document.id, document.page
+    def key(document: Document) -> tuple[str, str]:
+        return document.id, document.title
 
     documents = in_turn((each.documents for each in parts), key)
     related, taken = in_turn((each.related for each in parts), key), set(map(key, documents))

@@ -207,6 +207,16 @@ def test_rows_that_may_hold_the_same_people_are_pointed_out():
     assert total.startswith("The counts of Allen are those of the other rows together")
 
 
+def test_differing_time_points_and_units_are_pointed_out():
+    rows = [
+        row("Abe", 5, 1, 20, 6, 1, 20, time_point="6 weeks", unit="mmol/L"),
+        row("Brandt", 90, 18, 30, 99, 18, 30, time_point="1 year", unit="mg/dL"),
+    ]
+    times, units = pool(rows, "MD").outcomes[0].notes
+    assert "6 weeks, 1 year" in times and "mmol/L, mg/dL" in units
+    assert pool(rows, "SMD").outcomes[0].notes == [times]
+
+
 def test_the_plot_puts_each_effect_at_its_place_on_the_axis():
     rows = [row("Half", 100, 1000, 200, 1000), row("Wide", 0, 20, 1, 20)]
     svg = ElementTree.fromstring(forest_plot(pool(rows)))

@@ -83,7 +83,7 @@ def _outcome(name: str, rows: list[StudyRow], measure: Measure, method: Method) 
     weights = dict(zip((row.line for row in used), fit.weights if fit else (), strict=False))
     studies = [_study(row, effects[row.line], weights.get(row.line, 0), measure) for row in rows]
     pooled = _pooled(fit, measure) if fit else None
-    notes = [*_zeros(rows, effects, method), *_doubts(rows), *_limits(fit, method)]
+    notes = [*_zeros(rows, effects, method), *_doubts(rows, measure), *_limits(fit, method)]
     return PooledOutcome(
         name=name,
         studies=[study for study in studies if study.estimate is not None or method == "MH"],
@@ -164,7 +164,7 @@ def _done_with_zero(row: StudyRow, effect: EffectSize | None, method: Method) ->
     return say("Has a zero cell, so 0.5 was added to each cell")
 
 
-def _doubts(rows: list[StudyRow]) -> Iterator[str]:
+def _doubts(rows: list[StudyRow], measure: Measure) -> Iterator[str]:
     """Each may be right, as small trials do match by chance. A person must judge."""
     alike: dict[tuple[float, ...], list[str]] = {}
     for row in rows:
@@ -178,6 +178,12 @@ def _doubts(rows: list[StudyRow]) -> Iterator[str]:
     times = {row.time_point.casefold(): row.time_point for row in rows if row.time_point}
     if len(times) > 1:
         yield say("The time points differ: {times}.", times=listing(times.values()))
+    units = {row.unit.casefold(): row.unit for row in rows if row.unit}
+    if len(units) > 1 and measure == "MD":
+        yield say(
+            "An MD needs one unit, and these are named: {units}. If they differ, use SMD.",
+            units=listing(units.values()),
+        )
     if (total := sum_of_others(rows)) and isinstance(total.arms, EventCounts):
         yield say(
             "The counts of {study} are those of the other rows together. If it is a total, "

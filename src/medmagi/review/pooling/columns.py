@@ -7,6 +7,7 @@ STUDY += ["first author", "trial", "paper", "name", "研究", "研究名", "試�
 YEAR = ["year", "publication year", "年", "発表年"]
 OUTCOME = ["outcome", "outcome name", "endpoint", "アウトカム", "評価項目"]
 TIME_POINT = ["time point", "時点"]
+UNIT = ["unit", "units", "scale", "単位", "measure"]
 VALUE_TYPE = ["value type"]
 CONFIRMED = ["confirmed", "確認済み", "確認"]
 

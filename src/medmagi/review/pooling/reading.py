@@ -52,6 +52,7 @@ class StudyRow:
     study: str
     outcome: str
     time_point: str
+    unit: str
     value_type: str
     """Whether its means are final values or changes."""
     numbers: dict[str, float]
@@ -128,17 +129,23 @@ class _StudyReader:
         texts = (_folded(row.text(found)) for row in rows for found in self._numbers.values())
         plain = (_DECIMAL.fullmatch(text) for text in texts if not _EITHER.fullmatch(text))
         self._decimal_marks = {match[1] for match in plain if match}
-        optional = columns.YEAR, columns.OUTCOME, columns.TIME_POINT, columns.VALUE_TYPE
+        optional = (
+            columns.YEAR,
+            columns.OUTCOME,
+            columns.TIME_POINT,
+            columns.UNIT,
+            columns.VALUE_TYPE,
+        )
         self._texts = [table.require("study", *columns.STUDY), *(table.find(*c) for c in optional)]
         self._confirmed = table.find(*columns.CONFIRMED)
 
     def read(self, row: Row) -> StudyRow | LeftOut:
-        study, year, outcome, time_point, value_type = (
+        study, year, outcome, time_point, unit, value_type = (
             " ".join(whole_characters(row.text(found)).split()) for found in self._texts
         )
         # An author may have several studies.
         named = study if year in study or not study else f"{study} {year}"
-        read = StudyRow(row.line, named, outcome, time_point, _folded(value_type), {})
+        read = StudyRow(row.line, named, outcome, time_point, unit, _folded(value_type), {})
         mark = row.text(self._confirmed)
         if self._confirmed and _folded(mark) not in _YES:
             unclear = say("not confirmed: it says {mark!r}, and not yes", mark=mark[:40])

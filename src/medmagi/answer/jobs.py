@@ -1,4 +1,4 @@
-"""The jobs that draw on evidence: ask, search and vote. `_answer` is the whole of ask, in order."""
+"""The jobs that draw on evidence: ask, search and vote. `answer_to` is all of ask, in order."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -32,14 +32,17 @@ async def ask(job: Job, question: str, earlier: Answer | None = None) -> Answer:
     """`earlier` is the answer that this question follows up."""
     question = checked_text(question, say("question"))
     follows = earlier.run_id if earlier else None
-    return await job.run("ask", question, lambda: _answer(job, question, earlier), follows=follows)
+
+    async def work() -> Answer:
+        _announce(job, Roles.of(job.caller), Seats.of(job.caller))
+        return await answer_to(job, question, earlier)
+
+    return await job.run("ask", question, work, follows=follows)
 
 
-async def _answer(job: Job, question: str, earlier: Answer | None) -> Answer:
+async def answer_to(job: Job, question: str, earlier: Answer | None = None) -> Answer:
     caller, settings = job.caller, job.settings
     roles, seats, searcher = Roles.of(caller), Seats.of(caller), await Searcher.open(job)
-    _announce(job, roles, seats)
-
     planned = await plan(roles.planner, question, earlier, in_parts=bool(roles.writer.models))
     answer = partial(build_answer, question, planned, settings.combined, earlier is not None)
     if not roles.writer.models:

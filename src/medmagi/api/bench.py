@@ -38,7 +38,8 @@ async def bench_run_async(
     """Have one model, a vote or (with `rounds`) a debate sit an exam. The same call resumes.
 
     It takes `years`, `limit`, `text_only`, `case_text`, `columns`, `key_base`, `first_round`,
-    `first_prompt`, `examples`, `evidence`, `documents`, `restart`, `batch` and every job's options.
+    `first_prompt`, `examples`, `evidence`, `ask`, `documents`, `restart`, `batch` and every job's
+    options.
     """
     request, rest = requests.RunRequest.split(options, suite=suite, html=html, export=export)
     job = job_for(rest)

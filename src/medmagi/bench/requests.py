@@ -148,6 +148,7 @@ class ExamRequest(SuiteRequest):
 
 class RunRequest(ExamRequest):
     evidence: _Switch = _flag(False, "", "Search for each question, as --source or --library does.")
+    ask: _Switch = _flag(False, "--ask", "Put each question through the whole of ask.")
     export: _File | None = _flag(None, "--export", _EXPORT, "FILE")
 
     @classmethod

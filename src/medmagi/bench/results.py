@@ -148,6 +148,8 @@ class Score(Report):
     """For a suite of claims: what the checker said of those with each label."""
     certainty: dict[Level, dict[str, int]] = {}
     """For a suite with GRADE ratings: the levels that a model gave to those with each rating."""
+    tokens: int | None = None
+    """For an exam of `ask`: the mean for a question, sent and received, by estimate."""
     seats: list[Member]
     rounds: int
     fallback: str | None

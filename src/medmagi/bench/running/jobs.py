@@ -19,6 +19,10 @@ from medmagi.models.spend import Meter
 def open_exam(job: Job, request: RunRequest) -> Exam:
     with speaking(job.settings.language or "en"):
         questions = request.questions(job.settings, job.settings.seed)
+        if request.ask and not questions.suite.of_claims:
+            from medmagi.bench.running.ask_exam import AskExam  # a closed book needs no search
+
+            return AskExam(job, questions, request)
         if not questions.suite.of_claims:
             return PanelExam(job, questions, request)
         if request.first_round or request.evidence:

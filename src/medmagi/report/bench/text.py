@@ -90,6 +90,8 @@ def findings(report: Report) -> Iterator[Line]:
             yield Line("item", " · ".join(said), label=f"{label}:")
     if isinstance(report, Score) and report.certainty:
         yield from _certainty(report.certainty)
+    if isinstance(report, Score) and report.tokens:
+        yield Line("text", say("Tokens a question, by estimate: {n:,}.", n=report.tokens))
 
 
 def _without_an_answer(table: PointsTable) -> Iterator[Line]:

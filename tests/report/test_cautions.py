@@ -1,5 +1,7 @@
 """A reference's date, doubt and grave notices, in each medium."""
 
+import re
+
 import pytest
 
 from medmagi.files.documents.doubts import UNKNOWN_SIGN
@@ -16,6 +18,7 @@ from medmagi.results import (
     Sentence,
     Study,
 )
+from tests.support import answers
 from tests.support.answers import to_note
 
 DOUBT = UNKNOWN_SIGN
@@ -36,12 +39,36 @@ ANSWER = Answer(
 
 
 @pytest.mark.parametrize("format", ["md", "html"])
-def test_a_doubt_follows_each_citation_and_a_boxed_warning_the_first(format):
+def test_a_doubt_follows_each_part_that_cites_it_and_a_boxed_warning_the_first(format):
     text = exported("ask", ANSWER, format)
-    assert (text.count(f"Reference 2: {DOUBT}"), text.count(DOUBT)) == (3, 4)
+    # The paragraph, the certainty, the passages and the studies; and then the reference itself.
+    assert (text.count(f"Reference 2: {DOUBT}"), text.count(DOUBT)) == (4, 5)
     assert (text.count("Boxed warning: Fatal liver"), text.count("Stop at jaundice")) == (2, 1)
     assert "Reference 1:" not in text
-    assert text.index(DOUBT) < text.index("Second.") and "2019-03 · corrected" in text
+    assert text.index("Second.") < text.index(DOUBT) < text.index("Why the certainty")
+    assert "2019-03 · corrected" in text
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_warned"),
+    [
+        (answers.checked("Acme paid.", answers.FUNDED), False),
+        (answers.checked("It helped.", answers.FEWER), True),
+        (Sentence(text="It helped.", citations=[1]), True),
+    ],
+)
+def test_a_doubt_on_one_page_is_given_where_that_page_may_be_cited(sentence, is_warned):
+    trial = answers.TRIAL.model_copy(update={"doubt": DOUBT, "page_doubts": {3: DOUBT}})
+    answer = Answer(question="?", summary=[sentence], sections=[], references=[trial])
+    above, below = answers.printed(answer).split("References")
+    assert (f"Reference 1: Page 3: {DOUBT}" in above) == is_warned
+    assert f"Page 3: {DOUBT}" in below
+
+
+def test_a_retraction_is_given_under_the_paragraph_that_cites_it():
+    retracted = SOUND.model_copy(update={"retracted": True})
+    answer = ANSWER.model_copy(update={"references": [retracted, DOUBTED]})
+    assert "Reference 1: RETRACTED" in [line.text for line in gist("ask", answer)]
 
 
 def test_a_japanese_report_gives_them_in_japanese():
@@ -59,17 +86,16 @@ def test_a_seats_citation_brings_the_warning_too():
 def test_a_note_keeps_the_warnings_and_spells_out_a_failed_check():
     failed = Sentence(text="Take 50 mg.", citations=[2], support="contradicted")
     note = to_note(ANSWER.model_copy(update={"summary": [failed]}))
-    assert f"✗ (contradicted) Take 50 mg. [2]\n! Reference 2: {DOUBT}" in note
-    assert "[2] Label. 2019-03" in note and "Sound" not in note
+    assert re.search(f"✗ Take 50 mg. \\[2]\n  ! Reference 2: {DOUBT}.*\n    contradicted\n", note)
+    assert re.search(r"\[2] Label\n +2019-03", note)
 
 
-def test_the_bottom_lines_quotation_comes_before_the_warnings_which_the_gist_keeps():
-    quoted = Sentence(text="First.", citations=[1], passage="So it is.", passage_in=1)
-    answer = ANSWER.model_copy(update={"summary": [quoted], "withheld": [Sentence(text="No.")]})
-    texts = [line.text for line in outline("ask", answer)]
-    warning = "Sentences withheld, as they failed the check: 1."
-    assert texts.index("“So it is.”") + 1 == texts.index(warning)
-    assert gist("ask", answer)[-1].text == warning
+def test_the_warnings_follow_the_status_and_the_gist_keeps_them():
+    answer = ANSWER.model_copy(update={"withheld": [Sentence(text="No.")]})
+    kinds = [line.kind for line in outline("ask", answer)]
+    assert kinds[:4] == ["title", "paragraph", "status", "warning"]
+    first, *_, last = (line.text for line in gist("ask", answer))
+    assert first == "First." and "Sentences withheld, as they failed the check: 1." in (*_, last)
 
 
 def test_a_search_preview_shows_a_heading_without_its_marks():

@@ -32,7 +32,7 @@ def outline(answer: Answer) -> Iterator[Line]:
     # Folds come last, so that the answer reads the same with them and without.
     for section in sorted(sections(lines), key=lambda section: section[0].kind == "fold"):
         yield from section
-    yield from parts.footer(answer)
+    yield from parts.footer(answer, _sources_notes(answer))
     yield from parts.legend(line.mark for line in drawn if line.mark)
     yield Line("quiet", words.disclaimer(), name="disclaimer")
 
@@ -85,13 +85,30 @@ def _section(section: Section, answer: Answer) -> list[Line]:
         lines += (parts.said(each, answer.references) for each in own)
     else:
         lines += (line for each in own for line in parts.sentence(each, answer.references))
-    lines += parts.troubles(section) if answer.summary else parts.searched(section)
+    if not answer.summary:
+        lines += parts.searched(section)
+    elif section.error:
+        lines.append(Line("warning", section.error))
     name = "source" if section.writer else "source closest"
     return headed(Line("heading", _source_name(section, answer), name=name), lines)
 
 
 def _source_name(section: Section, answer: Answer) -> str:
     return words.source_name(section.source, [*answer.references, *answer.related])
+
+
+def _sources_notes(answer: Answer) -> Iterator[str]:
+    """Each once, since the writer's notes are kept with every source that it drew on."""
+    names: dict[str, list[str]] = {}
+    for section in answer.sections if answer.summary else ():
+        for note in section.notes:
+            names.setdefault(note, []).append(_source_name(section, answer))
+    for note in (each for each in names if each not in answer.notes):
+        yield (
+            note
+            if len(names[note]) == len(answer.sections)
+            else f"{', '.join(names[note])}: {note}"
+        )
 
 
 def _remarks(section: Section, answer: Answer) -> Iterator[Line]:

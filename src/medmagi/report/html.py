@@ -25,7 +25,7 @@ _PAGE = Markup(
 )
 _TAGS = {"title": "h1", "heading": "h2", "fold": "h2"}
 _KINDS = {"Answer": "ask", "Decision": "debate", "Screening": "screen", "Report": "bench"}
-_KINDS |= {"Check": "check", "Search": "search"}
+_KINDS |= {"Check": "check", "Search": "search", "Pooling": "pool"}
 _NOTEBOOK_STYLE = """\
 .medmagi { max-width: 60rem; overflow-wrap: anywhere; }
 div.medmagi h1 { font-size: 1.3em; } div.medmagi h2 { font-size: 1.1em; }
@@ -154,7 +154,7 @@ def _citation(number: int, line: Line, links: Links | None) -> Markup:
         return escape(f"[{number}]")
     own = (span for span in line.spans if span.reference == number and span.end)
     query = "&".join(f"start={span.start}&end={span.end}" for span in own)
-    wary = " ".join(each.text for each in cautions.on_citations([number], [cited]))
+    wary = " ".join(each.text for each in cautions.on_citations([line], [cited]))
     title = " · ".join([cited.title or cited.id, *cautions.plain_labels(cited)])
     link = Markup('<a class="cite{}" data-source href="{}" aria-label="{}" title="{}">{}</a>')
     return link.format(

@@ -126,6 +126,8 @@ def _status(answer: Answer) -> str:
     if _has_passages(answer):
         return say("Nothing has judged them. They may be about another drug, dose or patient.")
     said = [say("Certainty: {level}", level=level)] if (level := _certainty(answer)) else []
+    if answer.certainty and answer.certainty.level == "very low":
+        said.append(say("The answer is uncertain"))
     if (decision := verdict(answer)) and has_a_bottom_line(answer):
         said.append(say("Panel: {verdict}", verdict=panel.headline(decision, say("Not settled"))))
     elif answer.conclusion and not answer.decision:
@@ -136,16 +138,15 @@ def _status(answer: Answer) -> str:
 
 def _certainty(answer: Answer) -> str:
     """One word only where it holds for every outcome."""
-    judged = [answer.certainty, *(row.certainty for row in answer.outcomes)]
-    given = {each.level for each in judged if each}
-    if len(levels := [say(level) for level in get_args(Level) if level in given]) > 1:
-        span = say("{least} to {most}, by outcome", least=levels[-1], most=levels[0])
-        if not answer.certainty:
-            return span
-        level = say(answer.certainty.level)
-        return say("{level} for the bottom line; {range}", level=level, range=span)
+    own = answer.certainty and answer.certainty.level
+    given = {own, *(row.certainty.level for row in answer.outcomes if row.certainty)}
+    levels = [say(level) for level in get_args(Level) if level in given]
+    level = say(own) if own else ""
+    if levels[1:]:
+        span = say("{least} to {most} by outcome", least=levels[-1], most=levels[0])
+        return say("{level} for the bottom line; {range}", level=level, range=span) if own else span
     if levels:
-        return levels[0]
+        return level or say("{level} for the outcomes that have one", level=levels[0])
     are_facts = answer.outcomes and not any(row.shows for row in answer.outcomes)
     return say("not judged") if answer.summary and not are_facts else ""
 
@@ -165,9 +166,7 @@ def _premises(answer: Answer) -> Iterator[Line]:
     if plan.assumed:
         assumed = "; ".join(each.rstrip(".。") for each in plan.assumed)
         yield Line("quiet", say("Assumed: {assumed}.", assumed=assumed))
-    if plan.reuses:
-        yield Line("quiet", say("From the evidence of the earlier answer, with no new search."))
-    elif plan.since:
+    if plan.since:
         yield Line("quiet", say("Searched only from {year} on.", year=plan.since))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from math import copysign
 
 from medmagi.core.language import say
 from medmagi.report import parts, plot, quotations
@@ -133,7 +134,7 @@ def _facts(rows: Sequence[Outcome], answer: Answer) -> Iterator[Line]:
         ]
         for row in rows
     ]
-    return _drawn(Line("heading", say("Findings"), name="outcomes facts"), names, cells)
+    return _drawn(Line("heading", say("Findings"), name="outcomes"), names, cells)
 
 
 def _drawn(heading: Line, names: list[str], cells: Sequence[Sequence[Lines]]) -> Iterator[Line]:
@@ -224,7 +225,7 @@ def _absolute(absolute: Absolute) -> Iterator[Line]:
         text = _with_interval(text, _change(absolute.low), _change(absolute.high))
     yield Line("text", text)
     if nnt := absolute.nnt:
-        one = _change(1 if absolute.difference > 0 else -1)
+        one = _change(copysign(1, absolute.difference))  # a tiny one is rounded to -0.0
         text = say("NNT: {change} for every {n:,} treated", change=one, n=nnt)
         if absolute.nnt_low and absolute.nnt_high:
             text = _with_interval(text, f"{absolute.nnt_low:,}", f"{absolute.nnt_high:,}")

@@ -25,15 +25,11 @@ _CLOSING_MARKERS = re.compile(r"(?: ?\[\d{1,4}\]){1,50}([.。]?)$")
 
 
 def searched(report: SourceReport) -> Iterator[Line]:
-    yield from troubles(report)
-    yield from queries(report)
-
-
-def troubles(report: SourceReport) -> Iterator[Line]:
     if report.error:
         yield Line("warning", report.error)
     for note in report.notes:
         yield Line("quiet", note)
+    yield from queries(report)
 
 
 def queries(report: SourceReport) -> Iterator[Line]:
@@ -57,7 +53,7 @@ def said(checked: Sentence, references: Sequence[Reference], kind: Kind = "item"
     source = numbered(references, checked.passage_in)
     return Line(
         kind,
-        quotations.with_columns(checked.text, source, checked.start),
+        quotations.with_columns(checked.text, checked.heading, source, checked.start),
         mark=mark_of(checked),
         citations=tuple(checked.citations),
         spans=tuple(Cited(each.reference, each.start, each.end) for each in passages_of(checked)),
@@ -188,9 +184,7 @@ def references(cited: Sequence[Reference], spans: Collection[Cited] = ()) -> Ite
 
 
 def pages(reference: Reference, spans: Collection[Cited]) -> str:
-    own = (span for span in spans if span.reference == reference.number and span.end)
-    places = (place for span in own for place in (span.start, span.end - 1))
-    numbers = sorted(set(filter(None, map(reference.page_at, places))))
+    numbers = quotations.pages_of(reference, spans)
     if not (numbers and reference.page_starts):
         return ""
     listed = ", ".join(map(str, numbers))
@@ -204,9 +198,9 @@ def hits(documents: Sequence[Document]) -> Iterator[Line]:
             yield from quotations.lines(found.passage, found.heading, found)
 
 
-def footer(result: Result) -> Iterator[Line]:
+def footer(result: Result, more: Iterable[str] = ()) -> Iterator[Line]:
     yield Line("heading", say("About this run"), name="about run")
-    for note in result.notes:
+    for note in [*result.notes, *more]:
         yield Line("quiet", note)
     yield Line("quiet", words.audience(result.usage.hosts))
     saved = say("saved as {id}", id=result.run_id) if result.run_id else say("not saved")

@@ -25,6 +25,13 @@ def places(quotation: str | None, references: Iterable[Reference]) -> tuple[Cite
     return tuple(Cited(n, at, at + len(quotation or "")) for n, at in starts if at >= 0)
 
 
+def pages_of(reference: Reference, spans: Iterable[Cited]) -> list[int]:
+    """Its pages that hold any of these."""
+    own = (span for span in spans if span.reference == reference.number and span.end)
+    ends = (place for span in own for place in (span.start, span.end - 1))
+    return sorted(set(filter(None, map(reference.page_at, ends))))
+
+
 def of(
     passage: Passage, references: Sequence[Reference], heading: str | None = None
 ) -> Iterator[Line]:
@@ -42,23 +49,24 @@ def lines(
     text: str, heading: str | None, source: Document | None, start: int | None = None
 ) -> Iterator[Line]:
     """Under its headings, which may say whom it is for. It has no mark, as nothing judged it."""
-    if heading := without_columns(heading):
-        yield Line("quote", "", label=heading)
-    for piece in _LAYOUTS.split(with_columns(text, source, start)):
+    if over := without_columns(heading):
+        yield Line("quote", "", label=over)
+    for piece in _LAYOUTS.split(with_columns(text, heading, source, start)):
         if LAYOUT.match(piece):
             yield Line("layout", piece)
         elif piece.strip() or not text.strip():
             yield from (Line("quote", each) for each in f"“{piece.strip()}”".split("\n") if each)
 
 
-def with_columns(text: str, source: Document | None, start: int | None = None) -> str:
+def with_columns(text: str, heading: str | None, source: Document | None, start: int | None) -> str:
     """A table's row reads "Who: Adults; Dose: 5 mg", by the names that its source has over it."""
     if not _ROW.search(text):
         return text
-    whole = source.text if source else ""
-    before = whole[: max(0, whole.find(text.partition("\n")[0])) if start is None else start]
-    rows = takewhile(lambda line: line[:1] in ("|", ""), reversed(before.split("\n")))
-    spans = split_sentences("\n".join([*reversed([*rows]), text]))
+    before = source.text[:start] if source and start else ""
+    rows = [*takewhile(lambda line: line[:1] in ("|", ""), reversed(before.split("\n")))]
+    if " | " in (names := (heading or "").rpartition(" › ")[2]) and not any(rows):
+        rows = ["| - |", f"| {names} |"]
+    spans = split_sentences("\n".join([*reversed(rows), text]))
     columns = {span.text.strip(): span.columns for span in spans if not span.names_columns}
     named = _ROW.sub(lambda row: _row(row[0].strip(), columns.get(row[0].strip(), "")), text)
     return named.strip()

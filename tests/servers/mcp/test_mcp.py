@@ -175,24 +175,51 @@ def test_http_has_the_same_guards_as_the_web_app():
         assert status(url, Authorization="Bearer TESTTOKEN-0123456789") == 400
 
 
-def test_a_long_answer_is_cut_to_fit_a_client_and_the_rest_can_be_read(serve_model, tmp_path):
-    texts = [f"{FINDING} Trial {n}. " + "The ward was quiet. " * 200 for n in range(20)]
+@pytest.mark.slow
+def test_an_answer_comes_without_its_documents_and_the_rest_can_be_read(serve_model, tmp_path):
+    texts = [f"{FINDING} Trial {n}. " + "The ward was quiet. " * (200 if n else 3000) for n in (0, 1)]
     library = write_library(tmp_path / "l.jsonl", *texts)
-    model = serve_model(playing(write=f"{FINDING} [1]")).model()
+    rows = [
+        {"name": name, "shows": "no difference", "certainty": "low", "finding": f"{FINDING} [1]"}
+        for name in ("Stroke", "Death")
+    ]
+    model = serve_model(playing(write=f"{FINDING} [1]", weigh=rows)).model()
 
     async def conversation(client):
         result = await client.call_tool("ask", {"question": QUESTION})
-        address = re.search(r"medmagi://runs/\w+", result.content[0].text)[0]
-        return result, json.loads((await client.read_resource(address)).contents[0].text)
+        address = re.search(r"medmagi://runs/(\w+)", result.content[0].text)
+        whole = json.loads((await client.read_resource(address[0])).contents[0].text)
+        long = max(whole["references"], key=lambda each: len(each["text"]))["number"]
+        asked = [{}, {"reference": long}, {"reference": long, "offset": 45_000}, {"reference": 9}]
+        asked += [{"run_id": "none"}, {"offset": -1}]
+        read = [await client.call_tool("read_run", {"run_id": address[1], **a}) for a in asked]
+        return result, whole, read
 
     with in_thread(library=library, models=model) as url:
-        result, whole = talk(url, conversation)
-    assert sum(len(each.text) for each in result.content) < 50_000
-    assert json.loads(result.content[1].text) == result.structured_content
-    assert result.structured_content["summary"] == whole["summary"] != []
-    assert sorted(each["text"].strip() for each in whole["references"]) == sorted(
-        map(str.strip, texts)
-    )
+        result, whole, read = talk(url, conversation)
+    shown, fields = (each.text for each in result.content)
+    assert FINDING in shown and "| **Stroke**" in shown and "Searched for" not in shown
+    assert "ward was quiet" not in shown + fields and len(shown + fields) < 8000
+    assert json.loads(fields) == result.structured_content
+    for name in ("summary", "outcomes"):
+        assert result.structured_content[name] == whole[name] != []
+    assert {each["text"].strip() for each in whole["references"]} == {*map(str.strip, texts)}
+    assert [each.is_error for each in read] == [False] * 3 + [True] * 3
+    report, first, rest, missing, *_ = (each.content[0].text for each in read)
+    assert "Searched for" in report and "ward was quiet" not in report
+    first, _, advice = first.rpartition("\n\n")
+    assert "offset 45000" in advice and texts[0].strip() in first + rest
+    assert missing == "This run has no reference 9. It has 2."
+
+
+@pytest.mark.slow
+def test_a_long_search_is_cut_to_fit_a_client(tmp_path):
+    texts = [f"{FINDING} Trial {n}. " + "The ward was quiet. " * 200 for n in range(20)]
+    with in_thread(library=write_library(tmp_path / "l.jsonl", *texts)) as url:
+        found = talk(url, lambda client: client.call_tool("search", {**CALLS["search"], "limit": 20}))
+    assert sum(len(each.text) for each in found.content) < 50_000
+    assert json.loads(found.content[1].text) == found.structured_content
+    assert "medmagi://runs/" in found.content[0].text
 
 
 def test_an_unknown_tool_is_an_error_of_the_protocol():

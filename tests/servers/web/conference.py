@@ -15,6 +15,8 @@ TRIALS = [
     ("Zelvatrin against placebo in chronic migraine", 2023, "406 adults", (0.71, 0.54, 0.93)),
     ("Zelvatrin for migraine in people over 65", 2024, "94 older adults", (0.88, 0.55, 1.41)),
 ]
+HARM = "Dizziness occurred in 31 of 406 on zelvatrin and 20 of 406 on placebo."
+COUNTS = "Frequent migraine occurred in 76 of 406 on zelvatrin and 122 of 406 on placebo."
 ENGLISH = {
     "write": (
         "Probably yes: in two trials, fewer adults had frequent migraine on zelvatrin than on "
@@ -28,6 +30,11 @@ ENGLISH = {
     "maybe": "Each trial lasted twelve weeks, and none compared it with a usual preventive.",
     "limits": "Twelve weeks only",
     "outcome": "Frequent migraine",
+    "finding": "Zelvatrin probably makes frequent migraine less common [1][2].",
+    "time": "twelve weeks",
+    "harm": "Dizziness",
+    "of harm": "Dizziness may be more common, but this is uncertain [1].",
+    "few": "There were few events, in one trial [1].",
 }
 IN_JAPANESE = {
     "write": (
@@ -39,6 +46,11 @@ IN_JAPANESE = {
     "maybe": "どの試験も期間が短く、既存の予防薬との比較がありません。",
     "limits": "期間が短い",
     "outcome": "頻回の片頭痛",
+    "finding": "頻回の片頭痛はおそらく減ります [1][2]。",
+    "time": "twelve weeks",
+    "harm": "めまい",
+    "of harm": "めまいは増えるかもしれませんが、不確実です [1]。",
+    "few": "イベントが少なく、試験も一つだけです [1]。",
 }
 
 
@@ -54,12 +66,18 @@ def write_trials(path):
             "title": trial[0],
             "year": trial[1],
             "text": "A randomised trial gave zelvatrin or placebo for twelve weeks, to people "
-            f"with migraine, some of them over 65. {result_of(trial)}",
+            f"with migraine, some of them over 65. {result_of(trial)}"
+            + f" {COUNTS} {HARM}" * (number == 1),
         }
         for number, trial in enumerate(TRIALS, 1)
     )
     path.write_text("\n".join(map(json.dumps, records)), "utf-8")
     return path
+
+
+def arms(*events):
+    named = zip(("zelvatrin", "placebo"), events, strict=True)
+    return [{"name": name, "people": 406, "events": n} for name, n in named]
 
 
 def script(request):
@@ -76,17 +94,18 @@ def script(request):
     def notes(text):
         trial = next(each for each in TRIALS if result_of(each) in text)
         figures = dict(zip(("estimate", "low", "high"), trial[3], strict=True))
+        ratio = {"quote": result_of(trial), "measure": "RR", "kind": "rr", **figures}
+        results = [{"outcome": words["outcome"], "time": words["time"], **ratio}]
+        if HARM in text:
+            results[0] |= {"quote": f"{result_of(trial)} {COUNTS}", "arms": arms(76, 122)}
+            harm = {"outcome": words["harm"], "time": words["time"], "quote": HARM}
+            results.append({**harm, "arms": arms(31, 20)})
         return {
             "bears": "direct",
             "design": "randomised trial",
             "participants": trial[2],
-            "quote": result_of(trial),
-            "effect": {
-                "outcome": words["outcome"],
-                "measure": "risk ratio",
-                "kind": "ratio",
-                **figures,
-            },
+            "quotes": [result_of(trial)],
+            "results": results,
             "limits": words["limits"],
         }
 

@@ -1,0 +1,142 @@
+"""The summary of findings."""
+
+from typing import get_args
+
+import pytest
+
+from medmagi.report import outline
+from medmagi.report.exports import exported
+from medmagi.results import Absolute, Shows
+from tests.report.test_markdown import RENDERER
+from tests.support.answers import (
+    ABSTRACT,
+    ANSWER,
+    DIZZINESS,
+    FALLS,
+    FUNDED,
+    FUNDING,
+    MIGRAINE,
+    ROW,
+    TRIAL,
+    changed,
+    checked,
+    printed,
+)
+
+
+def tables(answer):
+    """Each as its rows, and each row as its cells' texts by their columns' names."""
+    above = []
+    for line in outline("ask", answer):
+        if line.kind == "fold":
+            break
+        above += [line.rows] if line.rows else []
+    return [
+        [
+            {
+                name: [each.label or each.text for each in cell]
+                for name, cell in zip(names, row, strict=True)
+            }
+            for row in rows
+        ]
+        for names, *rows in above
+    ]
+
+
+def test_a_row_has_its_finding_people_effect_absolute_effect_and_certainty():
+    [[migraine, dizziness, _]] = tables(ANSWER)
+    assert migraine == {
+        "Outcome": ["Frequent migraine", "A difference", "2 studies, 906 people"],
+        "Finding": [MIGRAINE.finding.text],
+        "Effect": ["RR 0.62 (0.49 to 0.79)"],
+        "Absolute effect": [
+            "114 fewer per 1,000 (153 fewer to 63 fewer)",
+            "NNT: 1 fewer for every 9 treated (7 to 16)",
+            "Time span: 12 weeks. Baseline: 300 per 1,000, in the controls of",
+        ],
+        "Certainty": ["Moderate", "No second large trial confirms it."],
+    }
+    assert dizziness["Effect"] == ["RR 1.55 (0.90 to 2.67)"]
+    assert dizziness["Absolute effect"] == [
+        "27 more per 1,000 (4.9 fewer to 82 more)",
+        "NNT: 1 more for every 37 treated (the interval includes no difference)",
+        "Time span: not given. Baseline: 49 per 1,000, in the controls of",
+    ]
+    shown = printed(ANSWER)
+    assert f"{MIGRAINE.finding.text} [1]✓" in shown and "in the controls of [1]" in shown
+    assert shown.count("a model's reading") == shown.count("arithmetic is medmagi's") == 1
+
+
+@pytest.mark.parametrize(
+    ("difference", "nnt", "said"),
+    [
+        (-0.3, 3334, ["0.3 fewer per 1,000", "NNT: 1 fewer for every 3,334 treated"]),
+        (-0.0, 40_000, ["0 per 1,000", "NNT: 1 fewer for every 40,000 treated"]),
+        (9.96, 101, ["10 more per 1,000", "NNT: 1 more for every 101 treated"]),
+        (0, None, ["0 per 1,000"]),
+    ],
+)
+def test_a_small_difference_keeps_its_size_and_direction(difference, nnt, said):
+    absolute = Absolute(reference=1, baseline=1, baseline_from=2, difference=difference, nnt=nnt)
+    [[row, _]] = tables(changed(outcomes=[MIGRAINE.model_copy(update={"absolute": absolute}), FALLS]))
+    assert row["Absolute effect"][:-1] == said
+
+
+def test_arms_stand_in_for_an_effect_that_is_not_printed():
+    counted = MIGRAINE.effects[0].model_copy(update={"effect": None})
+    row = MIGRAINE.model_copy(update={"effects": [counted], "absolute": None})
+    [[shown, _]] = tables(changed(outcomes=[row, FALLS]))
+    assert shown["Effect"] == ["zelvatrin: 76/406; placebo: 122/406; 12 weeks"]
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_the_five_things_that_a_row_can_show_read_differently(language):
+    rows = [DIZZINESS.model_copy(update={"shows": shows}) for shows in get_args(Shows)]
+    [table] = tables(changed(outcomes=rows, language=language))
+    assert len({next(iter(row.values()))[1] for row in table}) == 5
+
+
+def test_not_reported_is_said_only_of_what_was_read():
+    assert "Falls · Not reported in [1] · Not in the abstract of [2]\n" in printed(ANSWER)
+    partly = [TRIAL.model_copy(update={"read": "parts"}), ABSTRACT.model_copy(update={"read": None})]
+    assert "Falls · Not in what was read of [1][2]\n" in printed(changed(references=partly))
+
+
+def test_facts_stand_with_their_passages_and_no_empty_column():
+    dose = FUNDING.model_copy(update={"name": "Dose", "finding": checked("It is 5 mg.", ROW)})
+    answer = changed(outcomes=[FUNDING, dose, FALLS], certainty=None)
+    [[funding, dose, _]] = tables(answer)
+    assert funding == {"Point": ["Funding"], "Finding": ["Acme paid for it."], "Passage": [f"“{FUNDED}”"]}
+    assert dose["Passage"] == ["“Who: Adults; Dose: 5 mg daily”"]
+    assert "Certainty" not in printed(answer)
+
+
+def test_options_are_compared_outcome_by_outcome():
+    rows = [
+        row.model_copy(update={"comparison": f"{drug} or placebo"})
+        for drug in ("Zelvatrin", "Peltrix")
+        for row in (MIGRAINE, DIZZINESS)
+    ]
+    [table] = tables(changed(outcomes=rows))
+    assert [(row["Outcome"][0][0], row["Comparison"][0][0]) for row in table] == [
+        *(("F", "Z"), ("F", "P"), ("D", "Z"), ("D", "P"))
+    ]
+
+
+def test_a_lone_outcome_makes_no_table_and_adds_only_its_figures():
+    answer = changed(outcomes=[DIZZINESS], certainty=DIZZINESS.certainty)
+    shown = printed(answer)
+    assert tables(answer) == [] and "■" not in shown and DIZZINESS.finding.text not in shown
+    assert "27 more per 1,000" in shown and shown.count("There were few events") == 1
+    assert "Certainty: very low · The answer is uncertain\n" in shown
+    assert DIZZINESS.finding.text in exported("ask", answer, "md")
+
+
+def test_one_certainty_is_given_as_that_of_all_only_when_it_is():
+    assert "Certainty: moderate\n" in printed(changed(outcomes=[MIGRAINE, MIGRAINE]))
+    assert "Certainty: very low to moderate by outcome\n" in printed(changed(certainty=None))
+
+
+def test_markdown_has_a_real_table():
+    html = RENDERER.render(exported("ask", ANSWER, "md").split("## Effects")[0])
+    assert html.count("<tr>") == 4 and html.count("<td>") == 15

@@ -34,7 +34,9 @@ def voted(*answers):
         Ballot(seat=seat, model=seat, answer=answer, reason=f"Reason of {seat}.")
         for seat, answer in zip("abc", answers, strict=True)
     ]
-    minority = [Dissent(seat=b.seat, answer="no", reason=b.reason) for b in ballots if b.answer == "no"]
+    minority = [
+        Dissent(seat=b.seat, answer="no", reason=b.reason) for b in ballots if b.answer == "no"
+    ]
     counts = {answer: answers.count(answer) for answer in answers}
     how = {"outcome": "majority", "distinct_models": 3, "counts": counts, "minority": minority}
     return Decision(answer="yes", rounds=[ballots], **how)
@@ -76,7 +78,10 @@ def test_the_terminal_gives_the_grounds_only_with_details(cli, home):
 
 
 def test_dissent_doubts_and_withheld_sentences_are_never_folded():
-    objected = {"doubts": ["It says 5."], "minority": [Dissent(seat="c", answer="no", reason="Odd.")]}
+    objected = {
+        "doubts": ["It says 5."],
+        "minority": [Dissent(seat="c", answer="no", reason="Odd.")],
+    }
     summary = [SUMMARY[0].model_copy(update=objected), *SUMMARY[1:]]
     wrong = Sentence(text="Take 50 mg.", support="contradicted", reason="It is 5 mg.")
     answer = changed(summary=summary, withheld=[wrong], decision=voted("yes", "yes", "no"))
@@ -113,7 +118,9 @@ def test_a_reference_says_how_much_was_read_and_which_pages_are_cited():
     assert "Sato K et al. · J Made Up · PubMed · PMID 7 · abstract only\n" in shown
 
 
-@pytest.mark.parametrize(("ages", "is_old"), [((14, 9), True), ((14, 5), False), ((14, None), False)])
+@pytest.mark.parametrize(
+    ("ages", "is_old"), [((14, 9), True), ((14, 5), False), ((14, None), False)]
+)
 def test_an_old_answer_is_called_old(ages, is_old):
     dated = zip((TRIAL, ABSTRACT), ages, strict=True)
     references = [each.model_copy(update={"year": age and YEAR - age}) for each, age in dated]
@@ -148,7 +155,7 @@ def test_a_quoted_row_keeps_its_columns_and_heading_in_every_medium(heading):
 )
 def test_a_cell_is_named_only_where_its_column_is_sure(heading, shown):
     alone = Sentence(text=ROW, heading=heading)
-    assert outline("ask", changed(summary=[alone]))[1].text == shown
+    assert outline("ask", changed(summary=[alone], studies=[]))[1].text == shown
 
 
 def test_laid_out_text_keeps_its_spaces_in_every_medium():

@@ -91,7 +91,7 @@ def test_a_note_keeps_the_warnings_and_spells_out_a_failed_check():
 
 
 def test_the_warnings_follow_the_status_and_the_gist_keeps_them():
-    answer = ANSWER.model_copy(update={"withheld": [Sentence(text="No.")]})
+    answer = ANSWER.model_copy(update={"withheld": [Sentence(text="No.")], "studies": []})
     kinds = [line.kind for line in outline("ask", answer)]
     assert kinds[:4] == ["title", "paragraph", "status", "warning"]
     first, *_, last = (line.text for line in gist("ask", answer))

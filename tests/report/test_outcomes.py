@@ -78,7 +78,9 @@ def test_a_row_has_its_finding_people_effect_absolute_effect_and_certainty():
 )
 def test_a_small_difference_keeps_its_size_and_direction(difference, nnt, said):
     absolute = Absolute(reference=1, baseline=1, baseline_from=2, difference=difference, nnt=nnt)
-    [[row, _]] = tables(changed(outcomes=[MIGRAINE.model_copy(update={"absolute": absolute}), FALLS]))
+    [[row, _]] = tables(
+        changed(outcomes=[MIGRAINE.model_copy(update={"absolute": absolute}), FALLS])
+    )
     assert row["Absolute effect"][:-1] == said
 
 
@@ -98,7 +100,10 @@ def test_the_five_things_that_a_row_can_show_read_differently(language):
 
 def test_not_reported_is_said_only_of_what_was_read():
     assert "Falls · Not reported in [1] · Not in the abstract of [2]\n" in printed(ANSWER)
-    partly = [TRIAL.model_copy(update={"read": "parts"}), ABSTRACT.model_copy(update={"read": None})]
+    partly = [
+        TRIAL.model_copy(update={"read": "parts"}),
+        ABSTRACT.model_copy(update={"read": None}),
+    ]
     assert "Falls · Not in what was read of [1][2]\n" in printed(changed(references=partly))
 
 
@@ -106,7 +111,11 @@ def test_facts_stand_with_their_passages_and_no_empty_column():
     dose = FUNDING.model_copy(update={"name": "Dose", "finding": checked("It is 5 mg.", ROW)})
     answer = changed(outcomes=[FUNDING, dose, FALLS], certainty=None)
     [[funding, dose, _]] = tables(answer)
-    assert funding == {"Point": ["Funding"], "Finding": ["Acme paid for it."], "Passage": [f"“{FUNDED}”"]}
+    assert funding == {
+        "Point": ["Funding"],
+        "Finding": ["Acme paid for it."],
+        "Passage": [f"“{FUNDED}”"],
+    }
     assert dose["Passage"] == ["“Who: Adults; Dose: 5 mg daily”"]
     assert "Certainty" not in printed(answer)
 

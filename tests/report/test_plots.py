@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medmagi.report.exports import exported
 from medmagi.report import outline
+from medmagi.report.exports import exported
 from medmagi.report.plot import as_text
 from medmagi.results import Answer, Effect, Sentence, Study
 from tests.report.test_markdown import RENDERER

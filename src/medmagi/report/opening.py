@@ -6,7 +6,7 @@ from typing import get_args
 
 from medmagi.core.language import say
 from medmagi.report import decision as panel
-from medmagi.report import parts, steps, words
+from medmagi.report import outcomes, parts, steps, words
 from medmagi.report.lines import Line, paragraph
 from medmagi.results import Answer, Decision, Level, Section, Sentence
 
@@ -147,8 +147,11 @@ def _certainty(answer: Answer) -> str:
         return say("{level} for the bottom line; {range}", level=level, range=span) if own else span
     if levels:
         return level or say("{level} for the outcomes that have one", level=levels[0])
-    are_facts = answer.outcomes and not any(row.shows for row in answer.outcomes)
-    return say("not judged") if answer.summary and not are_facts else ""
+    # Only an effect has a certainty: a fact has none, and nor has a gap.
+    has_none = answer.outcomes and all(
+        row.shows in (None, *outcomes.GAPS) for row in answer.outcomes
+    )
+    return say("not judged") if answer.summary and not has_none else ""
 
 
 def _follow_up(answer: Answer) -> Iterator[Line]:

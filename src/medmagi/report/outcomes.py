@@ -13,13 +13,13 @@ from medmagi.results import Absolute, Answer, Arm, Outcome, Study, StudyResult
 
 Lines = Iterable[Line]
 _DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
-_NO_RESULT = ("not reported", "not studied")
+GAPS = ("not reported", "not studied")
 
 
 def tables(answer: Answer) -> Iterator[Line]:
     rows = answer.outcomes
     # Among facts alone, one that a paper leaves out is no outcome either.
-    shown = {row.shows for row in rows}.difference(_NO_RESULT)
+    shown = {row.shows for row in rows}.difference(GAPS)
     facts = [row for row in rows if row.shows is None or shown == {None}]
     graded = [row for row in rows if row not in facts]
     both = [_outcomes(graded, answer), _facts(facts, answer)]
@@ -148,7 +148,7 @@ def _drawn(heading: Line, names: list[str], cells: Sequence[Sequence[Lines]]) ->
 def _about(row: Outcome, answer: Answer) -> Iterator[Line]:
     yield Line("text", "", label=row.name)
     yield from _shows(row, answer)
-    if row.references and row.shows not in _NO_RESULT:
+    if row.references and row.shows not in GAPS:
         n = len(row.references)
         counts = [say("1 study") if n == 1 else say("{n} studies", n=n)]
         counts += [say("{n:,} people", n=row.people)] if row.people else []

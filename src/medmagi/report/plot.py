@@ -78,7 +78,7 @@ def _plot(entries: Sequence[Entry], *, is_ratio: bool) -> Plot:
     least, span = scale(min(values)), scale(max(values)) - scale(min(values))
 
     def place(value: float) -> float:
-        return _MARGIN + (1 - 2 * _MARGIN) * (scale(value) - least) / span if span else 0.5
+        return _MARGIN + (1 - 2 * _MARGIN) * ((scale(value) - least) / span) if span else 0.5
 
     bars = [
         Bar(

@@ -177,7 +177,9 @@ def test_http_has_the_same_guards_as_the_web_app():
 
 @pytest.mark.slow
 def test_an_answer_comes_without_its_documents_and_the_rest_can_be_read(serve_model, tmp_path):
-    texts = [f"{FINDING} Trial {n}. " + "The ward was quiet. " * (200 if n else 3000) for n in (0, 1)]
+    texts = [
+        f"{FINDING} Trial {n}. " + "The ward was quiet. " * (200 if n else 3000) for n in (0, 1)
+    ]
     library = write_library(tmp_path / "l.jsonl", *texts)
     rows = [
         {"name": name, "shows": "no difference", "certainty": "low", "finding": f"{FINDING} [1]"}
@@ -216,7 +218,9 @@ def test_an_answer_comes_without_its_documents_and_the_rest_can_be_read(serve_mo
 def test_a_long_search_is_cut_to_fit_a_client(tmp_path):
     texts = [f"{FINDING} Trial {n}. " + "The ward was quiet. " * 200 for n in range(20)]
     with in_thread(library=write_library(tmp_path / "l.jsonl", *texts)) as url:
-        found = talk(url, lambda client: client.call_tool("search", {**CALLS["search"], "limit": 20}))
+        found = talk(
+            url, lambda client: client.call_tool("search", {**CALLS["search"], "limit": 20})
+        )
     assert sum(len(each.text) for each in found.content) < 50_000
     assert json.loads(found.content[1].text) == found.structured_content
     assert "medmagi://runs/" in found.content[0].text

@@ -22,10 +22,7 @@ ENGLISH = {
         "Probably yes: in two trials, fewer adults had frequent migraine on zelvatrin than on "
         "placebo [1][2]. A small trial in people over 65 showed no clear benefit [3]."
     ),
-    "reasons": [
-        "Two randomised trials agree, and their intervals exclude no effect [1][2].",
-        "The only trial in older adults is small, and its interval is wide [3].",
-    ],
+    "reason": "The only trial in older adults is small, and its interval is wide [3].",
     "yes": "Two randomised trials found a benefit of about the same size.",
     "maybe": "Each trial lasted twelve weeks, and none compared it with a usual preventive.",
     "limits": "Twelve weeks only",
@@ -41,7 +38,7 @@ IN_JAPANESE = {
         "おそらく有効で、2つの試験で、頻回の片頭痛はプラセボより少なくなりました [1][2]。"
         "65歳を超える人の小規模な試験では、明らかな効果は示されませんでした [3]。"
     ),
-    "reasons": ["2つの試験の結果が一致しています [1][2]。", "高齢者の試験は小規模です [3]。"],
+    "reason": "高齢者の試験は小規模です [3]。",
     "yes": "2つのランダム化試験で同程度の効果が示されています。",
     "maybe": "どの試験も期間が短く、既存の予防薬との比較がありません。",
     "limits": "期間が短い",
@@ -67,7 +64,8 @@ def write_trials(path):
             "year": trial[1],
             "text": "A randomised trial gave zelvatrin or placebo for twelve weeks, to people "
             f"with migraine, some of them over 65. {result_of(trial)}"
-            + f" {COUNTS} {HARM}" * (number == 1),
+            + f" {COUNTS} {HARM}"
+            * (number == 1),
         }
         for number, trial in enumerate(TRIALS, 1)
     )
@@ -109,12 +107,26 @@ def script(request):
             "limits": words["limits"],
         }
 
+    def outcomes(_):
+        # Results are numbered through the sources, and the first trial has two.
+        first, *others = map(int, numbers.values())
+        ratios = [first, *(n + (n > first) for n in others)]
+        rows = [
+            (words["outcome"], ratios, words["reason"], "moderate", "difference", "finding"),
+            (words["harm"], [first + 1], words["few"], "very low", "uncertain", "of harm"),
+        ]
+        return [
+            {"name": name, "results": results, "reasons": [cited(reason)], "certainty": level}
+            | {"shows": shows, "finding": cited(words[finding])}
+            for name, results, reason, level, shows, finding in rows
+        ]
+
     def judged(request):
         claims = re.findall(r"(?s)<claim>(.*?)</claim>", request.prompt)
         quotes = [
             next(
                 (result_of(trial) for trial in TRIALS if result_of(trial) in claim),
-                result_of(TRIALS[2 if "65" in claim else 0]),
+                HARM if words["harm"] in claim else result_of(TRIALS[2 if "65" in claim else 0]),
             )
             for claim in claims
         ]
@@ -130,7 +142,7 @@ def script(request):
     return playing(
         plan={"standalone": standalone, "closed": True, "concepts": [["zelvatrin"], ["migraine"]]},
         read=reading(notes),
-        weigh={"level": "moderate", "reasons": [*map(cited, words["reasons"])]},
+        weigh=outcomes,
         vote={"vote": vote, "reason": words[vote], **quoted},
         write=cited(words["write"]),
         check=judged,

@@ -28,9 +28,9 @@ def take_picture(url: str) -> None:
         page = browser.new_page(locale="en", viewport={"width": WIDTH, "height": 800})
         page.goto(url)
         send(page, conference.QUESTION)
-        page.wait_for_selector(".evidence")
+        page.wait_for_selector(".effects")
         page.wait_for_load_state()
-        height = page.locator(".evidence").evaluate("it => it.offsetTop + it.offsetHeight + 14")
+        height = page.locator(".effects").evaluate("it => it.offsetTop + it.offsetHeight + 14")
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": height}
         page.screenshot(path=PICTURE, full_page=True, clip=clip)
 

@@ -148,8 +148,8 @@ def _checked(answer: Answer) -> list[Sentence]:
     """Every sentence that stands above without its grounds, once."""
     written = (each for each in answer.sections if each.writer and answer.summary)
     own = (sentence for each in written for sentence in each.sentences)
-    findings = (row.finding for row in answer.outcomes if not row.finding.failed)
-    return list({each.text: each for each in [*answer.summary, *findings, *own]}.values())
+    said = [*answer.summary, *(row.finding for row in answer.outcomes), *own]
+    return [each for place, each in enumerate(said) if each not in said[:place]]
 
 
 def _objections(answer: Answer) -> Iterator[Line]:
@@ -157,9 +157,7 @@ def _objections(answer: Answer) -> Iterator[Line]:
     for each in _checked(answer):
         lines += headed(parts.said(each, answer.references), parts.objections(each))
     yield from headed(Line("heading", say("Read with care"), name="doubts"), lines)
-    failed = [*answer.withheld, *(row.finding for row in answer.outcomes if row.finding.failed)]
-    once = {each.text: each for each in failed}.values()
-    lines = [line for each in once for line in parts.sentence(each, answer.references)]
+    lines = [line for each in answer.withheld for line in parts.sentence(each, answer.references)]
     title = say("Withheld: not part of the answer")
     yield from headed(Line("heading", title, name="withheld"), lines)
 

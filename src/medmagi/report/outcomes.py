@@ -26,11 +26,6 @@ def tables(answer: Answer) -> Iterator[Line]:
     yield from chain(*(reversed(both) if facts[:1] == rows[:1] else both))
 
 
-def is_told_by_the_bottom_line(answer: Answer) -> bool:
-    """The finding of a lone outcome only says the bottom line again."""
-    return len(answer.outcomes) == 1 and bool(answer.summary) and not answer.disagrees
-
-
 def plots(answer: Answer) -> list[Line]:
     by_outcome: dict[str, list[plot.Entry]] = {}
     for name, result in _results(answer):
@@ -109,7 +104,7 @@ def _outcomes(rows: Sequence[Outcome], answer: Answer) -> Iterator[Line]:
         [
             _about(row, answer),
             [Line("text", row.comparison or "")],
-            [] if is_told_by_the_bottom_line(answer) else _finding(row, answer),
+            _finding(row, answer),
             _main_effect(row),
             _absolute(row.absolute) if row.absolute else (),
             _certainty(row, answer, is_alone=len(rows) == 1),
@@ -128,7 +123,7 @@ def _facts(rows: Sequence[Outcome], answer: Answer) -> Iterator[Line]:
         [
             [Line("text", "", label=row.name), *_shows(row, answer)],
             [Line("text", row.comparison or "")],
-            [] if is_told_by_the_bottom_line(answer) else _finding(row, answer),
+            _finding(row, answer),
             _passages(row, answer),
             _certainty(row, answer, is_alone=len(rows) == 1),
         ]
@@ -158,7 +153,7 @@ def _about(row: Outcome, answer: Answer) -> Iterator[Line]:
 def _shows(row: Outcome, answer: Answer) -> Iterator[Line]:
     if row.shows == "not reported":
         yield from _not_reported(row, answer)
-    elif row.shows and not row.finding.failed:
+    elif row.shows:
         shows = {
             "difference": say("A difference"),
             "no difference": say("Little or no difference"),
@@ -181,9 +176,8 @@ def _not_reported(row: Outcome, answer: Answer) -> Iterator[Line]:
 
 
 def _finding(row: Outcome, answer: Answer) -> Iterator[Line]:
-    if row.finding.failed:
-        yield Line("quiet", say("Withheld, as it failed the check."))
-    else:
+    """That of a lone outcome would only say the bottom line again."""
+    if answer.outcomes[1:] or answer.disagrees or not answer.summary:
         yield parts.said(row.finding, answer.references, "sentence")
 
 

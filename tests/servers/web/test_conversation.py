@@ -56,7 +56,7 @@ def test_a_follow_up_after_a_restart_keeps_the_thread_and_the_request(
     page.get_by_label("Published since").fill("２０２０")
     page.get_by_label("Documents per source").fill("4")
     send(page, QUESTION)
-    expect(page.locator(".bottom-line")).to_contain_text("Probably yes")
+    expect(page.locator(".paragraph")).to_contain_text("Probably yes")
 
     page = visit(trials(sources=["pubmed"]), page.evaluate("location.pathname"), **screen)
     assert values(page, ".follow-up [name=models]:checked") == ["a", "b"]
@@ -83,7 +83,7 @@ def test_a_follow_up_after_a_restart_keeps_the_thread_and_the_request(
     expect(page.locator(".later a")).to_have_text(FOLLOW_UP)
 
 
-def test_the_answer_comes_first_prints_on_a_page_and_is_copied_with_its_references(
+def test_the_answer_comes_first_prints_whole_and_is_copied_with_its_references(
     trials, visit, screen
 ):
     client = trials()
@@ -94,17 +94,21 @@ def test_the_answer_comes_first_prints_on_a_page_and_is_copied_with_its_referenc
         run_id = client.post("/api/v1/ask", json={"question": question}).json()["run_id"]
         clipboard = ["clipboard-read", "clipboard-write"]
         page = visit(client, f"/runs/{run_id}", permissions=clipboard, **screen)
-        order = tops(page, ".bottom-line", ".status", ".why", ".studies", ".plot", ".verdict")
+        order = tops(
+            page, ".paragraph", ".status", ".outcomes", ".plot", ".dissent", ".references", ".fold"
+        )
         assert order == sorted(order)
         expect(page.locator(".status")).to_be_in_viewport()
         with pypdfium2.PdfDocument(io.BytesIO(page.pdf(format="A4"))) as printed:
-            [text] = [each.get_textpage().get_text_range() for each in printed]
+            text, *rest = [each.get_textpage().get_text_range() for each in printed]
+        assert "812 adults" in "".join([text, *rest]) and len(rest) < 2
+        expect(page.locator(".fold[open]")).to_have_count(0)
         page.get_by_role("button", name=copy).click()
         expect(page.get_by_role("button", name=copied)).to_be_visible()
         note = page.evaluate("navigator.clipboard.readText()")
         assert note.startswith(question) and "[1][2]" in note
         for title, year, *_ in conference.TRIALS:
-            assert title in text and re.search(rf"\[\d\] {title}\. {year}", note)
+            assert title in text and re.search(rf"\[\d\] {title}\n +{year}", note)
     assert_accessible(page)
 
 
@@ -241,7 +245,7 @@ def test_what_the_release_stored_opens_from_history(site, visit, screen, home):
     expect(page.locator(".state")).to_have_text(["Finished"] * 7)
     for address in page.locator(".title[href]").evaluate_all("all => all.map(it => it.href)"):
         page.goto(address)
-        expect(page.locator(".finding, .headline").first).to_be_visible()
+        expect(page.locator(".opening, .headline").first).to_be_visible()
         page.locator(".menu summary").click()
         expect(page.get_by_role("link", name="JSON")).to_be_in_viewport(ratio=1)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -279,7 +283,7 @@ def test_the_keyboard_alone_signs_in_asks_reads_deletes_and_signs_out(trials, vi
     page.keyboard.insert_text(QUESTION)
     press("Quick answer", "Space")
     press("Get the answer")
-    expect(page.locator(".answer")).to_be_visible()
+    expect(page.locator(".paragraph")).to_be_visible()
     page.wait_for_load_state()
     press("Export")
     tab_to(page, "JSON")

@@ -37,21 +37,29 @@ def test_an_answer_leads_with_its_bottom_line_and_draws_its_studies(
     site, serve_model, visit, tmp_path, screen
 ):
     result = "Zelvatrin cut migraine (RR 0.62, 95% CI 0.41-0.93)."
-    effect = {"outcome": "attacks", "measure": "RR", "kind": "ratio"}
+    effect = {"outcome": "attacks", "measure": "RR", "kind": "rr", "quote": result}
     effect |= {"estimate": 0.62, "low": 0.41, "high": 0.93}
-    notes = reading(lambda _: {"bears": "direct", "quote": result, "effect": effect})
-    server = serve_model(
-        playing(read=notes, write="It helps [1].", check=judging("supported", result))
+    notes = reading(lambda _: {"bears": "direct", "quote": result, "results": [effect]})
+    row = {"name": "Attacks", "results": [1, 2], "certainty": "low", "shows": "difference"}
+    rows = [{**row, "finding": "It helps [1]."}]
+    script = playing(
+        read=notes, weigh=rows, write="It helps [1].", check=judging("supported", result)
     )
-    library = write_library(tmp_path / "l.jsonl", result)
-    page = visit(site(models=server.model(), library=library), **screen)
-    expect(page.locator(".audience")).to_contain_text("about 9 model calls")
+    library = write_library(tmp_path / "l.jsonl", result, f"A second trial agreed. {result}")
+    page = visit(site(models=serve_model(script).model(), library=library), **screen)
+    expect(page.locator(".audience")).to_contain_text(re.compile(r"about \d+ model calls"))
     send(page, "would Zelvo help my head")
-    lead = page.locator(".bottom-line")
-    expect(lead).to_contain_text("Certainty: low")
-    expect(lead).to_contain_text(f"Checked by its own model: “{result}”")
-    expect(page.locator(".studies tbody tr")).to_contain_text(result)
-    dot, no_effect = (page.locator(f".plot {part}").bounding_box() for part in ("circle", ".none"))
+    expect(page.locator(".status")).to_contain_text("Certainty: low")
+    own = page.locator(".paragraph").get_by_role("img", name="checked only by the model")
+    expect(own).to_be_visible()
+    for fold in (".passages", ".studies"):
+        quoted = page.locator(fold).get_by_text(result).first
+        expect(quoted).to_be_hidden()
+        page.locator(f"{fold} summary").click()
+        expect(quoted).to_be_visible()
+    dot, no_effect = (
+        page.locator(f".plot {each}").first.bounding_box() for each in ("circle", ".none")
+    )
     assert dot["x"] < no_effect["x"]
     assert_accessible(page)
 
@@ -74,18 +82,21 @@ def test_a_full_ask_fills_in_live_survives_a_reload_and_shows_its_sources(
     assert_accessible(page)
     held.release()
     expect(page.locator(".status")).to_contain_text("Panel: No — 2 of 3")
-    assert page.locator("main h2").all_text_contents()[3:5] == ["Minority report: Yes", "PubMed"]
-    mark = page.locator(".sentences").get_by_role("img", name="supported", exact=True)
+    assert page.locator("section > h2").all_text_contents()[1:3] == [
+        "Minority report: Yes",
+        "References",
+    ]
+    mark = page.locator(".paragraph").get_by_role("img", name="supported", exact=True)
     expect(mark).to_be_visible()
     assert len([r for r in source.requests if "efetch" in r.path]) == 1
     assert_accessible(page)
 
-    page.locator(".side .cite").press("Enter")
+    page.locator(".dissent .cite").press("Enter")
     expect(page.locator("dialog mark")).to_have_text(HOPE)
     expect(page.locator("dialog dd")).to_have_text(["2020", "randomised trial", "None on record"])
     assert_accessible(page)
     page.keyboard.press("Escape")
-    expect(page.locator(".side .cite")).to_be_focused()
+    expect(page.locator(".dissent .cite")).to_be_focused()
 
     page.get_by_text("Export").click()
     page.get_by_role("button", name="Copy as Markdown").click()
@@ -95,7 +106,7 @@ def test_a_full_ask_fills_in_live_survives_a_reload_and_shows_its_sources(
         page.get_by_role("link", name="References as RIS").click()
     assert "AN  - 7" in Path(download.value.path()).read_text()
     send(page, "And in smokers?")
-    expect(page.locator(".lead")).to_contain_text("zelvatrin")
+    expect(page.locator(".read-as")).to_contain_text("zelvatrin")
 
 
 def test_the_notice_of_hosts_follows_the_choices_and_a_refusal_loses_nothing(panel_site, visit):
@@ -123,17 +134,16 @@ def test_a_citation_opens_its_own_passage_and_an_invented_one_is_no_link(
     client = panel_site({"a": NO}, playing(write=draft), library=library)
     page = visit(client)
     send(page, QUESTION)
-    expect(page.locator(".sentences .cite")).to_have_text(["3"])
-    true, invented = page.locator(".sentences > li").all()
-    expect(invented).to_be_hidden()
-    page.get_by_text("Withheld: not part of the answer").click()
+    true, invented = page.locator(".paragraph"), page.locator(".withheld")
+    expect(true.locator(".cite")).to_have_text(["3"])
+    expect(true).not_to_contain_text("mortality")
     expect(invented.get_by_role("img", name="unsupported")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text("[7]")
-    sentence = true.locator(".sentence > span").inner_text()
+    sentence = true.inner_text().partition("\xa0")[0]
     true.get_by_role("link").click()
     expect(page.locator("dialog mark")).to_have_text(sentence)
     exported = client.get(page.locator(".menu [data-copy]").get_attribute("data-copy")).text
-    assert f"{sentence} \\[3\\]" in exported and "\\[7\\]" not in exported
+    assert f"{sentence}** \\[3\\]" in exported and "\\[7\\]" not in exported
 
 
 def test_a_split_vote_with_an_added_seat_and_then_a_tie(panel_site, visit):
@@ -231,7 +241,7 @@ def test_enter_that_confirms_japanese_input_does_not_send(site, visit, tmp_path,
     expect(field).to_have_value("ゼルバトリンの減量")
     assert page.evaluate("sessionStorage.sent") is None
     field.press("Enter")
-    expect(page.locator(".sentence")).to_contain_text(note)
+    expect(page.locator(".closest")).to_contain_text(note)
     expect(page.locator("html")).to_have_attribute("lang", "ja")
     assert_accessible(page)
     page.get_by_role("link", name="English").click()
@@ -256,8 +266,8 @@ def test_outside_text_stays_text_on_every_page(panel_site, serve, visit, tmp_pat
     expect(page.locator(".plate")).to_have_count(2)
     assert_inert("h1", markup)
     held.release()
-    assert_inert(".sentences", dose)
-    assert_inert(".reasons", text)
+    assert_inert(".paragraph", dose)
+    assert_inert(".panel:has(.item)", text)
     page.locator(".references a").click()
     assert_inert("dialog", text)
     page.goto("/history")

@@ -1,6 +1,6 @@
 """What share of the words that `ask` prints are the answer: python -m benchmarks.answer_share.
 
-The question, its three made-up trials and its three scripted models are those of the README's picture.
+The question, the three made-up trials and the scripted models are those of the README's picture.
 """
 
 from contextlib import closing

@@ -66,7 +66,7 @@ def show(invocation: Invocation, kind: str, result: Result) -> None:
 def _way_to_details(result: Result) -> report.Line:
     command = f"medmagi runs show {result.run_id} --details" if result.run_id else "--details"
     with speaking(result.language):
-        return report.Line("quiet", say("To see the grounds, use {command}", command=command))
+        return report.Line("quiet", say("For more detail: {command}", command=command))
 
 
 def print_json(value: object, *, indent: int | None = 2) -> None:

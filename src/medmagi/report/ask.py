@@ -81,10 +81,13 @@ def _section(section: Section, answer: Answer) -> list[Line]:
     lines = [*_remarks(section, answer)]
     if not section.writer:
         lines += _under_titles(own, answer)
-    elif answer.summary:
-        lines += (parts.said(each, answer.references) for each in own)
-    else:
-        lines += (line for each in own for line in parts.sentence(each, answer.references))
+    for each in own if section.writer else ():
+        said, *grounds = parts.sentence(each, answer.references)
+        lines += [said] if answer.summary and not each.failed else [said, *grounds]
+    if answer.was_stopped("read") and any(
+        section.source in each.found_in for each in answer.unread
+    ):
+        section = section.model_copy(update={"error": None})  # that its hits could not be read
     if not answer.summary:
         lines += parts.searched(section)
     elif section.error:
@@ -149,7 +152,7 @@ def _checked(answer: Answer) -> list[Sentence]:
     written = (each for each in answer.sections if each.writer and answer.summary)
     own = (sentence for each in written for sentence in each.sentences)
     said = [*answer.summary, *(row.finding for row in answer.outcomes), *own]
-    return [each for place, each in enumerate(said) if each not in said[:place]]
+    return [each for place, each in enumerate(said) if not each.failed and each not in said[:place]]
 
 
 def _objections(answer: Answer) -> Iterator[Line]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import date
+from itertools import groupby
 from typing import get_args
 
 from medmagi.core.language import say
 from medmagi.report import decision as panel
 from medmagi.report import outcomes, parts, steps, words
-from medmagi.report.lines import Line, paragraph
+from medmagi.report.lines import Kind, Line, paragraph
 from medmagi.results import Answer, Decision, Level, Section, Sentence
 
 _YEARS_UNTIL_OLD = 5
@@ -68,19 +69,16 @@ def _unjudged(answer: Answer) -> Iterator[Line]:
 
 
 def _text(answer: Answer) -> Iterator[Line]:
-    if any(each.failed for each in answer.summary):
-        # A stored answer may hold such a sentence, which must not pass as one of a paragraph.
-        for each in answer.summary:
-            yield parts.said(each, answer.references)
-            yield Line("detail", words.support_name(each.support) if each.failed else "")
-        return
-    first, *rest = answer.summary
-    said = [parts.said(first, answer.references, "lead")]
-    said += (parts.said(each, answer.references, "sentence") for each in rest)
-    if answer.plan and answer.plan.form:  # a handout is too long for one paragraph
-        yield from (paragraph([each]) for each in said)
-    else:
-        yield paragraph(said)
+    # A stored answer may hold a sentence that failed, which must not pass as one of a paragraph.
+    for has_failed, run in groupby(answer.summary, lambda each: each.failed):
+        if has_failed:
+            yield from (line for each in run for line in parts.sentence(each, answer.references))
+            continue
+        kinds: dict[bool, Kind] = {True: "lead", False: "sentence"}
+        said = [parts.said(s, answer.references, kinds[s is answer.summary[0]]) for s in run]
+        # A handout is too long for one paragraph.
+        is_long = answer.plan and answer.plan.form
+        yield from map(paragraph, [[each] for each in said] if is_long else [said])
 
 
 def _headline(answer: Answer) -> str:

@@ -35,8 +35,12 @@ def plots(answer: Answer) -> list[Line]:
             by_outcome.setdefault(next(same, name), []).append(entry)
     lines: list[Line] = []
     for name, entries in by_outcome.items():
+        # A time span that all share is said once.
+        shared = entries[0].note if len({each.note for each in entries}) == 1 else ""
+        entries = [each._replace(note="") for each in entries] if shared else entries
         drawn = (Line("plot", "", plot=each) for each in plot.plots(entries))
-        lines += headed(Line("text", "", label=name, name="plotted"), drawn)
+        title = Line("text", shared and f"({shared})", label=name, name="plotted")
+        lines += headed(title, drawn)
     return headed(Line("heading", say("Effects"), name="effects"), lines)
 
 

@@ -69,8 +69,9 @@ def sentence(checked: Sentence, references: Sequence[Reference]) -> Iterator[Lin
 def objections(checked: Sentence) -> Iterator[Line]:
     """What a reader must see beside the sentence. It is never folded away."""
     mark = mark_of(checked)
-    if checked.reason and checked.failed:
-        yield Line("detail", f"{words.support_name(checked.support)}: {checked.reason}")
+    if checked.failed:  # a sign alone is easily lost once the text is edited
+        why = [words.support_name(checked.support), checked.reason]
+        yield Line("detail", ": ".join(filter(None, why)))
     if _is_a_quotation(checked):
         yield from _under(checked)
     is_overruled = checked.is_judged and mark in ("supported", "own", "limit")

@@ -9,6 +9,8 @@ from .api.bench import bench_table as bench_table
 from .api.bench import bench_table_async as bench_table_async
 from .api.dedupe import dedupe as dedupe
 from .api.dedupe import dedupe_async as dedupe_async
+from .api.extract import extract as extract
+from .api.extract import extract_async as extract_async
 from .api.jobs import ask as ask
 from .api.jobs import ask_async as ask_async
 from .api.jobs import check as check

@@ -14,7 +14,7 @@ UNNUMBERED = 1
 """The reference number in a reading, until the references are chosen and numbered."""
 
 # Models read a longer prompt less carefully, whatever their context.
-_MOST_TOKENS = 16_000
+MOST_TOKENS = 16_000
 SMALLEST_PART = 1000
 
 
@@ -22,9 +22,9 @@ def in_parts(text: str, fits: Callable[[str], bool]) -> list[str]:
     """All of the text, in few parts that fit. Each begins with its headings and table columns."""
     count, parts = 1, [text]
     while len(text) > count * SMALLEST_PART and not all(
-        estimate_tokens(part) <= _MOST_TOKENS and fits(part) for part in parts
+        estimate_tokens(part) <= MOST_TOKENS and fits(part) for part in parts
     ):
-        count = max(count + 1, count * 5 // 4, estimate_tokens(text) // _MOST_TOKENS)
+        count = max(count + 1, count * 5 // 4, estimate_tokens(text) // MOST_TOKENS)
         parts = cut(text, count)
     return parts
 

@@ -21,6 +21,7 @@ COMMANDS = {
     "debate": "Have models debate a question until they agree.",
     "dedupe": "Find the duplicates in search exports.",
     "screen": "Screen every record in a file against your criteria.",
+    "extract": "Fill a table with the outcomes and fields of papers.",
     "pool": "Pool studies in a meta-analysis, and draw its forest plot.",
     "bench": "Sit exams, and learn which panel is worth paying for.",
     "serve": "Start the web app and the HTTP API.",

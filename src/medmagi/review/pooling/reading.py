@@ -147,16 +147,16 @@ class _StudyReader:
         named = study if year in study or not study else f"{study} {year}"
         read = StudyRow(row.line, named, outcome, time_point, unit, _folded(value_type), {})
         mark = row.text(self._confirmed)
-        if self._confirmed and _folded(mark) not in _YES:
+        if self._confirmed and not is_yes(mark):
             unclear = say("not confirmed: it says {mark!r}, and not yes", mark=mark[:40])
             return _left_out(read, unclear if mark else say("not confirmed"))
         cells = {name: row.text(found) for name, found in self._numbers.items()}
         given = {name: text for name, text in cells.items() if name_key(text) not in _NOT_GIVEN}
         try:
             numbers = {
-                name: _number(name, text, self._decimal_marks) for name, text in given.items()
+                name: number_in(name, text, self._decimal_marks) for name, text in given.items()
             }
-            _check_arms(numbers)
+            check_arms(numbers)
         except InputError as error:
             raise self.refusal(read, str(error)) from None
         if missing := [name for name in cells if name not in given]:
@@ -220,11 +220,15 @@ def _left_out(row: StudyRow, reason: str) -> LeftOut:
     return LeftOut(row=row.line, study=row.study, outcome=row.outcome, reason=reason)
 
 
+def is_yes(mark: str) -> bool:
+    return _folded(mark) in _YES
+
+
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _number(name: str, cell: str, decimal_marks: set[str]) -> float:
+def number_in(name: str, cell: str, decimal_marks: set[str]) -> float:
     """1,250 is read only where it counts people, or the table's other cells show what it means."""
     # NFKC alone would read a footnote, as in 12², as one more digit.
     is_plain = not any(unicodedata.category(letter) == "No" for letter in cell)
@@ -254,7 +258,7 @@ def _number(name: str, cell: str, decimal_marks: set[str]) -> float:
     return number
 
 
-def _check_arms(numbers: Mapping[str, float]) -> None:
+def check_arms(numbers: Mapping[str, float]) -> None:
     for name, value in numbers.items():
         arm, _, quantity = name.partition("_")
         # One person has no standard deviation.

@@ -1,0 +1,109 @@
+"""Derives the numbers that pooling needs from those that a paper prints, and says how.
+
+The formulas are those of the Cochrane Handbook, section 6.5.2.2.
+"""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+from medmagi.core.language import say
+from medmagi.statistics.intervals import t_quantile
+
+_LARGEST_SMALL_GROUP = 100
+# How far a mean may lie from the middle of its interval, as a share of the width, beyond rounding.
+_LOPSIDED = 0.05
+
+
+class Printed(NamedTuple):
+    value: float
+    step: float
+    """The place of its last digit: 0.1 for 2.5."""
+
+    def __str__(self) -> str:
+        return f"{self.value:.{max(0, round(-math.log10(self.step)))}f}"
+
+
+class Derived(NamedTuple):
+    value: float | None
+    how: str
+    """Or, with no value, why there is none."""
+    is_exact: bool = True
+
+
+def sd_from_error(error: Printed, size: int) -> Derived:
+    sd = _rounded(error.value * math.sqrt(size))
+    return Derived(sd, say("standard error {error} × √{n} = {sd:g}", error=error, n=size, sd=sd))
+
+
+def sd_from_interval(
+    mean: Printed, low: Printed, high: Printed, level: float, size: int
+) -> Derived:
+    width, off_centre = high.value - low.value, abs((low.value + high.value) / 2 - mean.value)
+    slack = _LOPSIDED * width + max(mean.step, low.step, high.step)
+    if width <= 0 or off_centre > slack or size < 2 or not 50 <= level < 100:
+        why = say(
+            "The interval {low} to {high} gives no standard deviation: it is not a confidence "
+            "interval centred on the mean {mean}.",
+            low=low,
+            high=high,
+            mean=mean,
+        )
+        return Derived(None, why)
+    tail = 0.5 + level / 200
+    is_small = size <= _LARGEST_SMALL_GROUP
+    reach = t_quantile(tail, size - 1) if is_small else NormalDist().inv_cdf(tail)
+    sd = _rounded(math.sqrt(size) * width / (2 * reach))
+    how = say(
+        "{level:g}% interval {low} to {high}: √{n} × {width:g} / (2 × {reach:.3f}) = {sd:g}, "
+        "by {distribution}",
+        level=level,
+        low=low,
+        high=high,
+        n=size,
+        width=width,
+        reach=reach,
+        sd=sd,
+        distribution=f"t({size - 1})" if is_small else "z",
+    )
+    return Derived(sd, how)
+
+
+def counts_printed_as(percent: Printed, size: int) -> range:
+    """The counts out of `size` that round to this percentage."""
+    reach = percent.step / 2 + 1e-9
+    least, most = ((percent.value + each) * size / 100 for each in (-reach, reach))
+    return range(max(0, math.ceil(least)), min(size, math.floor(most)) + 1)
+
+
+def events_from_percent(percent: Printed, size: int) -> Derived:
+    said = {"percent": percent, "n": size}
+    if not (counts := counts_printed_as(percent, size)):
+        return Derived(
+            None, say("No count out of {n} is {percent}%. Check the group size.", **said)
+        )
+    if len(counts) == 1:
+        how = say(
+            "{percent}% of {n} = {events}, the only count that fits", events=counts[0], **said
+        )
+        return Derived(counts[0], how)
+    nearest = round(percent.value * size / 100)
+    how = say(
+        "{percent}% of {n} is about {events}: any count from {least} to {most} fits",
+        events=nearest,
+        least=counts[0],
+        most=counts[-1],
+        **said,
+    )
+    return Derived(nearest, how, is_exact=False)
+
+
+def events_from_the_rest(without: int, size: int) -> Derived:
+    how = say(
+        "{n} analysed − {rest} without it = {events}", n=size, rest=without, events=size - without
+    )
+    return Derived(size - without, how)
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.5g}")

@@ -1,0 +1,248 @@
+"""Runs `extract` from papers to a table, as a batch that can be priced first and resumed."""
+
+import asyncio
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from medmagi.answer.whole import MOST_TOKENS
+from medmagi.batch import Batch, Estimate, Progress, digest, estimate, panel_plan
+from medmagi.core.language import say, speaking
+from medmagi.errors import InputError
+from medmagi.files.citations.writing import check_destination
+from medmagi.files.documents.papers import open_paper, paper_files
+from medmagi.files.output import Writer, checksum_of
+from medmagi.files.tables.rows import whole_characters
+from medmagi.files.textfile import refusing_unreadable
+from medmagi.job import Job
+from medmagi.models import estimate_tokens
+from medmagi.panel import Rules
+from medmagi.panel.seating import seat_panel
+from medmagi.results import Ballot
+from medmagi.review.extraction.edits import Edits, edits_in
+from medmagi.review.extraction.entries import Paper, Question
+from medmagi.review.extraction.forms import REPLY_TOKENS
+from medmagi.review.extraction.reading import QUESTIONS_A_CALL, read_paper
+from medmagi.review.extraction.request import ExtractRequest
+from medmagi.review.extraction.sheet import write_table
+from medmagi.review.extraction.summary import Extraction, summary_of
+from medmagi.review.extraction.table import Asked, ExtractionTable, Readings
+from medmagi.store.items import Items, ScratchStore
+
+_INSTRUCTION_TOKENS = 700
+
+
+class ExtractJob:
+    """Making one opens the papers and calls no model. Then `await run()` once, and `close()`.
+
+    `name` finds the extraction again, and is by default its output. `studies` names the study of
+    a file, which is otherwise named after it.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        request: ExtractRequest,
+        *,
+        name: object = None,
+        studies: Mapping[Path, str] = {},
+    ) -> None:
+        self._job, self._request, settings = job, request, job.settings
+        self.language, self._questions = request.language(settings), request.questions
+        self.unopened: list[str] = []
+        # Texts wait here until there is a run to hold them.
+        self._scratch = ScratchStore()
+        self._opened = Items(self._scratch, "")
+        name = name or ["extract", request.out and request.out.resolve()]
+        with speaking(self.language):
+            if request.out:
+                check_destination(request.out, request.papers)
+            # A model reads once, however many seats it has.
+            self._members = list({each.model: each for each in seat_panel(job.caller)}.values())
+            # Readings are kept by paper, question and model, so more of any may be added.
+            plan = {"prompts": panel_plan(job.caller, [], Rules())["prompts"]}
+            store = job.store if settings.save else None
+            earlier = store and not settings.cache and ExtractionTable.named(store, name)
+            self._batch = Batch(
+                job,
+                Readings,
+                name=name,
+                plan=plan,
+                restart=request.restart,
+                total=len(earlier.asked.papers) if earlier else None,
+                files=request.batch,
+            )
+            self.table = ExtractionTable(self._batch.items, store, job.run_id, name)
+            self._papers = self._open(studies)
+            if request.out:  # a slip of the pen is better found before the calls than after
+                edits_in(request.out, self.table, settings.encoding)
+
+    def close(self) -> None:
+        self._scratch.close()
+
+    def estimate(self) -> Estimate:
+        """A call for each part of a paper, and each few questions."""
+        wanted = [(paper, self._unread(paper)) for paper in self._papers]
+        each = []
+        for member in self._members:
+            calls = prompt = reply = 0
+            for paper, asked in wanted:
+                questions = asked.get(member.model, [])
+                rounds = math.ceil(len(questions) / QUESTIONS_A_CALL)
+                parts = math.ceil(paper.tokens / MOST_TOKENS)
+                calls += rounds * parts
+                prompt += rounds * (paper.tokens + parts * _INSTRUCTION_TOKENS)
+                reply += parts * sum(REPLY_TOKENS[question.kind] for question in questions)
+            each.append(
+                estimate(
+                    self._job.caller,
+                    [member],
+                    Rules(),
+                    items=calls,
+                    prompt_tokens=prompt // max(calls, 1),
+                    reply_tokens=reply // max(calls, 1),
+                )
+            )
+        calls, left = sum(one.most_calls for one in each), sum(bool(asked) for _, asked in wanted)
+        unpriced = tuple(model for one in each for model in one.unpriced)
+        cost = None if unpriced else sum(one.most_cost or 0.0 for one in each)
+        return Estimate(
+            items=left,
+            already_done=len(wanted) - left,
+            least_calls=calls,
+            most_calls=calls,
+            least_cost=cost,
+            most_cost=cost,
+            unpriced=unpriced,
+        )
+
+    async def run(self) -> Extraction:
+        async def work() -> Extraction:
+            self._enter()
+            progress = await self._batch.process(
+                ((paper.key, paper) for paper in self._papers),
+                self._read,
+                ballots=self._failures,
+                total=len(self._papers),
+                label=say("Extracting"),
+            )
+            return await asyncio.to_thread(self._finish, progress)
+
+        return await self._job.run("extract", self._request.title, work)
+
+    def _open(self, studies: Mapping[Path, str]) -> list[Paper]:
+        out = self._request.out
+        files = [f for f in paper_files(self._request.papers) if not (out and _is_of(f, out))]
+        known = {paper.checksum: paper for paper in self.table.asked.papers}
+        papers: dict[str, Paper] = {}
+        for path, study in zip(files, _study_names(files), strict=True):
+            try:
+                paper = self._paper_in(path, studies.get(path, study), known)
+            except InputError as error:
+                if path in self._request.papers and not path.exists():
+                    raise
+                self.unopened.append(str(error))
+                continue
+            if (first := papers.setdefault(paper.key, paper)) is not paper:
+                copy = "{path} has the same text as {first}, and gets no rows of its own."
+                self._job.note(say(copy, path=path, first=first.file))
+        if not papers:
+            none = say("There is no paper to read. Name some files, or their folder.")
+            raise InputError(next(iter(self.unopened), none))
+        return list(papers.values())
+
+    def _paper_in(self, path: Path, study: str, known: Mapping[str, Paper]) -> Paper:
+        with refusing_unreadable(path):
+            checksum = checksum_of(path) if path.is_file() else ""
+        if earlier := known.get(checksum):
+            key, tokens = earlier.key, earlier.tokens
+        else:
+            document = open_paper(path, self._job.settings.encoding)
+            # With a letter first, so that no spreadsheet takes it for a number.
+            key, tokens = f"p{digest([document.text])[:11]}", estimate_tokens(document.text)
+            self._opened.put(key, document.model_dump_json())
+        study, file = whole_characters(study), whole_characters(str(path.absolute()))
+        return Paper(key=key, study=study, file=file, checksum=checksum, tokens=tokens)
+
+    def _enter(self) -> None:
+        """Store what is asked, and take back "done" from any paper that this changes."""
+        items, papers = self._batch.items, {paper.key: paper for paper in self._papers}
+        for key in papers:
+            if text := self._opened.get(key):
+                self.table.add_text(key, text)
+        for key, saved in items.all(only_done=True):
+            if key not in papers or self._unread(papers[key]):
+                items.put(key, saved, done=False)
+        models = [member.model for member in self._members]
+        self.table.ask(Asked(papers=self._papers, questions=self._questions, models=models))
+
+    def _unread(self, paper: Paper) -> dict[str, list[Question]]:
+        """By model. A failed reading is asked for again."""
+        read = self.table.readings(paper.key).of
+        had = {(q, model) for q in read for model, each in read[q].items() if not each.failure}
+        keys = [question.key for question in self._questions]
+        asked = {
+            m.model: [
+                q for q, key in zip(self._questions, keys, strict=True) if (key, m.model) not in had
+            ]
+            for m in self._members
+        }
+        return {model: questions for model, questions in asked.items() if questions}
+
+    async def _read(self, job: Job, paper: Paper) -> Readings:
+        readings, document = self.table.readings(paper.key).of, self.table.document(paper.key)
+        assert document
+        for question, reading in await read_paper(job.caller, document, self._unread(paper)):
+            readings.setdefault(question.key, {})[reading.model] = reading
+        return Readings(of=readings)
+
+    def _failures(self, readings: Readings) -> Iterator[Ballot]:
+        for question in self._questions:
+            for member in self._members:
+                if (each := readings.of[question.key][member.model]).failure:
+                    error = each.doubts[0]
+                    yield Ballot(seat="", model=each.model, failure=each.failure, error=error)
+
+    def _finish(self, progress: Progress) -> Extraction:
+        job, out, table = self._job, self._request.out, self.table
+        if out:
+            own_rows = self._take_edits(out).own_rows
+            writer = Writer(job.settings.home, "extract", job.note, job.settings.encoding)
+            write_table(out, table, writer, own_rows)
+        kept, error = 0, ""
+        for entry in table.entries():
+            kept += not table.is_asked(entry)
+            error = error or next((each.doubts[0] for each in entry.readings if each.failure), "")
+        if kept:
+            job.note(say("Entries not asked for this time, kept as you left them: {n:,}.", n=kept))
+        if error and error not in (progress.stopped or ""):
+            job.note(say("The first reading that failed: {error}", error=error))
+        update = {"out": out and str(out), "unopened": self.unopened}
+        return summary_of(table, progress).model_copy(update=update)
+
+    def _take_edits(self, out: Path) -> Edits:
+        """At the last moment, since a person may save the file while the models read."""
+        job = self._job
+        edits = edits_in(out, self.table, job.settings.encoding)
+        edits.apply(self.table)
+        if edits.cells:
+            job.note(say("Entries taken from {path}: {n:,}.", path=out, n=len(edits.cells)))
+        if edits.outdated:
+            later = "Edits in {path} that gave way to later ones made elsewhere: {n:,}."
+            job.note(say(later, path=out, n=edits.outdated))
+        return edits
+
+
+def _is_of(path: Path, out: Path) -> bool:
+    """Whether it is the output or a copy of that, which may lie among the papers."""
+    is_named_so = path.name == out.name or path.name.startswith(f"{out.stem}-earlier-")
+    return is_named_so and path.parent.resolve() == out.parent.resolve()
+
+
+def _study_names(files: list[Path]) -> list[str]:
+    """As much of each file's path as tells it from the others."""
+    stems, names = Counter(f.stem for f in files), Counter(f.name for f in files)
+    return [
+        f.stem if stems[f.stem] == 1 else f.name if names[f.name] == 1 else str(f) for f in files
+    ]

@@ -13,10 +13,13 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
+from medmagi.review.record_store import Export
 from medmagi.review.screening.pilot import draw, papers_named
 from medmagi.review.screening.ranking import ranks_of
 from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.review import Review
+from medmagi.review.screening.saved import SavedReview, Setup
+from medmagi.store.items import ScratchStore
 
 CRITERIA = (
     "A systematic review, a randomised trial, or an observational study of adverse events, of a "
@@ -46,7 +49,8 @@ def main(path):
     with path.open(encoding="utf-8", newline="") as file:
         rows = enumerate(csv.DictReader(file))
         pmids = {index: row["pmid"] for index, row in rows if row["label_abstract"] == "1"}
-    review = Review(ScreenRequest(files=[path], include=CRITERIA), None)
+    saved = SavedReview(ScratchStore(), None, Setup())
+    review = Review(ScreenRequest(include=CRITERIA), [Export.of(path, path.name)], saved)
     with closing(review.stored):
         draws = [one_draw(review, pmids, seed) for seed in range(DRAWS)]
     print(f"Of the other {len(pmids) - KNOWN} includes, the median and range found in")

@@ -28,16 +28,17 @@ Rows = Iterable[Mapping[str, Any]]
 
 @explaining
 async def screen_async(
-    files: str | Path | Sequence[str | Path] | Rows,
+    files: str | Path | Sequence[str | Path] | Rows = (),
     *,
-    include: str | Sequence[str],
+    include: str | Sequence[str] = (),
     decisions: str | Path | Rows | None = None,
     **options: Any,
 ) -> Screening:
     """Have the panel decide every record in `files`, and write them with their decisions to `out`.
 
     Each flag of `medmagi screen` is a keyword: `exclude`, `out`, `sample`, `known` and so on.
-    The same call again resumes. In place of files, `files` and `decisions` take dicts or a
+    The same call again resumes, and further files are added to the review.
+    In place of files, `files` and `decisions` take dicts or a
     DataFrame. Those need no `out`, and nor does a pilot: `to_pandas()` gives the records back.
     """
     own = {option.name: options.pop(option.name, None) for option in options_of(ScreenRequest)}
@@ -52,7 +53,7 @@ async def screen_async(
             raise InputError(say("Give one file of decisions at a time. Each is kept."))
         own["decisions"] = next(iter(marked), None)
         request = ScreenRequest.checked(files=paths, include=include, folder=folder, **own)
-        if not rows:
+        if not (rows or request.review):
             request.require_out()
         try:
             screening = await asyncio.to_thread(ScreenJob, job, request)

@@ -2,6 +2,6 @@
 
 from medmagi.batch.estimate import Estimate, estimate
 from medmagi.batch.plan import digest, panel_plan
-from medmagi.batch.runner import Batch, Progress
+from medmagi.batch.runner import Batch, Pass, Progress
 
-__all__ = ["Batch", "Estimate", "Progress", "digest", "estimate", "panel_plan"]
+__all__ = ["Batch", "Estimate", "Pass", "Progress", "digest", "estimate", "panel_plan"]

@@ -25,6 +25,19 @@ class Estimate(Frozen):
     """Those models."""
 
 
+def sum_of(parts: Sequence[Estimate], *, items: int, already_done: int) -> Estimate:
+    """For seats that each have their own share of the items left."""
+    return Estimate(
+        items=items,
+        already_done=already_done,
+        least_calls=sum(part.least_calls for part in parts),
+        most_calls=sum(part.most_calls for part in parts),
+        least_cost=_cost([([part.least_cost], 1) for part in parts]),
+        most_cost=_cost([([part.most_cost], 1) for part in parts]),
+        unpriced=tuple(dict.fromkeys(name for part in parts for name in part.unpriced)),
+    )
+
+
 def estimate(
     caller: Caller,
     members: Sequence[Member],

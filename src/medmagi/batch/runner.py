@@ -1,12 +1,12 @@
 """Works through many items, storing each result as it arrives, so that any run can be resumed.
 
-batch = Batch(job, Decision, name=["screen", out], plan={"criteria": ..., **panel_plan(...)})
+batch = Batch(job, Decision, name=["bench", suite], plan={"questions": ..., **panel_plan(...)})
 
 async def work():
-    progress = await batch.process(pairs, decide, ballots=..., total=n, label="Screening")
+    progress = await batch.process(pairs, decide, ballots=..., total=n, label="Exam")
     return summary_of(batch.result(item_id) for item_id in ids)
 
-await job.run("screen", title, work)
+await job.run("bench", title, work)
 """
 
 import asyncio
@@ -31,6 +31,7 @@ from medmagi.store.items import Items, ScratchStore
 
 T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
+V = TypeVar("V")
 
 _UNREACHABLE_IN_A_ROW = 25
 _SECONDS_BETWEEN_EVENTS = 0.1
@@ -110,47 +111,17 @@ class Batch(Generic[R]):
         `items` is read only as fast as it is worked on. `ballots` finds the calls in a result,
         for their failures. `tally` sees each result, stored or new, and returns the running score.
         """
-        run = _Pass(self._job, self.items, work, ballots, tally, label, total)
+
+        def keep(item_id: str, result: R, done: bool) -> None:
+            self.items.put(item_id, result.model_dump_json(context=WITH_VALUES), done=done)
+
+        run = Pass(self._job, work, keep, ballots, label, total, tally=tally)
         self.items.open(self._name, self._plan)
         for _, saved in self.items.all(only_done=True):
             run.count(self._type.model_validate_json(saved), done=True)
         resumed = run.done > 0
         waiting = (pair for pair in items if not (resumed and self.is_done(pair[0])))
-        if self._files:
-            await self._through_files(BatchFiles(self._files, self._name[:8]), waiting, run)
-        else:
-            run.stopped = await work_through(self._job, waiting, run.do, self._width())
-        progress = run.end()
-        if not progress.complete and self._job.settings.save:
-            self._job.note(_how_to_resume(total - progress.done, self._restart))
-        return progress
-
-    async def _through_files(
-        self, folder: BatchFiles, waiting: Iterable[tuple[str, T]], run: "_Pass[T, R]"
-    ) -> None:
-        job = self._job
-        job.models.relay = relay = FileRelay(job, folder)
-        with closing(folder):
-            strays = await relay.take_results()
-            run.stopped = await work_through(job, waiting, run.do, self._width())
-            if not run.stopped:
-                run.batch_files = tuple(map(str, folder.publish(job.note)))
-        for remark in relay.remarks() + (strays if run.batch_files else []):
-            job.note(remark)
-        if run.batch_files:
-            run.stopped = say(
-                "Waiting for {n:,} calls. Run each file in {calls} as a batch, and put what comes "
-                "back in {results}.",
-                n=folder.written,
-                calls=folder.calls_folder,
-                results=folder.results_folder,
-            )
-
-    def _width(self) -> int:
-        """Enough items to keep the widest endpoint busy. Each endpoint holds its own limit."""
-        settings = self._job.settings
-        own = [options.concurrency or 0 for options in settings.model_options.values()]
-        return 2 * max([settings.concurrency, *own])
+        return await run.over(waiting, self._files, self._name[:8], was_restarted=self._restart)
 
 
 def _how_to_resume(left: int, was_restarted: bool) -> str:
@@ -164,17 +135,18 @@ def _is_finished(store: Store, run_id: str, total: int | None) -> bool:
 
 
 @dataclass
-class _Pass(Generic[T, R]):
+class Pass(Generic[T, V]):
     """One pass over the items that are left."""
 
     job: Job
-    items: Items
-    work: Callable[[Job, T], Awaitable[R]]
-    ballots: Callable[[R], Iterable[Ballot]]
-    tally: Callable[[R], str]
+    work: Callable[[Job, T], Awaitable[V]]
+    keep: Callable[[str, V, bool], None]
+    """Stores an item's result, and whether it is done. If not, it is to be asked for again."""
+    ballots: Callable[[V], Iterable[Ballot]]
     label: str
     total: int
     done: int = 0
+    tally: Callable[[V], str] = lambda _: ""
     failed: int = 0
     written_out: int = 0
     """Items whose next calls went to a batch file."""
@@ -184,7 +156,50 @@ class _Pass(Generic[T, R]):
     unreachable: int = 0
     last_event: float = 0.0
 
-    async def do(self, pair: tuple[str, T]) -> None:
+    async def over(
+        self,
+        waiting: Iterable[tuple[str, T]],
+        files: Path | None,
+        mark: str,
+        *,
+        was_restarted: bool = False,
+    ) -> Progress:
+        """`mark` tells its batch files from those of other commands."""
+        if files:
+            await self._through_files(BatchFiles(files, mark), waiting)
+        else:
+            self.stopped = await work_through(self.job, waiting, self._do, self._width())
+        progress = self._end()
+        if not progress.complete and self.job.settings.save:
+            self.job.note(_how_to_resume(self.total - progress.done, was_restarted))
+        return progress
+
+    async def _through_files(self, folder: BatchFiles, waiting: Iterable[tuple[str, T]]) -> None:
+        job = self.job
+        job.models.relay = relay = FileRelay(job, folder)
+        with closing(folder):
+            strays = await relay.take_results()
+            self.stopped = await work_through(job, waiting, self._do, self._width())
+            if not self.stopped:
+                self.batch_files = tuple(map(str, folder.publish(job.note)))
+        for remark in relay.remarks() + (strays if self.batch_files else []):
+            job.note(remark)
+        if self.batch_files:
+            self.stopped = say(
+                "Waiting for {n:,} calls. Run each file in {calls} as a batch, and put what comes "
+                "back in {results}.",
+                n=folder.written,
+                calls=folder.calls_folder,
+                results=folder.results_folder,
+            )
+
+    def _width(self) -> int:
+        """Enough items to keep the widest endpoint busy. Each endpoint holds its own limit."""
+        settings = self.job.settings
+        own = [options.concurrency or 0 for options in settings.model_options.values()]
+        return 2 * max([settings.concurrency, *own])
+
+    async def _do(self, pair: tuple[str, T]) -> None:
         item_id, item = pair
         part = self.job.part()
         if part.models.relay:
@@ -200,7 +215,7 @@ class _Pass(Generic[T, R]):
         if "stopped" in failures:
             raise Stopped(failures["stopped"])
         done = failures.keys() <= SETTLED
-        self.items.put(item_id, result.model_dump_json(context=WITH_VALUES), done=done)
+        self.keep(item_id, result, done)
         self.count(result, done=done)
         self.unreachable = self.unreachable + 1 if "unreachable" in failures else 0
         for failure, message in failures.items():
@@ -208,7 +223,7 @@ class _Pass(Generic[T, R]):
             if failure in FATAL or is_down:
                 raise Stopped(say("Stopped early. {error}", error=message))
 
-    def count(self, result: R, *, done: bool) -> None:
+    def count(self, result: V, *, done: bool) -> None:
         self.done += done
         self.failed += not done
         self.score = self.tally(result)
@@ -227,7 +242,7 @@ class _Pass(Generic[T, R]):
         detail = " · ".join(filter(None, parts))
         self.job.emit(ProgressEvent(self.label, self.done + self.failed, self.total, detail))
 
-    def end(self) -> Progress:
+    def _end(self) -> Progress:
         self._announce()
         if self.stopped:
             self.job.note(self.stopped)

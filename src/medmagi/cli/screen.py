@@ -23,10 +23,11 @@ _OWN = flags_of(ScreenRequest)
 @with_options(_OWN, MODELS, RUN)
 def command(
     invocation: Invocation,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE", help=_FORMATS)],
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help=_FORMATS)] = None,
     include: Annotated[
-        list[str], typer.Option(metavar="CRITERIA", help="What a record must meet. Repeatable.")
-    ],
+        list[str] | None,
+        typer.Option(metavar="CRITERIA", help="What a record must meet. Repeatable."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Draws another sample. [0]")] = None,
     estimate_only: EstimateOnly = False,
 ) -> None:
@@ -35,7 +36,7 @@ def command(
     own = {name: flags.pop(name, None) for name in _OWN}
     job = Job(replace(invocation, flags=flags).settings(seed=seed))
     request = ScreenRequest.checked(files=files, include=include, **own)
-    if not estimate_only:
+    if not (estimate_only or request.review):
         request.require_out()
     with closing(ScreenJob(job, request)) as screening:
         with speaking(screening.language):

@@ -1,7 +1,8 @@
 """A screening in words: the numbers for a PRISMA diagram, a pilot's scores, and the methods."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from medmagi.batch import Estimate
 from medmagi.core.language import say
 from medmagi.files.citations.fields import STYLE_OF_SUFFIX
 from medmagi.report import parts
@@ -22,8 +23,9 @@ def outline(result: Screening) -> Iterator[Line]:
     counts = result.counts.model_dump()
     finding = say("{included:,} included, {excluded:,} excluded, {review:,} to review", **counts)
     yield Line("finding", finding)
-    if result.progress.stopped:
+    if result.progress.stopped or not result.progress.complete:
         yield Line("warning", say("The run is unfinished, so these numbers are not final."))
+    yield from failure_lines(result.failed_votes)
     if result.out:
         yield Line("text", _written(result))
     if result.prisma:
@@ -35,7 +37,7 @@ def outline(result: Screening) -> Iterator[Line]:
     if result.out and is_open and not result.progress.stopped:
         advice = say(
             "To decide a record, write include or exclude under {column}, and run this again. "
-            "For a possible duplicate, duplicate or distinct will do too.",
+            "For a possible duplicate, write duplicate or distinct.",
             column=result.renamed.get("human_decision", "human_decision"),
         )
         if result.out.lower().endswith(tuple(STYLE_OF_SUFFIX)):
@@ -59,6 +61,11 @@ def outline(result: Screening) -> Iterator[Line]:
     yield from parts.footer(result)
 
 
+def failure_lines(failed_votes: Mapping[str, int]) -> Iterator[Line]:
+    for seat, n in failed_votes.items():
+        yield Line("warning", say("Records on which {seat} gave no vote: {n:,}.", seat=seat, n=n))
+
+
 def _written(result: Screening) -> str:
     if result.written in (None, result.counts.read):
         return say("Written to {path}", path=result.out)
@@ -76,6 +83,10 @@ def _flow(result: Screening) -> Iterator[Line]:
     yield _count(say("Records read"), sum(file.records for file in result.files))
     for file in result.files:
         yield _count(f"{file.path} ({file.format})", file.records, nested=True)
+    for new in result.flow.updates if result.flow else ():
+        yield _count(say("In the update of {date}", date=new.date), new.identified)
+        yield _count(say("Duplicates"), new.duplicates, nested=True)
+        yield _count(say("Included"), new.included, nested=True)
     if result.sample is None:
         yield _count(say("Duplicates"), counts.duplicates)
         yield _count(say("Left after duplicates"), counts.read - counts.duplicates)
@@ -110,6 +121,12 @@ def human_lines(human: Human) -> Iterator[Line]:
     yield from (_count(what, number) for what, number in numbers.items() if number)
     if human.agreement:
         yield from _agreement(human.agreement)
+    elif human.decided:
+        reason = say(
+            "There is no figure for agreement yet. It counts only the records that both you and "
+            "the panel included or excluded, and so no doubtful ones."
+        )
+        yield Line("quiet", reason)
 
 
 def _agreement(agreement: Agreement) -> Iterator[Line]:
@@ -140,7 +157,8 @@ def pilot_lines(pilot: Pilot) -> Iterator[Line]:
         say("Reading saved (records excluded)"): pilot.reading_saved,
     }
     yield from (Line("item", f"{name}: {_share(s)}") for name, s in scores.items() if s)
-    yield Line("item", _whole_file(pilot))
+    if pilot.whole_file:
+        yield Line("item", _whole_file(pilot.whole_file, pilot.whole_file_tokens or 0))
     if pilot.recall and pilot.recall.total < _ENOUGH_INCLUDES:
         warning = say(
             "This recall rests on only {n} of your includes. To show a recall of 90%, you need at"
@@ -171,13 +189,13 @@ def _share(share: Share) -> str:
     return f"{share.count:,}/{share.total:,} = {share.value:.1%} ({share.low:.1%}–{share.high:.1%})"
 
 
-def _whole_file(pilot: Pilot) -> str:
-    cost = pilot.whole_file.most_cost
+def _whole_file(whole: Estimate, tokens: int) -> str:
+    cost = whole.most_cost
     return say(
         "The whole file: {records:,} records to vote on, {calls:,} calls, about {tokens:,} tokens, "
         "{cost}",
-        records=pilot.whole_file.items,
-        calls=pilot.whole_file.most_calls,
-        tokens=pilot.whole_file_tokens,
+        records=whole.items,
+        calls=whole.most_calls,
+        tokens=tokens,
         cost=say("cost unknown") if cost is None else f"${cost:,.2f}",
     )

@@ -31,6 +31,16 @@ _Row = tuple[Literal[0, 1], str]
 """A line's indent, and its text."""
 
 
+class Update(Frozen):
+    """Records that were added after screening began. They are counted in the totals too."""
+
+    date: str
+    identified: int
+    duplicates: int
+    """Copies of earlier records, or of one another."""
+    included: int
+
+
 class Flow(Frozen):
     """The databases add up to all of the other numbers together."""
 
@@ -42,6 +52,7 @@ class Flow(Frozen):
     excluded_by_panel: int
     awaiting: int
     included: int
+    updates: tuple[Update, ...] = ()
 
     @property
     def identified(self) -> int:
@@ -118,6 +129,10 @@ def _stages(flow: Flow) -> list[tuple[list[_Row], list[_Row]]]:
     named = named[:_MOST_DATABASES] + [(say("Other sources"), others)] * bool(others)
     identified = [_n(say("Records identified"), flow.identified)]
     identified += [_n(_plain(name), number, 1) for name, number in named]
+    if flow.updates:
+        first = flow.identified - sum(update.identified for update in flow.updates)
+        identified.append(_n(say("In the first search"), first))
+        identified += [_n(_update(each), each.identified) for each in flow.updates]
     removed: list[_Row] = [(0, say("Records removed before screening:"))]
     removed.append(_n(say("Duplicate records removed"), flow.duplicates, 1))
     removed += [_n(say("Not screened yet"), flow.not_screened, 1)] * bool(flow.not_screened)
@@ -130,7 +145,13 @@ def _stages(flow: Flow) -> list[tuple[list[_Row], list[_Row]]]:
     if flow.awaiting:
         kept = _n(say("Records not excluded"), flow.awaiting + flow.included)
         stages.append(([kept], [_n(say("Awaiting a person's decision"), flow.awaiting)]))
-    return [*stages, ([_n(say("Reports sought for retrieval"), flow.included)], [])]
+    sought = [_n(say("Reports sought for retrieval"), flow.included)]
+    sought += [_n(say("New on {date}", date=new.date), new.included, 1) for new in flow.updates]
+    return [*stages, (sought, [])]
+
+
+def _update(update: Update) -> str:
+    return say("In the update of {date}", date=update.date)
 
 
 def _n(name: str, number: int, indent: Literal[0, 1] = 0) -> _Row:

@@ -5,9 +5,10 @@ if a file is changed meanwhile.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Self
 
 from medmagi.batch.plan import digest
 from medmagi.core.language import say
@@ -16,8 +17,11 @@ from medmagi.files.citations.reading import NamedColumns, read_records
 from medmagi.files.citations.record import Record, cut_off
 from medmagi.files.citations.searches import SearchStamp, stamp_of
 from medmagi.files.citations.spool import Spool
+from medmagi.files.output import checksum_of
 from medmagi.files.tables.rows import letters_of, whole_characters
+from medmagi.files.textfile import refusing_unreadable
 from medmagi.models.prompt import estimate_tokens
+from medmagi.results import Frozen
 from medmagi.review.decisions.choice import read_label
 from medmagi.review.duplicates import Normalized
 from medmagi.review.screening.request import ScreenRequest
@@ -36,6 +40,25 @@ _SHOWN = {
 }
 
 
+class Export(Frozen):
+    """A file of records, and how to read it."""
+
+    path: Path
+    name: str
+    """As it is shown."""
+    checksum: str
+    source: str = ""
+    """Where a command found it. Empty for an upload."""
+    title_column: str | None = None
+    abstract_column: str | None = None
+    encoding: str | None = None
+
+    @classmethod
+    def of(cls, path: Path, name: str, **reading: Any) -> Self:
+        with refusing_unreadable(path):
+            return cls(path=path, name=name, checksum=checksum_of(path), **reading)
+
+
 @dataclass(slots=True)
 class Card:
     """The little about a record that stays in memory."""
@@ -47,6 +70,8 @@ class Card:
     label: bool | None
     key: str
     """Names the record by its content, wherever it stands in whichever file."""
+    text_key: str
+    """Names the text that the seats read, which is what their votes belong to."""
 
 
 class SpooledExports(Spool):
@@ -77,14 +102,15 @@ class SpooledExports(Spool):
 class RecordStore(SpooledExports):
     """Those of a screening, with a card for each."""
 
-    def __init__(self, request: ScreenRequest, encoding: str | None) -> None:
+    def __init__(self, request: ScreenRequest, exports: Sequence[Export]) -> None:
         super().__init__()
-        self._request = request
+        self._request, self.exports = request, exports
         self._copies: Counter[str] = Counter()
         self.cards: list[Card] = []
         self.files: list[FileRead] = []
         try:
-            self.fingerprint = digest(t for p in request.files for t in self._load(p, encoding))
+            for export in exports:
+                self._load(export)
             self._check_named_columns()
         except BaseException:
             self.close()
@@ -97,7 +123,9 @@ class RecordStore(SpooledExports):
 
     def text_of(self, record: Record) -> str:
         """All that a seat sees of a record, which never includes a label or an author."""
-        if columns := self._request.text_column:
+        if self._request.titles_alone:
+            parts = {"title": record.title}
+        elif columns := self._request.text_column:
             parts = {name: record.named[name] for name in columns}
         elif record.abstract:
             parts = {label: getattr(record, part) for part, label in _SHOWN.items()}
@@ -112,15 +140,19 @@ class RecordStore(SpooledExports):
         for index, card in enumerate(self.cards):
             yield _key(replace(self.record(index), pmid=""), card.normalized.within, copies)
 
-    def _load(self, path: Path, encoding: str | None) -> Iterator[str]:
-        before, formats, name = len(self), {}, self._request.shown(path)
-        for record in self.read(path, name, self._request.wanted, encoding):
+    def _load(self, export: Export) -> None:
+        before, formats, request = len(self), {}, self._request
+        others = dict.fromkeys(request.text_column, "--text-column")
+        others |= {request.labels: "--labels"} if request.labels else {}
+        needs_abstract = not (request.text_column or request.titles_alone)
+        fix = say("Say which to use with --title-column.") if request.titles_alone else ""
+        columns = export.title_column, export.abstract_column
+        wanted = NamedColumns(*columns, others, needs_abstract, fix)
+        for record in self.read(export.path, export.name, wanted, export.encoding):
             formats[record.format] = True
-            text = self.text_of(record)
-            self.cards.append(self._card(path, record, text))
-            yield text
+            self.cards.append(self._card(export.path, record, self.text_of(record)))
         count = len(self) - before
-        self.files.append(FileRead(path=name, format="+".join(formats), records=count))
+        self.files.append(FileRead(path=export.name, format="+".join(formats), records=count))
 
     def _card(self, path: Path, record: Record, text: str) -> Card:
         column = self._request.labels
@@ -136,7 +168,8 @@ class RecordStore(SpooledExports):
         within = digest([text.casefold()]) if own - {record.title, record.abstract} else ""
         tokens = estimate_tokens(text) + 1 if text else 0
         key = _key(record, within, self._copies)
-        return Card(len(self.files), Normalized.of(record, within), tokens, label, key)
+        text_key = _numbered(digest([text])[:16], self._copies) if text else ""
+        return Card(len(self.files), Normalized.of(record, within), tokens, label, key, text_key)
 
     def _check_named_columns(self) -> None:
         request = self._request
@@ -154,6 +187,9 @@ class RecordStore(SpooledExports):
 
 def _key(record: Record, within: str, copies: Counter[str]) -> str:
     words = letters_of(record.title), letters_of(record.abstract[:_ABSTRACT_IN_A_KEY])
-    content = digest([[*words, record.year, record.doi, record.pmid, within]])
+    return _numbered(digest([[*words, record.year, record.doi, record.pmid, within]]), copies)
+
+
+def _numbered(content: str, copies: Counter[str]) -> str:
     copies[content] += 1
     return f"{content}-{copies[content]}"

@@ -1,6 +1,7 @@
 """Opens the SQLite file, brings it up to date, and turns its failures into plain errors."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,14 +20,16 @@ class Database:
     def __init__(self, home: Path) -> None:
         self.path = home / "medmagi.db"
         self._connection: sqlite3.Connection | None = None
+        self._turn = threading.RLock()  # or one thread would commit half of another's work
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Commit what the block wrote, or none of it."""
         try:
-            self._connection = self._connection or self._open()
-            with self._connection:
-                yield self._connection
+            with self._turn:
+                self._connection = self._connection or self._open()
+                with self._connection:
+                    yield self._connection
         except (sqlite3.Error, OSError) as error:
             raise StoreError(
                 say(
@@ -42,10 +45,20 @@ class Database:
         with self.transaction() as db:
             return db.execute(statement, parameters).fetchall()
 
+    @contextmanager
+    def synced(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that outlives a power cut."""
+        with self._turn:
+            self.execute("PRAGMA synchronous = FULL")
+            with self.transaction() as db:
+                yield db
+            self.execute("PRAGMA synchronous = NORMAL")
+
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = None
+        with self._turn:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
 
     def _open(self) -> sqlite3.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

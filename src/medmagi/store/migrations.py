@@ -1,9 +1,8 @@
 """The store's layout. Step N takes a file from version N to N + 1; released steps never change."""
 
-import hashlib
 import json
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from medmagi.store.request import Request
 
@@ -78,6 +77,18 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
         "CREATE INDEX decisions_by_run ON decisions (run_id)",
     ],
     [_infer_requests],
+    [
+        # Earlier screenings are taken over by review/screening/upgrade.py, which reads their files.
+        "ALTER TABLE runs ADD COLUMN folder TEXT",
+        """CREATE TABLE votes (
+            run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            brief TEXT NOT NULL,
+            record TEXT NOT NULL,
+            seat TEXT NOT NULL,
+            vote TEXT NOT NULL,
+            PRIMARY KEY (run_id, brief, record, seat)
+        )""",
+    ],
 ]
 
 
@@ -89,29 +100,3 @@ def migrate(db: sqlite3.Connection, version: int) -> None:
             else:
                 change(db)
     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-
-
-def upgrade_screening_plan(
-    db: sqlite3.Connection, name: str, plan: str, fingerprint: str, planned: set[int]
-) -> None:
-    """Give `plan` to a format 1 screening of the same input, criteria and seats, so it resumes.
-
-    This cannot be a step above: such a plan holds one hash of the input and of the records left
-    after duplicates, so it can be recognised only when that input is screened again.
-    """
-    runs = db.execute("SELECT id, plan FROM runs WHERE name = ? ORDER BY rowid DESC", (name,))
-    plans = dict(runs.fetchall())
-    for run_id, stored in {} if plan in plans.values() else plans.items():
-        items = db.execute("SELECT item_id FROM items WHERE run_id = ?", (run_id,))
-        voted, earlier = {int(index) for (index,) in items}, json.loads(plan)
-        for records in (voted, planned, voted | planned):
-            earlier["parts"]["input"] = _digest([[fingerprint, _digest(sorted(records))]])
-            if earlier == json.loads(stored):
-                db.execute("UPDATE runs SET plan = ? WHERE id = ?", (plan, run_id))
-                return
-
-
-def _digest(values: Iterable[object]) -> str:
-    """As format 1 made it."""
-    lines = "".join(json.dumps(value) + "\n" for value in values)
-    return hashlib.sha256(lines.encode()).hexdigest()[:32]

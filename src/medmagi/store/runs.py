@@ -1,8 +1,9 @@
-"""Reads and writes runs, their cached replies and a person's screening decisions."""
+"""Reads and writes runs and their cached replies."""
 
 import asyncio
 import secrets
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,8 +19,8 @@ from medmagi.store.database import Database
 from medmagi.store.request import Request
 
 State = Literal["finished", "running", "cancelled", "crashed"]
-StoredDecision = tuple[str, int, str]
-"""A record's key, when it was decided in nanoseconds, and the decision as JSON."""
+REVIEWS = "screenings"
+"""In the data folder: a folder for each review."""
 
 
 @dataclass(frozen=True)
@@ -137,8 +138,14 @@ class Store(Database):
         rows = self.execute("SELECT result FROM runs WHERE id = ?", run_id)
         return rows[0][0] if rows else None
 
+    def folder_of(self, run_id: str) -> Path | None:
+        """Where a review keeps its exports. Other runs have none."""
+        rows = self.execute("SELECT folder FROM runs WHERE id = ? AND folder NOT NULL", run_id)
+        return self.path.parent / REVIEWS / rows[0][0] if rows else None
+
     def delete(self, run_id: str) -> None:
         """Erase a run and every cached reply that it used, leaving nothing in the files."""
+        folder = self.folder_of(run_id)
         with self._alone(run_id), self.transaction() as db:
             db.execute(
                 "DELETE FROM replies WHERE key IN (SELECT key FROM run_replies WHERE run_id = ?)",
@@ -146,6 +153,8 @@ class Store(Database):
             )
             db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
         self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if folder:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def erase_the_rest(self) -> None:
         """What belongs to no run, and whatever earlier deletions left in the file's free pages."""
@@ -161,31 +170,6 @@ class Store(Database):
         with self.transaction() as db:
             db.execute("INSERT OR IGNORE INTO run_replies VALUES (?, ?)", (run_id, key))
             db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, reply))
-
-    def decisions(self, review: str, run_name: str | None = None) -> list[StoredDecision]:
-        """Those made for this review, or in any run of that name. The oldest come first."""
-        query = (
-            "SELECT record, made, decision FROM decisions "
-            "WHERE review = ? OR run_id IN (SELECT id FROM runs WHERE name = ?) ORDER BY made"
-        )
-        return self.execute(query, review, run_name)
-
-    def save_decisions(
-        self, review: str, run_id: str | None, decisions: Iterable[StoredDecision]
-    ) -> None:
-        """All or none, and synced to disk: a vote can be asked for again, but a person cannot."""
-        rows = (
-            (run_id or review, record, review, run_id, made, redact(decision))
-            for record, made, decision in decisions
-        )
-        self.execute("PRAGMA synchronous = FULL")
-        with self.transaction() as db:
-            db.executemany("INSERT OR REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?)", rows)
-        self.execute("PRAGMA synchronous = NORMAL")
-
-    def delete_decisions(self, review: str) -> None:
-        self.execute("DELETE FROM decisions WHERE review = ?", review)
-        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _run(self, row: tuple[Any, ...]) -> Run:
         run_id, kind, title, created, has_result, cancelled, follows = row

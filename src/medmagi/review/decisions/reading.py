@@ -165,8 +165,8 @@ def _choice(row: MarkedRow, words: list[Said], index: int, held: Decisions) -> C
     if means_a_copy and any(link.other == index for link in merged.values()):
         return None
     number, note = row.number("duplicate_of"), row.fields.get("human_note", earlier.note)
-    compared = row.has("possible_duplicate_of", "not_duplicate_of") or bool(number)
+    apart = row.has("not_duplicate_of")
     try:
-        return held.choice_for(index, said, of=number and number - 1, note=note, compared=compared)
+        return held.choice_for(index, said, of=number and number - 1, note=note, apart=apart)
     except InputError:
         raise _of_which_record(row) from None

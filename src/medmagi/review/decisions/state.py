@@ -1,11 +1,10 @@
 """The records under review, with their duplicates and the decisions that a person has made."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
-from pathlib import Path
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
@@ -15,7 +14,7 @@ from medmagi.review.decisions.choice import Choice, Said
 from medmagi.review.decisions.rows import DISTINCT, DUPLICATE, is_spoilt_copy, marked_rows
 from medmagi.review.duplicates import Duplicates, find_duplicates
 from medmagi.review.record_store import RecordStore
-from medmagi.store.runs import StoredDecision
+from medmagi.store.reviews import StoredDecision
 
 _NOTHING_SAID = Choice(made=0)
 _OF_DUPLICATES = ("record_number", "human_decision", "duplicate_of", "not_duplicate_of")
@@ -23,7 +22,7 @@ _Name = tuple[str, str]
 
 
 class Decisions:
-    def __init__(self, stored: RecordStore, files: Sequence[Path]) -> None:
+    def __init__(self, stored: RecordStore) -> None:
         self.stored = stored
         self.everything = range(len(stored.cards))
         self.readable = {index for index, card in enumerate(stored.cards) if card.tokens}
@@ -34,13 +33,22 @@ class Decisions:
         self.duplicates = self.found
         self.choices: dict[int, Choice] = {}
         self._of_copies: dict[int, Choice] = {}
-        self.take(dict(self._decided_in(files)))
+        self.take(dict(self._decided_in_exports()))
 
     def choice(self, index: int) -> Choice:
         """A paper that was decided on stays decided when a later file brings a fuller copy."""
         own = self.choices.get(index, _NOTHING_SAID)
         of_a_copy = self._of_copies.get(index)
         return of_a_copy if of_a_copy and of_a_copy.made > own.made else own
+
+    def keys_of(self, index: int) -> list[str]:
+        """Of every copy of this paper, its own first."""
+        copies = [i for i, link in self.duplicates.merged.items() if link.other == index]
+        return [self.stored.cards[each].key for each in (index, *copies)]
+
+    def indexes_of(self, keys: Iterable[str]) -> list[int]:
+        """Leaves out the records that are gone."""
+        return [self._index_of[key] for key in keys if key in self._index_of]
 
     def choice_for(
         self,
@@ -50,17 +58,18 @@ class Decisions:
         of: int | None = None,
         note: str = "",
         blind: bool = False,
-        compared: bool = True,
+        apart: bool = False,
     ) -> Choice:
         """The decision that a person means by `said`. Nothing changes until it is taken.
 
-        `compared` is whether they were shown the record that this one may repeat.
+        `blind` is whether its votes were never shown. `apart` is whether they also say that it is
+        no duplicate.
         """
         earlier = self.choices.get(index, _NOTHING_SAID)
         link = self.duplicates.merged.get(index) or self.duplicates.possible.get(index)
         link = link or self.found.merged.get(index) or self.found.possible.get(index)
         if said == "undo":
-            return Choice(blind=earlier.blind)
+            return Choice(blind=earlier.blind, note=note)
         if said == "distinct":
             return Choice(decision=earlier.decision, distinct=True, blind=earlier.blind, note=note)
         if said == "duplicate":
@@ -70,12 +79,10 @@ class Decisions:
                     say("Say which record number {number} is a duplicate of.", number=index + 1)
                 )
             return Choice(duplicate_of=self.stored.cards[other].key, blind=earlier.blind, note=note)
-        # To be unsure of a possible duplicate is not to say that it is none.
-        is_cleared = link is not None and compared and said != "review"
         return Choice(
             decision=said,
-            distinct=earlier.distinct or is_cleared or index in self.duplicates.merged,
-            blind=earlier.blind or (said if blind and not earlier.made else None),
+            distinct=earlier.distinct or apart or index in self.duplicates.merged,
+            blind=earlier.blind or (said if blind and not earlier.decision else None),
             note=note,
         )
 
@@ -113,10 +120,11 @@ class Decisions:
         records = [card.normalized for card in self.stored.cards]
         return find_duplicates(records, preferred=self.readable, overrides=self._overrides)
 
-    def _decided_in(self, files: Sequence[Path]) -> Iterator[tuple[int, Choice]]:
+    def _decided_in_exports(self) -> Iterator[tuple[int, Choice]]:
         """An input may be an earlier output, whose papers a person has merged or kept apart."""
         start = 0
-        for path, file in zip(files, self.stored.files, strict=True):
+        for export, file in zip(self.stored.exports, self.stored.files, strict=True):
+            path = export.path
             try:
                 rows = [
                     [row.word(name) for name in _OF_DUPLICATES]

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Literal, Self
 
+from medmagi.batch import digest
 from medmagi.core import limits
 from medmagi.core.language import JAPANESE_LETTERS, say
 from medmagi.core.prompts import quoted
@@ -42,6 +43,17 @@ class Criteria:
             joined(include, say("text of --include"), required=True),
             joined(exclude, say("text of --exclude"), required=False),
         )
+
+    @cached_property
+    def key(self) -> str:
+        """Votes are stored under it."""
+        return digest([[self.include, self.exclude]])
+
+    @property
+    def topic(self) -> str:
+        """The same for criteria that differ only in case and layout."""
+        texts = self.include, self.exclude
+        return digest(text.casefold().replace(";", " ").split() for text in texts)
 
     @cached_property
     def each(self) -> dict[str, str]:

@@ -1,28 +1,44 @@
 """The totals of a review, for its summary, its methods and its diagram alike."""
 
-from collections import Counter
+import json
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from medmagi.batch import Progress
-from medmagi.core.language import current_language
-from medmagi.review.prisma import Flow
+from medmagi.core.language import current_language, speaking
+from medmagi.core.settings import Settings
+from medmagi.results import WITH_VALUES, Usage
+from medmagi.review.prisma import Flow, Update
 from medmagi.review.screening.methods import methods_of
-from medmagi.review.screening.request import ScreenRequest
+from medmagi.review.screening.pilot import Draw, pilot_of
 from medmagi.review.screening.results import Agreement, Counts, Human, Pilot, Screening, Share
 from medmagi.review.screening.review import Review
 
 _FIRM = ("include", "exclude")
 
 
+def save_summary(review: Review, settings: Settings) -> None:
+    """Bring the review's entry in the history up to date."""
+    saved = review.saved
+    earlier = json.loads(saved.store.result_json(saved.run_id) or "{}")
+    with speaking(review.request.language(settings)):
+        result = summary_of(review)
+    kept = {"run_id": saved.run_id, "usage": Usage(**earlier.get("usage", {}))}
+    saved.save_result(result.model_copy(update=kept).model_dump_json(context=WITH_VALUES))
+
+
 def summary_of(
     review: Review,
-    request: ScreenRequest,
-    chosen: Collection[int],
-    seats: dict[str, str],
-    progress: Progress,
+    sample: Collection[int] | None = None,
+    progress: Progress | None = None,
     pilot: Pilot | None = None,
 ) -> Screening:
-    stored = review.stored
+    """Of the whole review, or of a pilot's `sample`."""
+    stored, request = review.stored, review.request
+    chosen = review.everything if sample is None else sample
+    if not pilot and (drawn := Draw.saved_in(review)):
+        pilot = pilot_of(review, drawn)
+    to_vote = review.to_vote(sample)
     verdicts = [review.final(index) for index in chosen]
     each = Counter(verdict.decision for verdict in verdicts)
     counts = Counts(
@@ -40,26 +56,31 @@ def summary_of(
         exclude=review.criteria.exclude,
         files=stored.files,
         out=str(request.out) if request.out else None,
-        sample=len(chosen) if request.is_pilot else None,
-        seats=seats,
+        sample=None if sample is None else len(sample),
+        seats=dict(review.seats.values()),
         counts=counts,
         excluded_by=dict(Counter(review.criteria.grounds.get(n, "") for n in named).most_common()),
         review_because=dict(Counter(v.doubt for v in verdicts if v.doubt).most_common()),
-        progress=progress,
-        voted=len(review.support.keys() & chosen),
+        progress=progress or review.progress(sample),
+        voted=len(review.support.keys() & to_vote),
+        failed_votes=failed_votes(review, to_vote),
         methods="",
         pilot=pilot,
         human=human,
         possible_duplicates=len(review.duplicates.possible.keys() & chosen),
         searches=tuple(stored.searches),
-        flow=None if request.is_pilot else _flow(review, counts, human),
+        flow=_flow(review, counts, human) if sample is None else None,
     )
-    return result.model_copy(update={"methods": methods_of(result, request, review.dates)})
+    return result.model_copy(update={"methods": methods_of(result, review)})
+
+
+def failed_votes(review: Review, among: set[int]) -> dict[str, int]:
+    return dict(Counter(seat for i, seats in review.failures.items() if i in among for seat in seats))
 
 
 def _flow(review: Review, counts: Counts, human: Human | None) -> Flow:
     by_person = human.excluded if human else 0
-    not_screened = sum(review.final(index).doubt == "not_reached" for index in review.everything)
+    not_screened = sum(_is_unscreened(review, index) for index in review.to_vote())
     return Flow(
         databases=dict(review.stored.databases.most_common()),
         duplicates=counts.duplicates,
@@ -68,6 +89,30 @@ def _flow(review: Review, counts: Counts, human: Human | None) -> Flow:
         excluded_by_panel=counts.excluded - by_person,
         awaiting=counts.review - not_screened,
         included=counts.included,
+        updates=_updates(review),
+    )
+
+
+def _is_unscreened(review: Review, index: int) -> bool:
+    """One seat's failure sends a record to a person. If all failed, nothing has screened it."""
+    doubt = review.final(index).doubt
+    return doubt == "not_reached" or (doubt == "failed" and index not in review.support)
+
+
+def _updates(review: Review) -> tuple[Update, ...]:
+    """A paper counts where it first came, even if a later copy of it is the one that is kept."""
+    added, first = review.added, dict[int, int]()
+    for copy, link in review.duplicates.merged.items() if added else ():
+        if added.get(copy, "") < added.get(first.get(link.other, link.other), ""):
+            first[link.other] = copy
+    days: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for index, day in added.items():
+        kept = review.duplicates.original(index)
+        is_first = first.get(kept, kept) == index
+        days[day][review.final(kept).decision if is_first else "duplicate"] += 1
+    return tuple(
+        Update(date=day, identified=n.total(), duplicates=n["duplicate"], included=n["include"])
+        for day, n in sorted(days.items())
     )
 
 

@@ -1,6 +1,7 @@
 """Runs `screen` from files to files, and carries a person's decisions from one run to the next."""
 
 import asyncio
+import time
 from functools import cached_property
 from pathlib import Path
 
@@ -11,12 +12,16 @@ from medmagi.files.output import Writer
 from medmagi.job import Job
 from medmagi.review.decisions.choice import Choice
 from medmagi.review.decisions.reading import read_decisions, read_edits
+from medmagi.review.screening import finding, upgrade
+from medmagi.review.screening.brief import Criteria
+from medmagi.review.screening.counting import save_summary
 from medmagi.review.screening.output import write_screened
 from medmagi.review.screening.pilot import draw, papers_named
 from medmagi.review.screening.ranking import ranks_of
 from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.results import Screening
 from medmagi.review.screening.review import Review
+from medmagi.review.screening.saved import SavedReview
 from medmagi.review.screening.screener import Screener
 
 
@@ -24,25 +29,47 @@ class ScreenJob:
     """Making one reads and checks everything, and calls no model. Then `await run()` once."""
 
     def __init__(self, job: Job, request: ScreenRequest) -> None:
-        self._job, self._request, settings = job, request, job.settings
+        self._job, settings = job, job.settings
+        with speaking(request.language(settings)):
+            saved = finding.review_with_id(job, request.review) if request.review else None
+        self._request = request = finding.completed(request, saved) if saved else request
         self.language = request.language(settings)
+        # Trying other criteria is what a pilot is for, so its output names no review.
+        self._out = str(request.out.resolve()) if request.out and not request.is_pilot else None
+        self._name = self._out and digest([["screen", self._out]])
         with speaking(self.language):
             request.check_destinations()
-            self.review = review = Review(request, settings.encoding)
-            # Trying other criteria is what a pilot is for, so each try is a run of its own.
-            out = None if request.is_pilot else request.out and request.out.resolve()
+            self.review = review = self._open(saved)
             try:
                 known = papers_named(request.known, settings.encoding)
                 self._drawn = drawn = draw(review, request, settings.seed, known)
-                self._decisions = _CarriedDecisions(
-                    job, review, digest([["screen", out]]) if out else None
-                )
-                self.screener = Screener(
-                    job, review, request, drawn, lambda plan: ["screen", out or plan]
-                )
+                self._decisions = _CarriedDecisions(job, review, self._name)
+                self.screener = Screener(job, review, drawn)
+                if not settings.cache and self._is_over():
+                    review.belong_to(SavedReview.new(settings, job.store))
+                    self.screener = Screener(job, review, drawn)
             except BaseException:
                 self.close()
                 raise
+
+    def _open(self, saved: SavedReview | None) -> Review:
+        job, request, settings = self._job, self._request, self._job.settings
+        named = finding.exports_named(request, settings.encoding)
+        goes_on = settings.save and not request.restart
+        if goes_on and not saved:
+            saved = finding.review_for(job, request, named, self._out)
+        exports = finding.joined(saved.exports if saved else [], named)
+        place = saved if saved and goes_on else SavedReview.new(settings, job.store)
+        review = Review(request, exports, place)
+        if goes_on and not saved and self._name:
+            upgrade.take_over_run(settings, review, self._name)
+        return review
+
+    def _is_over(self) -> bool:
+        """Then --no-cache can only mean that everything is to be asked afresh."""
+        saved, review = self.review.saved, self.review
+        is_complete = review.verdicts and review.progress(self.screener.chosen).complete
+        return bool(is_complete and saved.store.result_json(saved.run_id))
 
     def close(self) -> None:
         self.review.stored.close()
@@ -53,15 +80,46 @@ class ScreenJob:
             "With one model nothing is excluded: its no votes go to review. Add a second "
             "model with -m, or pass --one-model-excludes, which needs no new calls."
         )
-        return [alone] * self.screener.is_alone + self.screener.cautions()
+        return [alone] * self.screener.is_alone + self._changes() + self.screener.cautions()
+
+    def _changes(self) -> list[str]:
+        """How this differs from the review that it goes on with, or from what the command names."""
+        review, setup, notes = self.review, self.review.saved.setup, []
+        unnamed = [e.name for e in review.stored.exports if e.path not in self._request.files]
+        if unnamed and not self._request.review:
+            note = say(
+                "This review also holds {names}. For a review of these files alone, add --restart.",
+                names=", ".join(unnamed),
+            )
+            notes.append(note)
+        if review.gone:
+            note = say(
+                "Records that are no longer in the files, and are left out: {n:,}. Their votes "
+                "and decisions are kept.",
+                n=review.gone,
+            )
+            notes.append(note)
+        if setup.seats and Criteria.checked(setup.include, setup.exclude) != review.criteria:
+            notes.append(say("The criteria have changed. Votes under the earlier ones are kept."))
+        return notes
 
     async def run(self) -> Screening:
-        async def work() -> Screening:
-            self._decisions.store()
-            self.screener.load_votes()
-            return await asyncio.to_thread(self._finish, await self.screener.vote())
+        job, review = self._job, self.review
+        with speaking(self.language):
+            cautions = self.cautions()
 
-        return await self._job.run("screen", self.review.criteria.include, work)
+        async def work() -> Screening:
+            outs = tuple(dict.fromkeys(filter(None, [*review.saved.setup.outs, self._out])))
+            models = tuple(dict.fromkeys(model for _, model in review.seats.values()))
+            self.screener.begin(self._name, outs=outs, models=models)
+            self._decisions.store()
+            progress = await self.screener.vote((self._name or job.run_id)[:8])
+            return await asyncio.to_thread(self._finish, progress, cautions)
+
+        result = await job.run("screen", review.criteria.include, work)
+        if self._request.is_pilot and review.saved.setup.has_begun:
+            save_summary(review, job.settings)
+        return result
 
     def write(self, out: Path, writer: Writer | None = None) -> tuple[list[int], dict[str, str]]:
         chosen, keep = self.screener.chosen, self._decisions.need_a_copy
@@ -73,11 +131,11 @@ class ScreenJob:
     def _ranks(self) -> dict[int, int]:
         return ranks_of(self.review, self.screener.chosen, self._drawn.known)
 
-    def _finish(self, progress: Progress) -> Screening:
+    def _finish(self, progress: Progress, cautions: list[str]) -> Screening:
         self._decisions.catch_up()
         job, request, result = self._job, self._request, self.screener.summary(progress)
         writer = Writer(job.settings.home, "screen", job.note, job.settings.encoding)
-        notes = [*self.cautions(), *result.notes]
+        notes = [*cautions, *result.notes]
         update: dict[str, object] = {"notes": notes}
         if request.out:
             written, renamed = self.write(request.out, writer)
@@ -104,10 +162,8 @@ class _CarriedDecisions:
         self._job, self._review, request = job, review, review.request
         self._edits: dict[int, Choice] = {}
         self._is_unread = False
-        criteria = review.criteria.include, review.criteria.exclude
-        self._scope = digest(text.casefold().replace(";", " ").split() for text in criteria)
         if job.settings.save:
-            if n := review.restore(job.store.decisions(self._scope, run_name)):
+            if n := review.restore(review.saved.decisions(topic=review.criteria.topic, name=run_name)):
                 job.note(
                     say("Stored decisions on records that are not in these files: {n:,}.", n=n)
                 )
@@ -123,9 +179,12 @@ class _CarriedDecisions:
         if request.decisions:
             given = read_decisions(request.decisions, review, job.settings.encoding)
             self._take(request.decisions, given)
+        self._since = time.time_ns()
 
     def catch_up(self) -> None:
-        """Take what was saved in the output while the seats were voting."""
+        """Take what was decided on the web, or saved in the output, while the seats were voting."""
+        review = self._review
+        review.restore(row for row in review.saved.decisions() if row[1] > self._since)
         out = self._review.request.out
         if out and out.exists() and _last_saved(out) != self._saved:
             try:
@@ -152,11 +211,11 @@ class _CarriedDecisions:
         A change of mind waits in the output until that is written again. The row then has two
         words, and only what the store holds tells which of them is the new one.
         """
-        job, review = self._job, self._review
+        review = self._review
         waiting = {i for i in self._edits if self._as_written.choice(i).says_something}
         due = {i: choice for i, choice in review.choices.items() if is_written or i not in waiting}
-        if due and job.settings.save:
-            job.store.save_decisions(self._scope, job.run_id, review.to_store(due))
+        if due:
+            review.saved.save_decisions(review.to_store(due), topic=review.criteria.topic)
 
     @property
     def need_a_copy(self) -> bool:

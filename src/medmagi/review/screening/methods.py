@@ -1,22 +1,25 @@
 """The paragraph for a paper's methods section. It claims only what was done."""
 
 from collections.abc import Collection, Iterator
-from datetime import date
 from importlib.metadata import version
 
 from medmagi.core.language import current_language, say
 from medmagi.review.screening.request import ScreenRequest
-from medmagi.review.screening.results import Agreement, Human, Screening, Share
+from medmagi.review.screening.results import Agreement, Human, Pilot, Screening
+from medmagi.review.screening.review import Review
 
 
-def methods_of(result: Screening, request: ScreenRequest, dates: Collection[str]) -> str:
+def methods_of(result: Screening, review: Review) -> str:
+    request = review.request
     sentences = [
         *_searches(result),
-        *_panel(result, request, dates or [date.today().isoformat()]),
-        *_rules(request),
+        *(_panel(result, review) if result.voted else [say("No model has voted yet.")]),
+        *_failures(result),
+        *(_rules(request) if result.voted else ()),
         *(_person(result.human) if result.human else ()),
         *_numbers(result, request),
-        *(_recall(result.pilot.recall) if result.pilot and result.pilot.recall else ()),
+        *_updates(result),
+        *(_recall(result.pilot, result) if result.pilot else ()),
     ]
     return ("" if current_language() == "ja" else " ").join(sentences)
 
@@ -41,22 +44,32 @@ def _searches(result: Screening) -> Iterator[str]:
         )
 
 
-def _panel(result: Screening, request: ScreenRequest, dates: Collection[str]) -> Iterator[str]:
+def _panel(result: Screening, review: Review) -> Iterator[str]:
+    """Names only the seats that gave a vote."""
+    request = review.request
+    models = [model for seat, model in result.seats.items() if seat in review.voters]
+    columns = say("title") if request.titles_alone else ", ".join(request.text_column)
     yield say(
         "Records were screened on {what} with medmagi {version} ({when}).",
-        what=", ".join(request.text_column) or say("title and abstract"),
+        what=columns or say("title and abstract"),
         version=version("medmagi"),
-        when=_period(dates),
+        when=_period(review.dates),
     )
     yield say(
         "Language-model reviewers (n = {seats}; {models}) each voted yes, no or unsure without "
         "seeing another's vote.",
-        seats=len(result.seats),
-        models=", ".join(dict.fromkeys(result.seats.values())),
+        seats=len(models),
+        models=", ".join(dict.fromkeys(models)),
     )
     yield say("Inclusion criteria: {criteria}.", criteria=_in_a_line(result.include))
     if result.exclude:
         yield say("Exclusion criteria: {criteria}.", criteria=_in_a_line(result.exclude))
+
+
+def _failures(result: Screening) -> Iterator[str]:
+    if result.failed_votes:
+        seats = ", ".join(f"{seat} (n = {n:,})" for seat, n in result.failed_votes.items())
+        yield say("Calls that failed were not counted as votes: {seats}.", seats=seats)
 
 
 def _period(dates: Collection[str]) -> str:
@@ -142,12 +155,24 @@ def _numbers(result: Screening, request: ScreenRequest) -> Iterator[str]:
             kind=say("labelled") if request.labels else say("distinct"),
             **counts,
         )
-    if left := result.review_because.get("not_reached"):
-        yield say("The run is unfinished: {left:,} records were not reached.", left=left)
+    left = result.flow.not_screened if result.flow else result.review_because.get("not_reached")
+    if left:
+        yield say("The run is unfinished: {left:,} records were not screened.", left=left)
 
 
-def _recall(recall: Share) -> Iterator[str]:
-    if recall.total:
+def _updates(result: Screening) -> Iterator[str]:
+    for update in result.flow.updates if result.flow else ():
+        yield say(
+            "Of the records, {identified:,} were added in an update on {date}: {duplicates:,} of "
+            "those were duplicates, and {included:,} were included.",
+            **update.model_dump(),
+        )
+
+
+def _recall(pilot: Pilot, result: Screening) -> Iterator[str]:
+    if (recall := pilot.recall) and recall.total:
+        if result.flow and pilot.records:
+            yield say("Recall was measured in a pilot of {n:,} records.", n=pilot.records)
         yield say(
             "The models kept {count:,} of {total:,} records known to be eligible ({value:.1%}; "
             "95% CI {low:.1%} to {high:.1%}).",

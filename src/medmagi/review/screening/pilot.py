@@ -5,11 +5,11 @@ A random sample alone holds too few includes to measure recall on, so likely one
 
 import random
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
-from medmagi.batch import Estimate
 from medmagi.core.language import say
 from medmagi.core.paths import from_home, names_a_file
 from medmagi.errors import InputError
@@ -23,6 +23,7 @@ from medmagi.review.screening.ranking import likeness
 from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.results import Missed, Pilot, Share
 from medmagi.review.screening.review import Review
+from medmagi.review.screening.saved import SavedPilot
 
 
 @dataclass
@@ -32,6 +33,28 @@ class Draw:
     likely: list[int] = field(default_factory=list)
     known: set[int] = field(default_factory=set)
     not_found: list[str] = field(default_factory=list)
+    labels: dict[int, bool] = field(default_factory=dict)
+
+    @classmethod
+    def saved_in(cls, review: Review) -> Self | None:
+        """The latest pilot under the review's present criteria."""
+        if not (saved := review.saved.setup.pilots.get(review.criteria.key)):
+            return None
+        at_random, likely, known = map(
+            review.indexes_of, (saved.at_random, saved.likely, saved.known)
+        )
+        labels = {i: label for key, label in saved.labels.items() for i in review.indexes_of([key])}
+        return cls(True, at_random, likely, set(known), saved.not_found, labels)
+
+    def to_save(self, review: Review) -> SavedPilot:
+        cards = review.stored.cards
+        return SavedPilot(
+            at_random=[cards[index].key for index in self.at_random],
+            likely=[cards[index].key for index in self.likely],
+            known=[cards[index].key for index in self.known],
+            not_found=self.not_found,
+            labels={cards[i].key: self.labels[i] for i in self.labels.keys() & self.indexes},
+        )
 
     @property
     def indexes(self) -> list[int]:
@@ -39,16 +62,16 @@ class Draw:
 
 
 def draw(review: Review, request: ScreenRequest, seed: int, known: Iterable[Record]) -> Draw:
-    """A larger sample with the same seed holds the smaller one, whose votes are cached.
+    """A larger sample with the same seed holds the smaller one, whose votes are kept.
 
     No decision of a person's changes the draw, so the pilot can be run again to score them.
     """
     drawn = _with_known(review, request, known)
+    drawn.labels = _labels(review)
     if not request.is_pilot:
         return drawn
     distinct = [index for index in review.everything if index not in review.found.merged]
-    labelled = _labels(review) if request.labels else None
-    pool = [index for index in distinct if labelled is None or index in labelled]
+    pool = [index for index in distinct if not request.labels or index in drawn.labels]
     random.Random(seed).shuffle(pool)
     drawn.at_random = pool[: request.sample or 0]
     usual = (request.sample or 0) if request.known else 0
@@ -60,13 +83,11 @@ def draw(review: Review, request: ScreenRequest, seed: int, known: Iterable[Reco
     return drawn
 
 
-def pilot_of(
-    review: Review, chosen: Collection[int], drawn: Draw, whole_file: Estimate, tokens: int
-) -> Pilot:
+def pilot_of(review: Review, drawn: Draw) -> Pilot:
     """Records that a seat never judged are left out: counted as kept, they would flatter recall."""
     judged = {
         index: verdict.decision
-        for index in chosen
+        for index in (drawn.indexes if drawn.is_pilot else review.everything)
         if (verdict := review.panel(index)).decision != "duplicate"
         and verdict.doubt not in ("not_reached", "failed")
     }
@@ -75,13 +96,12 @@ def pilot_of(
     typical = judged.keys() & drawn.at_random if drawn.is_pilot else judged.keys()
     pilot = Pilot(
         reading_saved=Share.of(len(excluded & typical), len(typical)),
-        whole_file=whole_file,
-        whole_file_tokens=tokens,
+        records=len(judged) if drawn.is_pilot else None,
         known=len(drawn.known),
         likely=len(drawn.likely),
         not_found=tuple(drawn.not_found),
     )
-    labels = _labels(review) | dict.fromkeys(drawn.known, True)
+    labels = drawn.labels | dict.fromkeys(drawn.known, True)
     said = {index: review.choice(index).decision for index in judged}
     labels |= {i: word == "include" for i, word in said.items() if word in ("include", "exclude")}
     if not labels:
@@ -93,7 +113,7 @@ def pilot_of(
         "recall": Share.of(len(wanted - excluded), len(wanted)),
         "missed": tuple(_missed(review, index) for index in sorted(wanted & excluded)),
     }
-    if review.request.labels or labelled - wanted:  # among includes alone it is always 100%
+    if drawn.labels or labelled - wanted:  # among includes alone it is always 100%
         scores["precision"] = Share.of(len(wanted - excluded), len(labelled - excluded))
         scores["include_precision"] = Share.of(len(wanted & included), len(included))
     return pilot.model_copy(update=scores)

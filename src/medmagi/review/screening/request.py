@@ -11,7 +11,6 @@ from medmagi.core.paths import from_home, names_a_file
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import option
 from medmagi.errors import BadArgument, InputError
-from medmagi.files.citations.reading import NamedColumns
 from medmagi.files.citations.writing import check_destination
 from medmagi.files.output import check_writable
 from medmagi.files.tables.rows import name_key
@@ -70,9 +69,11 @@ class ScreenRequest(Frozen):
         "FOLDER",
         "Call no model: write batch files to FOLDER/calls, and read FOLDER/results.",
     )
-    restart: bool = _flag(
-        "--restart", None, "Begin a new run in place of resuming the earlier one.", False
+    review: str | None = _flag(
+        "--review", "ID", "Go on with a saved review, with its exports and criteria."
     )
+    restart: bool = _flag("--restart", None, "Begin a new review, of these files alone.", False)
+    titles_alone: bool = False
     folder: Path | None = None
     """Where files are kept for a user who gave no path, and so is shown none."""
 
@@ -95,7 +96,7 @@ class ScreenRequest(Frozen):
         return request
 
     def _check(self) -> None:
-        if not self.files:
+        if not (self.files or self.review):
             raise InputError(say("There is no file to screen. Name a search export."))
         if len({path.resolve() for path in self.files}) < len(self.files):
             raise InputError(
@@ -171,9 +172,3 @@ class ScreenRequest(Frozen):
             )
         if self.prisma:
             check_writable(self.prisma)
-
-    @property
-    def wanted(self) -> NamedColumns:
-        others = dict.fromkeys(self.text_column, "--text-column")
-        others |= {self.labels: "--labels"} if self.labels else {}
-        return NamedColumns(self.title_column, self.abstract_column, others, not self.text_column)

@@ -71,8 +71,11 @@ class Pilot(Frozen):
     include_precision: Share | None = None
     """The same for the panel's includes alone."""
     missed: tuple[Missed, ...] = ()
-    whole_file: Estimate
-    whole_file_tokens: int
+    records: int | None = None
+    """How many of a sample the panel judged. Null when the whole file was scored."""
+    whole_file: Estimate | None = None
+    """Null for the pilot of an earlier run."""
+    whole_file_tokens: int | None = None
     known: int = 0
     """The known includes that were added to the sample."""
     likely: int = 0
@@ -154,6 +157,8 @@ class Screening(Result):
     progress: Progress
     voted: int
     """The records on which any seat gave a vote."""
+    failed_votes: dict[str, int] = Field(default_factory=dict)
+    """By seat, the records on which its call gave no vote."""
     methods: str
     pilot: Pilot | None = None
     human: Human | None = None

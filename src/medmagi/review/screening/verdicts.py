@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from medmagi.core.language import say
+from medmagi.errors import SETTLED
 from medmagi.panel import tally
 from medmagi.panel.seating import distinct_models
 from medmagi.results import Ballot, Frozen, Usage
@@ -14,13 +15,25 @@ Decided = Literal["include", "exclude", "review", "duplicate"]
 Doubt = Literal["split", "unsure", "one_model", "failed", "no_abstract", "not_reached", "person"]
 
 
-class RecordVotes(Frozen):
-    """What is stored for a record. The decision is not, so another policy costs no calls."""
+class Vote(Frozen):
+    """What is stored of a seat's turn. The decision is not, so another policy costs no calls."""
 
     format_version: int = 1
-    ballots: list[Ballot]
+    ballot: Ballot
     date: str
-    usage: Usage
+    tokens: tuple[float, float] | None = None
+    """Its share of those read and written for the record, unless a reply was cached."""
+
+    @classmethod
+    def of(cls, ballot: Ballot, date: str, usage: Usage, seats: int) -> Self:
+        tokens = usage.input_tokens / seats, usage.output_tokens / seats
+        is_paid = usage.input_tokens and not usage.cached_calls
+        return cls(ballot=ballot, date=date, tokens=tokens if is_paid else None)
+
+    @property
+    def is_final(self) -> bool:
+        """Otherwise the seat is asked again."""
+        return self.ballot.failure is None or self.ballot.failure in SETTLED
 
 
 @dataclass(frozen=True)

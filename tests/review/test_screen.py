@@ -14,7 +14,6 @@ from medmagi.errors import InputError
 from medmagi.files.citations.reading import NamedColumns, read_records
 from medmagi.files.citations.ris import nbib_text
 from medmagi.store import Store
-from medmagi.store.items import Items
 from tests.support.hosting import eventually
 from tests.support.screening import as_told, model_flags, numbered, save, shown, written
 from tests.support.servers import DROP, HANG, completion, in_turn, refusal
@@ -111,15 +110,15 @@ def test_a_cap_stops_the_run_and_the_same_call_resumes_it(screen, panel):
     assert (third.run_id, third.methods, third.failed) == (first.run_id, second.methods, False)
 
 
-def test_other_criteria_or_input_are_not_mixed_in(screen):
+def test_other_criteria_or_input_are_not_mixed_in(screen, panel):
     save(numbered(2))
     screen()
-    with pytest.raises(InputError, match="change of criteria"):
-        screen(include="Children")
+    panel.script = lambda _: {"vote": "maybe"}
+    other = screen(include="Children")
+    assert other.counts.review == 2 and "criteria have changed" in shown(other)
+    panel.script = as_told
     save(numbered(2, "yes"))
-    with pytest.raises(InputError, match="change of input"):
-        screen()
-    assert screen(restart=True).counts.included == 2
+    assert screen().counts.included == 2
 
 
 def test_a_failed_vote_is_asked_again(screen, panel):
@@ -337,13 +336,13 @@ def test_a_killed_run_with_half_a_line_of_output_does_only_the_rest(screen, pane
     third = screen(models=panel.model("a"), **same)
     assert (third.counts, third.methods) == (second.counts, second.methods)
     assert (len(panel.requests), third.run_id != second.run_id) == (160, True)
-    with pytest.raises(InputError, match="seats"):
-        screen(models=panel.model("b"), **same)
+    screen(models=panel.model("b"), **same)
+    assert written("votes") == ["Seat 1: no"] * 100 and len(panel.requests) == 260
 
 
 def stored_results():
     with closing(Store(Path("home"))) as store:
-        return Items(store, store.runs()[0].id).count_done()
+        return store.execute("SELECT count(*) FROM votes")[0][0]
 
 
 def test_counts_are_printed_and_p32_any_locale_keeps_the_text(cli, panel):

@@ -101,7 +101,7 @@ def _table(screening: ScreenJob, folder: Path, index: Any) -> ScreenedRows:
     with speaking(screening.language):
         written, _ = screening.write(path := folder / "screened.jsonl")
     packed = gzip.compress(path.read_bytes(), compresslevel=1, mtime=0)
-    if index is None:
+    if index is None or len(screening.review.stored.files) > 1:
         return ScreenedRows(packed)
     lines = (screening.review.stored.record(each).line for each in written)
     return ScreenedRows(packed, index[[line - 1 for line in lines]])

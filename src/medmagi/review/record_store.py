@@ -18,6 +18,7 @@ from medmagi.files.citations.record import Record, cut_off
 from medmagi.files.citations.searches import SearchStamp, stamp_of
 from medmagi.files.citations.spool import Spool
 from medmagi.files.output import checksum_of
+from medmagi.files.tables.opening import is_workbook
 from medmagi.files.tables.rows import letters_of, whole_characters
 from medmagi.files.textfile import refusing_unreadable
 from medmagi.models.prompt import estimate_tokens
@@ -55,6 +56,7 @@ class Export(Frozen):
 
     @classmethod
     def of(cls, path: Path, name: str, **reading: Any) -> Self:
+        is_workbook(path)  # which refuses a pipe, or a file that is too large to read through
         with refusing_unreadable(path):
             return cls(path=path, name=name, checksum=checksum_of(path), **reading)
 

@@ -35,7 +35,7 @@ def as_cells(record: Record) -> dict[Column, Any]:
     if not record.tags:
         return record.cells
     parts = TAGS_READ[_style(record)]
-    names = ("title", "abstract", "authors", "year", "doi", "pmid")
+    names = ("title", "abstract", "authors", "journal", "year", "doi", "pmid")
     cells = {Column(name): getattr(record, name) for name in names}
     grouped: defaultdict[str, list[str]] = defaultdict(list)
     for tag, value in record.tags:

@@ -24,6 +24,7 @@ from medmagi.files.tables.xlsx_writing import CELL_CHARS, as_number, write_sheet
 
 SUFFIXES = (*STYLE_OF_SUFFIX, ".csv", ".tsv", ".xlsx", ".jsonl")
 KEYWORD = "medmagi:"
+_LEADING = ("title", "authors", "journal", "year", "abstract", "doi", "pmid")
 _FORMULA = re.compile(r"[\t\r]|\s*[=＝]|\s*[-+@].", re.DOTALL)
 _NUMBER = re.compile(r"[-+](?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?%?")
 
@@ -140,10 +141,15 @@ def _tagged(style: Style, record: Record, added: Added) -> str:
 
 @dataclass(frozen=True)
 class _OutputColumns:
-    """The columns of all the files, in the order first met, and then the added ones."""
+    """The columns of all the files, in the order first met, and then the added ones.
+
+    A tagged export has no columns that its owner knows, so there the telling ones lead.
+    """
 
     names: dict[_Slot, str]
     added: dict[str, str]
+    order: list[int]
+    """Of those columns, as they are written."""
     longest: list[int]
     """For each column, the length of its longest text if a spreadsheet cannot hold that."""
 
@@ -151,25 +157,36 @@ class _OutputColumns:
     def of(cls, records: Iterable[Record], added_names: Sequence[str]) -> "_OutputColumns":
         names: dict[_Slot, str] = {}
         longest: Counter[_Slot] = Counter()
+        is_tagged = False
         for record in records:
+            is_tagged |= bool(record.tags)
             for slot, (name, value) in _slots(record).items():
                 names.setdefault(slot, name)
                 if (length := len(cell_text(value))) > CELL_CHARS:
                     longest[slot] = max(longest[slot], length)
         taken = {key for key, _ in names}
         added = {name: _free_name(name, taken) for name in added_names}
-        return cls(names, added, [longest[slot] for slot in names])
+        order = list(range(len(names) + len(added)))
+        if is_tagged and added:
+            lead = ["decision", *((name, 1) for name in _LEADING), *added]
+            places = {column: place for place, column in enumerate([*names, *added])}
+            order = list(dict.fromkeys([*(places[c] for c in lead if c in places), *order]))
+        lengths = [*(longest[slot] for slot in names), *(0 for _ in added)]
+        return cls(names, added, order, [lengths[place] for place in order])
 
     @property
     def header(self) -> list[str]:
-        return [*self.names.values(), *self.added.values()]
+        return self._ordered([*self.names.values(), *self.added.values()])
 
     def row(self, record: Record, added: Added, *, typed: bool = False) -> list[Any]:
         slots = _slots(record)
         values = [slots[slot][1] if slot in slots else None for slot in self.names]
         if typed and record.format == "csv":
             values = [as_number(value) for value in values]
-        return [*values, *(added[name] for name in self.added)]
+        return self._ordered([*values, *(added[name] for name in self.added)])
+
+    def _ordered(self, cells: list[Any]) -> list[Any]:
+        return [cells[place] for place in self.order]
 
     def fields(self, record: Record, added: Added) -> dict[str, Any]:
         fields: dict[str, Any] = {}

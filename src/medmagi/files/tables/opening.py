@@ -29,6 +29,10 @@ _OTHER_BINARY = {
     b"%PDF": "{path} is a PDF. Export the data itself, as CSV for example.",
     b"PAR1": "{path} is a Parquet file. Save it as CSV, or pass it in Python as a DataFrame.",
     b"\x1f\x8b": "{path} is compressed with gzip. Unpack it first.",
+    **dict.fromkeys(
+        (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*"),
+        "{path} is a picture. Export the data itself, as CSV for example.",
+    ),
 }
 _OTHER_TEXT = {
     r"<(\?xml|!doctype|html|xml|table)": (

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from medmagi.batch import Progress
 from medmagi.core.language import current_language, speaking
 from medmagi.core.settings import Settings
-from medmagi.results import WITH_VALUES, Usage
+from medmagi.results import WITH_VALUES
 from medmagi.review.prisma import Flow, Update
 from medmagi.review.screening.methods import methods_of
 from medmagi.review.screening.pilot import Draw, pilot_of
@@ -23,8 +23,11 @@ def save_summary(review: Review, settings: Settings) -> None:
     earlier = json.loads(saved.store.result_json(saved.run_id) or "{}")
     with speaking(review.request.language(settings)):
         result = summary_of(review)
-    kept = {"run_id": saved.run_id, "usage": Usage(**earlier.get("usage", {}))}
-    saved.save_result(result.model_copy(update=kept).model_dump_json(context=WITH_VALUES))
+    now = json.loads(result.model_dump_json(context=WITH_VALUES)) | {"run_id": saved.run_id}
+    of_the_last_run = {
+        name: earlier[name] for name in ("usage", "ended", "steps") if name in earlier
+    }
+    saved.save_result(json.dumps(now | of_the_last_run, ensure_ascii=False))
 
 
 def summary_of(
@@ -75,7 +78,9 @@ def summary_of(
 
 
 def failed_votes(review: Review, among: set[int]) -> dict[str, int]:
-    return dict(Counter(seat for i, seats in review.failures.items() if i in among for seat in seats))
+    return dict(
+        Counter(seat for i, seats in review.failures.items() if i in among for seat in seats)
+    )
 
 
 def _flow(review: Review, counts: Counts, human: Human | None) -> Flow:

@@ -80,7 +80,9 @@ class ScreenJob:
             "With one model nothing is excluded: its no votes go to review. Add a second "
             "model with -m, or pass --one-model-excludes, which needs no new calls."
         )
-        return [alone] * self.screener.is_alone + self._changes() + self.screener.cautions()
+        bare = say("No record has an abstract. To screen titles alone, add --text-column title.")
+        cautions = [alone] * self.screener.is_alone + [bare] * (not self.review.readable)
+        return cautions + self._changes() + self.screener.cautions()
 
     def _changes(self) -> list[str]:
         """How this differs from the review that it goes on with, or from what the command names."""
@@ -116,7 +118,8 @@ class ScreenJob:
             progress = await self.screener.vote((self._name or job.run_id)[:8])
             return await asyncio.to_thread(self._finish, progress, cautions)
 
-        result = await job.run("screen", review.criteria.include, work)
+        step = "pilot" if self._request.is_pilot else None
+        result = await job.run("screen", review.criteria.include, work, step=step)
         if self._request.is_pilot and review.saved.setup.has_begun:
             save_summary(review, job.settings)
         return result
@@ -163,7 +166,9 @@ class _CarriedDecisions:
         self._edits: dict[int, Choice] = {}
         self._is_unread = False
         if job.settings.save:
-            if n := review.restore(review.saved.decisions(topic=review.criteria.topic, name=run_name)):
+            if n := review.restore(
+                review.saved.decisions(topic=review.criteria.topic, name=run_name)
+            ):
                 job.note(
                     say("Stored decisions on records that are not in these files: {n:,}.", n=n)
                 )

@@ -54,6 +54,7 @@ class Review(Decisions):
             changes["earlier_criteria"] = tuple(dict.fromkeys(used))
         if saved.folder:
             saved.save_exports(self.stored.exports, **changes)
+            self.stored.exports = saved.exports  # an upload's own file is about to go
             saved.save_arrivals({c.key: self.added.get(i, "") for i, c in enumerate(cards)})
             saved.describe(saved.folder.name, self.criteria.include, name)
 

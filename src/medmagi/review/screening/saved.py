@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pydantic import Field
+
 from medmagi.core.language import say
 from medmagi.core.redaction import redact
 from medmagi.core.settings import Settings
@@ -46,17 +48,17 @@ class Setup(Frozen):
     created: str = ""
     exports: tuple[Export, ...] = ()
     """Their paths start from the review's folder."""
-    include: list[str] = []
-    exclude: list[str] = []
-    text_column: list[str] = []
+    include: list[str] = Field(default_factory=list)
+    exclude: list[str] = Field(default_factory=list)
+    text_column: list[str] = Field(default_factory=list)
     titles_alone: bool = False
     majority: bool = False
     one_model_excludes: bool = False
     earlier_criteria: tuple[tuple[str, str], ...] = ()
     """Those that have votes to come back to."""
     models: tuple[str, ...] = ()
-    seats: Seats = {}
-    pilots: dict[str, SavedPilot] = {}
+    seats: Seats = Field(default_factory=dict)
+    pilots: dict[str, SavedPilot] = Field(default_factory=dict)
     """The latest under each of the criteria."""
     has_begun: bool = False
     """Whether more than a pilot was run. Records that come later are an update."""
@@ -88,7 +90,9 @@ class SavedReview(ReviewRows):
     @classmethod
     def read(cls, store: Store, folder: Path) -> Self:
         try:
-            return cls(store, folder, Setup.model_validate(json.loads((folder / SETUP_FILE).read_bytes())))
+            return cls(
+                store, folder, Setup.model_validate(json.loads((folder / SETUP_FILE).read_bytes()))
+            )
         except (OSError, ValueError):
             raise damaged() from None
 
@@ -106,6 +110,11 @@ class SavedReview(ReviewRows):
         folder = self.folder or Path()
         return [each.model_copy(update={"path": folder / each.path}) for each in self.setup.exports]
 
+    @property
+    def is_running(self) -> bool:
+        """In this process or another."""
+        return self.store.has_run(self.run_id) and self.store.find(self.run_id).state == "running"
+
     def save(self, **changes: Any) -> None:
         setup = self.setup.model_copy(update=changes)
         # Not pydantic's own writer: a file's name may hold bytes that are not text.
@@ -114,9 +123,8 @@ class SavedReview(ReviewRows):
 
     def save_exports(self, exports: Sequence[Export], **changes: Any) -> None:
         """Copy in those that are new, and drop the copies of those that they replace."""
-        if not (folder := self.folder):
-            return self.save(**changes)
-        earlier, kept = self.setup.exports, []
+        assert self.folder
+        folder, earlier, kept = self.folder, self.setup.exports, []
         have = {(each.checksum, each.path.name): each.path for each in earlier}
         with _needing_room(folder):
             for each in (folder.parent.parent, folder.parent, folder):

@@ -88,7 +88,10 @@ def _upgrade_folder(settings: Settings, store: Store, folder: Path, old: dict[st
             drawn = draw(review, asked, settings.seed, papers_in_text(trial["known"]))
             changes["pilots"] = {review.criteria.key: drawn.to_save(review)}
         in_place = (e.model_copy(update={"path": e.path.relative_to(folder)}) for e in exports)
-        review.saved.setup = setup.model_copy(update={"exports": tuple(in_place)})
+        results = [json.loads(saved) for saved in map(store.result_json, runs) if saved]
+        tried = tuple((result["include"], result["exclude"]) for result in results)
+        update = {"exports": tuple(in_place), "earlier_criteria": tried}
+        review.saved.setup = setup.model_copy(update=update)
         review.save(**changes)
         save_summary(review, settings)
     with store.transaction() as db:

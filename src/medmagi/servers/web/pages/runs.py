@@ -32,6 +32,10 @@ _REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-
 @router.get("")
 async def run_page(run_id: str, request: Request, registry: TheRegistry) -> Response:
     run, live = registry.find(run_id), registry.live(run_id)
+    if not live:
+        with closing(Store(registry.catalog.settings.home)) as store:
+            if folder := store.folder_of(run.id):  # a review has pages of its own
+                return RedirectResponse(f"/screen/{folder.name}", 303)
     if not run.finished or run.state == "running":
         with speaking(_language_of(live) if live else language_for(language_of(run.title))):
             values = _context(run, registry)

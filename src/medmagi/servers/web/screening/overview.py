@@ -9,27 +9,30 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse, RedirectResponse
 from starlette.background import BackgroundTask
-from starlette.datastructures import FormData, UploadFile
+from starlette.datastructures import FormData
 
 from medmagi.core.language import say
 from medmagi.errors import InputError, MedmagiError
 from medmagi.report.events import describe
-from medmagi.report.screen import human_lines, pilot_lines
+from medmagi.report.screen import failure_lines, human_lines, pilot_lines
 from medmagi.review.decisions.reading import read_decisions
 from medmagi.review.prisma import in_words
+from medmagi.review.screening.counting import failed_votes
 from medmagi.review.screening.output import write_screened
+from medmagi.review.screening.pilot import Draw
 from medmagi.review.screening.ranking import ranks_of
 from medmagi.review.screening.request import ScreenRequest
+from medmagi.review.screening.saved import Setup
 from medmagi.review.screening.verdicts import Decided
 from medmagi.servers.web.rendering import fragment, page, status_of
-from medmagi.servers.web.screening import queues
-from medmagi.servers.web.screening.setup import PilotForm, Setup, for_a_page, typed
+from medmagi.servers.web.screening import forms, queues
+from medmagi.servers.web.screening.forms import PilotForm, for_a_page, typed
 from medmagi.servers.web.screening.workspace import (
+    NeedsNewVotes,
     TheWorkspace,
     TheWorkspaces,
     Workspace,
     Workspaces,
-    keep_upload,
 )
 from medmagi.servers.web.state import TheForm
 
@@ -50,27 +53,52 @@ async def back_to_the_form() -> Response:
 
 @router.post("/upload")
 async def upload(request: Request, workspaces: TheWorkspaces) -> Response:
+    settings = workspaces.catalog.settings
     async with request.form(max_files=_MOST_FILES) as form:
-        reading = {n: typed(form, n) for n in ("title_column", "abstract_column", "encoding")}
-        ticks = {name: name in form for name in ("blind", "titles_alone")}
-        setup = Setup.model_validate(reading | ticks).with_panel(form)
-        try:
-            if not workspaces.catalog.settings.save:
-                raise InputError(
-                    say("This server saves nothing, so it cannot keep your decisions.")
-                )
-            if not (uploads := _uploads_in(form)):
-                raise InputError(say("Choose a file under “Search exports”."))
-            setup.check_form(workspaces.catalog)
-            workspace = await workspaces.create(uploads, setup)
-        except MedmagiError as error:
-            return _form(request, workspaces, setup, error)
-    return RedirectResponse(f"/screen/{workspace.id}", 303)
+        setup = forms.with_panel(Setup(blind="blind" in form), form)
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                if not settings.save:
+                    raise InputError(
+                        say("This server saves nothing, so it cannot keep your decisions.")
+                    )
+                exports = await asyncio.to_thread(forms.exports_in, form, Path(scratch), settings)
+                forms.check_panel(setup, workspaces.catalog)
+                workspace = await workspaces.create(exports, setup)
+            except MedmagiError as error:
+                problem = for_a_page(error, scratch)
+                return _form(request, workspaces, setup, status_of(error), problem, _reading(form))
+    return _back_to(workspace)
+
+
+@router.post("/upload/{screening_id}/exports")
+async def add_exports(request: Request, workspace: TheWorkspace) -> Response:
+    settings, before = workspace.catalog.settings, len(workspace.review.everything)
+    async with request.form(max_files=_MOST_FILES) as form:
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                exports = await asyncio.to_thread(forms.exports_in, form, Path(scratch), settings)
+                await workspace.add(exports)
+            except InputError as error:
+                problem = InputError(for_a_page(error, scratch))
+                return await _page(request, workspace, problem, reading=_reading(form))
+    return RedirectResponse(f"/screen/{workspace.id}?added={before + 1}", 303)
 
 
 @router.get("/{screening_id}")
-async def overview(request: Request, workspace: TheWorkspace, taken: int | None = None) -> Response:
-    return await _page(request, workspace, taken=taken)
+async def overview(
+    request: Request, workspace: TheWorkspace, taken: int | None = None, added: int | None = None
+) -> Response:
+    """`added` is the number of the first record that was just added."""
+    review, news = workspace.review, ""
+    if taken is not None:
+        news = say("New decisions taken from the file: {n:,}.", n=taken)
+    if added and (new := review.everything[added - 1 :]):
+        copies = sum(index in review.duplicates.merged for index in new)
+        news = say(
+            "Records added: {n:,}. Duplicates among them: {copies:,}.", n=len(new), copies=copies
+        )
+    return await _page(request, workspace, news=news)
 
 
 @router.get("/{screening_id}/progress")
@@ -78,8 +106,7 @@ async def progress(workspace: TheWorkspace) -> Response:
     """With no content once the run has ended."""
     if not workspace.is_running:
         return Response(status_code=204)
-    waits = [describe(event) for event in workspace.waits.values()]
-    return HTMLResponse(fragment("screening/progress", progress=workspace.progress(), waits=waits))
+    return HTMLResponse(fragment("screening/progress", **_votes_so_far(workspace)))
 
 
 @router.post("/{screening_id}/start")
@@ -102,35 +129,36 @@ async def stop(workspace: TheWorkspace) -> Response:
 
 @router.post("/{screening_id}/criteria")
 async def change(request: Request, form: TheForm, workspace: TheWorkspace) -> Response:
-    setup = workspace.setup.with_panel(form)
+    setup = forms.with_panel(workspace.setup, form)
     try:
-        setup.check_form(workspace.catalog)
-        await workspace.change(setup)
+        forms.check_panel(setup, workspace.catalog)
+        await workspace.change(setup, is_confirmed="confirmed" in form)
     except MedmagiError as error:
-        return await _page(request, workspace, error, fields=setup)
+        asks = isinstance(error, NeedsNewVotes)
+        return await _page(request, workspace, error, fields=setup, asks=asks)
     return _back_to(workspace)
 
 
 @router.post("/{screening_id}/blind")
 async def hide_votes(form: TheForm, workspace: TheWorkspace) -> Response:
-    workspace.hide_votes(typed(form, "blind") == "on")
+    await workspace.hide_votes(typed(form, "blind") == "on")
     return _back_to(workspace)
 
 
 @router.post("/upload/{screening_id}")
 async def take_decisions(request: Request, workspace: TheWorkspace) -> Response:
-    async with request.form(max_files=1) as form:
-        with tempfile.TemporaryDirectory() as folder:
+    encoding = workspace.setup.exports[0].encoding
+    async with request.form(max_files=1) as form, workspace.turn:
+        with tempfile.TemporaryDirectory() as scratch:
             try:
-                if not (uploads := _uploads_in(form)):
+                if not (paths := await asyncio.to_thread(forms.uploads_in, form, Path(scratch))):
                     raise InputError(say("Choose a file under “Decisions from a file”."))
-                path = await asyncio.to_thread(keep_upload, uploads[0], Path(folder))
-                choices = await asyncio.to_thread(
-                    read_decisions, path, workspace.review, workspace.setup.encoding or None
-                )
+                review = workspace.review
+                choices = await asyncio.to_thread(read_decisions, paths[0], review, encoding)
             except InputError as error:
-                return await _page(request, workspace, InputError(for_a_page(error, Path(folder))))
-    await workspace.decide(choices)
+                return await _page(request, workspace, InputError(for_a_page(error, scratch)))
+        await workspace.decide(choices)
+        workspace.undoable.clear()
     return RedirectResponse(f"/screen/{workspace.id}?taken={len(choices)}", 303)
 
 
@@ -170,21 +198,27 @@ async def download(
     return FileResponse(out, filename=out.name, background=BackgroundTask(shutil.rmtree, folder))
 
 
-def _uploads_in(form: FormData) -> list[UploadFile]:
-    return [f for f in form.getlist("files") if isinstance(f, UploadFile) and f.filename]
+def _reading(form: FormData) -> dict[str, str]:
+    return {name: typed(form, name) for name in forms.READING}
 
 
 def _form(
-    request: Request, workspaces: Workspaces, setup: Setup, error: MedmagiError | None = None
+    request: Request,
+    workspaces: Workspaces,
+    setup: Setup,
+    status: int = 200,
+    error: str = "",
+    reading: dict[str, str] | None = None,
 ) -> Response:
     return page(
         request,
         "screening/start",
-        status_of(error) if error else 200,
+        status,
         fields=setup,
+        reading=reading or {},
         catalog=workspaces.catalog,
         screenings=workspaces.listed(),
-        error=for_a_page(error or "", workspaces.home),
+        error=error,
     )
 
 
@@ -202,35 +236,48 @@ async def _page(
     return page(request, "screening/overview", status_of(error) if error else 200, **values | given)
 
 
+def _votes_so_far(workspace: Workspace) -> dict[str, Any]:
+    """A record counts as voted on only when every seat has given a vote."""
+    review = workspace.review.snapshot()
+    wanted = review.to_vote(workspace.chosen)
+    whole = (wanted & review.verdicts.keys()) - review.unasked.keys() - review.failures.keys()
+    failures = [line.text for line in failure_lines(failed_votes(review, wanted))]
+    if failures and (error := review.first_error):
+        failures.append(for_a_page(error, workspace.folder))
+    waits = [describe(event) for event in workspace.waits.values()] if workspace.is_running else []
+    return {"voted": len(whole), "total": len(wanted), "failures": failures, "waits": waits}
+
+
 def _overview_values(workspace: Workspace) -> dict[str, Any]:
-    is_running, result, setup = workspace.is_running, workspace.summary(), workspace.setup
+    is_running, result, review = workspace.is_running, workspace.summary(), workspace.review
     assert result.flow
+    drawn, pilot = Draw.saved_in(review), result.pilot
+    if pilot:
+        review.mark_shown(missed.record - 1 for missed in pilot.missed)
     values: dict[str, Any] = {
         "workspace": workspace,
         "is_running": is_running,
         "catalog": workspace.catalog,
-        "fields": setup,
-        "trial": setup.trial or PilotForm(),
+        "fields": workspace.setup,
+        "trial": PilotForm.like(drawn, review) if drawn else PilotForm(),
         "result": result,
         "progress": result.progress,
+        "has_new": any(map(review.seats_to_ask, review.to_vote(review.added))),
         "diagram": in_words(result.flow),
         "human": list(human_lines(result.human)) if result.human else [],
+        "pilot": list(pilot_lines(pilot)) if pilot and pilot.records else [],
         "unreadable": result.review_because.get("no_abstract", 0),
         "lists": queues.sizes(workspace),
-        "problem": workspace.problem,
         "forecast": None,
-        "pilot": [],
-        "waits": [],
-        "taken": None,
+        "reading": {},
+        "news": "",
+        "asks": False,
+        **_votes_so_far(workspace),
     }
-    # A pilot may have reached every record of a small file.
-    if not is_running and (setup.trial or not result.progress.complete):
+    problem = workspace.problem
+    if not (is_running or workspace.is_elsewhere or result.progress.complete):
         try:
             values["forecast"] = workspace.forecast()
-            if (trial := workspace.trial()) and (pilot := trial.pilot()):
-                values["pilot"] = list(pilot_lines(pilot))
         except InputError as error:
-            values["problem"] = str(error)
-        values["problem"] = values["problem"] or workspace.review.first_error or ""
-    values["problem"] = for_a_page(values["problem"], workspace.folder)
-    return values
+            problem = str(error)
+    return values | {"problem": for_a_page(problem, workspace.folder)}

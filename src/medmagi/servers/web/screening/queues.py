@@ -5,11 +5,13 @@ from typing import Literal, NamedTuple, get_args
 
 from medmagi.core.language import say
 from medmagi.files.tables.rows import letters_of
+from medmagi.review.screening.pilot import Draw
 from medmagi.servers.web.screening.workspace import Workspace
 
 Queue = Literal[
-    "all", "pilot", "waiting", "review", "possible", "include", "exclude", "duplicate", "mine"
-]
+    "all", "pilot", "new", "waiting", "review", "possible", "include", "exclude", "duplicate",
+    "mine", "sample",
+]  # fmt: skip
 _ALWAYS_LISTED: set[Queue] = {"all", "review", "include", "exclude", "mine"}
 # To find a record in one of these is to know how the panel voted.
 _TELLING: set[Queue] = {"review", "include", "exclude"}
@@ -25,6 +27,8 @@ def name_of(queue: Queue) -> str:
     return {
         "all": say("All records"),
         "pilot": say("In the pilot"),
+        "new": say("Added in an update"),
+        "sample": say("Random sample"),
         "waiting": say("Not screened yet"),
         "review": say("For a person to review"),
         "possible": say("Possible duplicates"),
@@ -39,13 +43,17 @@ def allowed(workspace: Workspace, queue: Queue) -> Queue:
     return "all" if workspace.setup.blind and queue in _TELLING else queue
 
 
+def hides_votes(workspace: Workspace, queue: Queue) -> bool:
+    return workspace.setup.blind or queue == "sample"
+
+
 def sizes(workspace: Workspace) -> list[QueueSize]:
     found = (
         QueueSize(
             queue, name_of(queue), sum(map(_test(workspace, queue), workspace.review.everything))
         )
         for queue in get_args(Queue)
-        if allowed(workspace, queue) == queue
+        if allowed(workspace, queue) == queue != "sample"
     )
     return [size for size in found if size.records or size.queue in _ALWAYS_LISTED]
 
@@ -63,7 +71,10 @@ def in_order(
         # With the votes hidden, the likeliest first would give them away.
         return stage, 0 if workspace.setup.blind else ranks.get(index, len(ranks)), index
 
-    return sorted((i for i in review.everything if i == also or is_in(i)), key=place)
+    listed = [index for index in review.everything if index == also or is_in(index)]
+    if queue == "sample":  # a key is a hash, so its order is random and yet stays put
+        return sorted(listed, key=lambda index: review.stored.cards[index].key)
+    return sorted(listed, key=place)
 
 
 def doubtful(workspace: Workspace) -> int:
@@ -88,8 +99,12 @@ def _test(workspace: Workspace, queue: Queue) -> Callable[[int], bool]:
     review = workspace.review
     match queue:
         case "pilot":
-            voted = review.verdicts if workspace.setup.trial else {}
-            return lambda index: index in voted and index not in review.duplicates.merged
+            drawn = set((Draw.saved_in(review) or Draw()).indexes)
+            return lambda index: index in drawn and index not in review.duplicates.merged
+        case "new":
+            return lambda index: index in review.added and index not in review.duplicates.merged
+        case "sample":
+            return lambda index: review.panel(index).decision in ("include", "exclude")
         case "waiting":
             return lambda index: review.final(index).doubt == "not_reached"
         case "review":

@@ -3,6 +3,7 @@
 const main = document.querySelector("main");
 const KEYS_OFF = "medmagi-keys-off";
 let isBusy = false;
+let savingNote = null;
 
 const hasKeys = () => !localStorage.getItem(KEYS_OFF);
 
@@ -22,9 +23,13 @@ async function go(address, options) {
   if (isBusy) return;
   isBusy = true;
   try {
+    const isNoteRefused = await savingNote;
+    savingNote = null;
+    if (isNoteRefused) return;
     const reply = await fetch(address, options);
     const next = new DOMParser().parseFromString(await reply.text(), "text/html");
-    if (!reply.ok) return showUnsaved(next.querySelector("[role=alert]")?.textContent);
+    // A conflict comes as the record's page, with what was saved elsewhere.
+    if (!reply.ok && reply.status !== 409) return showUnsaved(next.querySelector("[role=alert]")?.textContent);
     main.replaceChildren(...next.querySelector("main").childNodes);
     document.title = next.title;
     document.querySelector(".language").href = next.querySelector(".language").getAttribute("href");
@@ -40,11 +45,32 @@ async function go(address, options) {
   }
 }
 
+// A note is saved on leaving it, so that moving on to another record cannot lose it.
+// Gives true if it was refused.
+async function saveNote(note) {
+  const { form, value } = note;
+  const body = new URLSearchParams(new FormData(form));
+  body.set("said", "note");
+  const reply = await fetch(form.action, { method: "POST", body, keepalive: true, redirect: "manual" }).catch(() => null);
+  if (reply?.type === "opaqueredirect") {
+    form.elements.note_shown.value = value;
+    const status = form.querySelector("[data-saved]");
+    status.textContent = status.dataset.saved;
+  } else {
+    const page = new DOMParser().parseFromString((await reply?.text()) ?? "", "text/html");
+    showUnsaved(page.querySelector("[role=alert]")?.textContent);
+    form.elements.note_shown.value = page.querySelector("[name=note_shown]")?.value ?? form.elements.note_shown.value;
+    return true;
+  }
+}
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.matches("[data-decide]")) {
     event.preventDefault();
-    go(form.action, { method: "POST", body: new URLSearchParams(new FormData(form, event.submitter)) });
+    const original = form.querySelector("[data-needed] input");
+    if (event.submitter.value === "duplicate" && original && !original.value.trim()) return original.focus();
+    go(event.submitter.getAttribute("formaction") ?? form.action, { method: "POST", body: new URLSearchParams(new FormData(form, event.submitter)) });
   } else if (form.matches("[data-once]")) {
     // A second click must not upload the files again.
     if (form.ariaBusy) event.preventDefault();
@@ -54,9 +80,10 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
-  // Enter leaves the note, so that the next key decides.
-  if (event.target.name === "note" && event.key === "Enter" && !event.isComposing && event.keyCode !== 229) {
-    return main.querySelector("h1").focus({ preventScroll: true });
+  if (event.key === "Enter" && !event.isComposing && event.keyCode !== 229) {
+    // Enter leaves the note, so that the next key decides.
+    if (event.target.name === "note") return main.querySelector("h1").focus({ preventScroll: true });
+    if (event.target.name === "of") return main.querySelector("button[value=duplicate]").click();
   }
   const isChord = event.ctrlKey || event.metaKey || event.altKey;
   if (isTyping || isChord || event.repeat || !hasKeys() || !/^[a-z]$/i.test(event.key)) return;
@@ -68,6 +95,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("change", (event) => {
+  if (event.target.name === "note") savingNote = saveNote(event.target);
   if (!event.target.matches("[data-keys]")) return;
   if (event.target.checked) localStorage.removeItem(KEYS_OFF);
   else localStorage.setItem(KEYS_OFF, "1");
@@ -80,7 +108,15 @@ addEventListener("pageshow", () => document.querySelectorAll("[data-once]").forE
 async function follow(progress) {
   const reply = await fetch(progress.dataset.progress).catch(() => null);
   document.querySelector("[data-away]").hidden = reply !== null;
-  if (reply && reply.status !== 200) return location.reload();
+  if (reply && reply.status !== 200) {
+    // Reloading would lose what is being typed or chosen, so the cards alone are renewed.
+    const page = await fetch(location.pathname).then((each) => each.text());
+    const cards = (root) => root.querySelectorAll(".steps > section");
+    const next = cards(new DOMParser().parseFromString(page, "text/html"));
+    if (!next.length) return location.reload();
+    next.forEach((card) => card.querySelector("img")?.setAttribute("src", `${location.pathname}/prisma.svg?${Date.now()}`));
+    return cards(document).forEach((card, n) => card.replaceWith(next[n]));
+  }
   if (reply) progress.innerHTML = await reply.text().catch(() => progress.innerHTML);
   setTimeout(follow, 1000, progress);
 }

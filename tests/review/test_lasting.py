@@ -15,7 +15,11 @@ from medmagi.store import Store
 from tests.support.screening import as_told, drawn, model_flags, numbered, save, shown, written
 from tests.support.servers import refusal
 
-FIRST = [("One", "votes yes", "10.5555/1"), ("Two", "votes no", "10.5555/2"), ("Bare", "", "10.5555/3")]
+FIRST = [
+    ("One", "votes yes", "10.5555/1"),
+    ("Two", "votes no", "10.5555/2"),
+    ("Bare", "", "10.5555/3"),
+]
 LATER = [("Two.", "votes no", "10.5555/2"), ("Four", "votes yes", "10.5555/4")]
 TODAY = date.today().isoformat()
 
@@ -52,7 +56,12 @@ def test_an_added_export_is_voted_on_only_where_it_is_new(screen, panel, first, 
 def test_a_paper_is_not_new_because_an_update_brings_its_abstract(screen, first):
     result = screen(["in.csv", save([("Bare", "votes yes", "10.5555/3")], name="later.csv")])
     [update] = result.flow.updates
-    assert (update.identified, update.duplicates, update.included, result.flow.included) == (1, 1, 0, 3)
+    assert (update.identified, update.duplicates, update.included, result.flow.included) == (
+        1,
+        1,
+        0,
+        3,
+    )
 
 
 def test_an_export_added_after_only_a_pilot_is_no_update(screen, store):
@@ -83,7 +92,8 @@ def test_a_review_goes_on_by_its_id_without_its_files(cli, panel, first):
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [({"review": "../x"}, "No run has"), ({"review": "a", "save": False}, "Drop")]
+    ("options", "cause"),
+    [({"review": "../x"}, "No run has"), ({"review": "a", "save": False}, "Drop")],
 )
 def test_a_review_that_is_not_there_is_refused(screen, options, cause):
     with pytest.raises(InputError, match=cause):

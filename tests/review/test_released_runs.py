@@ -37,7 +37,9 @@ def again(screen, panel):
 @pytest.mark.parametrize("is_first_release", [False, True])
 def test_a_commands_run_goes_on_with_its_votes_and_decisions(store, again, panel, is_first_release):
     if is_first_release:  # which named the records left after duplicates in the plan's input
-        texts = [f"Title: {row['Title']}\nAbstract: {row['Abstract']}" for row in written(name="in.csv")]
+        texts = [
+            f"Title: {row['Title']}\nAbstract: {row['Abstract']}" for row in written(name="in.csv")
+        ]
         part = digest([[digest(texts), digest(range(4))]])
         query = "UPDATE runs SET plan = json_set(plan, '$.parts.input', ?) WHERE id = ?"
         store.execute(query, part, COMMAND)

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import json
 import random
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -12,22 +14,22 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from medmagi.servers.web.screening.setup import Setup
+from tests.servers.web.screenings import (
+    PAPERS,
+    assert_accessible,
+    decide,
+    downloaded,
+    press,
+    uploaded,
+    voted,
+)
 from tests.support.hosting import eventually
 from tests.support.screening import as_told, drawn, model_flags, numbered, save
 from tests.support.servers import HANG, refusal
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
-PAPERS = [
-    ("Zelvatrin <b>for</b> migraine", "It was a trial. votes yes", "10.5555/1"),
-    ("Velotrex in gout", "It was in rats. votes no", "10.5555/2"),
-    ("Ormanide in asthma", "It is hard to say. votes yes no", "10.5555/3"),
-    ("Tessarol in rats", "votes no", "10.5555/4"),
-    ("Tessarol in rats.", "votes no", "10.5555/4"),
-]
 
 
 @pytest.fixture
@@ -38,56 +40,6 @@ def panel(serve_model):
 @pytest.fixture
 def client(site, panel):
     return site(models=panel.models("a", "b"))
-
-
-def assert_accessible(page):
-    results = Axe().run(page)
-    assert results.violations_count == 0, results.generate_report()
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert not re.search(r"(?<!\w)--[a-z]", page.inner_text("main"))
-
-
-def uploaded(client, rows=PAPERS, **fields):
-    data = {"include": "Adults", "models": ["a", "b"], **fields}
-    reply = client.post(
-        "/screen/upload", data=data, files={"files": ("in.csv", save(rows).read_bytes())}
-    )
-    assert reply.status_code == 303, reply.text
-    return reply.headers["location"]
-
-
-def voted(client, home, **fields):
-    assert client.post(f"{home}/start", data=fields).status_code == 303
-    eventually(lambda: client.get(f"{home}/progress").status_code == 204)
-    return home
-
-
-def downloaded(client, home, **params):
-    text = client.get(f"{home}/download", params={"kind": "csv", **params}).content
-    return list(csv.DictReader(io.StringIO(text.decode("utf-8-sig"))))
-
-
-def press(page, name):
-    """Reach a control with Tab alone, and press it."""
-    control = page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name)).first
-    expect(control).to_be_visible()
-    for _ in range(60):
-        if control.evaluate("control => control === document.activeElement"):
-            return page.keyboard.press("Enter")
-        page.keyboard.press("Tab")
-    pytest.fail(f"Tab never reaches {name}")
-
-
-def number_on(page):
-    return int(re.search(r"records/(\d+)", page.url)[1])
-
-
-def decide(page, key):
-    page.wait_for_load_state()
-    number = number_on(page)
-    page.keyboard.press(key)
-    expect(page.locator("#last")).to_contain_text(f"Record {number} is saved")
-    return number
 
 
 def test_a_screening_by_keyboard_alone(client, visit):
@@ -115,7 +67,7 @@ def test_a_screening_by_keyboard_alone(client, visit):
     expect(page.get_by_role("button", name="Exclude")).to_have_attribute("aria-pressed", "true")
     assert_accessible(page)
     page.keyboard.press("z")
-    expect(page.get_by_role("button", name="Undo")).to_have_count(0)
+    expect(page.get_by_role("button", name="Exclude")).to_have_attribute("aria-pressed", "false")
     press(page, "Back to the overview")
     press(page, "Duplicates")
     expect(page.locator("h1")).to_have_text("Duplicates")
@@ -170,7 +122,9 @@ def test_a_pilot_then_other_criteria_keep_the_decisions(client, panel):
     in_the_pilot = client.get(f"{home}/records?queue=pilot").text
     assert in_the_pilot.count("Panel: ") + in_the_pilot.count("disagree") == len(panel.requests) / 2
     client.post(f"{home}/records/2", data={"said": "include"})
-    client.post(f"{home}/criteria", data={"include": "Gout", "models": ["a", "b"]})
+    client.post(
+        f"{home}/criteria", data={"include": "Gout", "models": ["a", "b"], "confirmed": "on"}
+    )
     assert "voted on 0 of 24" in client.get(home).text
     voted(client, home)
     assert "Gout" in panel.requests[-1].prompt
@@ -179,7 +133,7 @@ def test_a_pilot_then_other_criteria_keep_the_decisions(client, panel):
 
 def test_a_pilot_that_reaches_every_record_still_reports_and_leads_on(client, panel):
     home = voted(client, uploaded(client), pilot="on", sample="50", known="10.5555/1")
-    assert "1/1 = 100.0%" in client.get(home).text and "Screen all" in client.get(home).text
+    assert "1/1 = 100.0%" in client.get(home).text and "voted on 4 of 4" in client.get(home).text
     assert "not final" not in client.get(voted(client, home)).text and len(panel.requests) == 8
 
 
@@ -189,12 +143,19 @@ def test_a_known_include_is_never_taken_for_a_file_on_the_server(client, panel, 
     assert "None of the known includes" in reply.text and not panel.requests
 
 
-def test_a_setup_of_the_first_format_is_saved_again_with_nothing_lost(tmp_path):
-    [released] = (Path(__file__).parents[2] / "contract/v3/screenings").iterdir()
-    Setup.read(released).write(tmp_path)
-    setup = Setup.read(tmp_path)
-    assert (setup.format_version, setup.include, setup.models) == (2, ["Adults"], ("a", "b"))
-    assert (setup.run, setup.request(released).files) == ("a362ff23ac", [released / "1/in.csv"])
+def test_a_setup_of_the_first_format_is_saved_again_with_nothing_lost(home, site, panel):
+    shutil.copytree(Path(__file__).parents[2] / "contract/v3", home)
+    client = site(models=panel.models("a", "b"))
+    setup = json.loads((home / "screenings/528b95c7ef/setup.json").read_bytes())
+    assert (setup["format_version"], setup["include"], setup["models"]) == (
+        3,
+        ["Adults"],
+        ["a", "b"],
+    )
+    assert client.get("/runs/a362ff23ac").headers["location"] == "/screen/528b95c7ef"
+    assert "2 included, 1 excluded, 0 to review" in client.get("/history").text
+    assert "voted on 3 of 3" in client.get(voted(client, "/screen/528b95c7ef")).text
+    assert not panel.requests
 
 
 def test_no_page_credits_the_panel_with_a_vote_that_it_never_cast(client):

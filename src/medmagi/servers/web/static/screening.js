@@ -23,9 +23,7 @@ async function go(address, options) {
   if (isBusy) return;
   isBusy = true;
   try {
-    const isNoteRefused = await savingNote;
-    savingNote = null;
-    if (isNoteRefused) return;
+    if (await savingNote) return;
     const reply = await fetch(address, options);
     const next = new DOMParser().parseFromString(await reply.text(), "text/html");
     // A conflict comes as the record's page, with what was saved elsewhere.
@@ -95,7 +93,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("change", (event) => {
-  if (event.target.name === "note") savingNote = saveNote(event.target);
+  if (event.target.name === "note") savingNote = saveNote(event.target).finally(() => (savingNote = null));
   if (!event.target.matches("[data-keys]")) return;
   if (event.target.checked) localStorage.removeItem(KEYS_OFF);
   else localStorage.setItem(KEYS_OFF, "1");

@@ -25,6 +25,7 @@ from medmagi.review.extraction.entries import (
 from medmagi.review.pooling.reading import check_arms, number_in
 from medmagi.store import Store
 from medmagi.store.items import Items, runs_named
+from medmagi.store.reviews import ReviewRows
 
 
 class Asked(Frozen):
@@ -63,7 +64,7 @@ class ExtractionTable:
         self._papers = {paper.key: paper for paper in self.asked.papers}
         # As JSON, by paper and then question. A study's own name stands under no question.
         self._said: dict[str, dict[str, str]] = defaultdict(dict)
-        for key, _, said in store.decisions(self._scope) if store else ():
+        for key, _, said in ReviewRows(store, "").decisions(topic=self._scope) if store else ():
             paper, _, question = key.partition("-")
             self._said[paper][question] = said
 
@@ -171,7 +172,7 @@ class ExtractionTable:
         saved = said.model_dump_json(context=WITH_VALUES)
         if self._store:
             row = entry_id(paper, question), time.time_ns(), saved
-            self._store.save_decisions(self._scope, self.run_id, [row])
+            ReviewRows(self._store, self.run_id).save_decisions([row], topic=self._scope)
         self._said[paper][question] = saved
 
 

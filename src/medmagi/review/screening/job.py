@@ -118,7 +118,7 @@ class ScreenJob:
             progress = await self.screener.vote((self._name or job.run_id)[:8])
             return await asyncio.to_thread(self._finish, progress, cautions)
 
-        step = "pilot" if self._request.is_pilot else None
+        step = "pilot" if self._request.is_pilot and not review.saved.setup.has_begun else None
         result = await job.run("screen", review.criteria.include, work, step=step)
         if self._request.is_pilot and review.saved.setup.has_begun:
             save_summary(review, job.settings)

@@ -120,7 +120,7 @@ class Workspace:
             screener = await asyncio.to_thread(self._begun, job, pilot)
             self._job, self.problem, self.chosen = job, "", screener.chosen
             job.emit, self.waits, self._ranks = self._hear, {}, None
-            self._task = asyncio.create_task(self._run(screener, bool(pilot)))
+            self._task = asyncio.create_task(self._run(screener))
 
     async def stop(self) -> None:
         if self._job and self._task:
@@ -256,7 +256,7 @@ class Workspace:
             waits = self.waits | {event.source: event}
             self.waits = {name: wait for name, wait in waits.items() if wait.state == "running"}
 
-    async def _run(self, screener: Screener, is_pilot: bool) -> None:
+    async def _run(self, screener: Screener) -> None:
         job = screener.job
 
         async def work() -> Screening:
@@ -266,7 +266,7 @@ class Workspace:
 
         try:
             title = self.review.criteria.include
-            await job.run("screen", title, work, step="pilot" if is_pilot else None)
+            await job.run("screen", title, work, step=None if self.setup.has_begun else "pilot")
             async with self.turn:  # a decision may have come since the votes were summed up
                 await asyncio.to_thread(self._save_summary)
         except MedmagiError as error:

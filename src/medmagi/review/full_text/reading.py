@@ -1,0 +1,171 @@
+"""Has a seat read a paper whole and vote on it.
+
+A paper that fits the seat's context takes one call. A longer one is read in parts, of which none
+gets a vote, since what one part lacks another may have. The seat then votes on its own notes.
+"""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Literal, TypeVar
+
+from medmagi.answer.whole import SMALLEST_PART, in_parts, quoted_in
+from medmagi.checking.quotes import SourceText
+from medmagi.core.language import say
+from medmagi.core.prompts import quoted
+from medmagi.models import Caller, Prompt, Unreadable
+from medmagi.models.replies import Choice, Listed, ReplyForm, Text, asked_for
+from medmagi.panel import Member, Question, Reading
+from medmagi.panel.engine import hold_rounds
+from medmagi.results import Ballot, Document
+from medmagi.review.full_text.studies import numbers_in
+from medmagi.review.screening.brief import RULES, Criteria
+from medmagi.text.gaps import has_a_gap
+
+T = TypeVar("T")
+
+REPLY_TOKENS = 250
+_MOST_NOTES = 12
+_ANSWERS = {"include": "yes", "exclude": "no", "lacks": "no", "unsure": "maybe"}
+
+
+class _PaperVote(ReplyForm):
+    registrations: Listed[Text] = []  # noqa: RUF012
+    quote: Text = ""
+    reason: Text = ""
+    criterion: Text = ""
+    vote: Choice[Literal["include", "exclude", "lacks", "unsure"]]
+
+
+class _PartNote(ReplyForm):
+    quote: Text = ""
+    shows: Text = ""
+
+
+class _PartNotes(ReplyForm):
+    notes: Annotated[Listed[_PartNote], asked_for(most=_MOST_NOTES)]
+
+
+@dataclass(frozen=True)
+class PaperReader:
+    criteria: Criteria
+    title: str
+    """The record's, so that a seat can tell a paper that is not the one sought."""
+    paper: Document
+
+    @cached_property
+    def source(self) -> SourceText:
+        return SourceText(self.paper.text)
+
+    async def ballots(self, caller: Caller, members: Sequence[Member]) -> list[Ballot]:
+        return await _all_of(self._ballot(caller, member) for member in members)
+
+    def parts(self, caller: Caller, member: Member, longest: int = sys.maxsize) -> list[str]:
+        def fits(part: str) -> bool:
+            prompt = _VoteBrief(self, part).prompt(caller, member, [])
+            return len(part) <= longest and caller.models.holds(member.model, prompt)
+
+        return in_parts(self.paper.text, fits)
+
+    def prompt(self, caller: Caller, member: Member, name: str, text: str, **more: str) -> Prompt:
+        task = caller.prompt(
+            name,
+            include=self.criteria.include,
+            exclude=self.criteria.exclude or say("(none given)"),
+            **more,
+        )
+        blocks = quoted("record", self.title), quoted("record", text)
+        system = caller.prompt("screen_seat", persona=member.persona)
+        return Prompt(system, task, blocks, needs_all=True)
+
+    async def _ballot(self, caller: Caller, member: Member) -> Ballot:
+        """A context is often learnt only from a refusal, and the paper is then cut smaller."""
+
+        async def ask(brief: _VoteBrief | _NotesBrief) -> Ballot:
+            return (await hold_rounds(caller, brief, [member], RULES))[0][0]
+
+        longest = sys.maxsize
+        while True:
+            parts = self.parts(caller, member, longest)
+            briefs = [_NotesBrief(self, part, n, len(parts)) for n, part in enumerate(parts, 1)]
+            read = await _all_of(map(ask, briefs if parts[1:] else [_VoteBrief(self, parts[0])]))
+            failed = [ballot for ballot in read if ballot.answer is None]
+            longest = min(longest, max(map(len, parts))) * 2 // 3
+            if {b.failure for b in failed} != {"too_long"} or longest < SMALLEST_PART:
+                break
+        if failed or not parts[1:]:
+            return max(failed or read, key=lambda ballot: ballot.failure == "stopped")
+        notes = "\n\n".join(ballot.reason for ballot in read)
+        return await ask(_VoteBrief(self, notes, is_notes=True))
+
+
+async def _all_of(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Waits for every one before it raises, so that a batch file gets all of a paper's calls."""
+    tasks = [asyncio.ensure_future(call) for call in calls]
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return [task.result() for task in tasks]
+
+
+@dataclass(frozen=True)
+class _VoteBrief:
+    reader: PaperReader
+    text: str
+    is_notes: bool = False
+
+    @property
+    def question(self) -> Question:
+        return Question(self.reader.title, "yes_no_maybe")
+
+    def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        notes = caller.prompt("full_text_notes") if self.is_notes else ""
+        prompt = self.reader.prompt(caller, member, "full_text", self.text, notes=notes)
+        return replace(prompt, schema=_PaperVote.json_schema())
+
+    def read(self, reply: str) -> Reading:
+        said, paper = _PaperVote.found_in(reply, "vote"), self.reader.paper
+        passages = quoted_in(self.reader.source, said.quote)
+        quote = " … ".join(" ".join(passage.text.split()) for passage in passages)
+        printed = set(numbers_in(paper.text))
+        trials = ([n for n in numbers_in(trial) if n in printed] for trial in said.registrations)
+        return Reading(
+            _ANSWERS[said.vote],
+            said.reason,
+            quote=quote if quote and not has_a_gap(quote) else None,
+            details={
+                "criterion": self.reader.criteria.named(said.criterion),
+                "lacks": said.vote == "lacks",
+                "spans": [[passage.start, passage.end] for passage in passages],
+                "page": paper.page_at(passages[0].start) if passages else None,
+                "trials": [[*trial] for trial in trials if trial],
+            },
+        )
+
+
+@dataclass(frozen=True)
+class _NotesBrief:
+    reader: PaperReader
+    text: str
+    number: int
+    count: int
+
+    @property
+    def question(self) -> Question:
+        return Question(self.reader.title, "yes_no_maybe")
+
+    def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
+        place = {"number": str(self.number), "count": str(self.count), "most": str(_MOST_NOTES)}
+        prompt = self.reader.prompt(caller, member, "full_text_part", self.text, **place)
+        return replace(prompt, schema=_PartNotes.json_schema())
+
+    def read(self, reply: str) -> Reading:
+        """A note whose quotation is false stays, without it: it may be all that keeps a paper."""
+        notes = _PartNotes.found_in(reply, "notes").notes
+        if not all(note.quote or note.shows for note in notes):
+            raise Unreadable
+        lines = [f"## {self.number}/{self.count}"]
+        for note in notes:
+            passages = quoted_in(self.reader.source, note.quote)
+            lines += [f"- {note.shows}", *(f"  “{passage.text}”" for passage in passages)]
+        return Reading("maybe", "\n".join(lines))

@@ -166,7 +166,9 @@ def test_a_long_paper_is_read_whole_in_parts(run, panel, is_known):
 def test_a_part_that_fails_leaves_the_paper_to_a_person(run, panel):
     paper(1, MICE, *map(FILLER.format, range(1200)))
     lost = FILLER.format(1199)
-    panel.script = lambda request: refusal(500, "x") if lost in request.prompt else reviewer(request)
+    panel.script = lambda request: (
+        refusal(500, "x") if lost in request.prompt else reviewer(request)
+    )
     assert decisions(run())[0] == "failed"
     panel.script = reviewer
     assert decisions(run())[0] == "exclude"

@@ -74,7 +74,8 @@ def test_real_papers_are_matched_by_title_alone(shared):
 
 
 def test_a_registry_number_has_one_spelling():
-    text = "nct 01234567, ＮＣＴ０１２３４５６７, EUCTR2008–006780–37-DE, CTRI/2011/12/002252; IRB 12345"
+    text = "nct 01234567, ＮＣＴ０１２３４５６７, IRB 12345, "
+    text += "EUCTR2008–006780–37-DE, CTRI/2011/12/002252"
     assert numbers_in(text) == ["NCT01234567", "2008-006780-37", "CTRI/2011/12/002252"]
 
 

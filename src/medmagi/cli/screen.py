@@ -42,7 +42,11 @@ def command(
         with speaking(screening.language):
             for caution in screening.cautions():
                 print(caution, file=sys.stderr)
-            announce(invocation, screening.screener.estimate(), only=estimate_only)
+            first = screening.screener.estimate()
+            stages = {"title and abstract": first}
+            if request.full_text:
+                stages["full text"] = screening.full_text.estimate()
+            announce(invocation, stages if request.full_text else first, only=estimate_only)
         result = run(invocation, job, lambda _: screening.run())
     show(invocation, "screen", result)
     leave(job, failed=result.failed)

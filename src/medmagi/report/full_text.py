@@ -7,12 +7,14 @@ from medmagi.core.language import joined, say
 from medmagi.report.lines import Line
 from medmagi.review.full_text.judging import paper_doubt_in_words
 from medmagi.review.full_text.results import FullText
-from medmagi.review.prisma import ReportFlow
+from medmagi.review.screening.results import Screening
 
 _MOST_LISTED = 30
 
 
-def gist(flow: ReportFlow) -> Iterator[Line]:
+def gist(screening: Screening) -> Iterator[Line]:
+    if not (flow := screening.flow.reports if screening.flow else None):
+        return
     finding = say(
         "Full text: {included:,} included, {excluded:,} excluded, {review:,} to review, "
         "{missing:,} still to get",
@@ -24,7 +26,10 @@ def gist(flow: ReportFlow) -> Iterator[Line]:
     yield Line("finding", finding)
 
 
-def sections(result: FullText, flow: ReportFlow) -> Iterator[Line]:
+def sections(screening: Screening) -> Iterator[Line]:
+    result, flow = screening.full_text, screening.flow.reports if screening.flow else None
+    if not (result and flow):
+        return
     yield Line("heading", say("Full text"))
     if result.sheet:
         yield Line("text", say("Written to {path}", path=result.sheet))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from medmagi.batch import Estimate
 from medmagi.core.language import say
 from medmagi.files.citations.fields import STYLE_OF_SUFFIX
-from medmagi.report import parts
+from medmagi.report import full_text, parts
 from medmagi.report.lines import Line
 from medmagi.review.screening.results import Agreement, Human, Pilot, Screening, Share
 from medmagi.review.screening.verdicts import doubt_in_words
@@ -23,7 +23,9 @@ def outline(result: Screening) -> Iterator[Line]:
     counts = result.counts.model_dump()
     finding = say("{included:,} included, {excluded:,} excluded, {review:,} to review", **counts)
     yield Line("finding", finding)
-    if result.progress.stopped or not result.progress.complete:
+    yield from full_text.gist(result)
+    papers = result.full_text.progress if result.full_text else None
+    if any(stage and (stage.stopped or not stage.complete) for stage in (result.progress, papers)):
         yield Line("warning", say("The run is unfinished, so these numbers are not final."))
     yield from failure_lines(result.failed_votes)
     if result.out:
@@ -53,6 +55,7 @@ def outline(result: Screening) -> Iterator[Line]:
     if result.pilot:
         yield Line("heading", say("Pilot, with 95% intervals"))
         yield from pilot_lines(result.pilot)
+    yield from full_text.sections(result)
     yield Line("heading", say("Methods"))
     yield Line("text", result.methods)
     if not (result.pilot and result.pilot.recall):

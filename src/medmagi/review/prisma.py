@@ -1,7 +1,7 @@
-"""The PRISMA 2020 flow diagram as SVG, as far as screening by title and abstract goes.
+"""The PRISMA 2020 flow diagram as SVG, as far as the review has got.
 
-It follows the template for new reviews of Page et al., BMJ 2021;372:n71. The later stages are
-left out, since they were not done. Styles are attributes, which Word and Inkscape both read.
+It follows the template for new reviews of Page et al., BMJ 2021;372:n71. Styles are
+attributes, which Word and Inkscape both read.
 """
 
 import re
@@ -41,6 +41,27 @@ class Update(Frozen):
     included: int
 
 
+class ReportFlow(Frozen):
+    """The full-text stage. The reports sought are those not retrieved, not read and assessed."""
+
+    not_retrieved: int
+    not_read: int
+    reasons: dict[str, int]
+    """The reports excluded for each. Those under "" were given none."""
+    excluded_by_person: int
+    awaiting: int
+    included: int
+    studies: int
+
+    @property
+    def excluded(self) -> int:
+        return sum(self.reasons.values())
+
+    @property
+    def assessed(self) -> int:
+        return self.excluded + self.awaiting + self.included
+
+
 class Flow(Frozen):
     """The databases add up to all of the other numbers together."""
 
@@ -53,6 +74,8 @@ class Flow(Frozen):
     awaiting: int
     included: int
     updates: tuple[Update, ...] = ()
+    reports: ReportFlow | None = None
+    """What became of the included records. Null until full texts are screened."""
 
     @property
     def identified(self) -> int:
@@ -89,7 +112,8 @@ def drawing_of(flow: Flow) -> str:
     middle, bottoms = _LEFT + _BOX // 2, list[int]()
     for main, side in stages:
         left, right = _Box(_LEFT, y, _wrapped(main)), _Box(_RIGHT, y, _wrapped(side))
-        height = max(left.height, right.height, 0 if bottoms else 120)
+        has_a_band = not bottoms or (flow.reports and not side)
+        height = max(left.height, right.height, 120 if has_a_band else 0)
         shapes.append(_box(left, height))
         if side:
             level = y + height // 2
@@ -100,8 +124,10 @@ def drawing_of(flow: Flow) -> str:
         y += height + _GAP
     bands = {
         say("Identification"): (top, bottoms[0]),
-        say("Screening"): (bottoms[0] + _GAP, y - _GAP),
+        say("Screening"): (bottoms[0] + _GAP, bottoms[-2 if flow.reports else -1]),
     }
+    if flow.reports:
+        bands[say("Included")] = bottoms[-2] + _GAP, bottoms[-1]
     shapes += [_label(_MARGIN, a, _BAND, b - a, "#9dc3e6", name) for name, (a, b) in bands.items()]
     svg = Markup(
         '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" '
@@ -147,7 +173,23 @@ def _stages(flow: Flow) -> list[tuple[list[_Row], list[_Row]]]:
         stages.append(([kept], [_n(say("Awaiting a person's decision"), flow.awaiting)]))
     sought = [_n(say("Reports sought for retrieval"), flow.included)]
     sought += [_n(say("New on {date}", date=new.date), new.included, 1) for new in flow.updates]
-    return [*stages, (sought, [])]
+    return [*stages, *(_report_stages(sought, flow.reports) if flow.reports else [(sought, [])])]
+
+
+def _report_stages(sought: list[_Row], flow: ReportFlow) -> list[tuple[list[_Row], list[_Row]]]:
+    missing = [_n(say("Reports not retrieved"), flow.not_retrieved)]
+    missing += [_n(say("Not read yet"), flow.not_read)] * bool(flow.not_read)
+    reasons = ((_plain(name) or say("No reason given"), n) for name, n in flow.reasons.items())
+    excluded = [_n(say("Reports excluded"), flow.excluded), *(_n(*each, 1) for each in reasons)]
+    if alone := flow.excluded - flow.excluded_by_person:
+        excluded.append(_n(say("Of these, by automation tools alone"), alone))
+    assessed = _n(say("Reports assessed for eligibility"), flow.assessed)
+    stages = [(sought, missing), ([assessed], excluded)]
+    if flow.awaiting:
+        kept = _n(say("Reports not excluded"), flow.awaiting + flow.included)
+        stages.append(([kept], [_n(say("Awaiting a person's decision"), flow.awaiting)]))
+    studies = _n(say("Studies included in review"), flow.studies)
+    return [*stages, ([studies, _n(say("Reports of included studies"), flow.included)], [])]
 
 
 def _update(update: Update) -> str:

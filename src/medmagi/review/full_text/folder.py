@@ -22,6 +22,7 @@ FETCHED = "pmc"
 MOST_FILES = 10_000
 LONGEST_PAPER = 1_000_000
 _LOOKED_UP_AT_ONCE, _FETCHED_AT_ONCE = 50, 5
+_PATIENCE = 60.0
 
 
 class PaperFile(Frozen):
@@ -88,7 +89,7 @@ def identify(
         record=record,
         problem=None if record else problem,
         is_declared=bool(declared_ids(paper)),
-        is_whole=paper.read == "whole" and PICTURED_TABLE not in paper.text,
+        is_whole=paper.read != "parts" and PICTURED_TABLE not in paper.text,
         is_retracted=bool(paper.retracted),
         tokens=estimate_tokens(paper.text),
     )
@@ -106,7 +107,7 @@ async def fetch_open_papers(job: Job, records: list[Record], folder: Path) -> li
             for first in range(0, len(new), _FETCHED_AT_ONCE):
                 if job.stop.pressed:
                     return saved
-                articles = await ncbi.jats(new[first : first + _FETCHED_AT_ONCE])
+                articles = await ncbi.jats(new[first : first + _FETCHED_AT_ONCE], _PATIENCE)
                 saved += [_save(folder, name, articles[name]) for name in new if name in articles]
     except (SourceError, InputError) as error:
         job.note(

@@ -21,6 +21,7 @@ from medmagi.review.full_text.reading import REPLY_TOKENS, PaperReader
 from medmagi.review.full_text.sheet import read_changes, sheet_beside, write_sheet_of
 from medmagi.review.full_text.state import Inventory, Papers
 from medmagi.review.screening.brief import RULES, seat_reviewers
+from medmagi.review.screening.results import Screening
 from medmagi.review.screening.review import Review
 from medmagi.review.screening.screener import seat_key
 from medmagi.review.screening.verdicts import Vote
@@ -43,6 +44,7 @@ class FullTextJob:
         self._papers = papers = Papers(review)
         is_begun = (folder or papers.inventory) and not request.is_pilot
         self.sheet = sheet_beside(request.out) if request.out and is_begun else None
+        self._progress: Progress | None = None
         if self.sheet:
             check_writable(self.sheet)
         self._edits = read_changes(self.sheet, papers, self._place) if self.sheet else {}
@@ -84,7 +86,9 @@ class FullTextJob:
         try:
             await self._take_stock()
         except Stopped as stop:
-            return Progress(total=len(papers.sought), done=0, stopped=str(stop))
+            job.note(str(stop))
+            self._progress = Progress(total=len(papers.sought), done=0, stopped=str(stop))
+            return self._progress
         files = {index: file for index in papers.sought if (file := papers.file(index))}
         left = [(index, file) for index, file in files.items() if self._seats_to_ask(index)]
         run: Pass[tuple[int, PaperFile], list[Ballot]] = Pass(
@@ -98,10 +102,14 @@ class FullTextJob:
         )
         pairs, mark = ((each[1].name, each) for each in left), digest(["papers", job.run_id])[:8]
         request = review.request
-        return await run.over(pairs, request.batch, mark, was_restarted=request.restart)
+        self._progress = await run.over(pairs, request.batch, mark, was_restarted=request.restart)
+        errors = (ballot.error for index in files for ballot in papers.ballots(index))
+        if (error := next(filter(None, errors), None)) and error not in (run.stopped or ""):
+            job.note(say("The first vote that failed: {error}", error=error))
+        return self._progress
 
     def finish(self, writer: Writer) -> None:
-        """Takes the workbook's changes, those saved while the seats read too, and writes it anew."""
+        """Takes the workbook's changes, even those made during the run, and writes it anew."""
         job, papers = self._job, Papers(self._review)
         if not (self.sheet and papers.inventory):
             self.sheet = None
@@ -118,6 +126,13 @@ class FullTextJob:
             job.note(say("New decisions taken from {path}: {n:,}.", path=shown, n=n))
         write_sheet_of(papers, self.sheet, writer, keep=keep)
 
+    def added_to(self, result: Screening) -> Screening:
+        """What only this run knows."""
+        if not result.full_text:
+            return result
+        own = {"sheet": self.sheet and str(self.sheet), "progress": self._progress}
+        return result.model_copy(update={"full_text": result.full_text.model_copy(update=own)})
+
     def _files(self) -> list[Path]:
         request = self._review.request
         ours = (*request.files, request.out, request.prisma, request.decisions, self.sheet)
@@ -133,7 +148,9 @@ class FullTextJob:
         def opened(path: Path, checksum: str) -> Document:
             """One with unread pages is tried again, in case OCR was installed since."""
             kept = papers.kept_text(checksum)
-            return kept if kept and kept.read == "whole" else open_paper(path, job.settings.encoding)
+            return (
+                kept if kept and kept.read != "parts" else open_paper(path, job.settings.encoding)
+            )
 
         async def add(paths: list[Path]) -> None:
             for number, path in enumerate(paths, 1):

@@ -61,7 +61,11 @@ class Papers:
         """The records that are sought are those that the review includes at this moment."""
         self.review, saved = review, review.saved
         self.sought = list(review.included())
-        self._index_of = {key: index for index in self.sought for key in review.keys_of(index)}
+        cards = review.stored.cards
+        self._keys = {index: [cards[index].key] for index in self.sought}
+        for copy, link in review.duplicates.merged.items():
+            self._keys.get(link.other, []).append(cards[copy].key)
+        self._index_of = {key: index for index, keys in self._keys.items() for key in keys}
         self._kept = saved.votes(f"{_STAGE} files")
         self._votes = saved.votes(digest([_STAGE, review.criteria.key]))
         decided = saved.decisions(_STAGE)
@@ -102,7 +106,7 @@ class Papers:
         return index not in self._files
 
     def choice(self, index: int) -> PaperChoice:
-        said = (self._choices[key] for key in self.review.keys_of(index) if key in self._choices)
+        said = (self._choices[key] for key in self._keys[index] if key in self._choices)
         return max(said, key=lambda choice: choice.made, default=PaperChoice())
 
     def choice_under(self, key: str) -> PaperChoice:

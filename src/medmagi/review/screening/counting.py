@@ -8,6 +8,8 @@ from medmagi.batch import Progress
 from medmagi.core.language import current_language, speaking
 from medmagi.core.settings import Settings
 from medmagi.results import WITH_VALUES
+from medmagi.review.full_text.results import FullText
+from medmagi.review.full_text.state import Papers, flow_of
 from medmagi.review.prisma import Flow, Update
 from medmagi.review.screening.methods import methods_of
 from medmagi.review.screening.pilot import Draw, pilot_of
@@ -53,6 +55,7 @@ def summary_of(
     )
     named = (verdict.criterion for verdict in verdicts if verdict.decision == "exclude")
     human = _human(review, chosen)
+    full_text = Papers(review).summary() if sample is None else None
     result = Screening(
         language=current_language(),
         include=review.criteria.include,
@@ -72,7 +75,8 @@ def summary_of(
         human=human,
         possible_duplicates=len(review.duplicates.possible.keys() & chosen),
         searches=tuple(stored.searches),
-        flow=_flow(review, counts, human) if sample is None else None,
+        flow=_flow(review, counts, human, full_text) if sample is None else None,
+        full_text=full_text,
     )
     return result.model_copy(update={"methods": methods_of(result, review)})
 
@@ -83,7 +87,7 @@ def failed_votes(review: Review, among: set[int]) -> dict[str, int]:
     )
 
 
-def _flow(review: Review, counts: Counts, human: Human | None) -> Flow:
+def _flow(review: Review, counts: Counts, human: Human | None, full_text: FullText | None) -> Flow:
     by_person = human.excluded if human else 0
     not_screened = sum(_is_unscreened(review, index) for index in review.to_vote())
     return Flow(
@@ -95,6 +99,7 @@ def _flow(review: Review, counts: Counts, human: Human | None) -> Flow:
         awaiting=counts.review - not_screened,
         included=counts.included,
         updates=_updates(review),
+        reports=flow_of(full_text) if full_text else None,
     )
 
 

@@ -12,6 +12,7 @@ from medmagi.files.output import Writer
 from medmagi.job import Job
 from medmagi.review.decisions.choice import Choice
 from medmagi.review.decisions.reading import read_decisions, read_edits
+from medmagi.review.full_text.job import FullTextJob
 from medmagi.review.screening import finding, upgrade
 from medmagi.review.screening.brief import Criteria
 from medmagi.review.screening.counting import save_summary
@@ -48,6 +49,7 @@ class ScreenJob:
                 if not settings.cache and self._is_over():
                     review.belong_to(SavedReview.new(settings, job.store))
                     self.screener = Screener(job, review, drawn)
+                self.full_text = FullTextJob(job, review, request.full_text)
             except BaseException:
                 self.close()
                 raise
@@ -116,6 +118,8 @@ class ScreenJob:
             self.screener.begin(self._name, outs=outs, models=models)
             self._decisions.store()
             progress = await self.screener.vote((self._name or job.run_id)[:8])
+            if self._request.full_text and not progress.stopped:
+                await self.full_text.read()
             return await asyncio.to_thread(self._finish, progress, cautions)
 
         step = "pilot" if self._request.is_pilot and not review.saved.setup.has_begun else None
@@ -136,8 +140,10 @@ class ScreenJob:
 
     def _finish(self, progress: Progress, cautions: list[str]) -> Screening:
         self._decisions.catch_up()
-        job, request, result = self._job, self._request, self.screener.summary(progress)
+        job, request = self._job, self._request
         writer = Writer(job.settings.home, "screen", job.note, job.settings.encoding)
+        self.full_text.finish(writer)
+        result = self.full_text.added_to(self.screener.summary(progress))
         notes = [*cautions, *result.notes]
         update: dict[str, object] = {"notes": notes}
         if request.out:

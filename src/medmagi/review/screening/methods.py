@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from importlib.metadata import version
 
 from medmagi.core.language import current_language, say
+from medmagi.review.full_text.methods import full_text_methods
 from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.results import Agreement, Human, Pilot, Screening
 from medmagi.review.screening.review import Review
@@ -21,6 +22,9 @@ def methods_of(result: Screening, review: Review) -> str:
         *_updates(result),
         *(_recall(result.pilot, result) if result.pilot else ()),
     ]
+    if (papers := result.full_text) and result.flow and result.flow.reports:
+        when = _period(papers.dates) if papers.dates else ""
+        sentences += full_text_methods(papers, result.flow.reports, when)
     return ("" if current_language() == "ja" else " ").join(sentences)
 
 

@@ -61,7 +61,7 @@ def _row(review: Review, index: int, ranks: Mapping[int, int]) -> Added:
     is_a_persons = bool(choice.duplicate_of if merged else choice.decision)
     return {
         "decision": final.decision,
-        "votes": "; ".join(f"{b.seat}: {_VOTE_WORDS[b.answer]}" for b in ballots),
+        "votes": votes_of(ballots),
         "criterion": grounds.get(final.criterion, final.criterion),
         "reasons": reasons_of(review, index, ballots),
         "record_number": index + 1,
@@ -82,10 +82,14 @@ def reasons_of(review: Review, index: int, ballots: Sequence[Ballot]) -> str:
         return f"{merged.reason} ({review.final(merged.other).decision})"
     doubt, possible = review.panel(index).doubt, review.duplicates.possible.get(index)
     doubts = [doubt and doubt_in_words(doubt), possible and possible.reason]
-    return " | ".join([*(text for text in doubts if text), *map(_reason, ballots)])
+    return " | ".join([*(text for text in doubts if text), *map(reason_of, ballots)])
 
 
-def _reason(ballot: Ballot) -> str:
+def votes_of(ballots: Sequence[Ballot]) -> str:
+    return "; ".join(f"{ballot.seat}: {_VOTE_WORDS[ballot.answer]}" for ballot in ballots)
+
+
+def reason_of(ballot: Ballot) -> str:
     text = ballot.error or ballot.reason or say("No reason given")
     text = " ".join((f"{text} “{ballot.quote}”" if ballot.quote else text).split())
     text = text if len(text) <= _LONGEST_REASON else f"{text[: _LONGEST_REASON - 1]}…"

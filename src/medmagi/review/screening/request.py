@@ -64,6 +64,9 @@ class ScreenRequest(Frozen):
     )
     ranked: bool = _flag("--ranked", None, "Write the likeliest includes first.", False)
     prisma: _Path | None = _flag("--prisma", "FILE", "Draw the PRISMA 2020 flow diagram, as SVG.")
+    full_text: _Path | None = _flag(
+        "--full-text", "FOLDER", "Screen the included records' papers too, and fetch open ones."
+    )
     batch: _Path | None = _flag(
         "--batch",
         "FOLDER",
@@ -93,6 +96,7 @@ class ScreenRequest(Frozen):
                 )
             ) from None
         request._check()
+        request._check_full_text()
         return request
 
     def _check(self) -> None:
@@ -122,6 +126,17 @@ class ScreenRequest(Frozen):
             raise InputError(say("--only takes include, exclude, review or duplicate."))
         if self.prisma and self.is_pilot:
             raise InputError(say("A pilot has no PRISMA diagram. Keep --prisma for the full run."))
+
+    def _check_full_text(self) -> None:
+        if self.full_text and self.is_pilot:
+            raise InputError(say("A pilot reads no full texts. Keep --full-text for the full run."))
+        if self.full_text and not self.full_text.is_dir():
+            raise InputError(
+                say(
+                    "There is no folder {path}. Make it, and put the papers that you have in it.",
+                    path=self.full_text,
+                )
+            )
 
     @property
     def is_pilot(self) -> bool:

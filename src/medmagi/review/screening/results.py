@@ -14,6 +14,7 @@ from medmagi.errors import InputError
 from medmagi.files.citations.searches import SearchStamp
 from medmagi.files.tables.frames import frame_of
 from medmagi.results import Frozen, Result
+from medmagi.review.full_text.results import FullText
 from medmagi.review.prisma import Flow, drawing_of
 from medmagi.review.screening.verdicts import Doubt
 from medmagi.statistics.intervals import wilson
@@ -168,6 +169,7 @@ class Screening(Result):
     """The searches that `medmagi search --out` recorded in the files."""
     flow: Flow | None = None
     """The numbers of the PRISMA diagram. Null for a sample."""
+    full_text: FullText | None = None
     written: int | None = None
     """How many records `out` holds."""
     renamed: dict[str, str] = Field(default_factory=dict)
@@ -197,4 +199,6 @@ class Screening(Result):
 
     @property
     def failed(self) -> bool:
+        if self.full_text and self.full_text.failed:
+            return True
         return bool(self.progress.stopped) or (self.progress.total > 0 and not self.voted)

@@ -156,6 +156,8 @@ EXCLUSIONS = {
 
 
 def reply(request):
+    if "registrations" in request.fields:
+        return _full_text(request)
     if "<record>" in request.prompt:
         return _screen(request)
     if "vote" in request.fields and "citation" not in request.fields:
@@ -248,6 +250,14 @@ def _exam(request):
     is_debate = "<opinion>" in request.prompt
     reason, answer = _first(EXAM, request.prompt)[_is_second(request) and not is_debate]
     return f"{reason}\nAnswer: {answer}"
+
+
+def _full_text(request):
+    if chosen := re.search(r"Each patient's doctor chose[^.]+\.", request.prompt):
+        reason = "Treatment was not assigned at random."
+        fields = {"quote": chosen[0], "reason": reason, "criterion": "Randomised trial"}
+        return {"vote": "exclude", **fields}
+    return {"vote": "include", "reason": "A randomised trial in adults."}
 
 
 def _screen(request):

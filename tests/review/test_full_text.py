@@ -212,6 +212,7 @@ def test_a_persons_decisions_come_back_and_stay_apart(run):
     type_in(1, human_full_text="Exclude", reason="Wrong dose")
     type_in(2, full_text_decision="採用")
     type_in(3, human_full_text=0)
+    assert [path.name for path, _ in included_papers(Path(SHEET))] == ["file2.txt"]
     for options in ({}, {"full_text": None}, {"save": False}):
         result = run(**options)
         assert decisions(result) == ["exclude", "include", "exclude", "not retrieved"]
@@ -223,6 +224,20 @@ def test_a_persons_decisions_come_back_and_stay_apart(run):
     result = run()
     assert decisions(result)[:2] == ["include", "exclude"]
     assert [report.by_person for report in result.full_text.reports[:2]] == [False, True]
+
+
+def test_sorted_rows_and_added_columns_change_no_decision(run):
+    paper(1, ADULTS)
+    paper(2, MICE)
+    run()
+    header, *rows = openpyxl.load_workbook(SHEET).active.values
+    book = openpyxl.Workbook()
+    for row in [("My review",), (), (*header, "Study"), *((*row, "mine") for row in rows[::-1])]:
+        book.active.append(row)
+    book.save(SHEET)
+    result = run()
+    assert (decisions(result)[:2], result.full_text.regrouped) == (["include", "exclude"], 0)
+    assert column("Study") == ["mine"] * 4
 
 
 def test_an_old_workbook_undoes_nothing(run):
@@ -287,6 +302,14 @@ def test_reports_of_one_trial_are_one_study_unless_a_person_says_otherwise(run):
     assert run().flow.reports.studies == 2
     type_in(2, study="The extension")
     assert run().flow.reports.studies == 3
+
+
+def test_reports_that_a_person_joined_stay_so_once_a_number_is_read(run):
+    paper(1, ADULTS)
+    run()
+    type_in(1, study=column("study")[1])
+    paper(2, "It was registered as NCT07654321.")
+    assert run().flow.reports.studies == 1
 
 
 def test_open_papers_are_fetched_once(run, serve_source):

@@ -8,10 +8,11 @@ from typing import Annotated
 
 import typer
 
+from medmagi.batch import Estimate
 from medmagi.cli.batch import EstimateOnly, announce
 from medmagi.cli.options import MODELS, RUN, Invocation, flags_of, with_options
 from medmagi.cli.running import leave, run, show
-from medmagi.core.language import speaking
+from medmagi.core.language import say, speaking
 from medmagi.job import Job
 from medmagi.review.screening.job import ScreenJob
 from medmagi.review.screening.request import ScreenRequest
@@ -42,11 +43,12 @@ def command(
         with speaking(screening.language):
             for caution in screening.cautions():
                 print(caution, file=sys.stderr)
-            first = screening.screener.estimate()
-            stages = {"title and abstract": first}
+            estimate: Estimate | dict[str, Estimate] = (first := screening.screener.estimate())
             if request.full_text:
-                stages["full text"] = screening.full_text.estimate()
-            announce(invocation, stages if request.full_text else first, only=estimate_only)
+                names = say("Title and abstract"), say("Full text")
+                names = ("title_and_abstract", "full_text") if invocation.json else names
+                estimate = dict(zip(names, (first, screening.full_text.estimate()), strict=True))
+            announce(invocation, estimate, only=estimate_only)
         result = run(invocation, job, lambda _: screening.run())
     show(invocation, "screen", result)
     leave(job, failed=result.failed)

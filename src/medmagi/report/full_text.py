@@ -13,7 +13,8 @@ _MOST_LISTED = 30
 
 
 def gist(screening: Screening) -> Iterator[Line]:
-    if not (flow := screening.flow.reports if screening.flow else None):
+    result, flow = screening.full_text, screening.flow.reports if screening.flow else None
+    if not (result and flow):
         return
     finding = say(
         "Full text: {included:,} included, {excluded:,} excluded, {review:,} to review, "
@@ -24,13 +25,6 @@ def gist(screening: Screening) -> Iterator[Line]:
         missing=flow.not_retrieved,
     )
     yield Line("finding", finding)
-
-
-def sections(screening: Screening) -> Iterator[Line]:
-    result, flow = screening.full_text, screening.flow.reports if screening.flow else None
-    if not (result and flow):
-        return
-    yield Line("heading", say("Full text"))
     if result.sheet:
         yield Line("text", say("Written to {path}", path=result.sheet))
         advice = say(
@@ -38,6 +32,13 @@ def sections(screening: Screening) -> Iterator[Line]:
             "again. Its reason, study and file can be corrected where they stand."
         )
         yield Line("quiet", advice)
+
+
+def sections(screening: Screening) -> Iterator[Line]:
+    result, flow = screening.full_text, screening.flow.reports if screening.flow else None
+    if not (result and flow):
+        return
+    yield Line("heading", say("Full text"))
     yield _count(say("Reports sought for retrieval"), len(result.reports))
     yield _count(say("Reports not retrieved"), flow.not_retrieved)
     yield _count(say("Reports excluded"), flow.excluded)

@@ -23,7 +23,6 @@ def outline(result: Screening) -> Iterator[Line]:
     counts = result.counts.model_dump()
     finding = say("{included:,} included, {excluded:,} excluded, {review:,} to review", **counts)
     yield Line("finding", finding)
-    yield from full_text.gist(result)
     papers = result.full_text.progress if result.full_text else None
     if any(stage and (stage.stopped or not stage.complete) for stage in (result.progress, papers)):
         yield Line("warning", say("The run is unfinished, so these numbers are not final."))
@@ -48,6 +47,7 @@ def outline(result: Screening) -> Iterator[Line]:
                 "this again."
             )
         yield Line("quiet", advice)
+    yield from full_text.gist(result)
     yield from _flow(result)
     if result.human:
         yield Line("heading", say("A person's decisions"))

@@ -9,8 +9,8 @@ from medmagi.review.prisma import ReportFlow
 
 def full_text_methods(result: FullText, flow: ReportFlow, when: str) -> Iterator[str]:
     yield say(
-        "Full texts were sought for the included records (n = {sought:,}); {missing:,} were not "
-        "retrieved.",
+        "Full texts were sought for the included records (n = {sought:,}; {missing:,} not "
+        "retrieved).",
         sought=len(result.reports),
         missing=flow.not_retrieved,
     )
@@ -48,7 +48,7 @@ def full_text_methods(result: FullText, flow: ReportFlow, when: str) -> Iterator
     if flow.included:
         yield say(
             "Reports were taken to be of one study if they gave the same trial registry number "
-            "as their own; the included reports were of {n:,} studies.",
+            "as their own, which gave the included studies (n = {n:,}).",
             n=flow.studies,
         )
     if result.regrouped:

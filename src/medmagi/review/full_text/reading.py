@@ -45,7 +45,8 @@ class _PartNote(ReplyForm):
 
 
 class _PartNotes(ReplyForm):
-    notes: Annotated[Listed[_PartNote], asked_for(most=_MOST_NOTES)]
+    notes: Annotated[list[_PartNote], asked_for(most=_MOST_NOTES)]
+    """One bad note makes the reply unreadable, or a part could go unheard."""
 
 
 @dataclass(frozen=True)

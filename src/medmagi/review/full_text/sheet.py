@@ -20,7 +20,8 @@ from medmagi.review.full_text.results import SoughtReport
 from medmagi.review.full_text.state import Papers
 from medmagi.review.screening.output import reason_of, votes_of
 
-_DECISION, _HUMAN, _ID = "full_text_decision", "human_full_text", "row_id"
+_DECISION, _HUMAN, _PANEL = "full_text_decision", "human_full_text", "panel_full_text"
+_ID = "row_id"
 # The part of a person's decision that each sets.
 _EDITABLE = {
     _DECISION: "decision",
@@ -32,7 +33,7 @@ _EDITABLE = {
 }
 _COLUMNS = (
     _DECISION, _HUMAN, "reason", "passage", "page", "study", "file", "votes", "reasons",
-    "panel_full_text", "human_note", "record_number", _ID,
+    _PANEL, "human_note", "record_number", _ID,
 )  # fmt: skip
 _A_PERSONS = "*"
 
@@ -79,7 +80,7 @@ def _row(papers: Papers, index: int, report: SoughtReport, sheet: Path) -> Added
         "page": report.page or "",
         "votes": votes_of(ballots),
         "reasons": " | ".join([*doubts, *map(reason_of, ballots)]),
-        "panel_full_text": report.panel_decision,
+        _PANEL: report.panel_decision,
         "record_number": index + 1,
         _ID: " ".join(["v1", papers.review.stored.cards[index].key, *marks]),
     }
@@ -180,7 +181,9 @@ def _decision(cell: str, where: str) -> str | None:
 
 def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
     with open_table(path, _COLUMNS) as table:
-        columns = {name: found for name in _COLUMNS if (found := table.find(name))}
+        # A column that the user adds may differ from ours only in its case.
+        exact = {column.name: [column] for column in reversed(table.columns)}
+        columns = {name: own for name in _COLUMNS if (own := exact.get(name) or table.find(name))}
         for row in table.rows:
             where = say("{path}, line {line}", path=path, line=row.line)
             yield where, {name: row.text(found) for name, found in columns.items()}
@@ -195,7 +198,12 @@ def included_papers(path: Path) -> list[tuple[Path, str]] | None:
     return [
         (path.parent / cells["file"], cells.get("study", ""))
         for where, cells in rows
-        if cells.get("file")
-        and (word := cells.get(_HUMAN) or cells[_DECISION]) != "not retrieved"
-        and _decision(word, where) == "include"
+        if cells.get("file") and _standing(cells, where) == "include"
     ]
+
+
+def _standing(cells: dict[str, str], where: str) -> str | None:
+    """With what was typed since the last run."""
+    is_typed_over = _mark(cells[_DECISION]) not in "".join(cells.get(_ID, "").split()[2:3])
+    own = _decision(cells[_DECISION] if is_typed_over else cells.get(_HUMAN, ""), where)
+    return own or cells.get(_PANEL)

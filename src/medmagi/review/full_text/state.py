@@ -208,8 +208,10 @@ class Papers:
         key = self.review.stored.cards[index].key
         own = f"{record.authors.replace(',', ' ').partition(' ')[0]} {record.year}"
         name = f"{own.replace(';', '').replace('；', '')[:_LONGEST_NAME]} [{digest([key])[:6]}]"
-        trials = named_trials(self.choice(index).study) or agreed_trials(said)
-        return trials or [registered or [name.strip()]]
+        trials = agreed_trials(said) or [registered]
+        # A person may have joined another report to this name before its number was read.
+        trials = trials if trials[1:] else [[*trials[0], name.strip()]]
+        return named_trials(self.choice(index).study) or trials
 
     def _report(self, index: int, studies: list[str]) -> SoughtReport:
         record, file = self.review.stored.record(index), self.file(index)

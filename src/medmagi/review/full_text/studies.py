@@ -55,6 +55,7 @@ def studies_of(reports: Mapping[int, Iterable[Trial]]) -> dict[int, list[str]]:
         group.update(dict.fromkeys(joined, joined))
 
     def name_of(trial: Trial) -> str:
-        return names[min(group[letters_of(trial[0])])]
+        known_as = [names[key] for key in group[letters_of(trial[0])]]
+        return min(known_as, key=lambda name: (not numbers_in(name), name))
 
     return {index: list(dict.fromkeys(map(name_of, trials))) for index, trials in reports.items()}

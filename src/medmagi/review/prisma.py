@@ -4,28 +4,22 @@ It follows the template for new reviews of Page et al., BMJ 2021;372:n71. Styles
 attributes, which Word and Inkscape both read.
 """
 
-import re
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from markupsafe import Markup
 
-from medmagi.core.language import JAPANESE_LETTERS, current_language, say
+from medmagi.core.language import current_language, say
 from medmagi.results import Frozen
+from medmagi.text.typesetting import FONTS, drawable, wrapped
 
-_FONTS = "Arial, Helvetica, 'Hiragino Sans', 'Yu Gothic', 'Noto Sans CJK JP', sans-serif"
 _SIZE, _LINE, _PAD, _GAP, _INDENT = 14, 20, 12, 36, 16
 _MARGIN, _BAND, _BOX = 12, 32, 330
 _LEFT = _MARGIN + _BAND + 16
 _RIGHT = _LEFT + _BOX + 44
 _WIDTH = _RIGHT + _BOX + _MARGIN
-_LONGEST_NAME = 100
 _MOST_DATABASES = 40
-_PIECE = re.compile(
-    rf"\(n = [\d,]+\)|[{JAPANESE_LETTERS}][、。）]?|[^\s{JAPANESE_LETTERS}]{{1,20}}|\s"
-)
 
 _Row = tuple[Literal[0, 1], str]
 """A line's indent, and its text."""
@@ -136,7 +130,7 @@ def drawing_of(flow: Flow) -> str:
     )
     size = _WIDTH, y - _GAP + _MARGIN
     title, body = say("PRISMA 2020 flow diagram"), Markup("\n").join(shapes)
-    return str(svg.format(*size, current_language(), _FONTS, _SIZE, title, in_words(flow), body))
+    return str(svg.format(*size, current_language(), FONTS, _SIZE, title, in_words(flow), body))
 
 
 def in_words(flow: Flow) -> str:
@@ -154,7 +148,7 @@ def _stages(flow: Flow) -> list[tuple[list[_Row], list[_Row]]]:
     others = sum(number for _, number in named[_MOST_DATABASES:])
     named = named[:_MOST_DATABASES] + [(say("Other sources"), others)] * bool(others)
     identified = [_n(say("Records identified"), flow.identified)]
-    identified += [_n(_plain(name), number, 1) for name, number in named]
+    identified += [_n(drawable(name), number, 1) for name, number in named]
     if flow.updates:
         first = flow.identified - sum(update.identified for update in flow.updates)
         identified.append(_n(say("In the first search"), first))
@@ -179,7 +173,7 @@ def _stages(flow: Flow) -> list[tuple[list[_Row], list[_Row]]]:
 def _report_stages(sought: list[_Row], flow: ReportFlow) -> list[tuple[list[_Row], list[_Row]]]:
     missing = [_n(say("Reports not retrieved"), flow.not_retrieved)]
     missing += [_n(say("Not read yet"), flow.not_read)] * bool(flow.not_read)
-    reasons = ((_plain(name) or say("No reason given"), n) for name, n in flow.reasons.items())
+    reasons = ((drawable(name) or say("No reason given"), n) for name, n in flow.reasons.items())
     excluded = [_n(say("Reports excluded"), flow.excluded), *(_n(*each, 1) for each in reasons)]
     if alone := flow.excluded - flow.excluded_by_person:
         excluded.append(_n(say("Of these, by automation tools alone"), alone))
@@ -200,35 +194,9 @@ def _n(name: str, number: int, indent: Literal[0, 1] = 0) -> _Row:
     return indent, f"{name} (n = {number:,})"
 
 
-def _plain(name: str) -> str:
-    """XML has no way to spell a control character."""
-    text = "".join(c for c in " ".join(name.split()) if unicodedata.category(c)[0] != "C")
-    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 1]}…"
-
-
 def _wrapped(rows: Sequence[_Row]) -> list[_Row]:
-    return [(indent, line) for indent, text in rows for line in _lines(text, indent)]
-
-
-def _lines(text: str, indent: int) -> Iterator[str]:
-    line = ""
-    for piece in _PIECE.findall(text):
-        if line and _width(line + piece) > _BOX - 2 * _PAD - indent * _INDENT:
-            yield line.rstrip()
-            line = ""
-        line = (line + piece).lstrip()
-    yield line
-
-
-def _width(text: str) -> float:
-    """A little over Arial's, since the reader's font is not known."""
-
-    def ems(letter: str) -> float:
-        if unicodedata.east_asian_width(letter) in "WF" or letter in "MWmw@%":
-            return 1
-        return 0.34 if letter in " .,:;'()fijlrt" else 0.75 if letter.isupper() else 0.58
-
-    return _SIZE * sum(map(ems, text))
+    ems = [(_BOX - 2 * _PAD - indent * _INDENT) / _SIZE for indent in (0, 1)]
+    return [(indent, line) for indent, text in rows for line in wrapped(text, ems[indent])]
 
 
 def _box(box: _Box, height: int) -> Markup:

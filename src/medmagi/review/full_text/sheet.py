@@ -145,7 +145,7 @@ def _edit(
         )
     if said:
         edit["decision"] = said.pop()
-        edit["reason"] = cells.get("reason", "") if edit["decision"] == "exclude" else ""
+        edit["reason"] = (cells if edit["decision"] == "exclude" else changed).get("reason", "")
     if name := changed.get("file"):
         typed = (place / name.strip('"').replace("\\", "/") for place in (sheet.parent, folder))
         found = (file.parent.resolve() / file.name for file in typed if file.is_file())

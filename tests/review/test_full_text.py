@@ -11,6 +11,7 @@ from medmagi.errors import InputError
 from medmagi.review.full_text.sheet import included_papers
 from tests.support.batch_service import BatchService, calls_in
 from tests.support.documents import write_docx, write_pdf
+from tests.support.extraction import reads
 from tests.support.screening import CRITERIA, drawn, save, shown, written
 from tests.support.servers import refusal
 
@@ -118,7 +119,7 @@ def test_papers_of_any_name_and_format_take_prisma_to_its_last_box(run):
     assert "could not be fetched" in shown(result)
     assert "No full-text decision was made by a person." in result.methods
     assert result.full_text.included_papers == [Path("papers/download (3).pdf").resolve()]
-    assert [path for path, _ in included_papers(Path(SHEET))] == [Path("papers/download (3).pdf")]
+    assert list(included_papers(Path(SHEET))) == [Path("papers/download (3).pdf")]
 
 
 @pytest.mark.parametrize(
@@ -212,7 +213,7 @@ def test_a_persons_decisions_come_back_and_stay_apart(run):
     type_in(1, human_full_text="Exclude", reason="Wrong dose")
     type_in(2, full_text_decision="採用")
     type_in(3, human_full_text=0)
-    assert [path.name for path, _ in included_papers(Path(SHEET))] == ["file2.txt"]
+    assert [path.name for path in included_papers(Path(SHEET))] == ["file2.txt"]
     for options in ({}, {"full_text": None}, {"save": False}):
         result = run(**options)
         assert decisions(result) == ["exclude", "include", "exclude", "not retrieved"]
@@ -338,6 +339,15 @@ def test_open_papers_are_fetched_once(run, serve_source):
     assert (column("file")[1], result.full_text.fetched) == ("papers/pmc/PMC7.xml", 1)
     assert sum(request.params["db"] == "pmc" for request in server.requests) == 1
     assert "could not be fetched" not in shown(result)
+
+
+def test_extract_takes_the_included_papers_under_their_studies(run, serve_model):
+    paper(1, "It was registered as NCT07654321.")
+    paper(2, MICE)
+    run()
+    reader = serve_model(reads)
+    medmagi.extract(SHEET, out="table.csv", field="Country", models=[reader.model()])
+    assert written("study", "table.csv") == ["NCT07654321"]
 
 
 def test_files_that_hold_no_paper_are_named(run):

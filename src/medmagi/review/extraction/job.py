@@ -28,6 +28,7 @@ from medmagi.review.extraction.request import ExtractRequest
 from medmagi.review.extraction.sheet import write_table
 from medmagi.review.extraction.summary import Extraction, summary_of
 from medmagi.review.extraction.table import Asked, ExtractionTable, Readings
+from medmagi.review.full_text.sheet import included_papers
 from medmagi.store.items import Items, ScratchStore
 
 _INSTRUCTION_TOKENS = 700
@@ -133,7 +134,12 @@ class ExtractJob:
 
     def _open(self, studies: Mapping[Path, str]) -> list[Paper]:
         out = self._request.out
-        files = [f for f in paper_files(self._request.papers) if not (out and _is_of(f, out))]
+        given: list[Path] = []
+        for path in self._request.papers:
+            included = included_papers(path)
+            given += [path] if included is None else included
+            studies = {**(included or {}), **studies}
+        files = [f for f in paper_files(given) if not (out and _is_of(f, out))]
         known = {paper.checksum: paper for paper in self.table.asked.papers}
         papers: dict[str, Paper] = {}
         for path, study in zip(files, _study_names(files), strict=True):

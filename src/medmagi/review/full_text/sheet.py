@@ -4,6 +4,7 @@ A row's last cell holds a checksum of each cell that can be changed, as it was w
 what a person typed is taken for theirs, and an old copy undoes nothing that was decided since.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from medmagi.errors import InputError
 from medmagi.files.citations.record import Record
 from medmagi.files.citations.writing import Added, write_records
 from medmagi.files.output import Writer
-from medmagi.files.tables.opening import Column, is_workbook, open_table
+from medmagi.files.tables.opening import Column, open_table
 from medmagi.review.decisions.choice import MEANING_OF, plain_word, read_label
 from medmagi.review.full_text.judging import paper_doubt_in_words
 from medmagi.review.full_text.results import SoughtReport
@@ -189,17 +190,22 @@ def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
             yield where, {name: row.text(found) for name, found in columns.items()}
 
 
-def included_papers(path: Path) -> list[tuple[Path, str]] | None:
-    """Each included report's file and study. None if this is no workbook of the full-text stage."""
-    is_ours = path.suffix.lower() == ".xlsx" and is_workbook(path)
-    rows = list(_rows(path)) if is_ours else []
+def included_papers(path: Path) -> dict[Path, str] | None:
+    """Each included report's file, with its study. None for any file but such a workbook."""
+    rows = list(_rows(path)) if path.suffix.lower() == ".xlsx" else []
     if not (rows and _DECISION in rows[0][1]):
         return None
-    return [
-        (path.parent / cells["file"], cells.get("study", ""))
+    studies = {
+        path.parent / cells["file"]: cells.get("study") or cells["file"]
         for where, cells in rows
         if cells.get("file") and _standing(cells, where) == "include"
-    ]
+    }
+    # "Ussher 2015" labels a forest plot better than "Ussher 2015 [3fa9c1]".
+    short = {name: name.partition(" [")[0] for name in studies.values()}
+    shared = Counter(short.values())
+    return {
+        file: name if shared[short[name]] > 1 else short[name] for file, name in studies.items()
+    }
 
 
 def _standing(cells: dict[str, str], where: str) -> str | None:

@@ -118,6 +118,13 @@ def test_a_reference_says_how_much_was_read_and_which_pages_are_cited():
     assert "Sato K et al. · J Made Up · PubMed · PMID 7 · abstract only\n" in shown
 
 
+def test_a_paper_is_not_said_to_be_read_whole_when_no_reader_had_it():
+    long = TRIAL.model_copy(update={"text": TRIAL.text + "The ward was quiet. " * 2000})
+    assert "episodic.pdf · read in part" in printed(changed(references=[long], studies=[]))
+    retracted = TRIAL.model_copy(update={"retracted": True})
+    assert "read whole" not in printed(changed(references=[retracted], studies=[]))
+
+
 @pytest.mark.parametrize(
     ("ages", "is_old"), [((14, 9), True), ((14, 5), False), ((14, None), False)]
 )

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from medmagi.checking.quotes import SHOWN_WHOLE
 from medmagi.core.language import say
 from medmagi.report import decision as panel
 from medmagi.report import opening, outcomes, parts, quotations, studies, words
 from medmagi.report.lines import Line, headed, sections, without_folds
-from medmagi.results import Answer, Decision, Passage, Section, Sentence
+from medmagi.results import Answer, Decision, Passage, Reference, Section, Sentence
 
 RESULT = Answer
 
@@ -168,7 +169,19 @@ def _objections(answer: Answer) -> Iterator[Line]:
 def _references(answer: Answer, above: Sequence[Line]) -> Iterator[Line]:
     """Those that are not set out above already."""
     named, spans = {line.opens for line in above}, [span for line in above for span in line.spans]
-    return parts.references([each for each in answer.references if each.number not in named], spans)
+    listed = [each for each in answer.references if each.number not in named]
+    return parts.references(listed, lambda each: [_extent(each, answer), parts.pages(each, spans)])
+
+
+def _extent(reference: Reference, answer: Answer) -> str:
+    """How much of it a model saw. With no reader, the writer sees only parts of a long text."""
+    is_read = any(study.reference == reference.number for study in answer.studies)
+    if not (reference.read and reference.usable and (is_read or answer.writer)):
+        return ""
+    if reference.read == "abstract":
+        return say("abstract only")
+    is_whole = reference.read == "whole" and (is_read or len(reference.text) <= SHOWN_WHOLE)
+    return say("read whole") if is_whole else say("read in part")
 
 
 def _grounds(answer: Answer) -> Iterator[Line]:

@@ -25,7 +25,7 @@ _PAGE = Markup(
 )
 _TAGS = {"title": "h1", "heading": "h2", "fold": "h2"}
 _KINDS = {"Answer": "ask", "Decision": "debate", "Screening": "screen", "Report": "bench"}
-_KINDS |= {"Check": "check", "Search": "search", "Pooling": "pool"}
+_KINDS |= {"Check": "check", "Search": "search", "Pooling": "pool", "Extraction": "extract"}
 _NOTEBOOK_STYLE = """\
 .medmagi { max-width: 60rem; overflow-wrap: anywhere; }
 div.medmagi h1 { font-size: 1.3em; } div.medmagi h2 { font-size: 1.1em; }

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from medmagi.core.language import say
 from medmagi.report import cautions, quotations, words
@@ -176,17 +176,21 @@ def document(found: Document, number: int | None = None, *more: str) -> Iterator
     yield from cautions.on_reference(found)
 
 
-def references(cited: Sequence[Reference], spans: Collection[Cited] = ()) -> Iterator[Line]:
-    """Each with how much of it was read, and the pages that hold these `spans`."""
+def references(
+    cited: Sequence[Reference], more: Callable[[Reference], Sequence[str]] = lambda _: ()
+) -> Iterator[Line]:
+    """`more` gives what else there is to say of each."""
     if cited:
         yield Line("heading", say("References"), name="references")
     for each in cited:
-        yield from document(each, each.number, words.extent(each), pages(each, spans))
+        yield from document(each, each.number, *more(each))
 
 
-def pages(reference: Reference, spans: Collection[Cited]) -> str:
-    numbers = quotations.pages_of(reference, spans)
-    if not (numbers and reference.page_starts):
+def pages(found: Document, spans: Collection[Cited] = ()) -> str:
+    """Of a PDF, the pages that are cited or else, where it is only a part, those that it holds."""
+    numbers = quotations.pages_of(found, spans) if isinstance(found, Reference) else []
+    numbers = numbers or sorted(found.page_starts) * (found.read == "parts" and not spans)
+    if not (numbers and found.page_starts):
         return ""
     listed = ", ".join(map(str, numbers))
     return say("pages {pages}", pages=listed) if numbers[1:] else say("page {page}", page=listed)
@@ -194,7 +198,7 @@ def pages(reference: Reference, spans: Collection[Cited]) -> str:
 
 def hits(documents: Sequence[Document]) -> Iterator[Line]:
     for found in documents:
-        yield from document(found)
+        yield from document(found, None, pages(found))
         if isinstance(found, Related) and found.passage:
             yield from quotations.lines(found.passage, found.heading, found)
 

@@ -25,7 +25,7 @@ def outline(search: Search) -> Iterator[Line]:
     if search.documents:
         yield Line("heading", say("References"), name="references")
     for number, found in enumerate(search.documents, 1):
-        yield from parts.document(found, number)
+        yield from parts.document(found, number, parts.pages(found))
         text = _HEADING.sub(r"\1:", found.text[: 2 * _PREVIEW_CHARS])
         yield Line("detail", text[:_PREVIEW_CHARS] + "…" * (len(text) > _PREVIEW_CHARS))
     yield from headed(Line("heading", say("Also found, but not used")), parts.hits(search.related))

@@ -61,16 +61,6 @@ def labels(document: Document) -> list[str]:
     ]
 
 
-def extent(document: Document) -> str:
-    """How much of it a model was shown. Nothing, where that was not recorded."""
-    names = {
-        "abstract": say("abstract only"),
-        "parts": say("read in part"),
-        "whole": say("read whole"),
-    }
-    return names.get(document.read or "", "")
-
-
 def spending(usage: Usage) -> str:
     parts = [say("No model was called")]
     if usage.calls:

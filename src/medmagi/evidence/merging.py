@@ -90,6 +90,8 @@ def merged(copies: list[Document]) -> Document:
     return ranked[0].model_copy(
         update={
             **details,
+            # A printed page is found by its file's name.
+            "id": fullest.id if fullest.page or fullest.page_starts else ranked[0].id,
             "design": _design(ranked),
             **{name: getattr(fullest, name) for name in _WITH_THE_TEXT},
             "found_in": list(dict.fromkeys(name for copy in copies for name in copy.found_in)),

@@ -213,7 +213,8 @@ def test_progress_runs_to_the_end(folder, search):
     events = []
     search("zelvatrin", on_event=events.append)
     counts = [event for event in events if isinstance(event, ProgressEvent)]
-    assert (counts[0].done, counts[-1].done, counts[-1].detail) == (0, 100, "(1,200 documents)")
+    assert (counts[0].done, counts[-1].done, counts[-1].total) == (0, 1, 1)
+    assert counts[-1].detail == "files (100%, 1,200 documents)"
 
 
 @pytest.mark.skipif(os.name == "nt", reason="POSIX permissions")

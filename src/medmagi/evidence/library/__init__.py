@@ -212,10 +212,12 @@ class _Reporter:
 
 def _event(progress: IndexProgress) -> ProgressEvent:
     percent = 100 * progress.read_bytes // max(1, progress.total_bytes)
-    detail = say("({n} documents)", n=f"{progress.documents:,}")
+    detail = say("files ({percent}%, {n:,} documents)", percent=percent, n=progress.documents)
     if not progress.total_bytes:
         detail = say("(waiting for another medmagi that is indexing this library)")
-    return ProgressEvent(say("Indexing"), percent, 100, detail, step="index")
+    return ProgressEvent(
+        say("Indexing"), progress.read_files, progress.total_files, detail, step="index"
+    )
 
 
 def _wanted(query: Query) -> tuple[Wanted, str]:

@@ -29,6 +29,8 @@ class IndexProgress:
     total_bytes: int = 0
     read_bytes: int = 0
     documents: int = 0
+    total_files: int = 1
+    read_files: int = 0
 
 
 Watcher = Callable[[IndexProgress], None]
@@ -58,6 +60,7 @@ class Update:
         """Delete the files whose keys are `stale`, and read those that are `due`."""
         self._touched = stale | {file.key for file in due}
         self._progress.total_bytes = max(1, sum(file.size for file in due))
+        self._progress.total_files = len(due)
         try:
             for key in stale:
                 self._writing().delete_documents_by_term("file", key)
@@ -109,6 +112,7 @@ class Update:
                 self._writing().delete_documents_by_term("file", file.key)
                 self.has_dropped_a_part = True
         self._progress.read_bytes = start + file.size
+        self._progress.read_files += 1
 
     def _read(self, file: File, reader: ReadAhead) -> Indexed:
         indexed, key = Indexed(file.stamp, file.name), file.key

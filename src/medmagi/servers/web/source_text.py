@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from medmagi.text.gaps import LAID_OUT, LAYOUT
+from medmagi.text.gaps import LAID_OUT
+from medmagi.text.headings import Outline
 
 Span = tuple[int, int]
 Pieces = list[tuple[str, bool]]
@@ -17,6 +18,9 @@ _LINE = re.compile(
 )
 _CELL = re.compile(r"(?<=\|)(?:\\.|[^|\\])*+(?=\|)")
 _RULE_UNDER_NAMES = re.compile(r"(?:\| *:?-{3,}:? *)+\| *")
+_NO_ROW, _BREAK = re.compile(rf"^[^|{LAID_OUT}\n]", re.M), re.compile("\n\n")
+# In characters.
+_SHOWN_WHOLE, _AROUND = 15_000, 3000
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,38 @@ def blocks(text: str, spans: Sequence[Span]) -> Iterator[TextBlock]:
             yield TextBlock("layout" if kind else "prose", pieces)
 
 
-def split_at_layouts(text: str) -> Pieces:
-    """Each piece with whether it is laid out, and so must keep its spaces."""
-    return highlighted(text, (found.span() for found in LAYOUT.finditer(text)))
+def stretches(text: str, spans: Sequence[Span]) -> list[Span]:
+    """What to show: all of a short text, and of a long one what lies about the passages."""
+    if len(text) <= _SHOWN_WHOLE:
+        return [(0, len(text))]
+    shown: list[Span] = []
+    for first, last in sorted(spans) or [(0, _AROUND)]:
+        start, end = _opening(text, min(first, len(text)) - _AROUND), max(first, last) + _AROUND
+        end = found.start() if (found := _BREAK.search(text, end, end + _AROUND)) else end
+        if shown and start <= shown[-1][1]:
+            start, end = shown[-1][0], max(end, shown.pop()[1])
+        shown.append((start, min(end, len(text))))
+    return shown
+
+
+def _opening(text: str, place: int) -> int:
+    """Back to the start of its line, or of its table, so that the rows keep their names."""
+    floor = max(0, place - _SHOWN_WHOLE)
+    prose = [line.start() for line in _NO_ROW.finditer(text, floor, max(0, place) + 1)]
+    return max(prose, default=max(0, place))
+
+
+def blocks_of(text: str, shown: Sequence[Span], spans: Sequence[Span]) -> Iterator[TextBlock]:
+    """Each stretch under the headings that it stands under, with a sign for what is left out."""
+    outline, gap = Outline(text), TextBlock("prose", [("[…]", False)])
+    for start, end in shown:
+        if start:
+            yield gap
+            over = outline.over(start)[: -1 if text.startswith("#", start) else None]
+            yield from (TextBlock("heading", [(each.text, False)]) for each in over)
+        yield from blocks(text[start:end], [(a - start, b - start) for a, b in spans])
+    if shown[-1][1] < len(text):
+        yield gap
 
 
 def _shape(line: re.Match[str]) -> tuple[str | None, int]:

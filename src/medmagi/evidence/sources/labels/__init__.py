@@ -11,7 +11,13 @@ from medmagi.errors import SourceError
 from medmagi.evidence import boolean
 from medmagi.evidence.source import Context, Found, Query
 from medmagi.evidence.sources.labels import products
-from medmagi.evidence.sources.labels.excerpt import READ_WHOLE, Asked, excerpt, whole_text
+from medmagi.evidence.sources.labels.excerpt import (
+    READ_WHOLE,
+    excerpt,
+    whole_text,
+    words_asked,
+    words_in,
+)
 from medmagi.evidence.sources.labels.lookup import DrugLookup
 from medmagi.evidence.sources.labels.services import DailyMed, OpenFDA, RxNorm, page_of
 from medmagi.files.documents.labels.openfda import SIGN_LOST, TABLE_LOST
@@ -111,13 +117,13 @@ async def _if_outdated(label: Label, dailymed: DailyMed) -> list[str]:
 def _fit(query: Query, label: Label) -> float:
     """Semaglutide "for obesity" is Wegovy, and a dose "with clarithromycin" is the other drug's."""
     said = (" ".join([*b.headings, b.text]) for b in label.blocks() if b.kind in (USES, DOSAGE))
-    return Asked.of(query, products.name_of(label)).found_in(" ".join(said))
+    return words_in(" ".join(said), words_asked(query, label))
 
 
 def _document(label: Label, query: Query) -> Document:
     name = products.name_of(label)
     is_short = len(text := whole_text(label)) <= READ_WHOLE
-    text = text if is_short else excerpt(label, Asked.of(query, name))
+    text = text if is_short else excerpt(label, words_asked(query, label))
     return Document(
         id=label.set_id,
         found_in=[Labels.name],

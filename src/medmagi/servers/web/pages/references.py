@@ -1,23 +1,28 @@
 """One reference of a run, with the cited passages marked: as text, and a PDF's page as printed."""
 
 import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from medmagi.core.language import speaking
+from medmagi.errors import InputError
 from medmagi.evidence.library.scanning import find_files
 from medmagi.report.exports import documents_of
 from medmagi.results import Document, Result
 from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web.rendering import language_for, page
-from medmagi.servers.web.source_text import blocks, highlighted
+from medmagi.servers.web.source_text import Span, blocks_of, stretches
 from medmagi.servers.web.state import TheRegistry
 from medmagi.store import Run
 
 Places = Annotated[tuple[int, ...], Query(max_length=100)]
+_MOST_PAGES = 3
 router = APIRouter(prefix="/runs/{run_id}/references/{number}")
 
 
@@ -29,38 +34,70 @@ async def reference_page(
     registry: TheRegistry,
     start: Places = (),
     end: Places = (),
+    whole: bool = False,
 ) -> Response:
     run, result = registry.find(run_id), registry.result(run_id)
     with speaking(language_for(result.language)):
         document = _numbered(result, number)
         file = await _cited_pdf(run, document, registry)
+        spans, everything = list(zip(start, end, strict=False)), [(0, len(document.text))]
+        shown = everything if whole else stretches(document.text, spans)
         return page(
             request,
             "reference",
             run=run,
             number=number,
             document=document,
-            blocks=blocks(document.text, list(zip(start, end, strict=False))),
-            is_at_a_passage=bool(start),
+            blocks=blocks_of(document.text, shown, spans),
+            is_cut=shown != everything,
+            is_at_a_passage=bool(spans),
             is_a_pdf=_is_a_pdf(document),
-            image=file and f"{request.url.path}/page.png?{request.url.query}",
+            marks=file and await asyncio.to_thread(_marks, file, _on_pages(document, spans)),
+            path=request.url.path,
+            places=request.url.remove_query_params("whole").query,
             has_changed=file and file.stat().st_mtime > _moment(run) + 1,
         )
 
 
 @router.get("/page.png")
 async def page_image(
-    run_id: str, number: int, registry: TheRegistry, start: Places = (), end: Places = ()
+    run_id: str,
+    number: int,
+    registry: TheRegistry,
+    start: Places = (),
+    end: Places = (),
+    wanted: Annotated[int | None, Query(alias="page")] = None,
 ) -> Response:
     from medmagi.files.documents.pdf.highlight import marked_page
 
     run, document = registry.find(run_id), _numbered(registry.result(run_id), number)
-    if not (document.page and (file := await _cited_pdf(run, document, registry))):
+    pages = _on_pages(document, list(zip(start, end, strict=False)))
+    wanted = wanted or next(iter(pages), None)
+    if wanted not in pages or not (file := await _cited_pdf(run, document, registry)):
         raise HTTPException(404)
-    pieces = highlighted(document.text, zip(start, end, strict=False))
-    passages = [text for text, is_marked in pieces if is_marked]
-    image = await asyncio.to_thread(marked_page, file, document.page, passages)
+    image = await asyncio.to_thread(marked_page, file, wanted, pages[wanted])
     return Response(image, media_type="image/png")
+
+
+def _on_pages(document: Document, spans: Sequence[Span]) -> dict[int, list[str]]:
+    """The cited passages by page, the first one's page first. With none, the opening page."""
+    pages: dict[int, list[str]] = {}
+    for start, end in spans or [(0, 0)]:
+        breaks = sorted(at for at in document.page_starts.values() if start < at < end)
+        for first, last in pairwise([max(0, start), *breaks, max(0, end)]):
+            if number := document.page_at(first):
+                pages.setdefault(number, []).extend(filter(None, [document.text[first:last]]))
+    return dict(islice(pages.items(), _MOST_PAGES))
+
+
+def _marks(file: Path, pages: dict[int, list[str]]) -> dict[int, object]:
+    """Where on each page its mark is. A page that cannot be drawn says so when it is asked for."""
+    from medmagi.files.documents.pdf.highlight import mark_on
+
+    marks: dict[int, object] = dict.fromkeys(pages)
+    with suppress(InputError):
+        marks |= {n: mark_on(file, n, passages) for n, passages in pages.items() if passages}
+    return marks
 
 
 def _numbered(result: Result, number: int) -> Document:
@@ -71,7 +108,7 @@ def _numbered(result: Result, number: int) -> Document:
 
 
 def _is_a_pdf(document: Document) -> bool:
-    is_a_page = bool(document.page) and "library" in document.found_in
+    is_a_page = bool(document.page or document.page_starts) and "library" in document.found_in
     return is_a_page and document.id.lower().endswith(".pdf")
 
 

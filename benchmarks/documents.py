@@ -22,6 +22,10 @@ def squashed(text):
     return re.sub(r"\s|(?<=[a-z])-(?=\s*[a-z])", "", plain(text))
 
 
+def text_on(document, page):
+    return "".join(c for at, c in enumerate(document.text) if document.page_at(at) == page)
+
+
 def probe_faults(probe, folder, **options):
     """Why a probe is not met. "silent" is a garbled value on a page with no warning."""
     try:
@@ -29,7 +33,7 @@ def probe_faults(probe, folder, **options):
     except medmagi.InputError:
         return ["unread"]
     wanted = list(map(squashed, probe["must_contain"]))
-    own = [d.text for d in found.documents if d.page == probe["page"]]
+    own = [text_on(d, probe["page"]) for d in found.documents]
     own = [text for text in own if all(each in squashed(text) for each in wanted)]
     if probe["kind"] == "table":
         lines = [line for text in own for line in text.split("\n")]

@@ -93,13 +93,14 @@ def test_passages_give_back_the_very_text_that_they_were_cut_from(pieces):
 
 @pytest.mark.slow
 def test_a_pdf_is_one_hit_with_its_best_page_first_and_opens_whole(tmp_path):
-    texts = ["Zelvatrin is new.", "It was funded by Orba.", FINDING]
+    texts = ["Published in March 2019. Zelvatrin is new.", "It was funded by Orba.", FINDING]
     found, [whole] = skim(
         "library", "zelvatrin migraine", library=[write_pdf(tmp_path / "a.pdf", *texts)]
     )
     [hit] = found.documents
     assert hit.text.startswith(FINDING) and (hit.read, hit.page_at(0)) == ("parts", 3)
     assert (whole.text, whole.read, whole.page) == ("\n\n".join(texts), "whole", None)
+    assert hit.year == whole.year == 2019
     assert [whole.page_at(whole.text.index(text)) for text in texts] == [1, 2, 3]
 
 

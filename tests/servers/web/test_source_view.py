@@ -18,12 +18,16 @@ from tests.support.documents import write_pdf
 FINDING = "Zelvatrin eased migraine in most adults."
 WARDS = "".join(f"Ward {number} was repainted in the spring.\n\n" for number in range(5000))
 ROWS = "".join(f"| Week {number} | {number} mg |\n" for number in range(400))
-BOOK = f"# Uses\n\n{FINDING}\n\n{WARDS}# Children\n\n| When | Dose |\n| --- | --- |\n{ROWS}\n{WARDS}"
+BOOK = (
+    f"# Uses\n\n{FINDING}\n\n{WARDS}# Children\n\n| When | Dose |\n| --- | --- |\n{ROWS}\n{WARDS}"
+)
 
 
 def saved(home, document, *passages):
     """A run with a sentence for each passage of this one document."""
-    reference = Reference(**{"id": "a", "found_in": ["library"], "title": "A", **document}, number=1)
+    reference = Reference(
+        **{"id": "a", "found_in": ["library"], "title": "A", **document}, number=1
+    )
 
     def citing(passage):
         start = reference.text.index(passage)
@@ -46,8 +50,10 @@ def test_recorded_row_of_a_shaded_table_opens_at_its_mark(shared, site, home, vi
     open_citation(page, ".paragraph .cite")
     number = paper.page_at(row.start())
     expect(page.locator("dialog figcaption")).to_contain_text(f"Page {number} as printed. Select")
-    # The row stands in the lower half of the page, below another table.
-    page.wait_for_function("() => document.querySelector('dialog .frame').scrollTop > 100")
+    # The row stands at the foot of the page, below another table.
+    _, _, top = page.locator("dialog figure").get_attribute("data-mark").split()
+    assert 0.85 < float(top) < 0.92
+    page.wait_for_function("() => document.querySelector('dialog .frame').scrollTop > 400")
 
 
 def test_a_sentence_over_a_page_break_shows_both_pages(site, home, visit, tmp_path):
@@ -74,7 +80,9 @@ def test_a_long_source_opens_at_each_new_mark_and_whole_on_request(site, home, v
     assert len(client.get(first.get_attribute("href")).text) < len(BOOK) / 8
     open_citation(page, ".paragraph .cite")
     expect(page.locator("dialog mark").last).to_be_in_viewport()
-    expect(page.locator("dialog .source-text :is(h2, th)")).to_have_text(["Children", "When", "Dose"])
+    expect(page.locator("dialog .source-text :is(h2, th)")).to_have_text(
+        ["Children", "When", "Dose"]
+    )
     page.keyboard.press("Escape")
     page.wait_for_function("() => !history.state?.source")
     page.locator(".paragraph .cite").last.click()

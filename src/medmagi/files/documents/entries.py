@@ -64,7 +64,7 @@ def document_from(fields: dict[str, Any], **known: Any) -> Document:
     if titled_retraction_notice(title) and "retraction notice" not in notices:
         notices.append("retraction notice")
     url = web_link(fields.get("url"))
-    year = _YEAR.search(plain(str(fields.get("year") or fields.get("date"))))
+    year = _YEAR.search(plain(str(fields.get("year") or fields.get("date") or known.get("date"))))
     pmid = re.fullmatch(r"(?:PMID:? ?)?0*([1-9]\d*)", plain(_whole(fields.get("pmid"))), re.I)
     optional = {
         "url": url,

@@ -17,7 +17,6 @@ class StageEvent:
         "skim",
         "read",
         "summarise",
-        "weigh",
         "write",
         "check",
         "wait",

@@ -61,7 +61,7 @@ def test_each_basis_looks_different(check):
         ("unchecked", "Sentences: 1 checked by its own model."),
         ("unchecked", "Sentences: 1 not confirmed by anything."),
     ]
-    assert f"Checked by its own model: “{RESULT}”" in list(found.values())[2]
+    assert {f"“{RESULT}”", "Checked by its own model."} <= set(list(found.values())[2])
 
 
 def test_a_doubt_is_shown_to_the_seats_and_stays_on_show_when_all_overrule_it(check):

@@ -71,7 +71,7 @@ def objections(checked: Sentence) -> Iterator[Line]:
     mark = mark_of(checked)
     if checked.failed:  # a sign alone is easily lost once the text is edited
         why = [words.support_name(checked.support), checked.reason]
-        yield Line("detail", ": ".join(filter(None, why)))
+        yield Line("detail", ": ".join(filter(None, why)), name="fault")
     if _is_a_quotation(checked):
         yield from _under(checked)
     is_overruled = checked.is_judged and mark in ("supported", "own", "limit")
@@ -95,6 +95,8 @@ def grounds(checked: Sentence, references: Sequence[Reference]) -> Iterator[Line
         yield from quotations.of(passage, references)
     if not _is_a_quotation(checked):
         yield from _under(checked)
+    if mark == "own":
+        yield Line("detail", say("Checked by its own model."))
     if checked.certified_by:
         yield Line("detail", say("Certified by {seats}.", seats=", ".join(checked.certified_by)))
     if checked.revised_from:

@@ -16,7 +16,6 @@ def step_name(name: str) -> str:
         "search": say("Searching"),
         "skim": say("Choosing what to read"),
         "read": say("Reading"),
-        "weigh": say("Weighing the certainty"),
         "summarise": say("Summarising"),
         "write": say("Writing"),
         "check": say("Checking"),

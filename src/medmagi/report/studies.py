@@ -52,8 +52,10 @@ def _found(study: Study, answer: Answer) -> Iterator[Line]:
     for result in outcomes.results_of(study):
         if figures := outcomes.figures(result):
             yield Line("text", figures, label=result.outcome)
-    for passage in {each.text: each for each in quoted}.values():
-        yield from quotations.of(passage, answer.references)
+    once = {each.text: each for each in quoted}
+    for text, passage in once.items():
+        if not any(text in longer for longer in once if longer != text):
+            yield from quotations.of(passage, answer.references)
     if study.unreported:
         points = "; ".join(study.unreported)
         yield Line("quiet", say("Not in what was read: {points}", points=points))

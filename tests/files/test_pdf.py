@@ -249,7 +249,7 @@ def test_a_stamped_scan_is_named_and_is_read_once_the_extra_is_there(scan, monke
     doubts.can_read_pictures.cache_clear()
     assert "on page 2" in notes[1] and "pip install '.[ocr]'" in notes[1]
     answer = medmagi.ask("How much orvane is given at noon?", library=scan)
-    assert answer.sections[0].sentences[0].text.startswith(NEW)
+    assert NEW in answer.sections[0].sentences[0].text
     assert answer.references[0].doubt == doubts.READ_FROM_PICTURE
 
 
@@ -415,6 +415,23 @@ UNPROVED = {
     "two rows of one name": [["Drug", "Oral", "P"], *DOSES, ["Men", "", "0.6"], *DOSES],
     "a row with no label": [["Drug", "Children", "Adults"], *DOSES, ["", "7 mg", "8 mg"]],
     "a group that is not indented": [["Drug", "Oral", "Rectal"], ["Children", "", ""], *DOSES],
+    "a flush group with a P value": [
+        ["Drug", "Oral", "P"],
+        ["Women", "", "0.04"],
+        ["Orvane", "12", ""],
+        ["Zudine", "30", ""],
+    ],
+    "a flush group with a count": [
+        ["Drug", "Patients", "Dose"],
+        ["Women", "40", ""],
+        ["Orvane", "", "5 mg"],
+        ["Zudine", "", "9 mg"],
+    ],
+    "a label beside two rows": [
+        ["", "", "Dose"],
+        ["Vitamin A", "Oral", "1"],
+        ["Acid", "Skin", "7"],
+    ],
 }
 
 
@@ -523,3 +540,117 @@ def test_a_tall_ruled_body_keeps_its_header(tmp_path):
     [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 3, style=style)))
     assert " ".join(laid_out(text)).split() == " ".join(map(" ".join, table)).split()
     assert "\n\n" not in text
+
+
+def printed(path, lines, places, pitch=12, rules=(), top=700):
+    """Stored a line at a time, as TeX does. A line that begins with * is bold."""
+
+    def draw(canvas):
+        for n, line in enumerate(lines):
+            for x, text in zip(places, line.split("|"), strict=False):
+                canvas.setFont("Helvetica-Bold" if text.startswith("*") else "Helvetica", 10)
+                indent = 3 * (len(text) - len(text.lstrip()))
+                canvas.drawString(x + indent, top - pitch * n, text.strip("* "))
+        for n in rules:
+            canvas.line(70, top - pitch * n - 3, places[-1] + 60, top - pitch * n - 3)
+
+    [text] = pages(drawn(path / "a.pdf", draw))
+    return text
+
+
+def test_a_label_that_may_wrap_beside_two_rows_is_not_split(tmp_path):
+    lines = [
+        "Drug|Route|Dose",
+        "Orvane Sodium|Oral|10 mg",
+        "Succinate|Rectal|5 mg",
+        "Zinc|Skin|7 mg",
+    ]
+    assert not cells(printed(tmp_path, lines, [72, 160, 230], rules=[0]))
+    assert len(cells(printed(tmp_path, lines, [72, 260, 330], rules=[0]))) == 4
+
+
+@pytest.mark.parametrize(
+    ("labels", "rules", "read"),
+    [
+        ("Men Gout Rash Women Gout Rash", [], "Men: Gout, Men: Rash, Women: Gout, Women: Rash"),
+        ("Men Gout Rash Women Acne Pain All", [3, 6], "Women: Acne, Women: Pain, All"),
+        ("*Men Gout Rash *All *Women Acne Pain", [], "Men: Rash, All, Women: Acne, Women: Pain"),
+        ("Men Gout Rash Women Acne Pain All", [], ""),
+        ("*Men Gout Rash *Women Acne Pain All", [], ""),
+        ("*Old Gout Rash *Young Acne Pain", [], ""),
+    ],
+)
+def test_a_flush_group_needs_repeated_labels_rules_or_type(tmp_path, labels, rules, read):
+    rows = [each if "en" in each else f"{each}|{n}|9" for n, each in enumerate(labels.split())]
+    text = printed(tmp_path, ["Event|Orvane|Placebo", *rows], [72, 200, 300], 15, [0, *rules])
+    found = ", ".join(row[0] for row in cells(text) if row[1])
+    assert found.endswith(read) and bool(found) == bool(read) != bool(laid_out(text))
+
+
+def test_dot_leaders_hide_no_indent(tmp_path):
+    def draw(canvas):
+        rows = [(72, "Drug", "Dose"), (72, "Orvane", "9"), (82, "Oral", "5"), (82, "Rectal", "4")]
+        for n, (x, label, value) in enumerate(rows):
+            dots = int((200 - x - canvas.stringWidth(label)) / canvas.stringWidth(".")) * bool(n)
+            slack = (200 - x - canvas.stringWidth(label + "." * dots)) * bool(n)
+            canvas.drawString(x, 700 - 15 * n, label + "." * dots, charSpace=slack / (dots + 6))
+            canvas.drawString(250, 700 - 15 * n, value)
+
+    [text] = pages(drawn(tmp_path / "a.pdf", draw))
+    assert [row[0] for row in cells(text)] == ["Drug", "Orvane", "Orvane: Oral", "Orvane: Rectal"]
+
+
+@pytest.mark.parametrize("style", [[], RULED, GRID])
+@pytest.mark.parametrize("align", ["TOP", "MIDDLE"])
+def test_a_table_of_long_sentences_is_no_running_text(tmp_path, style, align):
+    advice = "Give orvane with food to {} who have had gout for more than a year and who take no "
+    advice += "other drug for it at the time."
+    table = [["Do", "Do not"], *([advice.format(a), advice.format(b) * 2] for a, b in ["AB", "CD"])]
+    wrapped = [[Paragraph(cell) for cell in row] for row in table]
+    style = [*style, ("VALIGN", (0, 0), (-1, -1), align)]
+    [text] = pages(built(tmp_path / "a.pdf", Table(wrapped, [220] * 2, style=style)))
+    assert cells(text) == table or all(line.startswith("│") for line in text.split("\n"))
+
+
+def test_a_running_head_stays_out_of_the_table_below_it(tmp_path):
+    head = "Vol. 3|No. 2|A trial of orvane in adults with acute gout|2020"
+    lines = [head, "", "", "Drug|Children|Adults", *map("|".join, DOSES)]
+    text = printed(tmp_path, lines, [72, 150, 230, 480], top=800)
+    assert cells(text) == [["Drug", "Children", "Adults"], *DOSES]
+
+
+def test_a_header_with_no_rules_stays_with_its_ruled_body(tmp_path):
+    table = [["Drug", "Children", "Adults"], ["Alvex", "Never", "Oral"], *DOSES]
+    style = [("GRID", (0, 1), (-1, -1), 0.5, "black")]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 3, style=style)))
+    assert (cells(text) or [laid_out(text)[0].split()])[0] == table[0]
+
+
+def test_repeated_names_show_which_columns_a_heading_spans(tmp_path):
+    lines = ["|Orvane||Placebo", "Event|Mean|SD|Mean|SD", "Gout|1|2|3|4", "Rash|5|6|7|8"]
+    header, *_ = cells(printed(tmp_path, lines, [72, 150, 220, 290, 360], rules=[1]))
+    assert header[1:] == ["Orvane Mean", "Orvane SD", "Placebo Mean", "Placebo SD"]
+
+
+def test_a_figure_between_two_columns_is_put_under_neither(tmp_path):
+    lines = [
+        "Event|Patients||Share|P",
+        "Gout|12||40.25|0.5",
+        "Rash|15||50.25|0.1",
+        "Age||45.2 (9.5)||0.3",
+    ]
+    assert not cells(printed(tmp_path, lines, [72, 150, 195, 230, 300], rules=[0]))
+
+
+@pytest.mark.parametrize("form", ["outlines", "strips"])
+def test_a_table_of_shapes_leaves_a_mark(tmp_path, form):
+    def draw(canvas):
+        canvas.drawString(72, 740, NEW)
+        for y in range(600, 680, 14):
+            if form == "strips":
+                canvas.drawImage(ImageReader(Image.new("L", (300, 14), 99)), 72, y, 300, 14)
+            for x in range(72, 300, 9) if form == "outlines" else ():
+                canvas.ellipse(x, y, x + 5, y + 8, stroke=0, fill=1)
+        canvas.drawString(72, 580, "Table 2. Doses by weight")
+
+    assert "[unread: picture of a table]" in pages(drawn(tmp_path / "a.pdf", draw))[0]

@@ -223,8 +223,8 @@ def _embedded(element: Any, role: str, text: str) -> str:
         if kind in ("submit", "reset", "button", "image"):
             return f"{_BUTTON}{element.get('value') or gap('button')}{_BUTTON}"
         if kind in ("password", "search", "hidden"):
-            return _SKIPPED * (kind != "hidden")
-        return element.get("value") or "___"
+            return "" if kind == "hidden" else _SKIPPED
+        return str(element.get("value") or "___")
     if role == "embed":  # It has no end tag, so the parser puts what follows inside it.
         return gap(role) + text
     is_plain = "-" not in role and all(map(_SAYS_NOTHING.fullmatch, element.attrib))

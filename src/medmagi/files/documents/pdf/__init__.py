@@ -11,15 +11,17 @@ from medmagi.errors import InputError
 from medmagi.files.documents.doubts import READ_FROM_PICTURE, UNKNOWN_SIGN, can_read_pictures
 from medmagi.files.documents.entries import Entry, Gap, document_from
 from medmagi.files.documents.pdf.glyphs import Glyphs
-from medmagi.files.documents.pdf.page import PageText, has_a_doubtful_value, read_page
+from medmagi.files.documents.pdf.page import PageText, read_page
 from medmagi.files.documents.pdf.pagebreaks import with_breaks_marked
 from medmagi.files.documents.pdf.rendering import opened
 from medmagi.files.documents.prose.dates import date_of
+from medmagi.text.gaps import UNKNOWN
 
 _NOT_A_TITLE = re.compile(
     r"(?i)^(?:untitled|unknown|microsoft |powerpoint|\(|\w+:\S|\W*$)|\.\w{3,4}$"
 )
 _A_DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|txt|html?)$")
+_UNKNOWN_IN_A_VALUE = re.compile(rf"{UNKNOWN}(?:(?<=\d.)|(?<=\d .)|(?:(?<=\S.)|(?<=\S .)) ?\d)")
 _PAGES_NAMED = 10
 # In bytes. A shorter one is a logo or a label, such as "Research".
 _SHORTEST_TITLE, _LONGEST_TITLE = 12, 300
@@ -43,10 +45,13 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
     if not any(texts) and not attached:
         raise InputError(say(_NO_TEXT, path=path, advice=advice))
     unread = [n for n, page in enumerate(pages, 1) if page.source == "unread"]
-    doubtful = [n for n, text in enumerate(texts, 1) if has_a_doubtful_value(text)]
+    doubtful = [n for n, text in enumerate(texts, 1) if _UNKNOWN_IN_A_VALUE.search(text)]
     for numbers, message in ((unread, _UNREAD), (doubtful, _DOUBTFUL)):
         if numbers:
-            yield Gap(say(message, path=path, listed=_listed(numbers), advice=advice))
+            listed = ", ".join(map(str, numbers[:_PAGES_NAMED])) + ", …" * bool(
+                numbers[_PAGES_NAMED:]
+            )
+            yield Gap(say(message, path=path, listed=listed, advice=advice))
     if attached:
         yield Gap(say(_ATTACHED, path=path, attached=attached))
     if _NOT_A_TITLE.search(title):
@@ -58,10 +63,6 @@ def read_documents(path: Path, name: str, _encoding: str | None) -> Iterator[Ent
             sign = UNKNOWN_SIGN if number in doubtful else None
             doubt = READ_FROM_PICTURE if page.source == "picture" else sign
             yield document_from(fields | {"text": text}, page=number, date=date, doubt=doubt)
-
-
-def _listed(pages: list[int]) -> str:
-    return ", ".join(map(str, pages[:_PAGES_NAMED])) + ", …" * bool(pages[_PAGES_NAMED:])
 
 
 def _title(document: pdfium.PdfDocument) -> str:

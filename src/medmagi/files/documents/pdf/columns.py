@@ -1,15 +1,15 @@
 """A table's columns and their headings, where the page's geometry proves them."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
-from medmagi.files.documents.pdf.lines import Piece
+from medmagi.files.documents.pdf.drawing import Rulings
+from medmagi.files.documents.pdf.lines import Lines, Piece, around, split_where
 from medmagi.files.documents.pdf.paragraphs import on_one_line
-from medmagi.files.documents.pdf.rules import Rulings
+from medmagi.files.documents.pdf.words import Box, Word
 
 Extent = tuple[float, float]
 """A left and a right edge."""
-Lines = list[list[Piece]]
+Cell = list[Piece]
 
 # In ems. The spaces between words are narrower.
 _NARROWEST_GUTTER = 0.4
@@ -27,26 +27,37 @@ def require(condition: object) -> None:
 def columns_of(body: Lines) -> list[Extent]:
     """They are parted by strips that no word of the body enters. Only a row's label may."""
     firsts = [(line[0].right, line[1].left) for line in body if line[1:]]
-    extents = [
+    extents = sorted(
         (part.left, part.right)
         for line in body
         for piece in line
         if piece is not line[0] or not any(piece.left < a and b < piece.right for a, b in firsts)
-        for part in parted(piece, None)
-    ]
-    columns, size = sorted(extents)[:1], body[0][0].size
-    for left, right in sorted(extents):
-        start, end = columns[-1]
-        if left > end + _NARROWEST_GUTTER * size:
+        for part in parted(piece, [])
+    )
+    columns = extents[:1]
+    for left, right in extents:
+        if left > columns[-1][1] + _NARROWEST_GUTTER * body[0][0].size:
             columns.append((left, right))
         else:
-            columns[-1] = start, max(end, right)
+            columns[-1] = columns[-1][0], max(columns[-1][1], right)
     return columns
+
+
+def fitted(columns: list[Extent], header: Lines) -> list[Extent]:
+    """Headings that are set otherwise than their values go by order, if there is one for each."""
+    own = [(p.left, p.right) for p in max(header[::-1], key=len) if p.left > columns[0][1]]
+    pairs = zip(columns, [columns[0], *own], strict=False)
+    both = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in pairs]
+    if len(own) == len(columns) - 1 and all(a[1] < b[0] for a, b in pairwise(both)):
+        return both
+    # A column may be empty.
+    bare = [(p.left, p.right) for p in header[-1] if not touched(p.left, p.right, columns)]
+    return sorted(columns + bare)
 
 
 def ruled_columns(lines: Lines, rules: Rulings) -> list[Extent] | None:
     """None unless walls enclose every piece, and part every two figures of a line."""
-    cells = [[rules.cell_around(piece) for piece in line] for line in lines]
+    cells = [[rules.cell_around(piece.box) for piece in line] for line in lines]
     walls = sorted({cell for line in cells for cell in line if cell})
     for line, own in zip(lines, cells, strict=True):
         figures = [cell for piece, cell in zip(line, own, strict=True) if piece.is_a_figure]
@@ -60,69 +71,93 @@ def touched(left: float, right: float, columns: list[Extent]) -> list[int]:
     return [n for n, (start, end) in enumerate(columns) if start < right and left < end]
 
 
-def placed(
-    line: list[Piece], columns: list[Extent], walls: Rulings | None
-) -> Iterator[tuple[Piece, list[int]]]:
+def _nearest(x: float, columns: list[Extent]) -> int:
+    return sum(x > (a[1] + b[0]) / 2 for a, b in pairwise(columns))
+
+
+def placed(line: Cell, columns: list[Extent], walls: Rulings | None) -> dict[Piece, list[int]]:
     """Each piece with the columns that it reaches into. A ruled cell reaches from wall to wall."""
-    for piece in line:
-        if walls and (cell := walls.cell_around(piece)):
-            require(own := touched(*cell, columns))
-            yield piece, own
-        else:
-            yield from ((p, touched(p.left, p.right, columns)) for p in parted(piece, columns))
+    if walls:
+        return {p: touched(*cell, columns) for p in line if (cell := walls.cell_around(p.box))}
+    return {p: touched(p.left, p.right, columns) for each in line for p in parted(each, columns)}
 
 
-def parted(piece: Piece, columns: list[Extent] | None) -> list[Piece]:
+def parted(piece: Piece, columns: list[Extent]) -> list[Piece]:
     """Cells may stand so close that they were taken for one. With no columns, all that may be."""
 
-    def nearest(x: float) -> Extent | None:
-        return min(columns or (), key=lambda c: max(c[0] - x, x - c[1]), default=None)
+    def is_apart(a: Word, b: Word) -> bool:
+        is_spaced = b.left - a.right > _NARROWEST_GUTTER * piece.size
+        return is_spaced and (not columns or _nearest(a.left, columns) < _nearest(b.right, columns))
 
-    ends = [
-        end
-        for end, (a, b) in enumerate(pairwise(piece.words), 1)
-        if b.left - a.right > _NARROWEST_GUTTER * piece.size
-        and (not columns or nearest(a.left) != nearest(b.right))
-    ]
-    bounds = pairwise([0, *ends, len(piece.words)])
-    return [Piece(piece.words[start:end]) for start, end in bounds] if ends else [piece]
+    parts = split_where(piece.words, is_apart)
+    return list(map(Piece, parts)) if parts[1:] else [piece]
+
+
+def text_of(cell: Cell | None) -> str:
+    return on_one_line([piece.text for piece in cell or ()])
 
 
 def headings_of(header: Lines, columns: list[Extent], rules: Rulings, is_walled: bool) -> list[str]:
     """Each column's whole heading. One over several columns must show which they are."""
-    spans = [dict(placed(line, columns, rules if is_walled else None)) for line in header]
-    unsure: set[Piece] = set()
-    for depth, line in enumerate([] if is_walled else spans):
-        for piece, own in line.items():
-            under = _underlined(piece, header[depth:], columns, rules)
-            after = sum(left < piece.left for left, _ in columns)
-            line[piece] = under or own or [n for n in (after - 1, after) if 0 <= n < len(columns)]
-            # It may head more than it covers, unless what stands under it is its own next line.
-            lower = [p for each in spans[depth + 1 :] for p in each if {*each[p]} & {*own}][:1]
-            is_wrapped = all(p.runs_on or p.first == piece.last + 1 for p in lower)
-            unsure.update([piece] * (not under and (len(line[piece]) > 1 or not is_wrapped)))
-    headed = {-1, 0, len(columns)}
-    for line in spans:
-        apart = [(a, b) for a, b in pairwise(line) if b.left - a.right > _NARROWEST_GUTTER * a.size]
-        require(is_walled or all({*line[a]}.isdisjoint(line[b]) for a, b in apart))
-        # With no rule under it, it ends only where a neighbour's heading begins.
-        headed.update(*line.values())
-        require(all({line[p][0] - 1, line[p][-1] + 1} <= headed for p in unsure.intersection(line)))
-    # A heading that several columns share names none of them.
-    every = [own for line in spans for own in line.values()]
-    require(all([n] in every for own in every for n in own if n > 1))
-    return [
-        on_one_line([piece.text for line in spans for piece, own in line.items() if n in own])
-        for n in range(len(columns))
-    ]
+    walls, columns = rules if is_walled else None, list(columns)
+    reach = {p: own for line in header for p, own in placed(line, columns, walls).items()}
+    cells = {around(cell): cell for cell in _header_cells(list(reach), rules)}
+    # A label below all the other headings may as well head the first rows.
+    lowest = min((box.bottom for box in cells if box.left > columns[0][1]), default=0)
+    require(all(box.top > lowest + 1 for box in cells))
+    spans: dict[Box, list[int]] = {}
+    names = [""] * len(columns)
+    for box in sorted(cells, key=lambda box: box.bottom):
+        own = reach[cells[box][0]] if walls else touched(box.left, box.right, columns)
+        # With nothing under it, it is one column's own name.
+        if len(own) == 1 and not any(own[0] in spans[b] and b.level < box.bottom for b in spans):
+            (left, right), names[own[0]] = columns[own[0]], text_of(cells[box]).partition("^")[0]
+            columns[own[0]] = min(left, box.left), max(right, box.right)
+        elif not walls:
+            own = _span(box, cells, columns, names, rules)
+        spans[box] = own
+    require(all(names[2:]) and all(spans.values()))
+    over = ([p for box in cells if n in spans[box] for p in cells[box]] for n in range(len(names)))
+    return list(map(text_of, over))
 
 
-def _underlined(piece: Piece, lines: Lines, columns: list[Extent], rules: Rulings) -> list[int]:
-    """The columns of a short rule under it, which it has to itself. `lines` begin with its own."""
-    for depth, pair in enumerate(pairwise(lines), 1):
-        for left, _, right, _ in rules.between(*pair):
-            if columns[0][1] < left + piece.size and left < piece.middle < right:
-                over = (p for line in lines[:depth] for p in line if left < p.middle < right)
-                is_alone = all(p.left < piece.right and piece.left < p.right for p in over)
-                return [n for n, c in enumerate(columns) if is_alone and left < sum(c) / 2 < right]
-    return []
+def _header_cells(pieces: list[Piece], rules: Rulings) -> list[Cell]:
+    """A line joins the one over it on two signs: it is stored next, runs on, or is flush."""
+    cells: list[Cell] = []
+    for piece in pieces:
+        cell = next((each for each in reversed(cells) if each[-1].box.overlaps(piece.box)), [])
+        if cell and not rules.between(cell[-1].box, piece.box):
+            level = (p for p in pieces if p.follows(piece) or piece.follows(p))
+            is_alone = not any(p.box.overlaps(cell[-1].box) for p in level)
+            signs = piece.first == cell[-1].last + 1, piece.runs_on, piece.is_flush_with(cell[-1])
+            if is_alone and (sum(signs) > 1 or piece.text.startswith("(")):
+                cell.append(piece)
+                continue
+        cells.append([piece])
+    return cells
+
+
+def _span(
+    box: Box, cells: dict[Box, Cell], columns: list[Extent], names: list[str], rules: Rulings
+) -> list[int]:
+    """The columns under an upper heading: by its own rule, by their names, or by its neighbours."""
+    beside = [b for b in cells if b.top > box.bottom + 1 and not b.overlaps(box)]
+    lowest = min(each.level for each in cells)
+    for floor in rules.floors(lowest, box.level, box.middle, box.middle)[-1:]:
+        if floor.left > sum(columns[0]) / 2 and not any(map(floor.overlaps, beside)):
+            return [n for n, each in enumerate(columns) if floor.left < sum(each) / 2 < floor.right]
+    own = [*range(_nearest(box.left, columns), _nearest(box.right, columns) + 1)]
+    others = {n for each in beside for n in touched(each.left, each.right, columns)}
+    # Two that nearly touch may be one heading.
+    require(own == [0] or not any(box.grown(0.6 * cells[box][0].size).overlaps(b) for b in beside))
+    # Names that come round again, as in "Mean, SD, Mean, SD", mark off each heading's share.
+    repeated = [n for n, name in enumerate(names) if n and name and names.count(name) > 1]
+    shares = split_where(repeated, lambda a, b: b > a + 1 or names[b] == names[repeated[0]])
+    is_regular = len({tuple(names[n] for n in share) for share in shares}) == 1
+    if is_regular and all(text_of(cells[each]) != text_of(cells[box]) for each in beside):
+        for share in shares:
+            if share[1:] and {*own} <= {*share} and others.isdisjoint(share):
+                return share
+    closed = {0, len(columns), *others}
+    require(own == [0] or ({own[0] - 1, own[-1] + 1} <= closed and closed.isdisjoint(own)))
+    return own

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 import pypdfium2 as pdfium
+from pypdfium2 import raw
 
-from medmagi.files.documents.pdf.drawing import Cover, Drawing
+from medmagi.files.documents.pdf.drawing import Cover, Drawing, enclosing
+from medmagi.files.documents.pdf.lines import split_where
 from medmagi.files.documents.pdf.rendering import Picture
 from medmagi.files.documents.pdf.words import Box, TextRun, Word
-
-raw = pdfium.raw
 
 _PATCHES = (raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_STAMP)
 _BOXES = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
@@ -32,9 +32,11 @@ def annotate(page: pdfium.PdfPage, drawing: Drawing) -> list[tuple[str, Box]]:
         annotation = raw.FPDFPage_GetAnnot(page, index)
         kind = raw.FPDFAnnot_GetSubtype(annotation)
         if kind != raw.FPDF_ANNOT_LINK and not raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
-            box = _rectangle(annotation)
+            raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF())
+            box = enclosing([(rect.left, rect.bottom), (rect.right, rect.top)])
             if kind == raw.FPDF_ANNOT_STRIKEOUT:
-                drawing.rules += map(_line_through, list(_marked(annotation)) or [box])
+                lines = list(_marked(annotation)) or [box]
+                drawing.rules += (b._replace(bottom=b.level, top=b.level) for b in lines)
             if kind in _PATCHES:
                 drawing.covers.append(Cover(box, math.inf))
             if text := " ".join(_text(page, annotation, kind).split()):
@@ -84,23 +86,10 @@ def _string(read: Callable[[Any, int], int]) -> str:
     return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
 
 
-def _rectangle(annotation: Any) -> Box:
-    rect = raw.FS_RECTF()
-    raw.FPDFAnnot_GetRect(annotation, rect)
-    (left, right), (low, high) = sorted((rect.left, rect.right)), sorted((rect.bottom, rect.top))
-    return Box(left, low, right, high)
-
-
 def _marked(annotation: Any) -> Iterator[Box]:
     for index in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
         raw.FPDFAnnot_GetAttachmentPoints(annotation, index, q := raw.FS_QUADPOINTSF())
-        xs, ys = (q.x1, q.x2, q.x3, q.x4), (q.y1, q.y2, q.y3, q.y4)
-        yield Box(min(xs), min(ys), max(xs), max(ys))
-
-
-def _line_through(box: Box) -> Box:
-    middle = box.bottom + 0.45 * box.height
-    return box._replace(bottom=middle, top=middle)
+        yield enclosing([(q.x1, q.y1), (q.x2, q.y2), (q.x3, q.y3), (q.x4, q.y4)])
 
 
 def drawn_boxes(
@@ -108,42 +97,33 @@ def drawn_boxes(
 ) -> list[tuple[str, Box]]:
     """As signs with their places. Takes from `words` any that is a tick, and from `drawing` the
     rules that are their sides. A chart's points are told apart by having no words beside them."""
-    shapes = [*drawing.hollows, *drawing.solids]
-    by_size: dict[float, list[Box]] = {}
-    for box in shapes if len(shapes) <= _MOST_BOXES else ():
-        size = next((each for each in by_size if abs(each - box.width) <= 2.5), box.width)
-        is_known = any(box.holds_middle_of(each) for each in [*fields, *by_size.get(size, ())])
+    shapes = sorted([*drawing.hollows, *drawing.solids], key=lambda box: box.width)
+    boxes = []
+    for alike in split_where(
+        shapes * (len(shapes) <= _MOST_BOXES), lambda a, b: b.width > a.width + 2.5
+    ):
+        own = [
+            b for n, b in enumerate(alike) if not any(map(b.holds_middle_of, fields + alike[:n]))
+        ]
         # A solid shape is a ticked box only where there are empty ones like it.
-        if not is_known and (size in by_size or box in drawing.hollows):
-            by_size.setdefault(size, []).append(box)
-    boxes = [
-        box
-        for alike in by_size.values()
-        if len(alike) > 1 and all(_level_with(box, words) for box in alike)
-        for box in alike
-    ]
+        if own[1:] and {*alike} & {*drawing.hollows} and all(_level_with(b, words) for b in own):
+            boxes += own
     if not boxes:
         return []
     words[:] = [w for w in words if not any(box.holds_middle_of(w.on_page) for box in boxes)]
-    drawing.rules[:] = [r for r in drawing.rules if not any(_is_a_side(r, box) for box in boxes)]
+    short = (r for r in drawing.rules if max(r.width, r.height) <= boxes[-1].width + 1)
+    sides = {rule for rule in short if any(box.holds_middle_of(rule) for box in boxes)}
+    drawing.rules[:] = [rule for rule in drawing.rules if rule not in sides]
     picture = Picture(page, _SCALE)
-    return [("☒" if _has_ink(picture, b) else "☐", _by_its_label(b, boxes, words)) for b in boxes]
+    inked = {
+        b for b in boxes if (picture.pixels[picture.window(b.grown(-b.width / 4))] < _INK).any()
+    }
+    return [("☒" if box in inked else "☐", _by_its_label(box, boxes, words)) for box in boxes]
 
 
 def _level_with(box: Box, words: list[Word]) -> list[Word]:
-    middle = (box.bottom + box.top) / 2
-    level = (w for w in words if not w.run.angle and w.box.bottom <= middle <= w.box.top)
+    level = (w for w in words if not w.run.angle and w.box.bottom <= box.level <= w.box.top)
     return [word for word in level if not box.holds_middle_of(word.box)]
-
-
-def _is_a_side(rule: Box, box: Box) -> bool:
-    return box.holds_middle_of(rule) and max(rule.width, rule.height) <= box.width + 1
-
-
-def _has_ink(picture: Picture, box: Box) -> bool:
-    edge = box.width / 4
-    inside = Box(box.left + edge, box.bottom + edge, box.right - edge, box.top - edge)
-    return bool((picture.pixels[picture.window(inside)].min(axis=2) < _INK).any())
 
 
 def _by_its_label(box: Box, boxes: list[Box], words: list[Word]) -> Box:

@@ -5,11 +5,12 @@ Plain extraction turns a typeset 10⁹ into 109, and 1½ into 112.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from statistics import median
+from typing import TypeVar
 
 from medmagi.core.language import JAPANESE_LETTERS
 from medmagi.files.documents.pdf.words import Box, Word
@@ -26,7 +27,8 @@ _MARKER = re.compile(
 _SPACE, _NARROW, _WIDE = 0.12, 0.6, 1.5
 _FARTHEST_ITEM = 3.5
 _KANA = re.compile("[ぁ-ヿ]+")
-_FEWEST_LINE_NUMBERS = 4
+
+Item = TypeVar("Item")
 
 
 @dataclass(eq=False)
@@ -68,7 +70,24 @@ class Piece:
         """As "12.3 (4.5)" and "5 mg daily" are, but not a phrase that begins with a number."""
         if not FIGURE.match(text := self.text) or text.count("(") > text.count(")"):
             return False
-        return len(re.findall(r"[^\W\d]{3,}", text)) < 2
+        return len(re.findall(r"[^\W\dぁ-鿿]{3,}|[ぁ-鿿]{3}", text)) < 2
+
+    def follows(self, other: "Piece") -> bool:
+        """Further along the same line."""
+        is_level = abs(self.baseline - other.baseline) < 0.7 * max(self.size, other.size)
+        return is_level and self.left > other.left
+
+    def is_flush_with(self, other: "Piece") -> bool:
+        edges = self.left - other.left, self.middle - other.middle, self.right - other.right
+        return min(map(abs, edges)) < 1
+
+
+Lines = list[list[Piece]]
+
+
+def split_where(items: list[Item], is_apart: Callable[[Item, Item], bool]) -> list[list[Item]]:
+    starts = [n for n, (a, b) in enumerate(pairwise(items), 1) if is_apart(a, b)]
+    return [items[start:end] for start, end in pairwise([0, *starts, len(items)]) if items]
 
 
 def pieces_of(words: list[Word], walls: list[Box]) -> list[Piece]:
@@ -98,8 +117,9 @@ def lines_of(pieces: list[Piece]) -> list[list[Piece]]:
     return [sorted(line, key=lambda piece: piece.left) for line in lines]
 
 
-def around(pieces: list[Piece], *others: Box) -> Box:
-    lefts, lows, rights, highs = zip(*others, *(piece.box for piece in pieces), strict=True)
+def around(items: Iterable[Piece | Box]) -> Box:
+    boxes = (each.box if isinstance(each, Piece) else each for each in items)
+    lefts, lows, rights, highs = zip(*boxes, strict=True)
     return Box(min(lefts), min(lows), max(rights), max(highs))
 
 
@@ -112,7 +132,7 @@ def _lines(words: list[Word]) -> Iterator[list[Word]]:
             line, base = [word], word
         elif last.text == "+" and word.text in "−-–" and word.left < (last.left + last.right) / 2:
             line[-1] = replace(last, text="±")  # drawn as one sign over the other
-        elif _is_a_fraction(last, word, base):
+        elif word.baseline < last.baseline and last is not base and _is_a_fraction(last, word):
             line[-1] = replace(word, text=f"{last.text}/{word.text}", baseline=base.baseline)
             line[-1].space = " "
         else:
@@ -121,14 +141,10 @@ def _lines(words: list[Word]) -> Iterator[list[Word]]:
     yield line
 
 
-def _is_a_fraction(top: Word, bottom: Word, base: Word) -> bool:
-    return (
-        top.baseline - bottom.baseline > 0.7 * top.run.size
-        and top.text.isdecimal()
-        and bottom.text.isdecimal()
-        and abs(top.left + top.right - bottom.left - bottom.right) < top.run.size / 2
-        and top is not base
-    )
+def _is_a_fraction(top: Word, bottom: Word) -> bool:
+    is_under = top.baseline - bottom.baseline > 0.7 * top.run.size
+    is_centred = abs(top.box.middle - bottom.box.middle) < top.run.size / 4
+    return is_under and is_centred and (top.text + bottom.text).isdecimal()
 
 
 def _cut(line: list[Word], walls: list[Box]) -> Iterator[Piece]:
@@ -190,39 +206,29 @@ def without_asides(words: list[Word]) -> list[Word]:
 
 
 def _glosses(small: Word, base: Word) -> bool:
-    return (
-        small.run.size <= 0.65 * base.run.size
-        and 0.7 < (small.baseline - base.baseline) / base.run.size < 1.3
-        and small.left < base.right
-        and base.left < small.right
-    )
+    is_over = 0.7 * base.run.size < small.baseline - base.baseline < 1.3 * base.run.size
+    return is_over and small.run.size <= 0.65 * base.run.size and small.box.overlaps(base.box)
 
 
 def _line_numbers(words: list[Word], size: float) -> list[Word]:
     """Numbers that rise evenly down a margin, where nothing else is, beside running text."""
     figures = [word for word in words if word.text.isdecimal() and len(word.text) < 6]
-    if len(figures) < _FEWEST_LINE_NUMBERS:
-        return []
-    low, high = min(w.baseline for w in figures), max(w.baseline for w in figures)
-    text = [w for w in words if not w.text.isdecimal() and low - size <= w.baseline <= high + size]
-    # A running head or a footer may stand further out than the text does.
-    text = _without_outer_lines(text)
-    if not text:
-        return []
-    left, right = min(w.left for w in text) - 0.6 * size, max(w.right for w in text) + 0.6 * size
-    for margin in ([w for w in figures if w.right < left], [w for w in figures if w.left > right]):
+    figures.sort(key=lambda word: word.left)
+    for margin in split_where(figures, lambda a, b: b.left - a.left > size):
         margin.sort(key=lambda word: -word.baseline)
         steps = Counter(int(b.text) - int(a.text) for a, b in pairwise(margin))
-        is_even = max(steps[1], steps[5], steps[10]) >= max(3, 0.8 * len(margin) - 1)
-        if is_even and not _is_in_columns(text, size):
-            return margin
+        if max(steps[1], steps[5], steps[10]) >= max(3, 0.8 * len(margin) - 1):
+            # A running head or a footer may stand further out than the text does.
+            levels = sorted({round(word.baseline) for word in words})
+            edge = 2 if len(levels) > 10 else 0
+            low, high = levels[edge] - 1, levels[-1 - edge] + 1
+            text = [word for word in words if low < word.baseline < high and word not in margin]
+            strip = around([word.box for word in margin]).grown(0.6 * size)
+            is_left = all(word.left > strip.right for word in text)
+            is_apart = is_left or all(word.right < strip.left for word in text)
+            if is_apart and not _is_in_columns(text, size):
+                return margin
     return []
-
-
-def _without_outer_lines(words: list[Word]) -> list[Word]:
-    levels = sorted({round(word.baseline) for word in words})
-    outer = {levels[0], levels[-1]} if len(levels) > 10 else set()
-    return [word for word in words if round(word.baseline) not in outer]
 
 
 def _is_in_columns(words: list[Word], size: float) -> bool:

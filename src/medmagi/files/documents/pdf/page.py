@@ -14,24 +14,28 @@ import pypdfium2 as pdfium
 
 from medmagi.files.documents.doubts import can_read_pictures
 from medmagi.files.documents.pdf import ocr
-from medmagi.files.documents.pdf.drawing import Drawing, drawing_of
+from medmagi.files.documents.pdf.drawing import Drawing, Rulings, drawing_of
 from medmagi.files.documents.pdf.forms import annotate, drawn_boxes, with_texts
 from medmagi.files.documents.pdf.glyphs import Glyphs
-from medmagi.files.documents.pdf.lines import lines_of, pieces_of, without_asides
+from medmagi.files.documents.pdf.lines import (
+    around,
+    lines_of,
+    pieces_of,
+    split_where,
+    without_asides,
+)
 from medmagi.files.documents.pdf.paragraphs import finished, line_pitch, on_one_line, paragraphs
 from medmagi.files.documents.pdf.regions import blocks_of
 from medmagi.files.documents.pdf.rendering import Picture
-from medmagi.files.documents.pdf.rules import Rulings
 from medmagi.files.documents.pdf.tables import Region
 from medmagi.files.documents.pdf.visible import shown
 from medmagi.files.documents.pdf.words import Box, TextLayer, Word, with_accents_placed
 from medmagi.text.gaps import PICTURE, PICTURED_TABLE, UNKNOWN
 
-_UNKNOWN_IN_A_VALUE = re.compile(rf"\d ?{UNKNOWN}|(?<=\S ){UNKNOWN} ?\d|\S{UNKNOWN} ?\d")
 # A scanner stamps a page number or a date on its picture of the page, and a library its name.
 _STAMP_CHARS, _MARGIN = 100, 0.12
 _LEAST_INK = 0.0001
-_LARGEST_SIGN = 14
+_LARGEST_SIGN, _FEWEST_WORDS = 14, 6
 _NAMES_A_TABLE = re.compile(r"(?:^|[.。] )(?:Table|TABLE|表) ?\d")
 
 
@@ -52,31 +56,28 @@ class PageText:
         return next((block for block in reversed(self.blocks) if isinstance(block, Region)), None)
 
 
-def has_a_doubtful_value(text: str) -> bool:
-    return UNKNOWN in text and _UNKNOWN_IN_A_VALUE.search(text) is not None
-
-
 def read_page(page: pdfium.PdfPage, glyphs: Glyphs, before: Region | None) -> PageText:
     """`before` is the last table of the page before."""
     with closing(page), closing(page.get_textpage()) as characters:
         layer, drawing = TextLayer(characters), drawing_of(page)
         added = annotate(page, drawing)
         words = shown(layer.words(), page, layer, drawing)
-        if not glyphs.are_scrambled(words, layer):
-            glyphs.mend(words, layer, partial(ocr.character, page))
-            if _is_readable(words, drawing, Box(*page.get_bbox())):
-                words = with_accents_placed(words, layer)
-                added += drawn_boxes(page, drawing, words, [box for _, box in added])
-                added += [(UNKNOWN, box) for box in _drawn_signs(words, drawing)]
-                blocks = _blocks(with_texts(words, added), drawing.rules, before)
-                # After the last whole sentence, so that a mark splits none.
-                ends = [n for n, each in enumerate(blocks, 1) if str(each).endswith((".", "。"))]
-                at = max(ends, default=len(blocks))
-                blocks[at:at] = sorted({*_unread_pictures(words, drawing)})
-                return PageText(blocks, "text", *_title(words))
+        is_mended = glyphs.mend(words, layer, partial(ocr.character, page))
+        if is_mended and _is_readable(words, drawing, Box(*page.get_bbox())):
+            words = with_accents_placed(words, layer)
+            added += drawn_boxes(page, drawing, words, [box for _, box in added])
+            added += [(UNKNOWN, box) for box in _drawn_signs(words, drawing)]
+            blocks = _blocks(with_texts(words, added), drawing.rules, before)
+            # After the last whole sentence, so that a mark splits none.
+            ends = [n for n, each in enumerate(blocks, 1) if str(each).endswith((".", "。"))]
+            at = max(ends, default=len(blocks))
+            blocks[at:at] = sorted({*_unread_pictures(words, drawing)})
+            return PageText(blocks, "text", *_title(words))
         if can_read_pictures() and (words := ocr.page_words(page)):
             return PageText(_blocks(words, [], before), "picture")
-        return PageText(source="text" if _is_blank(page) else "unread")
+        # The back of a scanned sheet is blank but for specks.
+        is_blank = (Picture(page, 1).pixels < 200).mean() < _LEAST_INK
+        return PageText(source="text" if is_blank else "unread")
 
 
 def _drawn_signs(words: list[Word], drawing: Drawing) -> Iterator[Box]:
@@ -90,11 +91,13 @@ def _drawn_signs(words: list[Word], drawing: Drawing) -> Iterator[Box]:
 
 
 def _unread_pictures(words: list[Word], drawing: Drawing) -> Iterator[str]:
-    """A mark for each that is large enough to hold a table, and that has no text layer."""
-    for box in (each for each in drawing.pictures if each.width > 150 and each.height > 30):
-        if not any(box.holds_middle_of(word.box) for word in words):
-            above = Box(box.left - 60, box.top, box.right, box.top + 45)
-            caption = " ".join(word.text for word in words if above.holds_middle_of(word.box))
+    """A mark for each picture or cluster of shapes that could hold a table, and has no text."""
+    shapes = sorted(drawing.pictures + drawing.curves, key=lambda box: -box.top)
+    clusters = map(around, split_where(shapes, lambda a, b: a.bottom - b.top > 20))
+    for box in (b for b in {*drawing.pictures, *clusters} if b.width > 100 and b.height > 30):
+        near = [w for w in words if box.bottom - 45 < w.baseline < box.top + 45]
+        if sum(box.holds_middle_of(word.box) for word in near) < _FEWEST_WORDS:
+            caption = " ".join(word.text for word in near if box.grown(60).overlaps(word.box))
             yield PICTURED_TABLE if _NAMES_A_TABLE.search(caption) else PICTURE
 
 
@@ -107,11 +110,6 @@ def _title(words: list[Word]) -> tuple[str, float]:
     if any(a[0].baseline - b[0].baseline > 1.5 * largest for a, b in pairwise(lines)):
         return "", 0  # several headings of one rank
     return finished(on_one_line([piece.text for line in lines for piece in line])), largest
-
-
-def _is_blank(page: pdfium.PdfPage) -> bool:
-    """As the back of a scanned sheet is, but for specks."""
-    return bool((Picture(page, 1).pixels < 200).mean() < _LEAST_INK)
 
 
 def _is_readable(words: list[Word], drawing: Drawing, frame: Box) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
 from medmagi.files.documents.prose.bibliography import without_reference_lists
@@ -22,31 +21,22 @@ _SHARE_OF_PAGES = 0.3
 _MARK = f"{'#' * LOOSE} "
 
 
-@dataclass
-class _Page:
-    head: str
-    paragraphs: list[str]
-    foot: str
-
-    @property
-    def is_bare(self) -> bool:
-        return not any(self.paragraphs)
-
-
 def with_breaks_marked(texts: list[str]) -> list[str]:
     """Half of a sentence can say the opposite of the whole, so each half gets an ellipsis."""
     lined = [text.splitlines(keepends=True) for text in texts]
     heads, feet = _running(lined), _running([lines[::-1] for lines in lined])
-    pages = list(map(_page, lined, heads, feet))
+    tops, pages, bottoms = zip(*map(_parts, lined, heads, feet), strict=True)
     for before, after in pairwise(pages):
-        _mark(before.paragraphs, after.paragraphs)
+        _mark(before, after)
     joint = f"\n\n{PAGE_BREAK}\n\n"
-    whole = joint.join("\n\n".join(page.paragraphs).replace(PAGE_BREAK, "") for page in pages)
+    whole = joint.join("\n\n".join(page).replace(PAGE_BREAK, "") for page in pages)
     kept = with_headings_marked(without_reference_lists(as_ticked(whole)))
-    bodies = under_their_headings(body.strip() for body in kept.split(PAGE_BREAK))
+    bodies = map(
+        _without_last_headings, under_their_headings(map(str.strip, kept.split(PAGE_BREAK)))
+    )
     return [
-        "\n\n".join(filter(None, [page.head, body, page.foot])) if body or page.is_bare else ""
-        for page, body in zip(pages, map(_without_last_headings, bodies), strict=False)
+        "\n\n".join(filter(None, [top, body, bottom])) if body or not any(page) else ""
+        for top, page, body, bottom in zip(tops, pages, bodies, bottoms, strict=False)
     ]
 
 
@@ -80,10 +70,10 @@ def _may_run(line: str) -> bool:
     return _is_prose(line.lstrip("# ")) and not line.endswith((".", "。"))
 
 
-def _page(lines: list[str], head: int, foot: int) -> _Page:
+def _parts(lines: list[str], head: int, foot: int) -> tuple[str, list[str], str]:
     end = max(head, len(lines) - foot)
     top, body, bottom = ("".join(p).strip() for p in (lines[:head], lines[head:end], lines[end:]))
-    return _Page(top.replace(_MARK, ""), body.split("\n\n"), bottom.replace(_MARK, ""))
+    return top.replace(_MARK, ""), body.split("\n\n"), bottom.replace(_MARK, "")
 
 
 def _mark(before: list[str], after: list[str]) -> None:

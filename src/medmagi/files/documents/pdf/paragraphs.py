@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
 from statistics import median_low
@@ -10,7 +9,7 @@ from typing import TypeVar
 
 from medmagi.core.language import JAPANESE_LETTERS
 from medmagi.files.documents.markup import from_symbol_codes, with_ordinary_kanji
-from medmagi.files.documents.pdf.lines import CAPTION, JAPANESE, Piece
+from medmagi.files.documents.pdf.lines import CAPTION, JAPANESE, Piece, split_where
 from medmagi.files.documents.pdf.words import LINE_HYPHEN
 from medmagi.text.headings import LOOSE
 from medmagi.text.relevance import gives_an_amount
@@ -37,7 +36,7 @@ def paragraphs(blocks: list[list[Piece] | Block], pitch: float) -> list[str | Bl
         if not isinstance(block, list):
             units.append(block)
             continue
-        for lines in _split(block, pitch):
+        for lines in split_where(block, lambda a, b: _opens_a_paragraph(a, b, pitch)):
             earlier = broken.pop(_type_of(lines[0]), None)
             if earlier and earlier is not units[-1] and lines[0].text[:1].islower():
                 earlier += lines
@@ -65,23 +64,16 @@ def _with_headings(units: list[list[Piece] | Block]) -> list[str | Block]:
         text, (_, size) = _text(unit), _type_of(unit[0])
         stands_out = size >= body[1] and all(_type_of(line) != body for line in unit)
         if is_over_text and stands_out and _HEADING.fullmatch(text) and not gives_an_amount(text):
-            text = "\n\n".join(f"{'#' * LOOSE} {each}" for each in _headings(unit))
+            headings = (_text(lines).split() for lines in split_where(unit, _are_two_headings))
+            text = "\n\n".join(" ".join(["#" * LOOSE, *words]) for words in headings)
         else:
             is_over_text = _type_of(unit[0]) == body and not text[:1].islower()
         blocks.append(text)
     return blocks[::-1]
 
 
-def _headings(lines: list[Piece]) -> Iterator[str]:
-    """The lines of one heading stand close. With more space, or in two sizes, they are two."""
-    pairs = enumerate(pairwise(lines), 1)
-    apart = (n for n, (a, b) in pairs if a.baseline - b.baseline > 1.45 * a.size or _shrinks(a, b))
-    starts = [0, *apart]
-    return (" ".join(_text(lines[a:b]).split()) for a, b in pairwise([*starts, len(lines)]))
-
-
-def _shrinks(line: Piece, below: Piece) -> bool:
-    return below.size < 0.95 * line.size
+def _are_two_headings(line: Piece, below: Piece) -> bool:
+    return line.baseline - below.baseline > 1.45 * line.size or below.size < 0.95 * line.size
 
 
 def on_one_line(texts: list[str]) -> str:
@@ -113,46 +105,27 @@ def _type_of(piece: Piece) -> tuple[str, int]:
     return piece.font, round(2 * piece.size)
 
 
-def _split(pieces: list[Piece], pitch: float) -> Iterator[list[Piece]]:
-    pairs = enumerate(pairwise(pieces), 1)
-    starts = [0, *(place for place, pair in pairs if _opens_a_paragraph(*pair, pitch))]
-    return (pieces[start:end] for start, end in pairwise([*starts, len(pieces)]))
-
-
 def _text(lines: list[Piece]) -> str:
     parts = [lines[0].text]
     for last, piece in pairwise(lines):
-        parts += [" " if _is_further_on(last, piece) else _wrap(last.text, piece.text), piece.text]
+        parts += [" " if piece.follows(last) else _wrap(last.text, piece.text), piece.text]
     return "".join(parts)
-
-
-def _is_further_on(last: Piece, piece: Piece) -> bool:
-    is_level = abs(last.baseline - piece.baseline) < 0.7 * max(last.size, piece.size)
-    return is_level and piece.left > last.left
 
 
 def _opens_a_paragraph(last: Piece, piece: Piece, pitch: float) -> bool:
     drop, size = last.baseline - piece.baseline, max(last.size, piece.size)
-    if _is_further_on(last, piece):
+    if piece.follows(last):
         return False
     if drop < -size:  # up to the next column
         has_own_font = not {w.run.font for w in piece.words} & {w.run.font for w in last.words}
         is_a_heading = has_own_font and piece.text[:1].isupper() and len(piece.words) < 8
-        return (
-            is_a_heading
-            or abs(last.size - piece.size) > 0.08 * size
-            or bool(CAPTION.match(piece.text))
-        )
+        is_a_caption = CAPTION.match(piece.text) is not None
+        return is_a_heading or is_a_caption or abs(last.size - piece.size) > 0.08 * size
     changes_size = last.size - piece.size > 0.12 * size and drop > size
-    is_a_heading = last.font != piece.font and drop > size and _stands_out(last, piece)
+    is_short = last.box.width < 0.7 * piece.box.width and last.font != piece.font
+    is_a_heading = is_short and drop > size and all(w.run.font == last.font for w in last.words)
     runs_on = piece.text[:1].islower() and drop < 3.4 * size
     return (drop > min(1.4 * pitch, 2.9 * size) or changes_size or is_a_heading) and not runs_on
-
-
-def _stands_out(line: Piece, below: Piece) -> bool:
-    """A short line in a font of its own."""
-    is_short = line.right - line.left < 0.7 * (below.right - below.left)
-    return is_short and all(word.run.font == line.font for word in line.words)
 
 
 def _wrap(last: str, text: str) -> str:

@@ -1,29 +1,29 @@
 """A table's rows and their labels, where the page's geometry proves them."""
 
+import re
 from itertools import pairwise
+from math import inf
 
-from medmagi.files.documents.pdf.columns import Extent, Lines, placed, require
-from medmagi.files.documents.pdf.lines import Piece, around
-from medmagi.files.documents.pdf.paragraphs import on_one_line
-from medmagi.files.documents.pdf.rules import Rulings
+from medmagi.files.documents.pdf.columns import Cell, Extent, placed, require, text_of
+from medmagi.files.documents.pdf.drawing import Rulings
+from medmagi.files.documents.pdf.lines import Lines, Piece, around
 from medmagi.text.relevance import gives_an_amount
 
-Cell = list[Piece]
 Row = dict[int, Cell]
 """By column. The first is the label."""
-Label = tuple[float, str]
-"""How far a row's label is indented, and its text."""
+Trail = list[tuple[float, str]]
+"""A row's label after those of its groups: how far each is indented, and its text."""
 
-
-def text_of(cell: Cell | None) -> str:
-    return on_one_line([piece.text for piece in cell or ()])
+# A count or a P value, with any mark of a note. It has no unit.
+_STATISTIC = re.compile(r"\D{0,4}\d[\d\W]*(?:(?<=\^)\w)?|NS")
+_LEADER = re.compile(r"(?: ?[.…·]){3,}$")
 
 
 def rows_of(body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool) -> list[Row]:
     """A row is the cells that share a band of the page. Only rules can give a value to several."""
-    cells = _cells(body, columns, rules, is_walled)
-    is_ruled = is_walled and any(rules.between(*pair) for pair in pairwise(body))
-    bands = [rules.band_around(c, columns[n]) if is_ruled else around(c) for n, c in cells]
+    is_ruled = is_walled and any(rules.between(around(a), around(b)) for a, b in pairwise(body))
+    cells = _cells(body, columns, rules, is_walled, is_ruled)
+    bands = [rules.band(c, columns[n]) if is_ruled else around(c) for n, c in cells]
     rows: list[tuple[float, float, Row]] = []
     # The shortest cells say where the rows are. The labels come last, as one may head several.
     for n in sorted(range(len(cells)), key=lambda n: (not cells[n][0], bands[n].height)):
@@ -35,64 +35,84 @@ def rows_of(body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool)
             row[column] = cell
         rows += [] if own else [(low, high, {column: cell})]
     ordered = [row for *_, row in sorted(rows, key=lambda each: -each[0] - each[1])]
+    fullest = max(ordered, key=len)
     for row in ordered:
+        # A figure that is out of line, in a row with empty cells, may lie across two columns.
+        pairs = ((row[n][0], fullest[n][0]) for n in row if n and n in fullest)
+        is_full = is_walled or len(row) == len(fullest)
+        require(is_full or all(_is_in_line(*pair) for pair in pairs))
         # A bracket that is left open shows a cell that was cut in two.
         require(all(text.count("(") <= text.count(")") for text in map(text_of, row.values())))
         # A label and a value that begin afresh on one line may as well be a row of their own.
         fresh = [{p.baseline for p in row[n][1:] if p.text[:1].isupper()} for n in sorted(row)]
         require(0 not in row or not any(fresh[0] & each for each in fresh[1:]))
+    # Rows that have names of their own may share one label, which wraps beside them.
+    for a, b in pairwise(row[0] for row in ordered if 0 in row and _has_a_name(row)):
+        is_parted = rules.between(a[-1].box, b[0].box)
+        require(a is b or is_parted or not _may_wrap(a[-1], b[0], columns[1][0]))
     return _with_labels(ordered, columns[0], rules)
 
 
+def _is_in_line(a: Piece, b: Piece) -> bool:
+    is_centred = a.left < b.middle < a.right or b.left < a.middle < b.right
+    return is_centred or a.is_flush_with(b) or not (a.is_a_figure and b.is_a_figure)
+
+
 def _cells(
-    body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool
+    body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool, is_ruled: bool
 ) -> list[tuple[int, Cell]]:
     """Each with its column, and with all its wrapped lines."""
     cells: list[tuple[int, Cell]] = []
     # What is stored before the values of the line above belongs to that line's label.
     labels = {line[0].last for line in body if line[1:] and line[0].left < columns[0][1]}
     for line in body:
-        for piece, own in placed(line, columns, rules if is_walled else None):
+        for piece, own in placed(line, columns, rules if is_walled else None).items():
             # Only a label may run on, over empty cells. A value has one column, or a merged cell.
-            is_a_label = own[:1] == [0]
-            require(len(own) == 1 or is_walled or (is_a_label and len(line) < len(columns) / 2 + 1))
+            is_a_label = own[:1] == [0] and (is_walled or len(line) < len(columns) / 2 + 1)
+            require(len(own) == 1 or is_a_label or (is_walled and own))
             for column in [0] if is_a_label else own:
                 above = next((cell for n, cell in reversed(cells) if n == column), None)
-                is_bound = is_walled or (not column and piece.first - 1 in labels)
-                if above and _wraps(above[-1], piece, column, columns[column], rules, is_bound):
+                is_bound = is_ruled or (not column and piece.first - 1 in labels)
+                if above and _wraps(above, piece, columns[: column + 2], rules, is_bound):
                     above.append(piece)
                 else:
                     cells.append((column, [piece]))
     return cells
 
 
-def _wraps(
-    above: Piece, piece: Piece, column: int, extent: Extent, rules: Rulings, is_bound: bool
-) -> bool:
+def _wraps(cell: Cell, piece: Piece, columns: list[Extent], rules: Rulings, is_bound: bool) -> bool:
     """Whether a piece is the rest of the cell above it, as one that `is_bound` is unless parted."""
-    drop, middle = (above.level - piece.level) / piece.size, sum(extent) / 2
-    is_parted = any(f.left < middle < f.right for f in rules.between([above], [piece]))
-    if is_parted or (above.is_a_figure and piece.is_a_figure):
+    above, drop = cell[-1], (cell[-1].level - piece.level) / piece.size
+    if rules.between(above.box, piece.box) or (above.is_a_figure and piece.is_a_figure):
         return False
-    if is_bound or drop < 0.5 or drop > 2:
+    if is_bound or not 0.5 <= drop <= 2:
         return is_bound or drop < 0.5
     is_stored_next, is_an_aside = piece.first == above.last + 1, piece.text.startswith("(")
-    if column:
+    if piece.left > columns[0][1]:
         return is_stored_next or is_an_aside or (piece.runs_on and len(above.words) > 1)
-    # A line wraps only when its next word would not fit. A subheading has a font or an indent.
-    word = piece.box.width * (len(piece.text.split(" ")[0]) + 2) / len(piece.text)
-    is_full = above.box.width + word > extent[1] - extent[0]
-    is_flush = abs(piece.left - above.left) < 1 or abs(piece.middle - above.middle) < 2
-    if piece.runs_on:
-        is_inside = piece.left > above.left - 1
-        return (is_stored_next and is_flush) or (is_inside and (is_full or is_an_aside))
-    return is_stored_next and is_full and is_flush and drop < 1.4 and above.font == piece.font
+    if not piece.runs_on:
+        return is_stored_next and _may_wrap(above, piece, columns[-1][0])
+    # Lower case shows nothing where the label above begins with it too.
+    is_sure = is_an_aside or (not cell[0].runs_on and _is_full(above, piece, columns[0][1]))
+    is_inside = piece.left > above.left - 1
+    return (is_stored_next and piece.is_flush_with(above)) or (is_sure and is_inside)
+
+
+def _is_full(line: Piece, below: Piece, margin: float) -> bool:
+    """A line wraps only when its next word would not fit."""
+    word = below.box.width * (len(below.text.split(" ")[0]) + 2) / len(below.text)
+    return line.right + word > margin
+
+
+def _may_wrap(line: Piece, below: Piece, next_column: float) -> bool:
+    is_close = line.level - below.level < 1.4 * line.size and line.font == below.font
+    return is_close and below.is_flush_with(line) and _is_full(line, below, next_column - line.size)
 
 
 def _has_a_name(row: Row) -> bool:
     """In its second column, such as "Oral" or "28 weeks". It can then share a label."""
     name = text_of(row.get(1))
-    return max(row) > 1 and any(map(str.isalpha, name)) and not gives_an_amount(name)
+    return max(row) > 1 and sum(map(str.isalpha, name)) > 1 and not gives_an_amount(name)
 
 
 def _with_labels(rows: list[Row], extent: Extent, rules: Rulings) -> list[Row]:
@@ -100,7 +120,7 @@ def _with_labels(rows: list[Row], extent: Extent, rules: Rulings) -> list[Row]:
     labels = list({id(row[0]): row[0] for row in rows if 0 in row}.values())
     for row in (each for each in rows if 0 not in each):
         require(_has_a_name(row))
-        band = rules.band_around(row[1], extent)
+        band = rules.band(row[1], extent)
         own = [label for label in labels if band.bottom < label[0].level < band.top]
         earlier = [label for label in labels if label[0].first < row[1][0].first]
         if owners := own if len(own) == 1 else earlier[-1:]:
@@ -109,21 +129,63 @@ def _with_labels(rows: list[Row], extent: Extent, rules: Rulings) -> list[Row]:
     return [row for row in rows if {*row} != {0} or id(row[0]) not in shared]
 
 
-def labels_of(rows: list[Row], left: float, trail: list[Label]) -> list[list[Label]]:
-    """Each row's label, after those that it is indented under. `trail` is from the page before."""
+def labels_of(
+    rows: list[Row], columns: list[Extent], left: float, trail: Trail, rules: Rulings
+) -> list[Trail]:
+    """Each row's label, after those of its groups. `trail` is from the page before."""
     valued = [row[0][0] for row in rows if 0 in row and len(row) > 1]
     # Labels that are centred, or set to the right, only seem to be indented.
     edges = [[p.middle for p in valued], [p.right for p in valued]]
     is_ragged = len({round(p.left) for p in valued}) > 1 and any(max(e) - min(e) < 2 for e in edges)
+    is_ragged &= not any(_LEADER.search(piece.text) for piece in valued)
+    require(all(indent > -inf for indent, _ in trail))
     trails = []
     for row in rows:
         require(0 in row or trail)
         if 0 in row:
             indent, size = 0 if is_ragged else row[0][0].left - left, row[0][0].size
             over = (each for each in trail if each[0] < indent - 0.4 * size)
-            trail = [*over, (indent, text_of(row[0]))]
+            trail = [*over, (indent, _LEADER.sub("", text_of(row[0])))]
         trails.append(trail)
-    # Two rows of one name belong to groups that the indents do not show.
+    flush = {n for n, (a, b) in enumerate(pairwise(trails)) if len(b) <= len(a)}
+    heads = {n for n in flush if _may_head(rows[n], rows[n + 1], len(columns))}
+    trails = _in_flush_groups(rows, trails, heads, rules)
+    # Two rows of one name belong to groups that the page does not show.
     names = (text_of(row.get(1)) * _has_a_name(row) for row in rows)
     require(len({*zip(map(tuple, trails), names, strict=True)}) == len(rows))
     return trails
+
+
+def _in_flush_groups(
+    rows: list[Row], trails: list[Trail], heads: set[int], rules: Rulings
+) -> list[Trail]:
+    """Where no indent shows which rows a heading heads, type, rules or repeated labels must."""
+    labels = [row[min(row)] for row in rows]
+    styled = {n for n, label in enumerate(labels) if label[0].font == labels[0][0].font}
+    styled = styled if 1 < len(styled) <= len(rows) / 2 else set()
+    # Type shows it only if rows that stand alone have the headings' type too.
+    is_by_type = bool(heads) and any(len(rows[n]) > 1 for n in styled - heads)
+    heads |= {n for n in styled - {len(rows) - 1} if n + 1 not in styled and not trails[n + 1][1:]}
+    if not heads:
+        return trails
+    pairs = enumerate(pairwise(map(around, labels)), 1)
+    ruled = {0} | {n for n, pair in pairs if rules.between(*pair) and n - 1 not in heads}
+    groups = pairwise([*sorted(heads), len(rows)])
+    under = {tuple(map(text_of, labels[start + 1 : end])) for start, end in groups}
+    # Each way gives the rows at which a group ends.
+    ways = (styled if is_by_type else set(), ruled, {0, *heads} if len(under) == 1 else set())
+    members = {n + step for n in heads for step in (1, 2)}
+    starts = next((way for way in ways if heads <= way and members.isdisjoint(way)), set())
+    require(len(heads) > 1 and 0 in starts and all(len(trails[n]) == 1 for n in starts))
+    for start, end in pairwise([*sorted(starts), len(rows)]):
+        group = [(-inf, trails[start][0][1])] if start in heads else []
+        trails[start + 1 : end] = [group + trail for trail in trails[start + 1 : end]]
+    return trails
+
+
+def _may_head(row: Row, below: Row, width: int) -> bool:
+    """It has no values, or only figures apart from the next row's, such as its group's P value."""
+    own, others = row.keys() - {0}, below.keys() - {0}
+    is_apart = own.isdisjoint(others) or 2 * min(own) > width >= 2 * min(others)
+    is_bare = all(_STATISTIC.fullmatch(text_of(row[n])) for n in own)
+    return not own or bool(others and is_apart and is_bare)

@@ -1,20 +1,15 @@
 """How alike two drawn glyphs are, with PDFium's own fonts as the models of each character."""
 
 import ctypes
-import math
-from dataclasses import dataclass
 from functools import cache
-from operator import sub
-from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
 from numpy.typing import NDArray
+from pypdfium2 import raw
 
 from medmagi.files.documents.markup import from_symbol_font
 from medmagi.files.documents.pdf.words import Box, TextRun, bounds
-
-raw = pdfium.raw
 
 # What symbol fonts are for. Greek letters that look like Latin ones are left out.
 SIGNS = "µ±×−=+<>≤≥≈~°′→÷√∞αβγδεζηθκλξπρστφχψωΔΩΣ()[]/%*†‡§•·.®©"
@@ -26,6 +21,8 @@ _SYMBOL_CODES = {from_symbol_font(chr(code)): code for code in b"abgdezhqklmxprs
 _SYMBOL_CODES |= dict(
     zip("±×≤≥≈°′→÷√∞", b"\xb1\xb4\xa3\xb3\xbb\xb0\xa2\xae\xb8\xd6\xa5", strict=True)
 )
+Shape = NDArray[np.float64]
+"""A glyph's ink over a small square, blurred, and then its bottom, top and width in ems."""
 Form = tuple[float, float, float, float]
 """How much wider and taller, how slanted, and how many ems higher."""
 _AS_IT_IS: Form = (1, 1, 0, 0)
@@ -34,20 +31,11 @@ _AS_TEX_DRAWS: dict[str, Form] = {"~": (1.3, 1.7, 0, -0.18), "′": (1.1, 1.85, 
 _PIXELS_AN_EM, _GRID, _MOST_PIXELS = 64, 16, 4_000_000
 
 
-@dataclass(frozen=True)
-class Shape:
-    pattern: NDArray[np.float64]
-    """Its ink, stretched over a small square and blurred, as a vector of length 1."""
-    place: list[float]
-    """Its bottom, top and width, in ems from the baseline."""
-
-    def distance(self, models: "tuple[Shape, ...]") -> float:
-        """To the nearest. About 0.1 between two fonts' copies of a character."""
-        return min(map(self._distance_to, models), default=math.inf)
-
-    def _distance_to(self, other: "Shape") -> float:
-        moved = math.fsum(map(abs, map(sub, self.place, other.place)))
-        return 1 - float(self.pattern @ other.pattern) + moved / 2
+def distance(shape: Shape, character: str) -> float:
+    """To its nearest model: about 0.1 between two fonts, and infinite if there is no model."""
+    models = _models_of(character)
+    moved = abs(models[:, -3:] - shape[-3:]).sum(axis=1)
+    return float((1 - models[:, :-3] @ shape[:-3] + moved / 2).min(initial=np.inf))
 
 
 def drawn(
@@ -62,7 +50,10 @@ def drawn(
         return None
     if not (rendered := raw.FPDFTextObj_GetRenderedBitmap(document, None, handle, scale)):
         return None
-    alpha = _alpha(rendered)
+    height, stride = raw.FPDFBitmap_GetHeight(rendered), raw.FPDFBitmap_GetStride(rendered)
+    data = ctypes.string_at(raw.FPDFBitmap_GetBuffer(rendered), height * stride)
+    raw.FPDFBitmap_Destroy(rendered)
+    alpha = np.frombuffer(data, np.uint8).reshape(height, -1, 4)[:, :, 3]
     across, down = alpha.shape[1] / whole.width, alpha.shape[0] / whole.height
     left, right = (max(0, round((x - whole.left) * across)) for x in (ink.left, ink.right))
     top, bottom = (max(0, round((whole.top - y) * down)) for y in (ink.top, ink.bottom))
@@ -74,14 +65,7 @@ def drawn(
     pattern = (_blur(pixels.shape[0]) @ pixels @ _blur(pixels.shape[1]).T).ravel()
     pattern -= 0.7 * pattern.mean()
     place = [each / size for each in (ink.bottom - baseline, ink.top - baseline, ink.width)]
-    return Shape(pattern / np.linalg.norm(pattern), place)
-
-
-def _alpha(bitmap: Any) -> NDArray[np.uint8]:
-    height, stride = raw.FPDFBitmap_GetHeight(bitmap), raw.FPDFBitmap_GetStride(bitmap)
-    pixels = ctypes.string_at(raw.FPDFBitmap_GetBuffer(bitmap), height * stride)
-    raw.FPDFBitmap_Destroy(bitmap)
-    return np.frombuffer(pixels, np.uint8).reshape(height, -1, 4)[:, :, 3]
+    return np.append(pattern / np.linalg.norm(pattern), place)
 
 
 @cache
@@ -93,28 +77,26 @@ def _blur(pixels: int) -> NDArray[np.float64]:
 
 
 @cache
-def models_of(character: str) -> tuple[Shape, ...]:
-    """None for a character that the standard fonts lack."""
+def _models_of(character: str) -> NDArray[np.float64]:
     latin = character.encode("cp1252", "ignore")
     codes = [(face, latin[0], _AS_IT_IS) for face in _FACES] if latin else []
     if code := _SYMBOL_CODES.get(character):
         other = _SLANTED if character.isalpha() else _AS_TEX_DRAWS.get(character)
         codes += [(b"Symbol", code, form) for form in (_AS_IT_IS, other) if form]
-    return tuple(filter(None, (_model(_blank_document(), *each) for each in codes)))
+    models = [model for each in codes if (model := _model(*each)) is not None]
+    return np.reshape(models, (-1, _GRID**2 + 3))
 
 
 # Each document loads the standard fonts anew. The wrapper would warn of one left open at exit.
 _blank_document = cache(lambda: raw.FPDF_CreateNewDocument())
 
 
-def _model(document: pdfium.PdfDocument, face: bytes, code: int, form: Form) -> Shape | None:
+def _model(face: bytes, code: int, form: Form) -> Shape | None:
+    document, (wide, tall, slant, rise) = _blank_document(), form
     handle = raw.FPDFPageObj_NewTextObj(document, face, _PIXELS_AN_EM)
-    try:
-        raw.FPDFText_SetCharcodes(handle, (ctypes.c_uint32 * 1)(code), 1)
-        wide, tall, slant, rise = form
-        raw.FPDFPageObj_Transform(handle, wide, 0, slant, tall, 0, rise * _PIXELS_AN_EM)
-        return drawn(
-            document, TextRun(_PIXELS_AN_EM, handle=handle), bounds(handle), bounds(handle), 0
-        )
-    finally:
-        raw.FPDFPageObj_Destroy(handle)
+    raw.FPDFText_SetCharcodes(handle, (ctypes.c_uint32 * 1)(code), 1)
+    raw.FPDFPageObj_Transform(handle, wide, 0, slant, tall, 0, rise * _PIXELS_AN_EM)
+    box = bounds(handle)
+    shape = drawn(document, TextRun(_PIXELS_AN_EM, handle=handle), box, box, 0)
+    raw.FPDFPageObj_Destroy(handle)
+    return shape

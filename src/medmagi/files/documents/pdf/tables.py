@@ -4,26 +4,28 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise, takewhile
+from functools import cache
+from itertools import pairwise, starmap, takewhile
 from math import inf
 from statistics import mean, median
 from unicodedata import east_asian_width
 
 from medmagi.files.documents.pdf.columns import (
     Extent,
-    Lines,
     Unproved,
     columns_of,
+    fitted,
     headings_of,
     parted,
     require,
     ruled_columns,
+    text_of,
     touched,
 )
-from medmagi.files.documents.pdf.lines import FIGURE, around
+from medmagi.files.documents.pdf.drawing import Rulings
+from medmagi.files.documents.pdf.lines import FIGURE, Lines, Piece, around
 from medmagi.files.documents.pdf.paragraphs import finished
-from medmagi.files.documents.pdf.rows import Label, Row, labels_of, rows_of, text_of
-from medmagi.files.documents.pdf.rules import Rulings
+from medmagi.files.documents.pdf.rows import Row, Trail, labels_of, rows_of
 from medmagi.text.gaps import LAID_OUT
 
 _TALLEST_HEADER = 8
@@ -41,7 +43,7 @@ class Region:
     rows: list[list[str]] = field(default_factory=list)
     """The first is the headings."""
     columns: list[Extent] = field(default_factory=list)
-    trail: list[Label] = field(default_factory=list)
+    trail: Trail = field(default_factory=list)
     """The labels of its last row."""
 
     def __str__(self) -> str:
@@ -77,9 +79,7 @@ def table_of(lines: Lines, rules: Rulings, earlier: Region | None, ends_its_page
             require(not (earlier and earlier.layout))
             columns = walls or columns_of(body)
             if header:
-                # A column may be empty.
-                bare = [p for p in header[-1] if not touched(p.left, p.right, columns)]
-                columns = sorted(columns + [(p.left, p.right) for p in bare if not walls])
+                columns = walls or fitted(columns, header)
                 headings = headings_of(header, columns, rules, bool(walls))
             else:
                 headings, columns = _carried(earlier, columns)
@@ -89,30 +89,34 @@ def table_of(lines: Lines, rules: Rulings, earlier: Region | None, ends_its_page
                 _require_a_header(headings, header, rows, rules, may_go_on=bool(earlier))
             _require_no_other_header(rows, rules, is_carried=not header)
             left = min(columns[0][0], *(line[0].left for line in lines))
-            trails = labels_of(rows, left, goes_on.trail if goes_on else [])
+            trails = labels_of(rows, columns, left, goes_on.trail if goes_on else [], rules)
             texts = [[text_of(row.get(n)) for n in range(len(columns))] for row in rows]
             for row, (*over, (_, own)) in zip(texts, trails, strict=True):
                 row[0] = ": ".join([*(text.rstrip(":：") for _, text in over), own])
-            _require_indented_groups(texts, trails, goes_on, ends_its_page)
+            # A label with no values at the foot of a page must head what follows by an indent.
+            require(any(texts[-1][1:]) or ends_its_page)
+            require(not goes_on or any(goes_on.rows[-1][1:]) or trails[0][:-1] == goes_on.trail)
             return Region(ends_its_page, "", [headings, *texts], columns, trails[-1])
     return Region(ends_its_page, _laid_out(lines, rules))
 
 
 def _header_lengths(lines: Lines, rules: Rulings) -> list[int]:
-    """A header ends at a rule across or an open space, and no later than the first row's label."""
+    """A header ends at a rule across, if there is one, and no later than the first row's label."""
     top, left = dict(enumerate(lines[: _TALLEST_HEADER + 1])), min(line[0].left for line in lines)
     size = lines[0][0].size
     second = min((line[1].left for line in lines if line[1:]), default=inf)
     first = min(line[0].right for line in lines if line[0].left < left + size)
     labelled = [n for n, line in top.items() if line[0].left < min(second - size, first + 2 * size)]
-    floors = ((n, floor) for n in top if n for floor in rules.between(top[n - 1], top[n]))
-    ruled = [n for n, floor in floors if floor.left < first and second < floor.right]
-    spaced = [n for n in top if n and top[n - 1][0].level - top[n][0].level > 1.45 * size]
+    floors = enumerate(starmap(rules.between, pairwise(map(around, top.values()))), 1)
+    ruled = [n for n, own in floors if any(f.left < first and second < f.right for f in own)]
+    bare = {n: sum(p.is_a_figure and not _WORD.search(p.text) for p in top[n][1:]) for n in top}
+    figured = [n for n in top if n and top[n][0].left < second - size and bare[n] > len(top[n]) / 3]
     # The first label may be the heading of the labels.
     rows = [n for n in labelled[1:] if not top[n][0].runs_on]
-    rows += [n for n in labelled if n and sum(p.is_a_figure for p in top[n][1:]) > len(top[n]) / 3]
-    last = min((n for n in rows if top[n][1:] or n >= min(ruled, default=0)), default=len(top))
-    return sorted(n for n in ({*ruled, *rows} if ruled else {*labelled, *spaced}) if 0 < n <= last)
+    valued = [n for n in rows if top[n][1:] or n >= min(ruled, default=0)]
+    last = min(valued + figured, default=len(top) - 1)
+    ends = {*ruled, *figured, *(n for n in rows if n < min(ruled))} if ruled else top
+    return sorted(n for n in ends if 0 < n <= last)
 
 
 def _require_a_header(
@@ -120,19 +124,23 @@ def _require_a_header(
 ) -> None:
     """Each column of values has a heading of its own, which is not itself data."""
     named, of_figures = [*filter(None, headings[1:])], _columns_of_figures(rows)
-    require(len({*named}) == len(named) > 0 and not FIGURE.match(headings[0]))
-    # A second column of labels needs none.
-    require(all(headings[2:]) and (headings[1] or 1 not in of_figures))
+    require(named and not FIGURE.match(headings[0]))
+    # One may recur, as "P value" does, if it follows a column that has a name of its own.
+    pairs = pairwise(["", *named])
+    require(all(named.count(b) == 1 or named.count(a) == 1 for a, b in pairs))
+    # A second column of labels needs none, if its rows are seen to share the first's.
+    is_shared = len({id(row.get(0)) for row in rows}) < len(rows)
+    require(headings[1] or (is_shared and 1 not in of_figures))
     cells = [cell for row in rows for n, cell in row.items() if n]
     values = {*map(text_of, cells), *(cell[0].text for cell in cells)}
     forms = {_form(value) for value in values if FIGURE.match(value)}
     require(values and forms.isdisjoint(map(_form, named)))
-    require(all(sum(_form(p.text) in forms for p in line) <= len(line) / 2 for line in header))
+    require(all(sum(_form(p.text) in forms for p in line) < len(line) / 2 for line in header))
     require(all(a[0].level - b[0].level < 3.5 * a[0].size for a, b in pairwise(header)))
     # Something must set it apart. At the top of a page, a row that was carried over could pass.
     is_styled, is_ruled = _how_set_apart(header, rows, rules)
     is_worded = any(not FIGURE.match(headings[n]) and headings[n] not in values for n in of_figures)
-    is_in_a_grid = bool(rules.cell_around(header[0][0])) and not any(map(FIGURE.match, named))
+    is_in_a_grid = bool(rules.cell_around(header[0][0].box)) and not any(map(FIGURE.match, named))
     signs = is_ruled + is_worded + (is_in_a_grid and len(named) > 1 and not may_go_on)
     require((is_styled or signs > may_go_on) and (len(rows) > 1 or is_in_a_grid))
 
@@ -150,23 +158,12 @@ def _require_no_other_header(rows: list[Row], rules: Rulings, is_carried: bool) 
         require(not is_named or any(map(FIGURE.match, words)))
 
 
-def _require_indented_groups(
-    texts: list[list[str]], trails: list[list[Label]], earlier: Region | None, ends_its_page: bool
-) -> None:
-    """Only an indent shows which rows a label with no values heads, or is the rest of."""
-    if earlier:
-        texts, trails = [earlier.rows[-1], *texts], [earlier.trail, *trails]
-    for row, (own, below) in zip(texts, pairwise(trails), strict=False):
-        require(any(row[1:]) or len(below) > len(own))
-    require(any(texts[-1][1:]) or ends_its_page)
-
-
 def _how_set_apart(header: Lines, rows: list[Row], rules: Rulings) -> tuple[bool, bool]:
     """Whether by a font of its own, and whether by a rule that few rows have."""
     fonts = Counter(cell[0].font for row in rows for n, cell in row.items() if n).most_common(1)
     is_unusual = [piece.font not in dict(fonts) for line in header for piece in line]
     cells = [header[-1], *(row[max(row)] for row in rows)]
-    is_ruled, *others = (bool(rules.between(a, b)) for a, b in pairwise(cells))
+    is_ruled, *others = (bool(rules.between(around(a), around(b))) for a, b in pairwise(cells))
     return mean(is_unusual) > 0.5, is_ruled and sum(others) < len(others) / 3
 
 
@@ -195,32 +192,30 @@ def _carried(earlier: Region | None, own: list[Extent]) -> tuple[list[str], list
 
 def _laid_out(lines: Lines, rules: Rulings) -> str:
     """What lies wholly to the left of something on the page does so here too, on any line."""
-    lines = [[part for piece in line for part in parted(piece, None)] for line in lines]
-    pieces = [piece for line in lines for piece in line]
-    area, unit = around(pieces), max(1.0, median(piece.size for piece in pieces) / 2)
+    lines = [[part for piece in line for part in parted(piece, [])] for line in lines]
+    pieces = sorted((piece for line in lines for piece in line), key=lambda piece: piece.left)
+    unit = max(1.0, median(piece.size for piece in pieces) / 2)
     texts = {piece: finished(piece.text) for piece in pieces}
     widths = {p: sum(1 + (east_asian_width(c) in "WF") for c in t) for p, t in texts.items()}
-    # From the page's x to a place in the line, stretched wherever a text needs more room.
-    places: dict[float, float] = {}
-    place, last = 0.0, area.left
-    edges = [(p.left, False, p) for p in pieces]
-    edges += [(max(p.left, p.right) + 0.01, True, p) for p in pieces]
-    for x, is_an_end, piece in sorted(edges, key=lambda edge: edge[:2]):
-        place, last = place + (x - last) / unit, x
-        place = max(place, places[piece.left] + widths[piece] + 1) if is_an_end else place
-        places[x] = place
+    starts: dict[Piece, float] = {}
 
-    def at(x: float) -> int:
-        return round(places[min(places, key=lambda known: abs(known - x))])
+    @cache
+    def at(x: float) -> float:
+        """The place in a line, which is stretched wherever a text needs more room."""
+        before = (piece for piece in starts if piece.right < x)
+        ends = (starts[p] + max(widths[p] + 2, (x - p.left) / unit) for p in before)
+        return max(ends, default=(x - pieces[0].left) / unit)
 
+    for piece in pieces:
+        starts[piece] = at(piece.left)
     drawn = []
     for above, line in pairwise([lines[0], *lines]):
         rule = text = ""
-        for floor in sorted(rules.between(above, line)):
-            rule = rule.ljust(at(floor.left) + bool(rule)).ljust(at(floor.right) - 1, "-")
+        for left, _, right, _ in sorted(rules.between(around(above), around(line))):
+            rule = rule.ljust(round(at(left)) + bool(rule)).ljust(round(at(right)) - 1, "-")
         end = -2
         for piece in line:
-            start = max(round(places[piece.left]), end + 2)
+            start = max(round(starts[piece]), end + 2)
             text, end = text + " " * (start - max(end, 0)) + texts[piece], start + widths[piece]
         drawn += [rule.rstrip()] * ("---" in rule) + [text]
     return "\n".join(f"{LAID_OUT} {line}" for line in drawn)

@@ -1,39 +1,40 @@
 """Leaving out the text that a page does not show, or shows struck out."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import groupby, pairwise
+from math import inf
 from typing import Any
 
 import pypdfium2 as pdfium
+from pypdfium2 import raw
 
-from medmagi.files.documents.pdf.drawing import Colour, Drawing, fill_colour
+from medmagi.files.documents.pdf.drawing import Colour, Drawing, Rulings, fill_colour
 from medmagi.files.documents.pdf.rendering import Picture
 from medmagi.files.documents.pdf.words import Box, TextLayer, TextRun, Word
-
-raw = pdfium.raw
 
 _PAPER: Colour = (255, 255, 255, 255)
 _SCALE, _FAINTEST = 2, 12
 # Where a line crosses out a word, in ems above its baseline. An underline is below, a bar above.
-_STRIKE = 0.15, 0.5
+_LOWEST, _HIGHEST = 0.15, 0.5
 
 
 def shown(
     words: list[Word], page: pdfium.PdfPage, layer: TextLayer, drawing: Drawing
 ) -> list[Word]:
     frame = Box(*page.get_bbox())
-    left, low, right, high = frame
+    left, low, right, high = frame.grown(-20)
     words = [
         w
         for w in words
-        if (not w.run.angle and left < w.left < w.right < right and low < w.baseline < high - 20)
+        if (not w.run.angle and left < w.left < w.right < right and low < w.baseline < high)
         or frame.holds_middle_of(w.on_page)
     ]
     if suspects := set(_suspects(words, drawing, frame)):
-        handles = [*(run.handle for run in suspects), *_copies(words, drawing)]
+        # Text may be drawn twice to make it bold, and the text layer then has it once.
+        sound = {bytes(run.handle) for run in {w.run for w in words} - suspects if run.handle}
+        handles = [handle for key, (_, handle) in drawing.texts.items() if key not in sound]
         is_unseen = _unseen_test(page, handles, [w.on_page for w in words if w.run in suspects])
         words = _without(words, layer, lambda word: word.run in suspects, is_unseen)
     return _unstruck(words, layer, drawing.rules)
@@ -52,11 +53,7 @@ def _suspects(words: list[Word], drawing: Drawing, frame: Box) -> Iterator[TextR
         first, *rest = group
         right, high = (rest or [first])[-1].right, first.baseline + 0.55 * run.size
         box = Box(first.left, first.baseline, right, high).turned(-run.angle)
-        near = [
-            c
-            for c in at_level(box.bottom, box.top)
-            if c.box.left < box.right and box.left < c.box.right
-        ]
+        near = [cover for cover in at_level(box.bottom, box.top) if cover.box.overlaps(box)]
         order, colour = drawing.texts.get(bytes(run.handle), (0,))[0], fill_colour(run.handle)
         mode = raw.FPDFTextObj_GetTextRenderMode(run.handle)
         is_unpainted = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or not colour[3]
@@ -81,12 +78,6 @@ def _is_on_a_layer(run: TextRun) -> bool:
         if bytes(name) == "OC\0".encode("utf-16-le"):
             return True
     return False
-
-
-def _copies(words: list[Word], drawing: Drawing) -> list[Any]:
-    """Text may be drawn twice to make it bold, and the text layer then has it once."""
-    in_the_layer = {bytes(word.run.handle) for word in words if word.run.handle}
-    return [handle for key, (_, handle) in drawing.texts.items() if key not in in_the_layer]
 
 
 def _unseen_test(
@@ -116,28 +107,23 @@ def _unseen_test(
 
 
 def _unstruck(words: list[Word], layer: TextLayer, rules: list[Box]) -> list[Word]:
-    flat = sorted((rule for rule in rules if rule.width > rule.height), key=lambda rule: rule.level)
-    levels = [rule.level for rule in flat]
+    rulings = Rulings(rules)
 
     @cache
     def level_with(baseline: float, size: float) -> list[Box]:
-        low, high = (baseline + share * size for share in _STRIKE)
-        near = flat[bisect_left(levels, low) : bisect_right(levels, high)]
+        near = rulings.floors(baseline + _LOWEST * size, baseline + _HIGHEST * size, -inf, inf)
         # A letter that is drawn as shapes over its text has bars of its own.
         return [rule for rule in near if rule.width > 0.48 * size]
 
     def through(word: Word) -> list[Box]:
         near = [] if word.run.angle else level_with(word.baseline, word.run.size)
-        return near and [rule for rule in near if rule.left < word.right and word.left < rule.right]
+        return near and [rule for rule in near if rule.overlaps(word.box)]
 
     def is_struck(word: Word) -> bool:
         slack = 0.3 * min(word.run.size, word.right - word.left)
-        spans = (
-            r.left <= word.left + slack and word.right - slack <= r.right for r in through(word)
-        )
-        return any(spans)
+        return any(max(r.left - word.left, word.right - r.right) <= slack for r in through(word))
 
-    if not flat:
+    if not any(level_with(*each) for each in {(word.baseline, word.run.size) for word in words}):
         return words
     kept = _without(words, layer, lambda word: bool(through(word)), is_struck)
     for word, following in pairwise(kept if kept != words else ()):

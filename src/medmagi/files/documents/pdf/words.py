@@ -11,10 +11,9 @@ from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
+from pypdfium2 import raw
 
 from medmagi.text.gaps import UNKNOWN
-
-raw = pdfium.raw
 
 LINE_HYPHEN = "\x02"
 """How PDFium writes a hyphen at the end of a line."""
@@ -50,9 +49,19 @@ class Box(NamedTuple):
     def level(self) -> float:
         return (self.bottom + self.top) / 2
 
+    @property
+    def middle(self) -> float:
+        return (self.left + self.right) / 2
+
+    def overlaps(self, other: "Box") -> bool:
+        """Across the page, at whatever height."""
+        return self.left < other.right and other.left < self.right
+
+    def grown(self, margin: float) -> "Box":
+        return Box(self.left - margin, self.bottom - margin, self.right + margin, self.top + margin)
+
     def holds_middle_of(self, other: "Box") -> bool:
-        x, y = (other.left + other.right) / 2, (other.bottom + other.top) / 2
-        return self.left <= x <= self.right and self.bottom <= y <= self.top
+        return self.bottom <= other.level <= self.top and self.left <= other.middle <= self.right
 
     def turned(self, degrees: int) -> "Box":
         """As seen by a reader of text that runs at this angle."""
@@ -173,10 +182,7 @@ class TextLayer:
     def _word(self, text: str, first: int, last: int, key: int, space: str) -> Word:
         run, baseline = self._runs.get(key) or self._runs.setdefault(key, self._run(first))
         if run.angle:
-            left, right = (
-                self._loose(first).turned(run.angle).left,
-                self._loose(last).turned(run.angle).right,
-            )
+            left, right = self._loose(first, run.angle).left, self._loose(last, run.angle).right
         else:
             rect, into = self._rect, ctypes.addressof(self._rect)
             self._measure(first, into)
@@ -197,14 +203,14 @@ class TextLayer:
         angle = (square if abs(exact - square) < 8 else round(exact)) % 360
         size = abs(size) * math.hypot(matrix.c, matrix.d)
         if size < 2:  # a font of pictures has a scale of its own
-            size = self._loose(index).turned(angle).height
+            size = self._loose(index, angle).height
         raw.FPDFText_GetCharOrigin(self._handle, index, self._x, self._y)
         x, y = self._x.value, self._y.value
         run = TextRun(size, angle, self._font(handle) if handle else "", handle or None)
         return run, Box(x, y, x, y).turned(angle).bottom if angle else y
 
-    def _loose(self, index: int) -> Box:
-        return Box(*self._characters.get_charbox(index, loose=True))
+    def _loose(self, index: int, angle: int) -> Box:
+        return Box(*self._characters.get_charbox(index, loose=True)).turned(angle)
 
     def _font(self, handle: Any) -> str:
         font = raw.FPDFTextObj_GetFont(handle)
@@ -234,8 +240,7 @@ def with_accents_placed(words: list[Word], layer: TextLayer) -> list[Word]:
 
 
 def _letter_under(own: Word, at: int, words: list[Word], layer: TextLayer) -> Word | None:
-    ink = layer.ink(own.start + at).turned(own.run.angle)
-    x = (ink.left + ink.right) / 2
+    x = layer.ink(own.start + at).turned(own.run.angle).middle
     level = (w for w in words if abs(w.baseline - own.baseline) < own.run.size / 2)
     letters = (letter for w in level if w.left - 1 < x < w.right for letter in layer.letters(w))
     return next((e for e in letters if e.text.isalpha() and e.left < x < e.right), None)

@@ -309,11 +309,17 @@ class Reliability(Frozen):
 class Decision(Result):
     question: str = ""
     choices: dict[str, str] = {}
+    select: int | None = None
+    """How many choices each seat was to pick."""
+    criteria: dict[str, str] = {}
+    """Of a vote: when a seat was to vote "yes", and when "no"."""
     answer: str | None
     outcome: VoteOutcome
     counts: dict[str, int]
     """Seats per answer in the round that decided."""
     weighted_counts: dict[str, float] | None = None
+    weights: dict[str, float] = {}
+    """By seat. Empty when all seats count alike."""
     rounds: list[list[Ballot]]
     minority: list[Dissent] = []
     changes: list[Change] = []

@@ -38,8 +38,10 @@ def test_a_failure_is_no_vote_and_unanimous_means_every_seat(seats):
     decision = decision_of(list(enumerate(seats)))
     votes = Counter(answer for answer, _ in seats if answer)
     assert decision.counts == votes
-    assert (decision.outcome == "no_quorum") == (2 * votes.total() <= len(seats))
-    assert (decision.outcome == "unanimous") == (list(votes.values()) == [len(seats)])
+    cast = sum(round(10 * weight) * (1 if answer else -1) for answer, weight in seats)
+    assert (decision.outcome == "no_quorum") == (cast <= 0)
+    all_agree = list(votes.values()) == [len(seats)]
+    assert (decision.outcome == "unanimous") == (all_agree and cast > 0)
 
 
 class ScriptedModels:

@@ -150,7 +150,7 @@ async def vote(job: Job, topic: str, yes: str, no: str, *, with_evidence: bool) 
             return await deliberate(job.caller, MotionBrief(topic, yes, no), members, rules)
         found = await look_up(job, topic)
         references = found.references
-        if not (usable := [each for each in references if each.usable]):
+        if not (usable := [each for each in references if each.usable]) and not job.stop.pressed:
             job.note(say("No usable evidence came back, so the seats voted without any."))
         brief = MotionBrief(without_identifiers(topic), yes, no, prompting.for_panel(usable))
         decision = await deliberate(job.caller, brief, members, rules)

@@ -99,7 +99,8 @@ class MotionBrief:
 
     @property
     def question(self) -> Question:
-        return Question(self.topic, "yes_no")
+        given = {"yes": self.yes, "no": self.no}
+        return Question(self.topic, "yes_no", criteria={k: v for k, v in given.items() if v})
 
     def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
         task = caller.prompt(

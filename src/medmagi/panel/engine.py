@@ -92,9 +92,9 @@ async def deliberate(
     if decision.outcome == "cascade":
         for caveat in rules.cascade_caveats(members):
             caller.note(caveat)
-    return decision.model_copy(
-        update={"question": brief.question.text, "choices": brief.question.choices}
-    )
+    asked = brief.question
+    terms = {"choices": asked.choices, "select": asked.select, "criteria": asked.criteria}
+    return decision.model_copy(update={"question": asked.text, **terms})
 
 
 async def hold_rounds(
@@ -121,11 +121,13 @@ def decide(rounds: list[list[Ballot]], members: Sequence[Member], rules: Rules) 
     answer, outcome = verdict(rounds, members, rules)
     counts, totals = tally.counts(last), tally.Count.of(last, weights).totals
     weighted = {key: float(totals[key]) for key in counts}
+    is_weighted = len(set(weights.values())) > 1
     return Decision(
         answer=answer,
         outcome="cascade" if not_asked and outcome == "unanimous" else outcome,
         counts=counts,
-        weighted_counts=weighted if len(set(weights.values())) > 1 else None,
+        weighted_counts=weighted if is_weighted else None,
+        weights=weights if is_weighted else {},
         rounds=rounds,
         minority=tally.minority(tally.last_words(rounds), answer),
         changes=tally.changes(rounds),

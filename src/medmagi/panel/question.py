@@ -22,6 +22,8 @@ class Question:
     """Lower-case letter to text."""
     select: int | None = None
     """How many choices to pick, where the seats are told."""
+    criteria: dict[str, str] = field(default_factory=dict)
+    """Of a motion: when to vote "yes", and when "no"."""
 
     @property
     def quoted(self) -> str:
@@ -56,5 +58,8 @@ def typed_question(text: str, choices: Sequence[str] = (), select: int | None = 
     texts = [limits.checked_text(choice, say("choice"), required=False) for choice in choices]
     if not all(texts):
         raise InputError(say("A choice is empty. Give each one some text."))
-    lettered = dict(zip(ascii_lowercase, texts, strict=False))
-    return Question(text, "choice" if lettered else "short", lettered, select)
+    return Question(text, "choice" if texts else "short", lettered(texts), select)
+
+
+def lettered(choices: Sequence[str]) -> dict[str, str]:
+    return dict(zip(ascii_lowercase, choices, strict=False))

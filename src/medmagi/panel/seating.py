@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import count, cycle
 
 from medmagi.core import limits
 from medmagi.core.language import say
@@ -39,7 +39,16 @@ class Member:
 
 
 def seat_panel(caller: Caller, default_personas: Sequence[str] = ()) -> list[Member]:
-    """Seat the panel that the settings describe, and refuse a bad one before any call.
+    """Seat the panel that the settings describe, and refuse a bad one before any call."""
+    members = described_panel(caller, default_personas)
+    for member in members:
+        caller.models.model(member.model_in(1))
+        caller.models.model(member.model_in(2))
+    return members
+
+
+def described_panel(caller: Caller, default_personas: Sequence[str] = ()) -> list[Member]:
+    """The seats, whether or not their models can be called.
 
     Several models take a seat each. A lone model takes one for each of `default_personas`.
     """
@@ -61,9 +70,6 @@ def seat_panel(caller: Caller, default_personas: Sequence[str] = ()) -> list[Mem
     _check_names(members)
     if not any(member.weight for member in members):
         raise InputError(say("Every seat has weight 0, so no vote could count. Give one a weight."))
-    for member in members:
-        caller.models.model(member.model_in(1))
-        caller.models.model(member.model_in(2))
     return members
 
 
@@ -100,21 +106,30 @@ def _persona_seat(text: str, model: str, number: int) -> Seat:
 
 def _filled_in(seats: Sequence[Seat], settings: Settings) -> list[Member]:
     members = []
-    unnamed: Counter[str] = Counter()
+    taken = {seat.name.strip() for seat in seats}
     for seat in seats:
         if not (model := seat.model or next(iter(settings.models), None)):
             raise InputError(say(NO_MODEL))
         if not (name := seat.name.strip()):
-            name = split_spec(model)[1]
-            unnamed[name] += 1
-            name += f"-{unnamed[name]}" if unnamed[name] > 1 else ""
+            taken.add(name := free_name(split_spec(model)[1], taken))
         members.append(Member(name, model, seat.persona, seat.weight, seat.debate_model))
     return members
 
 
+def free_name(name: str, taken: Container[str]) -> str:
+    """The second of two things with one name becomes NAME-2."""
+    numbered = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    return next(free for free in numbered if free not in taken)
+
+
+def is_named_after(name: str, model: str) -> bool:
+    """Whether a seat's name says no more than its model's."""
+    return re.fullmatch(rf"{re.escape(split_spec(model)[1])}(-\d+)?", name) is not None
+
+
 def _check_names(members: Sequence[Member]) -> None:
-    name, count = Counter(member.name for member in members).most_common(1)[0]
-    if count > 1:
+    name, seats = Counter(member.name for member in members).most_common(1)[0]
+    if seats > 1:
         raise InputError(
             say(
                 "The seat name {name!r} is repeated. Name each model once, or give the seats "

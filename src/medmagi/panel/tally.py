@@ -49,8 +49,10 @@ def counts(ballots: Sequence[Ballot]) -> dict[str, int]:
     return dict(sorted(counted.items(), key=lambda item: (-item[1], item[0])))
 
 
-def has_quorum(ballots: Sequence[Ballot]) -> bool:
-    return 2 * sum(counts(ballots).values()) > len(ballots)
+def has_quorum(ballots: Sequence[Ballot], weights: Weights | None = None) -> bool:
+    """More than half of the weight that was asked has answered."""
+    count = Count.of(ballots, weights)
+    return 2 * sum(count.totals.values()) > count.asked
 
 
 def is_split(ballots: Sequence[Ballot]) -> bool:
@@ -65,7 +67,7 @@ def tally(
     ballots: Sequence[Ballot], weights: Weights | None = None
 ) -> tuple[str | None, VoteOutcome]:
     """The answer and outcome of one round in which every seat in `ballots` was asked."""
-    if not has_quorum(ballots):
+    if not has_quorum(ballots, weights):
         return None, "no_quorum"
     leaders = Count.of(ballots, weights).leaders
     if len(leaders) > 1:

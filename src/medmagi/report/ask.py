@@ -63,16 +63,15 @@ def _panel(decision: Decision, answer: Answer) -> Iterator[Line]:
     is_folded = is_told and not is_doubtful
     yield Line("fold" if is_folded else "heading", title, name="panel")
     yield from how
-    for side in sorted(panel.sides(decision), key=lambda side: side.is_minority):
-        name = words.answer_name(side.answer, unsettled)
+    for side in sorted(panel.sides(decision), key=lambda side: side.lost):
+        title = panel.side_heading(decision, side, unsettled)
         agrees = is_told and side.answer == decision.answer
-        if side.is_minority:
-            yield Line("heading", say("Minority report: {answer}", answer=name), name="dissent")
+        if side.lost:
+            yield Line("heading", title, name="dissent")
         elif not (agrees and is_folded):
-            title = say("Reasons for “{answer}”", answer=name)
             yield Line("fold" if agrees else "heading", title, name="panel")
         yield from panel.reasons(side.ballots, answer.references)
-    if changes := [*panel.changes(decision, unsettled)]:
+    if decision.changes and (changes := [*panel.changes(decision, unsettled)]):
         yield from headed(Line("fold", changes[0].text), changes[1:]) if is_told else changes
 
 

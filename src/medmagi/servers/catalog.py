@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import count
 from typing import Any, Self, TypeVar
 
 from medmagi import samples
@@ -13,7 +12,9 @@ from medmagi.core.settings import Seat, Settings
 from medmagi.core.settings.options import options_of
 from medmagi.errors import InputError
 from medmagi.evidence.registry import BUILT_IN, source_names
+from medmagi.job import Job
 from medmagi.models.naming import split_spec
+from medmagi.panel.seating import MAGI, Member, described_panel, free_name
 from medmagi.servers.requests import (
     RemoteRequest,
     SeatChoice,
@@ -43,41 +44,38 @@ class Catalog:
         self.libraries = _by_name([*own.items(), (SAMPLE, samples.LIBRARY)])
         self.usual_libraries = self._own_libraries = list(own)
         self.sample_library = list(self.libraries)[-1]
-        self.left_out: list[str] = []
-        """What an earlier run used that is not on offer."""
+        self.left_out_note = ""
+        """Names what an earlier run used that is not on offer, and what follows from that."""
 
     @property
     def usual_models(self) -> list[str]:
         return [name for name, spec in self.models.items() if spec in models_in(self.settings)]
 
-    @property
-    def left_out_note(self) -> str | None:
-        if not self.left_out:
-            return None
-        return say(
-            "This server does not offer these, which the earlier run used: {names}. "
-            "Nothing takes their place.",
-            names=", ".join(self.left_out),
-        )
-
-    def starting_from(self, request: Request) -> Self:
+    def starting_from(self, kind: str, request: Request) -> Self:
         """The same offer, with an earlier run's choices in place of the server's usual ones."""
-        server, asked = self.settings, request.as_settings()
-        changes, models_left_out = with_offered_models(asked, server)
+        server = self.settings
+        asked = request.as_settings().model_copy(update={"prompts": server.prompts})
+        searches = request.inputs.get("with_evidence", kind == "ask")
+        members = _panel_of(kind, asked)
+        changes = _with_offered_models(asked, server, members, is_council=kind == "vote")
         changes["save"] = server.save
         changes["blocked_domains"] = sorted({*server.blocked_domains, *asked.blocked_domains})
         changes["trusted_domains"] = server.trusted_domains or asked.trusted_domains
         basis = self.changed(**{name: getattr(asked, name) for name in CHOICES} | changes)
-        searched = source_names(asked) if request.inputs.get("with_evidence", True) else []
+        searched = source_names(asked) if searches else []
         paths = [path.resolve() for path in asked.library] if searched else []
         shelved = {name: path.resolve() for name, path in self.libraries.items()}
         basis.usual_sources = [name for name, each in self.sources.items() if each in searched]
         basis.usual_libraries = [name for name, path in shelved.items() if path in paths]
-        basis.left_out = [
-            *models_left_out,
+        roles = _ROLES if kind == "ask" else _SEARCH_ROLES if searches else ()
+        lacking = [
+            *map(model_name, _models_lacking(asked, server, members, roles)),
             *(name for name in searched if name not in ("library", *self.sources.values())),
             *(path.name for path in paths if path not in shelved.values()),
         ]
+        unseated = [member for member in members if member.model not in models_in(server)]
+        lost_fallback = asked.fallback and not basis.settings.fallback
+        basis.left_out_note = _left_out_note(lacking, unseated, bool(lost_fallback))
         # A request that names no source gets these, so they hold nothing that is not on offer.
         return basis.changed(
             sources=[self.sources[name] for name in basis.usual_sources],
@@ -154,11 +152,9 @@ class Catalog:
 
 
 def _by_name(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
-    """The second of two things with one name becomes NAME-2."""
     named: dict[str, T] = {}
     for name, value in pairs:
-        numbered = (name if number == 1 else f"{name}-{number}" for number in count(1))
-        named[next(free for free in numbered if free not in named)] = value
+        named[free_name(name, named)] = value
     return named
 
 
@@ -175,6 +171,7 @@ def _picked(names: Sequence[str], offered: Mapping[str, T], what: str) -> list[T
 
 
 _ROLES = ("refiner", "summarizer", "writer", "embedder")
+_SEARCH_ROLES = ("refiner", "embedder")
 
 
 def models_in(settings: Settings) -> list[str]:
@@ -183,21 +180,64 @@ def models_in(settings: Settings) -> list[str]:
     return list(dict.fromkeys([*settings.models, *seated]))
 
 
-def with_offered_models(asked: Settings, server: Settings) -> tuple[dict[str, Any], list[str]]:
-    """The changes that leave out every model which the server lacks, and those models' names."""
-    lacking = [spec for spec in _every_model(asked) if spec not in _every_model(server)]
+def _panel_of(kind: str, asked: Settings) -> list[Member]:
+    with suppress(InputError):  # it had no model
+        return described_panel(Job(asked).caller, MAGI if kind == "vote" else ())
+    return []
+
+
+def _with_offered_models(
+    asked: Settings, server: Settings, members: list[Member], *, is_council: bool
+) -> dict[str, Any]:
+    """The changes that leave out every model which the server lacks, and nothing else."""
     # A model that the server has only in a role cannot be ticked, and so cannot sit.
-    unseated = [spec for spec in models_in(asked) if spec not in models_in(server)]
-    models = [spec for spec in asked.models if spec not in unseated]
-    seats = [
-        seat.model_copy(update={"debate_model": None} if seat.debate_model in lacking else {})
-        for seat in asked.seats
-        if (seat.model or next(iter(asked.models), None)) not in unseated
+    seatable, callable_ = models_in(server), _every_model(server)
+    changes: dict[str, Any] = {
+        role: None for role in _ROLES if getattr(asked, role) not in callable_
+    }
+    changes["models"] = [spec for spec in asked.models if spec in seatable]
+    kept = [member for member in members if member.model in seatable]
+    seats = asked.seats
+    if kept != members:
+        # Seat by seat, or the personas would be dealt out afresh to the models that are left.
+        is_seated = is_council or asked.seats or asked.personas
+        seats = [Seat(**vars(member)) for member in kept if is_seated]
+        deciding = (each for each in kept if asked.fallback in (each.name, each.model))
+        fallback = next((each.name if is_seated else each.model for each in deciding), None)
+        changes |= {"personas": [], "fallback": fallback}
+    changes["seats"] = [
+        seat if seat.debate_model in callable_ else seat.model_copy(update={"debate_model": None})
+        for seat in seats
     ]
-    changes: dict[str, Any] = {"models": models, "seats": seats}
-    changes |= {role: None for role in _ROLES if getattr(asked, role) in lacking}
-    changes |= {"fallback": None} if unseated else {}
-    return changes, [model_name(spec) for spec in dict.fromkeys([*unseated, *lacking])]
+    return changes
+
+
+def _models_lacking(
+    asked: Settings, server: Settings, members: list[Member], roles: Sequence[str]
+) -> list[str]:
+    """Of those that the earlier run had a use for."""
+    seated = [*(asked.models if roles else []), *(member.model for member in members)]
+    others = [*(each.debate_model for each in members), *(getattr(asked, role) for role in roles)]
+    lacking = [spec for spec in seated if spec not in models_in(server)]
+    lacking += [spec for spec in others if spec and spec not in _every_model(server)]
+    return list(dict.fromkeys(lacking))
+
+
+def _left_out_note(lacking: list[str], unseated: list[Member], lost_fallback: bool) -> str:
+    if not lacking:
+        return ""
+    offer = say(
+        "This server does not offer these, which the earlier run used: {names}. "
+        "Nothing takes their place.",
+        names=", ".join(lacking),
+    )
+    seats = ", ".join(member.name for member in unseated)
+    return joined(
+        offer,
+        seats and say("Seats left out: {seats}.", seats=seats),
+        say("No seat decides a lasting split any more.") if lost_fallback else "",
+        between=" ",
+    )
 
 
 def model_name(spec: str) -> str:

@@ -2,10 +2,10 @@
 
 import asyncio
 import traceback
-import unicodedata
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 
 from medmagi import report
 from medmagi.answer.roles import Roles
@@ -18,6 +18,7 @@ from medmagi.events import Event
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.job import Job
 from medmagi.results import Result
+from medmagi.servers import matching
 from medmagi.servers.access import Busy
 from medmagi.servers.catalog import Catalog
 from medmagi.servers.requests import Recall, RemoteRequest
@@ -147,7 +148,7 @@ class RunRegistry:
         follows = getattr(request, "follows", None)
         left_out = None
         if follows and not basis:
-            basis = self.catalog.starting_from(self.request(follows))
+            basis = self.catalog.starting_from("ask", self.request(follows))
             left_out = basis.left_out_note
         if (earlier := self.live(follows or "")) and not earlier.request.save:
             # A follow-up repeats the question that was to be kept out of the store.
@@ -210,14 +211,21 @@ class RunRegistry:
         return self._store.follow_ups(run.id) if self._store else []
 
     def runs(self, containing: str, limit: int) -> list[Run]:
-        """Those whose title holds every word, newest first. None that was not to be saved."""
-        words = _folded(containing).split()
+        """Those that hold every word, newest first. None that was not to be saved."""
+        words = matching.words_of(containing)
         listed = (live for live in reversed(self._live.values()) if live.request.save)
         unsaved = [live.run for live in listed if not _is_in_store(live)]
         saved = self._store.runs(limit=-1 if words else limit) if self._store else []
         runs = {run.id: run for run in [*unsaved, *saved]} | {run.id: run for run in unsaved}
-        found = [run for run in runs.values() if all(word in _folded(run.title) for word in words)]
-        return sorted(found, key=lambda run: run.created, reverse=True)[:limit]
+        newest_first = sorted(runs.values(), key=lambda run: run.created, reverse=True)
+        return list(islice((run for run in newest_first if self._holds(run, words)), limit))
+
+    def _holds(self, run: Run, words: list[str]) -> bool:
+        missing = matching.missing_from(run.title, words)
+        if missing and run.finished and run.kind in matching.KINDS:
+            with suppress(InputError):  # a damaged run is still found by its title
+                missing = matching.missing_from(matching.text_of(self.result(run.id)), missing)
+        return not missing
 
     async def cancel(self, run_id: str) -> None:
         run = self.find(run_id)
@@ -254,10 +262,6 @@ def _check_settings(settings: Settings) -> None:
     Roles.of(job.caller)
     for spec in filter(None, [*settings.models, *(seat.model for seat in settings.seats)]):
         job.models.model(spec)
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _is_in_store(live: LiveRun) -> bool:

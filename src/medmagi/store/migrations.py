@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 
 from medmagi.store.request import Request
 
@@ -16,6 +17,18 @@ def _infer_requests(db: sqlite3.Connection) -> None:
         except (ValueError, LookupError, TypeError, AttributeError):
             request = Request.inferred_from({})  # one damaged result must not lock the store
         db.execute("UPDATE runs SET request = ? WHERE id = ?", (request.to_json(), run_id))
+
+
+def _copy_criteria(db: sqlite3.Connection) -> None:
+    """Up to format 5, only its request held a vote's criteria or a debate's number to pick."""
+    query = "SELECT id, request, result FROM runs WHERE kind IN ('vote', 'debate')"
+    for run_id, request, result in db.execute(query).fetchall():
+        with suppress(ValueError, LookupError, TypeError):  # no result, or a damaged one
+            inputs = json.loads(request)["inputs"]
+            criteria = {side: inputs[side] for side in ("yes", "no") if inputs.get(side)}
+            whole = json.loads(result) | {"criteria": criteria, "select": inputs.get("select")}
+            text = json.dumps(whole, ensure_ascii=False)
+            db.execute("UPDATE runs SET result = ? WHERE id = ?", (text, run_id))
 
 
 MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
@@ -89,6 +102,7 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
             PRIMARY KEY (run_id, brief, record, seat)
         )""",
     ],
+    [_copy_criteria],
 ]
 
 

@@ -121,7 +121,7 @@ def test_back_and_ask_again_give_each_run_its_own_seats_and_fallback(panel_site,
     expect(page.locator(".headline")).to_contain_text(re.compile("No .*the fallback seat decided"))
 
     ask_again(page)
-    assert values(page, "[name=seat_name]") == ["a", "b", "Chair"]
+    assert values(page, "[name=seat_name]") == ["", "", "Chair"]
     expect(page.get_by_label("Vote Yes if")).to_have_value("tests pass")
     expect(page.get_by_label("Decides a lasting split").last).to_be_checked()
     page.get_by_role("button", name="Remove this seat").first.click()
@@ -136,13 +136,13 @@ def test_back_and_ask_again_give_each_run_its_own_seats_and_fallback(panel_site,
 
     page.go_back()
     expect(page.get_by_label("Topic")).to_have_value("Ship on Monday?")
-    assert values(page, "[name=seat_name]") == ["b", "Chair", "Nurse", "Resident"]
+    assert values(page, "[name=seat_name]") == ["", "Chair", "Nurse", "Resident"]
     assert values(page, "[name=seat_model]") == ["b", "c", "a", "a"]
     assert values(page, "li:has([name=fallback]:checked) textarea") == ["You work nights."]
     page.go_back()
     page.go_back()
     expect(page.get_by_label("Topic")).to_have_value("Ship on Friday?")
-    assert values(page, "[name=seat_name]") == ["a", "b", "Chair"]
+    assert values(page, "[name=seat_name]") == ["", "", "Chair"]
     assert values(page, "li:has([name=fallback]:checked) [name=seat_name]") == ["Chair"]
 
 
@@ -150,7 +150,7 @@ def test_the_headline_gives_the_weighted_count_that_decided(panel_site, visit, s
     page = visit(panel_site({"a": YES, "b": YES, "c": NO}), "/council", **screen)
     page.get_by_label("Weight").last.fill("3")
     send(page, "Ship?")
-    expect(page.locator(".headline")).to_have_text("✕ No 3 of 5 by weight (1 of 3 seats)")
+    expect(page.locator(".headline")).to_have_text("No — 3 of 5 by weight (1 of 3 seats)")
     expect(page.locator(".request")).to_contain_text("c ×3")
 
 
@@ -208,8 +208,9 @@ def test_long_rounds_stand_apart_and_the_number_to_pick_is_held(panel_site, visi
     page.get_by_label("Choices to pick").fill("2")
     page.get_by_role("button", name="Start the debate").click()
     expect(page.locator(".headline")).to_contain_text("1 failed")
-    expect(page.locator(".turn .opening").first).to_contain_text("It begins so.")
-    page.get_by_text("Whole reasoning").first.click()
+    expect(page.locator(".side .item").first).to_contain_text("It begins so.")
+    for each in page.locator(".round summary").all():
+        each.click()
     boxes = page.locator(".turn").evaluate_all("all => all.map(it => it.getBoundingClientRect())")
     assert len(boxes) > 9
     for one, other in itertools.permutations(boxes, 2):
@@ -255,9 +256,9 @@ def test_what_the_release_stored_opens_from_history(site, visit, screen, home):
 def test_a_japanese_page_names_its_controls_in_japanese(panel_site, visit, screen):
     page = visit(panel_site({"a": HANG, "b": HANG}, timeout=0.2), "/council", **screen)
     send(page, "Ship?")
-    expect(page.locator(".remarks")).to_contain_text("the server's “timeout” setting")
+    expect(page.locator(".opening")).to_contain_text("the server's “timeout” setting")
     page.get_by_role("link", name="日本語").click()
-    expect(page.locator(".remarks")).to_contain_text("サーバーの設定「timeout」")
+    expect(page.locator(".opening")).to_contain_text("サーバーの設定「timeout」")
     expect(page.locator("main")).not_to_contain_text(re.compile("--|reply"))
     page.get_by_role("link", name="討論").click()
     page.get_by_label("b", exact=True).uncheck()

@@ -18,6 +18,8 @@ from tests.support.sources import article, pubmed, write_library
 
 def test_a_first_visit_with_no_model_shows_the_closest_passages(site, visit):
     page = visit(site())
+    expect(page.locator(".no-model")).to_contain_text("You can search the sources now")
+    expect(page.locator("button.primary")).to_have_text("Find passages")
     expect(page.locator(".audience")).to_contain_text("127.0.0.1:9")
     assert_accessible(page)
     page.get_by_role("link", name="Is vitamin C").click()
@@ -29,6 +31,7 @@ def test_a_first_visit_with_no_model_shows_the_closest_passages(site, visit):
     expect(page.locator(".audience")).to_have_text("Nothing will leave this machine.")
     for path in ("/council", "/debate"):
         page.goto(path)
+        page.get_by_role("link", name="Set up a model").click()
         expect(page.locator("main")).to_contain_text("medmagi init")
     assert_accessible(page)
 
@@ -151,7 +154,7 @@ def test_a_split_vote_with_an_added_seat_and_then_a_tie(panel_site, visit):
     page = visit(client, "/council")
     page.get_by_label("Vote Yes if").fill("tests pass")
     send(page, "Ship on Friday?")
-    expect(page.locator(".headline")).to_have_text("✓ Yes 2 of 3")
+    expect(page.locator(".headline")).to_have_text("Yes — 2 of 3")
     expect(page.locator(".triad .state")).to_have_text(["✓ Yes", "✓ Yes", "✕ No"])
     expect(page.locator(".side.no")).to_contain_text("The trial was null.")
     assert all("tests pass" in request.prompt for request in client.models.requests)
@@ -167,7 +170,7 @@ def test_a_split_vote_with_an_added_seat_and_then_a_tie(panel_site, visit):
     assert_accessible(page)
     send(page, "Ship on Monday?")
     expect(page.locator(".headline")).to_contain_text("Tie")
-    expect(page.locator(".side.no .reasons b")).to_have_text(["c", "Nurse"])
+    expect(page.locator(".side.no b")).to_have_text(["c", "Nurse (c)"])
     assert [r.model for r in client.models.requests if "work nights" in r.prompt] == ["c"]
 
 
@@ -175,7 +178,7 @@ def test_a_failed_seat_is_shown_as_failed_on_a_phone(panel_site, visit):
     page = visit(panel_site({"a": YES, "b": YES, "c": refusal(500, "down")}), "/council", **PHONE)
     assert_accessible(page)
     send(page, "Ship?")
-    expect(page.locator(".headline")).to_have_text("✓ Yes 2 of 3, 1 failed (server)")
+    expect(page.locator(".headline")).to_have_text("Yes — 2 of 3, 1 failed (server)")
     expect(page.locator(".plate.failed")).to_contain_text("failed")
     assert_accessible(page)
 
@@ -189,8 +192,9 @@ def test_a_debate_shows_rounds_side_by_side_and_marks_a_change_of_mind(panel_sit
     assert_accessible(page)
     send(page, "Which drug reverses heparin?")
     expect(page.locator(".headline")).to_contain_text("a. Protamine")
-    expect(page.locator(".turn.changed")).to_contain_text("Changed its mind from “b. Naloxone”")
-    first, second = (each.bounding_box() for each in page.locator(".rounds section").all())
+    page.get_by_text("Round 2: a ×2").click()
+    expect(page.get_by_text("Changed its mind from “b. Naloxone”")).to_be_visible()
+    first, second = (each.bounding_box() for each in page.locator(".round").all())
     assert first["y"] == second["y"] and first["x"] < second["x"]
     assert_accessible(page)
 
@@ -203,7 +207,7 @@ def test_cancel_stops_a_silent_seat_and_the_next_question_works(panel_site, visi
     expect(page.locator(".plate .state")).to_have_text(["✓ Yes", "✕ No", "… thinking"])
     eventually(lambda: len(client.models.requests) == 3)
     page.get_by_role("button", name="Cancel").click()
-    expect(page.locator(".count")).to_have_text("stopped before the panel finished")
+    expect(page.locator(".headline")).to_contain_text("stopped before the panel finished")
     expect(page.locator("main")).not_to_contain_text("failed")
     assert len(client.models.requests) == 3
     votes["b"] = votes["c"] = YES
@@ -285,7 +289,7 @@ def test_history_searches_reopens_exports_and_deletes(site, library, visit, home
         client.post("/api/v1/ask", json={"question": question})
     page = visit(site(library=library), "/history")
     assert_accessible(page)
-    page.get_by_role("searchbox").fill("STROKE")
+    page.get_by_role("searchbox").fill("DOES STROKE")
     page.keyboard.press("Enter")
     expect(page.locator(".history .title")).to_have_text([QUESTION])
     with page.expect_download() as download:
@@ -296,6 +300,8 @@ def test_history_searches_reopens_exports_and_deletes(site, library, visit, home
     page.go_back()
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete").click()
+    expect(page.locator(".empty")).to_contain_text("No run holds those words")
+    page.goto("/history")
     expect(page.locator(".history .title")).to_have_text(["Is zelvatrin safe for smokers?"])
     assert len(Store(home).runs()) == 1
 

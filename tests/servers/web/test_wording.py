@@ -35,13 +35,13 @@ def test_a_message_inside_another_is_said_again(stored, shown):
 
 
 def test_a_saved_runs_error_is_said_in_the_pages_language(serve_model, home):
-    model = serve_model(lambda _: refusal(407, "Who {are} you?")).model()
+    model = serve_model(lambda _: refusal(402, "Who {are} you?")).model()
     decision = medmagi.vote("Ship?", models=model, retries=0)
     saved = load_result(store := Store(home), store.find(decision.run_id))
     with speaking("ja"):
         error = in_page_words(saved).rounds[0][0].error
-        assert say("the proxy wants a password. Put it in HTTPS_PROXY.") in error
-    assert error.endswith("(HTTP 407: Who {are} you?)")
+        assert say("the account's credit is spent. Add credit, or choose another model.") in error
+    assert error.endswith("(HTTP 402: Who {are} you?)")
     assert saved.model_dump(mode="json") == decision.model_dump(mode="json")
 
 
@@ -76,12 +76,48 @@ def test_a_shortened_path_stays_short_when_it_comes_from_a_worker():
 
 
 @pytest.mark.parametrize(("stored", "shown"), [("en", "ja"), ("ja", "en")])
-def test_no_message_loses_a_value(stored, shown):
+def test_no_message_loses_a_value(stored, shown, monkeypatch):
+    told = []
+    monkeypatch.setattr("medmagi.servers.web.wording._tell_the_terminal", told.append)
     for template in japanese_messages():
         names = {name for _, name, _, _ in Formatter().parse(template) if name}
         values = {name: 100 + number for number, name in enumerate(names)}
         with speaking(stored):
             message = say(template, **values)
         with speaking(shown):
+            told.clear()
             numbers = re.findall(r"\d+", say(template, **values))
-            assert re.findall(r"\d+", in_page_words(message)) == numbers
+            kept = re.findall(r"\d+", " ".join([in_page_words(message), *told]))
+            assert sorted(kept) == sorted(numbers) if told else kept == numbers
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_no_message_names_a_flag_a_command_or_a_config_file_on_a_page(language):
+    terminal = re.compile(
+        r"(?<![\w-])(--[a-z]|-m\b)|\.toml|\.env\b|\[\[|[A-Z]_[A-Z]|_tokens|key_env"
+        r"|medmagi (init|doctor|serve|runs|ask|accept|bench|screen)|pip |ollama pull",
+        re.ASCII,
+    )
+    with speaking(language):
+        worded = [
+            in_page_words(
+                say(text, **{name: 1 for _, name, _, _ in Formatter().parse(text) if name})
+            )
+            for text in japanese_messages()
+        ]
+    assert [text for text in worded if terminal.search(text)] == []
+
+
+def test_advice_that_no_control_can_follow_goes_to_the_servers_terminal(caplog):
+    message = say("Ollama does not have it. Run: ollama pull {name}", name="phi9")
+    assert in_page_words(message) == (
+        "Ollama does not have it. The terminal that started this server says what to do."
+    )
+    assert caplog.messages == ["Run: ollama pull phi9"]
+    key = say("the key was refused. Check {variable}.", variable="OPENAI_API_KEY")
+    assert in_page_words(key).startswith("the key was refused. The terminal")
+
+
+def test_a_users_own_words_are_never_taken_for_advice():
+    message = say(NO_FOLDER, prompts="my command --all FOO_BAR.toml")
+    assert in_page_words(message) == message

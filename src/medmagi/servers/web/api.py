@@ -11,6 +11,7 @@ from fastapi.security import HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel
 
+from medmagi.core.language import speaking
 from medmagi.errors import MedmagiError
 from medmagi.events import Event, ProgressEvent, SeatEvent, StageEvent
 from medmagi.report.events import describe
@@ -19,6 +20,7 @@ from medmagi.results import Answer, Check, Decision, Result, Search
 from medmagi.servers.requests import REQUESTS, RemoteRequest
 from medmagi.servers.runs import LiveRun
 from medmagi.servers.web.state import TheRegistry
+from medmagi.servers.web.wording import in_page_words
 from medmagi.store import Run
 
 
@@ -160,7 +162,9 @@ async def export_run(run_id: str, registry: TheRegistry, format: Format = "md") 
     """The report as Markdown or HTML, the result as JSON, or its references as RIS."""
     run = registry.find(run_id)
     attachment = {"Content-Disposition": f'attachment; filename="medmagi-{run.id}.{format}"'}
-    text = exported(run.kind, registry.result(run_id), format)
+    result = registry.result(run_id)
+    with speaking(result.language):
+        text = exported(run.kind, result if format == "json" else in_page_words(result), format)
     return Response(text, headers=attachment, media_type=MEDIA_TYPES[format])
 
 

@@ -19,7 +19,7 @@ from medmagi.core.settings import Settings
 from medmagi.errors import InputError
 from medmagi.job import Job
 from medmagi.panel import Member, Rules, seat_panel
-from medmagi.panel.seating import MAGI
+from medmagi.panel.seating import MAGI, is_named_after
 from medmagi.servers.catalog import Catalog
 from medmagi.servers.requests import REQUESTS, Problem, RemoteRequest, explain
 from medmagi.servers.runs import RunRegistry
@@ -43,6 +43,7 @@ def usual_fields(kind: str, basis: Catalog) -> Fields:
         **dict.fromkeys(TYPED, ""),
         **{name: str(getattr(settings, name) or "") for name in OPTIONAL},
         **{name: getattr(settings, name) for name in (*STEPS, "save", "types")},
+        "fresh": False,
         "sources": basis.usual_sources if searches else [],
         "libraries": basis.usual_libraries if searches else [],
         "models": basis.usual_models,
@@ -53,7 +54,7 @@ def usual_fields(kind: str, basis: Catalog) -> Fields:
 def fields_like(run: Run, registry: RunRegistry) -> tuple[Fields, Catalog]:
     """The form as it was sent for this run."""
     request = registry.request(run.id)
-    basis, inputs = registry.catalog.starting_from(request), request.inputs
+    basis, inputs = registry.catalog.starting_from(run.kind, request), request.inputs
     return usual_fields(run.kind, basis) | {
         REQUESTS[run.kind].title_field: run.title,
         **{name: str(inputs.get(name) or "") for name in ("yes", "no", "select")},
@@ -71,7 +72,7 @@ def posted_fields(form: FormData) -> Fields:
     rows = zip_longest(*columns, fillvalue="")
     return {
         **{name: _text(form.get(name, "")) for name in (*TYPED, *OPTIONAL)},
-        **{name: name in form for name in (*STEPS, "save")},
+        **{name: name in form for name in (*STEPS, "save", "fresh")},
         **{name: form.getlist(name) for name in _LISTED},
         "seats": [dict(zip(_SEAT, map(_text, row), strict=True)) for row in rows],
     }
@@ -80,7 +81,8 @@ def posted_fields(form: FormData) -> Fields:
 def basis_of(fields: Fields, registry: RunRegistry) -> Catalog:
     if not fields["like"]:
         return registry.catalog
-    return registry.catalog.starting_from(registry.request(fields["like"]))
+    like = registry.find(fields["like"])
+    return registry.catalog.starting_from(like.kind, registry.request(like.id))
 
 
 def members_of(kind: str, settings: Settings) -> list[Member]:
@@ -89,21 +91,36 @@ def members_of(kind: str, settings: Settings) -> list[Member]:
 
 def seat_names(basis: Catalog) -> list[str]:
     """Every seat that a debate may come to have, whichever models are ticked."""
-    seated = [seat["name"] for seat in _panel_fields("debate", basis)["seats"]]
+    seated = [member.name for member in _seated("debate", basis)[0]]
     return list(dict.fromkeys([*seated, *basis.models]))
 
 
-def _panel_fields(kind: str, basis: Catalog) -> Fields:
-    """A council's fallback is a row's id, which stays when the seat is renamed."""
+def _seated(kind: str, basis: Catalog) -> tuple[list[Member], str | None]:
+    """The usual panel, and the name of its fallback seat."""
     members, fallback = [], None
     with suppress(InputError):  # no model, or none left of an earlier run's
         members = members_of(kind, basis.settings)
         fallback = Rules.of(basis.settings, members, default_rounds=1).fallback
+    return members, fallback
+
+
+def _panel_fields(kind: str, basis: Catalog) -> Fields:
+    """A council's fallback is a row's id, which stays when the seat is renamed."""
+    members, fallback = _seated(kind, basis)
     names = {spec: name for name, spec in basis.models.items()}
-    rows = [(str(n), m.name, m.persona, names[m.model], m.weight) for n, m in enumerate(members)]
-    seats = [dict(zip(_SEAT, (*row, f"{weight:.15g}"), strict=True)) for *row, weight in rows]
+    seats = [
+        {
+            "id": str(number),
+            # Left empty, the name follows the model when that is changed.
+            "name": "" if is_named_after(member.name, member.model) else member.name,
+            "persona": member.persona,
+            "model": names[member.model],
+            "weight": f"{member.weight:.15g}",
+        }
+        for number, member in enumerate(members)
+    ]
     if kind == "vote":
-        fallback = next((seat["id"] for seat in seats if seat["name"] == fallback), None)
+        fallback = next((str(n) for n, each in enumerate(members) if each.name == fallback), None)
     return {"seats": seats, "fallback": fallback or ""}
 
 
@@ -121,7 +138,7 @@ def request_from(kind: str, fields: Fields, basis: Catalog) -> tuple[RemoteReque
     if kind != "ask" or not basis.models:
         values |= dict.fromkeys(STEPS)
     emptied = ["language", "rounds", "since", *(["fallback"] if kind != "ask" else [])]
-    basis = basis.changed(**dict.fromkeys(emptied))
+    basis = basis.changed(**dict.fromkeys(emptied), **({"cache": False} if fields["fresh"] else {}))
     known = {name: values[name] for name in values.keys() & model.model_fields}
     request = model.read(known, _in_plain_words)
     if isinstance(request, DebateRequest):

@@ -1,5 +1,6 @@
 """Renders pages in the visitor's language, and errors as a page or as JSON."""
 
+import re
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, cast, get_args
@@ -25,13 +26,18 @@ from medmagi.store import StillRunning
 from medmagi.text.paper_ids import web_link
 
 LANGUAGE_COOKIE = "medmagi_language"
+_HOST = re.compile(r"^https?://[^/]*")
+_OUR_PAGE = re.compile(
+    r"/(?:council|debate|history|setup|screen(?:/[\w-]+)*|runs/[\w-]+(?:/[a-z]+)?(?:/\d+)?)?"
+    r"(?:\?.*)?"
+)
 _chosen: ContextVar[Language | None] = ContextVar("chosen_language", default=None)
 
 
 def _shown(value: object) -> object:
-    """Escaping leaves in the characters that reverse the direction of a dose."""
+    """In a page's words, and without the characters that reverse the direction of a dose."""
     if isinstance(value, str) and not hasattr(value, "__html__"):
-        return printable(value)
+        return printable(in_page_words(value))
     return "" if value is None else value
 
 
@@ -63,13 +69,21 @@ def fragment(name: str, /, **values: Any) -> str:
 
 
 def page(request: Request, name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    is_posted = request.method == "POST"
     query = request.scope["query_string"].decode(errors="replace")
     address = request.scope["path"] + (f"?{query}" if query else "")
+    if is_posted:  # that address cannot be opened again, but the page with the form can
+        address = _HOST.sub("", request.headers.get("referer", ""))
     # A request that the guard refuses has not reached the app.
     token = "app" in request.scope and request.app.state.token
     signed_in = bool(token and status != 401 and request.cookies.get(cookie_name(token)))
-    frame = {"address": address, "signed_in": signed_in}
-    return HTMLResponse(fragment(name, **frame | values), status)
+    values["address"] = our_page(values.get("address", address))
+    return HTMLResponse(fragment(name, signed_in=signed_in, is_posted=is_posted, **values), status)
+
+
+def our_page(path: str) -> str:
+    """The path, if it is of a page of this app that can be opened again."""
+    return path if _OUR_PAGE.fullmatch(path) else "/"
 
 
 def language_for(content: Language) -> Language:
@@ -112,7 +126,7 @@ def refuse(request: Request, status: int, message: str) -> Response:
         return refuse_in_json(request, status, printable(message))
     if status == 401:
         return page(request, "signin", status)
-    return page(request, "problem", status, message=in_page_words(message))
+    return page(request, "problem", status, message=message)
 
 
 async def _ours(request: Request, error: MedmagiError) -> Response:

@@ -2,19 +2,40 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from itertools import groupby
 from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
 from medmagi.core.language import say, translated
+from medmagi.core.redaction import log
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import options_of
+from medmagi.core.settings.schema import ModelOptions
+from medmagi.report.lines import Line, printable
 from medmagi.results import Message
 
 T = TypeVar("T")
 
 _SETTING_OF = {flag: option.name for option in options_of(Settings) for flag in option.flags}
-_FLAG = re.compile(r"(?<![A-Za-z0-9-])(--[a-z][a-z-]*|-[mv])(?![\w-])(?: [A-Z]{4,}\b)?", re.ASCII)
+_FLAG = re.compile(r"(?<![A-Za-z0-9-])(--[a-z][a-z-]*|-[mv])(?![\w-])(?:[ ][A-Z]{4,}\b)?", re.ASCII)
+_FLAG_AS_ASIDE = re.compile(r" ?[(（]--[a-z-]+[)）]")
+_SENTENCE = re.compile(r".+?(?:[.;]\s+|。\s*|\n|\Z)", re.S)
+_CONFIG_KEYS = "|".join(
+    name for name in (*Settings.model_fields, *ModelOptions.model_fields) if "_" in name
+)
+_OFF_THE_PAGE = re.compile(
+    rf"""{_FLAG.pattern}                       # a flag that no control stands for
+    | \b[A-Z]{{2,}}(?:_[A-Z]+)+\b              # an environment variable
+    | \.(?:toml|env)\b | (?<![{{\w])(?:{_CONFIG_KEYS})\b
+    | \bmedmagi\ (?:init|doctor|serve|runs|ask|bench|screen|extract|pool)\b
+    | \bollama\ pull\b | \bpip\b
+    | \bcommand\b | コマンド""",
+    re.ASCII | re.VERBOSE,
+)
+_KEY_VARIABLE = re.compile(r"[A-Z_]+_(?:KEY|TOKEN)")
 
 
 def control_names() -> dict[str, str]:
@@ -37,7 +58,7 @@ def control_names() -> dict[str, str]:
 
 
 def in_page_words(value: T, own: Mapping[str, str] | None = None) -> T:
-    """A message, or a result with each message in it, worded again. Other text stays as it is.
+    """A message, or each message in a result or an outline, worded again. Other text stays.
 
     `own` has what this page says in place of a flag, or of a phrase with one.
     """
@@ -46,6 +67,8 @@ def in_page_words(value: T, own: Mapping[str, str] | None = None) -> T:
         reworded = _worded(value, own or {})
     elif isinstance(value, list):
         reworded = [in_page_words(each, own) for each in value]
+    elif isinstance(value, Line):
+        reworded = replace(value, text=in_page_words(value.text, own))
     elif isinstance(value, BaseModel):
         reworded = value.model_copy(update={name: in_page_words(v, own) for name, v in value})
     return cast(T, reworded)
@@ -56,10 +79,36 @@ def _worded(message: Message, own: Mapping[str, str]) -> str:
         name: _without_flags(v, own) if _FLAG.fullmatch(str(v)) else in_page_words(v, own)
         for name, v in message.values.items()
     }
+    said = []
     try:
-        return _without_flags(translated(message.template), own).format(**values)
+        for sentence in _SENTENCE.findall(translated(message.template)):
+            worded = _without_flags(sentence, own)
+            if _is_off_the_page(worded, values):
+                _tell_the_terminal(printable(sentence.format(**message.values)).strip())
+                worded = _where_to_look(sentence)
+            said.append(worded.format(**values))
     except (LookupError, ValueError, TypeError):  # a value that was saved as text, or not at all
         return message
+    return "".join(sentence for sentence, _ in groupby(said))
+
+
+def _is_off_the_page(sentence: str, values: Mapping[str, Any]) -> bool:
+    """Whether it is advice that no control can follow. Only our own words are looked at."""
+    keys = (name for name, value in values.items() if _KEY_VARIABLE.fullmatch(str(value)))
+    return bool(_OFF_THE_PAGE.search(sentence)) or any(f"{{{key}}}" in sentence for key in keys)
+
+
+def _where_to_look(advice: str) -> str:
+    space = advice[len(advice.rstrip()) :]
+    if "medmagi init" in advice:
+        return say("See “Set up a model”.") + space
+    return say("The terminal that started this server says what to do.") + space
+
+
+@lru_cache(maxsize=256)
+def _tell_the_terminal(advice: str) -> None:
+    """Once, however often its page is drawn."""
+    log.warning("%s", advice)
 
 
 def _without_flags(template: str, own: Mapping[str, str]) -> str:
@@ -70,8 +119,8 @@ def _without_flags(template: str, own: Mapping[str, str]) -> str:
             return flag[0]
         if control := control_names().get(setting):
             return say("“{control}”", control=control)
-        return say("the server's “{setting}” setting", setting=setting)
+        return say("the server's “{setting}” setting", setting=setting.replace("_", " "))
 
     for phrase, words in own.items():
         template = template.replace(phrase, words)
-    return _FLAG.sub(named, template)
+    return _FLAG.sub(named, _FLAG_AS_ASIDE.sub("", template))

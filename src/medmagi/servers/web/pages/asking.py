@@ -16,7 +16,6 @@ from medmagi.servers.web.audience import audience, calls_expected
 from medmagi.servers.web.forms import Fields, Kind, check_title, request_from
 from medmagi.servers.web.rendering import fragment, language_for, page, status_of
 from medmagi.servers.web.state import TheForm, TheRegistry
-from medmagi.servers.web.wording import in_page_words
 
 router = APIRouter()
 
@@ -41,6 +40,11 @@ async def council_page(request: Request, registry: TheRegistry) -> Response:
 async def debate_page(request: Request, registry: TheRegistry) -> Response:
     fields = forms.usual_fields("debate", registry.catalog)
     return _form(request, "debate", fields, registry.catalog, registry)
+
+
+@router.get("/setup")
+async def setup_page(request: Request, registry: TheRegistry) -> Response:
+    return page(request, "setup", models=list(registry.catalog.models))
 
 
 @router.get("/runs/{run_id}/again")
@@ -100,8 +104,7 @@ def _who_would_see(kind: str, fields: Fields, basis: Catalog) -> Fields:
         calls = calls_expected(asked, settings)
         return {"hosts": audience(asked, settings), "calls": calls, "obstacle": None}
     except InputError as error:
-        cause = in_page_words(str(error))
-        obstacle = say("This cannot be sent yet. {error}", error=cause)
+        obstacle = say("This cannot be sent yet. {error}", error=error)
         return {"hosts": [], "calls": None, "obstacle": obstacle}
 
 
@@ -123,7 +126,7 @@ def _form(
         request,
         kind,
         status_of(error) if error else 200,
-        error=in_page_words(str(error or "")),
+        error=str(error or ""),
         samples=samples.QUESTIONS,
         followed=_title(fields["follows"], registry),
         **values,

@@ -1,11 +1,15 @@
 """The list of runs, each with its verdict, and follow-ups beneath the question that they follow."""
 
+import math
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
 
 from medmagi import report
 from medmagi.errors import InputError
+from medmagi.report import steps
 from medmagi.servers.runs import RunRegistry
 from medmagi.servers.web.forms import Fields
 from medmagi.servers.web.rendering import page
@@ -26,6 +30,9 @@ async def history_page(
 ) -> Response:
     saves, first = registry.catalog.settings.save, (number - 1) * RUNS_PER_PAGE
     runs = registry.runs(q, first + RUNS_PER_PAGE + 1)[first:] if saves else []
+    if saves and not runs and (earlier := registry.runs(q, first)):  # its last row was deleted
+        last = math.ceil(len(earlier) / RUNS_PER_PAGE)
+        return RedirectResponse(f"/history?{urlencode({'q': q, 'page': last})}", 303)
     threads = _threads(runs[:RUNS_PER_PAGE], registry)
     return page(
         request,
@@ -58,6 +65,7 @@ def _entry(run: Run, registry: RunRegistry) -> Fields:
         result, gist = None, [report.Line("warning", str(error))]
     return {
         "run": run,
+        "labels": steps.labels(result) if result else [],
         "read_as": getattr(result, "read_as", None),
         "verdict": [line for line in gist if line.kind != "warning"],
         "warnings": [in_page_words(line.text) for line in gist if line.kind == "warning"],

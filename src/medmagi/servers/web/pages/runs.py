@@ -10,14 +10,18 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from medmagi import report
 from medmagi.core.language import current_language, language_of, speaking
+from medmagi.panel.question import lettered
+from medmagi.report.decision import terms
 from medmagi.report.exports import documents_of
 from medmagi.report.text import to_note
 from medmagi.results import Answer, Decision, Language, Result
 from medmagi.servers.runs import LiveRun, RunRegistry
 from medmagi.servers.web.forms import ADDRESSES, Fields, fields_like
 from medmagi.servers.web.pages.asking import form_values
+from medmagi.servers.web.pages.signin import back_to
+from medmagi.servers.web.progress import Progress, final_lights
 from medmagi.servers.web.rendering import fragment, language_for, page
-from medmagi.servers.web.state import TheRegistry
+from medmagi.servers.web.state import TheForm, TheRegistry
 from medmagi.servers.web.views import request_rows
 from medmagi.servers.web.wording import in_page_words
 from medmagi.store import Run, Store
@@ -38,10 +42,10 @@ async def run_page(run_id: str, request: Request, registry: TheRegistry) -> Resp
                 return RedirectResponse(f"/screen/{folder.name}", 303)
     if not run.finished or run.state == "running":
         with speaking(_language_of(live) if live else language_for(language_of(run.title))):
-            values = _context(run, registry)
+            values = _context(run, registry) | {"terms": _terms(registry.request(run.id).inputs)}
             if live and not live.ended:
                 saves = live.kept.settings["save"]
-                return page(request, "running", events=live.events, saves=saves, **values)
+                return page(request, "running", progress=_progress(live), saves=saves, **values)
             error = in_page_words(str(live.error)) if live else ""
             return page(request, "unfinished", error=error, **values)
     result = registry.result(run_id)
@@ -59,7 +63,7 @@ async def frames(run_id: str, registry: TheRegistry) -> AsyncIterator[ServerSent
     while live and not live.ended:
         seen = len(live.events)
         with speaking(_language_of(live)):
-            frame = fragment("parts/progress", run=live.run, events=live.events)
+            frame = fragment("parts/progress", run=live.run, progress=_progress(live))
         yield ServerSentEvent(raw_data=frame)
         await asyncio.sleep(_SECONDS_BETWEEN_FRAMES)
         await live.news_after(seen)
@@ -76,7 +80,8 @@ async def state(run_id: str, registry: TheRegistry) -> Response:
 async def note(run_id: str, registry: TheRegistry) -> Response:
     if not isinstance(answer := registry.result(run_id), Answer):
         raise HTTPException(404)
-    return PlainTextResponse(to_note(report.outline("ask", answer)))
+    with speaking(answer.language):
+        return PlainTextResponse(to_note(report.outline("ask", in_page_words(answer))))
 
 
 @router.get("/report")
@@ -96,9 +101,9 @@ async def cancel(run_id: str, registry: TheRegistry) -> Response:
 
 
 @router.post("/delete")
-async def delete(run_id: str, registry: TheRegistry) -> Response:
+async def delete(run_id: str, form: TheForm, registry: TheRegistry) -> Response:
     await registry.delete(run_id)
-    return RedirectResponse("/history", 303)
+    return back_to(str(form.get("next", "/history")))
 
 
 def _report(result: Result, store: Store) -> str:
@@ -106,6 +111,17 @@ def _report(result: Result, store: Store) -> str:
 
     with closing(store):
         return html_report(result, store)
+
+
+def _progress(live: LiveRun) -> Progress:
+    choices = lettered(live.kept.inputs.get("choices", []))
+    return Progress.of(live.request.kind, choices, live.events)
+
+
+def _terms(inputs: Fields) -> list[report.Line]:
+    """A vote's criteria or a debate's choices, while there is no result to give them."""
+    criteria = {side: inputs[side] for side in ("yes", "no") if inputs.get(side)}
+    return terms(criteria, lettered(inputs.get("choices", [])), inputs.get("select"))
 
 
 def _language_of(live: LiveRun) -> Language:
@@ -127,7 +143,7 @@ def _context(run: Run, registry: RunRegistry) -> Fields:
 
 def _layout(registry: RunRegistry, run: Run, result: Result) -> tuple[str, Fields]:
     """The template for a result, and what it needs besides."""
-    lines = report.outline(run.kind, result, current_language())
+    lines = in_page_words(report.outline(run.kind, result, current_language()))
     if isinstance(result, Answer):
         fields, basis = fields_like(run, registry)
         # A run that came to nothing has nothing to follow up, so its question is offered again.
@@ -135,5 +151,5 @@ def _layout(registry: RunRegistry, run: Run, result: Result) -> tuple[str, Field
             fields |= {"question": "", "follows": run.id}
         return "answer", form_values("ask", fields, basis, registry) | {"lines": lines}
     if isinstance(result, Decision):
-        return "decision", {}
+        return "decision", {"lines": lines, "lights": final_lights(result)}
     return "outline", {"lines": lines}

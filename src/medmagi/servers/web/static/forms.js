@@ -1,5 +1,5 @@
-// The forms that start a job. A form's fields are its only state, and are kept whole with the
-// page's place in the browser's history, so that Back and a reload give just what was there.
+// The forms that start a job: their seats, their notice of hosts, and their keys.
+import { restoreDrafts } from "./drafts.js";
 import { all, on } from "./events.js";
 
 const form = document.querySelector("[data-job]");
@@ -9,23 +9,6 @@ function addSeat(id) {
   const seat = form.querySelector("template").content.firstElementChild.cloneNode(true);
   for (const field of all("[name=seat_id], [name=fallback]", seat)) field.value = id;
   return form.querySelector(".seat-list").appendChild(seat);
-}
-
-// A refused form was served at the address that it was posted to, where it cannot be fetched.
-const keep = () => history.replaceState({ fields: `${fieldsOf()}` }, "", form.dataset.address);
-
-function restore(kept) {
-  form.querySelector(".seat-list")?.replaceChildren();
-  kept.getAll("seat_id").forEach(addSeat);
-  const left = {};
-  for (const field of all("[name]:not([data-as-served])", form)) {
-    const values = (left[field.name] ??= kept.getAll(field.name));
-    const key = field.type === "checkbox" ? "checked" : "value";
-    const value = key === "checked" ? values.includes(field.value) : (values.shift() ?? "");
-    if (field[key] === value) continue;
-    field[key] = value;
-    field.closest("details")?.setAttribute("open", "");
-  }
 }
 
 let lastAsked;
@@ -40,28 +23,21 @@ async function showAudience() {
   if (lastAsked === body) notice.innerHTML = html;
 }
 
-function changed() {
-  keep();
-  showAudience();
-}
+form?.addEventListener("restoring", ({ detail: fields }) => {
+  form.querySelector(".seat-list")?.replaceChildren();
+  fields.seat_id?.forEach(addSeat);
+});
+const restored = restoreDrafts();
+const changed = () => form.dispatchEvent(new Event("change", { bubbles: true }));
 
 if (form) {
-  const served = `${fieldsOf()}`;
-  if (history.state?.fields) restore(new URLSearchParams(history.state.fields));
-  if (`${fieldsOf()}` !== served) showAudience();
-  if (document.querySelector("[role=alert]")) keep();
-  // Not at every key: Safari refuses a page that writes to its history too often.
-  let pause;
-  form.addEventListener("input", () => {
-    clearTimeout(pause);
-    pause = setTimeout(keep, 400);
-  });
+  if (restored.includes(form)) showAudience();
   form.addEventListener("change", (event) => {
     const { name, checked } = event.target;
     if (name === "fallback" && checked) {
       for (const box of all("[name=fallback]", form)) box.checked = box === event.target;
     }
-    changed();
+    showAudience();
   });
 
   // A second click must not start, and pay for, a second job.
@@ -69,8 +45,6 @@ if (form) {
   form.addEventListener("submit", (event) => {
     if (event.timeStamp - sentAt < 5000) return event.preventDefault();
     sentAt = event.timeStamp;
-    clearTimeout(pause);
-    keep();
   });
   addEventListener("pageshow", () => (sentAt = -Infinity));
 }

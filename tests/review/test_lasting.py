@@ -49,7 +49,7 @@ def test_an_added_export_is_voted_on_only_where_it_is_new(screen, panel, first, 
     numbers = drawn(result.to_svg())
     assert (numbers["In the first search"], numbers[f"In the update of {TODAY}"]) == (3, 2)
     assert (numbers["Reports sought for retrieval"], numbers[f"New on {TODAY}"]) == (3, 1)
-    assert f"2 were added in an update on {TODAY}: 1 of those were duplicates" in result.methods
+    assert f"update on {TODAY} (n = 2), which brought duplicates (n = 1)" in result.methods
     assert ("also holds in.csv" in shown(result)) == (files == ["later.csv"])
 
 
@@ -71,9 +71,21 @@ def test_an_export_added_after_only_a_pilot_is_no_update(screen, store):
 
 
 def test_records_that_leave_an_export_are_named_and_come_back_with_their_votes(screen, first):
-    assert "left out: 2." in shown(screen(save(FIRST[:1])))
+    assert "left out: 1." in shown(screen(save(FIRST[1:])))
     result = screen(save(FIRST))
     assert (result.counts, result.usage.calls + result.usage.cached_calls) == (first.counts, 0)
+
+
+def test_a_new_search_saved_over_the_first_costs_the_review_no_record(screen, first):
+    with pytest.raises(InputError, match="give it another name"):
+        screen(save(LATER[1:]))
+    assert screen(Path("in.csv").rename("new.csv")).counts.read == 4
+
+
+def test_other_rows_in_python_are_another_review(screen, store):
+    for title in ("One", "Two"):
+        assert screen([{"title": title, "abstract": "votes no"}]).counts.read == 1
+    assert len(store.runs()) == 2
 
 
 def test_restart_or_another_topic_leaves_the_earlier_review_alone(screen, first, store):

@@ -118,7 +118,9 @@ def test_other_criteria_or_input_are_not_mixed_in(screen, panel):
     assert other.counts.review == 2 and "criteria have changed" in shown(other)
     panel.script = as_told
     save(numbered(2, "yes"))
-    assert screen().counts.included == 2
+    with pytest.raises(InputError, match="has changed, and most of its earlier records are gone"):
+        screen()
+    assert screen(restart=True).counts.included == 2
 
 
 def test_a_failed_vote_is_asked_again(screen, panel):

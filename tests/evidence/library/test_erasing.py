@@ -109,7 +109,9 @@ def test_delete_all_removes_indexes_and_uploads_and_names_what_is_left(notes, ho
     (upload / "records.ris").write_text(NAME)
     (home / "suites").mkdir()
     with closing(Store(home)) as store:
-        store.save_decisions("0123456789", None, [("a", 1, json.dumps(NAME))])
+        # As a web screening of format 2 stored one: it belongs to no run.
+        query = "INSERT INTO decisions VALUES ('0123456789', 'a', '0123456789', NULL, 1, ?)"
+        store.execute(query, json.dumps(NAME))
         assert cli("runs", "delete", "--all", "--json").json["left"] == [str(home / "suites")]
-        assert not store.decisions("0123456789") and not holds_the_name(home)
+        assert not store.execute("SELECT * FROM decisions") and not holds_the_name(home)
     assert len(found(notes)) == 2

@@ -82,7 +82,7 @@ def test_an_export_added_later_is_deduplicated_and_only_its_new_records_are_vote
     expect(page.locator("main")).to_contain_text("Still to do: 2 calls")
     page.get_by_role("button", name="Screen the new records").click()
     expect(page.locator(".methods")).to_contain_text(
-        "1 of those were duplicates, and 1 were included"
+        "duplicates (n = 1) and newly included records (n = 1)"
     )
     assert len(panel.requests) == 10
     assert column(client, home, "decision") == [
@@ -178,7 +178,7 @@ def test_votes_only_add_up_and_the_pilots_recall_stays(client, panel):
     assert f"voted on {before} of 24" in page and "1/1 = 100.0%" in page
     panel.script = as_told
     methods = client.get(f"{voted(client, home)}/methods.txt").text
-    assert f"pilot of {before} records. The models kept 1 of 1" in methods
+    assert f"pilot of {before} records." in methods and "kept 1 of 1" in methods
 
 
 def test_the_cost_is_of_the_calls_still_to_make(site, panel):

@@ -9,6 +9,7 @@ from medmagi.review.record_store import Export
 from medmagi.review.screening import upgrade
 from medmagi.review.screening.brief import Criteria
 from medmagi.review.screening.request import ScreenRequest
+from medmagi.review.screening.review import Review
 from medmagi.review.screening.saved import SETUP_FILE, SavedReview
 from medmagi.store.runs import REVIEWS
 
@@ -71,6 +72,19 @@ def joined(earlier: Sequence[Export], named: Sequence[Export]) -> list[Export]:
             new.remove(again)
         exports.append(again or export)
     return exports + new
+
+
+def saved_over(review: Review) -> Export | None:
+    """An export that has lost most of its records. The review may hold their only copy."""
+    held = {export.checksum for export in review.saved.setup.exports}
+    sources = {export.source for export in review.saved.setup.exports}
+    exports = enumerate(review.stored.exports)
+    changed = {n: e for n, e in exports if e.source in sources and e.checksum not in held}
+    if not (changed and review.gone):
+        return None
+    earlier = review.saved.arrivals()
+    left = sum(card.file in changed and card.key in earlier for card in review.stored.cards)
+    return next(iter(changed.values())) if review.gone > left else None
 
 
 def _match(earlier: Export, named: Sequence[Export]) -> Export | None:

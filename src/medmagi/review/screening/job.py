@@ -63,6 +63,18 @@ class ScreenJob:
         exports = finding.joined(saved.exports if saved else [], named)
         place = saved if saved and goes_on else SavedReview.new(settings, job.store)
         review = Review(request, exports, place)
+        if emptied := finding.saved_over(review):
+            review.stored.close()
+            if request.review or (self._out in place.setup.outs and emptied.source != emptied.name):
+                raise InputError(
+                    say(
+                        "{name} has changed, and most of its earlier records are gone. To add it "
+                        "to the review, give it another name. To begin a new review, add "
+                        "--restart.",
+                        name=emptied.name,
+                    )
+                )
+            review = Review(request, named, SavedReview.new(settings, job.store))
         if goes_on and not saved and self._name:
             upgrade.take_over_run(settings, review, self._name)
         return review

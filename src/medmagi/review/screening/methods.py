@@ -167,8 +167,8 @@ def _numbers(result: Screening, request: ScreenRequest) -> Iterator[str]:
 def _updates(result: Screening) -> Iterator[str]:
     for update in result.flow.updates if result.flow else ():
         yield say(
-            "Of the records, {identified:,} were added in an update on {date}: {duplicates:,} of "
-            "those were duplicates, and {included:,} were included.",
+            "The totals include an update on {date} (n = {identified:,}), which brought duplicates "
+            "(n = {duplicates:,}) and newly included records (n = {included:,}).",
             **update.model_dump(),
         )
 
@@ -177,6 +177,8 @@ def _recall(pilot: Pilot, result: Screening) -> Iterator[str]:
     if (recall := pilot.recall) and recall.total:
         if result.flow and pilot.records:
             yield say("Recall was measured in a pilot of {n:,} records.", n=pilot.records)
+            if pilot.known or pilot.likely:
+                yield say("The pilot was enriched with known or likely includes.")
         yield say(
             "The models kept {count:,} of {total:,} records known to be eligible ({value:.1%}; "
             "95% CI {low:.1%} to {high:.1%}).",

@@ -19,8 +19,8 @@ ABSTRACT = "In clinic {}, 250 adults kept a diary of their headaches for a year.
 EFFECT = {"outcome": "attacks", "measure": "RR", "estimate": "0.62", "low": "0.41", "high": "0.93"}
 NOTES = {"quote": FINDING, "bears": "direct", "participants": "250 adults"}
 NOTES["results"] = [EFFECT | {"quote": FINDING}]
-# Plan, PubMed's searches, its fetch, read, write, check. All else runs beside these.
-ASK_CHAIN = 6
+# Plan, PubMed's searches, its fetch, skim, read, write, check. All else runs beside these.
+ASK_CHAIN = 7
 model_reply = playing(
     plan=PLAN | {"concepts": [["zelvatrin"], ["migraine", "headache"], ["attacks"]]},
     read=reading(lambda _: NOTES),

@@ -47,7 +47,7 @@ class Trial:
         self.options = {"save": False, "home": folder, "config": folder / "empty.toml"}
 
     async def shown_to_a_model(self, question, plan=None, **options):
-        """The reader finds that everything bears, so no second search widens the first."""
+        """The skim takes all it may, by rank, and everything bears, so there is one search."""
         script = playing(plan=plan, read=reading(lambda _: {"bears": "direct"}))
         with closing(ModelServer(script)) as server:
             await medmagi.ask_async(question, models=server.model(), **self.options, **options)

@@ -17,7 +17,7 @@ from medmagi.results import Document
 from medmagi.text.headings import Outline
 from medmagi.text.relevance import Coverage
 
-HITS_SKIMMED, MOST_READ = 60, 16
+HITS_SKIMMED, MOST_READ = 60, 20
 FIRST_FEW = 6
 """Read by rank, when no model chooses."""
 LONGEST_WHOLE = 100_000

@@ -521,6 +521,8 @@ class Outcome(Frozen):
     name: str
     comparison: str | None = None
     """What is set against what, where the question has several options."""
+    is_main: bool = False
+    """Whether the bottom line rests on it."""
     finding: Sentence
     shows: Shows | None = None
     """Null for a fact that one document states, such as its funding or an interaction."""
@@ -545,7 +547,7 @@ class Answer(Result):
     withheld: list[Sentence] = []
     """What a model wrote that failed the check, each with its reason. No part of the answer."""
     certainty: Certainty | None = None
-    """Of the bottom line."""
+    """Of the bottom line: the lowest among the outcomes that it rests on."""
     outcomes: list[Outcome] = []
     writer: str | None = None
     """The model that wrote the summary. Null when there is none."""

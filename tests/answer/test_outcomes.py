@@ -12,7 +12,8 @@ ATTACKS = "Migraine recurred in 40 on zelvatrin and 100 on placebo (RR 0.50, 95%
 NAUSEA = "Nausea affected 9% on zelvatrin and 4% on placebo."
 BLEEDS = "Bleeding was 8.6 and 6.2 per 1000 person-years (HR 1.38, 95% CI 1.18 to 1.62)."
 DEATHS = "Deaths were alike in the two groups (RR 0.90, 95% CI 0.30 to 2.70)."
-TRIAL = " ".join([SIZES, ATTACKS, NAUSEA, BLEEDS, DEATHS])
+RASH = "A rash came in none on zelvatrin and 10 on placebo."
+TRIAL = " ".join([SIZES, ATTACKS, NAUSEA, BLEEDS, DEATHS, RASH])
 
 
 def result(quote, name, treated=None, control=None, effect=(), **more):
@@ -114,8 +115,8 @@ def test_a_models_own_arithmetic_is_checked_by_code(ask, sentence, stands):
 @pytest.mark.parametrize(
     ("weighed", "bound"),
     [
-        (row("Migraine", 1, "very low"), "must say that this is uncertain"),
-        (row("Death", 2, "low", "no difference", DEATHS), "may not say that there is no diff"),
+        (row("Migraine", 1, "very low"), "so it must call that uncertain"),
+        (row("Death", 2, "low", "no difference", DEATHS), "may not speak of little or no"),
     ],
 )
 def test_very_low_certainty_and_a_wide_interval_are_uncertain(ask, weighed, bound):
@@ -133,6 +134,17 @@ def test_very_low_certainty_and_a_wide_interval_are_uncertain(ask, weighed, boun
     assert (answer.summary[0].text, answer.outcomes[0].shows) == ("It is uncertain.", "uncertain")
     assert all(bound in request.prompt for request in asked(ask.server, "check"))
     assert answer.conclusion != "no"
+
+
+def test_the_bottom_line_is_as_certain_as_the_least_that_it_rests_on(ask):
+    rows = [row("Migraine", 1, "high"), row("Nausea", 2, "low"), row("Death", 3, "very low")]
+    answer = ask([MIGRAINE, SICK, DIED], [r | {"main": r["name"] != "Death"} for r in rows])
+    assert (answer.certainty.level, [o.is_main for o in answer.outcomes]) == ("low", [1, 1, 0])
+
+
+def test_no_events_in_an_arm_is_a_count_too(ask):
+    none = result(RASH, "rash", {"events": 0}, {"events": 10})
+    assert ask([none]).outcomes[0].absolute.difference == -20
 
 
 def test_a_narrow_interval_may_show_no_difference(ask):

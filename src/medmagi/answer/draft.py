@@ -4,17 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import dropwhile
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, StrictStr
 
-from medmagi.answer.outcomes import Row
 from medmagi.core.language import say
 from medmagi.models import json_object
 from medmagi.models.replies import (
+    Choice,
     Citations,
     Listed,
     ReplyForm,
+    Schema,
     Text,
     Unreadable,
     asked_for,
@@ -25,9 +26,11 @@ from medmagi.results import (
     COMBINED,
     Certainty,
     Decision,
+    Level,
     Outcome,
     Reference,
     Sentence,
+    Shows,
 )
 from medmagi.text.citations import cited_sentences
 
@@ -90,6 +93,29 @@ class _CitedSentence(ReplyForm):
 
 class CitedReply(ReplyForm):
     sentences: Annotated[Listed[_CitedSentence], asked_for(fewest=1, most=3)]
+
+
+class Row(ReplyForm):
+    """The reasons come first, so that the certainty follows from them, and the finding from it."""
+
+    name: str = ""
+    comparison: str = ""
+    main: bool = False
+    results: Citations = Field([])
+    reasons: Listed[StrictStr] = Field([])
+    certainty: Choice[Level | Literal["none"]] = "none"
+    shows: Choice[Shows | Literal["fact"]] = "fact"
+    finding: Text = ""
+
+    @classmethod
+    def form(cls) -> Schema:
+        levels = ["high", "moderate", "low", "very low", "none"]
+        shows = ["difference", "no difference", "uncertain", "not reported", "not studied", "fact"]
+        form = cls.json_schema(certainty=levels, shows=shows)
+        fields = form["properties"]
+        fields["results"] = {"type": "array", "items": fields["results"], "maxItems": 20}
+        fields["reasons"]["maxItems"] = 2
+        return form
 
 
 class _Weighed(ReplyForm):

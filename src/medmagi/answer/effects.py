@@ -127,10 +127,11 @@ def worked_out(result: StudyResult) -> str:
     text = f"{people(effect.difference)} per 1,000"
     if effect.low is not None and effect.high is not None:
         text += f" ({people(effect.low)} to {people(effect.high)})"
-    text += f", {effect.baseline + effect.difference:.0f} against {effect.baseline:.0f}"
-    text += f", over {effect.time}" * bool(effect.time)
-    text += f"; NNT {effect.nnt}" * bool(effect.nnt)
-    return text + f" ({effect.nnt_low} to {effect.nnt_high})" * bool(effect.nnt_low)
+    text += f" from a baseline of {effect.baseline:g}" + f", over {effect.time}" * bool(effect.time)
+    text += f"; NNT or NNH {effect.nnt}" * bool(effect.nnt)
+    if effect.nnt_low:
+        return f"{text} ({effect.nnt_low} to {effect.nnt_high})"
+    return text + " (may be no effect)" * (effect.low is not None)
 
 
 def miscalculated(

@@ -49,6 +49,9 @@ class Gatherer:
             caller.note(
                 say("Nothing from {year} on bears, so older work was searched.", year=since)
             )
+            found = replace(
+                found, reports=[r.model_copy(update={"notes": []}) for r in found.reports]
+            )
         if again := query if since else await plan_again(self.planner, self.planned):
             found = found.joined(await self._search(self.searcher, again))
         return chosen(await self._read(found, is_last_try=True), query, caller.settings)

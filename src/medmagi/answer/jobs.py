@@ -66,9 +66,8 @@ async def answer_to(job: Job, question: str, earlier: Answer | None = None) -> A
     shown = {r.number: evidence.text_of(r, planned.question) for r in evidence.usable()}
     summaries = await summarise(caller, roles.summarizer, shown)
     writer = AnswerWriter(roles.writer, planned, evidence, summaries, reused)
-    checker = Checker(
-        caller, seats.checking, seats.rules, planned.question, True, noted=evidence.noted
-    )
+    asked = planned.question + f" ({planned.since}–)" * bool(planned.since)
+    checker = Checker(caller, seats.checking, seats.rules, asked, True, noted=evidence.noted)
     texts, decided = await asyncio.gather(_write_and_check(writer, checker, decision), decision)
     if settings.quick:
         return answer(*only_cited(evidence, texts, planned.query))

@@ -1,5 +1,6 @@
 """The reader's reply as a Study. Code keeps only the quotations and figures that are printed."""
 
+import re
 from collections.abc import Mapping, Sequence
 from math import log
 from typing import Literal, get_args
@@ -27,6 +28,7 @@ from medmagi.results import (
 from medmagi.text.citations import renumbered, without_markers
 
 _LONGEST_NOTE = 400
+_NOBODY = re.compile(r"\b(?:no|none|zero)\b|なし|なかった", re.I)
 _RATIOS = ("rr", "or", "hr")
 # An adjusted ratio may cross 1 from the crude one, but not from this far away.
 _PLAINLY_NOT_ONE = 0.1
@@ -157,6 +159,7 @@ def _result(
         return None
     # A paper gives the size of its groups once, and apart from each result.
     printed, sizes = printed_in(source, passages), printed_in(source, quoted)
+    printed |= {0.0} if any(_NOBODY.search(each.text) for each in passages) else set()
     arms = [_arm(each, printed, sizes, whole) for each in said.arms[:2]]
     per = "100" if said.per in ("%", "100", "100%") else _note(said.per, whole)
     result = StudyResult(

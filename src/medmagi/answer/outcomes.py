@@ -1,84 +1,132 @@
 """The summary of findings: a model weighs each outcome, and code adds and bounds the figures."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import get_args
 
-from pydantic import Field, StrictStr
-
+from medmagi.answer.draft import Draft, Row, with_real_numbers
 from medmagi.answer.effects import absolute, are_too_wide
 from medmagi.answer.references import Evidence
-from medmagi.answer.weigh import certainty_from
+from medmagi.checking.figures import missing_from
 from medmagi.core.language import say
-from medmagi.models.replies import Choice, Citations, Listed, ReplyForm, Schema, Text
-from medmagi.results import Certainty, Level, Outcome, Reference, Sentence, Shows, StudyResult
+from medmagi.results import Certainty, Level, Outcome, Reference, Sentence, StudyResult
 from medmagi.text.citations import cited_sentences, with_numbers
 
-_LONGEST_NAME = 120
+_LONGEST_NAME, _MOST_REASONS, _LONGEST_REASON = 120, 5, 500
 _REVIEWS = ("meta-analysis", "systematic review", "review", "guideline")
+_GAPS = ("not reported", "not studied")
 
 
-class Row(ReplyForm):
-    """The reasons come first, so that the certainty follows from them, and the finding from it."""
+@dataclass(frozen=True)
+class Weighing:
+    evidence: Evidence
+    question: str
+    read: Sequence[Reference]
+    """What the writer was shown, in the order of its own numbers."""
+    results: Mapping[int, StudyResult]
+    """By the numbers that the writer saw."""
 
-    name: str = ""
-    comparison: str = ""
-    results: Citations = Field([])
-    reasons: Listed[StrictStr] = Field([])
-    certainty: Choice[Level | Literal["none"]] = "none"
-    shows: Choice[Shows | Literal["fact"]] = "fact"
-    finding: Text = ""
+    def of(self, draft: Draft, rows: Sequence[Row]) -> Draft:
+        """With its outcomes. The bottom line is as certain as the least that it rests on."""
+        if not any(row.main for row in rows):
+            rows = [rows[0].model_copy(update={"main": True}), *rows[1:]]
+        outcomes, bounds, main = [], dict[str, str](), []
+        for row in rows:
+            certainty = self._certainty(row)
+            outcome = self._outcome(row, certainty)
+            bound = _bound_on(row, certainty, outcome)
+            if outcome:
+                outcomes.append(outcome)
+                bounds |= {outcome.finding.text: bound} if bound else {}
+            if row.main:
+                is_open = outcome.shows == "uncertain" if outcome else bound is not None
+                main.append((certainty, bound, is_open))
+        if on_the_first := " ".join(bound for _, bound, _ in main if bound):
+            bounds[draft.sentences[0].text] = on_the_first
+        rated = (certainty for certainty, _, _ in main if certainty)
+        is_open = all(is_open for _, _, is_open in main)
+        return replace(
+            draft,
+            outcomes=outcomes,
+            bounds=bounds,
+            certainty=max(rated, key=lambda c: get_args(Level).index(c.level), default=None),
+            conclusion="maybe" if is_open and draft.conclusion else draft.conclusion,
+        )
 
-    @classmethod
-    def form(cls) -> Schema:
-        levels = ["high", "moderate", "low", "very low", "none"]
-        shows = ["difference", "no difference", "uncertain", "not reported", "not studied", "fact"]
-        form = cls.json_schema(certainty=levels, shows=shows)
-        fields = form["properties"]
-        fields["results"] = {"type": "array", "items": fields["results"], "maxItems": 20}
-        fields["reasons"]["maxItems"] = 2
-        return form
-
-    def certainty_in(self, read: Sequence[Reference], question: str) -> Certainty | None:
-        """`read` is what the writer was shown, in the order of its own numbers."""
-        if self.certainty == "none" or self.shows in ("not reported", "not studied"):
+    def _outcome(self, row: Row, certainty: Certainty | None) -> Outcome | None:
+        shows, finding = None if row.shows == "fact" else row.shows, _as_one_sentence(row.finding)
+        if not (row.name and finding) or (shows in _GAPS and not self.evidence.can_lack_something):
             return None
-        numbers = {n: reference.number for n, reference in enumerate(read, 1)}
-        reasons = [with_numbers(each, numbers) for each in self.reasons]
-        return certainty_from(self.certainty, reasons, question, read)
+        finding = with_real_numbers(finding, self.read)
+        effects = [self.results[n] for n in row.results if n in self.results and shows not in _GAPS]
+        is_very_low = shows and certainty and certainty.level == "very low"
+        if is_very_low or (shows == "no difference" and are_too_wide(effects)):
+            shows = "uncertain"
+        lacking = [study.reference for study in self.evidence.studies if study.unreported]
+        cited = finding.citations or lacking * (shows == "not reported")
+        return Outcome(
+            name=_clipped(row.name),
+            comparison=_clipped(row.comparison) or None,
+            is_main=row.main,
+            finding=finding.model_copy(update={"kind": "limit"}) if shows in _GAPS else finding,
+            shows=shows,
+            references=list(dict.fromkeys([*(each.reference for each in effects), *cited])),
+            people=self._people(effects),
+            certainty=certainty if shows else None,
+            effects=effects,
+            absolute=absolute(effects[0], effects) if effects else None,
+        )
+
+    def _certainty(self, row: Row) -> Certainty | None:
+        if row.certainty == "none" or row.shows in _GAPS:
+            return None
+        numbers = {n: reference.number for n, reference in enumerate(self.read, 1)}
+        given = [" ".join(with_numbers(each, numbers).split()) for each in row.reasons]
+        reasons = list(filter(self._is_borne_out, given[:_MOST_REASONS]))
+        if dropped := len(given[:_MOST_REASONS]) - len(reasons):
+            reasons.append(
+                say("Reasons left out, as the sources do not bear them out: {n}.", n=dropped)
+            )
+        return Certainty(level=row.certainty, reasons=reasons)
+
+    def _is_borne_out(self, reason: str) -> bool:
+        """Whether its sources exist, and give its figures."""
+        read = {each.number: each for each in self.read}
+        cited = {number for sentence in cited_sentences(reason) for number in sentence.citations}
+        if not (0 < len(reason) <= _LONGEST_REASON and cited <= read.keys()):
+            return False
+        # A reason may count the studies.
+        texts = [self.question, "; ".join(map(str, range(len(read) + 1)))]
+        for each in map(read.__getitem__, cited or read):
+            texts += [f"{each.title} {each.year or ''}", each.text, self.evidence.remark_on(each)]
+        return not missing_from(texts, reason)
+
+    def _people(self, effects: Sequence[StudyResult]) -> int | None:
+        """A review may hold the people of the trials beside it."""
+        sizes = {each.reference: [arm.people for arm in each.arms] for each in reversed(effects)}
+        has_a_review = any(r.design in _REVIEWS for r in self.read if r.number in sizes)
+        is_known = sizes and all(arms[1:] and all(arms) for arms in sizes.values())
+        if not is_known or (has_a_review and len(sizes) > 1):
+            return None
+        return sum(people or 0 for arms in sizes.values() for people in arms)
 
 
-def outcome_of(
-    row: Row,
-    finding: Sentence,
-    certainty: Certainty | None,
-    results: Mapping[int, StudyResult],
-    evidence: Evidence,
-) -> Outcome | None:
-    """`results` are those that the writer was shown, by the numbers that it saw."""
-    shows = None if row.shows == "fact" else row.shows
-    is_a_gap = shows in ("not reported", "not studied")
-    if not row.name or (is_a_gap and not evidence.can_lack_something):
-        return None
-    effects = [results[number] for number in row.results if number in results and not is_a_gap]
-    is_very_low = shows and certainty and certainty.level == "very low"
-    if is_very_low or (shows == "no difference" and are_too_wide(effects)):
-        shows = "uncertain"
-    lacking = [study.reference for study in evidence.studies if study.unreported]
-    cited = finding.citations or lacking * (shows == "not reported")
-    return Outcome(
-        name=" ".join(row.name.split())[:_LONGEST_NAME],
-        comparison=" ".join(row.comparison.split())[:_LONGEST_NAME] or None,
-        finding=finding.model_copy(update={"kind": "limit"}) if is_a_gap else finding,
-        shows=shows,
-        references=list(dict.fromkeys([*(each.reference for each in effects), *cited])),
-        people=_people(effects, evidence),
-        certainty=certainty,
-        effects=effects,
-        absolute=absolute(effects[0], effects) if effects else None,
-    )
+def _bound_on(row: Row, certainty: Certainty | None, outcome: Outcome | None) -> str | None:
+    """What the seats must hold a sentence to, besides its sources."""
+    name = _clipped(row.name) or say("this")
+    if certainty and certainty.level == "very low" and (not outcome or outcome.shows):
+        return say(
+            "The certainty is very low for {name}, so it must call that uncertain.", name=name
+        )
+    if outcome and are_too_wide(outcome.effects):
+        return say(
+            "The interval is wide for {name}, so it may not speak of little or no difference.",
+            name=name,
+        )
+    return None
 
 
-def as_one_sentence(text: str) -> Sentence | None:
+def _as_one_sentence(text: str) -> Sentence | None:
     if not (sentences := cited_sentences(text)):
         return None
     citations = dict.fromkeys(number for each in sentences for number in each.citations)
@@ -86,20 +134,5 @@ def as_one_sentence(text: str) -> Sentence | None:
     return sentences[0].model_copy(update=update)
 
 
-def bound_on(certainty: Certainty | None, outcome: Outcome | None) -> str | None:
-    """What the seats must hold a sentence to, besides its sources."""
-    if certainty and certainty.level == "very low" and (not outcome or outcome.shows):
-        return say("The certainty is very low, so it must say that this is uncertain.")
-    if outcome and are_too_wide(outcome.effects):
-        return say("The interval is wide, so it may not say that there is no difference.")
-    return None
-
-
-def _people(effects: Sequence[StudyResult], evidence: Evidence) -> int | None:
-    """A review may hold the people of the trials beside it."""
-    sizes = {each.reference: [arm.people for arm in each.arms] for each in reversed(effects)}
-    has_a_review = any(r.design in _REVIEWS for r in evidence.references if r.number in sizes)
-    is_known = sizes and all(arms[1:] and all(arms) for arms in sizes.values())
-    if not is_known or (has_a_review and len(sizes) > 1):
-        return None
-    return sum(people or 0 for arms in sizes.values() for people in arms)
+def _clipped(name: str) -> str:
+    return " ".join(name.split())[:_LONGEST_NAME]

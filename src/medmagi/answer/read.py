@@ -20,7 +20,7 @@ from medmagi.text.terms import search_words, tokens
 # Small models mix up more documents than this.
 DOCUMENTS_A_CALL = 4
 # The most quotations and results, and about how many tokens they come to.
-ON_AN_ABSTRACT, _ON_A_PAPER = (3, 4, 300), (16, 8, 900)
+ON_AN_ABSTRACT, _ON_A_PAPER = (4, 5, 300), (24, 10, 1000)
 
 # A control, read among the hits: an invented trial, which bears on no real question. A weak model
 # rejects what is plainly no study, so it must look like one.

@@ -89,8 +89,11 @@ class Evidence:
         self, reference: Reference, number: int, question: str, summary: str | None = None
     ) -> str:
         """For a prompt that calls it `number`."""
-        remark = self.noted.get(reference.number, Noted()).remark
-        return passage(reference, number, summary or self.text_of(reference, question), remark)
+        text = summary or self.text_of(reference, question)
+        return passage(reference, number, text, self.remark_on(reference))
+
+    def remark_on(self, reference: Reference) -> str:
+        return self.noted.get(reference.number, Noted()).remark
 
     @cached_property
     def _cited(self) -> Cited:
@@ -106,7 +109,7 @@ def _noted(reference: Reference, study: Study) -> Noted:
         "only quotations are shown here, so they prove no omission" * is_long,
         f"looked for, and not in what was read: {'; '.join(study.unreported)}"
         * bool(study.unreported),
-        f"calculated from its figures, not printed: {' / '.join(worked)}" * bool(worked),
+        f"calculated from its figures, and not to be quoted: {' / '.join(worked)}" * bool(worked),
     ]
     return Noted(study.passages if is_long else (), ", ".join(filter(None, remarks)))
 

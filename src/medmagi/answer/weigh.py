@@ -1,6 +1,6 @@
-"""Weigh: a model says how certain the evidence is, and the panel votes on a closed question."""
+"""Weigh: the panel's vote on a closed question, and for an exam the certainty by itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
@@ -11,7 +11,6 @@ from medmagi.answer.plan import Planned
 from medmagi.answer.references import Evidence
 from medmagi.answer.roles import Seats
 from medmagi.checking.checker import with_doses_marked
-from medmagi.checking.figures import missing_from
 from medmagi.checking.quotes import passages_quoted, source_text
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
@@ -22,10 +21,8 @@ from medmagi.models.replies import Choice, Citations, Listed, ReplyForm, Text, a
 from medmagi.panel import Member, Question, Reading, deliberate, tally
 from medmagi.panel.answer_parser import ANSWER_KEYS
 from medmagi.panel.briefs import opinions, read_ballot, system_prompt
-from medmagi.results import Ballot, Certainty, Decision, Level, Reference
-from medmagi.text.citations import cited_sentences
+from medmagi.results import Ballot, Decision, Level, Reference
 
-_MOST_REASONS, _LONGEST_REASON = 5, 500
 _REPLY_TOKENS = 150
 
 # What a seat votes, where no plan has said whether yes or no would answer the question.
@@ -53,33 +50,6 @@ async def weigh(models: Failover, question: str, references: Sequence[Reference]
     except CallError as error:
         caller.note(say("The certainty was not judged. {error}", error=error))
         return None
-
-
-def certainty_from(
-    level: Level, said: Sequence[str], question: str, references: Sequence[Reference]
-) -> Certainty:
-    given = said[:_MOST_REASONS]
-    reasons = list(_verifiable(given, question, references))
-    if dropped := len(given) - len(reasons):
-        reasons.append(
-            say("Reasons left out, as the sources do not bear them out: {n}.", n=dropped)
-        )
-    return Certainty(level=level, reasons=reasons)
-
-
-def _verifiable(
-    reasons: Sequence[str], question: str, references: Sequence[Reference]
-) -> Iterator[str]:
-    """Those whose sources exist, and print their figures."""
-    texts = {r.number: (f"{r.title} {r.year or ''}", r.text) for r in references}
-    # A reason may count the studies.
-    counts = "; ".join(map(str, range(len(references) + 1)))
-    for reason in (" ".join(each.split()) for each in reasons):
-        cited = {number for sentence in cited_sentences(reason) for number in sentence.citations}
-        if 0 < len(reason) <= _LONGEST_REASON and cited <= texts.keys():
-            source = [question, counts, *(text for n in cited or texts for text in texts[n])]
-            if not missing_from(source, reason):
-                yield reason
 
 
 async def verdict(

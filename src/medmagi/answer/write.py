@@ -9,13 +9,14 @@ from datetime import date
 from medmagi.answer.draft import (
     CitedReply,
     Draft,
+    Row,
     is_mostly_uncited,
     read_cited,
     read_draft,
     with_real_numbers,
 )
 from medmagi.answer.effects import are_too_wide
-from medmagi.answer.outcomes import Row, as_one_sentence, bound_on, outcome_of
+from medmagi.answer.outcomes import Weighing
 from medmagi.answer.plan import Planned
 from medmagi.answer.references import Evidence
 from medmagi.core.language import say
@@ -82,26 +83,8 @@ class AnswerWriter:
             (note,) if left_out else (),
             writer,
         )
-        return self._weighed(draft, rows, read) if draft.sentences and rows else draft
-
-    def _weighed(self, draft: Draft, rows: Sequence[Row], read: Sequence[Reference]) -> Draft:
-        """The first row is the one that the bottom line rests on."""
-        results, outcomes, bounds = self._results(read), [], dict[str, str]()
-        for place, row in enumerate(rows[:_MOST_ROWS]):
-            certainty, outcome = row.certainty_in(read, self.planned.question), None
-            if finding := as_one_sentence(row.finding):
-                finding = with_real_numbers(finding, read)
-                outcome = outcome_of(row, finding, certainty, results, self.evidence)
-            bounded = [outcome.finding] if outcome else []
-            outcomes += [outcome] if outcome else []
-            if place == 0:
-                is_open = outcome.shows == "uncertain" if outcome else row.certainty == "very low"
-                conclusion = "maybe" if is_open and draft.conclusion else draft.conclusion
-                draft = replace(draft, certainty=certainty, conclusion=conclusion)
-                bounded.append(draft.sentences[0])
-            if bound := bound_on(certainty, outcome):
-                bounds |= {each.text: bound for each in bounded}
-        return replace(draft, outcomes=outcomes, bounds=bounds)
+        weighing = Weighing(self.evidence, self.planned.question, read, self._results(read))
+        return weighing.of(draft, rows[:_MOST_ROWS]) if draft.sentences and rows else draft
 
     def _results(self, references: Sequence[Reference]) -> dict[int, StudyResult]:
         """By the numbers that the writer knows them by."""
@@ -133,7 +116,7 @@ class AnswerWriter:
         if not weighs:
             return Prompt(caller.prompt("writer"), "\n\n".join(tasks), passages, None, length)
         tasks.append(caller.prompt("outcomes", grade=caller.prompt("grade")))
-        most = min(_MOST_ROWS, max(_FEWEST_ROWS, points * (points + 1) // 2))
+        most = min(_MOST_ROWS, max(_FEWEST_ROWS, 3 * points, points * (points + 1) // 2))
         rows = {"type": "array", "items": Row.form(), "minItems": 1, "maxItems": most}
         schema = object_schema(outcomes=rows, answer={"type": "string"})
         length += _TOKENS_A_ROW * max(2, points)

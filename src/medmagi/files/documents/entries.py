@@ -17,7 +17,7 @@ from medmagi.text.paper_ids import (
 )
 from medmagi.text.sentences import plain
 
-_LONGEST_TITLE, _LONGEST_ABSTRACT = 1000, 6000
+_LONGEST_TITLE, LONGEST_ABSTRACT = 1000, 6000
 _YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?=\d{4}(?!\d)|(?!\d))")
 _NO = ("false", "no", "n", "0", "0.0", "none", "null", "nan", "n/a", "na", "-", "", "いいえ")
 
@@ -77,7 +77,7 @@ def document_from(fields: dict[str, Any], **known: Any) -> Document:
     }
     filled = {name: value for name, value in optional.items() if value}
     # A record that names a paper, and is this short, is not the paper.
-    is_an_abstract = filled.keys() & {"doi", "pmid"} and len(text) <= _LONGEST_ABSTRACT
+    is_an_abstract = filled.keys() & {"doi", "pmid"} and len(text) <= LONGEST_ABSTRACT
     filled["read"] = "parts" if "page" in known else "abstract" if is_an_abstract else "whole"
     return Document(
         id=_whole(fields["id"]),

@@ -9,7 +9,7 @@ from typing import Any
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.documents.entries import document_from
+from medmagi.files.documents.entries import LONGEST_ABSTRACT, document_from
 from medmagi.files.tables.json import COMMENT_MARKS, data_lines, decode, is_cut_off
 from medmagi.files.tables.rows import whole_characters
 from medmagi.files.textfile import check_size, open_lines, read_bytes
@@ -43,7 +43,9 @@ def read_documents(path: Path, name: str, encoding: str | None) -> Iterator[Docu
                 ) from None
             if fields.get("id") in (None, ""):
                 fields["id"] = fields.get("_id") or fields.get("pmid") or f"{name}:{number}"
-            is_an_abstract = fields["text"] == fields.get("abstract")
+            # A short record with a title may be all there is, but it is not known to be.
+            is_short = fields.get("title") and len(fields["text"]) <= LONGEST_ABSTRACT
+            is_an_abstract = is_short or fields["text"] == fields.get("abstract")
             yield document_from(fields, **({"read": "abstract"} if is_an_abstract else {}))
     if not number:
         raise InputError(

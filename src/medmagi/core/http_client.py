@@ -2,6 +2,7 @@
 
 import sys
 import urllib.request
+import weakref
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
@@ -93,12 +94,15 @@ def new_client(most_bytes: int | None = None) -> httpx2.AsyncClient:
 
 async def _bound(most_bytes: int, response: httpx2.Response) -> None:
     """On what the reply unpacks to, and in the response itself, since an SDK may be its reader."""
-    unbounded = response.aiter_bytes
+    # Weakly, since a cycle would keep each request, and a whole paper in it, until a collection.
+    unbounded = weakref.WeakMethod(response.aiter_bytes)
     is_a_stream = "event-stream" in response.headers.get("content-type", "")
 
     async def bounded(chunk_size: int | None = None) -> AsyncGenerator[bytes]:
         left = most_bytes * (_STREAM_FACTOR if is_a_stream else 1)
-        async with aclosing(unbounded(chunk_size)) as chunks:
+        read = unbounded()
+        assert read  # its reader holds the response
+        async with aclosing(read(chunk_size)) as chunks:
             async for chunk in chunks:
                 if (left := left - len(chunk)) < 0:
                     raise TooLarge

@@ -20,6 +20,7 @@ from medmagi.files.citations.ris import nbib_text, ris_text
 from medmagi.files.citations.user_columns import UserColumns, user_columns_in
 from medmagi.files.output import Writer, check_writable, replacing
 from medmagi.files.tables.rows import Typed, cell_text
+from medmagi.files.tables.xlsx import OUR_SHEET
 from medmagi.files.tables.xlsx_writing import CELL_CHARS, as_number, write_sheet
 
 SUFFIXES = (*STYLE_OF_SUFFIX, ".csv", ".tsv", ".xlsx", ".jsonl")
@@ -59,6 +60,7 @@ def write_records(
     *,
     numbers: Iterable[int] = (),
     keep: bool = False,
+    sheet: str = OUR_SHEET,
 ) -> dict[str, str]:
     """Returns the added columns that had to take another name.
 
@@ -91,7 +93,7 @@ def write_records(
             )
             writer.note(message)
     with writer.open(out, keep=keep, mixed=bool(theirs)) if writer else replacing(out) as file:
-        _write_table(file, suffix, layout, pairs, theirs)
+        _write_table(file, suffix, layout, pairs, theirs, sheet)
     return {name: taken for name, taken in layout.added.items() if name != taken}
 
 
@@ -101,6 +103,7 @@ def _write_table(
     layout: "_OutputColumns",
     pairs: Iterable[tuple[Record, Added]],
     theirs: UserColumns | None,
+    sheet: str,
 ) -> None:
     if suffix == ".jsonl":
         for place, pair in enumerate(pairs):
@@ -115,7 +118,7 @@ def _write_table(
         longest = [length or 0 for length in theirs.arranged(longest)]
         rows = (theirs.arranged(row, place) for place, row in enumerate(rows))
     if suffix == ".xlsx":
-        write_sheet(file, header, rows, longest, theirs and theirs.sheet)
+        write_sheet(file, header, rows, longest, theirs and theirs.sheet, sheet)
     else:
         _write_delimited(file, header, rows, "\t" if suffix == ".tsv" else ",")
 

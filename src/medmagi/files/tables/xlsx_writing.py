@@ -34,6 +34,7 @@ def write_sheet(
     rows: Iterable[list[Any]],
     longest: Sequence[int],
     earlier: Any = None,
+    title: str = OUR_SHEET,
 ) -> None:
     """Text too long for one cell goes on in further columns at the end of its row.
 
@@ -56,8 +57,11 @@ def write_sheet(
             )
         )
     old_cells = _emptied(earlier) if earlier else {}
-    with _saving(file, earlier) as sheet:
+    with _saving(file, earlier, title) as sheet:
         sheet.freeze_panes = "A2"
+        for column, name in enumerate([] if earlier else header, 1):
+            # With room for the filter's arrow.
+            sheet.column_dimensions[get_column_letter(column)].width = min(len(name), 36) + 6
         sheet.append([_cell(sheet, name) for name in header + more])
         line = 1
         for line, row in enumerate(rows, 2):
@@ -105,13 +109,13 @@ def _moved(cell: Any, line: int, column: int) -> Any:
 
 
 @contextmanager
-def _saving(file: BinaryIO, earlier: Any) -> Iterator[Any]:
+def _saving(file: BinaryIO, earlier: Any, title: str) -> Iterator[Any]:
     """On a full disk, `Workbook.save` leaves files open that fail again, loudly, when collected."""
     from lxml.etree import SerialisationError
     from openpyxl import Workbook
     from openpyxl.writer.excel import ExcelWriter
 
-    sheet = earlier or Workbook(write_only=True).create_sheet(OUR_SHEET)
+    sheet = earlier or Workbook(write_only=True).create_sheet(title)
     try:
         yield sheet
         with ZipFile(file, "w", ZIP_DEFLATED) as package:

@@ -117,7 +117,7 @@ class Confirmation(Frozen):
 
     @property
     def says_something(self) -> bool:
-        return self.values is not None or bool(self.note)
+        return bool(self.confirmed or self.values or self.note)
 
 
 class Entry(Frozen):

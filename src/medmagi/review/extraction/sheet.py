@@ -93,6 +93,7 @@ def write_table(
         ({name: row.get(name, "") for name in names} for row in rows()),
         names,
         writer,
+        sheet="Extracted",
     )
 
 

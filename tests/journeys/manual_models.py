@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from medmagi.core.language import has_japanese
+from tests.journeys import manual_extraction
 from tests.support.roles import NOT_BEARING, playing, reading, role_of, sources_in
 
 # Sentences of the sample library, of examples/papers, of doctor's trial and of the mock sources.
@@ -156,6 +157,8 @@ EXCLUSIONS = {
 
 
 def reply(request):
+    if request.fields == {"items"}:
+        return manual_extraction.reply(request)
     if "registrations" in request.fields:
         return _full_text(request)
     if "<record>" in request.prompt:

@@ -178,6 +178,21 @@ def test_a_median_is_never_offered_as_a_mean(sentence, summary, legend):
     assert sentence in [each.text for each in reading.context]
 
 
+@pytest.mark.parametrize(("events", "status"), [("12", "found"), ("31", "incomplete")])
+def test_in_a_laid_out_table_only_the_quoted_line_counts(events, status):
+    deaths = "│ Death, n (%)     12 (24.0)     20 (41.7)"
+    heading = "│ Outcome          n = 50        n = 48"
+    text = f"{PLACE}\n\n{heading}\n│ -------\n│ Rash     31    7\n{deaths}\n│ Itch     5     9"
+    notes = outcome("events", deaths.lstrip("│ "), {"events": events}, {"events": "20"})
+    reading = paper(text).reading([OutcomeNotes(**notes)])
+    place = reading.values["comparator_group_size"].quotation
+    assert (reading.status, text[place.start : place.end], place.columns) == (
+        status,
+        deaths,
+        heading,
+    )
+
+
 def test_a_models_own_words_bring_in_no_figure():
     notes = OutcomeNotes(**NOTES["death"] | {"time": "84 days", "remark": "The RR is 0.58."})
     reading = paper(TRIAL).reading([notes])

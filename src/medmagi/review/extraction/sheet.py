@@ -33,7 +33,7 @@ _OF_AN_OUTCOME = (
     "quotations", NOTE,
 )  # fmt: skip
 COLUMNS = (ROW_ID, "study", *_OF_AN_OUTCOME, "file", AS_WRITTEN)
-_LONGEST_QUOTATION = 3000
+_LONGEST_QUOTATION = 8000
 
 Cells = dict[str, Any]
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 from medmagi.answer.whole import quoted_in, signed_figures
 from medmagi.checking.quotes import SourceText
 from medmagi.core.language import say
-from medmagi.results import Document
+from medmagi.files.tables.rows import letters_of
+from medmagi.results import Document, Passage
 from medmagi.review.extraction import conversions
 from medmagi.review.extraction.conversions import Derived, Printed
 from medmagi.review.extraction.entries import (
@@ -20,7 +22,7 @@ from medmagi.review.extraction.entries import (
     is_complete,
 )
 from medmagi.review.extraction.forms import ArmNotes, FieldNotes, Notes, OutcomeNotes
-from medmagi.text.gaps import GAP, PICTURE, has_a_gap
+from medmagi.text.gaps import GAP, LAID_OUT, PICTURE, has_a_gap
 from medmagi.text.sentences import plain
 
 _LONGEST_NOTE = 400
@@ -30,6 +32,7 @@ _DECIMAL_COMMA = re.compile(r"(?<![\d,.])(0|\d+(?!,\d{3})),(\d+)(?![\d]|[,.]\d)"
 _SETS_APART = re.compile(r"[\[\]]|±|\+/-|\s{2,}")
 _MEDIAN, _MEAN = re.compile(r"(?i)\bmedians?\b|中央値"), re.compile(r"(?i)\bmeans?\b|平均")
 _NONE_OR_ALL = re.compile(r"(?i)\b(?:no|none|n?either|nor|not|nil|all|every)\b|な[しいか]|全")
+_RULE = re.compile(rf"(?m)^{LAID_OUT} ?-{{3,}}$")
 _USUAL_LEVEL = 95
 
 
@@ -55,19 +58,24 @@ class PaperText:
         return best
 
     def quotations(self, quote: str) -> list[Quotation]:
-        source = self._source
-        return [
-            Quotation(
-                text=each.text,
-                start=each.start,
-                end=each.end,
-                page=self.paper.page_at(each.start),
-                columns="" if span.names_columns else span.columns,
-                doubt=self._doubt_about(each.start, each.end),
-            )
-            for each in quoted_in(source, quote)
-            for span in [source.spans[source.place_at(each.start)]]
-        ]
+        return [self._quotation(each, quote) for each in quoted_in(self._source, quote)]
+
+    def _quotation(self, passage: Passage, quote: str) -> Quotation:
+        span = self._source.spans[self._source.place_at(passage.start)]
+        start, end, columns = passage.start, passage.end, "" if span.names_columns else span.columns
+        # A laid-out table is one passage, in which any of its numbers would count as quoted.
+        if span.is_laid_out and end == span.end and (lines := _lines_quoted(span.text, quote)):
+            rule = _RULE.search(span.text, 1)
+            columns = span.text[: min(lines[0].start(), rule.start() if rule else end)].strip()
+            start, end = start + lines[0].start(), start + lines[-1].end()
+        return Quotation(
+            text=self.paper.text[start:end],
+            start=start,
+            end=end,
+            page=self.paper.page_at(start),
+            columns=columns,
+            doubt=self._doubt_about(start, end),
+        )
 
     def _doubt_about(self, start: int, end: int) -> str | None:
         if has_a_gap(self.paper.text[start:end]):
@@ -282,6 +290,14 @@ def figures_of(text: str, *, signed: bool = True) -> Iterator[float]:
     yield from signed_figures(text)
     if (with_points := _DECIMAL_COMMA.sub(r"\1.\2", text)) != text:
         yield from signed_figures(with_points)
+
+
+def _lines_quoted(layout: str, quote: str) -> list[re.Match[str]]:
+    """None unless each quoted line is a line of it, or part of one."""
+    lines = {line: letters_of(line[0]) for line in re.finditer(".+", layout)}
+    quoted = [letters_of(each) for each in quote.splitlines() if any(map(str.isalnum, each))]
+    found = [[line for line, letters in lines.items() if each in letters] for each in quoted]
+    return sorted(chain(*found), key=lambda line: line.start()) if all(found) else []
 
 
 def _number_in(said: str) -> Printed | None:

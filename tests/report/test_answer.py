@@ -73,6 +73,7 @@ def test_the_terminal_gives_the_grounds_only_with_details(cli, home):
     Store(home).finish("run", changed(run_id="run").model_dump_json())
     alone = cli("runs", "show", "run").out
     assert "Garlic" not in alone and "medmagi runs show run --details" in alone
+    assert "--details" in cli("ask", "--help").out
     for command in (["show", "run", "--details"], ["export", "run"]):
         assert [each for each in GROUNDS if each not in cli("runs", *command).out] == []
 

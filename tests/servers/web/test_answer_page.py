@@ -1,5 +1,6 @@
 """An answer's page, copy and exports say the same, also when the run went wrong."""
 
+import re
 from html import unescape
 
 import pytest
@@ -55,6 +56,19 @@ def test_a_cancelled_run_says_where_and_blames_nothing(
     for shown in everywhere(client, run["result"].rpartition("/")[2]):
         assert shown.count("This run was cancelled.") == 1
         assert all(each in shown for each in ("Stopped during: ", stopped))
+        assert [each for each in BLAME if each in shown] == []
+
+
+@pytest.mark.slow
+def test_a_run_cancelled_while_indexing_blames_nothing(site, serve_model, serve, library):
+    embedder = serve(lambda _: HANG)
+    model = serve_model(playing()).model()
+    client = site(models=model, library=library, embedder=f"openai:e@{embedder.url}/v1")
+    run = client.post("/api/v1/ask?wait=false", json={"question": QUESTION}).json()
+    eventually(lambda: embedder.requests)
+    client.post(f"{run['result']}/cancel")
+    for shown in everywhere(client, run["result"].rpartition("/")[2]):
+        assert re.search("This run was cancelled. Stopped during: .*Not reached: .*Writing", shown)
         assert [each for each in BLAME if each in shown] == []
 
 

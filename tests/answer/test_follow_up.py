@@ -35,6 +35,8 @@ def sources_of(answer):
 def without_its_request(home):
     with closing(Store(home)) as store:
         store.execute("UPDATE runs SET request = NULL")
+        for later in ("DROP TABLE votes", "ALTER TABLE runs DROP COLUMN folder"):
+            store.execute(later)
         store.execute("PRAGMA user_version = 3")
 
 

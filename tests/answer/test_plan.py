@@ -99,6 +99,7 @@ def test_a_second_search_repeats_no_document(serve_model, library):
     assert sorted(r.id for r in medmagi.ask(TYPED, library=library, models=model).related) == [
         "d1",
         "d2",
+        "d3",
     ]
 
 

@@ -61,8 +61,8 @@ def test_the_answer_and_its_certainty_are_the_first_three_lines(ask, cli):
 
 def test_the_estimate_comes_before_any_call_and_is_about_right(ask):
     answer = ask()
-    # It expects a skim and two calls of reading. There are only two hits.
-    assert ask.events[0].detail == f"This will take about {answer.usage.calls + 2} model calls."
+    # It expects two calls of reading. There are only two hits.
+    assert ask.events[0].detail == f"This will take about {answer.usage.calls + 1} model calls."
 
 
 def test_a_reason_with_a_source_or_a_figure_that_is_not_there_is_dropped(ask):

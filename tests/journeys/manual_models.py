@@ -17,6 +17,7 @@ ADVICE = (
     "fracture, and the authors advise 500 mg a day for 50 days."
 )
 ADULTS = "The risk ratio of frequent migraine was 0.62 (95% CI 0.49 to 0.79)."
+OFTEN = "Frequent migraine affected 22% of those on zelvatrin and 35% of those on placebo."
 OLDER = "The risk ratio of frequent migraine was 0.88 (95% CI 0.55 to 1.41)."
 NAUSEA = "Nausea affected 9% of those on zelvatrin and 4% of those on placebo."
 USUAL = "The usual dose is 5 mg once daily, taken with food."
@@ -39,14 +40,39 @@ class Case:
     certainty: tuple = ("low", "There is only one small study")
     vote: tuple = ()
     """For a yes/no question: the vote, and each model's reason."""
+    outcomes: tuple = ()
+    """Each one's name, its finding, the sentence that this rests on, and its certainty."""
 
 
-def trial(participants, limits, *figures, outcome="Frequent migraine", design="randomised trial"):
-    notes = {"design": design, "participants": participants, "limits": limits}
-    effect = dict(zip(("estimate", "low", "high"), figures, strict=False))
-    return notes | {"effect": {"outcome": outcome, "measure": "RR", "kind": "ratio", **effect}}
+def trial(participants, limits, *results):
+    notes = {"design": "randomised trial", "participants": participants, "limits": limits}
+    return notes | {"results": list(results)}
 
 
+def result(quote, outcome, ratio=(), rates=(), **more):
+    printed = dict(zip(("estimate", "low", "high"), ratio, strict=False))
+    arms = [{"name": name, "rate": rate} for name, rate in dict(rates).items()]
+    return {
+        "quote": quote,
+        "outcome": outcome,
+        "kind": "RR",
+        "arms": arms,
+        "per": "100",
+        **printed,
+        **more,
+    }
+
+
+WEEKS = {"time": "twelve weeks"}
+FEWER = result(
+    f"{OFTEN} {ADULTS}",
+    "Frequent migraine",
+    (0.62, 0.49, 0.79),
+    {"zelvatrin": 22, "placebo": 35},
+    **WEEKS,
+)
+SICK = result(NAUSEA, "Nausea", rates={"zelvatrin": 9, "placebo": 4}, **WEEKS)
+IN_THE_OLD = result(OLDER, "Frequent migraine", (0.88, 0.55, 1.41), **WEEKS)
 WRIST = trial("416 people with wrist fractures", "One trial")
 VITAMIN_C = [["vitamin C", "ascorbic acid"], ["wrist fracture"]]
 ZELVATRIN = [["zelvatrin"], ["migraine"]]
@@ -76,7 +102,7 @@ CASES = {
     "ゼルバトリン": Case(
         "ゼルバトリンは片頭痛を予防しますか",
         ZELVATRIN,
-        {ADULTS: trial("成人812人", "12週間のみ", 0.62, 0.49, 0.79, outcome="頻回の片頭痛")},
+        {ADULTS: trial("成人812人", "12週間のみ")},
         {
             "おそらく予防し、成人の試験では頻回の片頭痛がプラセボより少なくなりました": ADULTS,
             "12週間を超える効果は報告されていません": None,
@@ -98,7 +124,7 @@ CASES = {
     "in people over 65?": Case(
         "Does zelvatrin prevent migraine in people over 65?",
         [*ZELVATRIN, ["over 65", "older adults"]],
-        {OLDER: trial("94 people over 65", "Small", 0.88, 0.55, 1.41)},
+        {OLDER: trial("94 people over 65", "Small", IN_THE_OLD)},
         {"It is uncertain: one small trial in people over 65 showed no clear benefit": OLDER},
         ("very low", "The only trial has 94 people, and its interval is wide"),
         ("maybe", "The interval allows both benefit and harm.", "The trial is too small."),
@@ -107,8 +133,8 @@ CASES = {
         "Does zelvatrin prevent migraine?",
         ZELVATRIN,
         {
-            ADULTS: trial("812 adults", "Twelve weeks only", 0.62, 0.49, 0.79),
-            OLDER: trial("94 people over 65", "Small", 0.88, 0.55, 1.41),
+            ADULTS: trial("812 adults", "Twelve weeks only", FEWER, SICK),
+            OLDER: trial("94 people over 65", "Small", IN_THE_OLD),
             DOCTORS: {},
         },
         {
@@ -119,6 +145,10 @@ CASES = {
         },
         ("moderate", "One large trial found a benefit, and no other confirms it"),
         ("yes", "The larger trial's interval excludes no effect.", "It helped in 812 adults."),
+        (
+            ("Frequent migraine", "Zelvatrin probably makes it less common", ADULTS, "moderate"),
+            ("Nausea", "Zelvatrin may cause nausea", NAUSEA, "low"),
+        ),
     ),
     "": Case(
         "Do statins prevent dementia?",
@@ -161,7 +191,7 @@ def reply(request):
         return manual_extraction.reply(request)
     if "registrations" in request.fields:
         return _full_text(request)
-    if "<record>" in request.prompt:
+    if "<record>" in request.prompt and role_of(request) != "skim":
         return _screen(request)
     if "vote" in request.fields and "citation" not in request.fields:
         return _motion(request)
@@ -185,7 +215,8 @@ def _flat(text):
 def _ask(request):
     questions = re.findall(r"(?s)<question>\n(.*?)\n</question>", request.prompt) or [""]
     known = {case.standalone: case for case in CASES.values()}
-    case = known.get(questions[-1]) or _first(CASES, questions[-1])
+    question = questions[-1 if role_of(request) == "plan" else 0]
+    case = known.get(question) or _first(CASES, question)
     sources = {n: _flat(text) for n, text in sources_in(request).items()}
 
     def number_of(quote):
@@ -205,6 +236,20 @@ def _ask(request):
     key = next(iter(case.notes))
     level, reason = case.certainty
     vote, *reasons = case.vote or ("maybe", "", "")
+    noted = re.findall(r"(?m)^Result (\d+): ([^,\n]+)", request.prompt)
+    reasons_given = [f"{reason} [{number_of(key) or 1}]{stop}"]
+    rows = [
+        {
+            "name": name,
+            "results": [n for n, outcome in noted if outcome == name],
+            "reasons": reasons_given * (certainty == level),
+            "certainty": certainty,
+            "shows": "difference",
+            "finding": f"{finding} [{number_of(quote)}].",
+        }
+        for name, finding, quote, certainty in case.outcomes
+        if number_of(quote)
+    ]
     return playing(
         plan={
             "standalone": case.standalone,
@@ -213,7 +258,7 @@ def _ask(request):
             "drugs": case.concepts[0][:1],
         },
         read=reading(notes),
-        weigh={"level": level, "reasons": [f"{reason} [{number_of(key) or 1}]{stop}"]},
+        weigh=rows or {"level": level, "reasons": reasons_given},
         vote={
             "vote": vote,
             "reason": reasons[_is_second(request)],
@@ -227,6 +272,7 @@ def _ask(request):
 
 def _check(request):
     written = {text: quote for case in CASES.values() for text, quote in case.answer.items()}
+    written |= {row[1]: row[2] for case in CASES.values() for row in case.outcomes}
     known = {text: ("supported", quote or "", "It says so.") for text, quote in written.items()}
     known |= JUDGEMENTS | {"": ("unsupported", "", "The source does not say so.")}
     entries = {}

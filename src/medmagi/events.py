@@ -34,6 +34,7 @@ class SeatEvent:
     state: Literal["thinking", "voted", "changed", "failed", "stopped"]
     answer: str | None = None
     detail: str = ""
+    model: str = ""
 
 
 @dataclass(frozen=True)

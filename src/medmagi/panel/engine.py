@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 from medmagi.core.language import say
@@ -203,19 +204,17 @@ class _Deliberation:
 
     async def _ballot_of(self, member: Member, previous: list[Ballot]) -> Ballot:
         number = len(self.rounds) + 1
-        self.caller.emit(SeatEvent(member.name, number, "thinking"))
+        event = partial(SeatEvent, member.name, number, model=member.model_in(number))
+        self.caller.emit(event("thinking"))
         on_record = self.recorded.get(member.name) if number == 1 else None
         ballot = on_record or await self._ask(member, number, previous)
         if ballot.failure == "stopped":
-            self.caller.emit(SeatEvent(member.name, number, "stopped"))
+            self.caller.emit(event("stopped"))
         elif ballot.answer is None:
-            self.caller.emit(SeatEvent(member.name, number, "failed", detail=ballot.error or ""))
+            self.caller.emit(event("failed", detail=ballot.error or ""))
         else:
             changed = tally.last_answer(self.rounds, member.name) not in (None, ballot.answer)
-            event = SeatEvent(
-                member.name, number, "changed" if changed else "voted", ballot.answer, ballot.reason
-            )
-            self.caller.emit(event)
+            self.caller.emit(event("changed" if changed else "voted", ballot.answer, ballot.reason))
         return ballot
 
     async def _ask(self, member: Member, number: int, previous: list[Ballot]) -> Ballot:

@@ -178,15 +178,16 @@ def remarks(decision: Decision, maybe: str | None = None) -> Iterator[str]:
         )
 
 
-def model_of(ballot: Ballot) -> str:
-    """Empty where the seat's name says it already."""
+def model_of(seat: str, model: str) -> str:
+    """Its bare name, or nothing where the seat's name says it already."""
     with suppress(InputError):  # a recorded answer's model may have no provider
-        return "" if is_named_after(ballot.seat, ballot.model) else split_spec(ballot.model)[1]
-    return "" if ballot.model == ballot.seat else ballot.model
+        return "" if is_named_after(seat, model) else split_spec(model)[1]
+    return "" if model == seat else model
 
 
 def seat_of(ballot: Ballot) -> str:
-    return f"{ballot.seat} ({model})" if (model := model_of(ballot)) else ballot.seat
+    model = model_of(ballot.seat, ballot.model)
+    return f"{ballot.seat} ({model})" if model else ballot.seat
 
 
 def plain(reason: str) -> str:

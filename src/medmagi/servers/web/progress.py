@@ -39,7 +39,8 @@ def final_lights(decision: Decision) -> list[Light]:
             state = "idle", say("not asked") if is_unreached else say("stopped")
         elif ballot.answer is None:
             state = "failed", say("failed")
-        lights.append(Light(ballot.seat, *state, model_of(ballot), ballot.seat in changed))
+        model = model_of(ballot.seat, ballot.model)
+        lights.append(Light(ballot.seat, *state, model, ballot.seat in changed))
     return lights + [Light(seat, "idle", say("not asked")) for seat in decision.not_asked]
 
 
@@ -66,7 +67,8 @@ class Progress:
         if isinstance(event, SeatEvent):
             self.rounds.setdefault(event.round, {})[event.seat] = self._light(event)
             return
-        text = describe(replace(event, detail=in_page_words(event.detail)))
+        worded = {name: in_page_words(value) for name, value in vars(event).items()}
+        text = describe(replace(event, **worded))
         match event:
             case ProgressEvent():
                 self.stages[event.label] = "ok" if event.done >= event.total else "running", text
@@ -80,9 +82,12 @@ class Progress:
                 self.stages[event.stage, event.source] = event.state, text
 
     def _light(self, event: SeatEvent) -> Light:
+        model = model_of(event.seat, event.model)
         if event.answer is None:
             shade = "idle" if event.state == "stopped" else event.state
-            return Light(event.seat, shade, say(event.state), detail=in_page_words(event.detail))
+            return Light(
+                event.seat, shade, say(event.state), model, detail=in_page_words(event.detail)
+            )
         label = answer_in_full(self.choices, event.answer, self.maybe)
         has_changed = event.state == "changed"
-        return Light(event.seat, tone(event.answer), label, "", has_changed, plain(event.detail))
+        return Light(event.seat, tone(event.answer), label, model, has_changed, plain(event.detail))

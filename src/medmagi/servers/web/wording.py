@@ -102,6 +102,8 @@ def _where_to_look(advice: str) -> str:
     space = advice[len(advice.rstrip()) :]
     if "medmagi init" in advice:
         return say("See “Set up a model”.") + space
+    if not advice.rstrip().endswith((".", "。")) and not advice[0].isupper():  # part of a sentence
+        return say("see the terminal that started this server") + space
     return say("The terminal that started this server says what to do.") + space
 
 

@@ -58,6 +58,20 @@ def test_a_handout_has_a_paragraph_for_each_sentence():
     assert [line.text for line in outline("ask", handout)[1:4]] == [each.text for each in SUMMARY]
 
 
+def test_another_form_of_an_earlier_answer_folds_its_outcomes():
+    again = changed(plan=Plan(standalone="?", form="a handout", reuses=True))
+    assert "RR 0.62" not in printed(again) and "114 fewer" in exported("ask", again, "md")
+
+
+def test_a_passage_loses_the_line_breaks_of_its_page_and_keeps_those_of_its_list():
+    text = "It was not feasible\nto mask them.\n\n- Adults: 5 mg\n- Children: 2 mg"
+    said = Sentence(text="So.", citations=[1], passage=text, passage_in=1, start=0, end=len(text))
+    source = TRIAL.model_copy(update={"text": text})
+    answer = changed(summary=[said], outcomes=[], studies=[], references=[source], sections=[])
+    quoted = [line.text for line in outline("ask", answer) if line.kind == "quote"]
+    assert quoted == ["“It was not feasible to mask them.", "- Adults: 5 mg", "- Children: 2 mg”"]
+
+
 def test_the_grounds_are_folded_away_and_in_every_export():
     assert [each for each in GROUNDS if each in printed(ANSWER) + to_note(ANSWER)] == []
     for format in ("md", "html"):
@@ -132,7 +146,7 @@ def test_a_paper_is_not_said_to_be_read_whole_when_no_reader_had_it():
 def test_an_old_answer_is_called_old(ages, is_old):
     dated = zip((TRIAL, ABSTRACT), ages, strict=True)
     references = [each.model_copy(update={"year": age and YEAR - age}) for each, age in dated]
-    warning = f"! The newest source cited is from {YEAR - 9}."
+    warning = f"The newest source cited is from {YEAR - 9}."
     shown = printed(changed(references=references))
     assert (warning in shown, "newest" in shown) == (is_old, is_old)
 

@@ -43,7 +43,7 @@ def test_a_doubt_follows_each_part_that_cites_it_and_a_boxed_warning_the_first(f
     text = exported("ask", ANSWER, format)
     # The paragraph, the certainty, the passages and the studies; and then the reference itself.
     assert (text.count(f"Reference 2: {DOUBT}"), text.count(DOUBT)) == (4, 5)
-    assert (text.count("Boxed warning: Fatal liver"), text.count("Stop at jaundice")) == (2, 1)
+    assert text.count("Boxed warning (see the references)") == text.count(WARNING) == 1
     assert "Reference 1:" not in text
     assert text.index("Second.") < text.index(DOUBT) < text.index("Why the certainty")
     assert "2019-03 · corrected" in text

@@ -46,24 +46,25 @@ def tables(answer):
 def test_a_row_has_its_finding_people_effect_absolute_effect_and_certainty():
     [[migraine, dizziness, _]] = tables(ANSWER)
     assert migraine == {
-        "Outcome": ["Frequent migraine", "A difference", "2 studies, 906 people"],
+        "Outcome": ["Frequent migraine", "2 studies, 906 people"],
         "Finding": [MIGRAINE.finding.text],
         "Effect": ["RR 0.62 (0.49 to 0.79)"],
         "Absolute effect": [
-            "114 fewer per 1,000 (153 fewer to 63 fewer)",
+            "114 fewer per 1,000 with zelvatrin (153 fewer to 63 fewer)",
             "NNT: 1 fewer for every 9 treated (7 to 16)",
-            "Time span: 12 weeks. Baseline: 300 per 1,000, in the controls of",
+            "Time span: 12 weeks. Baseline: 300 per 1,000 with placebo in",
         ],
         "Certainty": ["Moderate", "No second large trial confirms it."],
     }
     assert dizziness["Effect"] == ["RR 1.55 (0.90 to 2.67)"]
     assert dizziness["Absolute effect"] == [
         "27 more per 1,000 (4.9 fewer to 82 more)",
-        "NNT: 1 more for every 37 treated (the interval includes no difference)",
-        "Time span: not given. Baseline: 49 per 1,000, in the controls of",
+        "Time span: not given. Baseline: 49 per 1,000 with the control in",
     ]
+    assert dizziness["Certainty"] == ["Very low"]
+    assert "There were few events" in exported("ask", ANSWER, "md")
     shown = printed(ANSWER)
-    assert f"{MIGRAINE.finding.text} [1]✓" in shown and "in the controls of [1]" in shown
+    assert f"{MIGRAINE.finding.text} [1]✓" in shown and "with placebo in [1]" in shown
     assert shown.count("a model's reading") == shown.count("arithmetic is medmagi's") == 1
 
 
@@ -79,7 +80,7 @@ def test_a_row_has_its_finding_people_effect_absolute_effect_and_certainty():
 def test_a_small_difference_keeps_its_size_and_direction(difference, nnt, said):
     absolute = Absolute(reference=1, baseline=1, baseline_from=2, difference=difference, nnt=nnt)
     [[row, _]] = tables(
-        changed(outcomes=[MIGRAINE.model_copy(update={"absolute": absolute}), FALLS])
+        changed(outcomes=[MIGRAINE.model_copy(update={"absolute": absolute, "effects": []}), FALLS])
     )
     assert row["Absolute effect"][:-1] == said
 
@@ -92,10 +93,12 @@ def test_arms_stand_in_for_an_effect_that_is_not_printed():
 
 
 @pytest.mark.parametrize("language", ["en", "ja"])
-def test_the_five_things_that_a_row_can_show_read_differently(language):
+def test_uncertain_not_reported_and_not_studied_read_differently(language):
     rows = [DIZZINESS.model_copy(update={"shows": shows}) for shows in get_args(Shows)]
     [table] = tables(changed(outcomes=rows, language=language))
-    assert len({next(iter(row.values()))[1] for row in table}) == 5
+    # A difference, or none, is the finding's to say.
+    *told, uncertain, unreported, unstudied = (next(iter(row.values()))[1] for row in table)
+    assert len({*told, uncertain, unreported, unstudied}) == 4
 
 
 def test_not_reported_is_said_only_of_what_was_read():
@@ -144,6 +147,27 @@ def test_a_lone_outcome_makes_no_table_and_adds_only_its_figures():
 def test_one_certainty_is_given_as_that_of_all_only_when_it_is():
     assert "Certainty: moderate\n" in printed(changed(outcomes=[MIGRAINE, MIGRAINE]))
     assert "Certainty: very low to moderate by outcome\n" in printed(changed(certainty=None))
+
+
+def test_where_the_bottom_line_rests_on_several_certainties_each_is_named():
+    rows = [row.model_copy(update={"is_main": True}) for row in (MIGRAINE, DIZZINESS)]
+    shown = printed(changed(outcomes=rows, certainty=DIZZINESS.certainty))
+    assert "  Certainty: moderate for Frequent migraine; very low for Dizziness\n" in shown
+    assert "There were few events" in shown
+
+
+def test_an_nnt_says_when_its_interval_includes_no_difference():
+    row = DIZZINESS.model_copy(update={"shows": "no difference"})
+    nnt = "NNT: 1 more for every 37 treated (the interval includes no difference)"
+    assert nnt in printed(changed(outcomes=[row]))
+
+
+def test_one_arm_is_not_shown_without_the_other():
+    treated, control = MIGRAINE.effects[0].arms
+    arms = [treated.model_copy(update={"events": None}), control]
+    half = MIGRAINE.effects[0].model_copy(update={"effect": None, "arms": arms})
+    row = MIGRAINE.model_copy(update={"effects": [half], "absolute": None})
+    assert "122/406" not in printed(changed(outcomes=[row]))
 
 
 def test_markdown_has_a_real_table():

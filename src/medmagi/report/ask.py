@@ -1,6 +1,7 @@
 """The outline of an answer: its paragraph, outcomes, dissent and references, then its grounds."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from medmagi.checking.quotes import SHOWN_WHOLE
@@ -38,19 +39,20 @@ def outline(answer: Answer) -> Iterator[Line]:
     yield Line("quiet", words.disclaimer(), name="disclaimer")
 
 
-def _findings(answer: Answer) -> Iterator[Line]:
-    of_rows = [row.certainty for row in answer.outcomes if row.certainty]
-    certainty, told = answer.certainty, {reason for each in of_rows for reason in each.reasons}
-    why: list[Line] = []
-    if certainty and (reasons := [each for each in certainty.reasons if each not in told]):
-        title = say("Why the certainty is {level}", level=say(certainty.level))
-        why = [Line("fold" if of_rows else "heading", title, name="why")]
-        why += (parts.with_citations("item", each, answer.references) for each in reasons)
+def _findings(answer: Answer) -> list[Line]:
+    certainty, rated = answer.certainty, outcomes.rated(answer)
+    told = {reason for _, each in rated for reason in each.reasons}
+    untold = [each for each in certainty.reasons if each not in told] if certainty else []
+    reasons = [parts.with_citations("item", each, answer.references) for each in untold]
+    title = say("Why the certainty is {level}", level=say(certainty.level)) if certainty else ""
     provenance, plots = outcomes.provenance(answer), outcomes.plots(answer)
-    if answer.outcomes:
-        yield from [*outcomes.tables(answer), provenance, *plots, *why]
-    else:
-        yield from [*why, *plots, provenance]
+    if not answer.outcomes:
+        return [*headed(Line("heading", title, name="why"), reasons), *plots, provenance]
+    lines = [*outcomes.tables(answer), provenance, *plots]
+    if answer.plan and answer.plan.reuses:  # the earlier answer has shown them
+        lines = [replace(each, kind="fold") if each.kind == "heading" else each for each in lines]
+    why = Line("fold", say("Reasons for the certainty"), name="why")
+    return lines + headed(why, [*reasons, *outcomes.other_reasons(answer)])
 
 
 def _panel(decision: Decision, answer: Answer) -> Iterator[Line]:

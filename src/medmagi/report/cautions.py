@@ -1,7 +1,6 @@
 """Warnings about a reference, such as a boxed warning, shown at it and where it is cited."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from textwrap import shorten
 
 from medmagi.core.language import say
 from medmagi.report import words
@@ -10,8 +9,6 @@ from medmagi.report.quotations import pages_of
 from medmagi.results import Document, Reference
 
 _GRAVE_NOTICES = ("boxed warning", "later edition", "expression of concern")
-# Enough for what a boxed warning is of. Its reference has the rest.
-_CHARS_AT_A_CITATION = 160
 
 
 def plain_labels(document: Document) -> list[str]:
@@ -27,15 +24,15 @@ def on_reference(document: Document) -> Iterator[Line]:
 def on_citations(
     lines: Sequence[Line], references: Sequence[Reference], cited_before: Collection[int] = ()
 ) -> Iterator[Line]:
-    """A doubt is of the words cited, so every citation has it. A notice is given at the first."""
+    """A doubt is of the words cited, so every citation has it. A notice is named at the first."""
     cited = cited_in(lines)
     every = [each for line in lines for each in (line, *line.within)]
     for reference in (each for each in references if each.number in cited):
-        retraction = [say("RETRACTED")] if reference.retracted else []
-        notices = [*retraction, *_grave_notices(reference)] * (reference.number not in cited_before)
-        openings = (shorten(each, _CHARS_AT_A_CITATION, placeholder="…") for each in notices)
+        grave = [each.partition(":")[0] for each in _grave_notices(reference)]
+        notices = [say("RETRACTED")] if reference.retracted else []
+        notices += (say("{notice} (see the references)", notice=each) for each in grave)
         doubts = _doubts(reference, _pages_cited(reference, every))
-        if text := " · ".join([*doubts, *openings]):
+        if text := " · ".join(doubts + notices * (reference.number not in cited_before)):
             yield Line("warning", say("Reference {n}: {caution}", n=reference.number, caution=text))
 
 

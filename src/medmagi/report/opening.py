@@ -124,7 +124,8 @@ def _status(answer: Answer) -> str:
     if _has_passages(answer):
         return say("Nothing has judged them. They may be about another drug, dose or patient.")
     said = [say("Certainty: {level}", level=level)] if (level := _certainty(answer)) else []
-    if answer.certainty and answer.certainty.level == "very low":
+    main = {each.level for row, each in outcomes.rated(answer) if row.is_main}
+    if answer.certainty and main | {answer.certainty.level} == {"very low"}:
         said.append(say("The answer is uncertain"))
     if (decision := verdict(answer)) and has_a_bottom_line(answer):
         said.append(say("Panel: {verdict}", verdict=panel.headline(decision, say("Not settled"))))
@@ -136,8 +137,12 @@ def _status(answer: Answer) -> str:
 
 def _certainty(answer: Answer) -> str:
     """One word only where it holds for every outcome."""
+    rated = outcomes.rated(answer)
+    if len({each.level for row, each in rated if row.is_main}) > 1:
+        main = ((say(each.level), outcomes.name_of(row)) for row, each in rated if row.is_main)
+        return "; ".join(say("{level} for {name}", level=level, name=name) for level, name in main)
     own = answer.certainty and answer.certainty.level
-    given = {own, *(row.certainty.level for row in answer.outcomes if row.certainty)}
+    given = {own, *(each.level for _, each in rated)}
     levels = [say(level) for level in get_args(Level) if level in given]
     level = say(own) if own else ""
     if levels[1:]:
@@ -162,6 +167,8 @@ def _follow_up(answer: Answer) -> Iterator[Line]:
 
 
 def _premises(answer: Answer) -> Iterator[Line]:
+    if year := _old_year(answer):
+        yield Line("quiet", say("The newest source cited is from {year}.", year=year))
     if not (plan := answer.plan):
         return
     if plan.assumed:
@@ -195,8 +202,6 @@ def _warnings(answer: Answer) -> Iterator[Line]:
         yield Line("warning", say("Incomplete: hits that could not be read: {n}.", n=n))
     if n := len(answer.withheld):
         yield Line("warning", say("Sentences withheld, as they failed the check: {n}.", n=n))
-    if year := _old_year(answer):
-        yield Line("warning", say("The newest source cited is from {year}.", year=year))
 
 
 def _old_year(answer: Answer) -> int | None:

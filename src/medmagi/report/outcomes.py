@@ -6,13 +6,14 @@ from dataclasses import replace
 from itertools import chain
 from math import copysign
 
+from medmagi.answer import effects
 from medmagi.core.language import say
 from medmagi.report import parts, plot, quotations
 from medmagi.report.lines import Cited, Line, headed, table
-from medmagi.results import Absolute, Answer, Arm, Outcome, Study, StudyResult
+from medmagi.results import Absolute, Answer, Arm, Certainty, Outcome, Study, StudyResult
 
 Lines = Iterable[Line]
-_DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
+_DECIMAL = re.compile(r"[0-9]+[.·][0-9]+")
 GAPS = ("not reported", "not studied")
 
 
@@ -24,6 +25,23 @@ def tables(answer: Answer) -> Iterator[Line]:
     graded = [row for row in rows if row not in facts]
     both = [_outcomes(graded, answer), _facts(facts, answer)]
     yield from chain(*(reversed(both) if facts[:1] == rows[:1] else both))
+
+
+def rated(answer: Answer) -> list[tuple[Outcome, Certainty]]:
+    """The rows that have a certainty. A fact has none of its own."""
+    return [(row, row.certainty) for row in answer.outcomes if row.certainty and row.shows]
+
+
+def other_reasons(answer: Answer) -> Iterator[Line]:
+    """Of the certainties that the table gives alone."""
+    for row, certainty in rated(answer):
+        if not _is_explained(row, answer):
+            level = Line("text", say(certainty.level), label=name_of(row))
+            yield from headed(level, _reasons(certainty, answer))
+
+
+def name_of(row: Outcome) -> str:
+    return " · ".join(filter(None, [row.name, row.comparison]))
 
 
 def plots(answer: Answer) -> list[Line]:
@@ -51,7 +69,7 @@ def provenance(answer: Answer) -> Line:
         said.append(say("Effects are a model's reading of the quoted passages, and not pooled."))
     if any(row.absolute for row in rows):
         said.append(say("The arithmetic is medmagi's."))
-    if answer.certainty or any(row.certainty for row in rows):
+    if answer.certainty or rated(answer):
         said.append(say("Certainty is a model's judgement in GRADE's words, not a GRADE rating."))
     return Line("quiet", " ".join(said))
 
@@ -76,8 +94,7 @@ def figures(result: StudyResult) -> str:
 def _results(answer: Answer) -> Iterator[tuple[str, StudyResult]]:
     """Each with the name of its outcome."""
     for row in answer.outcomes:
-        name = " · ".join(filter(None, [row.name, row.comparison]))
-        yield from ((name, each) for each in row.effects)
+        yield from ((name_of(row), each) for each in row.effects)
     for study in [] if answer.outcomes else answer.studies:
         yield from ((each.outcome, each) for each in results_of(study))
 
@@ -86,7 +103,8 @@ def _effect(result: StudyResult) -> str:
     """With the decimals that its passage prints: 0.90, not 0.9."""
     if not (effect := result.effect):
         return ""
-    printed = {float(n): n for each in result.passages for n in _DECIMAL.findall(each.text)}
+    decimals = (n.replace("·", ".") for p in result.passages for n in _DECIMAL.findall(p.text))
+    printed = {float(each): each for each in decimals}
     estimate, *ends = (
         "-" * (n < 0) + printed.get(abs(n), f"{abs(n):.10g}")
         for n in (effect.estimate, effect.low, effect.high)
@@ -110,7 +128,7 @@ def _outcomes(rows: Sequence[Outcome], answer: Answer) -> Iterator[Line]:
             [Line("text", row.comparison or "")],
             _finding(row, answer),
             _main_effect(row),
-            _absolute(row.absolute) if row.absolute else (),
+            _absolute(row.absolute, row) if row.absolute else (),
             _certainty(row, answer, is_alone=len(rows) == 1),
         ]
         # The options that are compared on one outcome stand together.
@@ -122,14 +140,13 @@ def _outcomes(rows: Sequence[Outcome], answer: Answer) -> Iterator[Line]:
 
 
 def _facts(rows: Sequence[Outcome], answer: Answer) -> Iterator[Line]:
-    names = [say("Point"), say("Comparison"), say("Finding"), say("Passage"), say("Certainty")]
+    names = [say("Point"), say("Comparison"), say("Finding"), say("Passage")]
     cells = [
         [
             [Line("text", "", label=row.name), *_shows(row, answer)],
             [Line("text", row.comparison or "")],
             _finding(row, answer),
             _passages(row, answer),
-            _certainty(row, answer, is_alone=len(rows) == 1),
         ]
         for row in rows
     ]
@@ -155,16 +172,12 @@ def _about(row: Outcome, answer: Answer) -> Iterator[Line]:
 
 
 def _shows(row: Outcome, answer: Answer) -> Iterator[Line]:
+    """Whether there is a difference is left to the finding, which says it with its hedge."""
     if row.shows == "not reported":
         yield from _not_reported(row, answer)
-    elif row.shows:
-        shows = {
-            "difference": say("A difference"),
-            "no difference": say("Little or no difference"),
-            "uncertain": say("Uncertain"),
-            "not studied": say("No study of it was found"),
-        }
-        yield Line("text", shows[row.shows], name="shows")
+    elif row.shows in ("uncertain", "not studied"):
+        said = say("Uncertain") if row.shows == "uncertain" else say("No study of it was found")
+        yield Line("text", said, name="shows")
 
 
 def _not_reported(row: Outcome, answer: Answer) -> Iterator[Line]:
@@ -204,8 +217,10 @@ def _main_effect(row: Outcome) -> Iterator[Line]:
 
 
 def _arms(result: StudyResult) -> str:
-    results = ((arm.name, _of_an_arm(arm, result.per)) for arm in result.arms)
-    return "; ".join(f"{name}: {text}" for name, text in results if text)
+    """One arm alone would read as the whole result."""
+    texts = [_of_an_arm(arm, result.per) for arm in result.arms]
+    named = (f"{arm.name}: {text}" for arm, text in zip(result.arms, texts, strict=True))
+    return "; ".join(named) if all(texts) else ""
 
 
 def _of_an_arm(arm: Arm, per: str | None) -> str:
@@ -216,13 +231,15 @@ def _of_an_arm(arm: Arm, per: str | None) -> str:
     return "" if arm.mean is None else say("mean {mean:.10g}", mean=arm.mean)
 
 
-def _absolute(absolute: Absolute) -> Iterator[Line]:
+def _absolute(absolute: Absolute, row: Outcome) -> Iterator[Line]:
     """Worded by direction, since code cannot tell a benefit from a harm."""
     text = say("{change} per 1,000", change=_change(absolute.difference))
+    if treated := _arm_name(row, absolute.reference, 0):
+        text = say("{people} with {arm}", people=text, arm=treated)
     if absolute.low is not None and absolute.high is not None:
         text = _with_interval(text, _change(absolute.low), _change(absolute.high))
     yield Line("text", text)
-    if nnt := absolute.nnt:
+    if (nnt := absolute.nnt) and row.shows != "uncertain":
         one = _change(copysign(1, absolute.difference))  # a tiny one is rounded to -0.0
         text = say("NNT: {change} for every {n:,} treated", change=one, n=nnt)
         if absolute.nnt_low and absolute.nnt_high:
@@ -231,8 +248,17 @@ def _absolute(absolute: Absolute) -> Iterator[Line]:
             text = say("{nnt} (the interval includes no difference)", nnt=text)
         yield Line("text", text)
     span = say("Time span: {time}.", time=absolute.time or say("not given"))
-    baseline = say("Baseline: {n} per 1,000, in the controls of", n=_people(absolute.baseline))
+    arm = _arm_name(row, absolute.baseline_from, 1) or say("the control")
+    baseline = say("Baseline: {n} per 1,000 with {arm} in", n=_people(absolute.baseline), arm=arm)
     yield Line("quiet", f"{span} {baseline}", citations=(absolute.baseline_from,))
+
+
+def _arm_name(row: Outcome, reference: int, place: int) -> str:
+    """A trial of three drugs has several comparisons, and a wrong name is worse than none."""
+    own = [each for each in row.effects if each.reference == reference]
+    own = [each for each in own if effects.absolute(each) == row.absolute][:1] or own
+    names = {each.arms[place].name if each.arms[1:] else "" for each in own}
+    return names.pop() if len(names) == 1 else ""
 
 
 def _change(people: float) -> str:
@@ -249,7 +275,15 @@ def _certainty(row: Outcome, answer: Answer, *, is_alone: bool) -> Iterator[Line
     if row.certainty:
         level = say(row.certainty.level)
         # With no table, no column says what the word is of.
-        label = say("Why the certainty is {level}", level=level) if is_alone else level.capitalize()
+        label = say("Certainty: {level}", level=level) if is_alone else level.capitalize()
         yield Line("text", "", label=label, name="level")
-        for reason in row.certainty.reasons:
-            yield parts.with_citations("quiet", reason, answer.references)
+        yield from _reasons(row.certainty, answer) if _is_explained(row, answer) else ()
+
+
+def _is_explained(row: Outcome, answer: Answer) -> bool:
+    """The reasons stand in the table for the rows that the bottom line rests on."""
+    return row in ([each for each in answer.outcomes if each.is_main] or answer.outcomes[:1])
+
+
+def _reasons(certainty: Certainty, answer: Answer) -> Iterator[Line]:
+    return (parts.with_citations("quiet", each, answer.references) for each in certainty.reasons)

@@ -49,6 +49,8 @@ def lines(
     text: str, heading: str | None, source: Document | None, start: int | None = None
 ) -> Iterator[Line]:
     """Under its headings, which may say whom it is for. It has no mark, as nothing judged it."""
+    if source and start is not None and source.text.startswith(text, start):
+        text = _unwrapped(text)
     if over := without_columns(heading):
         yield Line("quote", "", label=over)
     for piece in _LAYOUTS.split(with_columns(text, heading, source, start)):
@@ -75,6 +77,15 @@ def with_columns(text: str, heading: str | None, source: Document | None, start:
 def without_columns(heading: str | None) -> str:
     """A row's heading ends with its table's columns, which are shown beside its cells."""
     return " › ".join(each for each in (heading or "").split(" › ") if " | " not in each)
+
+
+def _unwrapped(text: str) -> str:
+    """Without the line breaks that a printed page has within a sentence."""
+    for span in reversed(split_sentences(text)):
+        if not span.is_laid_out:
+            lines = text[span.start : span.end].split("\n")
+            text = text[: span.start] + " ".join(lines) + text[span.end :]
+    return text
 
 
 def _row(row: str, columns: str) -> str:

@@ -55,8 +55,14 @@ def records(rows: Sequence[Sequence[Cell]]) -> Iterator[Record]:
     widest = max(map(_width, names), default=0)
     names = [name + " " * (widest + 2 - _width(name)) for name in names]
     for head, *cells in rows[1:]:
-        named = zip(names, cells, strict=True)
-        yield lines_of(head), [(name, lines_of(cell)) for name, cell in named if cell]
+        title = [*lines_of(head)]
+        fields: list[tuple[str, Sequence[Line]]] = []
+        for name, lines in zip(names, map(lines_of, cells), strict=True):
+            if len(lines) == 1 and lines[0].label and not lines[0].text:  # a word needs no line
+                title.append(Line("text", f"{name.strip()}: {lines[0].label}"))
+            elif not all(line.is_empty for line in lines):
+                fields.append((name, lines))
+        yield title, fields
 
 
 def _record(head: Sequence[Line], fields: list[tuple[str, Sequence[Line]]]) -> Iterator[str]:

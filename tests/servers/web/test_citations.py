@@ -32,7 +32,7 @@ def test_a_citation_gives_its_date_and_warnings_and_opens_its_row_of_a_table(
     Store(home).finish("run", answer.model_dump_json())
     page = visit(site(), "/runs/run", locale=locale, **screen)
     first, second = page.locator(".opening .notice").first, page.locator(".why .notice")
-    expect(first).to_contain_text(re.compile(f"{doubt}.*{boxed}: Fatal liver failure"))
+    expect(first).to_contain_text(re.compile(f"{doubt}.*{boxed}"))
     expect(second).to_contain_text(doubt)
     expect(second).not_to_contain_text(boxed)
     expect(page.locator(".references")).to_contain_text(

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -42,6 +43,22 @@ def test_a_failure_is_no_vote_and_unanimous_means_every_seat(seats):
     assert (decision.outcome == "no_quorum") == (cast <= 0)
     all_agree = list(votes.values()) == [len(seats)]
     assert (decision.outcome == "unanimous") == (all_agree and cast > 0)
+
+
+@pytest.mark.parametrize(
+    ("failure", "weights", "answer"),
+    [
+        pytest.param("server", [5, 1, 1], None, id="heavy-seat-down"),
+        pytest.param("unreadable", [5, 1, 1], "a", id="heavy-seat-there-without-an-answer"),
+        pytest.param("unreadable", [5, 0, 0], None, id="no-weight-voted"),
+        pytest.param("server", [1, 1, 0.5], "a", id="most-weight-voted"),
+    ],
+)
+def test_quorum_goes_by_weight(failure, weights, answer):
+    ballots = [Ballot(seat="0", model="m", failure=failure)]
+    ballots += [Ballot(seat=seat, model="m", answer="a") for seat in "12"]
+    members = [Member(str(n), "m", weight=weight) for n, weight in enumerate(weights)]
+    assert decide([ballots], members, Rules()).answer == answer
 
 
 class ScriptedModels:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
 
+from medmagi.errors import SETTLED
 from medmagi.results import Ballot, Change, Dissent, VoteOutcome
 
 Weights = Mapping[str, float]
@@ -50,9 +51,15 @@ def counts(ballots: Sequence[Ballot]) -> dict[str, int]:
 
 
 def has_quorum(ballots: Sequence[Ballot], weights: Weights | None = None) -> bool:
-    """More than half of the weight that was asked has answered."""
+    """More than half of the weight that was asked has answered.
+
+    A seat whose reply held no answer was there. Where most seats answered, its weight counts too.
+    """
     count = Count.of(ballots, weights)
-    return 2 * sum(count.totals.values()) > count.asked
+    present = cast = sum(count.totals.values())
+    if cast and 2 * sum(counts(ballots).values()) > len(ballots):
+        present += Count.of([b for b in ballots if b.failure in SETTLED], weights).asked
+    return 2 * present > count.asked
 
 
 def is_split(ballots: Sequence[Ballot]) -> bool:

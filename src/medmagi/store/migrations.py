@@ -26,9 +26,10 @@ def _copy_criteria(db: sqlite3.Connection) -> None:
         with suppress(ValueError, LookupError, TypeError):  # no result, or a damaged one
             inputs = json.loads(request)["inputs"]
             criteria = {side: inputs[side] for side in ("yes", "no") if inputs.get(side)}
-            whole = json.loads(result) | {"criteria": criteria, "select": inputs.get("select")}
-            text = json.dumps(whole, ensure_ascii=False)
-            db.execute("UPDATE runs SET result = ? WHERE id = ?", (text, run_id))
+            if criteria or inputs.get("select"):
+                whole = json.loads(result) | {"criteria": criteria, "select": inputs.get("select")}
+                text = json.dumps(whole, ensure_ascii=False)
+                db.execute("UPDATE runs SET result = ? WHERE id = ?", (text, run_id))
 
 
 MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [

@@ -82,7 +82,7 @@ def test_a_sources_own_section_withholds_too(ask, serve_source):
 def test_a_failed_sentence_in_a_stored_summary_stays_marked():
     failed = Sentence(text=WRONG, support="contradicted", reason="It says 5 mg.")
     stored = Answer(question=QUESTION, summary=[failed], writer="a", sections=[], references=[])
-    assert f"✗ (contradicted) {WRONG}" in to_note(stored)
+    assert f"✗ {WRONG}\n    contradicted" in to_note(stored)
 
 
 def test_hits_that_nothing_could_read_are_not_evidence(ask, cli):
@@ -115,7 +115,7 @@ def test_a_studys_finding_has_its_quotation_and_no_tick(ask):
     notes = {"bears": "direct", "quote": RIGHT, "finding": "Attacks were fewer."}
     answer = ask({"read": reading(lambda _: notes), "write": f"{RIGHT} [1]"})
     [table] = [line for line in report.outline("ask", answer) if line.rows]
-    assert table.rows[1][3] == f"Attacks were fewer. “{RIGHT}”"
+    assert [each.text for each in table.rows[1][-1]] == ["Attacks were fewer.", f"“{RIGHT}”"]
     assert not any("fewer" in request.prompt for request in ask.server.requests)
 
 

@@ -70,6 +70,8 @@ def test_a_count_that_its_quotation_does_not_print_is_left_out(arm):
         ("1,234 (567)", "1234", "567", [1234, 567]),
         ("1,234 (567)", "234", "567", []),
         ("−5.1 (1.2)", "5.1", "1.2", []),
+        ("− 5.1 (1.2)", "-5.1", "1.2", [-5.1, 1.2]),
+        ("− 5.1 (1.2)", "5.1", "1.2", []),
         ("5.1 (1.2)", "-5.1", "1.2", []),
         ("5.14 (1.2)", "5.1", "1.2", []),
     ],
@@ -149,6 +151,7 @@ def test_the_true_count_is_among_those_that_fit_its_percentage(size, share, deci
     ("sentence", "summary", "said", "expected"),
     [
         ("At the end of the study, 19 were alive.", "events", {"without": "19"}, 6),
+        ("The share who died was 0.24 in that group.", "events", {"proportion": "0.24"}, 6),
         ("No patient on zelvatrin died in the study.", "events", {"events": "0"}, 0),
         ("On zelvatrin the score fell by 2.5 points.", "mean", {"mean": "-2.5"}, -2.5),
     ],
@@ -233,3 +236,9 @@ def test_a_group_size_from_another_part_is_used_and_doubted():
     reading = paper(f"{SIZES}\n\n{sentence}").reading([OutcomeNotes(**each) for each in parts])
     assert (reading.status, reading.values["comparator_group_size"].value) == ("found", 1200)
     assert "another part" in reading.doubts[0]
+
+
+def test_printed_counts_are_taken_over_those_from_another_parts_percentages():
+    rough = outcome("events", DEATHS, {"percent": "24.0"}, {"percent": "41.7"})
+    reading = paper(TRIAL).reading([OutcomeNotes(**rough), OutcomeNotes(**NOTES["death"])])
+    assert not any(each.derived for each in reading.values.values())

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.tables.opening import Column, Row, name_key, open_table
+from medmagi.files.tables.opening import Row, Table, name_key, open_table
 from medmagi.review.extraction.entries import Entry, Paper, Question
 from medmagi.review.extraction.sheet import (
     AS_WRITTEN,
@@ -59,7 +60,7 @@ def edits_in(out: Path, table: ExtractionTable, encoding: str | None) -> Edits:
     with open_table(out, COLUMNS, encoding) as sheet:
         if not sheet.find(ROW_ID):
             return edits
-        reader = _EditReader(table, sheet.columns, out.stat().st_mtime_ns, edits)
+        reader = _EditReader(table, sheet, edits)
         for row in sheet.rows:
             try:
                 reader.take(row)
@@ -71,12 +72,10 @@ def edits_in(out: Path, table: ExtractionTable, encoding: str | None) -> Edits:
 
 
 class _EditReader:
-    def __init__(
-        self, table: ExtractionTable, columns: list[Column], saved: int, edits: Edits
-    ) -> None:
-        self._table, self._saved, self._edits = table, saved, edits
-        self._columns = {name_key(column.name): column for column in reversed(columns)}
-        fields = (Question(kind="field", text=column.name.strip()) for column in columns)
+    def __init__(self, table: ExtractionTable, sheet: Table, edits: Edits) -> None:
+        self._table, self._edits = table, edits
+        self._find, self._saved = cache(sheet.find), sheet.path.stat().st_mtime_ns
+        fields = (Question(kind="field", text=column.name.strip()) for column in sheet.columns)
         self._fields = {each.key: each for each in fields}
         self._seen: set[str] = set()
 
@@ -147,8 +146,7 @@ class _EditReader:
 
     def _typed(self, row: Row, *names: str) -> dict[str, str]:
         """A column that the person removed says nothing."""
-        found = {name: self._columns.get(name_key(name)) for name in names}
-        return {name: as_typed(row.cells.get(column)) for name, column in found.items() if column}
+        return {name: as_typed(row.value(found)) for name in names if (found := self._find(name))}
 
 
 def _yes_or_nothing(mark: str) -> str:

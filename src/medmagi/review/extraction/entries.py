@@ -188,11 +188,12 @@ def is_complete(cells: Collection[str]) -> bool:
 
 
 def fullest(readings: Sequence[Reading]) -> Reading:
-    """One that found something, then the one that most share, then the first."""
+    """One that found something, then the one that most share, then the most as printed."""
     shared = Counter(each.gist for each in readings)
 
     def worth(reading: Reading) -> tuple[bool, bool, int, int]:
         status = reading.status
-        return status == "found", status == "incomplete", shared[reading.gist], len(reading.values)
+        printed = sum(not each.derived for name, each in reading.values.items() if name in NUMBERS)
+        return status == "found", status == "incomplete", shared[reading.gist], printed
 
     return max(readings, key=worth)

@@ -20,6 +20,7 @@ class ArmNotes(ReplyForm):
     events: str = ""
     without: str = ""
     percent: str = ""
+    proportion: str = ""
     mean: str = ""
     sd: str = ""
     se: str = ""

@@ -30,6 +30,8 @@ _DIGITS = re.compile(r"\d+(?:\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"(?<![\d,.])(0|\d+(?!,\d{3})),(\d+)(?![\d]|[,.]\d)")
 # In a claim these set a citation or a margin apart, and what they hold is passed over.
 _SETS_APART = re.compile(r"[\[\]]|±|\+/-|\s{2,}")
+# After a number it would be a range, and after a word a hyphen would be a dash.
+_SPACED_MINUS = re.compile(r"(?:(?<![\d)%])(?<![\d)%]\s)−|(?:(?<=[|(=])|(?<=[|=] ))[-–])\s(?=\d)")
 _MEDIAN, _MEAN = re.compile(r"(?i)\bmedians?\b|中央値"), re.compile(r"(?i)\bmeans?\b|平均")
 _NONE_OR_ALL = re.compile(r"(?i)\b(?:no|none|n?either|nor|not|nil|all|every)\b|な[しいか]|全")
 _RULE = re.compile(rf"(?m)^{LAID_OUT} ?-{{3,}}$")
@@ -188,7 +190,7 @@ class _ArmFigures:
     def _events(self, size: int | None) -> None:
         notes = self._notes
         events, without = self._count(notes.events, size), self._count(notes.without, size)
-        percent = self._printed(notes.percent, self.quotations)
+        percent = self._percent()
         if events:
             self.values["events"] = events
             count = int(events.value)
@@ -200,6 +202,13 @@ class _ArmFigures:
             self._derive("events", rest, without.quotation)
         elif percent and size:
             self._derive("events", conversions.events_from_percent(percent[0], size), percent[1])
+
+    def _percent(self) -> tuple[Printed, Quotation] | None:
+        """The more exact, where a proportion is printed too."""
+        found = [self._printed(self._notes.percent, self.quotations)]
+        if share := self._printed(self._notes.proportion, self.quotations):
+            found.append((Printed(100 * share[0].value, 100 * share[0].step), share[1]))
+        return min(filter(None, found), key=lambda each: each[0].step, default=None)
 
     def _count(self, said: str, size: int | None) -> Value | None:
         if not (number := _number_in(said)):
@@ -230,6 +239,7 @@ class _ArmFigures:
             self.doubts.append(say("The quotation speaks of medians too. Check that it is a mean."))
         is_signed = mean.value in figures_of(place.text)
         how = None if is_signed else say("printed without a sign, and read as a fall")
+        self.doubts += [how] if how else []
         self.values["mean"] = Value(value=mean.value, quotation=place, derived=how)
         self._spread(mean, size, is_signed=is_signed)
 
@@ -283,7 +293,7 @@ class _ArmFigures:
 
 def figures_of(text: str, *, signed: bool = True) -> Iterator[float]:
     """Unsigned, it gives only those in digits."""
-    text = _SETS_APART.sub(" ; ", plain(text))
+    text = _SETS_APART.sub(" ; ", plain(_SPACED_MINUS.sub("-", text)))
     if not signed:
         yield from map(float, _DIGITS.findall(text))
         return

@@ -18,8 +18,9 @@ from medmagi.errors import InputError
 from medmagi.files.citations.fields import COLUMN_NAMES
 from medmagi.files.tables.frames import is_frame, rows_of
 from medmagi.files.tables.rows import cell_text, name_key
+from medmagi.review.request import listed
 from medmagi.review.screening.job import ScreenJob
-from medmagi.review.screening.request import ScreenRequest, listed
+from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.results import ScreenedRows, Screening
 
 Rows = Iterable[Mapping[str, Any]]

@@ -2,21 +2,21 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from medmagi.core import limits
-from medmagi.core.language import complaint, language_of, say
+from medmagi.core.language import language_of, say
 from medmagi.core.paths import from_home
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import option
-from medmagi.errors import BadArgument, InputError
+from medmagi.errors import InputError
 from medmagi.files.tables.rows import name_key
-from medmagi.results import Frozen, Language
+from medmagi.results import Language
 from medmagi.review.extraction.entries import Question
 from medmagi.review.extraction.sheet import COLUMNS, field_columns
-from medmagi.review.screening.request import listed
+from medmagi.review.request import CheckedRequest, listed
 
 MOST_QUESTIONS, LONGEST_QUESTION = 100, 500
 _SUFFIXES = (".xlsx", ".csv", ".tsv")
@@ -25,7 +25,7 @@ _Path = Annotated[Path, AfterValidator(from_home)]
 _Texts = Annotated[list[str], BeforeValidator(listed)]
 
 
-class ExtractRequest(Frozen):
+class ExtractRequest(CheckedRequest):
     papers: Annotated[list[_Path], BeforeValidator(listed)] = Field(default_factory=list)
     out: _Path | None = option(None, "run", "Ends in .xlsx, .csv or .tsv.", metavar="FILE")
     outcome: _Texts = option(
@@ -43,24 +43,6 @@ class ExtractRequest(Frozen):
     restart: bool = option(
         False, "run", "Read every paper anew. Confirmations are kept.", "--restart"
     )
-
-    @classmethod
-    def checked(cls, **values: Any) -> Self:
-        """None leaves a value at its default."""
-        try:
-            request = cls(**{name: value for name, value in values.items() if value is not None})
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise BadArgument(
-                say(
-                    "Bad value for '{name}'{where}: {cause}. Correct it and try again.",
-                    name=problem["loc"][0],
-                    where="",
-                    cause=complaint(problem),
-                )
-            ) from None
-        request._check()
-        return request
 
     def _check(self) -> None:
         if not self.papers:

@@ -15,6 +15,7 @@ from medmagi.results import Frozen, Remark, Result
 from medmagi.review.extraction.entries import Entry
 from medmagi.review.extraction.sheet import checks_of
 from medmagi.review.extraction.table import ExtractionTable
+from medmagi.review.screening.methods import period
 
 _SHOWN = 10
 
@@ -119,7 +120,7 @@ def _by_models(counts: EntryCounts, models: list[str], dates: set[str]) -> Itera
         "the text of the reports without seeing another's answers, and quoted a passage for each "
         "value. Graphs were not read. Software checked each number against its passage.",
         version=version("medmagi"),
-        when=_period(dates),
+        when=period(dates),
         models=", ".join(models),
     )
     if counts.derived:
@@ -148,12 +149,7 @@ def _by_a_person(counts: EntryCounts, dates: set[str]) -> Iterator[str]:
             confirmed=counts.confirmed,
             entries=counts.entries,
             corrected=counts.corrected,
-            when=_period(dates),
+            when=period(dates),
         )
     if counts.unread:
         yield say("Entries that no model has read: {n:,}.", n=counts.unread)
-
-
-def _period(dates: set[str]) -> str:
-    first, last = min(dates), max(dates)
-    return first if first == last else say("{first} to {last}", first=first, last=last)

@@ -23,7 +23,7 @@ def methods_of(result: Screening, review: Review) -> str:
         *(_recall(result.pilot, result) if result.pilot else ()),
     ]
     if (papers := result.full_text) and result.flow and result.flow.reports:
-        when = _period(papers.dates) if papers.dates else ""
+        when = period(papers.dates) if papers.dates else ""
         sentences += full_text_methods(papers, result.flow.reports, when)
     return ("" if current_language() == "ja" else " ").join(sentences)
 
@@ -57,7 +57,7 @@ def _panel(result: Screening, review: Review) -> Iterator[str]:
         "Records were screened on {what} with medmagi {version} ({when}).",
         what=columns or say("title and abstract"),
         version=version("medmagi"),
-        when=_period(review.dates),
+        when=period(review.dates),
     )
     yield say(
         "Language-model reviewers (n = {seats}; {models}) each voted yes, no or unsure without "
@@ -76,7 +76,7 @@ def _failures(result: Screening) -> Iterator[str]:
         yield say("Calls that failed were not counted as votes: {seats}.", seats=seats)
 
 
-def _period(dates: Collection[str]) -> str:
+def period(dates: Collection[str]) -> str:
     first, last = min(dates), max(dates)
     return first if first == last else say("{first} to {last}", first=first, last=last)
 
@@ -106,7 +106,7 @@ def _person(human: Human) -> Iterator[str]:
             "A person, whose decisions were final, assessed {decided:,} of the records ({when}) "
             "and overruled the models on {overruled:,}.",
             decided=human.decided,
-            when=_period(human.dates),
+            when=period(human.dates),
             overruled=human.overruled,
         )
     if human.agreement:

@@ -1,29 +1,21 @@
 """The input of a screening. The flags of `screen` and its Python keywords follow from it."""
 
-from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from medmagi.core.language import complaint, language_of, say
+from medmagi.core.language import language_of, say
 from medmagi.core.paths import from_home, names_a_file
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import option
-from medmagi.errors import BadArgument, InputError
+from medmagi.errors import InputError
 from medmagi.files.citations.writing import check_destination
 from medmagi.files.output import check_writable
 from medmagi.files.tables.rows import name_key
-from medmagi.results import Frozen, Language
+from medmagi.results import Language
+from medmagi.review.request import CheckedRequest, listed
 from medmagi.review.screening.verdicts import Decided, Policy
-
-
-def listed(given: Any) -> list[Any]:
-    """One value stands for a list of one."""
-    if given is None:
-        return []
-    is_one = isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable)
-    return [given] if is_one else list(given)
 
 
 def _flag(name: str, metavar: str | None, description: str, default: Any = None) -> Any:
@@ -36,7 +28,7 @@ _Papers = Annotated[list[str], BeforeValidator(lambda given: list(map(str, liste
 _UNUSUAL = "If its name is not a usual one."
 
 
-class ScreenRequest(Frozen):
+class ScreenRequest(CheckedRequest):
     files: list[_Path] = Field(default_factory=list)
     include: _Texts = Field(default_factory=list)
     exclude: _Texts = _flag("--exclude", "CRITERIA", "What rules one out.", [])
@@ -80,25 +72,6 @@ class ScreenRequest(Frozen):
     folder: Path | None = None
     """Where files are kept for a user who gave no path, and so is shown none."""
 
-    @classmethod
-    def checked(cls, **values: Any) -> Self:
-        """None leaves a value at its default."""
-        try:
-            request = cls(**{name: value for name, value in values.items() if value is not None})
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise BadArgument(
-                say(
-                    "Bad value for '{name}'{where}: {cause}. Correct it and try again.",
-                    name=problem["loc"][0],
-                    where="",
-                    cause=complaint(problem),
-                )
-            ) from None
-        request._check()
-        request._check_full_text()
-        return request
-
     def _check(self) -> None:
         if not (self.files or self.review):
             raise InputError(say("There is no file to screen. Name a search export."))
@@ -126,6 +99,7 @@ class ScreenRequest(Frozen):
             raise InputError(say("--only takes include, exclude, review or duplicate."))
         if self.prisma and self.is_pilot:
             raise InputError(say("A pilot has no PRISMA diagram. Keep --prisma for the full run."))
+        self._check_full_text()
 
     def _check_full_text(self) -> None:
         if self.full_text and self.is_pilot:

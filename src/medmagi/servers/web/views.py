@@ -48,6 +48,7 @@ def kind_name(kind: str) -> str:
         "search": say("Search"),
         "check": say("Check"),
         "screen": say("Screening"),
+        "extract": say("Extraction"),
         "bench": say("Bench"),
     }
     return names.get(kind, kind)

@@ -171,6 +171,26 @@ def test_edits_survive_more_papers_outcomes_and_models_which_alone_are_paid_for(
     assert [row("Berg 2020", "death")[n] for n in ("status", "confirmed")] == ["edited", ""]
 
 
+def test_a_derived_value_follows_a_corrected_group_size_unless_it_is_corrected_too(extract):
+    extract()
+    sizes = {"intervention_group_size": "25", "comparator_group_size": "25"}
+    edit("Abe", "pain", confirmed="yes", comparator_standard_deviation="2", **sizes)
+    for _ in range(2):
+        extract()
+        pain = row("Abe", "pain")
+        assert pain["derived"] == "intervention_standard_deviation: standard error 0.2 × √25 = 1"
+        assert pain["intervention_standard_deviation"] == "1"
+        assert pain["comparator_standard_deviation"] == "2"
+
+
+def test_two_files_of_one_retracted_paper_are_named(extract):
+    for name in ("Abe", "Berg"):
+        front = "---\ndoi: 10.5555/one\nretracted: true\n---\n"
+        Path(f"papers/{name}.md").write_text(front + TRIAL.format(name=name), "utf-8")
+    assert "2 of the files have the DOI 10.5555/one" in extract().notes[0]
+    assert "retracted" in row("Abe", "death")["check"]
+
+
 def test_what_is_confirmed_is_what_the_person_saw(extract, server):
     extract(models="a")
     edit("Abe", "death", confirmed="yes")

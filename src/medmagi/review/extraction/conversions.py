@@ -4,10 +4,12 @@ The formulas are those of the Cochrane Handbook, section 6.5.2.2.
 """
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from medmagi.core.language import say
+from medmagi.results import Frozen
 from medmagi.statistics.intervals import t_quantile
 
 _LARGEST_SMALL_GROUP = 100
@@ -37,11 +39,11 @@ def sd_from_error(error: Printed, size: int) -> Derived:
 
 
 def sd_from_interval(
-    mean: Printed, low: Printed, high: Printed, level: float, size: int
+    mean: Printed, low: Printed, high: Printed, level: Printed, size: int
 ) -> Derived:
     width, off_centre = high.value - low.value, abs((low.value + high.value) / 2 - mean.value)
     slack = _LOPSIDED * width + max(mean.step, low.step, high.step)
-    if width <= 0 or off_centre > slack or size < 2 or not 50 <= level < 100:
+    if width <= 0 or off_centre > slack or size < 2 or not 50 <= level.value < 100:
         why = say(
             "The interval {low} to {high} gives no standard deviation: it is not a confidence "
             "interval centred on the mean {mean}.",
@@ -50,14 +52,14 @@ def sd_from_interval(
             mean=mean,
         )
         return Derived(None, why)
-    tail = 0.5 + level / 200
+    tail = 0.5 + level.value / 200
     is_small = size <= _LARGEST_SMALL_GROUP
     reach = t_quantile(tail, size - 1) if is_small else NormalDist().inv_cdf(tail)
     sd = _rounded(math.sqrt(size) * width / (2 * reach))
     how = say(
         "{level:g}% interval {low} to {high}: √{n} × {width:g} / (2 × {reach:.3f}) = {sd:g}, "
         "by {distribution}",
-        level=level,
+        level=level.value,
         low=low,
         high=high,
         n=size,
@@ -98,11 +100,29 @@ def events_from_percent(percent: Printed, size: int) -> Derived:
     return Derived(nearest, how, is_exact=False)
 
 
-def events_from_the_rest(without: int, size: int) -> Derived:
-    how = say(
-        "{n} analysed − {rest} without it = {events}", n=size, rest=without, events=size - without
-    )
-    return Derived(size - without, how)
+def events_from_the_rest(without: Printed, size: int) -> Derived:
+    events = size - int(without.value)
+    how = say("{n} analysed − {rest} without it = {events}", n=size, rest=without, events=events)
+    return Derived(events if events >= 0 else None, how)
+
+
+Formula = Literal["error", "interval", "percent", "rest"]
+_FORMULAS: dict[Formula, Callable[..., Derived]] = {
+    "error": sd_from_error,
+    "interval": sd_from_interval,
+    "percent": events_from_percent,
+    "rest": events_from_the_rest,
+}
+
+
+class Conversion(Frozen):
+    """It is kept with its value, to be worked again if a person corrects the group's size."""
+
+    formula: Formula
+    printed: list[Printed]
+
+    def worked(self, size: int) -> Derived:
+        return _FORMULAS[self.formula](*self.printed, size)
 
 
 def _rounded(value: float) -> float:

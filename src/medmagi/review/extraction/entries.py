@@ -11,6 +11,7 @@ from medmagi.errors import Failure
 from medmagi.files.tables.rows import letters_of
 from medmagi.panel.seating import distinct_models
 from medmagi.results import Frozen, Remark
+from medmagi.review.extraction.conversions import Conversion
 
 ARMS = ("intervention", "comparator")
 NUMBERS = tuple(
@@ -52,6 +53,7 @@ class Paper(Frozen):
     study: str
     file: str
     checksum: str = ""
+    doi: str | None = None
     tokens: int = 0
 
 
@@ -75,6 +77,7 @@ class Value(Frozen):
     quotation: Quotation | None = None
     derived: Remark | None = None
     """How code worked it out."""
+    conversion: Conversion | None = None
     by_person: bool = False
 
 

@@ -153,6 +153,10 @@ class ExtractJob:
             if (first := papers.setdefault(paper.key, paper)) is not paper:
                 copy = "{path} has the same text as {first}, and gets no rows of its own."
                 self._job.note(say(copy, path=path, first=first.file))
+        for doi, n in Counter(paper.doi.lower() for paper in papers.values() if paper.doi).items():
+            if n > 1:
+                same = "{n} of the files have the DOI {doi}. Confirm only one, or it counts twice."
+                self._job.note(say(same, n=n, doi=doi))
         if not papers:
             none = say("There is no paper to read. Name some files, or their folder.")
             raise InputError(next(iter(self.unopened), none))
@@ -162,14 +166,15 @@ class ExtractJob:
         with refusing_unreadable(path):
             checksum = checksum_of(path) if path.is_file() else ""
         if earlier := known.get(checksum):
-            key, tokens = earlier.key, earlier.tokens
+            key, tokens, doi = earlier.key, earlier.tokens, earlier.doi
         else:
             document = open_paper(path, self._job.settings.encoding)
             # With a letter first, so that no spreadsheet takes it for a number.
             key, tokens = f"p{digest([document.text])[:11]}", estimate_tokens(document.text)
             self._opened.put(key, document.model_dump_json())
+            doi = document.doi
         study, file = whole_characters(study), whole_characters(str(path.absolute()))
-        return Paper(key=key, study=study, file=file, checksum=checksum, tokens=tokens)
+        return Paper(key=key, study=study, file=file, checksum=checksum, tokens=tokens, doi=doi)
 
     def _enter(self) -> None:
         """Store what is asked, and take back "done" from any paper that this changes."""

@@ -188,8 +188,21 @@ def corrected(entry: Entry, cells: Mapping[str, str | float | None]) -> dict[str
         known = (each.get(name) for each in (entry.values, *(r.values for r in entry.readings)))
         same = (each for each in known if each and each.value == value)
         values[name] = next(same, Value(value=value, by_person=True))
+    values = {name: now for name in values if (now := _at_its_size(name, values))}
     check_arms({name: float(each.value) for name, each in values.items() if name in NUMBERS})
     return values
+
+
+def _at_its_size(name: str, values: Mapping[str, Value]) -> Value | None:
+    """A derived value follows its group's size. None if no value fits that size."""
+    value, size = values[name], values.get(f"{name.partition('_')[0]}_group_size")
+    if not (value.conversion and size and float(size.value) > 0):
+        return value
+    number, how, _ = value.conversion.worked(int(size.value))
+    if number is None:
+        return None
+    worked = {"value": float(number), "derived": how}
+    return value if number == value.value else value.model_copy(update=worked)
 
 
 def _cell_value(name: str, typed: str | float | None) -> str | float:

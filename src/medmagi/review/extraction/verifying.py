@@ -10,8 +10,7 @@ from medmagi.checking.quotes import SourceText
 from medmagi.core.language import say
 from medmagi.files.tables.rows import letters_of
 from medmagi.results import Document, Passage
-from medmagi.review.extraction import conversions
-from medmagi.review.extraction.conversions import Derived, Printed
+from medmagi.review.extraction.conversions import Conversion, Formula, Printed, counts_printed_as
 from medmagi.review.extraction.entries import (
     ARMS,
     FIELD_CELL,
@@ -35,7 +34,7 @@ _SPACED_MINUS = re.compile(r"(?:(?<![\d)%])(?<![\d)%]\s)−|(?:(?<=[|(=])|(?<=[|
 _MEDIAN, _MEAN = re.compile(r"(?i)\bmedians?\b|中央値"), re.compile(r"(?i)\bmeans?\b|平均")
 _NONE_OR_ALL = re.compile(r"(?i)\b(?:no|none|n?either|nor|not|nil|all|every)\b|な[しいか]|全")
 _RULE = re.compile(rf"(?m)^{LAID_OUT} ?-{{3,}}$")
-_USUAL_LEVEL = 95
+_USUAL_LEVEL = Printed(95, 1)
 
 
 class PaperText:
@@ -135,6 +134,7 @@ class PaperText:
     def _doubts(self, notes: Notes, quotations: Sequence[Quotation]) -> list[str]:
         remark = self._note(notes.remark)
         doubts = [each.doubt for each in quotations]
+        doubts.append(say("The paper has been retracted.") if self.paper.retracted else None)
         doubts.append(remark and say("The model remarks: {remark}", remark=remark))
         return list(dict.fromkeys(filter(None, doubts)))
 
@@ -194,14 +194,15 @@ class _ArmFigures:
         if events:
             self.values["events"] = events
             count = int(events.value)
-            if percent and size and count not in conversions.counts_printed_as(percent[0], size):
+            if percent and size and count not in counts_printed_as(percent[0], size):
                 doubt = "{events} of {n} is not the printed {percent}%. Check the group size."
                 self.doubts.append(say(doubt, events=count, n=size, percent=percent[0]))
         elif without and size:
-            rest = conversions.events_from_the_rest(int(without.value), size)
-            self._derive("events", rest, without.quotation)
+            self._derive(
+                "events", "rest", [Printed(int(without.value), 1)], size, without.quotation
+            )
         elif percent and size:
-            self._derive("events", conversions.events_from_percent(percent[0], size), percent[1])
+            self._derive("events", "percent", [percent[0]], size, percent[1])
 
     def _percent(self) -> tuple[Printed, Quotation] | None:
         """The more exact, where a proportion is printed too."""
@@ -248,7 +249,7 @@ class _ArmFigures:
         if (sd := self._printed(notes.sd, places)) and sd[0].value >= 0:
             self.values[name] = Value(value=sd[0].value, quotation=sd[1])
         elif size and (error := self._printed(notes.se, places)) and error[0].value > 0:
-            self._derive(name, conversions.sd_from_error(error[0], size), error[1])
+            self._derive(name, "error", [error[0]], size, error[1])
         elif (
             size
             and (one := self._printed(notes.low, places, or_a_fall=not is_signed))
@@ -258,14 +259,25 @@ class _ArmFigures:
             if not level:
                 self.doubts.append(say("The interval's level is not quoted, and is taken as 95%."))
             low, high = sorted([one[0], other[0]])
-            percent = level[0].value if level else _USUAL_LEVEL
-            self._derive(name, conversions.sd_from_interval(mean, low, high, percent, size), one[1])
+            percent = level[0] if level else _USUAL_LEVEL
+            self._derive(name, "interval", [mean, low, high, percent], size, one[1])
         else:
             self.doubts.append(say("No standard deviation is printed, or can be derived."))
 
-    def _derive(self, name: str, derived: Derived, place: Quotation | None) -> None:
+    def _derive(
+        self,
+        name: str,
+        formula: Formula,
+        printed: list[Printed],
+        size: int,
+        place: Quotation | None,
+    ) -> None:
+        conversion = Conversion(formula=formula, printed=printed)
+        derived = conversion.worked(size)
         if derived.value is not None:
-            self.values[name] = Value(value=derived.value, quotation=place, derived=derived.how)
+            self.values[name] = Value(
+                value=derived.value, quotation=place, derived=derived.how, conversion=conversion
+            )
         if derived.value is None or not derived.is_exact:
             self.doubts.append(derived.how)
 

@@ -654,3 +654,10 @@ def test_a_table_of_shapes_leaves_a_mark(tmp_path, form):
         canvas.drawString(72, 580, "Table 2. Doses by weight")
 
     assert "[unread: picture of a table]" in pages(drawn(tmp_path / "a.pdf", draw))[0]
+
+
+def test_a_p_value_midway_between_two_rows_is_given_to_both(tmp_path):
+    table = [["Sex", "Orvane", "Placebo", "P"], ["Men", "4", "5", "0.3"], ["Women", "6", "7", ""]]
+    style = [*RULED, ("SPAN", (3, 1), (3, 2)), ("VALIGN", (0, 0), (-1, -1), "MIDDLE")]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 4, style=style)))
+    assert cells(text) == [*table[:2], ["Women", "6", "7", "0.3"]]

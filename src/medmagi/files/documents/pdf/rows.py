@@ -26,10 +26,18 @@ def rows_of(body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool)
     bands = [rules.band(c, columns[n]) if is_ruled else around(c) for n, c in cells]
     rows: list[tuple[float, float, Row]] = []
     # The shortest cells say where the rows are. The labels come last, as one may head several.
-    for n in sorted(range(len(cells)), key=lambda n: (not cells[n][0], bands[n].height)):
-        (column, cell), (_, low, _, high) = cells[n], bands[n]
-        own = [row for a, b, row in rows if min(high, b) - max(low, a) > 0.2 * cell[0].size]
-        require(len(own) < 2 or is_ruled or (not column and all(map(_has_a_name, own))))
+    for n in sorted(
+        range(len(cells)), key=lambda n: (not cells[n][0], round(bands[n].height), cells[n][0])
+    ):
+        (column, cell), (_, low, _, high), size = cells[n], bands[n], cells[n][1][0].size
+        own = [row for a, b, row in rows if min(high, b) - max(low, a) > 0.2 * size]
+        near = [(a + b, row) for a, b, row in rows if min(high, b) - max(low, a) > -0.3 * size]
+        # A P value may stand midway between two rows, and is then both's.
+        is_midway = len(near) == 2 and abs(near[0][0] + near[1][0] - 2 * (low + high)) < size / 2
+        if is_midway and column > 2 and _STATISTIC.fullmatch(text_of(cell)):
+            own = [row for _, row in near]
+        else:
+            require(len(own) < 2 or is_ruled or (not column and all(map(_has_a_name, own))))
         require(not any(column in row for row in own))
         for row in own:
             row[column] = cell
@@ -63,8 +71,8 @@ def _cells(
 ) -> list[tuple[int, Cell]]:
     """Each with its column, and with all its wrapped lines."""
     cells: list[tuple[int, Cell]] = []
-    # What is stored before the values of the line above belongs to that line's label.
-    labels = {line[0].last for line in body if line[1:] and line[0].left < columns[0][1]}
+    # What is stored between a label and the values on its line belongs to that label.
+    values = {line[0].first: line[1].first for line in body if line[1:]}
     for line in body:
         for piece, own in placed(line, columns, rules if is_walled else None).items():
             # Only a label may run on, over empty cells. A value has one column, or a merged cell.
@@ -72,7 +80,8 @@ def _cells(
             require(len(own) == 1 or is_a_label or (is_walled and own))
             for column in [0] if is_a_label else own:
                 above = next((cell for n, cell in reversed(cells) if n == column), None)
-                is_bound = is_ruled or (not column and piece.first - 1 in labels)
+                between = (p.first < piece.first < values.get(p.first, 0) for p in above or ())
+                is_bound = is_ruled or (not column and any(between))
                 if above and _wraps(above, piece, columns[: column + 2], rules, is_bound):
                     above.append(piece)
                 else:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from medmagi.files.documents.pdf.drawing import Rulings
 from medmagi.files.documents.pdf.lines import Lines, Piece, around, split_where
-from medmagi.files.documents.pdf.paragraphs import on_one_line
+from medmagi.files.documents.pdf.paragraphs import text_of
 from medmagi.files.documents.pdf.words import Box, Word
 
 Extent = tuple[float, float]
@@ -91,10 +91,6 @@ def parted(piece: Piece, columns: list[Extent]) -> list[Piece]:
 
     parts = split_where(piece.words, is_apart)
     return list(map(Piece, parts)) if parts[1:] else [piece]
-
-
-def text_of(cell: Cell | None) -> str:
-    return on_one_line([piece.text for piece in cell or ()])
 
 
 def headings_of(header: Lines, columns: list[Extent], rules: Rulings, is_walled: bool) -> list[str]:

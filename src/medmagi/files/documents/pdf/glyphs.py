@@ -10,18 +10,20 @@ from statistics import median
 import pypdfium2 as pdfium
 
 from medmagi.files.documents.markup import from_symbol_codes
-from medmagi.files.documents.pdf.shapes import SIGNS, Shape, distance, drawn
-from medmagi.files.documents.pdf.words import LINE_HYPHEN, TextLayer, Word
+from medmagi.files.documents.pdf.shapes import SIGNS, Shape, distances, drawn
+from medmagi.files.documents.pdf.words import TextLayer, Word
 from medmagi.text.gaps import UNKNOWN
 
 Recogniser = Callable[[list[Word], int, int], str | None]
 """Reads from the page's picture one character: in these words, this word, at this place."""
 
 _SPELLS = re.compile(r"[^\W\d_]{4}")
-_NO_MEANING = re.compile(f"(?!{LINE_HYPHEN})[\0-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+# Control codes but for PDFium's hyphen, and codes for private use.
+_CODES = "\0\1\3-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd"
+_NO_MEANING = re.compile(f"[{_CODES}]")
 # Even a font that spells honestly may have a µ that it calls m, l or u.
-_IN_TEXT = re.compile(rf"[mlu](?<!\D.)(?=[gLlMm]|$)|{_NO_MEANING.pattern}")
-_IN_SIGNS = re.compile(f"(?!{LINE_HYPHEN})[\0-\xff\ue000-\uf8ff\ufffd]")
+_IN_TEXT = re.compile(rf"[mlu{_CODES}](?:(?<![mlu])|(?<!\D.)(?=[gLlMm]|$))")
+_IN_SIGNS = re.compile(f"[ -\xff{_CODES}]")
 _DINGBATS = re.compile(r"(?i)wingdings|dingbats|webdings")
 _BOXES = {**dict.fromkeys("¨opqr£", "☐"), **dict.fromkeys("þýxRST", "☒")}
 # Distances between shapes: a sign's own, its lead over the claimed letter and over the next sign.
@@ -86,9 +88,9 @@ class Glyphs:
         if _is_ligature(word, at, layer) or (shape := self._shape(word, at, layer)) is None:
             return claimed if has_meaning else UNKNOWN
         own = _distance(shape, claimed) if has_meaning else inf
-        if has_meaning and (own <= _LEAD or distance(shape, claimed) == inf):
+        if has_meaning and (own <= _LEAD or distances(shape, claimed) == [inf]):
             return claimed
-        (best, sign), (second, _), *_ = sorted((distance(shape, each), each) for each in SIGNS)
+        (best, sign), (second, _), *_ = sorted(zip(distances(shape, SIGNS), SIGNS, strict=True))
         is_clear = best <= _ALIKE and own - best >= _LEAD and second - best >= _CLEAR
         if word.run.font in self._spelling and has_meaning:
             return sign if is_clear and sign == "µ" else claimed
@@ -112,16 +114,15 @@ class Glyphs:
             words = sorted(words, key=lambda word: lengths[word.run])
             hosts = {c: next(word for word in words if c in word.text) for c in common}
             shapes = {c: self._shape(word, word.text.index(c), layer) for c, word in hosts.items()}
-            distances = [_distance(shape, c) for c, shape in shapes.items() if shape is not None]
-            if len(distances) >= _SAMPLED / 2:
-                self._scrambled[font] = median(distances) > 0.5
+            sample = [_distance(shape, c) for c, shape in shapes.items() if shape is not None]
+            if len(sample) >= _SAMPLED / 2:
+                self._scrambled[font] = median(sample) > 0.5
         return self._scrambled.get(font, False)
 
 
 def _distance(shape: Shape, letter: str) -> float:
     """Small capitals are stored as lower case, and a hyphen is often a minus or a dash."""
-    forms = {letter, letter.upper()[0], *("−–" if letter == "-" else "")}
-    return min(distance(shape, form) for form in forms)
+    return min(distances(shape, letter + letter.upper()[0] + "−–" * (letter == "-")))
 
 
 def _is_ligature(word: Word, at: int, layer: TextLayer) -> bool:

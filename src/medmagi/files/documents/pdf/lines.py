@@ -36,7 +36,9 @@ class Piece:
     words: list[Word]
 
     def __post_init__(self) -> None:
-        main = max(self.words, key=lambda word: word.run.size * len(word.text) ** 0.1)
+        main = self.words[0]
+        if main.run is not self.words[-1].run:
+            main = max(self.words, key=lambda word: word.run.size * len(word.text) ** 0.1)
         self.size, self.baseline, self.font = main.run.size or 1, main.baseline, main.run.font
         self.left, self.right = self.words[0].left, self.words[-1].right
         self.first, self.last = self.words[0].rank, self.words[-1].rank
@@ -128,7 +130,11 @@ def around(items: Iterable[Piece | Box]) -> Box:
 def _lines(words: list[Word]) -> Iterator[list[Word]]:
     line, base = [words[0]], words[0]
     for word in words[1:]:
-        last, size = line[-1], max(base.run.size, word.run.size)
+        last = line[-1]
+        if word.run is last.run is base.run and word.left > last.right:
+            line.append(word)
+            continue
+        size = max(base.run.size, word.run.size)
         if abs(word.baseline - base.baseline) > 0.62 * size or word.left < last.left - 0.3 * size:
             yield line
             line, base = [word], word
@@ -150,7 +156,7 @@ def _is_a_fraction(top: Word, bottom: Word) -> bool:
 
 
 def _cut(line: list[Word], walls: list[Box]) -> Iterator[Piece]:
-    size, level = max(word.run.size for word in line) or 1, line[0].baseline
+    size, level = max([word.run.size for word in line]) or 1, line[0].baseline
     gaps = [(b.left - a.right) / size for a, b in pairwise(line)]
     across = [wall.left for wall in walls if wall.bottom <= level + size / 3 <= wall.top]
     # The spaces of a justified line are wide, but all alike.
@@ -195,9 +201,9 @@ def _space(last: Word, word: Word) -> str:
 
 def without_asides(words: list[Word]) -> list[Word]:
     """Of words that run one way: watermarks, the readings of kanji, and line numbers."""
-    size = median(word.run.size for word in words)
+    sizes = [word.run.size for word in words]
+    size, largest = median(sizes), max(sizes)
     gone = {*_line_numbers(words, size)}
-    largest = max(word.run.size for word in words)
     for word in words:
         if word.run.size > 3 * size:
             under = (w for w in words if w.run.size < 2 * size and word.box.holds_middle_of(w.box))

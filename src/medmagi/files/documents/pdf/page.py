@@ -24,7 +24,7 @@ from medmagi.files.documents.pdf.lines import (
     split_where,
     without_asides,
 )
-from medmagi.files.documents.pdf.paragraphs import finished, line_pitch, on_one_line, paragraphs
+from medmagi.files.documents.pdf.paragraphs import finished, line_pitch, paragraphs, text_of
 from medmagi.files.documents.pdf.regions import blocks_of
 from medmagi.files.documents.pdf.rendering import Picture
 from medmagi.files.documents.pdf.tables import Region
@@ -109,7 +109,7 @@ def _title(words: list[Word]) -> tuple[str, float]:
     lines = lines_of(pieces_of(own, []))
     if any(a[0].baseline - b[0].baseline > 1.5 * largest for a, b in pairwise(lines)):
         return "", 0  # several headings of one rank
-    return finished(on_one_line([piece.text for line in lines for piece in line])), largest
+    return finished(text_of([piece for line in lines for piece in line])), largest
 
 
 def _is_readable(words: list[Word], drawing: Drawing, frame: Box) -> bool:

@@ -64,8 +64,8 @@ def _with_headings(units: list[list[Piece] | Block]) -> list[str | Block]:
         text, (_, size) = _text(unit), _type_of(unit[0])
         stands_out = size >= body[1] and all(_type_of(line) != body for line in unit)
         if is_over_text and stands_out and _HEADING.fullmatch(text) and not gives_an_amount(text):
-            headings = (_text(lines).split() for lines in split_where(unit, _are_two_headings))
-            text = "\n\n".join(" ".join(["#" * LOOSE, *words]) for words in headings)
+            headings = map(text_of, split_where(unit, _are_two_headings))
+            text = "\n\n".join(f"{'#' * LOOSE} {each}" for each in headings)
         else:
             is_over_text = _type_of(unit[0]) == body and not text[:1].islower()
         blocks.append(text)
@@ -76,12 +76,9 @@ def _are_two_headings(line: Piece, below: Piece) -> bool:
     return line.baseline - below.baseline > 1.45 * line.size or below.size < 0.95 * line.size
 
 
-def on_one_line(texts: list[str]) -> str:
-    """The lines of a cell."""
-    parts = texts[:1]
-    for last, text in pairwise(texts):
-        parts += [_wrap(last, text) and " ", text]
-    return "".join(parts)
+def text_of(cell: list[Piece] | None) -> str:
+    """Its lines on one line."""
+    return _text(cell).replace("\n", " ") if cell else ""
 
 
 def line_pitch(pieces: list[Piece]) -> float:

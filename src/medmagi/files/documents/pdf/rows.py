@@ -4,9 +4,10 @@ import re
 from itertools import pairwise
 from math import inf
 
-from medmagi.files.documents.pdf.columns import Cell, Extent, placed, require, text_of
+from medmagi.files.documents.pdf.columns import Cell, Extent, placed, require
 from medmagi.files.documents.pdf.drawing import Rulings
 from medmagi.files.documents.pdf.lines import Lines, Piece, around
+from medmagi.files.documents.pdf.paragraphs import text_of
 from medmagi.text.relevance import gives_an_amount
 
 Row = dict[int, Cell]

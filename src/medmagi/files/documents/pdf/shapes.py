@@ -2,6 +2,7 @@
 
 import ctypes
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -31,11 +32,13 @@ _AS_TEX_DRAWS: dict[str, Form] = {"~": (1.3, 1.7, 0, -0.18), "′": (1.1, 1.85, 
 _PIXELS_AN_EM, _GRID, _MOST_PIXELS = 64, 16, 4_000_000
 
 
-def distance(shape: Shape, character: str) -> float:
-    """To its nearest model: about 0.1 between two fonts, and infinite if there is no model."""
-    models = _models_of(character)
-    moved = abs(models[:, -3:] - shape[-3:]).sum(axis=1)
-    return float((1 - models[:, :-3] @ shape[:-3] + moved / 2).min(initial=np.inf))
+def distances(shape: Shape, characters: str) -> list[float]:
+    """To each one's nearest model: about 0.1 between two fonts, and infinite if it has none."""
+    own = list(map(_models_of, characters))
+    models = np.concatenate(own)
+    apart = 1 - models[:, :-3] @ shape[:-3] + abs(models[:, -3:] - shape[-3:]).sum(axis=1) / 2
+    each = iter(apart.tolist())
+    return [min(islice(each, len(some)), default=np.inf) for some in own]
 
 
 def drawn(

@@ -19,12 +19,11 @@ from medmagi.files.documents.pdf.columns import (
     parted,
     require,
     ruled_columns,
-    text_of,
     touched,
 )
 from medmagi.files.documents.pdf.drawing import Rulings
 from medmagi.files.documents.pdf.lines import FIGURE, Lines, Piece, around
-from medmagi.files.documents.pdf.paragraphs import finished
+from medmagi.files.documents.pdf.paragraphs import finished, text_of
 from medmagi.files.documents.pdf.rows import Row, Trail, labels_of, rows_of
 from medmagi.text.gaps import LAID_OUT
 

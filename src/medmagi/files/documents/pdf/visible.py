@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import groupby, pairwise
 from math import inf
+from operator import sub
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -53,7 +54,7 @@ def _suspects(words: list[Word], drawing: Drawing, frame: Box) -> Iterator[TextR
         first, *rest = group
         right, high = (rest or [first])[-1].right, first.baseline + 0.55 * run.size
         box = Box(first.left, first.baseline, right, high).turned(-run.angle)
-        near = [cover for cover in at_level(box.bottom, box.top) if cover.box.overlaps(box)]
+        near = covers and [c for c in at_level(box.bottom, box.top) if c.box.overlaps(box)]
         order, colour = drawing.texts.get(bytes(run.handle), (0,))[0], fill_colour(run.handle)
         mode = raw.FPDFTextObj_GetTextRenderMode(run.handle)
         is_unpainted = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or not colour[3]
@@ -64,7 +65,7 @@ def _suspects(words: list[Word], drawing: Drawing, frame: Box) -> Iterator[TextR
         if over and all(cover.box in scans for cover in over):
             continue
         ground = (near and near[-1].colour) or _PAPER
-        blends = all(abs(colour[n] - ground[n]) <= _FAINTEST for n in range(3))
+        blends = max(map(abs, map(sub, colour[:3], ground))) <= _FAINTEST
         if over or is_unpainted or blends or _is_on_a_layer(run):
             yield run
 

@@ -22,11 +22,10 @@ _WORD = re.compile(rf"([{_SPACES}]*)([^{_SPACES}{LINE_HYPHEN}]+{LINE_HYPHEN}?)")
 # As shares of the type's size, above and below the baseline.
 _ASCENT, _DESCENT = 0.8, 0.2
 # These are called for every word, and are twice as fast with bare addresses.
-_ADDRESS, _INT = ctypes.c_size_t, ctypes.c_int
-_OBJECT_AT = ctypes.cast(raw.FPDFText_GetTextObject, ctypes.PYFUNCTYPE(_ADDRESS, _ADDRESS, _INT))
-_BOX_AT = ctypes.cast(
-    raw.FPDFText_GetLooseCharBox, ctypes.PYFUNCTYPE(_INT, _ADDRESS, _INT, _ADDRESS)
-)
+_ADDRESS, _INT, _BARE = ctypes.c_size_t, ctypes.c_int, ctypes.PYFUNCTYPE
+_OBJECT_AT = ctypes.cast(raw.FPDFText_GetTextObject, _BARE(_ADDRESS, _ADDRESS, _INT))
+_BOX_AT = ctypes.cast(raw.FPDFText_GetLooseCharBox, _BARE(_INT, _ADDRESS, _INT, _ADDRESS))
+_CODE_AT = ctypes.cast(raw.FPDFText_GetUnicode, _BARE(ctypes.c_uint, _ADDRESS, _INT))
 _COMBINING = dict(zip("´`¨ˆ˜˚ˇ¸", "\u0301\u0300\u0308\u0302\u0303\u030a\u030c\u0327", strict=True))
 _ACCENT = re.compile(f"[{''.join(_COMBINING)}]")
 
@@ -65,10 +64,9 @@ class Box(NamedTuple):
 
     def turned(self, degrees: int) -> "Box":
         """As seen by a reader of text that runs at this angle."""
-        box = self
-        for _ in range(degrees % 360 // 90):
-            box = Box(box.bottom, -box.right, box.top, -box.left)
-        return box
+        if degrees % 360 < 90:
+            return self
+        return Box(self.bottom, -self.right, self.top, -self.left).turned(degrees - 90)
 
 
 def bounds(handle: Any) -> Box:
@@ -111,7 +109,7 @@ class Word:
 
     @property
     def on_page(self) -> Box:
-        return self.box.turned(-self.run.angle) if self.run.angle else self.box
+        return self.box.turned(-self.run.angle)
 
 
 class TextLayer:
@@ -120,7 +118,7 @@ class TextLayer:
         self._rect, self._x, self._y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
         address = ctypes.addressof(self._handle.contents)
         self._object: Callable[[int], int] = partial(_OBJECT_AT, address)
-        self._measure = partial(_BOX_AT, address)
+        self._measure, self._code = partial(_BOX_AT, address), partial(_CODE_AT, address)
         self._runs: dict[int, tuple[TextRun, float]] = {}
         self._fonts: dict[bytes, str] = {}
 
@@ -172,8 +170,7 @@ class TextLayer:
         text = bytes(buffer)[: 2 * max(0, length)].decode("utf-16-le", "replace")
         if len(text) != count or UNKNOWN in text:
             # PDFium left out what it has no meaning for, so the places no longer match.
-            codes = (raw.FPDFText_GetUnicode(self._handle, n) for n in range(count))
-            text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+            text = "".join(chr(c) if c < 0x110000 else "\0" for c in map(self._code, range(count)))
         return re.sub("[\x02\ufffe]", self._hyphen, text)
 
     def _hyphen(self, found: re.Match[str]) -> str:
@@ -222,14 +219,14 @@ class TextLayer:
 
 
 def with_accents_placed(words: list[Word], layer: TextLayer) -> list[Word]:
+    if not _ACCENT.search("".join([word.text for word in words])):
+        return words
     changes: dict[int, str] = {}
-    for word in (each for each in words if _ACCENT.search(each.text) and each.run.handle):
+    for word in (each for each in words if each.run.handle):
         for found in _ACCENT.finditer(word.text):
             if host := _letter_under(word, found.start(), words, layer):
                 changes[word.start + found.start()] = ""
                 changes[host.start] = unicodedata.normalize("NFC", host.text + _COMBINING[found[0]])
-    if not changes:
-        return words
     for word, following in pairwise(words):
         # PDFium takes the step back from an accent for a space.
         if word.start + len(word.text) - 1 in changes and following.left < word.right + 1:

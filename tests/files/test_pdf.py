@@ -661,3 +661,18 @@ def test_a_p_value_midway_between_two_rows_is_given_to_both(tmp_path):
     style = [*RULED, ("SPAN", (3, 1), (3, 2)), ("VALIGN", (0, 0), (-1, -1), "MIDDLE")]
     [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 4, style=style)))
     assert cells(text) == [*table[:2], ["Women", "6", "7", "0.3"]]
+
+
+def test_rows_between_the_same_two_rules_are_not_fused(tmp_path):
+    table = [["Drug", "Route", "Advice"], ["Orvane", "oral", "with food"], ["", "rectal", "never"]]
+    table += [["Zudine", "oral", "fasting"]]
+    style = [("LINEBELOW", (0, n), (-1, n), 1, "black") for n in (0, 2)]
+    style += [("BOX", (0, 0), (-1, -1), 1, "black"), ("LINEBEFORE", (1, 0), (-1, -1), 1, "black")]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 3, style=style)))
+    assert len(laid_out(text)) == 4
+
+
+def test_labels_in_lower_case_are_rows_of_their_own(tmp_path):
+    lines = ["Model|Orvane|Placebo", "dominant|1|2", "additive|(3)|4", "recessive|5|6"]
+    text = printed(tmp_path, lines, [72, 130, 190], rules=[0])
+    assert cells(text) == [line.split("|") for line in lines]

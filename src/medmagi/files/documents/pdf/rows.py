@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 from math import inf
+from statistics import mean
 
 from medmagi.files.documents.pdf.columns import Cell, Extent, placed, require
 from medmagi.files.documents.pdf.drawing import Rulings
@@ -52,14 +53,20 @@ def rows_of(body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool)
         require(is_full or all(_is_in_line(*pair) for pair in pairs))
         # A bracket that is left open shows a cell that was cut in two.
         require(all(text.count("(") <= text.count(")") for text in map(text_of, row.values())))
-        # A label and a value that begin afresh on one line may as well be a row of their own.
-        fresh = [{p.baseline for p in row[n][1:] if p.text[:1].isupper()} for n in sorted(row)]
-        require(0 not in row or not any(fresh[0] & each for each in fresh[1:]))
+        # Two cells that begin afresh on one line may as well be a row of their own.
+        fresh = [_fresh_lines(cell, is_ruled) for cell in {id(c): c for c in row.values()}.values()]
+        require(sum(map(len, fresh)) == len(set().union(*fresh)))
     # Rows that have names of their own may share one label, which wraps beside them.
     for a, b in pairwise(row[0] for row in ordered if 0 in row and _has_a_name(row)):
         is_parted = rules.between(a[-1].box, b[0].box)
         require(a is b or is_parted or not _may_wrap(a[-1], b[0], columns[1][0]))
     return _with_labels(ordered, columns[0], rules)
+
+
+def _fresh_lines(cell: Cell, is_ruled: bool) -> set[float]:
+    """The baselines of those that begin with a capital or, between rules, are stored apart."""
+    apart = (b for a, b in pairwise(cell) if is_ruled and b.first > a.last + 1 and b.text[0] != "(")
+    return {p.baseline for p in [*apart, *(p for p in cell[1:] if p.text[:1].isupper())]}
 
 
 def _is_in_line(a: Piece, b: Piece) -> bool:
@@ -72,10 +79,15 @@ def _cells(
 ) -> list[tuple[int, Cell]]:
     """Each with its column, and with all its wrapped lines."""
     cells: list[tuple[int, Cell]] = []
+    spans = [placed(line, columns, rules if is_walled else None) for line in body]
+    body = list(map(list, spans))
     # What is stored between a label and the values on its line belongs to that label.
     values = {line[0].first: line[1].first for line in body if line[1:]}
-    for line in body:
-        for piece, own in placed(line, columns, rules if is_walled else None).items():
+    # Lower case shows that a line runs on, unless that is how most rows begin.
+    is_lower = mean([line[0].runs_on for line in body if line[1:]] or [0]) > 0.5
+    for line in spans:
+        opens_a_row = False
+        for piece, own in line.items():
             # Only a label may run on, over empty cells. A value has one column, or a merged cell.
             is_a_label = own[:1] == [0] and (is_walled or len(line) < len(columns) / 2 + 1)
             require(len(own) == 1 or is_a_label or (is_walled and own))
@@ -83,29 +95,39 @@ def _cells(
                 above = next((cell for n, cell in reversed(cells) if n == column), None)
                 between = (p.first < piece.first < values.get(p.first, 0) for p in above or ())
                 is_bound = is_ruled or (not column and any(between))
-                if above and _wraps(above, piece, columns[: column + 2], rules, is_bound):
+                have_values = above and {above[-1].first, piece.first} <= values.keys()
+                may_run_on = not opens_a_row and not (is_lower and have_values)
+                if above and _wraps(above[-1], piece, columns, rules, is_bound, may_run_on):
                     above.append(piece)
                 else:
                     cells.append((column, [piece]))
+                    opens_a_row |= not column
     return cells
 
 
-def _wraps(cell: Cell, piece: Piece, columns: list[Extent], rules: Rulings, is_bound: bool) -> bool:
+def _wraps(
+    above: Piece,
+    piece: Piece,
+    columns: list[Extent],
+    rules: Rulings,
+    is_bound: bool,
+    may_run_on: bool,
+) -> bool:
     """Whether a piece is the rest of the cell above it, as one that `is_bound` is unless parted."""
-    above, drop = cell[-1], (cell[-1].level - piece.level) / piece.size
+    drop = (above.level - piece.level) / piece.size
     if rules.between(above.box, piece.box) or (above.is_a_figure and piece.is_a_figure):
         return False
     if is_bound or not 0.5 <= drop <= 2:
         return is_bound or drop < 0.5
-    is_stored_next, is_an_aside = piece.first == above.last + 1, piece.text.startswith("(")
+    is_stored_next = piece.first == above.last + 1
+    runs_on = piece.runs_on and (may_run_on or is_stored_next)
+    is_an_aside = runs_on and piece.text.startswith("(")
     if piece.left > columns[0][1]:
-        return is_stored_next or is_an_aside or (piece.runs_on and len(above.words) > 1)
-    if not piece.runs_on:
-        return is_stored_next and _may_wrap(above, piece, columns[-1][0])
-    # Lower case shows nothing where the label above begins with it too.
-    is_sure = is_an_aside or (not cell[0].runs_on and _is_full(above, piece, columns[0][1]))
+        return is_stored_next or is_an_aside or (runs_on and len(above.words) > 1)
+    if is_stored_next and piece.is_flush_with(above):
+        return runs_on or _may_wrap(above, piece, columns[1][0] if columns[1:] else inf)
     is_inside = piece.left > above.left - 1
-    return (is_stored_next and piece.is_flush_with(above)) or (is_sure and is_inside)
+    return is_inside and (is_an_aside or (runs_on and _is_full(above, piece, columns[0][1])))
 
 
 def _is_full(line: Piece, below: Piece, margin: float) -> bool:
@@ -162,7 +184,8 @@ def labels_of(
     trails = _in_flush_groups(rows, trails, heads, rules)
     # Two rows of one name belong to groups that the page does not show.
     names = (text_of(row.get(1)) * _has_a_name(row) for row in rows)
-    require(len({*zip(map(tuple, trails), names, strict=True)}) == len(rows))
+    labels = (tuple(text for _, text in trail) for trail in trails)
+    require(len({*zip(labels, names, strict=True)}) == len(rows))
     return trails
 
 

@@ -75,7 +75,8 @@ def table_of(lines: Lines, rules: Rulings, earlier: Region | None, ends_its_page
         header, body = lines[:count], lines[count:]
         with suppress(Unproved):
             # The rest of an unproved table may stand under one of its group headings.
-            require(not (earlier and earlier.layout))
+            words = {word.text for line in header for piece in line for word in piece.words}
+            require(not (earlier and earlier.layout and words <= {*earlier.layout.split()}))
             columns = walls or columns_of(body)
             if header:
                 columns = walls or fitted(columns, header)

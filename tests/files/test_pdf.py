@@ -676,3 +676,9 @@ def test_labels_in_lower_case_are_rows_of_their_own(tmp_path):
     lines = ["Model|Orvane|Placebo", "dominant|1|2", "additive|(3)|4", "recessive|5|6"]
     text = printed(tmp_path, lines, [72, 130, 190], rules=[0])
     assert cells(text) == [line.split("|") for line in lines]
+
+
+def test_a_count_and_its_share_that_line_up_stay_one_cell(tmp_path):
+    lines = ["Event|Orvane||Placebo", "Gout|12|(4.5)|15|(5.6)", "Rash|30|(9.1)|11|(3.2)"]
+    text = printed(tmp_path, lines, [72, 150, 168, 250, 268], rules=[0])
+    assert cells(text)[:2] == [["Event", "Orvane", "Placebo"], ["Gout", "12 (4.5)", "15 (5.6)"]]

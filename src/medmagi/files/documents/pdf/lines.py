@@ -65,7 +65,8 @@ class Piece:
     @property
     def runs_on(self) -> bool:
         """Whether it reads as the rest of the line above. "eGFR" does not."""
-        return self.text.split(" ")[0].islower() or self.text.startswith(("(", "[", "（"))
+        word = self.text.split(" ")[0]
+        return (word.islower() and word[0].isalpha()) or word.startswith(("(", "[", "（"))
 
     @cached_property
     def is_a_figure(self) -> bool:

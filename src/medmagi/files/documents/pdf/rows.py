@@ -28,10 +28,10 @@ def rows_of(body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool)
     bands = [rules.band(c, columns[n]) if is_ruled else around(c) for n, c in cells]
     rows: list[tuple[float, float, Row]] = []
     # The shortest cells say where the rows are. The labels come last, as one may head several.
-    for n in sorted(
-        range(len(cells)), key=lambda n: (not cells[n][0], round(bands[n].height), cells[n][0])
-    ):
-        (column, cell), (_, low, _, high), size = cells[n], bands[n], cells[n][1][0].size
+    banded = zip(cells, bands, strict=True)
+    in_order = sorted(banded, key=lambda b: (not b[0][0], round(b[1].height), b[0][0]))
+    for (column, cell), (_, low, _, high) in in_order:
+        size = cell[0].size
         own = [row for a, b, row in rows if min(high, b) - max(low, a) > 0.2 * size]
         near = [(a + b, row) for a, b, row in rows if min(high, b) - max(low, a) > -0.3 * size]
         # A P value may stand midway between two rows, and is then both's.
@@ -84,7 +84,7 @@ def _cells(
     # What is stored between a label and the values on its line belongs to that label.
     values = {line[0].first: line[1].first for line in body if line[1:]}
     # Lower case shows that a line runs on, unless that is how most rows begin.
-    is_lower = mean([line[0].runs_on for line in body if line[1:]] or [0]) > 0.5
+    is_lower = mean([line[0].text[0].islower() for line in body if line[1:]] or [0]) > 0.5
     for line in spans:
         opens_a_row = False
         for piece, own in line.items():
@@ -92,12 +92,13 @@ def _cells(
             is_a_label = own[:1] == [0] and (is_walled or len(line) < len(columns) / 2 + 1)
             require(len(own) == 1 or is_a_label or (is_walled and own))
             for column in [0] if is_a_label else own:
-                above = next((cell for n, cell in reversed(cells) if n == column), None)
-                between = (p.first < piece.first < values.get(p.first, 0) for p in above or ())
+                above = next((cell for n, cell in reversed(cells) if n == column), [])
+                is_open = above and not rules.between(above[-1].box, piece.box)
+                between = (p.first < piece.first < values.get(p.first, 0) for p in above)
                 is_bound = is_ruled or (not column and any(between))
-                have_values = above and {above[-1].first, piece.first} <= values.keys()
-                may_run_on = not opens_a_row and not (is_lower and have_values)
-                if above and _wraps(above[-1], piece, columns, rules, is_bound, may_run_on):
+                have_values = all(p.first in values for p in [*above[-1:], piece])
+                is_new = opens_a_row or (is_lower and have_values)
+                if is_open and _wraps(above[-1], piece, columns, is_bound, is_new):
                     above.append(piece)
                 else:
                     cells.append((column, [piece]))
@@ -105,22 +106,15 @@ def _cells(
     return cells
 
 
-def _wraps(
-    above: Piece,
-    piece: Piece,
-    columns: list[Extent],
-    rules: Rulings,
-    is_bound: bool,
-    may_run_on: bool,
-) -> bool:
-    """Whether a piece is the rest of the cell above it, as one that `is_bound` is unless parted."""
+def _wraps(above: Piece, piece: Piece, columns: list[Extent], is_bound: bool, is_new: bool) -> bool:
+    """Whether a piece is the rest of the cell above it, though its line `is_new` as a row."""
     drop = (above.level - piece.level) / piece.size
-    if rules.between(above.box, piece.box) or (above.is_a_figure and piece.is_a_figure):
+    if above.is_a_figure and piece.is_a_figure:
         return False
     if is_bound or not 0.5 <= drop <= 2:
         return is_bound or drop < 0.5
     is_stored_next = piece.first == above.last + 1
-    runs_on = piece.runs_on and (may_run_on or is_stored_next)
+    runs_on = piece.runs_on and (is_stored_next or not is_new)
     is_an_aside = runs_on and piece.text.startswith("(")
     if piece.left > columns[0][1]:
         return is_stored_next or is_an_aside or (runs_on and len(above.words) > 1)

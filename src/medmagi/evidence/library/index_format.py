@@ -19,7 +19,7 @@ from medmagi.text.relevance import gives_an_amount
 
 # Part of the folder's name. An index is only a copy of the files, so a new layout, or a
 # reader that gives other text, just rebuilds.
-VERSION = 8
+VERSION = 9
 UNDATED = 0
 # An abstract stays whole; a longer text is indexed, and cited, in passages.
 _WHOLE_CHARS, _PASSAGE_CHARS = 5000, 1200

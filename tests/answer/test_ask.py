@@ -195,7 +195,7 @@ def test_citations_open_the_right_source_and_an_invented_one_is_not_shown(
     )
     draft = f"{FINDING} [3] It is cheap [7].\n\nReferences:\n[3] Invented et al. 1999"
     server = serve_model(writer(lambda r: draft if FINDING in r.prompt else "NO_EVIDENCE"))
-    answer = medmagi.ask(QUESTION, models=server.model())
+    answer = medmagi.ask(QUESTION, models=server.model(), per_source=True)
     [true], [invented] = answer.sections[1].sentences, answer.withheld
     assert (answer.references[true.citations[0] - 1].id, true.passage) == ("3", FINDING)
     assert (invented.citations, invented.support) == ([], "unsupported")

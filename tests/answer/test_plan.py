@@ -157,7 +157,7 @@ def test_with_no_model_a_short_follow_up_borrows_the_earlier_terms(cli, library,
     ).json
     first = answer["sections"][0]["sentences"][0]["text"]
     assert (answer["question"], first) == ("And in children?", CHILDREN)
-    assert any(answer["read_as"] in note for note in answer["notes"])
+    assert "zelvatrin" in answer["read_as"]
 
 
 def test_with_no_model_a_new_subject_borrows_nothing(library, earlier):

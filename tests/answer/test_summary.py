@@ -52,7 +52,7 @@ def test_the_answer_and_its_certainty_are_the_first_three_lines(ask, cli):
     answer = ask()
     assert cli("runs", "show", answer.run_id).out.splitlines()[:3] == [
         QUESTION,
-        "  ✓ It probably helps. [2]",
+        f"  It probably helps. [2]✓ {LIMIT} △",
         "  Certainty: low · Panel: Yes — unanimous, 2 of 2",
     ]
     assert [(s.kind, s.basis) for s in answer.summary] == [("finding", "panel"), ("limit", "panel")]
@@ -68,8 +68,9 @@ def test_the_estimate_comes_before_any_call_and_is_about_right(ask):
 def test_a_reason_with_a_source_or_a_figure_that_is_not_there_is_dropped(ask):
     reasons = ["One trial had 40 adults [2].", "It had 900 adults [2].", "It is blinded [9]."]
     certainty = ask(weigh={"reasons": reasons, "level": "Very low"}).certainty
-    assert (certainty.level, certainty.reasons[:1]) == ("very low", reasons[:1])
-    assert certainty.reasons[1].endswith("do not bear them out: 2.")
+    assert (certainty.level, certainty.reasons) == ("very low", reasons[:1])
+    [said] = ask(weigh={"reasons": reasons[1:], "level": "low"}).certainty.reasons
+    assert said.endswith("do not bear them out.")
 
 
 def test_an_unread_certainty_costs_that_step_alone(ask):

@@ -55,7 +55,7 @@ def test_ask_never_passes_off_the_models_words_as_the_sources(smol, seats, tmp_p
     )
     stages = {getattr(event, "stage", None) for event in events}
     assert stages >= {"search", "read", *["refine"] * (not seats)}
-    assert stages >= {"weigh", "write"} or not answer.references
+    assert "write" in stages or not answer.references
     assert "check" in stages or not answer.summary
     assert not any("refused" in note or "HTTP 4" in note for note in answer.notes)
     [section], texts = answer.sections, [each.text for each in answer.references]

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from pydantic import AliasChoices, Field
 
 from medmagi.answer.effects import risks_of
-from medmagi.answer.whole import UNNUMBERED, printed_in, quoted_in, signed_figures
+from medmagi.answer.whole import UNNUMBERED, printed_in, quoted_in, signed_figures, with_points
 from medmagi.checking.claims import judged
 from medmagi.checking.figures import missing_from
 from medmagi.checking.quotes import SourceText, source_text
@@ -210,7 +210,7 @@ def _are_at_odds(result: StudyResult) -> bool:
 
 
 def _figure(said: str, printed: set[float]) -> float | None:
-    figure = next(signed_figures(said), None)
+    figure = next(signed_figures(with_points(said)), None)
     return figure if figure in printed else None
 
 

@@ -83,10 +83,10 @@ class Weighing:
         numbers = {n: reference.number for n, reference in enumerate(self.read, 1)}
         given = [" ".join(with_numbers(each, numbers).split()) for each in row.reasons]
         reasons = list(filter(self._is_borne_out, given[:_MOST_REASONS]))
-        if dropped := len(given[:_MOST_REASONS]) - len(reasons):
-            reasons.append(
-                say("Reasons left out, as the sources do not bear them out: {n}.", n=dropped)
-            )
+        if given and not reasons:
+            reasons = [
+                say("The model's reasons are left out, as the sources do not bear them out.")
+            ]
         return Certainty(level=row.certainty, reasons=reasons)
 
     def _is_borne_out(self, reason: str) -> bool:

@@ -87,9 +87,7 @@ async def plan(
         planned = _by_words(question, earlier)
     else:
         planned = await _by_model(planner, question, earlier, in_parts)
-    if earlier and planned.question != question:
-        caller.note(say("Read as a follow-up: {question}", question=planned.question))
-    elif earlier and not planned.plan:
+    if earlier and planned.question == question and not planned.plan:
         caller.note(say("With no model to plan, this was read without the earlier question."))
     return planned
 

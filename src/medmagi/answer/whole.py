@@ -1,5 +1,6 @@
 """Reading a document whole: its parts, as many as a context needs, and what a quotation proves."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from medmagi.checking.figures import figures_in
@@ -16,6 +17,12 @@ UNNUMBERED = 1
 # Models read a longer prompt less carefully, whatever their context.
 MOST_TOKENS = 16_000
 SMALLEST_PART = 1000
+
+_DECIMAL_COMMA = re.compile(r"(?<![\d,.])(0|\d+(?!,\d{3})),(\d+)(?![\d]|[,.]\d)")
+# In a claim these set a citation or a margin apart, and what they hold is passed over.
+_SETS_APART = re.compile(r"[\[\]]|±|\+/-|\s{2,}")
+# After a number it would be a range, and after a word a hyphen would be a dash.
+_SPACED_MINUS = re.compile(r"(?:(?<![\d)%])(?<![\d)%]\s)−|(?:(?<=[|(=])|(?<=[|=] ))[-–])\s(?=\d)")
 
 
 def in_parts(text: str, fits: Callable[[str], bool]) -> list[str]:
@@ -48,5 +55,12 @@ def printed_in(source: SourceText, quoted: Sequence[Passage]) -> set[float]:
 
 
 def signed_figures(text: str) -> Iterator[float]:
-    figures = (each for each in figures_in(plain(text)) if not each.is_frequency)
-    return (-each.value if each.is_negative else each.value for each in figures)
+    """Where a comma may be a decimal point, both readings."""
+    text = _SETS_APART.sub(" ; ", plain(_SPACED_MINUS.sub("-", text)))
+    for wording in dict.fromkeys([text, with_points(text)]):
+        figures = (each for each in figures_in(wording) if not each.is_frequency)
+        yield from (-each.value if each.is_negative else each.value for each in figures)
+
+
+def with_points(text: str) -> str:
+    return _DECIMAL_COMMA.sub(r"\1.\2", plain(text))

@@ -1,11 +1,11 @@
 """Turns a model's notes into a reading: a number stays only if its quotation prints it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 
-from medmagi.answer.whole import quoted_in, signed_figures
+from medmagi.answer.whole import quoted_in, signed_figures, with_points
 from medmagi.checking.quotes import SourceText
 from medmagi.core.language import say
 from medmagi.files.tables.rows import letters_of
@@ -26,11 +26,6 @@ from medmagi.text.sentences import plain
 
 _LONGEST_NOTE = 400
 _DIGITS = re.compile(r"\d+(?:\.\d+)?")
-_DECIMAL_COMMA = re.compile(r"(?<![\d,.])(0|\d+(?!,\d{3})),(\d+)(?![\d]|[,.]\d)")
-# In a claim these set a citation or a margin apart, and what they hold is passed over.
-_SETS_APART = re.compile(r"[\[\]]|±|\+/-|\s{2,}")
-# After a number it would be a range, and after a word a hyphen would be a dash.
-_SPACED_MINUS = re.compile(r"(?:(?<![\d)%])(?<![\d)%]\s)−|(?:(?<=[|(=])|(?<=[|=] ))[-–])\s(?=\d)")
 _MEDIAN, _MEAN = re.compile(r"(?i)\bmedians?\b|中央値"), re.compile(r"(?i)\bmeans?\b|平均")
 _NONE_OR_ALL = re.compile(r"(?i)\b(?:no|none|n?either|nor|not|nil|all|every)\b|な[しいか]|全")
 _RULE = re.compile(rf"(?m)^{LAID_OUT} ?-{{3,}}$")
@@ -94,9 +89,9 @@ class PaperText:
 
     def _field(self, notes: FieldNotes) -> Reading:
         quotations, text = self.quotations(notes.quote), _tidy(notes.value)
-        printed = {abs(n) for q in quotations for n in figures_of(f"{q.text} | {q.columns}")}
+        printed = {abs(n) for q in quotations for n in signed_figures(f"{q.text} | {q.columns}")}
         doubts = self._doubts(notes, quotations)
-        if not (text and quotations and printed.issuperset(map(abs, figures_of(text)))):
+        if not (text and quotations and printed.issuperset(map(abs, signed_figures(text)))):
             doubt = say(
                 "The model's answer is left out, as no quotation of the paper bears it out."
             )
@@ -140,7 +135,7 @@ class PaperText:
 
     def _note(self, said: str) -> str:
         """A model's own words, unless they hold a figure that the paper does not."""
-        return _tidy(said) if self._figures.issuperset(figures_of(said, signed=False)) else ""
+        return _tidy(said) if self._figures.issuperset(_in_digits(said)) else ""
 
     @cached_property
     def _source(self) -> SourceText:
@@ -218,7 +213,7 @@ class _ArmFigures:
             self.doubts.append(say("The model's count cannot be one of people in this group."))
             return None
         in_words = (q for q in self.quotations if _NONE_OR_ALL.search(q.text))
-        is_printed = any(number.value in figures_of(each.text) for each in self.quotations)
+        is_printed = any(number.value in signed_figures(each.text) for each in self.quotations)
         if not is_printed and number.value in (0, size) and (place := next(in_words, None)):
             how = say("the model's reading of words for none or all, as no count is printed")
             self.doubts.append(how)
@@ -238,7 +233,7 @@ class _ArmFigures:
             return
         if _MEDIAN.search(named):
             self.doubts.append(say("The quotation speaks of medians too. Check that it is a mean."))
-        is_signed = mean.value in figures_of(place.text)
+        is_signed = mean.value in signed_figures(place.text)
         how = None if is_signed else say("printed without a sign, and read as a fall")
         self.doubts += [how] if how else []
         self.values["mean"] = Value(value=mean.value, quotation=place, derived=how)
@@ -296,22 +291,15 @@ class _ArmFigures:
         for wanted in (number.value, abs(number.value))[: 1 + or_a_fall]:
             for place in places:
                 text = f"{place.text} | {place.columns}" if or_over else place.text
-                if wanted in figures_of(text):
+                if wanted in signed_figures(text):
                     return _as_printed(number.value, text), place
         if not quiet:
             self.doubts.append(say("A number that the quotation does not print is left out."))
         return None
 
 
-def figures_of(text: str, *, signed: bool = True) -> Iterator[float]:
-    """Unsigned, it gives only those in digits."""
-    text = _SETS_APART.sub(" ; ", plain(_SPACED_MINUS.sub("-", text)))
-    if not signed:
-        yield from map(float, _DIGITS.findall(text))
-        return
-    yield from signed_figures(text)
-    if (with_points := _DECIMAL_COMMA.sub(r"\1.\2", text)) != text:
-        yield from signed_figures(with_points)
+def _in_digits(text: str) -> set[float]:
+    return set(map(float, _DIGITS.findall(plain(text))))
 
 
 def _lines_quoted(layout: str, quote: str) -> list[re.Match[str]]:
@@ -324,14 +312,14 @@ def _lines_quoted(layout: str, quote: str) -> list[re.Match[str]]:
 
 def _number_in(said: str) -> Printed | None:
     """The first, since "12/50" and "12 (24%)" are sent for 12."""
-    text = _DECIMAL_COMMA.sub(r"\1.\2", plain(said))
-    value = next(figures_of(text), None)
+    text = with_points(said)
+    value = next(signed_figures(text), None)
     return None if value is None else _as_printed(value, text)
 
 
 def _as_printed(value: float, text: str) -> Printed:
     """With the paper's own decimals, as 25.0% allows fewer counts than 25%."""
-    digits = _DIGITS.findall(_DECIMAL_COMMA.sub(r"\1.\2", plain(text)))
+    digits = _DIGITS.findall(with_points(text))
     decimals = (len(each.partition(".")[2]) for each in digits if float(each) == abs(value))
     own = len(f"{value:.10f}".rstrip("0").partition(".")[2])
     return Printed(value, 10.0 ** -min(decimals, default=own))

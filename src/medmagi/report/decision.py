@@ -156,6 +156,9 @@ def remarks(decision: Decision, maybe: str | None = None) -> Iterator[str]:
         yield say("Votes: {counts}", counts=_counted(decision.counts, maybe))
     if decision.weighted_counts:
         yield say("By weight: {counts}", counts=_counted(decision.weighted_counts, maybe))
+    if decision.weights:
+        weights = ", ".join(f"{seat} ×{weight:g}" for seat, weight in decision.weights.items())
+        yield say("Seats' weights: {weights}", weights=weights)
     if len(decision.rounds) > 1:
         first = _counted(tally.counts(decision.rounds[0]), maybe)
         yield say(

@@ -114,6 +114,7 @@ def test_a_side_that_lost_on_weight_is_a_dissent_and_no_minority(panel_site):
     seats = [{"model": "a"}, {"model": "b"}, {"model": "c", "weight": 3}]
     for text in every_view(client, voted(client, seats=seats)):
         assert "Dissent: Yes" in text and "Minority" not in text
+        assert "weights: a ×1, b ×1, c ×3" in text
     assert all("Minority report: No" in text for text in every_view(client, voted(client)))
 
 

@@ -4,7 +4,9 @@ from medmagi import report, samples
 from medmagi.core.language import current_language, say
 from medmagi.core.settings import Seat, Settings
 from medmagi.evidence.registry import source_names
+from medmagi.models.naming import split_spec
 from medmagi.report import cautions, words
+from medmagi.report.decision import model_of
 from medmagi.report.html import Links
 from medmagi.report.lines import Line, sections
 from medmagi.results import Document, Result
@@ -87,6 +89,7 @@ def _evidence(settings: Settings) -> list[tuple[str, list[object]]]:
 
 def _seat(seat: Seat) -> str:
     weight = f"×{seat.weight:g}" if seat.weight != 1 else ""
-    model = model_name(seat.model) if seat.model else ""
-    who = " ".join(filter(None, [seat.name or model, weight, seat.name and model and f"({model})"]))
+    name = seat.name or (split_spec(seat.model)[1] if seat.model else "")
+    model = model_of(name, seat.model) if seat.model else ""
+    who = " ".join(filter(None, [name, model and f"({model})", weight]))
     return " — ".join(filter(None, [who, seat.persona]))

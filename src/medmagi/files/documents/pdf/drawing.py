@@ -25,7 +25,7 @@ _MOST_SEGMENTS, _MOST_PATHS, _DEEPEST = 600, 3000, 8
 _HAIRLINE = 1.6
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cover:
     box: Box
     order: float

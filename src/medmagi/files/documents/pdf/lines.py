@@ -49,6 +49,8 @@ class Piece:
     @cached_property
     def text(self) -> str:
         base, *rest = self.words
+        if all(word.run is base.run and word.space == " " for word in rest):
+            return " ".join([word.text for word in self.words])
         parts, last, was_raised = [base.text], base, False
         for word in rest:
             is_raised = word.run is not base.run and _is_raised(word, base, last)
@@ -79,8 +81,8 @@ class Piece:
 
     def follows(self, other: "Piece") -> bool:
         """Further along the same line."""
-        is_level = abs(self.baseline - other.baseline) < 0.7 * max(self.size, other.size)
-        return is_level and self.left > other.left
+        drop = abs(self.baseline - other.baseline) / 0.7
+        return self.left > other.left and (drop < self.size or drop < other.size)
 
     def is_flush_with(self, other: "Piece") -> bool:
         edges = self.left - other.left, self.middle - other.middle, self.right - other.right
@@ -100,7 +102,8 @@ def pieces_of(words: list[Word], walls: list[Box]) -> list[Piece]:
     lines = list(_lines(words))
     # A raised note or power may be stored apart from the word that it follows.
     for stray in (each for each in lines if len(each) == 1 and len(each[0].text) < 4):
-        ends = ((line, n, word) for line in lines for n, word in enumerate(line, 1))
+        near = (line for line in lines if line and abs(line[0].baseline - stray[0].baseline) < 30)
+        ends = ((line, n, word) for line in near for n, word in enumerate(line, 1))
         for line, at, word in ends:
             if abs(stray[0].left - word.right) < 1 and _is_raised(stray[0], word, word):
                 line.insert(at, stray.pop())
@@ -161,7 +164,7 @@ def _cut(line: list[Word], walls: list[Box]) -> Iterator[Piece]:
     gaps = [(b.left - a.right) / size for a, b in pairwise(line)]
     across = [wall.left for wall in walls if wall.bottom <= level + size / 3 <= wall.top]
     # The spaces of a justified line are wide, but all alike.
-    least = min(_WIDE, max(_NARROW, 2.2 * min((g for g in gaps if g > _SPACE), default=0)))
+    least = min(_WIDE, max(_NARROW, 2.2 * min([g for g in gaps if g > _SPACE] or [0])))
     start = 0
     narrowest = _SPACE if across else least
     for end, gap in [(end, gap) for end, gap in enumerate(gaps, 1) if gap > narrowest]:
@@ -191,12 +194,10 @@ def _is_raised(word: Word, base: Word, last: Word) -> bool:
 
 
 def _space(last: Word, word: Word) -> str:
-    if word.space == " " and word.run is last.run:
-        return " "
-    gap = (word.left - last.right) / (max(last.run.size, word.run.size) or 1)
     # PDFium takes the step to or from a raised character for a new line.
     if word.space and "\n" not in word.space:
         return " "
+    gap = (word.left - last.right) / (max(last.run.size, word.run.size) or 1)
     return " " if gap > (_SPACE if word.space else 0.25) else ""
 
 

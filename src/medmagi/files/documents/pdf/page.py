@@ -94,10 +94,12 @@ def _unread_pictures(words: list[Word], drawing: Drawing) -> Iterator[str]:
     """A mark for each picture or cluster of shapes that could hold a table, and has no text."""
     shapes = sorted(drawing.pictures + drawing.curves, key=lambda box: -box.top)
     clusters = map(around, split_where(shapes, lambda a, b: a.bottom - b.top > 20))
-    for box in (b for b in {*drawing.pictures, *clusters} if b.width > 100 and b.height > 30):
-        near = [w for w in words if box.bottom - 45 < w.baseline < box.top + 45]
-        if sum(box.holds_middle_of(word.box) for word in near) < _FEWEST_WORDS:
-            caption = " ".join(word.text for word in near if box.grown(60).overlaps(word.box))
+    large = (box for box in {*drawing.pictures, *clusters} if box.width > 100 and box.height > 30)
+    for left, low, right, high in large:
+        level = (word for word in words if low - 45 < word.baseline < high + 45)
+        near = [word for word in level if left - 60 < word.left < right]
+        if sum(low < w.baseline < high and left < w.right for w in near) < _FEWEST_WORDS:
+            caption = " ".join(word.text for word in near)
             yield PICTURED_TABLE if _NAMES_A_TABLE.search(caption) else PICTURE
 
 

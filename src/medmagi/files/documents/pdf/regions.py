@@ -198,16 +198,17 @@ def _stored_rows(pieces: list[Piece], stacks: Lines, captions: set[Piece]) -> Li
 
 def _captions(pieces: list[Piece]) -> Iterator[Piece]:
     """With their further lines, since a caption may stand beside its table."""
-    is_open = False
-    for place, piece in enumerate(pieces):
-        last, following = pieces[place - 1], pieces[place + 1 : place + 2]
-        is_next_line = 0 < last.baseline - piece.baseline < 1.5 * piece.size
-        runs_on = is_open and is_next_line and abs(last.left - piece.left) < 2
-        opens_a_row = any(each.follows(piece) for each in following)
-        is_in_a_row = place > 0 and piece.follows(last) and not is_open
-        is_open = not is_in_a_row if CAPTION.match(piece.text) else runs_on and not opens_a_row
-        if is_open:
-            yield piece
+    starts = [n for n, piece in enumerate(pieces) if CAPTION.match(piece.text)]
+    for start in starts:
+        # One that is named in a row's later cell is none.
+        if not (start and pieces[start].follows(pieces[start - 1])) or start - 1 in starts:
+            yield pieces[start]
+            for n, (last, piece) in enumerate(pairwise(pieces[start:]), start + 2):
+                is_next_line = 0 < last.baseline - piece.baseline < 1.5 * piece.size
+                opens_a_row = any(each.follows(piece) for each in pieces[n : n + 1])
+                if not is_next_line or abs(last.left - piece.left) >= 2 or opens_a_row:
+                    break
+                yield piece
 
 
 def _next_beside(pieces: list[Piece], place: int, captions: set[Piece]) -> int | None:

@@ -76,7 +76,7 @@ def _is_on_a_layer(run: TextRun) -> bool:
         name, length = (raw.FPDF_WCHAR * 3)(), raw.c_ulong()
         mark = raw.FPDFPageObj_GetMark(run.handle, index)
         raw.FPDFPageObjMark_GetName(mark, name, 6, length)
-        if bytes(name) == "OC\0".encode("utf-16-le"):
+        if bytes(name) == b"O\0C\0\0\0":
             return True
     return False
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import count, groupby, pairwise
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
@@ -60,7 +60,8 @@ class Box(NamedTuple):
         return Box(self.left - margin, self.bottom - margin, self.right + margin, self.top + margin)
 
     def holds_middle_of(self, other: "Box") -> bool:
-        return self.bottom <= other.level <= self.top and self.left <= other.middle <= self.right
+        x, y = (other.left + other.right) / 2, (other.bottom + other.top) / 2
+        return self.left <= x <= self.right and self.bottom <= y <= self.top
 
     def turned(self, degrees: int) -> "Box":
         """As seen by a reader of text that runs at this angle."""
@@ -75,7 +76,7 @@ def bounds(handle: Any) -> Box:
     return Box(left.value, bottom.value, right.value, top.value)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class TextRun:
     """What one text-drawing operation gives all its words."""
 
@@ -116,7 +117,7 @@ class TextLayer:
     def __init__(self, characters: pdfium.PdfTextPage) -> None:
         self._characters, self._handle = characters, characters.raw
         self._rect, self._x, self._y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-        address = ctypes.addressof(self._handle.contents)
+        address, self._into = map(ctypes.addressof, (self._handle.contents, self._rect))
         self._object: Callable[[int], int] = partial(_OBJECT_AT, address)
         self._measure, self._code = partial(_BOX_AT, address), partial(_CODE_AT, address)
         self._runs: dict[int, tuple[TextRun, float]] = {}
@@ -137,8 +138,10 @@ class TextLayer:
                 continue
             word = self._word(text, first, end - 1, own, space)
             # Two cells can be stored with no space between them.
-            is_one = word.right - word.left < 1.3 * word.run.size * len(text)
-            words += [word] if is_one else self.letters(word)
+            if word.right - word.left < 1.3 * word.run.size * (end - first):
+                words.append(word)
+            else:
+                words += self.letters(word)
         return words
 
     def letters(self, word: Word) -> list[Word]:
@@ -164,13 +167,13 @@ class TextLayer:
         return Box(*(at + n * scale for at, n in zip([placed.e, placed.f] * 2, box, strict=True)))
 
     def _text(self) -> str:
-        count = self._characters.count_chars()
-        buffer = (ctypes.c_ushort * (2 * count + 1))()
-        length = raw.FPDFText_GetText(self._handle, 0, count, buffer) - 1
+        total = self._characters.count_chars()
+        buffer = (ctypes.c_ushort * (2 * total + 1))()
+        length = raw.FPDFText_GetText(self._handle, 0, total, buffer) - 1
         text = bytes(buffer)[: 2 * max(0, length)].decode("utf-16-le", "replace")
-        if len(text) != count or UNKNOWN in text:
+        if len(text) != total or UNKNOWN in text:
             # PDFium left out what it has no meaning for, so the places no longer match.
-            text = "".join(chr(c) if c < 0x110000 else "\0" for c in map(self._code, range(count)))
+            text = "".join(chr(c) if c < 0x110000 else "\0" for c in map(self._code, range(total)))
         return re.sub("[\x02\ufffe]", self._hyphen, text)
 
     def _hyphen(self, found: re.Match[str]) -> str:
@@ -181,11 +184,10 @@ class TextLayer:
         if run.angle:
             left, right = self._loose(first, run.angle).left, self._loose(last, run.angle).right
         else:
-            rect, into = self._rect, ctypes.addressof(self._rect)
-            self._measure(first, into)
-            left = rect.left
-            self._measure(last, into)
-            right = rect.right
+            self._measure(first, self._into)
+            left = self._rect.left
+            self._measure(last, self._into)
+            right = self._rect.right
         if text == "√":  # Tables use it as a tick, and TeX hangs it from the line above.
             baseline = min(baseline, self.ink(first).turned(run.angle).bottom + _DESCENT * run.size)
         return Word(text, left, right if right > left else left, baseline, run, space, first)
@@ -219,20 +221,20 @@ class TextLayer:
 
 
 def with_accents_placed(words: list[Word], layer: TextLayer) -> list[Word]:
-    if not _ACCENT.search("".join([word.text for word in words])):
-        return words
     changes: dict[int, str] = {}
-    for word in (each for each in words if each.run.handle):
+    for word in [each for each in words if _ACCENT.search(each.text) and each.run.handle]:
         for found in _ACCENT.finditer(word.text):
             if host := _letter_under(word, found.start(), words, layer):
                 changes[word.start + found.start()] = ""
                 changes[host.start] = unicodedata.normalize("NFC", host.text + _COMBINING[found[0]])
+    if not changes:
+        return words
     for word, following in pairwise(words):
         # PDFium takes the step back from an accent for a space.
         if word.start + len(word.text) - 1 in changes and following.left < word.right + 1:
             following.space = ""
     for word in words:
-        word.text = "".join(changes.get(n, c) for n, c in enumerate(word.text, word.start))
+        word.text = "".join(map(changes.get, count(word.start), word.text))
     return [word for word in words if word.text]
 
 

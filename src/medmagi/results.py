@@ -467,6 +467,8 @@ class StudyResult(Frozen):
     per: str | None = None
     """What the arms' rates are out of, such as "100" or "1000 person-years"."""
     effect: Effect | None = None
+    is_significant: bool | None = None
+    """By the source's own test. Null if it gives none."""
 
 
 class Study(Frozen):

@@ -142,6 +142,11 @@ def test_the_bottom_line_is_as_certain_as_the_least_that_it_rests_on(ask):
     assert (answer.certainty.level, [o.is_main for o in answer.outcomes]) == ("low", [1, 1, 0])
 
 
+def test_raw_counts_give_no_interval_that_the_sources_own_test_denies(ask):
+    effect = ask([SICK | {"significant": "no"}]).outcomes[0].absolute
+    assert (effect.difference, effect.low, effect.nnt_low) == (50, None, None)
+
+
 def test_no_events_in_an_arm_is_a_count_too(ask):
     none = result(RASH, "rash", {"events": 0}, {"events": 10})
     assert ask([none]).outcomes[0].absolute.difference == -20

@@ -136,11 +136,13 @@ def test_direct_evidence_comes_first_and_the_limit_holds(ask):
     answer = ask(notes, [*OTHERS[:5], TRIAL], limit=2)
     assert [study.bears for study in answer.studies] == ["direct", "indirect"]
     assert "4 more bear on the question" in answer.sections[0].notes[0]
+    assert "4 more sources bear on it" in asked(ask.server, "write")[0].prompt
 
 
-def test_no_direct_study_is_left_out_unless_the_user_set_a_limit(ask):
-    direct = reading(lambda _: {"bears": "direct"})
-    assert [len(ask(direct, OTHERS[:9], **o).studies) for o in ({}, {"limit": 6})] == [9, 6]
+@pytest.mark.parametrize("bears", ["direct", "indirect"])
+def test_no_study_that_bears_is_left_out_unless_the_user_set_a_limit(ask, bears):
+    notes = reading(lambda _: {"bears": bears})
+    assert [len(ask(notes, OTHERS[:9], **o).studies) for o in ({}, {"limit": 6})] == [9, 6]
 
 
 def test_hits_that_do_not_bear_are_not_called_no_evidence(ask):

@@ -56,7 +56,7 @@ def test_the_answer_and_its_certainty_are_the_first_three_lines(ask, cli):
         "  Certainty: low · Panel: Yes — unanimous, 2 of 2",
     ]
     assert [(s.kind, s.basis) for s in answer.summary] == [("finding", "panel"), ("limit", "panel")]
-    assert [[s.citations for s in each.sentences] for each in answer.sections] == [[[1]], [[2]]]
+    assert [[s.citations for s in each.sentences] for each in answer.sections] == [[], [[2]]]
 
 
 def test_the_estimate_comes_before_any_call_and_is_about_right(ask):

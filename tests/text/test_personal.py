@@ -129,3 +129,8 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), max_size=14).map("".join))
 def test_every_mention_is_where_it_says(text):
     assert all(plain(text)[each.start : each.end] == each.text != "" for each in mentions(text))
+
+
+@pytest.mark.parametrize("scale", ["modified Rankin Scale", "Harris Hip Score"])
+def test_a_scale_written_in_capitals_is_no_name(scale):
+    assert mentions(f"Is the {scale} better after surgery?") == []

@@ -23,6 +23,8 @@ from medmagi.statistics.intervals import Z
 
 _PEOPLE = 1000
 _YEARS = re.compile(r"years?|年", re.I)
+# Above this, a yearly rate counts episodes, of which one person may have several.
+_COMMONEST_YEARLY = 0.2
 _OTHER_TIME = re.compile(r"months?|weeks?|days?|hours?|[月週日]", re.I)
 # An interval is wide if it cannot tell a third fewer from half as many again, unless the outcome
 # is so rare that even its ends are within 10 in 1,000.
@@ -44,7 +46,8 @@ def _risk(result: StudyResult, place: int) -> float | None:
         return arm.events / arm.people if arm.events is not None and arm.people else None
     if arm.rate is None or not per or _OTHER_TIME.search(result.per or ""):
         return None
-    return arm.rate / per if 0 <= arm.rate <= per else None
+    most = _COMMONEST_YEARLY if _is_yearly(result) else 1
+    return arm.rate / per if 0 <= arm.rate / per <= most else None
 
 
 def _is_counted(result: StudyResult) -> bool:
@@ -71,7 +74,9 @@ def absolute(result: StudyResult, others: Sequence[StudyResult] = ()) -> Absolut
         return None
     shares, (treated, control) = [risks[0] - risks[1]], (arm.people for arm in result.arms)
     if treated and control and not _is_yearly(result):
-        shares += interval_of_difference(risks[0], treated, risks[1], control)
+        low, high = interval_of_difference(risks[0], treated, risks[1], control)
+        # Raw counts know nothing of clusters or adjustment, so the source's own test comes first.
+        shares += [] if result.is_significant is False and low * high > 0 else [low, high]
     return _absolute(result, result, risks[1], shares)
 
 
@@ -98,22 +103,31 @@ def _absolute(
 
 
 def are_too_wide(results: Sequence[StudyResult]) -> bool:
-    """Whether even all of them together could not show that there is no difference."""
+    """Whether the first shows no effect, and even all of them together could not rule one out."""
     errors = [_standard_error(each) for each in results]
-    if not errors or not all(errors):
+    if not errors or not all(errors) or _excludes_no_effect(results[0]):
         return False
     main = absolute(results[0], results)
     is_rare = main and main.low is not None and max(-main.low, main.high or 0) <= _TRIVIAL
     return not is_rare and Z / sqrt(sum(error**-2 for error in errors)) > _WIDE
 
 
+def _excludes_no_effect(result: StudyResult) -> bool:
+    if (effect := result.effect) and effect.kind == "ratio" and effect.high and effect.low:
+        return not effect.low <= 1 <= effect.high
+    return bool((worked := absolute(result)) and worked.nnt_low)
+
+
 def _standard_error(result: StudyResult) -> float:
     """Of the logarithm of its ratio. 0 where that is not known."""
     if (effect := result.effect) and effect.kind == "ratio" and effect.high and effect.low:
         return log(effect.high / effect.low) / (2 * Z) if effect.low > 0 else 0
-    if not (result.arms[1:] and _is_counted(result)):
+    risks, sizes = risks_of(result), [arm.people for arm in result.arms if arm.people]
+    if not risks or len(sizes) < 2 or _is_yearly(result):
         return 0
-    return sqrt(sum(1 / ((a.events or 0) + 0.5) - 1 / ((a.people or 0) + 0.5) for a in result.arms))
+    return sqrt(
+        sum(1 / (risk * n + 0.5) - 1 / (n + 0.5) for risk, n in zip(risks, sizes, strict=True))
+    )
 
 
 def worked_out(result: StudyResult) -> str:
@@ -127,7 +141,9 @@ def worked_out(result: StudyResult) -> str:
     text = f"{people(effect.difference)} per 1,000"
     if effect.low is not None and effect.high is not None:
         text += f" ({people(effect.low)} to {people(effect.high)})"
-    text += f" from a baseline of {effect.baseline:g}" + f", over {effect.time}" * bool(effect.time)
+    text += f" from a baseline of {effect.baseline:g}" + f", time span {effect.time}" * bool(
+        effect.time
+    )
     text += f"; NNT or NNH {effect.nnt}" * bool(effect.nnt)
     if effect.nnt_low:
         return f"{text} ({effect.nnt_low} to {effect.nnt_high})"

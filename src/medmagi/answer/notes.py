@@ -53,6 +53,7 @@ class _ResultNotes(ReplyForm):
     estimate: str = ""
     low: str = ""
     high: str = ""
+    significant: Choice[Literal["yes", "no", "unsaid"]] = "unsaid"
 
 
 class _Relevance(ReplyForm):
@@ -170,6 +171,7 @@ def _result(
         arms=arms if any(each != Arm(name=each.name) for each in arms) else [],
         per=per if any(each.rate is not None for each in arms) else None,
         effect=_effect(said, outcome, printed, whole),
+        is_significant={"yes": True, "no": False}.get(said.significant),
     )
     return result.model_copy(update={"arms": []}) if _are_at_odds(result) else result
 

@@ -68,8 +68,12 @@ class Evidence:
         return [r for r in self.references if r.usable and source in (None, *r.found_in)]
 
     def best_first(self, source: str | None = None) -> list[Reference]:
-        indirect = {study.reference for study in self.studies if study.bears == "indirect"}
-        return sorted(by_rank(self.usable(source)), key=lambda each: each.number in indirect)
+        """A small context loses the last: those that lack the outcome, then the indirect."""
+        ranks = {
+            s.reference: (bool(s.unreported and not s.results), s.bears == "indirect")
+            for s in self.studies
+        }
+        return sorted(by_rank(self.usable(source)), key=lambda each: ranks.get(each.number, ()))
 
     @cached_property
     def noted(self) -> dict[int, Noted]:
@@ -109,7 +113,7 @@ def _noted(reference: Reference, study: Study) -> Noted:
         "only quotations are shown here, so they prove no omission" * is_long,
         f"looked for, and not in what was read: {'; '.join(study.unreported)}"
         * bool(study.unreported),
-        f"calculated from its figures, and not to be quoted: {' / '.join(worked)}" * bool(worked),
+        f"not its words, but calculated from its figures: {' / '.join(worked)}" * bool(worked),
     ]
     return Noted(study.passages if is_long else (), ", ".join(filter(None, remarks)))
 
@@ -117,14 +121,14 @@ def _noted(reference: Reference, study: Study) -> Noted:
 def chosen(
     found: SearchResults, query: Query, settings: Settings, *, is_quick: bool = False
 ) -> Evidence:
-    """What bears: the direct first, and up to the limit from a source.
+    """What bears, the direct first.
 
-    Only a limit that the user set leaves out a direct study, as that can turn the answer.
+    Only a limit that the user set leaves out a study that was read, as that can turn the answer.
     """
     hits, limit = found.hits, settings.limit
     wanted = _wanted(hits, is_quick=is_quick)
     first, is_firm = _within(limit, wanted), "limit" in settings.model_fields_set
-    kept = [hit for hit in wanted if hit in first or (_bears(hit) == "direct" and not is_firm)]
+    kept = [hit for hit in wanted if hit in first or (hit.study and not is_firm)]
     over = Counter(hit.document.found_in[0] for hit in wanted if hit.study and hit not in kept)
     # A retracted paper is read by no model. It is listed, for those who would have relied on it.
     best = _within(limit, (hit for hit in hits if not hit.is_related))

@@ -208,7 +208,9 @@ def _certainty_of_a_part(
 def _is_an_eponym(run: list[_Word]) -> bool:
     """Stevens Johnson syndrome is one. John Smith's fracture is not."""
     first, last = run[0], run[-1]
-    if not run[1:]:
+    # In "Harris Hip Score" the capitals are a title's, and no surname follows the first word.
+    is_a_title = all(w.entry.is_a_word and not w.entry.is_common_surname for w in run[1:])
+    if not run[1:] or (is_a_title and first.is_an_eponym and not first.entry.is_common_given_name):
         return first.is_an_eponym
     if look_up(f"{first.text} {run[1].text}").is_eponym:
         return not first.entry.is_common_given_name or last.is_an_eponym

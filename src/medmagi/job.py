@@ -47,8 +47,7 @@ class Job:
                 )
             )
         self.settings = settings
-        self._listener = emit or ignore
-        self.emit: Listener = self._heard
+        self.listener = emit or ignore
         self.run_id = run_id or new_run_id()
         self.stop = StopSwitch()
         self.steps = StepLog(self.stop)
@@ -58,7 +57,7 @@ class Job:
         self._connections = Connections()
         self._through: Completer | None = None
         self._is_a_part = self._is_a_child = False
-        self.models = Gateway(settings, self.meter, self._connections, lambda e: self.emit(e))
+        self.models = Gateway(settings, self.meter, self._connections, self.emit)
 
     async def run(
         self,
@@ -111,16 +110,18 @@ class Job:
     def part(self, emit: Listener = ignore, through: Completer | None = None) -> Self:
         """The same job with its own listener and count, for one item of many."""
         part = copy.copy(self)
-        part.emit, part.meter, part._through = emit, Meter(parent=self.meter), through
-        part._is_a_part = True
+        part.listener, part.meter, part._through = emit, Meter(parent=self.meter), through
+        part.steps, part._is_a_part = StepLog(self.stop, self.steps), True
         return part
 
     def child(self) -> Self:
         """A run of its own, under this one's caps and stop switch."""
-        child = self.part()
-        child.steps, child.emit = StepLog(self.stop), child._heard
+        child = self.part(self.listener)
         child.run_id, child._notes, child._is_a_child = new_run_id(), [], True
         return child
+
+    def emit(self, event: Event) -> None:
+        self.listener(self.steps.heard(event))
 
     def note(self, message: str) -> None:
         """Add a remark to the result."""
@@ -133,9 +134,6 @@ class Job:
     async def close(self) -> None:
         self.store.close()
         await self._connections.close()
-
-    def _heard(self, event: Event) -> None:
-        self._listener(self.steps.heard(event))
 
     def _note_unused_prompts(self) -> None:
         folder = self.settings.prompts

@@ -9,6 +9,7 @@ from medmagi.answer.jobs import vote
 from medmagi.core.settings import Settings
 from medmagi.events import ProgressEvent, SeatEvent, StageEvent
 from medmagi.job import Job
+from medmagi.panel import MotionBrief, Rules, deliberate, seat_panel
 from medmagi.report.steps import labels, stopping
 from medmagi.results import Decision, Result
 from tests.support.panels import YES
@@ -97,7 +98,7 @@ def test_a_cap_ends_only_the_step_whose_call_it_refused(serve_model, serve_sourc
     assert labels(decision) == ["Stopped at its cap", "A search failed"]
 
 
-@pytest.mark.parametrize(("percent", "indexing"), [(40, "cancelled"), (100, "done")])
+@pytest.mark.parametrize(("percent", "indexing"), [(40, {("index", ""): "cancelled"}), (100, {})])
 def test_steps_that_never_began_are_not_reached(percent, indexing):
     job = Job(Settings(save=False))
 
@@ -108,7 +109,7 @@ def test_steps_that_never_began_are_not_reached(percent, indexing):
         return Result()
 
     result = asyncio.run(job.run("ask", "Why?", work))
-    assert endings(result) == {("index", ""): indexing, ("read", ""): "not reached"}
+    assert endings(result) == {**indexing, ("read", ""): "not reached"}
 
 
 def test_a_job_without_steps_is_recorded_as_one():
@@ -117,6 +118,23 @@ def test_a_job_without_steps_is_recorded_as_one():
 
     result = asyncio.run(Job(Settings(save=False)).run("screen", "Trials", work, step="pilot"))
     assert (endings(result), labels(result)) == ({("pilot", ""): "done"}, ["Pilot"])
+
+
+def test_a_cap_in_one_item_of_many_caps_the_whole_job(serve_model):
+    job = Job(Settings(save=False, max_calls=0, models=[serve_model(lambda _: YES).model()]))
+
+    async def work():
+        item = job.part()
+        item.steps.expect("read")
+        await deliberate(item.caller, MotionBrief("Ship?"), seat_panel(item.caller), Rules())
+        return Result()
+
+    assert endings(asyncio.run(job.run("screen", "Trials", work))) == {("screen", ""): "capped"}
+
+
+def test_the_command_records_its_steps_too(serve_model, cli):
+    ran = cli("vote", "Ship?", "-m", serve_model(lambda _: YES).model(), "--max-calls", 1, "--json")
+    assert ran.json["steps"] == [{"name": "vote", "source": "", "ended": "capped"}]
 
 
 def test_a_result_saved_without_the_record_claims_nothing():

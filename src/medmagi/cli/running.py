@@ -42,7 +42,7 @@ def run(invocation: Invocation, job: Job, work: Callable[[Job], Awaitable[T]]) -
         finally:
             signal.signal(signal.SIGINT, earlier)
 
-    with showing_progress(live=sys.stderr.isatty() and not invocation.verbose) as job.emit:
+    with showing_progress(live=sys.stderr.isatty() and not invocation.verbose) as job.listener:
         return asyncio.run(stoppable())
 
 

@@ -20,22 +20,28 @@ def note_cap() -> None:
     """A cap has refused a call of the current step."""
     if current := _current.get():
         log, name = current
-        log.capped.add(name)
+        log.capped_in(name)
 
 
 class StepLog:
-    def __init__(self, stop: StopSwitch) -> None:
-        self._stop = stop
+    def __init__(self, stop: StopSwitch, whole: "StepLog | None" = None) -> None:
+        """`whole` is the log of the job that this is one item of."""
+        self._stop, self._whole = stop, whole
         self._endings: dict[_Key, Ending] = {}
         self._open: dict[_Key, bool] = {}
         """Whether each began before the job was cancelled."""
         self._count: _Key | None = None
         self._expected: list[str] = []
-        self.capped: set[str] = set()
+        self._capped: set[str] = set()
 
     def expect(self, *names: str) -> None:
         """Those of these steps that never begin are recorded as not reached."""
         self._expected += names
+
+    def capped_in(self, name: str) -> None:
+        self._capped.add(name)
+        if self._whole:
+            self._whole.capped_in("")
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -72,8 +78,9 @@ class StepLog:
 
     def record_of(self, result: Result, whole: str) -> dict[str, object]:
         """The fields `ended` and `steps`. `whole` names the work of a job that reports no steps."""
-        ended: Ending = "capped" if self.capped else "failed" if result.failed else "done"
+        ended: Ending = "capped" if self._capped else "failed" if result.failed else "done"
         ended = "cancelled" if self._stop.pressed else ended
+        self._end_count()
         for key in list(self._open):
             self._end(key, "failed" if result.failed else "done")
         decision = getattr(result, "decision", result)
@@ -91,9 +98,12 @@ class StepLog:
         _current.set((self, key[0]))
 
     def _end_count(self) -> None:
-        """A count that is cut short sends no last event, so the next step ends it."""
-        if self._count:
-            self._end(self._count, "done")
+        """A count that is cut short sends no last event, so the next step ends it.
+
+        One that finishes is left out: a result is the same whether or not its library was indexed.
+        """
+        if self._count and self._end(self._count, "done") == "done":
+            del self._endings[self._count]
         self._count = None
 
     def _end(self, key: _Key, ending: Ending) -> Ending:
@@ -101,7 +111,7 @@ class StepLog:
             # What an earlier try at the same step came to stands.
             self._endings.setdefault(key, "not reached")
             return "not reached"
-        if key[0] in self.capped or self._stop.pressed:
-            ending = "capped" if key[0] in self.capped else "cancelled"
+        if key[0] in self._capped or self._stop.pressed:
+            ending = "capped" if key[0] in self._capped else "cancelled"
         self._endings[key] = ending
         return ending

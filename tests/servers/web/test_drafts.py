@@ -28,9 +28,11 @@ def test_a_change_of_language_leaves_the_form_as_it_was(panel_site, visit):
         assert values(page, "[name=sources]:checked") == []
         expect(page.locator(".host")).to_have_count(1)
     assert "zelvatrin" not in page.evaluate(STORED) + "".join(addresses)
-    follow(page, "History")
-    follow(page, "Ask")
-    expect(page.locator("#question")).to_have_value("")
+    for links in (["History", "Ask"], ["Ask"]):
+        page.locator("#question").fill(QUESTION)
+        for link in links:
+            follow(page, link)
+        expect(page.locator("#question")).to_have_value("")
 
 
 def test_a_refused_council_keeps_its_seats_in_the_other_language(panel_site, visit):

@@ -4,12 +4,12 @@
 import { all, on } from "./events.js";
 
 const CARRIED = "medmagi-drafts-v1";
-const UNKEPT = "[data-as-served], [type=password], [type=file], [type=submit], button";
+const UNKEPT = "[data-as-served], [type=hidden]:not([data-kept]), [type=password], [type=file], [type=submit], button";
 // A sign-in or an error's page stands between a form and the return to it.
 const isDetour = document.querySelector("[data-detour]") !== null;
 const { postedFrom } = document.body.dataset;
 const served = new WeakMap();
-let sent, pause, isSigningOut;
+let sent, pause, isGivenUp;
 
 const address = () => location.pathname + location.search;
 const controlsOf = (form) => all(`[name]:not(${UNKEPT})`, form);
@@ -17,7 +17,7 @@ const isTicked = (control) => ["checkbox", "radio"].includes(control.type);
 
 function formsByKey() {
   const keyed = new Map();
-  for (const form of all("main form[method=post]")) {
+  for (const form of all("main form[method=post]").filter((each) => controlsOf(each).length)) {
     let key = form.getAttribute("action");
     while (keyed.has(key)) key += "+";
     keyed.set(key, form);
@@ -103,11 +103,19 @@ on("input", "main form", () => {
 on("change", "main form", keep);
 on("submit", "form", (form, event) => {
   keep();
-  if (!event.defaultPrevented) [sent] = [...formsByKey()].find(([, each]) => each === form) ?? [];
-  isSigningOut = form.getAttribute("action") === "/sign-out";
+  if (!event.defaultPrevented) sent = form.getAttribute("action");
+  isGivenUp = sent === "/sign-out";
 });
-addEventListener("pageshow", () => (sent = null));
+// A link to the page itself, such as "Leave it as it was", starts its forms afresh.
+on("click", "a[href]", (link, event) => {
+  const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey);
+  if (isDetour || !isPlain || link.getAttribute("href") !== address()) return;
+  isGivenUp = true;
+  clearTimeout(pause);
+  history.replaceState(null, "");
+});
+addEventListener("pageshow", () => (sent = isGivenUp = null));
 addEventListener("pagehide", () => {
-  if (isSigningOut) sessionStorage.removeItem(CARRIED);
+  if (isGivenUp) sessionStorage.removeItem(CARRIED);
   else if (!isDetour) sessionStorage.setItem(CARRIED, JSON.stringify({ address: address(), drafts: drafts(), sent }));
 });

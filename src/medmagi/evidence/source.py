@@ -81,9 +81,11 @@ class Context(Protocol):
     """What a source is built from: the part of a job that searching needs."""
 
     settings: Settings
-    emit: Listener
     stop: StopSwitch
     meter: Meter
+
+    @property
+    def emit(self) -> Listener: ...
 
     def http(self) -> "httpx2.AsyncClient": ...
 

@@ -61,6 +61,7 @@ class Batch(Generic[R]):
     So does --no-cache, once the earlier run has done all of its `total` items.
 
     With `files`, no call is made: each is written to that folder, and answered from its results.
+    `within` are the items of a review, whose run the batch joins, under no name or plan of its own.
     """
 
     def __init__(
@@ -74,16 +75,18 @@ class Batch(Generic[R]):
         is_over: Callable[[str], bool] = lambda _: False,
         total: int | None = None,
         files: Path | None = None,
+        within: Items | None = None,
     ) -> None:
         if files:
             check_settings(job)
         self._job, self._type, self._files, self._restart = job, result_type, files, restart
         self._name, self._plan = digest([name]), sealed(plan)
-        if job.settings.save and not restart:
+        self._is_within = within is not None
+        if job.settings.save and not (restart or within):
             earlier = run_to_resume(job.store, self._name, self._plan, is_over)
             if earlier and (job.settings.cache or not _is_finished(job.store, earlier, total)):
                 job.run_id = earlier
-        self.items = Items(job.store if job.settings.save else ScratchStore(), job.run_id)
+        self.items = within or Items(job.store if job.settings.save else ScratchStore(), job.run_id)
 
     def count_done(self) -> int:
         return self.items.count_done()
@@ -116,7 +119,8 @@ class Batch(Generic[R]):
             self.items.put(item_id, result.model_dump_json(context=WITH_VALUES), done=done)
 
         run = Pass(self._job, work, keep, ballots, label, total, tally=tally)
-        self.items.open(self._name, self._plan)
+        if not self._is_within:
+            self.items.open(self._name, self._plan)
         for _, saved in self.items.all(only_done=True):
             run.count(self._type.model_validate_json(saved), done=True)
         resumed = run.done > 0

@@ -24,8 +24,11 @@ def command(
     plot: Annotated[
         Path | None, typer.Option("--plot", metavar="FILE", help="Write a forest plot, as SVG.")
     ] = None,
+    review: Annotated[
+        str | None, typer.Option("--review", metavar="ID", help="The review whose table FILE is.")
+    ] = None,
 ) -> None:
     """Pool studies in a meta-analysis, and draw its forest plot. Needs no model."""
-    result = pool_and_plot(file, measure, method, plot, invocation.settings())
+    result = pool_and_plot(file, measure, method, plot, invocation.settings(), review)
     show(invocation, "pool", result)
     raise typer.Exit(NO_RESULT if result.failed else 0)

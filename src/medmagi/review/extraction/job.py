@@ -3,11 +3,11 @@
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from pathlib import Path
 
 from medmagi.answer.whole import MOST_TOKENS
-from medmagi.batch import Batch, Estimate, Progress, digest, estimate, panel_plan
+from medmagi.batch import Batch, Estimate, Progress, estimate, panel_plan
 from medmagi.core.language import say, speaking
 from medmagi.errors import InputError
 from medmagi.files.citations.writing import check_destination
@@ -27,8 +27,13 @@ from medmagi.review.extraction.reading import QUESTIONS_A_CALL, read_paper
 from medmagi.review.extraction.request import ExtractRequest
 from medmagi.review.extraction.sheet import write_table
 from medmagi.review.extraction.summary import Extraction, summary_of
-from medmagi.review.extraction.table import Asked, ExtractionTable, Readings
+from medmagi.review.extraction.table import Asked, ExtractionTable, Readings, paper_key
 from medmagi.review.full_text.sheet import included_papers
+from medmagi.review.screening import counting
+from medmagi.review.screening.finding import opened
+from medmagi.review.screening.results import Screening
+from medmagi.review.screening.review import Review
+from medmagi.review.synthesis import Synthesis
 from medmagi.store.items import Items, ScratchStore
 
 _INSTRUCTION_TOKENS = 700
@@ -37,25 +42,23 @@ _INSTRUCTION_TOKENS = 700
 class ExtractJob:
     """Making one opens the papers and calls no model. Then `await run()` once, and `close()`.
 
-    `name` finds the extraction again, and is by default its output. `studies` names the study of
-    a file, which is otherwise named after it.
+    An extraction is found again by its output, unless it is part of a review: the one that the
+    request names, or a `review` that is open already. That gives the papers and holds the results.
     """
 
-    def __init__(
-        self,
-        job: Job,
-        request: ExtractRequest,
-        *,
-        name: object = None,
-        studies: Mapping[Path, str] = {},
-    ) -> None:
-        self._job, self._request, settings = job, request, job.settings
-        self.language, self._questions = request.language(settings), request.questions
+    def __init__(self, job: Job, request: ExtractRequest, review: Review | None = None) -> None:
+        self._own_review = opened(job, request.review) if request.review and not review else None
+        review, settings = review or self._own_review, job.settings
+        self.language = (review.request if review else request).language(settings)
+        with speaking(self.language):
+            self._stage = stage = Synthesis(review) if review else None
+            request = request.going_on_with(stage.table.asked.questions) if stage else request
+        self._job, self._request, self._questions = job, request, request.questions
         self.unopened: list[str] = []
         # Texts wait here until there is a run to hold them.
         self._scratch = ScratchStore()
         self._opened = Items(self._scratch, "")
-        name = name or ["extract", request.out and request.out.resolve()]
+        name = ["extract", request.out and request.out.resolve()]
         with speaking(self.language):
             if request.out:
                 check_destination(request.out, request.papers)
@@ -73,14 +76,23 @@ class ExtractJob:
                 restart=request.restart,
                 total=len(earlier.asked.papers) if earlier else None,
                 files=request.batch,
+                within=stage.items if stage else None,
             )
-            self.table = ExtractionTable(self._batch.items, store, job.run_id, name)
-            self._papers = self._open(studies)
+            if stage:
+                self.table, self._papers = stage.table, stage.table.asked.papers
+                job.run_id = self.table.run_id
+            else:
+                self.table = ExtractionTable(self._batch.items, store, job.run_id, name)
+                self._papers = self._open()
+            if not self._papers:
+                raise InputError(say("This review includes no paper yet. Screen the full texts."))
             if request.out:  # a slip of the pen is better found before the calls than after
                 edits_in(request.out, self.table, settings.encoding)
 
     def close(self) -> None:
         self._scratch.close()
+        if self._own_review:
+            self._own_review.stored.close()
 
     def estimate(self) -> Estimate:
         """A call for each part of a paper, and each few questions."""
@@ -120,20 +132,38 @@ class ExtractJob:
 
     async def run(self) -> Extraction:
         async def work() -> Extraction:
-            self._enter()
-            progress = await self._batch.process(
-                ((paper.key, paper) for paper in self._papers),
-                self._read,
-                ballots=self._failures,
-                total=len(self._papers),
-                label=say("Extracting"),
-            )
-            return await asyncio.to_thread(self._finish, progress)
+            return await asyncio.to_thread(self._finish, await self.read())
 
+        if self._stage:
+            return await self._run_in(self._stage.review, work)
         return await self._job.run("extract", self._request.title, work)
 
-    def _open(self, studies: Mapping[Path, str]) -> list[Paper]:
-        out = self._request.out
+    async def read(self) -> Progress:
+        """What a model has not read yet. Call it inside `job.run`."""
+        await asyncio.to_thread(self._enter)
+        return await self._batch.process(
+            ((paper.key, paper) for paper in self._papers),
+            self._read,
+            ballots=self._failures,
+            total=len(self._papers),
+            label=say("Extracting"),
+        )
+
+    async def _run_in(self, review: Review, work: Callable[[], Awaitable[Extraction]]) -> Extraction:
+        """The run is the review's, so the result that is saved is the whole review's too."""
+        results: list[Extraction] = []
+
+        async def whole() -> Screening:
+            review.saved.save_result(None)
+            results.append(await work())
+            return await asyncio.to_thread(counting.summary_of, review)
+
+        run = await self._job.run("screen", review.criteria.include, whole)
+        shared = ("run_id", "language", "notes", "usage", "methods")
+        return results[0].model_copy(update={name: getattr(run, name) for name in shared})
+
+    def _open(self) -> list[Paper]:
+        out, studies = self._request.out, dict[Path, str]()
         given: list[Path] = []
         for path in self._request.papers:
             included = included_papers(path)
@@ -169,8 +199,7 @@ class ExtractJob:
             key, tokens, doi = earlier.key, earlier.tokens, earlier.doi
         else:
             document = open_paper(path, self._job.settings.encoding)
-            # With a letter first, so that no spreadsheet takes it for a number.
-            key, tokens = f"p{digest([document.text])[:11]}", estimate_tokens(document.text)
+            key, tokens = paper_key(document), estimate_tokens(document.text)
             self._opened.put(key, document.model_dump_json())
             doi = document.doi
         study, file = whole_characters(study), whole_characters(str(path.absolute()))
@@ -186,7 +215,10 @@ class ExtractJob:
             if key not in papers or self._unread(papers[key]):
                 items.put(key, saved, done=False)
         models = [member.model for member in self._members]
-        self.table.ask(Asked(papers=self._papers, questions=self._questions, models=models))
+        if self._stage:
+            self._stage.ask(self._questions, models)
+        else:
+            self.table.ask(Asked(papers=self._papers, questions=self._questions, models=models))
 
     def _unread(self, paper: Paper) -> dict[str, list[Question]]:
         """By model. A failed reading is asked for again."""
@@ -216,6 +248,9 @@ class ExtractJob:
                     yield Ballot(seat="", model=each.model, failure=each.failure, error=error)
 
     def _finish(self, progress: Progress) -> Extraction:
+        if self._stage:  # a person may have confirmed entries on the web meanwhile
+            self._stage = Synthesis(self._stage.review)
+            self.table, self.unopened = self._stage.table, self._stage.gaps
         job, out, table = self._job, self._request.out, self.table
         if out:
             own_rows = self._take_edits(out).own_rows
@@ -236,7 +271,11 @@ class ExtractJob:
         """At the last moment, since a person may save the file while the models read."""
         job = self._job
         edits = edits_in(out, self.table, job.settings.encoding)
-        edits.apply(self.table)
+        if self._stage:
+            self._stage.take(edits)
+            edits.own_rows = self._stage.own_rows
+        else:
+            edits.apply(self.table)
         if edits.cells:
             job.note(say("Entries taken from {path}: {n:,}.", path=out, n=len(edits.cells)))
         if edits.outdated:

@@ -62,6 +62,7 @@ class ExtractionTable:
         saved = items.get("asked")
         self.asked = Asked.model_validate_json(saved) if saved else Asked()
         self._papers = {paper.key: paper for paper in self.asked.papers}
+        self._is_limited = False
         # As JSON, by paper and then question. A study's own name stands under no question.
         self._said: dict[str, dict[str, str]] = defaultdict(dict)
         for key, _, said in ReviewRows(store, "").decisions(topic=self._scope) if store else ():
@@ -76,7 +77,12 @@ class ExtractionTable:
 
     def papers(self) -> list[str]:
         """Their keys, in the order given."""
-        return list(dict.fromkeys([*self._papers, *self._said]))
+        return list(self._papers if self._is_limited else self._papers | self._said)
+
+    def limit_to(self, papers: list[Paper]) -> None:
+        """Show these and no others, whatever was asked for last. Nothing is stored."""
+        self.asked = self.asked.model_copy(update={"papers": papers})
+        self._papers, self._is_limited = {paper.key: paper for paper in papers}, True
 
     def entries(self) -> Iterator[Entry]:
         for key in self.papers():
@@ -153,6 +159,15 @@ class ExtractionTable:
         self._keep(entry.paper.key, entry.question.key, person)
         return entry.model_copy(update={"person": person})
 
+    def restore(self, entry: Entry) -> None:
+        """Go back to what a person had said of it when `entry` was read. The note stays."""
+        now = self.entry(entry.id) or entry
+        person = entry.person or Confirmation(
+            paper=entry.paper, question=entry.question, confirmed=False, made=0
+        )
+        kept = {"note": (now.person or person).note, "made": time.time_ns()}
+        self._keep(entry.paper.key, entry.question.key, person.model_copy(update=kept))
+
     def rename(self, paper: str, study: str) -> None:
         self._keep(paper, "", _StudyName(study=study))
 
@@ -174,6 +189,11 @@ class ExtractionTable:
             row = entry_id(paper, question), time.time_ns(), saved
             ReviewRows(self._store, self.run_id).save_decisions([row], topic=self._scope)
         self._said[paper][question] = saved
+
+
+def paper_key(document: Document) -> str:
+    """With a letter first, so that no spreadsheet takes it for a number."""
+    return f"p{digest([document.text])[:11]}"
 
 
 def corrected(entry: Entry, cells: Mapping[str, str | float | None]) -> dict[str, Value]:

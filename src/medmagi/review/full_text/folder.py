@@ -1,8 +1,11 @@
 """The user's folder of papers: what each file is, and the open papers that PubMed Central adds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from filecmp import cmp
+from itertools import count
 from pathlib import Path
+from shutil import copyfileobj
 
 from medmagi.core.language import say
 from medmagi.errors import InputError, SourceError
@@ -17,8 +20,8 @@ from medmagi.results import Document, Frozen, Remark
 from medmagi.review.full_text.matching import Matcher, declared_ids
 from medmagi.text.gaps import PICTURED_TABLE
 
-FETCHED = "pmc"
-"""The subfolder for what is fetched."""
+FETCHED, UPLOADED = "pmc", "uploaded"
+"""The subfolders for what is fetched, and for what is uploaded on the web."""
 MOST_FILES = 10_000
 LONGEST_PAPER = 1_000_000
 _LOOKED_UP_AT_ONCE, _FETCHED_AT_ONCE = 50, 5
@@ -52,6 +55,19 @@ def files_in(folder: Path) -> list[Path]:
             )
         )
     return files
+
+
+def copy_into(folder: Path, paths: Iterable[Path]) -> None:
+    """A file that is there already is skipped, and another of the same name gets a number."""
+    for path in paths:
+        names = (f"{path.stem} ({n}){path.suffix}" if n > 1 else path.name for n in count(1))
+        copies = (folder / name for name in names)
+        copy = next(each for each in copies if not each.exists() or cmp(each, path, shallow=False))
+        if not copy.exists():
+            with suppress(OSError):  # writing the file then says why
+                folder.mkdir(parents=True, exist_ok=True)
+            with path.open("rb") as given, replacing(copy) as file:
+                copyfileobj(given, file)
 
 
 def identify(

@@ -15,7 +15,7 @@ from medmagi.files.documents.papers import open_paper
 from medmagi.files.output import Writer, check_writable
 from medmagi.job import Job
 from medmagi.results import Ballot, Document
-from medmagi.review.full_text.folder import PaperFile, fetch_open_papers, files_in, identify
+from medmagi.review.full_text.folder import UPLOADED, PaperFile, copy_into, fetch_open_papers, files_in, identify
 from medmagi.review.full_text.matching import Matcher
 from medmagi.review.full_text.reading import REPLY_TOKENS, PaperReader
 from medmagi.review.full_text.sheet import read_changes, sheet_beside, write_sheet_of
@@ -79,9 +79,12 @@ class FullTextJob:
         return with_further(min(new, most)).model_copy(update=upper)
 
     async def read(self) -> Progress:
-        """Only the papers that a seat has not voted on yet."""
-        job, review = self._job, self._review
-        self._papers = papers = Papers(review)
+        progress = await self.match()
+        return progress if progress.stopped else await self.vote()
+
+    async def match(self) -> Progress:
+        """Match the folder's files, and fetch open papers for the rest. No model is called."""
+        job, self._papers = self._job, (papers := Papers(self._review))
         papers.decide(self._edits, save=False)
         try:
             await self._take_stock()
@@ -89,6 +92,13 @@ class FullTextJob:
             job.note(str(stop))
             self._progress = Progress(total=len(papers.sought), done=0, stopped=str(stop))
             return self._progress
+        return Progress(total=len(papers.sought), done=len(papers.sought))
+
+    async def vote(self) -> Progress:
+        """On the matched papers that a seat has not voted on yet."""
+        job, review, papers = self._job, self._review, self._papers
+        if papers.inventory:
+            papers.take_stock(papers.inventory.model_copy(update={"seats": list(self._members)}))
         files = {index: file for index in papers.sought if (file := papers.file(index))}
         left = [(index, file) for index, file in files.items() if self._seats_to_ask(index)]
         run: Pass[tuple[int, PaperFile], list[Ballot]] = Pass(
@@ -162,6 +172,8 @@ class FullTextJob:
                 job.emit(ProgressEvent(say("Opening papers"), number, len(paths), ""))
             papers.take_stock(Inventory(folder=folder, files=files, seats=list(self._members)))
 
+        if papers.inventory and papers.folder != folder and (papers.folder / UPLOADED).is_dir():
+            await asyncio.to_thread(copy_into, folder / UPLOADED, files_in(papers.folder / UPLOADED))
         await add(self._files())
         missing = [record for index, record in records.items() if papers.is_missing(index)]
         await add(await fetch_open_papers(job, missing, folder))

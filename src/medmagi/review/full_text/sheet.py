@@ -4,7 +4,6 @@ A row's last cell holds a checksum of each cell that can be changed, as it was w
 what a person typed is taken for theirs, and an old copy undoes nothing that was decided since.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from medmagi.review.decisions.choice import MEANING_OF, plain_word, read_label
 from medmagi.review.full_text.judging import paper_doubt_in_words
 from medmagi.review.full_text.results import SoughtReport
 from medmagi.review.full_text.state import Papers
+from medmagi.review.full_text.studies import short_names
 from medmagi.review.screening.output import reason_of, votes_of
 
 _DECISION, _HUMAN, _PANEL = "full_text_decision", "human_full_text", "panel_full_text"
@@ -200,12 +200,7 @@ def included_papers(path: Path) -> dict[Path, str] | None:
         for where, cells in rows
         if cells.get("file") and _standing(cells, where) == "include"
     }
-    # "Ussher 2015" labels a forest plot better than "Ussher 2015 [3fa9c1]".
-    short = {name: name.partition(" [")[0] for name in studies.values()}
-    shared = Counter(short.values())
-    return {
-        file: name if shared[short[name]] > 1 else short[name] for file, name in studies.items()
-    }
+    return short_names(studies)
 
 
 def _standing(cells: dict[str, str], where: str) -> str | None:

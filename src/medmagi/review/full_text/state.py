@@ -11,13 +11,14 @@ from typing import Literal
 
 from medmagi.batch import digest
 from medmagi.core.language import say
+from medmagi.errors import InputError
 from medmagi.files.citations.record import pubmed_link
 from medmagi.files.documents.papers import open_paper
 from medmagi.files.tables.rows import letters_of
 from medmagi.models.naming import split_spec
 from medmagi.results import WITH_VALUES, Ballot, Document, Frozen
 from medmagi.review.decisions.choice import plain_word
-from medmagi.review.full_text.folder import FETCHED, PaperFile
+from medmagi.review.full_text.folder import FETCHED, UPLOADED, PaperFile
 from medmagi.review.full_text.judging import PaperVerdict, judged
 from medmagi.review.full_text.results import FullText, SoughtReport
 from medmagi.review.full_text.studies import (
@@ -31,7 +32,10 @@ from medmagi.review.prisma import ReportFlow
 from medmagi.review.screening.review import Review
 from medmagi.review.screening.verdicts import Vote, criterion_of
 
+NO_FILE = "/"
+"""In place of a file's name: none of those that were matched is this record's paper."""
 _STAGE = "full text"
+_OWN_FOLDER = "full-text"
 _LONGEST_NAME = 100
 
 
@@ -78,6 +82,16 @@ class Papers:
     @property
     def folder(self) -> Path:
         return self.inventory.folder if self.inventory else Path()
+
+    def upload_folder(self) -> Path:
+        """Within the folder of papers: the user's, if a command named one, or the review's own."""
+        assert self.review.saved.folder
+        own = self.review.saved.folder.resolve() / _OWN_FOLDER
+        if not self.inventory or (own.is_dir() and not self.folder.is_dir()):
+            return own / UPLOADED
+        if not self.folder.is_dir():
+            raise InputError(say("The folder of this review's papers is gone. Put it back."))
+        return self.folder / UPLOADED
 
     def take_stock(self, inventory: Inventory) -> None:
         self._kept.put("inventory", {"": inventory.model_dump_json(context=WITH_VALUES)})
@@ -188,6 +202,7 @@ class Papers:
         self._files = {
             index: [file for file in own.values() if file.is_declared][:1] or [*own.values()]
             for index, own in found.items()
+            if self.choice(index).file != NO_FILE
         } | chosen
         used = {own[0].checksum for own in self._files.values() if len(own) == 1}
         unused = (file for file in files.values() if file.checksum not in used)
@@ -196,6 +211,8 @@ class Papers:
     def _why_unused(self, file: PaperFile) -> str:
         if (index := self._index_of.get(file.record or "")) is None:
             return say("It has the DOI, PMID or title of no included record.")
+        if self.is_missing(index):
+            return say("A person said that it is not #{n}.", n=index + 1)
         if other := self.file(index):
             return say("#{n} is read from {other}.", n=index + 1, other=other.name)
         return say("It is one of several files for #{n}.", n=index + 1)

@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from medmagi.files.tables.rows import letters_of
 
+K = TypeVar("K")
 Trial = Sequence[str]
 """The numbers of one trial, which may be in several registries."""
 
@@ -42,6 +45,13 @@ def named_trials(text: str) -> list[Trial]:
     """What a person typed: a registry number or any name, and a semicolon between studies."""
     names = (" ".join(name.split()) for name in re.split("[;；]", text))
     return [numbers_in(name) or [name] for name in names if name]
+
+
+def short_names(studies: Mapping[K, str]) -> dict[K, str]:
+    """A forest plot is better labelled "Ussher 2015" than "Ussher 2015 [3fa9c1]"."""
+    short = {name: name.partition(" [")[0] for name in studies.values()}
+    shared = Counter(short.values())
+    return {key: name if shared[short[name]] > 1 else short[name] for key, name in studies.items()}
 
 
 def studies_of(reports: Mapping[int, Iterable[Trial]]) -> dict[int, list[str]]:

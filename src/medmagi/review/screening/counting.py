@@ -19,7 +19,7 @@ from medmagi.review.screening.review import Review
 _FIRM = ("include", "exclude")
 
 
-def save_summary(review: Review, settings: Settings) -> None:
+def save_summary(review: Review, settings: Settings) -> Screening:
     """Bring the review's entry in the history up to date."""
     saved = review.saved
     earlier = json.loads(saved.store.result_json(saved.run_id) or "{}")
@@ -30,6 +30,7 @@ def save_summary(review: Review, settings: Settings) -> None:
         name: earlier[name] for name in ("usage", "ended", "steps") if name in earlier
     }
     saved.save_result(json.dumps(now | of_the_last_run, ensure_ascii=False))
+    return result
 
 
 def summary_of(

@@ -38,6 +38,12 @@ def review_with_id(job: Job, given: str) -> SavedReview:
     return upgrade.open_folder(job.settings, job.store, folder)
 
 
+def opened(job: Job, given: str) -> Review:
+    """The review with this id. Close its `stored` afterwards."""
+    saved = review_with_id(job, given)
+    return Review.as_saved(saved, saved.setup, saved.exports)
+
+
 def completed(request: ScreenRequest, saved: SavedReview) -> ScreenRequest:
     """With the review's own criteria and rules, where the command gives none."""
     own = saved.setup.request.model_dump(exclude_defaults=True)

@@ -8,7 +8,7 @@ asked for. Nothing is added up along the way, so nothing can be counted twice.
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, Self
 
 from medmagi.batch import Progress
 from medmagi.results import WITH_VALUES, Ballot
@@ -16,7 +16,7 @@ from medmagi.review.decisions.state import Decisions
 from medmagi.review.record_store import Export, RecordStore
 from medmagi.review.screening.brief import Criteria
 from medmagi.review.screening.request import ScreenRequest
-from medmagi.review.screening.saved import ASKED, SavedReview, Seats
+from medmagi.review.screening.saved import ASKED, SavedReview, Seats, Setup
 from medmagi.review.screening.verdicts import Verdict, Vote, support_in, verdict_of
 
 _DUPLICATE = Verdict("duplicate")
@@ -33,6 +33,14 @@ class Review(Decisions):
         self.criteria = Criteria.checked(request.include, request.exclude)
         super().__init__(RecordStore(request, exports))
         self.belong_to(saved)
+
+    @classmethod
+    def as_saved(cls, saved: SavedReview, setup: Setup, exports: Sequence[Export]) -> Self:
+        """With its decisions, and the votes of the seats in `setup`."""
+        review = cls(setup.request, exports, saved)
+        review.restore(saved.decisions())
+        review.load_votes(setup.seats)
+        return review
 
     def belong_to(self, saved: SavedReview) -> None:
         self.saved, earlier, cards = saved, saved.arrivals(), self.stored.cards

@@ -1,0 +1,177 @@
+"""A review's extraction and meta-analyses, over the reports that it includes at this moment.
+
+What a person confirmed for a report stays stored when that report is excluded, but is neither
+shown nor pooled until it is included again.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from medmagi.batch import Progress
+from medmagi.core.language import say
+from medmagi.errors import InputError
+from medmagi.files.tables.frames import table_of
+from medmagi.files.tables.opening import open_table
+from medmagi.files.tables.rows import cell_text, letters_of
+from medmagi.results import Frozen
+from medmagi.review.extraction.edits import Edits, edits_in
+from medmagi.review.extraction.entries import ARMS, Paper, Question
+from medmagi.review.extraction.sheet import COLUMNS, ROW_ID, Cells, cells_of
+from medmagi.review.extraction.summary import Extraction, summary_of
+from medmagi.review.extraction.table import Asked, ExtractionTable, paper_key
+from medmagi.review.full_text.folder import PaperFile
+from medmagi.review.full_text.state import Papers
+from medmagi.review.full_text.studies import short_names
+from medmagi.review.pooling.analysis import pool_table
+from medmagi.review.pooling.results import Pooling
+from medmagi.review.screening.review import Review
+from medmagi.statistics.effects import OF_MEANS, Measure
+from medmagi.statistics.pooling import Method
+from medmagi.store.items import Items
+
+_OWN_ROWS, _ANALYSES = "own rows", "pooling"
+
+
+class Analysis(Frozen):
+    """The latest one of events, or of means."""
+
+    version: int = 1
+    measure: Measure
+    method: Method
+
+
+class _OwnRow(Frozen):
+    version: int = 1
+    cells: dict[str, str]
+
+
+class Synthesis:
+    """Making one calls no model, and changes nothing that a person did."""
+
+    def __init__(self, review: Review) -> None:
+        self.review, self.papers, saved = review, Papers(review), review.saved
+        self.items, name = Items(saved.store, saved.run_id), ["review", saved.run_id]
+        self.table = ExtractionTable(self.items, saved.store, saved.run_id, name)
+        self.files: dict[str, tuple[int, PaperFile]] = {}
+        """By a paper's key: the number of its record, and its file."""
+        self.gaps: list[str] = []
+        """What an analysis lacks, other than the table's own rows."""
+        self.table.limit_to(self._included())
+
+    @staticmethod
+    def has_begun(review: Review) -> bool:
+        return Items(review.saved.store, review.saved.run_id).get("asked") is not None
+
+    def ask(self, questions: list[Question], models: Sequence[str] = ()) -> None:
+        """With no `models`, those that read last go on being shown."""
+        table = self.table
+        for key, (_, file) in self.files.items():
+            if not table.document(key):
+                table.add_text(key, self.papers.text_of(file).model_dump_json())
+        models = list(models or table.asked.models)
+        table.ask(Asked(papers=table.asked.papers, questions=questions, models=models))
+
+    @property
+    def own_rows(self) -> list[Cells]:
+        """Those that a person added to the table, such as for numbers that the authors sent."""
+        saved = self.review.saved.decisions(_OWN_ROWS)
+        rows = (_OwnRow.model_validate_json(row).cells for _, _, row in saved)
+        return [dict(row) for row in rows if row.keys() - {"study", "outcome"}]
+
+    def take(self, edits: Edits) -> None:
+        """An own row replaces only that of its study and outcome, so an old file loses none."""
+        rows: dict[str, str] = {}
+        for row in edits.own_rows:
+            cells = {name: text for name, cell in row.items() if (text := cell_text(cell))}
+            study, outcome = cells.get("study", ""), cells.get("outcome", "")
+            if (key := f"{letters_of(study)} {letters_of(outcome)}") in rows:
+                raise InputError(
+                    say(
+                        "Two rows of your own have the study “{study}” and the outcome "
+                        "“{outcome}”. Name them apart.",
+                        study=study[:80],
+                        outcome=outcome[:80],
+                    )
+                )
+            rows[key] = _OwnRow(cells=cells).model_dump_json()
+        edits.apply(self.table)
+        made = time.time_ns()
+        self.review.saved.save_decisions(((k, made, row) for k, row in rows.items()), _OWN_ROWS)
+
+    def take_file(self, path: Path, encoding: str | None) -> Edits:
+        with open_table(path, COLUMNS, encoding) as sheet:
+            sheet.require(ROW_ID, ROW_ID, fix=say("Give the table of this review's extraction."))
+        self.take(edits := edits_in(path, self.table, encoding))
+        return edits
+
+    def extraction(self) -> Extraction:
+        return summary_of(self.table, Progress(total=0, done=0))
+
+    @property
+    def analyses(self) -> list[Analysis]:
+        """The latest first."""
+        saved = reversed(self.review.saved.decisions(_ANALYSES))
+        return [Analysis.model_validate_json(analysis) for _, _, analysis in saved]
+
+    def choose(self, measure: str, method: str) -> Pooling:
+        """Pool so, and keep the choice for the methods paragraph."""
+        result = self.pool(measure, method)
+        kind = "means" if result.measure in OF_MEANS else "events"
+        chosen = Analysis(measure=result.measure, method=result.method).model_dump_json()
+        self.review.saved.save_decisions([(kind, time.time_ns(), chosen)], _ANALYSES)
+        return result
+
+    def pool(self, measure: str, method: str) -> Pooling:
+        """Its rows are numbered as in the table that is written. The other kind's are skipped."""
+        entries = sorted(self.table.entries(), key=lambda entry: entry.rank)
+        rows = [
+            {"study": entry.paper.study, "outcome": entry.question.text, **cells_of(entry)}
+            for entry in entries
+            if entry.question.kind == "outcome"
+        ] + self.own_rows
+        if not rows:
+            raise InputError(say("This review has no outcome to pool. Extract one first."))
+        number = "mean" if measure.upper() in OF_MEANS else "events"
+        given = (row for row in rows if any(f"{arm}_{number}" in row for arm in ARMS))
+        if outcomes := {row.get("outcome") for row in given}:
+            rows = [row if row.get("outcome") in outcomes else {} for row in rows]
+        table = table_of([dict.fromkeys(COLUMNS, ""), *rows], say("The extraction"))
+        result = pool_table(table, measure, method)
+        return result.model_copy(update={"notes": [*result.notes, *self.gaps]})
+
+    def methods(self) -> Iterator[str]:
+        yield self.extraction().methods
+        if own := len(self.own_rows):
+            yield say("A person added rows of their own to the table (n = {n:,}).", n=own)
+        pooled = []
+        for analysis in reversed(self.analyses):
+            with suppress(InputError):  # rows that cannot be pooled are no analysis
+                pooled.append(self.pool(analysis.measure, analysis.method).methods)
+        if any(pooled):
+            yield say("Only numbers that a person had confirmed were pooled, with no model.")
+            yield from filter(None, pooled)
+
+    def _included(self) -> list[Paper]:
+        reports = self.papers.reports() if self.papers.inventory else {}
+        included = {index: each for index, each in reports.items() if each.decision == "include"}
+        names = short_names({index: "; ".join(each.studies) for index, each in included.items()})
+        keys = {paper.checksum: paper.key for paper in self.table.asked.papers}
+        papers, unread = [], []
+        for index, report in included.items():
+            file, key = self.papers.file(index), None
+            with suppress(InputError):  # a file that a person named may have gone since
+                key = file and (keys.get(file.checksum) or paper_key(self.papers.text_of(file)))
+            if not (file and key) or key in self.files:
+                unread.append(f"#{report.record} {names[index]}")
+                continue
+            self.files[key] = report.record, file
+            own = file.model_dump(include={"checksum", "tokens"})
+            papers.append(Paper(key=key, study=names[index], file=file.name, **own))
+        if unread:
+            gap = "Included reports with no file of their own, and so no rows: {names}."
+            self.gaps.append(say(gap, names=", ".join(unread)))
+        if n := sum(each.decision in ("review", "not retrieved") for each in reports.values()):
+            self.gaps.append(say("Reports still to get or to decide: {n:,}.", n=n))
+        return papers

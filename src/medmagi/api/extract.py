@@ -14,7 +14,7 @@ from medmagi.review.extraction.summary import Extraction
 
 @explaining
 async def extract_async(
-    papers: str | Path | Sequence[str | Path],
+    papers: str | Path | Sequence[str | Path] = (),
     *,
     out: str | Path,
     outcome: str | Sequence[str] = (),
@@ -22,12 +22,14 @@ async def extract_async(
     intervention: str | None = None,
     comparator: str | None = None,
     batch: str | Path | None = None,
+    review: str | None = None,
     restart: bool = False,
     **options: Any,
 ) -> Extraction:
     """Have each model read `papers`, which are files or folders, and write the table to `out`.
 
     The same call again resumes, and takes what a person has confirmed or corrected in `out`.
+    The id of a `review` stands for the papers that it includes, and the table is then part of it.
     """
     job = job_for(options)
     request = ExtractRequest.checked(
@@ -38,6 +40,7 @@ async def extract_async(
         intervention=intervention,
         comparator=comparator,
         batch=batch,
+        review=review,
         restart=restart,
     )
     request.require_out()

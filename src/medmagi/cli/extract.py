@@ -22,7 +22,7 @@ _OWN = flags_of(ExtractRequest)
 @with_options(_OWN, MODELS, RUN)
 def command(
     invocation: Invocation,
-    papers: Annotated[list[Path], typer.Argument(metavar="PAPERS", help=_FORMATS)],
+    papers: Annotated[list[Path] | None, typer.Argument(metavar="PAPERS", help=_FORMATS)] = None,
     estimate_only: EstimateOnly = False,
 ) -> None:
     """Fill a table with outcomes and fields from papers. Run it again to take your edits."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -14,7 +14,7 @@ from medmagi.core.settings.options import option
 from medmagi.errors import InputError
 from medmagi.files.tables.rows import name_key
 from medmagi.results import Language
-from medmagi.review.extraction.entries import Question
+from medmagi.review.extraction.entries import ARMS, Question
 from medmagi.review.extraction.sheet import COLUMNS, field_columns
 from medmagi.review.request import CheckedRequest, listed
 
@@ -40,26 +40,47 @@ class ExtractRequest(CheckedRequest):
         "Call no model: write batch files to FOLDER/calls, and read FOLDER/results.",
         metavar="FOLDER",
     )
+    review: str | None = option(
+        None, "run", "Read the papers that a saved review includes, as part of it.", metavar="ID"
+    )
     restart: bool = option(
         False, "run", "Read every paper anew. Confirmations are kept.", "--restart"
     )
 
     def _check(self) -> None:
-        if not self.papers:
+        if self.review and (self.papers or self.restart):
+            raise InputError(say("With --review, name no papers and drop --restart."))
+        if not (self.papers or self.review):
             raise InputError(say("There is no paper to read. Name some files, or their folder."))
-        if not 0 < len(questions := self.questions) <= MOST_QUESTIONS:
-            raise InputError(
-                say(
-                    "Say what to extract, with 1 to {most} of --outcome and --field.",
-                    most=MOST_QUESTIONS,
-                )
-            )
+        if not self.review:
+            self.check_questions()
         if self.out and self.out.suffix.lower() not in _SUFFIXES:
             raise InputError(
                 say(
                     "The format of {out} is not known. End its name in {names}.",
                     out=self.out,
                     names=", ".join(_SUFFIXES),
+                )
+            )
+
+    def going_on_with(self, asked: list[Question]) -> Self:
+        """With what a review asked last, where this gives nothing."""
+        outcomes = [each for each in asked if each.kind == "outcome"]
+        own = {
+            "outcome": [each.text for each in outcomes],
+            "field": [each.text for each in asked if each.kind == "field"],
+            **(outcomes[0].model_dump(include=set(ARMS)) if outcomes else {}),
+        }
+        request = self.model_copy(update={k: v for k, v in own.items() if not getattr(self, k)})
+        request.check_questions()
+        return request
+
+    def check_questions(self) -> None:
+        if not 0 < len(questions := self.questions) <= MOST_QUESTIONS:
+            raise InputError(
+                say(
+                    "Say what to extract, with 1 to {most} of --outcome and --field.",
+                    most=MOST_QUESTIONS,
                 )
             )
         fields = [name for q in questions if q.kind == "field" for name in field_columns(q.text)]

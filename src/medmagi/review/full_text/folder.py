@@ -59,13 +59,13 @@ def files_in(folder: Path) -> list[Path]:
 
 def copy_into(folder: Path, paths: Iterable[Path]) -> None:
     """A file that is there already is skipped, and another of the same name gets a number."""
+    with suppress(OSError):  # writing a file then says why
+        folder.mkdir(parents=True, exist_ok=True)
     for path in paths:
         names = (f"{path.stem} ({n}){path.suffix}" if n > 1 else path.name for n in count(1))
         copies = (folder / name for name in names)
         copy = next(each for each in copies if not each.exists() or cmp(each, path, shallow=False))
         if not copy.exists():
-            with suppress(OSError):  # writing the file then says why
-                folder.mkdir(parents=True, exist_ok=True)
             with path.open("rb") as given, replacing(copy) as file:
                 copyfileobj(given, file)
 

@@ -8,6 +8,7 @@ from medmagi.review.full_text.methods import full_text_methods
 from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.results import Agreement, Human, Pilot, Screening
 from medmagi.review.screening.review import Review
+from medmagi.review.synthesis import Synthesis
 
 
 def methods_of(result: Screening, review: Review) -> str:
@@ -25,6 +26,7 @@ def methods_of(result: Screening, review: Review) -> str:
     if (papers := result.full_text) and result.flow and result.flow.reports:
         when = period(papers.dates) if papers.dates else ""
         sentences += full_text_methods(papers, result.flow.reports, when)
+        sentences += Synthesis(review).methods() if Synthesis.has_begun(review) else ()
     return ("" if current_language() == "ja" else " ").join(sentences)
 
 

@@ -21,8 +21,9 @@ from medmagi.servers.web.source_text import Span, blocks_of, stretches
 from medmagi.servers.web.state import TheRegistry
 from medmagi.store import Run
 
-Places = Annotated[tuple[int, ...], Query(max_length=100)]
-_MOST_PAGES = 3
+_MOST_PAGES, _MOST_PLACES = 3, 100
+Places = Annotated[tuple[int, ...], Query(max_length=_MOST_PLACES)]
+PageNumber = Annotated[int | None, Query(alias="page")]
 router = APIRouter(prefix="/runs/{run_id}/references/{number}")
 
 
@@ -40,22 +41,15 @@ async def reference_page(
     with speaking(language_for(result.language)):
         document = _numbered(result, number)
         file = await _cited_pdf(run, document, registry)
-        spans, everything = list(zip(start, end, strict=False)), [(0, len(document.text))]
-        shown = everything if whole else stretches(document.text, spans)
+        spans = list(zip(start, end, strict=False))
         return page(
             request,
             "reference",
             run=run,
             number=number,
-            document=document,
-            blocks=blocks_of(document.text, shown, spans),
-            is_cut=shown != everything,
-            is_at_a_passage=bool(spans),
             is_a_pdf=_is_a_pdf(document),
-            marks=file and await asyncio.to_thread(_marks, file, _on_pages(document, spans)),
-            path=request.url.path,
-            places=request.url.remove_query_params("whole").query,
             has_changed=file and file.stat().st_mtime > _moment(run) + 1,
+            **await asyncio.to_thread(source_view, request.url.path, document, file, spans, whole),
         )
 
 
@@ -66,17 +60,40 @@ async def page_image(
     registry: TheRegistry,
     start: Places = (),
     end: Places = (),
-    wanted: Annotated[int | None, Query(alias="page")] = None,
+    wanted: PageNumber = None,
+) -> Response:
+    run, document = registry.find(run_id), _numbered(registry.result(run_id), number)
+    file, spans = await _cited_pdf(run, document, registry), list(zip(start, end, strict=False))
+    return await asyncio.to_thread(printed_page, document, file, spans, wanted)
+
+
+def source_view(
+    path: str, document: Document, pdf: Path | None, spans: Sequence[Span], whole: bool
+) -> dict[str, object]:
+    """What parts/source.html needs. `printed_page` must answer at `path`/page.png."""
+    everything, spans = [(0, len(document.text))], spans[:_MOST_PLACES]
+    shown = everything if whole else stretches(document.text, spans)
+    return {
+        "document": document,
+        "blocks": blocks_of(document.text, shown, spans),
+        "is_cut": shown != everything,
+        "is_at_a_passage": bool(spans),
+        "marks": _marks(pdf, _on_pages(document, spans)) if pdf else {},
+        "path": path,
+        "places": "&".join(f"start={start}&end={end}" for start, end in spans),
+    }
+
+
+def printed_page(
+    document: Document, pdf: Path | None, spans: Sequence[Span], wanted: int | None
 ) -> Response:
     from medmagi.files.documents.pdf.highlight import marked_page
 
-    run, document = registry.find(run_id), _numbered(registry.result(run_id), number)
-    pages = _on_pages(document, list(zip(start, end, strict=False)))
+    pages = _on_pages(document, spans)
     wanted = wanted or next(iter(pages), None)
-    if wanted not in pages or not (file := await _cited_pdf(run, document, registry)):
+    if wanted not in pages or not pdf:
         raise HTTPException(404)
-    image = await asyncio.to_thread(marked_page, file, wanted, pages[wanted])
-    return Response(image, media_type="image/png")
+    return Response(marked_page(pdf, wanted, pages[wanted]), media_type="image/png")
 
 
 def _on_pages(document: Document, spans: Sequence[Span]) -> dict[int, list[str]]:

@@ -1,10 +1,10 @@
-"""The screening pages: upload, criteria, progress, a person's decisions, and the PRISMA diagram."""
+"""The pages of a review: screening, full texts, extraction and pooling."""
 
 from fastapi import APIRouter
 
-from medmagi.servers.web.screening import overview, records
+from medmagi.servers.web.screening import extraction, overview, papers, pooling, records, stages
 from medmagi.servers.web.screening.workspace import lifespan
 
 router = APIRouter(lifespan=lifespan)
-router.include_router(overview.router)
-router.include_router(records.router)
+for pages in (overview, records, stages, papers, extraction, pooling):
+    router.include_router(pages.router)

@@ -21,6 +21,7 @@ from medmagi.servers.catalog import Catalog
 from medmagi.servers.web.wording import in_page_words
 
 READING = ("title_column", "abstract_column", "encoding")
+MOST_FILES = 200
 _LONGEST_NAME = 60
 
 
@@ -119,6 +120,8 @@ def for_a_page(error: object, folder: Path | str) -> str:
         "--encoding": say("Text encoding"),
         "--include": say("Inclusion criteria"),
         "--exclude": say("Exclusion criteria"),
+        "--outcome": say("Outcomes"),
+        "--field": say("Fields"),
     }
     own = {say(", or screen any text with --text-column"): ""}
     own |= {flag: f"“{label}”" for flag, label in controls.items()}

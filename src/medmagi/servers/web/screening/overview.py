@@ -37,7 +37,6 @@ from medmagi.servers.web.screening.workspace import (
 from medmagi.servers.web.state import TheForm
 
 router = APIRouter(prefix="/screen")
-_MOST_FILES = 200
 
 
 @router.get("")
@@ -54,7 +53,7 @@ async def back_to_the_form() -> Response:
 @router.post("/upload")
 async def upload(request: Request, workspaces: TheWorkspaces) -> Response:
     settings = workspaces.catalog.settings
-    async with request.form(max_files=_MOST_FILES) as form:
+    async with request.form(max_files=forms.MOST_FILES) as form:
         setup = forms.with_panel(Setup(blind="blind" in form), form)
         with tempfile.TemporaryDirectory() as scratch:
             try:
@@ -74,7 +73,7 @@ async def upload(request: Request, workspaces: TheWorkspaces) -> Response:
 @router.post("/upload/{screening_id}/exports")
 async def add_exports(request: Request, workspace: TheWorkspace) -> Response:
     settings, before = workspace.catalog.settings, len(workspace.review.everything)
-    async with request.form(max_files=_MOST_FILES) as form:
+    async with request.form(max_files=forms.MOST_FILES) as form:
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 exports = await asyncio.to_thread(forms.exports_in, form, Path(scratch), settings)
@@ -106,6 +105,8 @@ async def progress(workspace: TheWorkspace) -> Response:
     """With no content once the run has ended."""
     if not workspace.is_running:
         return Response(status_code=204)
+    if workspace.stage:
+        return HTMLResponse(fragment("screening/count", workspace=workspace, describe=describe))
     return HTMLResponse(fragment("screening/progress", **_votes_so_far(workspace)))
 
 
@@ -124,7 +125,7 @@ async def start(request: Request, form: TheForm, workspace: TheWorkspace) -> Res
 @router.post("/{screening_id}/stop")
 async def stop(workspace: TheWorkspace) -> Response:
     await workspace.stop()
-    return _back_to(workspace)
+    return RedirectResponse(f"/screen/{workspace.id}/{workspace.stage or ''}".rstrip("/"), 303)
 
 
 @router.post("/{screening_id}/criteria")
@@ -274,7 +275,7 @@ def _overview_values(workspace: Workspace) -> dict[str, Any]:
         "asks": False,
         **_votes_so_far(workspace),
     }
-    problem = workspace.problem
+    problem = "" if workspace.stage else workspace.problem
     if not (is_running or workspace.is_elsewhere or result.progress.complete):
         try:
             values["forecast"] = workspace.forecast()

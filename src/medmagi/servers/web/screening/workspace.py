@@ -4,19 +4,20 @@ import asyncio
 import re
 import shutil
 import traceback
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, TypeVar
 
 from fastapi import Depends, FastAPI, Request
 
-from medmagi.batch import Estimate
+from medmagi.batch import Estimate, Progress
 from medmagi.core.language import say
 from medmagi.core.redaction import log
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError, MedmagiError
-from medmagi.events import Event, StageEvent
+from medmagi.events import Event, ProgressEvent, StageEvent
 from medmagi.job import Job
 from medmagi.review.decisions.choice import Choice
 from medmagi.review.record_store import Export
@@ -35,6 +36,11 @@ from medmagi.servers.web.screening.forms import PilotForm
 from medmagi.store import StillRunning, Store
 from medmagi.store.runs import REVIEWS
 
+T = TypeVar("T")
+Stage = Literal["papers", "extraction"]
+"""A stage after titles and abstracts that calls models, by the address of its page."""
+Work = Callable[[], Awaitable[Progress]]
+
 _NO_SEATS: dict[str, object] = {"seats": [], "fallback": None, "reliability": []}
 
 
@@ -52,7 +58,12 @@ class Workspace:
         self.id = self.folder.name
         self.is_elsewhere = saved.is_running
         """Whether a terminal was at work on it when it was opened."""
-        self.review = self._read(saved.setup, exports)
+        self.review = Review.as_saved(saved, saved.setup, exports)
+        self.stage: Stage | None = None
+        """The later stage that the last run was of."""
+        self.count: ProgressEvent | None = None
+        self.notes: list[str] = []
+        """What that run remarked."""
         self.problem = ""
         """Why the last run ended early."""
         self.waits: dict[str, StageEvent] = {}
@@ -61,6 +72,8 @@ class Workspace:
         """The records of the run that is under way."""
         self.undoable: list[tuple[int, Choice]] = []
         """Each record that was decided on its page, with what stood before."""
+        self.to_undo: dict[Stage, list[tuple[str, Callable[[], None]]]] = defaultdict(list)
+        """The same for the later stages: the page of each decision, and what takes it back."""
         self.turn = asyncio.Lock()
         """Held for any change to the review."""
         self._task: asyncio.Task[None] | None = None
@@ -98,6 +111,17 @@ class Workspace:
         if not self.is_running:
             await asyncio.to_thread(self._save_summary)
 
+    async def edit(self, change: Callable[[], T]) -> T:
+        """Make a person's change to a later stage. It reads what it changes, in its own turn."""
+        async with self.turn:
+            result = await asyncio.to_thread(change)
+            if not self.is_running:
+                await asyncio.to_thread(self._save_summary)
+            return result
+
+    def new_job(self) -> Job:
+        return self._new_job(self.setup)
+
     def summary(self) -> Screening:
         return summary_of(self.review.snapshot())
 
@@ -109,18 +133,25 @@ class Workspace:
 
     def forecast(self) -> tuple[Estimate, list[str], bool]:
         """What the rest will take, the hosts that it goes to, and whether one model sits alone."""
-        screener = Screener(self._new_job(self.setup), self.review.snapshot(), Draw())
+        screener = Screener(self.new_job(), self.review.snapshot(), Draw())
         return screener.estimate(), screener.hosts, screener.is_alone
 
     async def start(self, pilot: PilotForm | None) -> None:
         async with self._changing():
             if self.is_running:
                 return
-            job = self._new_job(self.setup)
+            job = self.new_job()
             screener = await asyncio.to_thread(self._begun, job, pilot)
-            self._job, self.problem, self.chosen = job, "", screener.chosen
-            job.emit, self.waits, self._ranks = self._hear, {}, None
-            self._task = asyncio.create_task(self._run(screener))
+            self.chosen, self._ranks = screener.chosen, None
+            self._launch(job, screener.vote, None)
+
+    async def start_stage(self, stage: Stage, prepare: Callable[[Job], Work]) -> None:
+        async with self._changing():
+            self.require_idle()
+            job = self.new_job()
+            job.run_id, work = self.saved.run_id, await asyncio.to_thread(prepare, job)
+            self.saved.save_result(None)
+            self._launch(job, work, stage)
 
     async def stop(self) -> None:
         if self._job and self._task:
@@ -141,14 +172,15 @@ class Workspace:
                 )
         await self.stop()
         async with self._changing():
-            self._require_idle()
+            self.require_idle()
             every = [*self.saved.exports, *exports]
-            await self._become(await asyncio.to_thread(self._read, self.setup, every))
+            review = await asyncio.to_thread(Review.as_saved, self.saved, self.setup, every)
+            await self._become(review)
 
     async def change(self, setup: Setup, *, is_confirmed: bool) -> None:
         """To other criteria, rules or models. Every vote and decision stays stored."""
         async with self._changing():
-            self._require_idle()
+            self.require_idle()
             review = await asyncio.to_thread(self._under, setup)
             now, then = self.review, review
             if not is_confirmed and (
@@ -183,15 +215,9 @@ class Workspace:
             finally:
                 self._stamp = self._last_saved()
 
-    def _require_idle(self) -> None:
+    def require_idle(self) -> None:
         if self.is_running:
             raise InputError(say("The panel is at work. Press Stop first."))
-
-    def _read(self, setup: Setup, exports: Sequence[Export]) -> Review:
-        review = Review(setup.request, exports, self.saved)
-        review.restore(self.saved.decisions())
-        review.load_votes(setup.seats)
-        return review
 
     def _under(self, setup: Setup) -> Review:
         """The review as it would be. Nothing is changed."""
@@ -199,7 +225,7 @@ class Workspace:
         if setup.titles_alone == self.setup.titles_alone:
             review = self.review.snapshot()
         else:
-            review = self._read(setup, self.saved.exports)
+            review = Review.as_saved(self.saved, setup, self.saved.exports)
         review.request, review.criteria = setup.request, criteria
         review.load_votes({})
         Screener(job, review, Draw())
@@ -252,21 +278,27 @@ class Workspace:
         return screener
 
     def _hear(self, event: Event) -> None:
-        if isinstance(event, StageEvent) and event.stage == "wait":
+        if isinstance(event, ProgressEvent):
+            self.count = event
+        elif isinstance(event, StageEvent) and event.stage == "wait":
             waits = self.waits | {event.source: event}
             self.waits = {name: wait for name, wait in waits.items() if wait.state == "running"}
 
-    async def _run(self, screener: Screener) -> None:
-        job = screener.job
+    def _launch(self, job: Job, work: Work, stage: Stage | None) -> None:
+        self._job, self.stage, self.problem, self.notes = job, stage, "", []
+        job.emit, self.waits, self.count = self._hear, {}, None
+        self._task = asyncio.create_task(self._run(job, work))
 
-        async def work() -> Screening:
-            progress = await screener.vote()
+    async def _run(self, job: Job, work: Work) -> None:
+        async def summed_up() -> Screening:
+            progress = await work()
             self.problem = "" if job.stop.pressed else progress.stopped or ""
             return await asyncio.to_thread(self.summary)
 
         try:
             title = self.review.criteria.include
-            await job.run("screen", title, work, step=None if self.setup.has_begun else "pilot")
+            step = None if self.setup.has_begun else "pilot"
+            self.notes = (await job.run("screen", title, summed_up, step=step)).notes
             async with self.turn:  # a decision may have come since the votes were summed up
                 await asyncio.to_thread(self._save_summary)
         except MedmagiError as error:

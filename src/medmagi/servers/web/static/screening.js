@@ -1,4 +1,7 @@
 // The screening pages work without this. It adds the keys, and spares a reload between records.
+import { restoreDrafts } from "./drafts.js";
+import { all, on } from "./events.js";
+import { showPrinted } from "./sources.js";
 
 const main = document.querySelector("main");
 const KEYS_OFF = "medmagi-keys-off";
@@ -10,6 +13,14 @@ const hasKeys = () => !localStorage.getItem(KEYS_OFF);
 function showKeys() {
   main.classList.toggle("no-keys", !hasKeys());
   for (const box of main.querySelectorAll("[data-keys]")) box.checked = hasKeys();
+}
+
+// The paper has a pane of its own, so that the values stay in sight beside their passage.
+async function showPassage(paper) {
+  await Promise.all(all(".printed", paper).map(showPrinted));
+  const printed = paper.querySelector("[data-mark]:has(img)");
+  const top = (printed ?? paper.querySelector("mark"))?.getBoundingClientRect().top;
+  if (top !== undefined) paper.scrollTop += top - paper.getBoundingClientRect().top - (printed ? 16 : paper.clientHeight / 3);
 }
 
 function showUnsaved(message) {
@@ -32,7 +43,9 @@ async function go(address, options) {
     document.title = next.title;
     document.querySelector(".language").href = next.querySelector(".language").getAttribute("href");
     history.pushState(null, "", reply.url);
+    restoreDrafts();
     showKeys();
+    all(".paper").forEach(showPassage);
     scrollTo(0, 0);
     main.querySelector("h1").focus({ preventScroll: true });
   } catch {
@@ -70,6 +83,8 @@ document.addEventListener("submit", (event) => {
     if (event.submitter.value === "duplicate" && original && !original.value.trim()) return original.focus();
     go(event.submitter.getAttribute("formaction") ?? form.action, { method: "POST", body: new URLSearchParams(new FormData(form, event.submitter)) });
   } else if (form.matches("[data-once]")) {
+    // The server weighs a workbook's edits against later ones by when it was saved.
+    if (form.elements.saved) form.elements.saved.value = form.elements.files.files[0].lastModified;
     // A second click must not upload the files again.
     if (form.ariaBusy) event.preventDefault();
     form.ariaBusy = "true";
@@ -81,16 +96,20 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && !event.isComposing && event.keyCode !== 229) {
     // Enter leaves the note, so that the next key decides.
     if (event.target.name === "note") return main.querySelector("h1").focus({ preventScroll: true });
-    if (event.target.name === "of") return main.querySelector("button[value=duplicate]").click();
+    const button = event.target.closest("[data-enter]")?.dataset.enter;
+    if (button && event.target.matches("input")) return main.querySelector(`button[value=${button}]`).click();
   }
+  if (event.key === "Escape" && !event.isComposing && event.target.closest("[data-decide]")) main.querySelector("h1").focus({ preventScroll: true });
   const isChord = event.ctrlKey || event.metaKey || event.altKey;
-  if (isTyping || isChord || event.repeat || !hasKeys() || !/^[a-z]$/i.test(event.key)) return;
+  if (isTyping || isChord || event.repeat || !hasKeys() || !/^[a-z\d]$/i.test(event.key)) return;
   const control = main.querySelector(`[aria-keyshortcuts="${event.key.toUpperCase()}"]`);
   if (!control) return;
   event.preventDefault();
   if (control.href) go(control.href);
   else control.click();
 });
+
+on("click", "[data-correct]", () => main.querySelector(".cells input").select());
 
 document.addEventListener("change", (event) => {
   if (event.target.name === "note") savingNote = saveNote(event.target).finally(() => (savingNote = null));
@@ -120,4 +139,5 @@ async function follow(progress) {
 }
 
 showKeys();
+all(".paper").forEach(showPassage);
 document.querySelectorAll("[data-progress]").forEach(follow);

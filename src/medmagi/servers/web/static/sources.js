@@ -33,7 +33,7 @@ dialog.addEventListener("scroll", () => dialog.classList.toggle("scrolled", dial
 dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
 
 /** A page is too small to read whole on a phone, so its frame is scrolled to the mark. */
-async function showPrinted(figure) {
+export async function showPrinted(figure) {
   const [frame, caption] = figure.children;
   const image = frame.querySelector("img");
   try {

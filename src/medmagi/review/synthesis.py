@@ -137,7 +137,7 @@ class Synthesis:
         given = (row for row in rows if any(f"{arm}_{number}" in row for arm in ARMS))
         if outcomes := {row.get("outcome") for row in given}:
             rows = [row if row.get("outcome") in outcomes else {} for row in rows]
-        table = table_of([dict.fromkeys(COLUMNS, ""), *rows], say("The extraction"))
+        table = table_of([dict.fromkeys(COLUMNS, ""), *rows], "extraction.xlsx")
         result = pool_table(table, measure, method)
         return result.model_copy(update={"notes": [*result.notes, *self.gaps]})
 

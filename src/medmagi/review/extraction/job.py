@@ -149,7 +149,9 @@ class ExtractJob:
             label=say("Extracting"),
         )
 
-    async def _run_in(self, review: Review, work: Callable[[], Awaitable[Extraction]]) -> Extraction:
+    async def _run_in(
+        self, review: Review, work: Callable[[], Awaitable[Extraction]]
+    ) -> Extraction:
         """The run is the review's, so the result that is saved is the whole review's too."""
         results: list[Extraction] = []
 

@@ -15,7 +15,14 @@ from medmagi.files.documents.papers import open_paper
 from medmagi.files.output import Writer, check_writable
 from medmagi.job import Job
 from medmagi.results import Ballot, Document
-from medmagi.review.full_text.folder import UPLOADED, PaperFile, copy_into, fetch_open_papers, files_in, identify
+from medmagi.review.full_text.folder import (
+    UPLOADED,
+    PaperFile,
+    copy_into,
+    fetch_open_papers,
+    files_in,
+    identify,
+)
 from medmagi.review.full_text.matching import Matcher
 from medmagi.review.full_text.reading import REPLY_TOKENS, PaperReader
 from medmagi.review.full_text.sheet import read_changes, sheet_beside, write_sheet_of
@@ -173,7 +180,9 @@ class FullTextJob:
             papers.take_stock(Inventory(folder=folder, files=files, seats=list(self._members)))
 
         if papers.inventory and papers.folder != folder and (papers.folder / UPLOADED).is_dir():
-            await asyncio.to_thread(copy_into, folder / UPLOADED, files_in(papers.folder / UPLOADED))
+            await asyncio.to_thread(
+                copy_into, folder / UPLOADED, files_in(papers.folder / UPLOADED)
+            )
         await add(self._files())
         missing = [record for index, record in records.items() if papers.is_missing(index)]
         await add(await fetch_open_papers(job, missing, folder))

@@ -15,6 +15,7 @@ from medmagi.review.screening.methods import methods_of
 from medmagi.review.screening.pilot import Draw, pilot_of
 from medmagi.review.screening.results import Agreement, Counts, Human, Pilot, Screening, Share
 from medmagi.review.screening.review import Review
+from medmagi.review.synthesis import Synthesis
 
 _FIRM = ("include", "exclude")
 
@@ -79,7 +80,8 @@ def summary_of(
         flow=_flow(review, counts, human, full_text) if sample is None else None,
         full_text=full_text,
     )
-    return result.model_copy(update={"methods": methods_of(result, review)})
+    later = Synthesis(review).methods() if full_text and Synthesis.has_begun(review) else ()
+    return result.model_copy(update={"methods": methods_of(result, review, later)})
 
 
 def failed_votes(review: Review, among: set[int]) -> dict[str, int]:

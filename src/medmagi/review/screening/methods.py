@@ -1,6 +1,6 @@
 """The paragraph for a paper's methods section. It claims only what was done."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from importlib.metadata import version
 
 from medmagi.core.language import current_language, say
@@ -8,10 +8,10 @@ from medmagi.review.full_text.methods import full_text_methods
 from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.results import Agreement, Human, Pilot, Screening
 from medmagi.review.screening.review import Review
-from medmagi.review.synthesis import Synthesis
 
 
-def methods_of(result: Screening, review: Review) -> str:
+def methods_of(result: Screening, review: Review, later: Iterable[str]) -> str:
+    """`later` are the sentences on its extraction and pooling."""
     request = review.request
     sentences = [
         *_searches(result),
@@ -26,8 +26,7 @@ def methods_of(result: Screening, review: Review) -> str:
     if (papers := result.full_text) and result.flow and result.flow.reports:
         when = period(papers.dates) if papers.dates else ""
         sentences += full_text_methods(papers, result.flow.reports, when)
-        sentences += Synthesis(review).methods() if Synthesis.has_begun(review) else ()
-    return ("" if current_language() == "ja" else " ").join(sentences)
+    return ("" if current_language() == "ja" else " ").join([*sentences, *later])
 
 
 def _searches(result: Screening) -> Iterator[str]:

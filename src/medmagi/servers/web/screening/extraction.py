@@ -149,7 +149,10 @@ def page_image(
 async def confirm(form: TheForm, workspace: TheWorkspace, entry_id: str) -> Response:
     def change() -> str:
         stage, entry = _entry(workspace, entry_id)
-        said, note = typed(form, "said"), stages.note_in(form, entry.person.note if entry.person else "")
+        said, note = (
+            typed(form, "said"),
+            stages.note_in(form, entry.person.note if entry.person else ""),
+        )
         if said == "note":
             stage.table.confirm(entry, confirmed=entry.confirmed, note=note)
             return entry.id

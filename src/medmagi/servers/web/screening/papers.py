@@ -76,7 +76,7 @@ async def paper_page(
         papers, index = _sought(workspace, number)
         reports, ballots, choice = papers.reports(), papers.ballots(index), papers.choice(index)
         files = papers.inventory.files if papers.inventory else []
-        given = {
+        given: dict[str, Any] = {
             "report": reports[index],
             "doubt": (doubt := papers.panel(index).doubt) and paper_doubt_in_words(doubt),
             "ballots": ballots,
@@ -106,7 +106,11 @@ async def paper_page(
 
 @router.get("/{screening_id}/papers/{number}/page.png")
 def page_image(
-    workspace: TheWorkspace, number: int, start: Places = (), end: Places = (), at: PageNumber = None
+    workspace: TheWorkspace,
+    number: int,
+    start: Places = (),
+    end: Places = (),
+    at: PageNumber = None,
 ) -> Response:
     papers, index = _sought(workspace, number)
     if not (file := papers.file(index)):
@@ -132,7 +136,8 @@ async def decide(form: TheForm, workspace: TheWorkspace, number: int) -> Respons
             workspace.to_undo["papers"].append(step)
         if said not in _ORDER:
             return f"{number}"
-        order, place = (order := _in_order(reports)), order.index(reports[index])
+        order = _in_order(reports)
+        place = order.index(reports[index])
         ahead = [*order[place + 1 :], *(each for each in order[:place] if each.doubt)]
         waiting = (each.record for each in ahead if each.file and not each.by_person)
         return f"{next(waiting, number)}?last={number}"

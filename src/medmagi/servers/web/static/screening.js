@@ -93,13 +93,12 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
-  if (event.key === "Enter" && !event.isComposing && event.keyCode !== 229) {
-    // Enter leaves the note, so that the next key decides.
-    if (event.target.name === "note") return main.querySelector("h1").focus({ preventScroll: true });
-    const button = event.target.closest("[data-enter]")?.dataset.enter;
-    if (button && event.target.matches("input")) return main.querySelector(`button[value=${button}]`).click();
+  const isDone = ["Enter", "Escape"].includes(event.key) && !event.isComposing && event.keyCode !== 229;
+  if (isDone && event.target.matches("[data-decide] input:not([type=checkbox])")) {
+    const button = event.key === "Enter" && event.target.closest("[data-enter]")?.dataset.enter;
+    // Any other field is left, so that the next key decides.
+    return button ? main.querySelector(`button[value=${button}]`).click() : main.querySelector("h1").focus({ preventScroll: true });
   }
-  if (event.key === "Escape" && !event.isComposing && event.target.closest("[data-decide]")) main.querySelector("h1").focus({ preventScroll: true });
   const isChord = event.ctrlKey || event.metaKey || event.altKey;
   if (isTyping || isChord || event.repeat || !hasKeys() || !/^[a-z\d]$/i.test(event.key)) return;
   const control = main.querySelector(`[aria-keyshortcuts="${event.key.toUpperCase()}"]`);

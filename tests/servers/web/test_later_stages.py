@@ -1,0 +1,301 @@
+"""Full texts, extraction and pooling as parts of one review: on the web, and from Python."""
+
+import io
+import re
+import threading
+import time
+from html import unescape
+from pathlib import Path
+
+import openpyxl
+import pytest
+from playwright.sync_api import expect
+
+import medmagi
+from medmagi.errors import InputError
+from medmagi.store import Store
+from tests.review.test_full_text import MICE, reviewer, title
+from tests.servers.web.screenings import assert_accessible, uploaded, voted
+from tests.support.documents import write_pdf
+from tests.support.extraction import DEATHS, PAIN, PLACE, edit, reads, save_table, table
+from tests.support.hosting import eventually
+from tests.support.screening import drawn
+from tests.support.servers import HANG
+from tests.support.sources import pubmed
+
+pytestmark = pytest.mark.slow
+
+RESULTS = f"""{PLACE}
+
+| Outcome at 12 weeks | Zelvatrin (n = 50) | Placebo (n = 48) |
+| --- | --- | --- |
+{DEATHS}
+{PAIN}"""
+
+
+@pytest.fixture
+def panel(serve_model):
+    def reply(request):
+        if request.fields != {"items"}:
+            return reviewer(request)
+        return HANG if server.hangs.is_set() and title(2) in request.prompt else reads(request)
+
+    server = serve_model(reply)
+    server.hangs = threading.Event()
+    return server
+
+
+class Pages:
+    """A review of four included records, worked on as a browser without scripts would."""
+
+    def __init__(self, client):
+        rows = [(title(n), f"Abstract {n}", f"10.1000/r{n}") for n in range(1, 5)]
+        self.client = client
+        self.home = voted(client, uploaded(client, rows, exclude="Animal studies"))
+        self.id = self.home.rpartition("/")[2]
+
+    def text(self, path):
+        html = self.client.get(f"{self.home}/{path}").text
+        return " ".join(unescape(re.sub("<[^>]+>", " ", html)).split())
+
+    def post(self, path, status=303, **fields):
+        reply = self.client.post(f"{self.home}/{path}", data=fields)
+        assert reply.status_code == status, reply.text
+        return unescape(reply.text)
+
+    def wait(self):
+        eventually(lambda: self.client.get(f"{self.home}/progress").status_code == 204)
+
+    def upload(self, stage, *files, **fields):
+        files = [("files", each) for each in files]
+        reply = self.client.post(f"/screen/upload/{self.id}/{stage}", files=files, data=fields)
+        self.wait()
+        return reply
+
+    def form(self, path):
+        html = self.client.get(f"{self.home}/{path}").text
+        inputs = re.findall(r'<input[^>]* name="(\w+)"[^>]* value="([^"]*)"', html)
+        return {name: unescape(value) for name, value in inputs}
+
+    def say(self, path, said, status=303, **typed):
+        return self.post(path, status, **self.form(path) | {"said": said} | typed)
+
+    def read(self, *files):
+        self.upload("papers", *files)
+        self.post("papers")
+        self.wait()
+
+    def extract(self):
+        self.post("extraction", outcome="death\npain", field="country")
+        self.post("extract")
+        self.wait()
+
+    def entry(self, study, question):
+        html = self.client.get(f"{self.home}/extraction").text
+        return re.search(rf'/(extraction/[\w-]+)">{study}: {question}<', html)[1]
+
+    def flow(self):
+        return drawn(self.client.get(f"{self.home}/prisma.svg").text)
+
+
+def paper(number, text=RESULTS, name=None):
+    return name or f"{number}.md", f"# {title(number)}\n\n{text}".encode()
+
+
+@pytest.fixture
+def pages(site, panel, serve_source):
+    serve_source("pubmed", pubmed({}))
+    return Pages(site(models=panel.models("a", "b")))
+
+
+@pytest.fixture
+def extracted(pages):
+    pages.read(paper(1), paper(2))
+    pages.say("papers/1", "save", study="Abe")
+    pages.say("papers/2", "save", study="Brandt")
+    pages.extract()
+    return pages
+
+
+def test_an_upload_says_what_is_matched_unmatched_and_missing_before_any_call(pages, panel):
+    calls = len(panel.requests)
+    pages.upload("papers", paper(1), paper(2, name="1.md"), paper(9), ("junk.pdf", b"junk"))
+    pages.upload("papers", paper(1))
+    text = pages.text("papers")
+    assert "With a paper: 2, of which 0 from PubMed Central. Still to get: 2." in text
+    assert "uploaded/1 (2).md" in text and "1 (3)" not in text
+    assert "uploaded/9.md It has the DOI, PMID or title of no included record." in text
+    assert "uploaded/junk.pdf" in text and "screenings" not in text
+    assert "Still to do: 4 calls" in text and len(panel.requests) == calls
+
+
+def test_a_match_and_a_grouping_can_be_corrected(pages):
+    pages.read(paper(1), paper(2), paper(3), paper(9))
+    pages.say("papers/3", "save", file="/")
+    pages.say("papers/4", "save", file="uploaded/9.md")
+    pages.say("papers/2", "save", study=pages.form("papers/1")["study"])
+    assert "A person said that it is not #3." in pages.text("papers")
+    pages.post("papers")
+    pages.wait()
+    assert pages.flow().items() >= {
+        ("Reports not retrieved", 1),
+        ("Reports of included studies", 3),
+        ("Studies included in review", 2),
+    }
+
+
+def test_an_exclusion_needs_a_reason_and_can_be_taken_back(pages):
+    pages.read(paper(1), paper(2, MICE))
+    assert f"Animal studies: {MICE}" in pages.text("papers")
+    assert "Give a reason" in pages.say("papers/1", "exclude", 422)
+    stale = pages.form("papers/1")
+    pages.say("papers/1", "exclude", reason="Wrong dose", note="Asked the authors")
+    assert pages.flow()["Wrong dose"] == 1
+    assert "changed elsewhere" in pages.post("papers/1", 422, **stale, said="include")
+    pages.post("papers/undo", steps="1")
+    assert pages.flow()["Reports of included studies"] == 1
+    assert pages.form("papers/1")["note"] == "Asked the authors"
+
+
+def test_a_stopped_extraction_resumes_with_only_what_is_left(pages, panel):
+    pages.read(paper(1), paper(2))
+    pages.post("extraction", outcome="death")
+    panel.hangs.set()
+    pages.post("extract")
+    eventually(lambda: "12/50" in pages.text("extraction"))
+    pages.post("stop")
+    panel.hangs.clear()
+    assert "Still to do: 2 calls" in pages.text("extraction")
+    pages.post("extract")
+    pages.wait()
+    assert "Entries that a model has read: 2 of 2." in pages.text("extraction")
+
+
+def test_what_cannot_be_extracted_or_true_is_refused_and_nothing_changes(extracted):
+    pages, entry = extracted, extracted.entry("Abe", "death")
+    assert "of “Outcomes” and “Fields”" in pages.post("extraction", 422, outcome=" \n")
+    assert "intervention_events" in pages.say(entry, "confirm", 422, intervention_events="51")
+    assert "has no row_id column" in pages.upload("extraction", ("a.csv", b"a,b\n1,2")).text
+    assert "MH pools counts" in pages.post("pooling", 422, measure="MD", method="MH")
+    assert "Confirmed: 0 of 6" in pages.text("extraction")
+
+
+def test_only_confirmed_rows_of_included_reports_are_pooled(extracted):
+    pages = extracted
+    pages.say(pages.entry("Abe", "death"), "confirm")
+    pages.post("pooling", measure="RR", method="MH")
+    text = pages.text("pooling")
+    assert "RR 0.58 (0.32 to 1.05)" in text and "Brandt · death: not confirmed" in text
+    assert "Reports still to get or to decide: 2." in text and "pain" not in text
+    pages.say(pages.entry("Brandt", "death"), "confirm", intervention_events="８")
+    assert "from 2 studies of 196 people" in pages.text("pooling")
+    pages.say("papers/2", "exclude", reason="Retracted")
+    assert "from one study" in pages.text("pooling")
+    assert "confirmed 1 of the 3 entries" in pages.text("methods.txt")
+    pages.say("papers/2", "include")
+    assert "8/50" in pages.text("pooling")
+
+
+def test_the_paragraph_keeps_an_analysis_of_events_and_one_of_means(extracted):
+    for outcome in ("death", "pain"):
+        extracted.say(extracted.entry("Abe", outcome), "confirm")
+    for measure in ("OR", "MD", "RR"):
+        extracted.post("pooling", measure=measure, method="IV")
+    measures = re.findall(r"The ([a-z ]+) was estimated", extracted.text("methods.txt"))
+    assert measures == ["mean difference", "risk ratio"]
+
+
+def edited(pages, rows):
+    """The download, with these cells changed by (study, outcome). Another pair is a new row."""
+    book = openpyxl.load_workbook(
+        io.BytesIO(pages.client.get(f"{pages.home}/extraction.xlsx").content)
+    )
+    sheet, saved = book.active, io.BytesIO()
+    header = {cell.value: cell.column for cell in sheet[1]}
+    for (study, outcome), cells in rows.items():
+        named = {
+            tuple(sheet.cell(n, header[name]).value for name in ("study", "outcome")): n
+            for n in range(2, sheet.max_row + 1)
+        }
+        line = named.get((study, outcome), sheet.max_row + 1)
+        for name, value in {"study": study, "outcome": outcome, **cells}.items():
+            sheet.cell(line, header[name]).value = value
+    book.save(saved)
+    return "table.xlsx", saved.getvalue()
+
+
+def test_edits_and_own_rows_come_back_from_excel_and_an_old_file_loses_nothing(extracted):
+    pages, untouched = extracted, edited(extracted, {})
+    sent = {"intervention_events": 3, "comparator_events": 9, "confirmed": "yes"}
+    sent |= {"intervention_group_size": 30, "comparator_group_size": 31}
+    mended = {"intervention_events": 13, "confirmed": "yes"}
+    file = edited(pages, {("Abe", "death"): mended, ("Cho", "death"): sent})
+    saved = time.time_ns() // 10**6
+    pages.upload("extraction", file, saved=saved)
+    pages.post("pooling", measure="RR", method="MH")
+    assert "13/50" in pages.text("pooling")
+    pages.say(pages.entry("Abe", "death"), "confirm", intervention_events="14")
+    pages.upload("extraction", untouched)
+    assert pages.upload("extraction", file, saved=saved).headers["location"].endswith("outdated=1")
+    pages.upload("extraction", edited(pages, {}))
+    text = pages.text("pooling")
+    assert "14/50" in text and "Cho 3/30 9/31" in text
+    assert "A person added rows of their own to the table (n = 1)." in text
+
+
+def test_python_goes_on_with_the_same_review_and_gives_the_same_paragraph(extracted, panel, home):
+    pages, calls = extracted, len(panel.requests)
+    pages.say(pages.entry("Abe", "death"), "confirm")
+    result = medmagi.extract(review=pages.id, out="out.csv", models=panel.models("a", "b"))
+    assert (result.counts.entries, result.counts.confirmed, len(panel.requests)) == (6, 1, calls)
+    assert result.methods == pages.text("methods.txt")
+    edit("Brandt", "death", confirmed="yes")
+    save_table([row for row in table() if row["study"] != "Abe"])
+    pooled = medmagi.pool("out.csv", "RR", "MH", review=pages.id)
+    assert pooled.outcomes[0].pooled.k == 2
+    assert pooled.methods == pages.text("methods.txt")
+    stages = ("Records were screened", "Full texts", "Data were extracted", "The risk ratio")
+    assert all(each in pooled.methods for each in stages)
+
+    store = Store(home)
+    assert [(run.id, run.kind) for run in store.runs()] == [(pages.id, "screen")]
+    assert "The risk ratio" in store.result_json(pages.id)
+    pages.post("delete")
+    assert [store.execute(f"SELECT * FROM {name}") for name in ("items", "decisions")] == [[], []]
+    assert list((home / "screenings").iterdir()) == []
+    store.close()
+
+
+def test_a_folder_that_a_command_names_later_gets_the_uploaded_papers(pages, panel):
+    pages.read(paper(1))
+    with pytest.raises(InputError, match="Say what to extract"):
+        medmagi.extract(review=pages.id, out="out.csv", models=panel.models("a"))
+    Path("mine").mkdir()
+    Path("mine/2.md").write_bytes(paper(2)[1])
+    options = {"review": pages.id, "models": panel.models("a", "b")}
+    medmagi.screen(full_text="mine", out="screened.csv", **options)
+    assert medmagi.extract(outcome="death", out="out.csv", **options).papers == 2
+    assert "Entries that a model has read: 2 of 2." in pages.text("extraction")
+
+
+@pytest.mark.parametrize("locale", ["en", "ja"])
+def test_a_value_stands_beside_its_marked_page(pages, visit, screen, locale):
+    write_pdf(Path("1.pdf"), f"# {title(1)}\nIt begins here.", f"It goes on.\n{PLACE}")
+    pages.read(("1.pdf", Path("1.pdf").read_bytes()), paper(2), paper(3, MICE), paper(9))
+    pages.say("papers/1", "save", study="Abe")
+    pages.say("papers/2", "save", study="Brandt")
+    pages.extract()
+    pages.say(pages.entry("Brandt", "death"), "confirm")
+    pages.post("pooling", measure="RR", method="MH")
+    page = visit(
+        pages.client, f"{pages.home}/{pages.entry('Abe', 'country')}", locale=locale, **screen
+    )
+    expect(page.locator(".cells input")).to_have_value("Norway")
+    image = page.locator(".paper [data-mark] img")
+    assert "page=2" in image.get_attribute("src")
+    assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+    assert_accessible(page)
+    others = ("papers", "papers/3", "papers/4", "extraction", "pooling")
+    for path in (*others, pages.entry("Brandt", "pain")):
+        page.goto(f"{pages.home}/{path}")
+        assert_accessible(page)

@@ -16,7 +16,7 @@ MATH = 'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math"'
 
 def text_of(path):
     check = medmagi.check("Orvane is a drug.", path)
-    return check.references[0].text
+    return check.references[0].text.removeprefix("## Full text\n\n")
 
 
 def article(folder, body):
@@ -122,7 +122,8 @@ def test_a_jats_items_label_stays_with_it_and_a_pictured_table_is_named(tmp_path
     check = medmagi.check(
         "Take it.", article(tmp_path, f"{item}<table-wrap><graphic/></table-wrap>")
     )
-    assert check.references[0].text == "- Week 1: Take 10 mg.\n\n[unread: picture of a table]"
+    _, *blocks = check.references[0].text.split("\n\n")
+    assert blocks == ["- Week 1: Take 10 mg.", "[unread: picture of a table]"]
     assert "[unread: picture of a table]" in check.notes[0]
 
 

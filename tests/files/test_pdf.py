@@ -407,6 +407,7 @@ RULED = [("LINEBELOW", (0, 0), (-1, 0), 1, "black")]
 DOSES = [["Orvane", "10 mg", "20 mg"], ["Peltrix", "30 mg", "40 mg"], ["Zudine", "5 mg", "6 mg"]]
 UNPROVED = {
     "no header": DOSES,
+    "a heading that is also a value": [["Drug", "Never", "Oral"], *DOSES, ["Alvex", "Never", "1"]],
     "a column with no heading": [["Drug", "Children", ""], *DOSES],
     "two headings alike": [["Drug", "Dose", "Dose"], *DOSES],
     "a second header": [["Drug", "Oral", "Rectal"], *DOSES, ["", "Infants", "Adults"], *DOSES],

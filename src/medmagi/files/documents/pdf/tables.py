@@ -134,12 +134,14 @@ def _require_a_header(
     cells = [cell for row in rows for n, cell in row.items() if n]
     values = {*map(text_of, cells), *(cell[0].text for cell in cells)}
     forms = {_form(value) for value in values if FIGURE.match(value)}
-    require(values and forms.isdisjoint(map(_form, named)))
+    require(values.isdisjoint(named) and forms.isdisjoint(map(_form, named)))
+    # The axes of two charts give the same figures side by side.
+    require(any(text_of(row[min(row)]) != text_of(row[max(row)]) for row in rows))
     require(all(sum(_form(p.text) in forms for p in line) < len(line) / 2 for line in header))
     require(all(a[0].level - b[0].level < 3.5 * a[0].size for a, b in pairwise(header)))
     # Something must set it apart. At the top of a page, a row that was carried over could pass.
     is_styled, is_ruled = _how_set_apart(header, rows, rules)
-    is_worded = any(not FIGURE.match(headings[n]) and headings[n] not in values for n in of_figures)
+    is_worded = any(not FIGURE.match(headings[n]) for n in of_figures)
     is_in_a_grid = bool(rules.cell_around(header[0][0].box)) and not any(map(FIGURE.match, named))
     signs = is_ruled + is_worded + (is_in_a_grid and len(named) > 1 and not may_go_on)
     require((is_styled or signs > may_go_on) and (len(rows) > 1 or is_in_a_grid))

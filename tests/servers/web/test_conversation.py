@@ -311,3 +311,16 @@ def test_the_keyboard_alone_signs_in_asks_reads_deletes_and_signs_out(trials, vi
     page.go_back()
     arrive("Sign in")
     assert page.request.get("/api/v1/runs").status == 401
+
+
+def test_a_printed_vote_has_its_criteria_every_round_and_each_reason_whole(panel_site, visit):
+    long = f"{'It begins so. ' * 42}Never give over 4 g a day. {'It ends so. ' * 49}"
+    first = {"vote": "no", "reason": long}
+    client = panel_site({"a": YES, "b": lambda r: YES if "AI-1" in r.prompt else first}, rounds=2)
+    run_id = client.post("/api/v1/vote", json={"topic": "Ship?", "no": "any blocker"}).json()[
+        "run_id"
+    ]
+    page = visit(client, f"/runs/{run_id}")
+    with pypdfium2.PdfDocument(io.BytesIO(page.pdf(format="A4"))) as printed:
+        text = " ".join(" ".join(each.get_textpage().get_text_range() for each in printed).split())
+    assert "any blocker" in text and long.strip() in text

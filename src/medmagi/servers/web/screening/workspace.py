@@ -286,7 +286,7 @@ class Workspace:
 
     def _launch(self, job: Job, work: Work, stage: Stage | None) -> None:
         self._job, self.stage, self.problem, self.notes = job, stage, "", []
-        job.emit, self.waits, self.count = self._hear, {}, None
+        job.listener, self.waits, self.count = self._hear, {}, None
         self._task = asyncio.create_task(self._run(job, work))
 
     async def _run(self, job: Job, work: Work) -> None:

@@ -79,6 +79,13 @@ def test_a_registry_number_has_one_spelling():
     assert numbers_in(text) == ["NCT01234567", "2008-006780-37", "CTRI/2011/12/002252"]
 
 
+@pytest.mark.parametrize("between", ["", " ", ", ", "/", " and "])
+def test_a_trial_in_two_registries_joins_the_reports_that_give_either_number(between):
+    given = (f"NCT 00882830{between}ISRCTN12345678", "NCT00882830", "ISRCTN 12345678")
+    studies = studies_of({n: [numbers_in(text)] for n, text in enumerate(given)})
+    assert list(studies.values()) == [["ISRCTN12345678"]] * 3
+
+
 def test_a_number_is_a_papers_own_only_if_every_seat_says_so():
     assert agreed_trials([[["A"], ["B"]], [["A"]]]) == [["A"]]
 

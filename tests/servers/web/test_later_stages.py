@@ -165,7 +165,8 @@ def test_a_stopped_extraction_resumes_with_only_what_is_left(pages, panel):
     eventually(lambda: "12/50" in pages.text("extraction"))
     pages.post("stop")
     panel.hangs.clear()
-    assert "Still to do: 2 calls" in pages.text("extraction")
+    text = pages.text("extraction")
+    assert "Still to do: 2 calls" in text and "terminal" not in text
     pages.post("extract")
     pages.wait()
     assert "Entries that a model has read: 2 of 2." in pages.text("extraction")
@@ -294,6 +295,9 @@ def test_a_value_stands_beside_its_marked_page(pages, visit, screen, locale):
     image = page.locator(".paper [data-mark] img")
     assert "page=2" in image.get_attribute("src")
     assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+    assert (
+        pages.client.get(f"{pages.home}/papers/1/paper.pdf").content == Path("1.pdf").read_bytes()
+    )
     assert_accessible(page)
     others = ("papers", "papers/3", "papers/4", "extraction", "pooling")
     for path in (*others, pages.entry("Brandt", "pain")):

@@ -122,7 +122,7 @@ def test_a_review_goes_from_two_exports_to_a_forest_plot_through_a_restart_and_a
         click(page, "Pool")
         # By hand: (12 × 121 / 239 + 41 × 298 / 603) / (25 × 118 / 239 + 52 × 305 / 603) = 0.68
         shows(page, "RR 0.68 (0.49 to 0.94)")
-        assert page.locator("img.forest").evaluate("image => image.decode().then(() => true)")
+        assert page.locator(".pooled img").evaluate("image => image.decode().then(() => true)")
         assert_accessible(page)
         with page.expect_download() as download:
             click(page, "Download the forest plot")

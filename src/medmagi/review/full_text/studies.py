@@ -14,11 +14,11 @@ Trial = Sequence[str]
 
 # ClinicalTrials.gov, the WHO's primary registries and those of Japan's network.
 _NUMBER = re.compile(
-    r"(?<![A-Z\d])(?:"
+    r"(?<![A-Z])(?:"
     r"(?:NCT|ISRCTN|ACTRN|DRKS|PACTR|KCT|TCTR|RPCEC|LBCTR|ITMCTR|NTR|UMIN|JAPICCTI)"
     r"[ :#=-]{0,2}\d{3,}"
     r"|IRCT ?\d+N\d+|CHICTR[ -]?(?:[A-Z]{2,4}-)?\d{8,}|JRCT[A-Z]?\d{9,}|RBR-[A-Z\d]{6,}"
-    r"|(?:SL)?CTRI?/\d{4}/[\d/]+\d|20\d\d-\d{6}-\d\d"
+    r"|(?:SL)?CTRI?/\d{4}/[\d/]+\d|(?<!\d)20\d\d-\d{6}-\d\d"
     r")"
 )
 

@@ -114,7 +114,8 @@ async def entry_page(
     def values() -> dict[str, Any]:
         stage, entry = _entry(workspace, entry_id)
         entries, (document, pdf) = _in_order(stage), _paper_of(stage, entry)
-        quoted = [value.quotation for value in entry.values.values()]
+        # The page of the count or the mean comes before that of the number analysed.
+        quoted = [entry.values[n].quotation for n in entry.question.cells if n in entry.values]
         for reading in entry.readings:
             quoted += [*(value.quotation for value in reading.values.values()), *reading.context]
         spans = list(dict.fromkeys((each.start, each.end) for each in quoted if each))
@@ -122,6 +123,7 @@ async def entry_page(
             "entry": entry,
             "record": stage.files[entry.paper.key][0],
             "state": _state_of(entry),
+            "passage": next((each.text for each in quoted if each), ""),
             "last": stage.table.entry(last),
             "undone": undone,
             "left": sum(not each.confirmed for each in entries),

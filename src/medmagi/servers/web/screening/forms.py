@@ -124,6 +124,7 @@ def for_a_page(error: object, folder: Path | str) -> str:
         "--field": say("Fields"),
     }
     own = {say(", or screen any text with --text-column"): ""}
+    own[say("Run the same command again to resume.")] = ""
     own |= {flag: f"“{label}”" for flag, label in controls.items()}
     text = in_page_words(str(error), own)
     return re.sub(rf"{re.escape(str(folder))}(?:[/\\]\w+)*[/\\]", "", text)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import FileResponse
 from starlette.datastructures import FormData
 
 from medmagi.batch import digest
@@ -84,7 +85,9 @@ async def paper_page(
             "state": _state_of(choice),
             "last": reports.get(last - 1),
             "undone": undone,
-            "left": sum(report.decision == "review" for report in reports.values()),
+            "left": sum(bool(each.file) and not each.by_person for each in reports.values()),
+            "record": number,
+            "passage": reports[index].passage,
             "files": [file.name for file in files if file.checksum],
             "no_file": NO_FILE,
             "studies": sorted({study for report in reports.values() for study in report.studies}),
@@ -117,6 +120,15 @@ def page_image(
         raise HTTPException(404)
     spans = list(zip(start, end, strict=False))
     return printed_page(papers.text_of(file), stages.pdf_of(papers, file), spans, at)
+
+
+@router.get("/{screening_id}/papers/{number}/paper.pdf")
+def original(workspace: TheWorkspace, number: int) -> Response:
+    """For its figures, and the pages that no model quoted."""
+    papers, index = _sought(workspace, number)
+    if not ((file := papers.file(index)) and (pdf := stages.pdf_of(papers, file))):
+        raise HTTPException(404)
+    return FileResponse(pdf, media_type="application/pdf", filename=pdf.name)
 
 
 @router.post("/{screening_id}/papers/{number}")

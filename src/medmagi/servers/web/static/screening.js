@@ -19,7 +19,9 @@ function showKeys() {
 async function showPassage(paper) {
   await Promise.all(all(".printed", paper).map(showPrinted));
   const printed = paper.querySelector("[data-mark]:has(img)");
-  const top = (printed ?? paper.querySelector("mark"))?.getBoundingClientRect().top;
+  const marks = all("mark", paper);
+  const mark = marks.find((each) => paper.dataset.passage.includes(each.textContent.trim())) ?? marks[0];
+  const top = (printed ?? mark)?.getBoundingClientRect().top;
   if (top !== undefined) paper.scrollTop += top - paper.getBoundingClientRect().top - (printed ? 16 : paper.clientHeight / 3);
 }
 

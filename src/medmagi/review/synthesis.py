@@ -80,8 +80,8 @@ class Synthesis:
         rows = (_OwnRow.model_validate_json(row).cells for _, _, row in saved)
         return [dict(row) for row in rows if row.keys() - {"study", "outcome"}]
 
-    def take(self, edits: Edits) -> None:
-        """An own row replaces only that of its study and outcome, so an old file loses none."""
+    def take(self, edits: Edits, path: Path) -> None:
+        """An own row replaces only an older one of its study and outcome."""
         rows: dict[str, str] = {}
         for row in edits.own_rows:
             cells = {name: text for name, cell in row.items() if (text := cell_text(cell))}
@@ -97,13 +97,13 @@ class Synthesis:
                 )
             rows[key] = _OwnRow(cells=cells).model_dump_json()
         edits.apply(self.table)
-        made = time.time_ns()
-        self.review.saved.save_decisions(((k, made, row) for k, row in rows.items()), _OWN_ROWS)
+        dated = [(key, path.stat().st_mtime_ns, row) for key, row in rows.items()]
+        self.review.saved.save_decisions(dated, _OWN_ROWS)
 
     def take_file(self, path: Path, encoding: str | None) -> Edits:
         with open_table(path, COLUMNS, encoding) as sheet:
             sheet.require(ROW_ID, ROW_ID, fix=say("Give the table of this review's extraction."))
-        self.take(edits := edits_in(path, self.table, encoding))
+        self.take(edits := edits_in(path, self.table, encoding), path)
         return edits
 
     def extraction(self) -> Extraction:

@@ -157,6 +157,16 @@ def test_an_exclusion_needs_a_reason_and_can_be_taken_back(pages):
     assert pages.form("papers/1")["note"] == "Asked the authors"
 
 
+def test_a_criterion_given_in_japanese_is_counted_with_the_same_one_in_english(pages):
+    pages.read(paper(1), paper(2))
+    pages.say("papers/1", "exclude", reason="Not met: Adults")
+    pages.client.headers["accept-language"] = "ja"
+    reason = pages.form("papers/1")["reason"]
+    pages.say("papers/2", "exclude", reason=reason)
+    del pages.client.headers["accept-language"]
+    assert "Not met" not in reason and pages.flow()["Not met: Adults"] == 2
+
+
 def test_a_stopped_extraction_resumes_with_only_what_is_left(pages, panel):
     pages.read(paper(1), paper(2))
     pages.post("extraction", outcome="death")
@@ -257,6 +267,9 @@ def test_python_goes_on_with_the_same_review_and_gives_the_same_paragraph(extrac
     assert pooled.methods == pages.text("methods.txt")
     stages = ("Records were screened", "Full texts", "Data were extracted", "The risk ratio")
     assert all(each in pooled.methods for each in stages)
+
+    screened = medmagi.screen(review=pages.id, out="screened.csv", models=panel.models("a", "b"))
+    assert (screened.methods, screened.notes) == (pooled.methods, [])
 
     store = Store(home)
     assert [(run.id, run.kind) for run in store.runs()] == [(pages.id, "screen")]

@@ -187,7 +187,8 @@ class ExtractionTable:
         saved = said.model_dump_json(context=WITH_VALUES)
         if self._store:
             row = entry_id(paper, question), time.time_ns(), saved
-            ReviewRows(self._store, self.run_id).save_decisions([row], topic=self._scope)
+            rows = ReviewRows(self._store, self.run_id)
+            rows.save_decisions([row], "extraction", topic=self._scope)
         self._said[paper][question] = saved
 
 

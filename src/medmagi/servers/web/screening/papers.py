@@ -20,6 +20,7 @@ from medmagi.review.full_text.job import FullTextJob
 from medmagi.review.full_text.judging import paper_doubt_in_words
 from medmagi.review.full_text.results import SoughtReport
 from medmagi.review.full_text.state import NO_FILE, PaperChoice, Papers
+from medmagi.review.screening.brief import Criteria
 from medmagi.review.screening.verdicts import criterion_of
 from medmagi.servers.access import UPLOAD_BYTES
 from medmagi.servers.web.pages.references import PageNumber, Places, printed_page, source_view
@@ -140,7 +141,7 @@ async def decide(form: TheForm, workspace: TheWorkspace, number: int) -> Respons
         edit: dict[str, str | None] = {"note": stages.note_in(form, earlier.note)}
         if said != "note":
             stages.check_unchanged(form, _state_of(earlier))
-            edit |= _edit_in(form, said, earlier)
+            edit |= _edit_in(form, said, earlier, workspace.review.criteria)
         papers.decide({key: edit})
         if _state_of(papers.choice(index)) != _state_of(earlier):
             back = {key: earlier.model_dump(exclude={"note"})}
@@ -157,7 +158,9 @@ async def decide(form: TheForm, workspace: TheWorkspace, number: int) -> Respons
     return stages.to(workspace, f"papers/{await workspace.edit(change)}")
 
 
-def _edit_in(form: FormData, said: str, earlier: PaperChoice) -> dict[str, str | None]:
+def _edit_in(
+    form: FormData, said: str, earlier: PaperChoice, criteria: Criteria
+) -> dict[str, str | None]:
     """The study is the person's only if they changed it."""
     if said not in ("include", "exclude", "review", "undo", "save"):
         raise InputError(say("Press Include, Exclude or Unsure."))
@@ -167,6 +170,8 @@ def _edit_in(form: FormData, said: str, earlier: PaperChoice) -> dict[str, str |
         raise InputError(say("A reason of your own needs your decision. Press Exclude."))
     if decision == "exclude" and not reason:
         raise InputError(say("Give a reason under “Reason for excluding”, as PRISMA counts it."))
+    # As the criterion itself, so that it is counted with the panel's in either language.
+    reason = next((own for own, ground in criteria.grounds.items() if ground == reason), reason)
     return {
         "decision": decision,
         "reason": reason if decision in ("exclude", "review") else "",

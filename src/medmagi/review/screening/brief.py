@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, Self
 
 from medmagi.batch import digest
 from medmagi.core import limits
-from medmagi.core.language import JAPANESE_LETTERS, say
+from medmagi.core.language import JAPANESE_LETTERS, current_language, say
 from medmagi.core.prompts import quoted
 from medmagi.models import Caller, Prompt, Unreadable, json_object
 from medmagi.models.replies import ReplyForm, Text
@@ -60,11 +60,10 @@ class Criteria:
         """By a key that ignores case and punctuation."""
         return {_key(part): part for part in _split(self.include) + _split(self.exclude)}
 
-    @cached_property
+    @property
     def grounds(self) -> dict[str, str]:
         """How each criterion reads as the reason for an exclusion."""
-        unmet = {part: say("Not met: {criterion}", criterion=part) for part in _split(self.include)}
-        return unmet | {part: part for part in _split(self.exclude)}
+        return _grounds(self.include, self.exclude, current_language())
 
     def named(self, words: str) -> str:
         """The user's criterion that a seat quoted, or else the seat's own words."""
@@ -74,6 +73,13 @@ class Criteria:
         holding = [own for own in self.each if key.strip() and (key in own or own in key)]
         close = holding or get_close_matches(key, self.each, n=2, cutoff=0.85)
         return self.each[close[0]] if len(close) == 1 else words
+
+
+@lru_cache(maxsize=16)
+def _grounds(include: str, exclude: str, _language: str) -> dict[str, str]:
+    """Kept for each language, since a server shows one review in both."""
+    unmet = {part: say("Not met: {criterion}", criterion=part) for part in _split(include)}
+    return unmet | {part: part for part in _split(exclude)}
 
 
 def _split(criteria: str) -> list[str]:

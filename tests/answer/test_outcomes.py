@@ -3,6 +3,10 @@
 import pytest
 
 import medmagi
+from medmagi.answer.effects import absolute, worked_out
+from medmagi.answer.notes import Notes, study_of
+from medmagi.results import Document
+from tests.support.answers import printed
 from tests.support.roles import PLAN, asked, judging, playing, reading
 from tests.support.sources import write_library
 
@@ -175,3 +179,126 @@ def test_the_right_comparison_without_the_outcome_stays_a_reference(ask):
     [outcome], [study] = answer.outcomes, answer.studies
     assert (outcome.shows, outcome.references, study.unreported) == ("not reported", [1], ["sleep"])
     assert (outcome.certainty, answer.certainty, answer.failed) == (None, None, False)
+
+
+def read_of(quote, treated=None, control=None, effect=(), **more):
+    """What code keeps of one result, in a source that prints 100 and 1000 elsewhere."""
+    text = f"{SIZES} We asked 1000 adults in 100 clinics.\n\n{quote}"
+    said = result(quote.split("\n")[-1], "it", treated, control, effect, **more)
+    notes = Notes(bears="direct", quotes=[SIZES], results=[said, said])
+    [kept] = study_of(Document(id="", found_in=[], title="", text=text), [notes], []).results
+    return kept
+
+
+YEARLY = "Bleeding was 8.6 and 6.2 per 1000 person-years."
+TABLE = "| Event | Zelvatrin | Placebo |\n| --- | --- | --- |\n"
+
+
+@pytest.mark.parametrize(
+    ("quote", "field", "arms", "per", "difference"),
+    [
+        (NAUSEA, "events", (9, 4), "", None),
+        (NAUSEA, "rate", (9, 4), "1000", None),
+        (NAUSEA, "rate", ("9%", "4%"), "", 50),
+        (NAUSEA, "rate", (9, 4), "percent", 50),
+        ("The risk of nausea was 0.09 and 0.04.", "rate", (0.09, 0.04), "100", None),
+        ("The risk of nausea was 0.09% and 0.04%.", "rate", (0.09, 0.04), "100", 0.5),
+        (f"{TABLE}| Nausea | 0.09 | 0.04 |", "rate", (0.09, 0.04), "100", None),
+        (f"{TABLE}| Nausea | 9 | 4 |", "rate", (9, 4), "100", 50),
+        (YEARLY, "rate", (8.6, 6.2), "1000 person-years", 2.4),
+        (YEARLY, "rate", (8.6, 6.2), "100 person-years", None),
+        (YEARLY, "rate", (8.6, 6.2), "1000", None),
+        ("Stroke struck 2% and 3% per year.", "rate", (2, 3), "100", None),
+        ("Stroke struck 2% and 3% per year.", "rate", (2, 3), "% per year", -10),
+        ("Over 5 years 30 and 20 per 1000 fell.", "rate", (30, 20), "1000 over 5 years", None),
+        ("Clots formed in 3 and 1 per 100,000.", "rate", (3, 1), "100,000", 0.02),
+    ],
+)
+def test_a_rate_is_out_of_what_its_passage_says(quote, field, arms, per, difference):
+    effect = absolute(read_of(quote, *({field: each} for each in arms), per=per))
+    assert (effect and effect.difference) == difference
+
+
+def test_printed_percentages_outrank_counts_over_the_wrong_people():
+    quote = "Of those assessed, 40 (20%) and 100 (40%) relapsed."
+    read = read_of(quote, {"events": 40, "rate": 20}, {"events": 100, "rate": 40}, per="100")
+    assert (absolute(read).baseline, absolute(read).difference) == (400, -200)
+
+
+def test_swapped_arms_are_caught_where_one_has_no_events():
+    quote = "A rash came in none on zelvatrin and 10 on placebo (RR 0.06)."
+    assert absolute(read_of(quote, {"events": 10}, {"events": 0}, ("RR", "0.06"))) is None
+
+
+@pytest.mark.parametrize(
+    ("quote", "effect"),
+    [("There was no change.", ("RR", 0, 0, 0)), ("The risk fell by 30%.", ("RR", 30))],
+)
+def test_no_ratio_is_made_of_a_word_or_a_percentage(quote, effect):
+    assert read_of(quote, effect=effect).effect is None
+
+
+def test_the_writer_is_told_which_arm_has_more():
+    arms = {"name": "placebo", "rate": 4}, {"name": "zelvatrin", "rate": 9}
+    told = worked_out(read_of(NAUSEA, *arms, per="100"))
+    assert told.startswith("50 fewer per 1,000 with placebo than with zelvatrin")
+
+
+@pytest.mark.parametrize(
+    ("time", "against", "baseline"),
+    [("12 weeks", "Placebo", 200), ("", "placebo", 200), ("a year", "placebo", None)]
+    + [("12 weeks", "aspirin", None), ("12 weeks", "", None)],
+)
+def test_a_baseline_is_borrowed_only_for_the_same_comparator_and_time(time, against, baseline):
+    lender = read_of(ATTACKS, {"events": 40}, {"events": 100, "name": "placebo"})
+    names = {"name": "zelvatrin", "people": ""}, {"name": against, "people": ""}
+    effect = absolute(read_of(DEATHS, *names, ("RR", "0.90"), time=time), [lender])
+    assert (effect and effect.baseline) == baseline
+
+
+@pytest.fixture
+def ask_of_two(serve_model, tmp_path):
+    """Two reports, each with an interval that is too wide alone and not with the other."""
+
+    def run(tails=("", ""), sizes=(400, 300), design="trial", **weighed):
+        said = "Of {} and 500 adults, 40 and 50 died (RR 1.0, 95% CI 0.6 to 1.6)."
+
+        def notes(text):
+            n = int(text.split()[1])
+            arms = {"events": 40, "people": n}, {"events": 50}
+            read = result(said.format(n), "death", *arms, ("RR", 1.0, 0.6, 1.6))
+            return {"bears": "direct", "design": design, "results": [read]}
+
+        texts = [
+            f"{said.format(n)} Zelvatrin for migraine, report {k}. {tail}"
+            for k, n, tail in zip("AB", sizes, tails, strict=True)
+        ]
+        death = row("Death", shows="no difference", finding="As many died.") | {"results": [1, 2]}
+        script = playing(
+            read=reading(notes), weigh=[death | weighed] * 2, write="As many died [1]."
+        )
+        library = write_library(tmp_path / "l.jsonl", *texts)
+        return medmagi.ask(QUESTION, library=library, models=serve_model(script).model())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("given", "counted", "shows"),
+    [
+        ({"tails": ["NCT00000001", "NCT00000002"]}, "2 studies, 1,700 people", "no difference"),
+        ({"tails": ["NCT00000001"] * 2, "sizes": [400] * 2}, "1 study, 900 people", "uncertain"),
+        ({"sizes": [400] * 2}, "2 studies\n", "no difference"),
+        ({"design": "Meta-analysis of trials"}, "2 studies\n", "no difference"),
+    ],
+)
+def test_nobody_is_counted_twice(ask_of_two, given, counted, shows):
+    answer = ask_of_two(**given)
+    assert [each.shows for each in answer.outcomes] == [shows]
+    assert counted in printed(answer)
+
+
+@pytest.mark.parametrize(("results", "references"), [([2, 1], [1, 2]), ([2], [])])
+def test_a_rows_figures_are_from_a_source_that_its_finding_cites(ask_of_two, results, references):
+    [outcome] = ask_of_two(results=results).outcomes
+    assert [each.reference for each in outcome.effects] == references

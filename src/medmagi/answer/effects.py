@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from math import log, sqrt
 from typing import cast, get_args
 
-from medmagi.answer.whole import signed_figures
 from medmagi.checking.figures import figures_in, is_given, missing_from
 from medmagi.checking.quotes import source_text
 from medmagi.core.language import say
@@ -20,6 +19,7 @@ from medmagi.statistics.absolute import (
     number_to_treat,
 )
 from medmagi.statistics.intervals import Z
+from medmagi.text.sentences import comparable
 
 _PEOPLE = 1000
 _YEARS = re.compile(r"years?|年", re.I)
@@ -41,43 +41,68 @@ def risks_of(result: StudyResult) -> list[float]:
 
 
 def _risk(result: StudyResult, place: int) -> float | None:
-    arm, per = result.arms[place], next(signed_figures(result.per or ""), None)
+    arm, per = result.arms[place], _out_of(result.per)
     if _is_counted(result):
         return arm.events / arm.people if arm.events is not None and arm.people else None
     if arm.rate is None or not per or _OTHER_TIME.search(result.per or ""):
         return None
-    most = _COMMONEST_YEARLY if _is_yearly(result) else 1
+    most = _COMMONEST_YEARLY if is_yearly(result.per) else 1
     return arm.rate / per if 0 <= arm.rate / per <= most else None
+
+
+def _out_of(per: str | None) -> float | None:
+    """None for "1,000 over 5 years" too, which is no yearly rate."""
+    figures = [each.value for each in figures_in(per or "") if not each.is_frequency]
+    return figures[0] if len(figures) == 1 else None
 
 
 def _is_counted(result: StudyResult) -> bool:
     """Counts are exact, but only a yearly rate is sure of its time span."""
     has_counts = all(arm.events is not None and arm.people for arm in result.arms)
-    return has_counts and not _is_yearly(result)
+    return has_counts and not is_yearly(result.per)
 
 
-def _is_yearly(result: StudyResult) -> bool:
-    return _YEARS.search(result.per or "") is not None
+def is_yearly(per: str | None) -> bool:
+    return bool(_YEARS.search(per or "") and _out_of(per))
 
 
 def absolute(result: StudyResult, others: Sequence[StudyResult] = ()) -> Absolute | None:
     """From its printed ratio or else its arms. A ratio with no arms borrows another's baseline."""
     effect = result.effect
     if effect and effect.measure in get_args(Ratio) and effect.estimate > 0:
-        for own in (each for each in (result, *others) if each.arms[1:]):
+        lenders = (each for each in others if _may_lend(each, result))
+        for own in (each for each in (result, *lenders) if each.arms[1:]):
             if (baseline := _risk(own, 1)) and baseline < 1:
-                ratios = (each for each in (effect.estimate, effect.low, effect.high) if each)
+                ratios = (n for n in (effect.estimate, effect.low, effect.high) if n is not None)
                 measure = cast(Ratio, effect.measure)
                 shares = [difference_from_ratio(baseline, each, measure) for each in ratios]
                 return _absolute(result, own, baseline, shares)
     if not (risks := risks_of(result)):
         return None
     shares, (treated, control) = [risks[0] - risks[1]], (arm.people for arm in result.arms)
-    if treated and control and not _is_yearly(result):
+    if treated and control and not is_yearly(result.per):
         low, high = interval_of_difference(risks[0], treated, risks[1], control)
         # Raw counts know nothing of clusters or adjustment, so the source's own test comes first.
         shares += [] if result.is_significant is False and low * high > 0 else [low, high]
     return _absolute(result, result, risks[1], shares)
+
+
+def _may_lend(other: StudyResult, result: StudyResult) -> bool:
+    """Only the same comparator, and no other time span, gives a ratio its baseline."""
+    if not (other.arms[1:] and result.arms[1:] and result.arms[1].name):
+        return False
+    is_same_time = not result.time or comparable(result.time) == comparable(_time(other) or "")
+    return is_same_time and comparable(other.arms[1].name) == comparable(result.arms[1].name)
+
+
+def _time(result: StudyResult) -> str | None:
+    return say("a year") if is_yearly(result.per) else result.time
+
+
+def _per_thousand(share: float) -> float:
+    """A rare outcome must not round to nobody."""
+    people = _PEOPLE * share
+    return round(people, 1) if abs(people) >= 1 else float(f"{round(people, 9):.2g}")
 
 
 def _absolute(
@@ -87,23 +112,23 @@ def _absolute(
     difference, *ends = shares if shares[2:] else shares[:1]
     excludes_none = bool(ends) and ends[0] * ends[1] > 0
     fewest, most = sorted(number_to_treat(end) or 0 for end in ends) if excludes_none else (0, 0)
-    low, high = (round(_PEOPLE * end, 1) for end in ends) if ends else (None, None)
+    low, high = map(_per_thousand, ends) if ends else (None, None)
     return Absolute(
         reference=result.reference,
-        baseline=round(_PEOPLE * baseline, 1),
+        baseline=_per_thousand(baseline),
         baseline_from=control.reference,
-        difference=round(_PEOPLE * difference, 1),
+        difference=_per_thousand(difference),
         low=low,
         high=high,
         nnt=number_to_treat(difference),
         nnt_low=fewest or None,
         nnt_high=most or None,
-        time=say("a year") if _is_yearly(control) else control.time,
+        time=_time(control),
     )
 
 
 def are_too_wide(results: Sequence[StudyResult]) -> bool:
-    """Whether the first shows no effect, and even all of them together could not rule one out."""
+    """Whether the first shows no effect, and even these trials together could not rule one out."""
     errors = [_standard_error(each) for each in results]
     if not errors or not all(errors) or _excludes_no_effect(results[0]):
         return False
@@ -123,7 +148,7 @@ def _standard_error(result: StudyResult) -> float:
     if (effect := result.effect) and effect.kind == "ratio" and effect.high and effect.low:
         return log(effect.high / effect.low) / (2 * Z) if effect.low > 0 else 0
     risks, sizes = risks_of(result), [arm.people for arm in result.arms if arm.people]
-    if not risks or len(sizes) < 2 or _is_yearly(result):
+    if not risks or len(sizes) < 2 or is_yearly(result.per):
         return 0
     return sqrt(
         sum(1 / (risk * n + 0.5) - 1 / (n + 0.5) for risk, n in zip(risks, sizes, strict=True))
@@ -136,14 +161,17 @@ def worked_out(result: StudyResult) -> str:
         return ""
 
     def people(number: float) -> str:
-        return f"{abs(number):.{int(abs(number) < 10)}f} {'fewer' if number < 0 else 'more'}"
+        size = f"{abs(number):.0f}" if abs(number) >= 10 else f"{abs(number):g}"
+        return f"{size} {'fewer' if number < 0 else 'more'}"
 
     text = f"{people(effect.difference)} per 1,000"
+    # A reader may give the arms in either order, so "fewer" alone could be turned round.
+    if all(names := [arm.name for arm in result.arms]):
+        text += f" with {names[0]} than with {names[1]}"
     if effect.low is not None and effect.high is not None:
         text += f" ({people(effect.low)} to {people(effect.high)})"
-    text += f" from a baseline of {effect.baseline:g}" + f", time span {effect.time}" * bool(
-        effect.time
-    )
+    text += f" from a baseline of {effect.baseline:g}"
+    text += f", time span {effect.time}" * bool(effect.time)
     text += f"; NNT or NNH {effect.nnt}" * bool(effect.nnt)
     if effect.nnt_low:
         return f"{text} ({effect.nnt_low} to {effect.nnt_high})"

@@ -9,12 +9,13 @@ from medmagi.answer.effects import absolute, are_too_wide
 from medmagi.answer.references import Evidence
 from medmagi.checking.figures import missing_from
 from medmagi.core.language import say
+from medmagi.evidence.merging import one_per_trial
 from medmagi.results import Certainty, Level, Outcome, Reference, Sentence, StudyResult
 from medmagi.text.citations import cited_sentences, with_numbers
 
 _LONGEST_NAME, _MOST_REASONS, _LONGEST_REASON = 120, 5, 500
 _REVIEWS = ("meta-analysis", "systematic review", "review", "guideline")
-_GAPS = ("not reported", "not studied")
+GAPS = ("not reported", "not studied")
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,14 @@ class Weighing:
 
     def of(self, draft: Draft, rows: Sequence[Row]) -> Draft:
         """With its outcomes. The bottom line is as certain as the least that it rests on."""
+        rows = [row for place, row in enumerate(rows) if row not in rows[:place]]
         if not any(row.main for row in rows):
             rows = [rows[0].model_copy(update={"main": True}), *rows[1:]]
         outcomes, bounds, main = [], dict[str, str](), []
         for row in rows:
             certainty = self._certainty(row)
             outcome = self._outcome(row, certainty)
-            bound = _bound_on(row, certainty, outcome)
+            bound = self._bound_on(row, certainty, outcome)
             if outcome:
                 outcomes.append(outcome)
                 bounds |= {outcome.finding.text: bound} if bound else {}
@@ -55,12 +57,12 @@ class Weighing:
 
     def _outcome(self, row: Row, certainty: Certainty | None) -> Outcome | None:
         shows, finding = None if row.shows == "fact" else row.shows, _as_one_sentence(row.finding)
-        if not (row.name and finding) or (shows in _GAPS and not self.evidence.can_lack_something):
+        if not (row.name and finding) or (shows in GAPS and not self.evidence.can_lack(self.read)):
             return None
         finding = with_real_numbers(finding, self.read)
-        effects = [self.results[n] for n in row.results if n in self.results and shows not in _GAPS]
+        effects = [] if shows in GAPS else self._effects(row, finding)
         is_very_low = shows and certainty and certainty.level == "very low"
-        if is_very_low or (shows == "no difference" and are_too_wide(effects)):
+        if is_very_low or (shows == "no difference" and are_too_wide(self._apart(effects))):
             shows = "uncertain"
         lacking = [study.reference for study in self.evidence.studies if study.unreported]
         cited = finding.citations or lacking * (shows == "not reported")
@@ -68,7 +70,7 @@ class Weighing:
             name=_clipped(row.name),
             comparison=_clipped(row.comparison) or None,
             is_main=row.main,
-            finding=finding.model_copy(update={"kind": "limit"}) if shows in _GAPS else finding,
+            finding=finding.model_copy(update={"kind": "limit"}) if shows in GAPS else finding,
             shows=shows,
             references=list(dict.fromkeys([*(each.reference for each in effects), *cited])),
             people=self._people(effects),
@@ -77,8 +79,23 @@ class Weighing:
             absolute=absolute(effects[0], effects) if effects else None,
         )
 
+    def _effects(self, row: Row, finding: Sentence) -> list[StudyResult]:
+        """Led by a source that the finding cites. A model may take a source's number for a
+        result's, and the figures of another study would then stand beside a checked sentence."""
+        effects = [self.results[n] for n in row.results if n in self.results]
+        cited = (each for each in effects if each.reference in finding.citations)
+        first = next(cited, None)
+        return [first, *(each for each in effects if each is not first)] if first else []
+
+    def _apart(self, effects: Sequence[StudyResult]) -> list[StudyResult]:
+        """The first of each trial, so that nobody counts twice."""
+        read, first = {each.number: each for each in self.read}, dict[int, StudyResult]()
+        for each in effects:
+            first.setdefault(each.reference, each)
+        return [first[number] for number in one_per_trial([read[n] for n in first])]
+
     def _certainty(self, row: Row) -> Certainty | None:
-        if row.certainty == "none" or row.shows in _GAPS:
+        if row.certainty == "none" or row.shows in GAPS:
             return None
         numbers = {n: reference.number for n, reference in enumerate(self.read, 1)}
         given = [" ".join(with_numbers(each, numbers).split()) for each in row.reasons]
@@ -102,28 +119,31 @@ class Weighing:
         return not missing_from(texts, reason)
 
     def _people(self, effects: Sequence[StudyResult]) -> int | None:
-        """A review may hold the people of the trials beside it."""
-        sizes = {each.reference: [arm.people for arm in each.arms] for each in reversed(effects)}
-        has_a_review = any(r.design in _REVIEWS for r in self.read if r.number in sizes)
+        """A review may hold the trials beside it, and groups of one size may be the same people."""
+        sizes = {r.reference: tuple(a.people or 0 for a in r.arms) for r in self._apart(effects)}
+        designs = [r.design for r in self.read if r.number in sizes]
+        designs_read = (s.design for s in self.evidence.studies if s.reference in sizes)
+        said = " ".join(filter(None, [*designs, *designs_read])).lower()
+        has_a_review = any(name in said or say(name) in said for name in _REVIEWS)
+        may_overlap = len(sizes) > 1 and (has_a_review or len({*sizes.values()}) < len(sizes))
         is_known = sizes and all(arms[1:] and all(arms) for arms in sizes.values())
-        if not is_known or (has_a_review and len(sizes) > 1):
-            return None
-        return sum(people or 0 for arms in sizes.values() for people in arms)
+        return sum(map(sum, sizes.values())) if is_known and not may_overlap else None
 
-
-def _bound_on(row: Row, certainty: Certainty | None, outcome: Outcome | None) -> str | None:
-    """What the seats must hold a sentence to, besides its sources."""
-    name = _clipped(row.name) or say("this")
-    if certainty and certainty.level == "very low" and (not outcome or outcome.shows):
-        return say(
-            "The certainty is very low for {name}, so it must call that uncertain.", name=name
-        )
-    if outcome and are_too_wide(outcome.effects):
-        return say(
-            "The interval is wide for {name}, so it may not speak of little or no difference.",
-            name=name,
-        )
-    return None
+    def _bound_on(
+        self, row: Row, certainty: Certainty | None, outcome: Outcome | None
+    ) -> str | None:
+        """What the seats must hold a sentence to, besides its sources."""
+        name = _clipped(row.name) or say("this")
+        if certainty and certainty.level == "very low" and (not outcome or outcome.shows):
+            return say(
+                "The certainty is very low for {name}, so it must call that uncertain.", name=name
+            )
+        if outcome and are_too_wide(self._apart(outcome.effects)):
+            return say(
+                "The interval is wide for {name}, so it may not speak of little or no difference.",
+                name=name,
+            )
+        return None
 
 
 def _as_one_sentence(text: str) -> Sentence | None:

@@ -81,10 +81,14 @@ class Evidence:
         references = {each.number: each for each in self.references}
         return {s.reference: _noted(references[s.reference], s) for s in self.studies}
 
-    @property
-    def can_lack_something(self) -> bool:
-        """Not if the reader found every point in a text that later steps see only in part."""
-        return all(s.unreported or not self.noted[s.reference].passages for s in self.studies)
+    def can_lack(self, shown: Sequence[Reference]) -> bool:
+        """Whether a writer who was shown these can say that something is missing.
+
+        Of a text that it did not see whole, only the reader can.
+        """
+        seen = {each.number for each in shown if self.text_of(each, "") == each.text}
+        lacking = {study.reference for study in self.studies if study.unreported}
+        return not self.left_out and all(r.number in seen | lacking for r in self.usable())
 
     def text_of(self, reference: Reference, question: str) -> str:
         return self._cited.shown(reference.number, question)

@@ -1,7 +1,7 @@
 """Reading a document whole: its parts, as many as a context needs, and what a quotation proves."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from medmagi.checking.figures import figures_in
 from medmagi.checking.quotes import SourceText, passages_quoted
@@ -9,6 +9,7 @@ from medmagi.models import estimate_tokens
 from medmagi.results import Passage
 from medmagi.text.headings import under_their_headings
 from medmagi.text.passages import passages, under_their_columns
+from medmagi.text.quantities.units import PERCENT
 from medmagi.text.sentences import plain
 
 UNNUMBERED = 1
@@ -47,19 +48,13 @@ def quoted_in(source: SourceText, quotation: str) -> list[Passage]:
     return passages_quoted(quotation, {UNNUMBERED: source}) if quotation else []
 
 
-def printed_in(source: SourceText, quoted: Sequence[Passage]) -> set[float]:
-    """The figures of these passages, and of the columns' names over a row."""
-    spans = [source.spans[source.place_at(each.start)] for each in quoted]
-    texts = [*(each.text for each in quoted), *(span.columns or "" for span in spans)]
-    return {figure for text in texts for figure in signed_figures(text)}
-
-
-def signed_figures(text: str) -> Iterator[float]:
+def signed_figures(text: str, *, percentages: bool = True) -> Iterator[float]:
     """Where a comma may be a decimal point, both readings."""
     text = _SETS_APART.sub(" ; ", plain(_SPACED_MINUS.sub("-", text)))
     for wording in dict.fromkeys([text, with_points(text)]):
-        figures = (each for each in figures_in(wording) if not each.is_frequency)
-        yield from (-each.value if each.is_negative else each.value for each in figures)
+        for each in figures_in(wording):
+            if not each.is_frequency and (percentages or each.unit != PERCENT):
+                yield -each.value if each.is_negative else each.value
 
 
 def with_points(text: str) -> str:

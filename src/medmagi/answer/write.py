@@ -24,17 +24,9 @@ from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
 from medmagi.models import Caller, Failover, Prompt
-from medmagi.models.replies import (
-    object_schema,
-)
+from medmagi.models.replies import object_schema
 from medmagi.panel import tally
-from medmagi.results import (
-    COMBINED,
-    Answer,
-    Decision,
-    Reference,
-    StudyResult,
-)
+from medmagi.results import COMBINED, Answer, Decision, Reference, StudyResult
 
 _REPLY_TOKENS, _TOKENS_A_ROW, _TOKENS_OF_A_FORM = 200, 120, 300
 _FEWEST_ROWS, _MOST_ROWS = 3, 28
@@ -84,7 +76,11 @@ class AnswerWriter:
             writer,
         )
         weighing = Weighing(self.evidence, self.planned.question, read, self._results(read))
-        return weighing.of(draft, rows[:_MOST_ROWS]) if draft.sentences and rows else draft
+        is_weighed = draft.sentences and rows and self._weighs(source)
+        return weighing.of(draft, rows[:_MOST_ROWS]) if is_weighed else draft
+
+    def _weighs(self, source: str) -> bool:
+        return source == COMBINED and not self.models.caller.settings.quick
 
     def _results(self, references: Sequence[Reference]) -> dict[int, StudyResult]:
         """By the numbers that the writer knows them by."""
@@ -96,7 +92,7 @@ class AnswerWriter:
         self, source: str, references: Sequence[Reference], decided: Decision | None
     ) -> Prompt:
         caller, question = self.models.caller, self.planned.question
-        weighs = source == COMBINED and not caller.settings.quick
+        weighs = self._weighs(source)
         results = self._results(references) if weighs else {}
         # The writer counts from 1, whatever numbers its items have in the whole answer.
         passages = tuple(

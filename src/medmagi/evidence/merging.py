@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from medmagi.core.language import language_of
 from medmagi.evidence.prompting import POSTED_RESULTS
 from medmagi.files.documents.jats import FullText
-from medmagi.results import Design, Document
+from medmagi.results import Design, Document, Reference
 from medmagi.text.terms import tokens
 
 _FILLED_FROM_ANY = (
@@ -132,7 +132,7 @@ def paper_of_trial(registration: Document, documents: Sequence[Document]) -> int
         (_MAY_REPORT_A_TRIAL.index(each.design), place)
         for place, each in enumerate(documents)
         if each.usable and each.design in _MAY_REPORT_A_TRIAL and (each.pmid or each.doi)
-        if _trials_of(each) == {registration.id}
+        if trials_of(each) == {registration.id}
     ]
     return min(papers)[1] if papers else None
 
@@ -152,7 +152,15 @@ def with_posted_results(paper: Document, registration: Document) -> Document:
     )
 
 
-def _trials_of(paper: Document) -> set[str]:
+def trials_of(paper: Document) -> set[str]:
     """An abstract names its own trial. The passages of full text after it name others too."""
     abstract = paper.text.partition("\n\n## ")[0]
     return set(paper.registrations or re.findall(r"\bNCT\d{8}\b", abstract))
+
+
+def one_per_trial(reports: Sequence[Reference]) -> list[int]:
+    """Their numbers, without a later report of a registered trial."""
+    first: dict[object, int] = {}
+    for each in reports:
+        first.setdefault(frozenset(trials_of(each)) or each.number, each.number)
+    return list(first.values())

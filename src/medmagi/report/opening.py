@@ -5,6 +5,7 @@ from datetime import date
 from itertools import groupby
 from typing import get_args
 
+from medmagi.answer.outcomes import GAPS
 from medmagi.core.language import say
 from medmagi.report import decision as panel
 from medmagi.report import outcomes, parts, steps, words
@@ -151,9 +152,7 @@ def _certainty(answer: Answer) -> str:
     if levels:
         return level or say("{level} for the outcomes that have one", level=levels[0])
     # Only an effect has a certainty: a fact has none, and nor has a gap.
-    has_none = answer.outcomes and all(
-        row.shows in (None, *outcomes.GAPS) for row in answer.outcomes
-    )
+    has_none = answer.outcomes and all(row.shows in (None, *GAPS) for row in answer.outcomes)
     return say("not judged") if answer.summary and not has_none else ""
 
 

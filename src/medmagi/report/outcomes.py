@@ -7,14 +7,15 @@ from itertools import chain
 from math import copysign
 
 from medmagi.answer import effects
+from medmagi.answer.outcomes import GAPS
 from medmagi.core.language import say
+from medmagi.evidence.merging import one_per_trial
 from medmagi.report import parts, plot, quotations
 from medmagi.report.lines import Cited, Line, headed, table
 from medmagi.results import Absolute, Answer, Arm, Certainty, Outcome, Study, StudyResult
 
 Lines = Iterable[Line]
 _DECIMAL = re.compile(r"[0-9]+[.·][0-9]+")
-GAPS = ("not reported", "not studied")
 
 
 def tables(answer: Answer) -> Iterator[Line]:
@@ -165,7 +166,7 @@ def _about(row: Outcome, answer: Answer) -> Iterator[Line]:
     yield Line("text", "", label=row.name)
     yield from _shows(row, answer)
     if row.references and row.shows not in GAPS:
-        n = len(row.references)
+        n = len(one_per_trial([r for r in answer.references if r.number in row.references]))
         counts = [say("1 study") if n == 1 else say("{n} studies", n=n)]
         counts += [say("{n:,} people", n=row.people)] if row.people else []
         yield Line("quiet", ", ".join(counts))

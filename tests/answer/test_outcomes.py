@@ -246,8 +246,13 @@ def test_the_writer_is_told_which_arm_has_more():
 
 @pytest.mark.parametrize(
     ("time", "against", "baseline"),
-    [("12 weeks", "Placebo", 200), ("", "placebo", 200), ("a year", "placebo", None)]
-    + [("12 weeks", "aspirin", None), ("12 weeks", "", None)],
+    [
+        ("12 weeks", "Placebo", 200),
+        ("", "placebo", 200),
+        ("a year", "placebo", None),
+        ("12 weeks", "aspirin", None),
+        ("12 weeks", "", None),
+    ],
 )
 def test_a_baseline_is_borrowed_only_for_the_same_comparator_and_time(time, against, baseline):
     lender = read_of(ATTACKS, {"events": 40}, {"events": 100, "name": "placebo"})

@@ -9,6 +9,7 @@ import medmagi
 from tests.support.boolean_pubmed import boolean_pubmed
 from tests.support.roles import PLAN, asked, judging, playing, reading, role_of
 from tests.support.servers import Response, in_turn
+from tests.support.sources import hits
 
 QUESTION = "Does zelvatrin reduce migraine?"
 OLD, NEW = "Zelvatrin reduced migraine attacks.", "Zelvatrin also eased migraine with aura."
@@ -95,3 +96,43 @@ def test_a_name_that_the_planner_copies_into_a_part_goes_no_further(serve_model,
     medmagi.ask(f"Ysolde Marchbanks, 81F. {QUESTION}", library=library, models=server.model())
     assert len(server.requests) == 3
     assert not any("Ysolde" in request.prompt for request in server.requests[1:])
+
+
+def test_another_form_stands_under_the_panels_verdict_too(serve_model, library):
+    handout = {"standalone": "Make a handout", "concepts": [], "form": "a handout", "reuses": True}
+    script = playing(
+        plan=in_turn(PLAN, handout),
+        vote={"vote": "no", "quote": OLD, "reason": "Too little."},
+        write=f"{OLD} [1]\nAnswer: yes",
+    )
+    first = medmagi.ask(QUESTION, library=library, models=serve_model(script).models("a", "b"))
+    again = medmagi.ask("Turn that into a handout", follows=first)
+    assert (first.disagrees, again.disagrees, again.decision.answer) == (True, True, "no")
+
+
+@pytest.mark.slow
+def test_older_work_is_searched_for_every_part(serve_model, serve_source):
+    works = boolean_pubmed({"1": ("", OLD), "2": ("", SAFE)})
+    serve_source("pubmed", lambda r: hits() if "3000" in str(r.params) else works(r))
+    server = serve_model(playing(plan=IN_PARTS | {"since": THIS_YEAR}, write=f"{OLD} [1]"))
+    answer = medmagi.ask(QUESTION, sources="pubmed", models=server.model())
+    assert ([each.id for each in answer.references], answer.plan.since) == (["1", "2"], None)
+
+
+@pytest.mark.slow
+def test_a_full_text_that_fails_is_named_though_another_came(serve_model, serve_source):
+    hit = {"source": "MED", "abstractText": OLD, "isOpenAccess": "Y"}
+    found = [hit | {"id": n, "pmcid": f"PMC{n}", "title": f"Trial {n}"} for n in "12"]
+    whole = f"<article><body><p>{SAFE}</p></body></article>"
+
+    def europe_pmc(request):
+        if "fullText" in request.path:
+            return Response(whole, 200 if "PMC1" in request.path else 503)
+        return {"hitCount": 2, "resultList": {"result": found}}
+
+    serve_source("europepmc", europe_pmc)
+    read = reading(lambda text: {"bears": "direct", "missing": [1] * (SAFE not in text)})
+    server = serve_model(playing(plan=PLAN | {"points": ["safety"]}, read=read, write=f"{OLD} [1]"))
+    answer = medmagi.ask(QUESTION, sources="europepmc", models=server.model(), retries=0)
+    assert {r.id: r.read for r in answer.references} == {"1": "whole", "2": "abstract"}
+    assert sum("The full text of “Trial 2” could not be had" in note for note in answer.notes) == 1

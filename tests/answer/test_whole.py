@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import medmagi
 from medmagi.answer.whole import in_parts
+from tests.support.answers import ABSTRACT, TRIAL, changed, printed
 from tests.support.roles import PLAN, asked, judging, playing, reading, sources_in
 from tests.support.servers import refusal
 
@@ -97,3 +98,48 @@ def test_the_parts_hold_every_sentence_and_fit(sizes, most):
     parts = in_parts("\n\n".join(map(" ".join, paragraphs)), lambda part: len(part) <= most)
     assert all(len(part) <= most for part in parts)
     assert all(any(s in part for part in parts) for each in paragraphs for s in each)
+
+
+def test_a_seat_cannot_approve_by_a_passage_that_it_was_not_shown(ask):
+    unseen = "Ward 30 kept a diary of headaches."
+    [said] = ask(
+        write="One ward noted its headaches [1].", check=judging("supported", unseen)
+    ).summary
+    assert (said.support, said.passage) == ("unchecked", None)
+
+
+def test_a_copy_of_what_the_reader_did_not_quote_is_shown_to_the_seats_in_its_place(ask):
+    myth = "Zelvatrin cures every migraine within the hour."
+    ask(PAPER.replace(PARAGRAPHS[30], f"## Rumours\n\n{myth}"), write=f"{myth} [1]")
+    assert all(f"## Rumours\n\n{myth}" in each.prompt for each in asked(ask.server, "check"))
+
+
+def test_of_a_sentence_that_stands_twice_the_passage_is_the_one_that_the_seat_saw(ask):
+    twice = "No adjustment of the dose is needed for them."
+    paper = PAPER.replace(PARAGRAPHS[20], f"## Adults\n\n{twice}")
+    paper = paper.replace(FUNDER, f"{FUNDER}\n\n## Children\n\n{twice}")
+    [said] = ask(paper, write="The dose stays [1].", check=judging("supported", twice)).summary
+    assert said.heading.endswith("Children")
+
+
+def test_a_date_filter_does_not_keep_a_paper_from_being_read_whole(ask):
+    answer = ask(plan=PLAN | APPRAISAL | {"since": 2020})
+    assert (answer.references[0].read, answer.studies[0].unreported) == ("whole", [])
+
+
+@pytest.mark.parametrize(
+    ("end", "is_cut"),
+    [
+        ("Nausea was seen in 4.5% of those who were given", True),
+        ("It was safe. (ABSTRACT TRUNCATED AT 250 WORDS)", True),
+        ("It was safe, and…", True),
+        ("悪心は少なかったが、", True),
+        ("Nausea was seen in some of those who were given it.", False),
+        ("It was safe. Funding: none", False),
+        ("The trial is registered at ClinicalTrials.gov as NCT01234567", False),
+    ],
+)
+def test_an_abstract_that_is_cut_off_is_not_called_the_abstract(end, is_cut):
+    abstract = ABSTRACT.model_copy(update={"text": f"{ABSTRACT.text} {end}"})
+    shown = " ".join(printed(changed(references=[TRIAL, abstract])).split())
+    assert ("that is cut off" in shown, "Not in the abstract" in shown) == (is_cut, not is_cut)

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 import medmagi
-from tests.support.documents import write_pubmed
+from medmagi.report import outline
+from medmagi.report.text import to_text
+from tests.support.documents import write_pdf, write_pubmed
 from tests.support.sources import article, write_library
 
 DOSE = "Patients took 5 mg daily."
@@ -96,3 +98,12 @@ def test_pubmeds_updates_deletions_and_retractions_apply(tmp_path):
 def test_bad_input_is_refused_with_its_cause(claim, against, cause):
     with pytest.raises(medmagi.InputError, match=cause):
         medmagi.check(claim, against=against)
+
+
+@pytest.mark.slow
+def test_a_pdf_is_one_reference_with_the_pages_that_are_cited(tmp_path):
+    pdf = write_pdf(tmp_path / "a.pdf", "The ward was quiet.", DOSE, "Nobody fell.")
+    checked = medmagi.check(DOSE, pdf)
+    [reference], [sentence] = checked.references, checked.sentences
+    assert (sentence.support, reference.page_at(sentence.start)) == ("supported", 2)
+    assert "page 2" in to_text(outline("check", checked))

@@ -179,8 +179,7 @@ def test_europe_pmc_tells_no_full_text_from_an_outage(serve_source, reply):
     listed = {"hitCount": 1, "resultList": {"result": [hit]}}
     server = serve_source("europepmc", lambda r: reply if "fullText" in r.path else listed)
     if getattr(reply, "status", 0) == 503:
-        with pytest.raises(SourceError):
-            skim("europepmc", "zelvatrin")
+        assert isinstance(skim("europepmc", "zelvatrin")[1][0], SourceError)
     else:
         [whole] = skim("europepmc", "zelvatrin")[1]
         assert (whole and whole.text) == (FULL_TEXT if reply == JATS else None)

@@ -130,11 +130,11 @@ def _absolute(
 def are_too_wide(results: Sequence[StudyResult]) -> bool:
     """Whether the first shows no effect, and even these trials together could not rule one out."""
     errors = [_standard_error(each) for each in results]
-    if not errors or not all(errors) or _excludes_no_effect(results[0]):
+    if not (errors and errors[0]) or _excludes_no_effect(results[0]):
         return False
     main = absolute(results[0], results)
     is_rare = main and main.low is not None and max(-main.low, main.high or 0) <= _TRIVIAL
-    return not is_rare and Z / sqrt(sum(error**-2 for error in errors)) > _WIDE
+    return not is_rare and Z / sqrt(sum(error**-2 for error in errors if error)) > _WIDE
 
 
 def _excludes_no_effect(result: StudyResult) -> bool:

@@ -35,11 +35,13 @@ class Gatherer:
     async def evidence(self) -> Evidence:
         caller, query, since = self.planner.caller, self.planned.query, self.planned.since
         since = None if caller.settings.since else since
-        searcher = await self.searcher.since(since) if since else self.searcher
+        recent = replace(self, searcher=await self.searcher.since(since)) if since else self
+        further = self.planned.further
         if caller.settings.quick:
-            found = await searcher.search(query, caller.settings.limit, self.planned.further)
+            found = await recent.searcher.search(query, caller.settings.limit, further)
             return replace(chosen(found, query, caller.settings, is_quick=True), since=since)
-        found = await self._read(await self._search(searcher, query, self.planned.further))
+        # Only the source that found a hit can open it.
+        found = await recent._read(await recent._search(query, further))
         evidence = chosen(found, query, caller.settings)
         is_reader_down = evidence.unread and not any(hit.study for hit in found.hits)
         is_over = caller.stop.pressed or all(report.error for report in found.reports)
@@ -49,16 +51,14 @@ class Gatherer:
             caller.note(
                 say("Nothing from {year} on bears, so older work was searched.", year=since)
             )
-            found = replace(
-                found, reports=[r.model_copy(update={"notes": []}) for r in found.reports]
-            )
-        if again := query if since else await plan_again(self.planner, self.planned):
-            found = found.joined(await self._search(self.searcher, again))
+            older = await self._search(query, further)
+            found = replace(found.joined(older), reports=older.reports)
+        elif again := await plan_again(self.planner, self.planned):
+            found = found.joined(await self._search(again))
         return chosen(await self._read(found, is_last_try=True), query, caller.settings)
 
-    async def _search(
-        self, searcher: Searcher, query: Query, further: Sequence[Query] = ()
-    ) -> SearchResults:
+    async def _search(self, query: Query, further: Sequence[Query] = ()) -> SearchResults:
+        searcher = self.searcher
         share = math.ceil(skim.HITS_SKIMMED / len(searcher.sources) / (1 + len(further)))
         first, *rest = (replace(each, is_skimmed=True) for each in (query, *further))
         return await searcher.search(first, max(searcher.job.settings.limit, share), rest)

@@ -52,7 +52,7 @@ async def answer_to(job: Job, question: str, earlier: Answer | None = None) -> A
 
     reader = Reader(roles.reader, planned)
     if reused := earlier if planned.plan and planned.plan.reuses else None:
-        evidence, seats = Evidence.behind(reused), replace(seats, voting=[])
+        evidence = Evidence.behind(reused)
         job.note(say("Nothing was searched again. This rests on the earlier answer's evidence."))
     else:
         evidence = await Gatherer(searcher, roles.planner, reader, planned).evidence()
@@ -62,7 +62,10 @@ async def answer_to(job: Job, question: str, earlier: Answer | None = None) -> A
     if not evidence.usable():
         return answer(evidence, Texts(Draft([])))
 
-    decision = asyncio.ensure_future(verdict(caller, seats, planned, evidence))
+    async def voted() -> Decision | None:
+        return reused.decision if reused else await verdict(caller, seats, planned, evidence)
+
+    decision = asyncio.ensure_future(voted())
     shown = {r.number: evidence.text_of(r, planned.question) for r in evidence.usable()}
     summaries = await summarise(caller, roles.summarizer, shown)
     writer = AnswerWriter(roles.writer, planned, evidence, summaries, reused)

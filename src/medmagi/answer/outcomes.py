@@ -84,7 +84,7 @@ class Weighing:
         result's, and the figures of another study would then stand beside a checked sentence."""
         effects = [self.results[n] for n in row.results if n in self.results]
         cited = (each for each in effects if each.reference in finding.citations)
-        first = next(cited, None)
+        first = next(cited if finding.citations else iter(effects), None)
         return [first, *(each for each in effects if each is not first)] if first else []
 
     def _apart(self, effects: Sequence[StudyResult]) -> list[StudyResult]:

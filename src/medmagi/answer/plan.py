@@ -222,6 +222,7 @@ def _query(text: str, standalone: str, made: Plan) -> Query:
 def _as_before(typed: str, earlier: Answer, made: Plan) -> Planned:
     """The earlier question and its points, in the form that is now asked for."""
     question, form = _asked(earlier), without_identifiers(made.form or typed)
+    form = PrivateWords.among(mentions(typed)).hidden_in(form)
     before = earlier.plan or Plan(standalone=question)
     again = before.model_copy(update={"form": form, "reuses": True})
     return Planned(query_from(question), question, again)

@@ -1,5 +1,6 @@
 """Chooses which hits become the answer's references, and which are only related."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,9 +29,15 @@ from medmagi.text.relevance import Coverage
 
 _HOW_MUCH: dict[str | None, str] = {
     "abstract": "only the abstract was read",
+    "cut abstract": "only the start of the abstract was read",
     "parts": "only parts were read",
     "whole": "read whole",
 }
+# PubMed's own mark, an ellipsis, or a sentence of some length that ends on a word or a comma.
+_CUT_OFF = re.compile(
+    r"(?:TRUNCATED[ A-Z\d]*\)\.?|\.\.\.|…|(?<![^\s])(?:[^\s.:：]+(?:\.\d\S*)? ){5}(?:[a-z]+,?|\S+,)"
+    r"|[、のがをにはと])$"
+)
 
 
 @dataclass(frozen=True)
@@ -108,12 +115,20 @@ class Evidence:
         return Cited(self.references, self.noted)
 
 
+def extent_read(reference: Reference, *, by_a_reader: bool) -> str | None:
+    """Its `read`, or less: with no reader, the writer sees only parts of a long text."""
+    if reference.read == "abstract" and _CUT_OFF.search(reference.text.rstrip()[-300:]):
+        return "cut abstract"
+    is_excerpted = not by_a_reader and len(reference.text) > SHOWN_WHOLE
+    return "parts" if reference.read == "whole" and is_excerpted else reference.read
+
+
 def _noted(reference: Reference, study: Study) -> Noted:
     is_long = len(reference.text) > SHOWN_WHOLE
     worked = [f"{each.outcome}: {text}" for each in study.results if (text := worked_out(each))]
     remarks = [
         "bears on the question only indirectly" * (study.bears == "indirect"),
-        _HOW_MUCH.get(reference.read, ""),
+        _HOW_MUCH.get(extent_read(reference, by_a_reader=True), ""),
         "only quotations are shown here, so they prove no omission" * is_long,
         f"looked for, and not in what was read: {'; '.join(study.unreported)}"
         * bool(study.unreported),

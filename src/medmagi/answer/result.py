@@ -125,7 +125,7 @@ def _section(report: SourceReport, draft: Draft, decision: Decision | None) -> S
     fields = {
         "status": "error" if draft.error else "empty" if is_empty else "ok",
         "error": draft.error,
-        "notes": [*report.notes, *why, *draft.notes],
+        "notes": list(dict.fromkeys([*report.notes, *why, *draft.notes])),
         "sentences": draft.sentences,
         "writer": draft.writer,
         "conclusion": draft.conclusion,
@@ -137,4 +137,5 @@ def _section(report: SourceReport, draft: Draft, decision: Decision | None) -> S
 def _drawn_on(report: SourceReport, references: Sequence[Reference]) -> Section:
     numbers = "".join(f"[{reference.number}]" for reference in references)
     note = say("Found for the combined answer: {references}", references=numbers)
-    return Section.model_validate({**dict(report), "notes": report.notes + [note] * bool(numbers)})
+    notes = dict.fromkeys(report.notes + [note] * bool(numbers))
+    return Section.model_validate({**dict(report), "notes": list(notes)})

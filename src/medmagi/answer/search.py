@@ -53,13 +53,13 @@ class SearchResults:
     def joined(self, later: "SearchResults") -> "SearchResults":
         """With what a second search added."""
         reports = [_joined(*pair) for pair in zip(self.reports, later.reports, strict=True)]
-        seen = set(map(_identity, self.hits))
-        new = [hit for hit in later.hits if _identity(hit) not in seen]
+        seen = {_identity(hit.document) for hit in self.hits}
+        new = [hit for hit in later.hits if _identity(hit.document) not in seen]
         return SearchResults(_merged([*self.hits, *new]), reports)
 
 
-def _identity(hit: Hit) -> tuple[str, str]:
-    return hit.document.id, hit.document.title
+def _identity(document: Document) -> tuple[str, str]:
+    return document.id, document.title
 
 
 def numbered(documents: Sequence[Document]) -> list[Reference]:
@@ -100,6 +100,7 @@ class Searcher:
     async def whole(self, hits: Sequence[Document], note: Callable[[str], None]) -> list[Document]:
         """Each from the first of its sources that has all of it, or else as it is."""
         opened: dict[int, Document] = {}
+        failures: dict[int, SourceError] = {}
         for source in self.sources:
             own = [
                 n for n, hit in enumerate(hits) if source.name in hit.found_in and n not in opened
@@ -110,11 +111,17 @@ class Searcher:
                 async with self.job.stop.guard():
                     texts = await source.whole([hits[place] for place in own])
             except SourceError as error:
-                note(say("A full text could not be had. {error}", error=error))
+                texts = [error] * len(own)
             except Stopped:
                 break
-            else:
-                opened |= {n: text for n, text in zip(own, texts, strict=True) if text}
+            for place, text in zip(own, texts, strict=True):
+                if isinstance(text, SourceError):
+                    failures[place] = text
+                elif text:
+                    opened[place] = text
+        for place in sorted(failures.keys() - opened.keys()):
+            name, why = hits[place].title or hits[place].id, failures[place]
+            note(say("The full text of “{name}” could not be had. {error}", name=name, error=why))
         return [opened.get(place, hit) for place, hit in enumerate(hits)]
 
     async def _fetch(self, source: Source, query: Query, most: int) -> Found:
@@ -169,16 +176,13 @@ def _side_by_side(parts: Sequence[Found]) -> Found:
     """The hits for each part of a question in turn, so that none crowds out another."""
     if not parts[1:]:
         return parts[0]
-
-    def key(document: Document) -> tuple[str, str]:
-        return document.id, document.title
-
-    documents = in_turn((each.documents for each in parts), key)
-    related, taken = in_turn((each.related for each in parts), key), set(map(key, documents))
+    documents = in_turn((each.documents for each in parts), _identity)
+    related = in_turn((each.related for each in parts), _identity)
+    taken = set(map(_identity, documents))
     return replace(
         parts[0],
         documents=documents,
-        related=[each for each in related if key(each) not in taken],
+        related=[each for each in related if _identity(each) not in taken],
         notes=list(dict.fromkeys(note for each in parts for note in each.notes)),
         queries=list(dict.fromkeys(q for each in parts for q in each.queries or [each.query])),
     )

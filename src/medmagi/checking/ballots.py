@@ -45,11 +45,10 @@ class _Judgement(ReplyForm):
     reason: Text = ""
     verdict: Annotated[_Verdict, BeforeValidator(_as_verdict)] | None = None
 
-    def passages_in(self, parts: Sequence[Part]) -> list[Passage]:
-        sources = {part.reference.number: part.whole for part in parts}
-        return (
-            passages_quoted(self.quote, sources) if len(split(self.quote)) <= _MOST_QUOTED else []
-        )
+    def passages_in(self, cited: Sequence[Part], shown: Sequence[Part]) -> list[Passage]:
+        if len(split(self.quote)) > _MOST_QUOTED:
+            return []
+        return passages_quoted(self.quote, {p.reference.number: p.whole for p in cited}, shown)
 
 
 class Vote(Frozen):
@@ -126,17 +125,18 @@ class CheckBrief:
 
     def read(self, reply: str) -> Reading:
         entries = _Judgement.numbered_in(reply, "claim", [*self.claims, *self.controls])
+        shown = [part for claim in self.claims.values() for part in claim.parts]
         votes = {
             number: vote
             for number, claim in self.claims.items()
-            if (vote := _vote(entries.get(number, _Judgement()), claim, self.asked))
+            if (vote := _vote(entries.get(number, _Judgement()), claim, shown, self.asked))
         }
         if not votes:
             raise Unreadable
         note, approves = None, any(vote.verdict == "supported" for vote in votes.values())
         for number, control in self.controls.items():
             entry = entries.get(number, _Judgement())
-            verdict, passages = entry.verdict, entry.passages_in([control.part])
+            verdict, passages = entry.verdict, entry.passages_in([control.part], shown)
             is_a_guess = verdict == "supported" and entry.quote and not passages
             if control.is_misjudged(None if is_a_guess else verdict, passages, approves):
                 note = say("It misjudged a control, a claim whose truth was known.")
@@ -166,10 +166,10 @@ def _as_opinion(ballot: Ballot, numbers: list[int]) -> Ballot:
     return ballot.model_copy(update={"reason": "\n".join(lines), "answer": answer})
 
 
-def _vote(entry: _Judgement, claim: Claim, asked: str) -> Vote | None:
+def _vote(entry: _Judgement, claim: Claim, shown: Sequence[Part], asked: str) -> Vote | None:
     if not entry.verdict:
         return None
-    passages, reason = entry.passages_in(claim.parts), entry.reason[:_LONGEST_REASON]
+    passages, reason = entry.passages_in(claim.parts, shown), entry.reason[:_LONGEST_REASON]
     if entry.verdict != "supported":
         # An objection needs no proof, but "the source says otherwise" does.
         verdict = entry.verdict if passages else "unsupported"

@@ -18,6 +18,7 @@ from medmagi.evidence.library.revisions import as_superseded, file_order, standi
 from medmagi.evidence.library.scanning import find_files
 from medmagi.files.documents.entries import Entry, Gap, Revision, document_of
 from medmagi.files.documents.opening import read_entries
+from medmagi.files.documents.papers import joined
 from medmagi.job import Job
 from medmagi.models import Caller
 from medmagi.panel import Rules, seat_panel
@@ -233,5 +234,6 @@ class _Documents:
                         characters=MOST_CHARS,
                     )
                 )
-        self.entries += read
+        pages = [each for each in read if isinstance(each, Document) and each.page]
+        self.entries += [joined(pages)] if pages and len(pages) == len(read) else read
         self._chars = chars

@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate, groupby, pairwise
@@ -62,6 +62,8 @@ class SourceText:
         self.text = text
         self.spans = [span for span in split(text) if not span.is_heading]
         self.outline = Outline(text)
+        # Japanese has four times as many tokens for its length.
+        self.part_chars = _PART_CHARS * min(1, len(text) / (4 * estimate_tokens(text) + 1))
 
     def place_at(self, offset: int) -> int:
         return max(0, bisect_right(self.spans, offset, key=lambda span: span.start) - 1)
@@ -81,7 +83,7 @@ class SourceText:
         following = [each.text for each in self.spans[place + 1 : place + 2] if len(each.text) < 40]
         return next(filter(disowns, [*self.headings_over(span), *following]), None)
 
-    def locate(self, quotation: str) -> tuple[int, int] | None:
+    def locate(self, quotation: str, seen: Collection[Span] | None) -> tuple[int, int] | None:
         """The whole sentences that hold this unbroken quotation, however it was laid out."""
         ends, whole = self._squashed
         wanted = _squashed(quotation).rstrip(".。")
@@ -93,7 +95,8 @@ class SourceText:
             sentence = _squashed(spans[-1].text)
             is_only_a_heading = at + len(wanted) <= ends[last] - len(sentence)
             is_enough = not is_short or sentence.rstrip(".。") in wanted
-            if is_enough and not is_only_a_heading and _states_something(spans):
+            was_seen = seen is None or all(span in seen for span in spans)
+            if was_seen and is_enough and not is_only_a_heading and _states_something(spans):
                 return spans[0].start, spans[-1].end
         return None
 
@@ -175,12 +178,19 @@ def passage_of(reference: Reference, start: int, end: int) -> Passage:
     return Passage(text=reference.text[start:end], reference=reference.number, start=start, end=end)
 
 
-def passages_quoted(quotation: str, sources: dict[int, SourceText]) -> list[Passage]:
-    """A model's quotation, as one passage or several. One invented part voids them all."""
+def passages_quoted(
+    quotation: str, sources: dict[int, SourceText], shown: Sequence["Part"] | None = None
+) -> list[Passage]:
+    """A model's quotation, as one passage or several. One invented part voids them all.
+
+    If it was `shown` only parts, it can have quoted only those.
+    """
 
     def found(text: str) -> Iterator[Passage]:
         for number, source in sources.items():
-            if at := source.locate(text) or source.locate(without_markers(text)):
+            own = (part for part in shown or () if part.reference.number == number)
+            seen = None if shown is None else {s for p in own for s in (*p.spans, *p.beside)}
+            if at := source.locate(text, seen) or source.locate(without_markers(text), seen):
                 yield Passage(
                     text=source.text[slice(*at)], reference=number, start=at[0], end=at[1]
                 )
@@ -216,9 +226,11 @@ class Part:
     """Under its headings, and with the sentence on either side."""
     whole: SourceText
     remark: str = ""
+    beside: Sequence[Span] = ()
+    """In its text too, for their context."""
 
     def holds(self, passage: Passage) -> bool:
-        is_inside = self.spans[0].start <= passage.start < self.spans[-1].end
+        is_inside = any(span.start <= passage.start < span.end for span in self.spans)
         return passage.reference == self.reference.number and is_inside
 
 
@@ -265,6 +277,8 @@ class Cited:
     def parts_for(self, text: str, numbers: Sequence[int], copied: Passage | None) -> list[Part]:
         """The cited text or, where that is long, the parts that share most with the sentence."""
         parts = [part for number in numbers for part in self._parts[number]]
+        if copied and not any(part.holds(copied) for part in parts):
+            parts += self._parts_of(copied.reference, [copied])
         scores: Counter[Part] = Counter()
         if is_long := sum(len(part.text) for part in parts) > _PARTS_READ * _PART_CHARS:
             self.was_excerpted = self.was_excerpted or not copied
@@ -276,12 +290,12 @@ class Cited:
 
     @cached_property
     def _parts(self) -> dict[int, list[Part]]:
-        def of(number: int, noted: Noted) -> list[Part]:
-            reference, text = self.references[number], self.texts[number]
-            parts = _around(reference, text, noted.passages) or _cut(reference, text)
-            return [replace(part, remark=noted.remark) for part in parts]
+        return {n: self._parts_of(n, noted.passages) for n, noted in self._noted.items()}
 
-        return {number: of(number, noted) for number, noted in self._noted.items()}
+    def _parts_of(self, number: int, quoted: Sequence[Passage]) -> list[Part]:
+        reference, text = self.references[number], self.texts[number]
+        parts = _around(reference, text, quoted) or _cut(reference, text)
+        return [replace(part, remark=self._noted[number].remark) for part in parts]
 
     @cached_property
     def _holders(self) -> dict[str, list[Part]]:
@@ -293,14 +307,19 @@ class Cited:
 
 
 def _cut(reference: Reference, whole: SourceText) -> Iterator[Part]:
-    spans, first = whole.spans, 0
-    # Japanese has four times as many tokens for its length.
-    most = min(_PART_CHARS, _PART_CHARS * len(whole.text) // (4 * estimate_tokens(whole.text) + 1))
+    for own in _in_runs(whole, whole.spans):
+        first, last = (whole.place_at(span.start) for span in (own[0], own[-1]))
+        before, after = whole.spans[max(0, first - 1)], whole.spans[first : last + 2][-1]
+        text = _under_headings(whole, before, after) if first else whole.text[: after.end]
+        yield Part(reference, own, text, whole, beside=(before, after))
+
+
+def _in_runs(whole: SourceText, spans: list[Span]) -> Iterator[list[Span]]:
+    """Each of a part's size."""
+    first = 0
     for place in range(1, len(spans) + 1):
-        if place == len(spans) or spans[place].end - spans[first].start > most:
-            before, after = spans[max(0, first - 1)], spans[min(place, len(spans) - 1)]
-            text = _under_headings(whole, before, after) if first else whole.text[: after.end]
-            yield Part(reference, spans[first:place], text, whole)
+        if place == len(spans) or spans[place].end - spans[first].start > whole.part_chars:
+            yield spans[first:place]
             first = place
 
 
@@ -315,12 +334,12 @@ def _around(reference: Reference, whole: SourceText, quoted: Sequence[Passage]) 
         places.update(range(first, last + 1))
     parts: list[Part] = []
     for _, run in groupby(enumerate(sorted(places)), lambda pair: pair[1] - pair[0]):
-        own = [spans[place] for _, place in run]
-        text = _under_headings(whole, own[0], own[-1])
-        if parts and len(parts[-1].text) + len(text) <= _PART_CHARS:
-            earlier = parts.pop()
-            own, text = [*earlier.spans, *own], f"{earlier.text}{_GAP}{text}"
-        parts.append(Part(reference, own, text, whole))
+        for own in _in_runs(whole, [spans[place] for _, place in run]):
+            text = _under_headings(whole, own[0], own[-1])
+            if parts and len(parts[-1].text) + len(text) <= whole.part_chars:
+                earlier = parts.pop()
+                own, text = [*earlier.spans, *own], f"{earlier.text}{_GAP}{text}"
+            parts.append(Part(reference, own, text, whole))
     return parts
 
 

@@ -38,7 +38,7 @@ class Guarded:
             return found
         return await self.source.deepen(self._outgoing(query)[0][0], found)
 
-    async def whole(self, hits: Sequence[Document]) -> list[Document | None]:
+    async def whole(self, hits: Sequence[Document]) -> Sequence[Document | SourceError | None]:
         if not isinstance(self.source, Opening):
             return [None] * len(hits)
         return await self.source.whole(hits)

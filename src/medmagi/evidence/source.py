@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 from medmagi.core.language import has_japanese
 from medmagi.core.settings import Settings
 from medmagi.core.stopping import StopSwitch
+from medmagi.errors import SourceError
 from medmagi.events import Listener
 from medmagi.models.spend import Meter
 from medmagi.results import Document
@@ -109,5 +110,8 @@ class Deepening(Protocol):
 class Opening(Protocol):
     """A source that can give the whole text of hits that it found."""
 
-    async def whole(self, hits: Sequence[Document]) -> list[Document | None]:
-        """In their order. None where there is no more to be had. An outage raises SourceError."""
+    async def whole(self, hits: Sequence[Document]) -> Sequence[Document | SourceError | None]:
+        """In their order. None where there is no more to be had, and an error where one failed.
+
+        An outage raises SourceError.
+        """

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from medmagi.checking.quotes import SHOWN_WHOLE
 from medmagi.core.language import say
 from medmagi.report import decision as panel
 from medmagi.report import opening, outcomes, parts, quotations, studies, words
@@ -175,14 +174,13 @@ def _references(answer: Answer, above: Sequence[Line]) -> Iterator[Line]:
 
 
 def _extent(reference: Reference, answer: Answer) -> str:
-    """How much of it a model saw. With no reader, the writer sees only parts of a long text."""
-    is_read = any(study.reference == reference.number for study in answer.studies)
-    if not (reference.read and reference.usable and (is_read or answer.writer)):
-        return ""
-    if reference.read == "abstract":
-        return say("abstract only")
-    is_whole = reference.read == "whole" and (is_read or len(reference.text) <= SHOWN_WHOLE)
-    return say("read whole") if is_whole else say("read in part")
+    names = {
+        "abstract": say("abstract only"),
+        "cut abstract": say("abstract only, and that is cut off"),
+        "parts": say("read in part"),
+        "whole": say("read whole"),
+    }
+    return names.get(outcomes.extent(reference, answer), "")
 
 
 def _grounds(answer: Answer) -> Iterator[Line]:

@@ -15,9 +15,10 @@ def outline(check: Check) -> Iterator[Line]:
     yield Line("quiet", parts.checks(check.sentences))
     if check.error:
         yield Line("warning", check.error)
-    for sentence in check.sentences:
-        yield from parts.sentence(sentence, check.references)
-    yield from parts.references(given_texts(check))
+    lines = [line for each in check.sentences for line in parts.sentence(each, check.references)]
+    yield from lines
+    spans = [span for line in lines for span in line.spans]
+    yield from parts.references(given_texts(check), lambda each: [parts.pages(each, spans)])
     yield from parts.footer(check)
     yield from parts.legend(map(mark_of, check.sentences))
 

@@ -186,9 +186,7 @@ def _warnings(answer: Answer) -> Iterator[Line]:
     has_text = answer.summary or any(section.sentences for section in answer.sections)
     if failed and (answer.decision or has_text):
         yield Line("warning", say("Incomplete: {failed} failed.", failed=", ".join(failed)))
-    if drugs := ", ".join(dict.fromkeys(d for each in answer.sections for d in each.not_found)):
-        text = say("No label was found for: {drugs}. What theirs say is not known.", drugs=drugs)
-        yield Line("warning", text)
+    yield from parts.without_a_label(answer.sections)
     has_writer_failed = any(each.error and each.writer for each in answer.sections)
     if (
         answer.decision

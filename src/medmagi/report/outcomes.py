@@ -8,11 +8,12 @@ from math import copysign
 
 from medmagi.answer import effects
 from medmagi.answer.outcomes import GAPS
+from medmagi.answer.references import extent_read
 from medmagi.core.language import say
 from medmagi.evidence.merging import one_per_trial
 from medmagi.report import parts, plot, quotations
 from medmagi.report.lines import Cited, Line, headed, table
-from medmagi.results import Absolute, Answer, Arm, Certainty, Outcome, Study, StudyResult
+from medmagi.results import Absolute, Answer, Arm, Certainty, Outcome, Reference, Study, StudyResult
 
 Lines = Iterable[Line]
 _DECIMAL = re.compile(r"[0-9]+[.·][0-9]+")
@@ -39,6 +40,13 @@ def other_reasons(answer: Answer) -> Iterator[Line]:
         if not _is_explained(row, answer):
             level = Line("text", say(certainty.level), label=name_of(row))
             yield from headed(level, _reasons(certainty, answer))
+
+
+def extent(reference: Reference, answer: Answer) -> str:
+    """How much of it a model saw. Empty if none did."""
+    is_read = any(study.reference == reference.number for study in answer.studies)
+    is_seen = reference.usable and (is_read or answer.writer)
+    return (is_seen and extent_read(reference, by_a_reader=is_read)) or ""
 
 
 def name_of(row: Outcome) -> str:
@@ -187,7 +195,7 @@ def _not_reported(row: Outcome, answer: Answer) -> Iterator[Line]:
     wordings = {"whole": say("Not reported in"), "abstract": say("Not in the abstract of")}
     cited: dict[str, list[int]] = {}
     for each in (each for each in answer.references if each.number in looked):
-        wording = wordings.get(each.read or "", say("Not in what was read of"))
+        wording = wordings.get(extent(each, answer), say("Not in what was read of"))
         cited.setdefault(wording, []).append(each.number)
     for wording, numbers in (cited or {say("Not in what was read"): []}).items():
         yield Line("text", wording, citations=tuple(numbers), name="shows")

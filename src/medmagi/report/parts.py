@@ -45,7 +45,14 @@ def source_statuses(result: Search | Decision) -> Iterator[Line]:
         is_stopped = report.status == "error" and result.was_stopped("search", report.source)
         state = say("stopped") if is_stopped else states[report.status]
         yield Line("heading", f"{words.source_name(report.source)}: {state}", name="source")
+        yield from without_a_label([report])
         yield from searched(report)
+
+
+def without_a_label(reports: Iterable[SourceReport]) -> Iterator[Line]:
+    if drugs := ", ".join(dict.fromkeys(drug for each in reports for drug in each.not_found)):
+        text = say("No label was found for: {drugs}. What theirs say is not known.", drugs=drugs)
+        yield Line("warning", text)
 
 
 def said(checked: Sentence, references: Sequence[Reference], kind: Kind = "item") -> Line:

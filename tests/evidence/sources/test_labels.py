@@ -8,6 +8,8 @@ import medmagi
 from medmagi.evidence import service
 from medmagi.evidence.sources.labels import services as fda
 from medmagi.evidence.sources.labels.services import read_titles
+from medmagi.report import outline
+from medmagi.report.text import to_text
 from tests.support.labels import label, openfda, rxnorm
 from tests.support.roles import asked, judging, playing
 from tests.support.servers import HANG, Response
@@ -295,7 +297,9 @@ def test_a_models_look_alike_is_not_used(shelf, serve_model, question, planned, 
 
 def test_a_second_drug_with_no_label_is_named(shelf):
     shelf(ZELVA, orbamycin=["orbamycin"])
-    assert "No label was found for orbamycin." in notes(search("Zelva with orbamycin"))
+    found = search("Zelva with orbamycin")
+    assert found.sources[0].not_found == ["orbamycin"] and "orbamycin" not in notes(found)
+    assert "No label was found for: orbamycin." in to_text(outline("search", found))
 
 
 @pytest.fixture

@@ -77,24 +77,19 @@ class EuropePMC:
         except SourceError:
             return []
 
-    async def whole(self, hits: Sequence[Document]) -> list[Document | None]:
-        """One that fails does not cost the others, unless none came."""
-        service, failures = self._service.for_extras(seconds=SECONDS_FOR_A_WHOLE_TEXT), []
+    async def whole(self, hits: Sequence[Document]) -> list[Document | SourceError | None]:
+        service = self._service.for_extras(seconds=SECONDS_FOR_A_WHOLE_TEXT)
 
-        async def one(hit: Document) -> Document | None:
+        async def one(hit: Document) -> Document | SourceError | None:
             if hit.pmcid not in self._open_access:
                 return None
             try:
                 full = await service.fetch(f"/{hit.pmcid}/fullTextXML", read_full_text)
             except SourceError as error:
-                failures.append(error)
-                return None
+                return error
             return with_full_text(hit, full)
 
-        wholes = await asyncio.gather(*map(one, hits))
-        if failures and not any(wholes):
-            raise failures[0]
-        return wholes
+        return await asyncio.gather(*map(one, hits))
 
     def exact_query(self, text: str) -> str:
         return self._narrowed(boolean.without_pubmed_tags(text))

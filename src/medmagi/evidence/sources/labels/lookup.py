@@ -48,6 +48,7 @@ class DrugLookup:
         self._planned = words_of(" ; ".join(self.query.terms if drugs is None else drugs))
         self._failures: dict[str, SourceError] = {}
         self._crowded: set[str] = set()
+        self._lacking: list[str] = []
         words = rarest_first(filter(_may_be_a_drug, dict.fromkeys(self._planned)))
         most = _MOST_WORDS if drugs is None else _MOST_WORDS_OF_DRUGS
         self.words, self._unasked = words[:most], words[most:]
@@ -74,7 +75,7 @@ class DrugLookup:
         return drugs
 
     def without_a_label(self) -> list[str]:
-        """Of the plan's drugs, those that were looked up in full and have none."""
+        """The drugs that were looked up in full and have none."""
 
         def has_none(words: list[str]) -> bool:
             asked = [word for word in words if _may_be_a_drug(word)]
@@ -86,7 +87,10 @@ class DrugLookup:
                 or any(self._by_ingredients(*each) for each in known.items())
             )
 
-        return [drug for drug in self.query.drugs or () if has_none(words_of(drug))]
+        planned = [drug for drug in self.query.drugs or () if has_none(words_of(drug))]
+        named = {word for drug in planned for word in words_of(drug)}
+        others = [] if self._failures else dict.fromkeys(self._lacking)
+        return [*planned, *(word for word in others if word not in named)]
 
     async def _look_up_everywhere(self) -> dict[str, list[str]]:
         """Returns the ingredients of each word that RxNorm knows, and openFDA has no label of."""
@@ -196,7 +200,7 @@ class DrugLookup:
     def _resolved(self, word: str, ingredients: list[str]) -> list[Label]:
         labels = self._by_ingredients(word, ingredients)
         if not labels:
-            self.notes.append(say("No label was found for {name}.", name=word))
+            self._lacking.append(word)
         elif word not in words_of(labels[0].brand):
             note = say(
                 "No label was found under the name {name}. RxNorm gives it as {ingredients}; "

@@ -11,7 +11,7 @@ from medmagi.errors import InputError
 from medmagi.files.settings.config import give_way
 from medmagi.results import Answer
 from medmagi.store import Request, Store
-from medmagi.store.request import CHOICES, request_behind
+from medmagi.store.request import request_behind
 
 
 def following(
@@ -26,7 +26,7 @@ def following(
     earlier, request = _recalled(settings, follows)
     named = {name: value for name, value in named.items() if value is not None}
     asked = request.as_settings()
-    kept = {name: getattr(asked, name) for name in CHOICES - named.keys()}
+    kept = {name: value for name, value in request.choices().items() if name not in named}
     give_way(kept, named)
     if "library" in named:
         kept.pop("sources", None)
@@ -38,7 +38,7 @@ def following(
     if "save" in kept:
         kept["save"] = asked.save and settings.save
     kept["blocked_domains"] = sorted({*asked.blocked_domains, *settings.blocked_domains})
-    return Settings.checked(settings.chosen() | kept, {}), earlier
+    return settings.replaced(**kept), earlier
 
 
 def _recalled(settings: Settings, follows: str | Answer) -> tuple[Answer, Request]:

@@ -22,7 +22,6 @@ from medmagi.servers.requests import (
     WithPanel,
 )
 from medmagi.store import Request
-from medmagi.store.request import CHOICES
 
 T = TypeVar("T")
 
@@ -61,7 +60,7 @@ class Catalog:
         changes["save"] = server.save
         changes["blocked_domains"] = sorted({*server.blocked_domains, *asked.blocked_domains})
         changes["trusted_domains"] = server.trusted_domains or asked.trusted_domains
-        basis = self.changed(**{name: getattr(asked, name) for name in CHOICES} | changes)
+        basis = self.changed(**request.choices() | changes)
         searched = source_names(asked) if searches else []
         paths = [path.resolve() for path in asked.library] if searched else []
         shelved = {name: path.resolve() for name, path in self.libraries.items()}
@@ -85,7 +84,7 @@ class Catalog:
     def changed(self, **changes: Any) -> Self:
         """The same offer over other settings. None takes a value away."""
         other = copy.copy(self)
-        other.settings = Settings.checked({**self.settings.chosen(), **changes}, {})
+        other.settings = self.settings.replaced(**changes)
         return other
 
     def names(self) -> dict[str, list[str]]:

@@ -64,8 +64,9 @@ def _options(group: Group) -> Any:
     fields: dict[str, Any] = {}
     for option in (each for each in options_of(Settings, group) if each.is_remote):
         kind = Names if option.is_a_list else option.kind
-        bounded = Annotated[kind, Field(), *option.field.metadata] if kind is int else kind
-        fields[option.name] = bounded | None, Field(None, description=option.field.description)
+        if kind is int:
+            kind = Annotated[option.field.annotation, Field(), *option.field.metadata]
+        fields[option.name] = kind | None, Field(None, description=option.field.description)
     return create_model(f"{group.title()}Options", __base__=_Bounded, **fields)
 
 

@@ -36,7 +36,8 @@ class Request:
 
     @classmethod
     def of(cls, settings: Settings, **inputs: Any) -> Self:
-        chosen = settings.model_dump(include=CHOICES)
+        # Only a limit that was set leaves out a study, so the default must not come back as one.
+        chosen = settings.model_dump(include=CHOICES - ({"limit"} - settings.model_fields_set))
         chosen["library"] = [str(path.absolute()) for path in settings.library]
         for role in ("refiner", "summarizer", "writer", "embedder"):
             chosen[role] = chosen[role] and _SECRET_IN_AN_ADDRESS.sub(r"\1", chosen[role])
@@ -79,6 +80,13 @@ class Request:
 
     def as_settings(self) -> Settings:
         return Settings.checked({k: v for k, v in self.settings.items() if k in CHOICES}, {})
+
+    def choices(self) -> dict[str, Any]:
+        """For `Settings.replaced`, so that a later run is asked as this one was."""
+        asked = self.as_settings()
+        return {name: getattr(asked, name) for name in CHOICES} | {
+            "limit": self.settings.get("limit")
+        }
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -85,6 +85,7 @@ def test_a_certified_sentence_opens_every_passage_that_it_rests_on(panel_site):
     ("kind", "typed", "advice"),
     [
         ("ask", {"since": "last year"}, "西暦4桁"),
+        ("ask", {"since": "30"}, "西暦4桁"),
         ("ask", {"question": "あ" * 150_000}, "20,000 文字"),
         ("vote", {"rounds": "11"}, "1 から 10"),
         ("vote", {"seat_weight": "1,5"}, "各席の「重み」"),

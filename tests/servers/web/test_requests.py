@@ -15,7 +15,8 @@ import medmagi
 from medmagi.store import Store
 from tests.support.documents import write_pdf
 from tests.support.panels import FINDING, NO, QUESTION, YES, panel_script
-from tests.support.sources import pubmed
+from tests.support.roles import playing
+from tests.support.sources import pubmed, write_library
 
 RELEASED = Path(__file__).parents[2] / "contract" / "v1"
 
@@ -45,6 +46,27 @@ def test_what_has_no_control_is_carried_over_and_an_emptied_control_is_empty(
     kept = Store(home).request(again).settings
     assert {name: kept[name] for name in chosen} == chosen
     assert (kept["since"], kept["models"]) == (None, models)
+
+
+@pytest.mark.slow
+def test_every_study_that_bears_is_kept_unless_a_limit_was_typed(site, serve_model, tmp_path):
+    library = write_library(tmp_path / "l.jsonl", *(f"Zelvatrin, ward {n}." for n in range(9)))
+    client = site(models=serve_model(playing(write="It helps [1].")).model("a"), library=library)
+
+    def sent_as_served(address, **typed):
+        limit = re.search('name="limit"[^>]*value="(.*?)"', client.get(address).text)[1]
+        form = {"question": QUESTION, "models": "a", "libraries": "l", "refine": "on"}
+        run_id = sent(client, "ask", **form | {"limit": limit} | typed)
+        return run_id, len(client.get(f"/api/v1/runs/{run_id}").json()["studies"])
+
+    first, studies = sent_as_served("/")
+    assert studies == 9
+    assert sent_as_served(f"/runs/{first}", like=first, follows=first)[1] == 9
+    assert len(medmagi.ask("And in adults?", follows=first).studies) == 9
+    few, studies = sent_as_served("/", limit="6")
+    assert studies == len(medmagi.ask("And in adults?", follows=few).studies) == 6
+    assert sent_as_served(f"/runs/{few}/again", like=few)[1] == 6
+    assert sent_as_served(f"/runs/{few}/again", like=few, limit="")[1] == 9
 
 
 def test_nothing_that_the_server_lacks_is_called_and_nothing_takes_its_place(

@@ -224,6 +224,11 @@ class Settings(_Strict):
         given = {name: value for name, value in changes.items() if value is not None}
         return self.checked({**self.chosen(), **given}, {})
 
+    def replaced(self, **changes: Any) -> Self:
+        """As `changed`, but None takes a value away."""
+        values = self.chosen() | changes
+        return self.checked({name: v for name, v in values.items() if v is not None}, {})
+
     def chosen(self) -> dict[str, Any]:
         """The settings that were given a value, even if it is their default."""
         return {name: getattr(self, name) for name in self.model_fields_set}

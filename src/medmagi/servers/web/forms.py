@@ -41,7 +41,7 @@ def usual_fields(kind: str, basis: Catalog) -> Fields:
     settings, searches = basis.settings, kind == "ask"
     return {
         **dict.fromkeys(TYPED, ""),
-        **{name: str(getattr(settings, name) or "") for name in OPTIONAL},
+        **{name: str(settings.chosen().get(name) or "") for name in OPTIONAL},
         **{name: getattr(settings, name) for name in (*STEPS, "save", "types")},
         "fresh": False,
         "sources": basis.usual_sources if searches else [],
@@ -137,7 +137,7 @@ def request_from(kind: str, fields: Fields, basis: Catalog) -> tuple[RemoteReque
     values |= {"fallback": None} | _panel(kind, fields, basis)
     if kind != "ask" or not basis.models:
         values |= dict.fromkeys(STEPS)
-    emptied = ["language", "rounds", "since", *(["fallback"] if kind != "ask" else [])]
+    emptied = [name for name in OPTIONAL if name != "fallback" or kind != "ask"]
     basis = basis.changed(**dict.fromkeys(emptied), **({"cache": False} if fields["fresh"] else {}))
     known = {name: values[name] for name in values.keys() & model.model_fields}
     request = model.read(known, _in_plain_words)

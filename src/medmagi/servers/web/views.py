@@ -83,7 +83,7 @@ def _evidence(settings: Settings) -> list[tuple[str, list[object]]]:
         (label["sources"], [*sources, *libraries]),
         (label["since"], [settings.since]),
         (label["types"], [say(design) for design in settings.types]),
-        (label["limit"], [settings.limit]),
+        (label["limit"], [settings.chosen().get("limit")]),
     ]
 
 

@@ -1,5 +1,6 @@
 """`extract` from papers to a table, and a person's edits on their way back."""
 
+import json
 import random
 from contextlib import closing
 from pathlib import Path
@@ -183,6 +184,99 @@ def test_a_derived_value_follows_a_corrected_group_size_unless_it_is_corrected_t
         assert pain["comparator_standard_deviation"] == "2"
 
 
+def test_pooling_the_file_at_once_gives_what_the_next_run_would(extract, server):
+    shares = outcome("events", DEATHS, {"percent": "24.0"}, {"percent": "41.7"})
+    server.script = lambda request: reads(request, death=shares)
+    extract()
+    edit("Abe", "pain", confirmed="yes", intervention_group_size="25")
+    edit(
+        "Berg",
+        "pain",
+        confirmed="yes",
+        comparator_group_size="9",
+        comparator_standard_deviation="2",
+    )
+    edit("Abe", "death", confirmed="yes", intervention_group_size="25")
+    edit("Berg", "death", confirmed="yes", intervention_group_size="49")
+    said = []
+    for _ in range(2):
+        means, events = medmagi.pool("out.csv", "MD"), medmagi.pool("out.csv", "RR")
+        assert [list(each.numbers.values()) for each in means.outcomes[0].studies] == [
+            [3.1, 1, 25, 4.5, 2.0785, 48],
+            [3.1, 1.4142, 50, 4.5, 2, 9],
+        ]
+        assert [list(each.numbers.values()) for each in events.outcomes[0].studies] == [
+            [6, 25, 20, 48]
+        ]
+        said += [*means.outcomes[0].notes, *(each.reason for each in events.left_out)]
+        extract()
+    assert "No count out of 49 is 24.0%. Check the group size." in said
+    assert any("follows the corrected group size: standard error 0.2 × √25" in s for s in said)
+    assert "24.0% of 25 = 6" in row("Abe", "death")["derived"]
+
+
+def test_a_row_of_ones_own_is_pooled_as_typed_even_if_it_was_copied(extract):
+    extract()
+    half = {"row_id": "", "study": "Abe B", "confirmed": "yes", "comparator_group_size": "24"}
+    save_table([row("Abe", "pain") | half])
+    [study] = medmagi.pool("out.csv", "MD").outcomes[0].studies
+    assert study.numbers["comparator_standard_deviation"] == 2.0785
+
+
+def reword(**headers):
+    save_table([{headers.get(name, name): cell for name, cell in r.items()} for r in table()])
+
+
+def test_reworded_headers_are_read_and_kept(extract):
+    extract()
+    edit("Abe", "death", confirmed="yes", intervention_events="11")
+    reword(confirmed="Confirmed?", intervention_events="Treatment events", study="Study name")
+    header = list(table()[0])
+    for _ in range(2):
+        assert extract().counts.corrected == 1
+        assert list(table()[0]) == header and table()[-1]["Treatment events"] == "11"
+    assert medmagi.pool("out.csv", "RR").outcomes[0].studies[0].numbers["intervention_events"] == 11
+
+
+@pytest.mark.parametrize("name", ["confirmed", "intervention_events", "row_id"])
+def test_a_header_that_is_not_understood_stops_it_before_an_edit_is_lost(extract, name):
+    extract()
+    edit("Abe", "death", confirmed="yes", intervention_events="11")
+    reword(**{name: "KM"})
+    with pytest.raises(InputError, match=f"no {name} column"):
+        extract()
+    if name != "row_id":
+        with pytest.raises(InputError, match=f"no {name} column"):
+            medmagi.pool("out.csv", "RR")
+
+
+@pytest.mark.parametrize("save", [True, False])
+def test_a_renamed_outcome_stays_apart_and_added_cells_stay_with_their_rows(extract, save):
+    extract(save=save)
+    edit("Abe", "pain", bias="low")
+    edit("Abe", "death", confirmed="yes", outcome="early death", study="Abe 2020")
+    edit("Berg", "death", confirmed="yes")
+    save_table([*table(), *({"study": s, "outcome": "death", "bias": s} for s in ("Cho", "Diaz"))])
+    for _ in range(2):
+        extract(save=save)
+        assert [o.name for o in medmagi.pool("out.csv", "RR").outcomes] == ["early death", "death"]
+        assert [r["bias"] for r in table()] == ["low", "", "", "", "Cho", "Diaz"]
+
+
+@pytest.mark.parametrize(
+    "oddly",
+    [
+        lambda items: f"```json\n{json.dumps(items)}\n```",
+        lambda items: {"items": [each | {"reported": True, "legend": None} for each in items]},
+        lambda items: {"items": [each | {"summary": "n/N"} for each in items]},
+    ],
+)
+def test_a_reply_in_another_shape_is_read(extract, server, oddly):
+    server.script = lambda request: oddly(reads(request)["items"])
+    extract(models="a")
+    assert counts() == ["12", "50", "20", "48"] and row("Abe", "pain")["status"] == "found"
+
+
 def test_two_files_of_one_retracted_paper_are_named(extract):
     for name in ("Abe", "Berg"):
         front = "---\ndoi: 10.5555/one\nretracted: true\n---\n"
@@ -194,6 +288,8 @@ def test_two_files_of_one_retracted_paper_are_named(extract):
 def test_what_is_confirmed_is_what_the_person_saw(extract, server):
     extract(models="a")
     edit("Abe", "death", confirmed="yes")
+    edit("Berg", "death", human_note="a note pins no value")
+    extract(models="a")
     server.script = lambda request: reads(request, death=SWAPPED)
     extract(models="abc")
     assert counts() == ["12", "50", "20", "48"] and counts("Berg") == ["20", "50", "12", "48"]
@@ -251,7 +347,7 @@ def test_an_older_file_does_not_undo_a_confirmation_made_elsewhere(extract, stor
     extract()
     edit("Berg", "pain", intervention_mean="9")
     held = stored()
-    for entry in map(held.entry, held.to_check()):
+    for entry in held.in_order():
         held.confirm(entry, {"time_point": "3 months"})
     result = extract()
     assert {(r["confirmed"], r["time_point"]) for r in table()} == {("yes", "3 months")}

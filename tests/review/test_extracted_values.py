@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from medmagi.files.documents.doubts import READ_FROM_PICTURE
 from medmagi.results import Document
-from medmagi.review.extraction.conversions import Printed, counts_printed_as
 from medmagi.review.extraction.entries import NUMBERS
 from medmagi.review.extraction.forms import FieldNotes, OutcomeNotes
 from medmagi.review.extraction.verifying import PaperText
+from medmagi.review.pooling.conversions import Printed, counts_printed_as
 from medmagi.statistics.intervals import t_quantile
 from tests.support.extraction import DEATHS, NOTES, PLACE, TRIAL, outcome
 
@@ -31,6 +31,12 @@ def read(sentence, summary, numbers, *, size="25", **more):
     names = ("events", "mean", "standard_deviation")
     found = (reading.values.get(f"intervention_{name}") for name in names)
     return [each.value for each in found if each], reading
+
+
+@pytest.mark.parametrize(("named", "is_doubted"), [("SE", True), ("SD", False), ("SD; SE", False)])
+def test_a_standard_error_taken_for_a_deviation_is_doubted(named, is_doubted):
+    _, reading = read(f"Mean ({named}) pain was 3.1 (0.2).", "mean", {"mean": "3.1", "sd": "0.2"})
+    assert any("speaks of a standard error" in each for each in reading.doubts) == is_doubted
 
 
 def test_each_number_has_its_place_and_a_group_size_may_stand_in_the_heading():

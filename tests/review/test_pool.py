@@ -58,6 +58,20 @@ def test_a_ratio_is_given_as_a_ratio_and_as_people_per_thousand():
         assert (absolute.baseline, absolute.difference) == pytest.approx((200, -100))
 
 
+@pytest.mark.parametrize("measure", ["RR", "OR", "RD"])
+@pytest.mark.parametrize("numbers", [(9, 10, 7, 10), (1, 10, 1, 10)])
+def test_no_more_than_everyone_and_no_fewer_than_no_one_has_the_event(measure, numbers):
+    absolute = pool([row("Abe", *numbers)], measure).outcomes[0].absolute
+    assert 0 <= absolute.baseline + absolute.low < absolute.baseline + absolute.high <= 1000
+
+
+def test_a_table_of_numbers_alone_names_its_studies_by_row():
+    bare = [{name: each[name] for name in FOR_EVENTS} for each in (ABE, BRANDT)]
+    assert [each.study for each in pool(bare).outcomes[0].studies] == ["Row 1", "Row 2"]
+    with pytest.raises(InputError, match="no study column"):
+        pool([each | {"who": "Abe"} for each in bare])
+
+
 def test_no_ratio_is_applied_to_a_baseline_of_nothing():
     assert pool([row("Abe", 3, 50, 0, 50)]).outcomes[0].absolute is None
 

@@ -177,9 +177,10 @@ def _strict(node: Schema, defined: Schema, choices: dict[str, Sequence[object]])
 
 
 def _entries(reply: str, item: str, numbers: Sequence[int]) -> dict[int, object]:
-    """With no schema, models also key them by "claim_1"."""
+    """With no schema, models also key them by "claim_1", or send the list alone."""
     names = {f"{before}{n}": n for n in numbers for before in (f"{item}_", f"{item} ", item, "")}
-    fields = json_object(reply, f"{item}s", *names) or {}
+    as_object = f'{{"{item}s": {reply[reply.find("[") : reply.rfind("]") + 1]}}}'
+    fields = json_object(reply, f"{item}s", *names) or json_object(as_object, f"{item}s") or {}
     if isinstance(listed := fields.get(f"{item}s"), list):
         entries = [_lowered(each) for each in listed if isinstance(each, dict)]
         said = [names.get(str(each.get(item)).strip("[] ").lower()) for each in entries]

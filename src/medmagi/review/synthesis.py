@@ -4,27 +4,31 @@ What a person confirmed for a report stays stored when that report is excluded, 
 shown nor pooled until it is included again.
 """
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
-from medmagi.batch import Progress
+from medmagi.batch import Progress, digest
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.tables.frames import table_of
 from medmagi.files.tables.opening import open_table
 from medmagi.files.tables.rows import cell_text, letters_of
+from medmagi.files.tables.xlsx_writing import as_number
 from medmagi.results import Frozen
 from medmagi.review.extraction.edits import Edits, edits_in
-from medmagi.review.extraction.entries import ARMS, Paper, Question
-from medmagi.review.extraction.sheet import COLUMNS, ROW_ID, Cells, cells_of
-from medmagi.review.extraction.summary import Extraction, summary_of
+from medmagi.review.extraction.entries import ARMS, NUMBERS, Paper, Question
+from medmagi.review.extraction.sheet import COLUMNS, Cells, cells_of, stamp
+from medmagi.review.extraction.summary import summary_of
 from medmagi.review.extraction.table import Asked, ExtractionTable, paper_key
 from medmagi.review.full_text.folder import PaperFile
 from medmagi.review.full_text.state import Papers
 from medmagi.review.full_text.studies import short_names
 from medmagi.review.pooling.analysis import pool_table
+from medmagi.review.pooling.columns import AS_WRITTEN, ROW_ID
 from medmagi.review.pooling.results import Pooling
 from medmagi.review.screening.review import Review
 from medmagi.statistics.effects import OF_MEANS, Measure
@@ -45,6 +49,16 @@ class Analysis(Frozen):
 class _OwnRow(Frozen):
     version: int = 1
     cells: dict[str, str]
+    source: str = ""
+    """As `Edits.source`."""
+
+    @property
+    def key(self) -> str:
+        return digest(letters_of(self.cells.get(name, "")) for name in ("study", "outcome"))[:8]
+
+    @property
+    def written(self) -> str:
+        return f"own:{self.key}:{stamp(*chain(*sorted(self.cells.items())))}"
 
 
 class Synthesis:
@@ -76,38 +90,49 @@ class Synthesis:
     @property
     def own_rows(self) -> list[Cells]:
         """Those that a person added to the table, such as for numbers that the authors sent."""
-        saved = self.review.saved.decisions(_OWN_ROWS)
-        rows = (_OwnRow.model_validate_json(row).cells for _, _, row in saved)
-        return [dict(row) for row in rows if row.keys() - {"study", "outcome"}]
+        return [
+            {name: as_number(text) if name in NUMBERS else text for name, text in row.cells.items()}
+            | {AS_WRITTEN: row.written}
+            for row in self._own_rows().values()
+            if row.cells.keys() - {"study", "outcome"}
+        ]
 
-    def take(self, edits: Edits, path: Path) -> None:
-        """An own row replaces only an older one of its study and outcome."""
-        rows: dict[str, str] = {}
-        for row in edits.own_rows:
-            cells = {name: text for name, cell in row.items() if (text := cell_text(cell))}
-            study, outcome = cells.get("study", ""), cells.get("outcome", "")
-            if (key := f"{letters_of(study)} {letters_of(outcome)}") in rows:
+    def take(self, edits: Edits) -> None:
+        """An own row replaces an older one of its name, and the one that it was renamed from."""
+        held, rows, seen = self._own_rows(), dict[str, _OwnRow](), set[str]()
+        known = {key for key, row in held.items() if row.source == edits.source}
+        gone = set(known)
+        for given in edits.own_rows:
+            cells = {name: text for name, cell in given.items() if (text := cell_text(cell))}
+            written = cells.pop(AS_WRITTEN, "")
+            gone.update(re.findall(r"\bown:(\w+)", written))
+            row = _OwnRow(cells=cells, source=edits.source)
+            if cells and row.key in seen:
                 raise InputError(
                     say(
                         "Two rows of your own have the study “{study}” and the outcome "
                         "“{outcome}”. Name them apart.",
-                        study=study[:80],
-                        outcome=outcome[:80],
+                        study=cells.get("study", "")[:80],
+                        outcome=cells.get("outcome", "")[:80],
                     )
                 )
-            rows[key] = _OwnRow(cells=cells).model_dump_json()
+            seen.add(row.key)
+            if row.key not in held or row.key in known or row.written not in written:
+                rows[row.key] = row
+        rows |= dict.fromkeys(gone - seen, _OwnRow(cells={}, source=edits.source))
         edits.apply(self.table)
-        dated = [(key, path.stat().st_mtime_ns, row) for key, row in rows.items()]
+        dated = [(key, edits.saved, row.model_dump_json()) for key, row in rows.items()]
         self.review.saved.save_decisions(dated, _OWN_ROWS)
+
+    def _own_rows(self) -> dict[str, _OwnRow]:
+        saved = self.review.saved.decisions(_OWN_ROWS)
+        return {key: _OwnRow.model_validate_json(row) for key, _, row in saved}
 
     def take_file(self, path: Path, encoding: str | None) -> Edits:
         with open_table(path, COLUMNS, encoding) as sheet:
             sheet.require(ROW_ID, ROW_ID, fix=say("Give the table of this review's extraction."))
-        self.take(edits := edits_in(path, self.table, encoding), path)
+        self.take(edits := edits_in(path, self.table, encoding))
         return edits
-
-    def extraction(self) -> Extraction:
-        return summary_of(self.table, Progress(total=0, done=0))
 
     @property
     def analyses(self) -> list[Analysis]:
@@ -125,10 +150,9 @@ class Synthesis:
 
     def pool(self, measure: str, method: str) -> Pooling:
         """Its rows are numbered as in the table that is written. The other kind's are skipped."""
-        entries = sorted(self.table.entries(), key=lambda entry: entry.rank)
         rows = [
-            {"study": entry.paper.study, "outcome": entry.question.text, **cells_of(entry)}
-            for entry in entries
+            {"study": entry.paper.study, **cells_of(entry)}
+            for entry in self.table.in_order()
             if entry.question.kind == "outcome"
         ] + self.own_rows
         if not rows:
@@ -142,7 +166,7 @@ class Synthesis:
         return result.model_copy(update={"notes": [*result.notes, *self.gaps]})
 
     def methods(self) -> Iterator[str]:
-        yield self.extraction().methods
+        yield summary_of(self.table, Progress(total=0, done=0)).methods
         if own := len(self.own_rows):
             yield say("A person added rows of their own to the table (n = {n:,}).", n=own)
         pooled = []

@@ -1,6 +1,7 @@
 """Full texts, extraction and pooling as parts of one review: on the web, and from Python."""
 
 import io
+import random
 import re
 import threading
 import time
@@ -16,6 +17,7 @@ from medmagi.errors import InputError
 from medmagi.store import Store
 from tests.review.test_full_text import MICE, reviewer, title
 from tests.servers.web.screenings import assert_accessible, uploaded, voted
+from tests.support.batch_service import BatchService
 from tests.support.documents import write_pdf
 from tests.support.extraction import DEATHS, PAIN, PLACE, edit, reads, save_table, table
 from tests.support.hosting import eventually
@@ -216,11 +218,10 @@ def test_the_paragraph_keeps_an_analysis_of_events_and_one_of_means(extracted):
     assert measures == ["mean difference", "risk ratio"]
 
 
-def edited(pages, rows):
-    """The download, with these cells changed by (study, outcome). Another pair is a new row."""
-    book = openpyxl.load_workbook(
-        io.BytesIO(pages.client.get(f"{pages.home}/extraction.xlsx").content)
-    )
+def edited(pages, rows, file=None):
+    """A download, with these cells changed by (study, outcome). Another pair is a new row."""
+    content = file[1] if file else pages.client.get(f"{pages.home}/extraction.xlsx").content
+    book = openpyxl.load_workbook(io.BytesIO(content))
     sheet, saved = book.active, io.BytesIO()
     header = {cell.value: cell.column for cell in sheet[1]}
     for (study, outcome), cells in rows.items():
@@ -230,6 +231,7 @@ def edited(pages, rows):
         }
         line = named.get((study, outcome), sheet.max_row + 1)
         for name, value in {"study": study, "outcome": outcome, **cells}.items():
+            sheet.cell(1, header.setdefault(name, len(header) + 1), name)
             sheet.cell(line, header[name]).value = value
     book.save(saved)
     return "table.xlsx", saved.getvalue()
@@ -252,6 +254,74 @@ def test_edits_and_own_rows_come_back_from_excel_and_an_old_file_loses_nothing(e
     text = pages.text("pooling")
     assert "14/50" in text and "Cho 3/30 9/31" in text
     assert "A person added rows of their own to the table (n = 1)." in text
+
+
+SENT = {"intervention_events": 3, "intervention_group_size": 30, "confirmed": "yes"}
+SENT |= {"comparator_events": 9, "comparator_group_size": 31}
+
+
+def pooled(pages, measure="RR"):
+    pages.post("pooling", measure=measure, method="IV")
+    return pages.text("pooling")
+
+
+@pytest.mark.parametrize("downloads_again", [False, True])
+def test_an_own_row_that_is_renamed_is_pooled_once(extracted, downloads_again):
+    pages, file = extracted, edited(extracted, {("Cho", "death"): SENT})
+    pages.upload("extraction", file)
+    older, rename = edited(pages, {}), {("Cho", "death"): {"study": "Cho 2020"}}
+    pages.upload("extraction", edited(pages, rename, None if downloads_again else file))
+    pages.upload("extraction", older)
+    assert "Cho 2020 3/30" in pooled(pages) and "from one study" in pooled(pages)
+
+
+def test_a_file_that_is_edited_again_is_taken_as_it_stands(extracted):
+    pages, yes = extracted, {"confirmed": "yes"}
+    smaller = {("Abe", "pain"): yes | {"intervention_group_size": 25}}
+    file = edited(pages, {("Abe", "death"): yes | {"intervention_events": 13}} | smaller)
+    pages.upload("extraction", file := edited(pages, {("Brandt", "death"): yes}, file))
+    assert "Abe 13/50" in pooled(pages) and "Brandt 12/50" in pooled(pages)
+    back = {("Abe", "death"): {"intervention_events": 12}, ("Brandt", "death"): {"confirmed": ""}}
+    pages.upload("extraction", edited(pages, back, file))
+    text = pooled(pages, "MD")
+    assert "Abe 12/50" in text and "Brandt · death: not confirmed" in text
+    assert "Abe 3.1 (1), 25" in text
+
+
+def test_columns_added_in_excel_are_in_the_next_download(extracted):
+    pages = extracted
+    added = {("Abe", "death"): {"bias": "low"}, ("Cho", "death"): SENT | {"bias": "high"}}
+    pages.upload("extraction", edited(pages, added))
+    pages.say(pages.entry("Abe", "death"), "confirm")
+    header, *rows = openpyxl.load_workbook(io.BytesIO(edited(pages, {})[1])).active.values
+    shown = ("study", "intervention_events", "confirmed", "bias")
+    assert [[row[header.index(name)] for name in shown] for row in rows[-2:]] == [
+        ["Abe", 12, "yes", "low"],
+        ["Cho", 3, "yes", "high"],
+    ]
+    assert header.count("bias") == 1
+
+
+def test_the_commands_take_a_review_through_batch_files_to_a_plot(pages, panel, cli):
+    pages.read(paper(1), paper(2))
+    calls, table_of_review = len(panel.requests), ["out.csv", "--review", pages.id, "--json"]
+    command = ["extract", "--outcome", "death", "--batch", "batch", "-m", panel.model("a")]
+    assert cli(*command, "--out", *table_of_review).code == 0
+    BatchService(reads, Path("batch"), random.Random(0), failing=0).run()
+    done = cli(*command, "--out", *table_of_review).json
+    assert (done["progress"]["done"], done["counts"]["unread"], len(panel.requests)) == (
+        2,
+        0,
+        calls,
+    )
+    save_table([row | {"confirmed": "yes"} for row in table()])
+    result = cli("pool", *table_of_review, "--measure", "RR", "--plot", "plot.svg").json
+    assert result["outcomes"][0]["pooled"]["estimate"] == pytest.approx((12 / 50) / (20 / 48))
+    save_table([*table(), SENT | {"study": "Cho", "outcome": "death"}])
+    medmagi.pool("out.csv", "RR", review=pages.id)
+    Path("out.csv").unlink()
+    medmagi.extract(review=pages.id, out="out.csv", models=panel.models("a"))
+    assert "from 3 studies" in pages.text("pooling") and "12/50" in Path("plot.svg").read_text()
 
 
 def test_python_goes_on_with_the_same_review_and_gives_the_same_paragraph(extracted, panel, home):

@@ -44,6 +44,7 @@ def user_columns_in(
     rows: Iterable[Sequence[Any]],
     added: Collection[str],
     encoding: str | None,
+    key: str,
 ) -> UserColumns | None:
     """None if there are none. Raises InputError if `out` cannot be read as an earlier output.
 
@@ -59,7 +60,7 @@ def user_columns_in(
     shared = [column for column in ours if column in earlier]
     if not (theirs or table.has_other_sheets):
         return None
-    identity = _Identity(shared, added)
+    identity = _Identity(shared, added, key)
     old_keys, typed = [], []
     with open_table(out, wanted, encoding) as table:
         for row in table.rows:
@@ -82,7 +83,8 @@ def user_columns_in(
 class _Identity:
     """What tells a row's record, wherever the row stands."""
 
-    def __init__(self, shared: Sequence[Column], added: Collection[str]) -> None:
+    def __init__(self, shared: Sequence[Column], added: Collection[str], key: str) -> None:
+        self._key = [column for column in shared if key and column.name == key]
         self._content = [column for column in shared if column.name not in added]
         self._number = [c for c in shared if c.name in added and "record_number" in c.name]
         self._cited = {
@@ -100,6 +102,7 @@ class _Identity:
         # Excel's plain CSV has "?" for each letter that its code page lacks.
         outline = cited.title.lstrip("'").encode("ascii", "replace"), cited.doi, cited.pmid
         keys = [
+            row.text(self._key),
             (number or any(content)) and (number, content),
             any(content) and content,
             any(names) and (number, names),

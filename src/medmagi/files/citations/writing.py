@@ -61,11 +61,13 @@ def write_records(
     numbers: Iterable[int] = (),
     keep: bool = False,
     sheet: str = OUR_SHEET,
+    key: str = "",
 ) -> dict[str, str]:
     """Returns the added columns that had to take another name.
 
     With no `writer`, `out` is a scratch file of medmagi's own. `keep` is as in `Writer.open`.
-    `numbers` are the records' own, which tell apart copies of one paper.
+    `numbers` are the records' own, which tell apart copies of one paper. A cell in the `key`
+    column tells its record, whatever else has changed.
     """
     suffix, pairs = out.suffix.lower(), zip(records(), added, strict=True)
     if style := STYLE_OF_SUFFIX.get(suffix):
@@ -80,7 +82,7 @@ def write_records(
             numbered = zip(records(), chain(numbers, repeat(0)), strict=False)
             rows = (layout.row(record, {**blank, "record_number": n}) for record, n in numbered)
             theirs = user_columns_in(
-                out, layout.header, rows, layout.added.values(), writer.encoding
+                out, layout.header, rows, layout.added.values(), writer.encoding, key
             )
         except InputError:
             keep = True

@@ -2,36 +2,42 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import zip_longest
 from pathlib import Path
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.files.tables.opening import Row, Table, name_key, open_table
-from medmagi.review.extraction.entries import Entry, Paper, Question
+from medmagi.files.tables.opening import Row, Table, cell_text, name_key, open_table
+from medmagi.review.extraction.entries import NUMBERS, Entry, Paper, Question
 from medmagi.review.extraction.sheet import (
-    AS_WRITTEN,
     COLUMNS,
     CONFIRMED,
     NOTE,
+    OUTCOME,
     PERSONS,
-    ROW_ID,
     Cells,
     as_typed,
     cells_of,
+    column_of,
     editable,
     stamp,
     stamps_of,
 )
 from medmagi.review.extraction.table import ExtractionTable, corrected
-from medmagi.review.pooling.reading import is_yes
+from medmagi.review.pooling.cells import is_yes
+from medmagi.review.pooling.columns import AS_WRITTEN, ROW_ID
+from medmagi.review.pooling.conversions import reworked
 
 _NO = ("no", "n", "false", "0", "いいえ")
 
 
 @dataclass
 class Edits:
+    source: str
+    """Tells this file from any other, and stays the same when it is saved again."""
+    saved: int = 0
+    """When it last was, in nanoseconds."""
     cells: dict[str, tuple[int, dict[str, str]]] = field(default_factory=dict)
     """By the entry's id: the line, and the cells that differ from what is held."""
     studies: dict[str, str] = field(default_factory=dict)
@@ -47,19 +53,22 @@ class Edits:
             cells, entry = dict(typed), table.entry(entry_id) or self.forgotten[entry_id]
             mark, note = cells.pop(CONFIRMED, None), cells.pop(NOTE, None)
             confirmed = entry.confirmed if mark is None else bool(mark)
-            table.confirm(entry, cells, confirmed=confirmed, note=note)
+            named = {"outcome": cells.pop(OUTCOME, ""), "source": self.source}
+            table.confirm(entry, cells, confirmed=confirmed, note=note, **named)
         for paper, study in self.studies.items():
             table.rename(paper, study)
 
 
 def edits_in(out: Path, table: ExtractionTable, encoding: str | None) -> Edits:
     """There are none in a file that is no table of ours."""
-    edits = Edits()
+    edits = Edits(str(out.resolve()))
     if not (out.exists() and out.stat().st_size):
         return edits
     with open_table(out, COLUMNS, encoding) as sheet:
-        if not sheet.find(ROW_ID):
+        if not sheet.find(ROW_ID, AS_WRITTEN):
             return edits
+        sheet.require(ROW_ID, ROW_ID)
+        edits.saved = out.stat().st_mtime_ns
         reader = _EditReader(table, sheet, edits)
         for row in sheet.rows:
             try:
@@ -73,21 +82,26 @@ def edits_in(out: Path, table: ExtractionTable, encoding: str | None) -> Edits:
 
 class _EditReader:
     def __init__(self, table: ExtractionTable, sheet: Table, edits: Edits) -> None:
-        self._table, self._edits = table, edits
-        self._find, self._saved = cache(sheet.find), sheet.path.stat().st_mtime_ns
+        self._table, self._sheet, self._edits = table, sheet, edits
+        self._find = cache(partial(column_of, sheet))
+        self._names = {column: name for name in COLUMNS for column in self._find(name)}
         fields = (Question(kind="field", text=column.name.strip()) for column in sheet.columns)
         self._fields = {each.key: each for each in fields}
         self._seen: set[str] = set()
 
     def take(self, row: Row) -> None:
         cells = self._typed(row, *COLUMNS)
+        stamps = dict(each.partition(":")[::2] for each in cells.get(AS_WRITTEN, "").split())
+        if "copy" in stamps:
+            self._edits.source = f"{stamps['copy']} {self._sheet.path.name}"
         if not (row_id := cells[ROW_ID]):
-            self._edits.own_rows.append({c.name: value for c, value in row.cells.items()})
+            self._edits.own_rows.append(
+                {self._names.get(c, c.name): v for c, v in row.cells.items()}
+            )
             return
         if row_id in self._seen:
             raise InputError(say("Its row_id is repeated. In a row that you add, leave it empty."))
         self._seen.add(row_id)
-        stamps = dict(each.partition(":")[::2] for each in cells.get(AS_WRITTEN, "").split())
         for entry in self._entries(cells, stamps):
             self._take_entry(entry, row, stamps.get(entry.question.key, ""))
             study = cells.get("study")
@@ -110,7 +124,11 @@ class _EditReader:
     def _take_entry(self, entry: Entry, row: Row, written: str) -> None:
         if not (cells := self._changed(entry, row, written)):
             return
-        if entry.person and entry.person.made > self._saved:
+        if entry.question.kind == "outcome":  # an edit under a header of their own would be lost
+            for name in (CONFIRMED, *(name for name in NUMBERS if name in entry.values)):
+                if not self._find(name):
+                    self._sheet.require(name, name)
+        if entry.person and entry.person.made > self._edits.saved:
             self._edits.outdated += 1
             return
         corrected(entry, {name: cells[name] for name in entry.question.cells if name in cells})
@@ -131,17 +149,24 @@ class _EditReader:
         cells = {columns[column]: text for column, text in self._typed(row, *columns).items()}
         if mark := cells.get(CONFIRMED):
             cells[CONFIRMED] = _yes_or_nothing(mark)
-        pairs = zip_longest(stamps_of(question, cells), written.split(":")[:3])
-        values, confirmation, note = (now != then for now, then in pairs)
+        pairs = zip_longest(stamps_of(question, cells), written.split(":")[:4])
+        values, confirmation, note, name = (now != then for now, then in pairs)
         # After --no-save, or once its run is deleted, the file alone knows what a person did.
         if not entry.person:
-            values, confirmation, note = values or PERSONS in written, True, True
-        is_taken = {CONFIRMED: confirmation, NOTE: note}
+            values, confirmation, note, name = values or PERSONS in written, True, True, True
+        # What was taken from this file may have been typed back since, to match its stamps again.
+        elif question.kind == "outcome" and entry.person.source == self._edits.source:
+            values = values or entry.person.values is not None
+            confirmation = note = name = True
+        is_taken = {CONFIRMED: confirmation, NOTE: note, OUTCOME: name and bool(cells.get(OUTCOME))}
         values = values or (confirmation and bool(cells.get(CONFIRMED)))
+        for cell, anew in reworked(row.text(self._find(AS_WRITTEN)), cells).items():
+            own = entry.values.get(cell)
+            cells[cell] = cell_text(own.value if own and own.conversion else anew.value)
         return {
-            name: text
-            for name, text in cells.items()
-            if is_taken.get(name, values) and stamp(text) != stamp(held.get(name))
+            cell: text
+            for cell, text in cells.items()
+            if is_taken.get(cell, values) and stamp(text) != stamp(held.get(cell))
         }
 
     def _typed(self, row: Row, *names: str) -> dict[str, str]:

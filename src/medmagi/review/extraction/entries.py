@@ -11,7 +11,7 @@ from medmagi.errors import Failure
 from medmagi.files.tables.rows import letters_of
 from medmagi.panel.seating import distinct_models
 from medmagi.results import Frozen, Remark
-from medmagi.review.extraction.conversions import Conversion
+from medmagi.review.pooling.conversions import Conversion
 
 ARMS = ("intervention", "comparator")
 NUMBERS = tuple(
@@ -115,12 +115,16 @@ class Confirmation(Frozen):
     corrected: bool = False
     """Whether those differ from what every model read."""
     note: str = ""
+    outcome: str = ""
+    """Their own name for it, under which it is pooled."""
+    source: str = ""
+    """The file that this was typed in."""
     made: int
     """In nanoseconds."""
 
     @property
     def says_something(self) -> bool:
-        return bool(self.confirmed or self.values or self.note)
+        return bool(self.confirmed or self.values or self.note or self.outcome)
 
 
 class Entry(Frozen):
@@ -134,6 +138,10 @@ class Entry(Frozen):
     @property
     def id(self) -> str:
         return entry_id(self.paper.key, self.question.key)
+
+    @property
+    def name(self) -> str:
+        return (self.person and self.person.outcome) or self.question.text
 
     @property
     def answers(self) -> list[Reading]:

@@ -1,7 +1,9 @@
 """The form that a model fills in for a paper, and the prompt that asks for it."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
 
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
@@ -31,8 +33,12 @@ class ArmNotes(ReplyForm):
     analysed_quote: Text = ""
 
 
+def _in_words(said: object) -> object:
+    return ("no", "yes")[said] if isinstance(said, bool) else said
+
+
 class _ItemNotes(ReplyForm):
-    reported: Choice[Literal["yes", "no"]]
+    reported: Annotated[Choice[Literal["yes", "no"]], BeforeValidator(_in_words)]
     remark: str = ""
 
 
@@ -44,11 +50,17 @@ class FieldNotes(_ItemNotes):
 class OutcomeNotes(_ItemNotes):
     measure: str = ""
     time: str = ""
-    summary: Choice[Literal["events", "mean", "median", "other"]] = "other"
+    summary: Choice[Literal["events", "mean", "median", "other"]] | None = None
     value_type: Choice[Literal["final", "change", "none"]] = "none"
     legend: Text = ""
     intervention: ArmNotes = ArmNotes()
     comparator: ArmNotes = ArmNotes()
+
+    @property
+    def kind(self) -> str:
+        """Where a model words its summary otherwise, the keys that it filled in say which."""
+        arm = self.intervention
+        return self.summary or ("mean" if arm.mean else "events" if arm.events else "other")
 
 
 Notes = FieldNotes | OutcomeNotes

@@ -274,7 +274,7 @@ class ExtractJob:
         job = self._job
         edits = edits_in(out, self.table, job.settings.encoding)
         if self._stage:
-            self._stage.take(edits, out)
+            self._stage.take(edits)
             edits.own_rows = self._stage.own_rows
         else:
             edits.apply(self.table)

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from medmagi.batch import digest
 from medmagi.core.language import say
+from medmagi.errors import InputError
 from medmagi.files.citations.record import Record
 from medmagi.files.citations.writing import write_records
 from medmagi.files.output import Writer
-from medmagi.files.tables.rows import Column, cell_text
+from medmagi.files.tables.opening import Column, Table, cell_text, open_table
 from medmagi.models.naming import split_spec
 from medmagi.review.extraction.entries import (
     ARMS,
@@ -24,12 +26,13 @@ from medmagi.review.extraction.entries import (
     Value,
 )
 from medmagi.review.extraction.table import ExtractionTable
+from medmagi.review.pooling.columns import AS_WRITTEN, ROW_ID, SPELLINGS
 
-ROW_ID, AS_WRITTEN, CONFIRMED, NOTE = "row_id", "as_written", "confirmed", "human_note"
+OUTCOME, CONFIRMED, NOTE = "outcome", "confirmed", "human_note"
 PERSONS = "edited"
 """After the stamps of values that a person has typed, and not yet confirmed."""
 _OF_AN_OUTCOME = (
-    "outcome", CONFIRMED, "status", "models", "check", *OUTCOME_CELLS, "derived", "pages",
+    OUTCOME, CONFIRMED, "status", "models", "check", *OUTCOME_CELLS, "derived", "pages",
     "quotations", NOTE,
 )  # fmt: skip
 COLUMNS = (ROW_ID, "study", *_OF_AN_OUTCOME, "file", AS_WRITTEN)
@@ -41,12 +44,18 @@ Cells = dict[str, Any]
 def editable(question: Question) -> dict[str, str]:
     """The columns that a person may type in, each with the cell of the entry that it is."""
     if question.kind == "outcome":
-        return {name: name for name in (*OUTCOME_CELLS, CONFIRMED, NOTE)}
+        return {name: name for name in (*OUTCOME_CELLS, CONFIRMED, NOTE, OUTCOME)}
     return {question.text: FIELD_CELL, f"{question.text}: {CONFIRMED}": CONFIRMED}
 
 
 def field_columns(field: str) -> list[str]:
     return [field, f"{field}: {CONFIRMED}", f"{field}: source"]
+
+
+def column_of(sheet: Table, name: str) -> list[Column]:
+    """Under our header, or one that a person reworded and `pool` takes for it."""
+    found = sheet.find(name) or sheet.find(*SPELLINGS.get(name, ()))
+    return found if len(set(found)) == 1 else []
 
 
 def as_typed(cell: object) -> str:
@@ -60,41 +69,51 @@ def stamp(*cells: object) -> str:
 
 
 def stamps_of(question: Question, cells: Cells) -> list[str]:
-    """Of an entry's values, its confirmation and its note.
+    """Of an entry's values, its confirmation, its note and its outcome's name.
 
     Written beside them, these tell an edit from a row that is only out of date.
     """
-    note = cells.get(NOTE) if question.kind == "outcome" else None
-    return [stamp(*map(cells.get, question.cells)), stamp(cells.get(CONFIRMED)), stamp(note)]
+    own = (cells.get(name) if question.kind == "outcome" else None for name in (NOTE, OUTCOME))
+    return [stamp(*map(cells.get, question.cells)), stamp(cells.get(CONFIRMED)), *map(stamp, own)]
 
 
 def write_table(
-    out: Path, table: ExtractionTable, writer: Writer | None = None, own_rows: Sequence[Cells] = ()
+    out: Path, table: ExtractionTable, writer: Writer, own_rows: Sequence[Cells], copy: str = ""
 ) -> None:
-    """What most needs checking comes first, and last any `own_rows` that a person added."""
-    ranks, fields, has_outcomes = dict[str, int](), dict[str, None](), bool(own_rows)
+    """What most needs checking comes first, and last any `own_rows` that a person added.
+
+    `copy` tells one download from another, as a path does for a file.
+    """
+    ranked, fields = list[tuple[int, Cells]](), dict[str, None]()
     for paper in table.papers():
         for row_id, entries in _by_row(table.entries_of(paper)).items():
-            ranks[row_id] = entries[0].rank if "-" in row_id else min(e.rank for e in entries)
+            first = entries[0]
+            rank = first.rank if "-" in row_id else min(each.rank for each in entries)
+            ranked.append((rank, {ROW_ID: row_id, "study": first.paper.study, OUTCOME: first.name}))
             fields |= {e.question.text: None for e in entries if e.question.kind == "field"}
-            has_outcomes |= "-" in row_id
-    order = sorted(ranks, key=ranks.__getitem__)
-    names = ["study", *_OF_AN_OUTCOME * has_outcomes]
+    named = [row for _, row in sorted(ranked, key=lambda each: each[0])]
+    has_outcomes = bool(own_rows) or any("-" in row[ROW_ID] for row in named)
+    names = [ROW_ID, "study", *_OF_AN_OUTCOME * has_outcomes]
     names += [*(name for field in fields for name in field_columns(field)), "file", AS_WRITTEN]
+    headers = {name: name for name in names}
+    with suppress(InputError), open_table(out, COLUMNS, writer.encoding) as earlier:
+        if earlier.find(ROW_ID):
+            headers |= {name: each.name for name in names for each in column_of(earlier, name)}
+    # By these, the cells that a person added find their row again.
+    naming, others = names[: 2 + has_outcomes], names[2 + has_outcomes :]
+
+    def records() -> Iterator[Record]:
+        for row in (*named, *own_rows):
+            yield Record(cells={Column(headers[name]): row.get(name) or "" for name in naming})
 
     def rows() -> Iterator[Cells]:
-        for row_id in order:
-            yield _row(_by_row(table.entries_of(row_id.partition("-")[0]))[row_id])
+        for row_id in (row[ROW_ID] for row in named):
+            yield _row(_by_row(table.entries_of(row_id.partition("-")[0]))[row_id], copy)
         yield from own_rows
 
-    write_records(
-        out,
-        lambda: (Record(cells={Column(ROW_ID): each}) for each in [*order, *[""] * len(own_rows)]),
-        ({name: row.get(name, "") for name in names} for row in rows()),
-        names,
-        writer,
-        sheet="Extracted",
-    )
+    added = ({headers[name]: row.get(name, "") for name in others} for row in rows())
+    added_names = [headers[name] for name in others]
+    write_records(out, records, added, added_names, writer, sheet="Extracted", key=headers[ROW_ID])
 
 
 def _by_row(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
@@ -104,15 +123,19 @@ def _by_row(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     return rows or {each.paper.key: fields for each in fields[:1]}
 
 
-def _row(entries: Sequence[Entry]) -> Cells:
+def _row(entries: Sequence[Entry], copy: str) -> Cells:
     paper = entries[0].paper
-    row: Cells = {"study": paper.study, "file": paper.file}
-    stamps = [f"study:{stamp(paper.study)}"]
+    row: Cells = {"file": paper.file}
+    stamps = [f"study:{stamp(paper.study)}", *[f"copy:{copy}"] * bool(copy)]
     for entry in entries:
         question, cells = entry.question, cells_of(entry)
         typed = {column: cells.get(name, "") for column, name in editable(question).items()}
         marks = [PERSONS] * (entry.status == "edited")
         stamps.append(":".join([question.key, *stamps_of(question, cells), *marks]))
+        derived = ((name, each.value, each.conversion) for name, each in entry.values.items())
+        stamps += (
+            conversion.noted(name, value) for name, value, conversion in derived if conversion
+        )
         row |= typed | (_about_an_outcome if question.kind == "outcome" else _about_a_field)(entry)
     return row | {AS_WRITTEN: " ".join(stamps)}
 
@@ -120,7 +143,7 @@ def _row(entries: Sequence[Entry]) -> Cells:
 def cells_of(entry: Entry) -> Cells:
     note = entry.person.note if entry.person else ""
     values = {name: each.value for name, each in entry.values.items()}
-    return values | {CONFIRMED: "yes" * entry.confirmed, NOTE: note}
+    return values | {CONFIRMED: "yes" * entry.confirmed, NOTE: note, OUTCOME: entry.name}
 
 
 def _about_an_outcome(entry: Entry) -> Cells:
@@ -128,7 +151,6 @@ def _about_an_outcome(entry: Entry) -> Cells:
     derived = (f"{name}: {each.derived}" for name, each in values.items() if each.derived)
     pages = {each.quotation.page for each in values.values() if each.quotation}
     return {
-        "outcome": entry.question.text,
         "status": entry.status,
         "models": entry.agreement,
         "check": "\n".join(checks_of(entry)),

@@ -91,8 +91,7 @@ def summary_of(table: ExtractionTable, progress: Progress) -> Extraction:
         papers=len(papers),
         counts=totals,
         to_check=[
-            ToCheck(id=e.id, study=e.paper.study, question=e.question.text, why=checks_of(e))
-            for e in first
+            ToCheck(id=e.id, study=e.paper.study, question=e.name, why=checks_of(e)) for e in first
         ],
         methods=("" if current_language() == "ja" else " ").join(sentences),
         progress=progress,

@@ -22,7 +22,8 @@ from medmagi.review.extraction.entries import (
     Value,
     entry_id,
 )
-from medmagi.review.pooling.reading import check_arms, number_in
+from medmagi.review.pooling.cells import check_arms, number_in
+from medmagi.review.pooling.conversions import size_of
 from medmagi.store import Store
 from medmagi.store.items import Items, runs_named
 from medmagi.store.reviews import ReviewRows
@@ -116,10 +117,9 @@ class ExtractionTable:
     def entry(self, wanted: str) -> Entry | None:
         return next((e for e in self.entries_of(wanted.partition("-")[0]) if e.id == wanted), None)
 
-    def to_check(self) -> list[str]:
-        """The ids of the unconfirmed entries: disagreements, then doubts, then the rest."""
-        ranks = {entry.id: entry.rank for entry in self.entries() if not entry.confirmed}
-        return sorted(ranks, key=ranks.__getitem__)
+    def in_order(self) -> list[Entry]:
+        """Disagreements, then doubts, then the rest, and last those that are confirmed."""
+        return sorted(self.entries(), key=lambda entry: entry.rank)
 
     def is_asked(self, entry: Entry) -> bool:
         return entry.paper.key in self._papers and entry.question in self.asked.questions
@@ -136,7 +136,9 @@ class ExtractionTable:
         *,
         confirmed: bool = True,
         note: str | None = None,
-    ) -> Entry:
+        outcome: str = "",
+        source: str = "",
+    ) -> None:
         """Keep the values of `entry` as the person saw them, with `cells` as they corrected them.
 
         Without `confirmed`, any confirmation is withdrawn and the corrections stay.
@@ -154,10 +156,11 @@ class ExtractionTable:
             values=values if confirmed or _bare(values) != _bare(entry.offered.values) else None,
             corrected=entry.person.corrected if entry.person and is_as_before else differs,
             note=(entry.person.note if entry.person else "") if note is None else note,
+            outcome=name if (name := outcome or entry.name) != entry.question.text else "",
+            source=source,
             made=time.time_ns(),
         )
         self._keep(entry.paper.key, entry.question.key, person)
-        return entry.model_copy(update={"person": person})
 
     def restore(self, entry: Entry) -> None:
         """Go back to what a person had said of it when `entry` was read. The note stays."""
@@ -216,7 +219,7 @@ def corrected(entry: Entry, cells: Mapping[str, str | float | None]) -> dict[str
 
 def _at_its_size(name: str, values: Mapping[str, Value]) -> Value | None:
     """A derived value follows its group's size. None if no value fits that size."""
-    value, size = values[name], values.get(f"{name.partition('_')[0]}_group_size")
+    value, size = values[name], values.get(size_of(name))
     if not (value.conversion and size and float(size.value) > 0):
         return value
     number, how, _ = value.conversion.worked(int(size.value))

@@ -10,7 +10,6 @@ from medmagi.checking.quotes import SourceText
 from medmagi.core.language import say
 from medmagi.files.tables.rows import letters_of
 from medmagi.results import Document, Passage
-from medmagi.review.extraction.conversions import Conversion, Formula, Printed, counts_printed_as
 from medmagi.review.extraction.entries import (
     ARMS,
     FIELD_CELL,
@@ -21,12 +20,15 @@ from medmagi.review.extraction.entries import (
     is_complete,
 )
 from medmagi.review.extraction.forms import ArmNotes, FieldNotes, Notes, OutcomeNotes
+from medmagi.review.pooling.conversions import Conversion, Formula, Printed, counts_printed_as
 from medmagi.text.gaps import GAP, LAID_OUT, PICTURE, has_a_gap
 from medmagi.text.sentences import plain
 
 _LONGEST_NOTE = 400
 _DIGITS = re.compile(r"\d+(?:\.\d+)?")
 _MEDIAN, _MEAN = re.compile(r"(?i)\bmedians?\b|中央値"), re.compile(r"(?i)\bmeans?\b|平均")
+_ERROR = re.compile(r"\bS\.?E(?:\.?M)?s?\b|(?i:standard errors?)|標準誤差")
+_DEVIATION = re.compile(r"\bS\.?Ds?\b|(?i:standard deviations?)|標準偏差")
 _NONE_OR_ALL = re.compile(r"(?i)\b(?:no|none|n?either|nor|not|nil|all|every)\b|な[しいか]|全")
 _RULE = re.compile(rf"(?m)^{LAID_OUT} ?-{{3,}}$")
 _USUAL_LEVEL = Printed(95, 1)
@@ -102,7 +104,7 @@ class PaperText:
         )
 
     def _outcome(self, notes: OutcomeNotes, parts: Sequence[Notes]) -> Reading:
-        legend, is_a_mean = self.quotations(notes.legend), notes.summary == "mean"
+        legend, is_a_mean = self.quotations(notes.legend), notes.kind == "mean"
         words = {"time_point": notes.time, "measure": notes.measure}
         words |= {arm: getattr(notes, arm).name for arm in ARMS}
         words["value_type"] = notes.value_type if is_a_mean and notes.value_type != "none" else ""
@@ -114,9 +116,9 @@ class PaperText:
             values |= {f"{name}_{number}": value for number, value in arm.values.items()}
             quotations += arm.quotations
             doubts += [say("{arm}: {doubt}", arm=name, doubt=doubt) for doubt in arm.doubts]
-        if notes.summary == "median":
+        if notes.kind == "median":
             doubts.append(say("The paper gives medians, which are not means."))
-        elif notes.summary == "other":
+        elif notes.kind == "other":
             doubts.append(say("It is not given as counts of people, or as means, for each group."))
         used = [value.quotation for value in values.values() if value.quotation]
         return Reading(
@@ -143,7 +145,7 @@ class PaperText:
 
     @cached_property
     def _figures(self) -> set[float]:
-        return set(map(float, _DIGITS.findall(plain(self.paper.text))))
+        return _in_digits(self.paper.text)
 
 
 class _ArmFigures:
@@ -157,7 +159,7 @@ class _ArmFigures:
 
     def take(self, outcome: OutcomeNotes, elsewhere: Sequence[ArmNotes]) -> None:
         """`elsewhere` are the notes on the same group in the paper's other parts."""
-        if outcome.summary not in ("events", "mean"):
+        if outcome.kind not in ("events", "mean"):
             return
         if self._notes.quote and not self.quotations:
             self.doubts.append(
@@ -165,7 +167,7 @@ class _ArmFigures:
             )
             return
         size = self._size(elsewhere)
-        if outcome.summary == "events":
+        if outcome.kind == "events":
             self._events(size)
         else:
             self._mean(size, is_change=outcome.value_type == "change")
@@ -217,7 +219,8 @@ class _ArmFigures:
         if not is_printed and number.value in (0, size) and (place := next(in_words, None)):
             how = say("the model's reading of words for none or all, as no count is printed")
             self.doubts.append(how)
-            return Value(value=number.value, quotation=place, derived=how)
+            everyone = Conversion(formula="rest", printed=[Printed(0, 1)]) if number.value else None
+            return Value(value=number.value, quotation=place, derived=how, conversion=everyone)
         found = self._printed(said, self.quotations)
         return found and Value(value=number.value, quotation=found[1])
 
@@ -225,9 +228,7 @@ class _ArmFigures:
         if not (found := self._printed(self._notes.mean, self.quotations, or_a_fall=is_change)):
             return
         mean, place = found
-        own, legend = f"{place.text} {place.columns}", " ".join(q.text for q in self._legend)
-        # The nearest words that name either one say which this is.
-        named = next((t for t in (own, legend) if _MEDIAN.search(t) or _MEAN.search(t)), "")
+        named = self._naming(place, _MEDIAN, _MEAN)
         if _MEDIAN.search(named) and not _MEAN.search(named):
             self.doubts.append(say("The quotation speaks of a median, so no mean is offered."))
             return
@@ -243,6 +244,8 @@ class _ArmFigures:
         notes, name, places = self._notes, "standard_deviation", self.quotations
         if (sd := self._printed(notes.sd, places)) and sd[0].value >= 0:
             self.values[name] = Value(value=sd[0].value, quotation=sd[1])
+            if (named := self._naming(sd[1], _ERROR, _DEVIATION)) and not _DEVIATION.search(named):
+                self.doubts.append(say("The quotation speaks of a standard error. Check the SD."))
         elif size and (error := self._printed(notes.se, places)) and error[0].value > 0:
             self._derive(name, "error", [error[0]], size, error[1])
         elif (
@@ -258,6 +261,11 @@ class _ArmFigures:
             self._derive(name, "interval", [mean, low, high, percent], size, one[1])
         else:
             self.doubts.append(say("No standard deviation is printed, or can be derived."))
+
+    def _naming(self, place: Quotation, *names: re.Pattern[str]) -> str:
+        """The nearest words that have any of these names say what a figure is."""
+        texts = f"{place.text} {place.columns}", " ".join(q.text for q in self._legend)
+        return next((text for text in texts if any(name.search(text) for name in names)), "")
 
     def _derive(
         self,

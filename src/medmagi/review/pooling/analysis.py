@@ -84,6 +84,7 @@ def _outcome(name: str, rows: list[StudyRow], measure: Measure, method: Method) 
     studies = [_study(row, effects[row.line], weights.get(row.line, 0), measure) for row in rows]
     pooled = _pooled(fit, measure) if fit else None
     notes = [*_zeros(rows, effects, method), *_doubts(rows, measure), *_limits(fit, method)]
+    notes += (note for row in rows for note in row.notes)
     return PooledOutcome(
         name=name,
         studies=[study for study in studies if study.estimate is not None or method == "MH"],
@@ -128,9 +129,11 @@ def _per_thousand(
         if not events or (measure == "OR" and events == people):
             return None
         ends = [difference_from_ratio(events / people, end, measure) for end in ends]
-    difference, low, high = (1000 * end for end in ends)
+    # An interval can reach past what is possible: no one, or everyone, having the event.
+    baseline = 1000 * events / people
+    difference, low, high = (max(-baseline, min(1000 - baseline, 1000 * end)) for end in ends)
     return PerThousand(
-        baseline=1000 * events / people,
+        baseline=baseline,
         baseline_events=int(events),
         baseline_people=int(people),
         difference=difference,

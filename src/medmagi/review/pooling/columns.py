@@ -10,6 +10,8 @@ TIME_POINT = ["time point", "時点"]
 UNIT = ["unit", "units", "scale", "単位", "measure"]
 VALUE_TYPE = ["value type"]
 CONFIRMED = ["confirmed", "確認済み", "確認"]
+ROW_ID, AS_WRITTEN = "row_id", "as_written"
+"""These two are in a table that `extract` wrote."""
 
 _ARMS = {
     "intervention": "intervention experimental treatment treated exp int trt e t i 1 介入群 介入",
@@ -41,7 +43,8 @@ NUMBERS = {
     for quantity in _QUANTITIES
 }
 """The spellings of each column of numbers, by its own name."""
-WANTED = [*STUDY, *OUTCOME, *CONFIRMED, *chain.from_iterable(NUMBERS.values())]
+SPELLINGS = NUMBERS | {each[0]: each for each in (STUDY, OUTCOME, CONFIRMED)}
+WANTED = [*chain.from_iterable(SPELLINGS.values())]
 
 # In the order of EventCounts and of GroupMeans.
 FOR_EVENTS = [f"{arm}_{quantity}" for arm in _ARMS for quantity in ("events", "group_size")]

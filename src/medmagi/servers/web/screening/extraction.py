@@ -1,8 +1,10 @@
 """The pages of a review's extraction: what to take, the models' run, and a person's checking."""
 
 import os
+import secrets
+import shutil
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from medmagi.batch import Estimate, Progress, digest
 from medmagi.core.language import say
 from medmagi.errors import InputError, MedmagiError
+from medmagi.files.output import Writer, replacing
 from medmagi.files.tables.rows import cell_text
 from medmagi.job import Job
 from medmagi.models.naming import split_spec
@@ -29,6 +32,8 @@ from medmagi.servers.web.state import TheForm
 router = APIRouter(prefix="/screen")
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _LISTS = ("outcome", "field")
+_UPLOADED = "uploaded-extraction"
+"""In the review's folder: the latest upload, for the columns and sheets that a person added."""
 
 
 @router.get("/{screening_id}/extraction")
@@ -78,7 +83,11 @@ async def start(request: Request, workspace: TheWorkspace) -> Response:
 def download(workspace: TheWorkspace) -> Response:
     stage = Synthesis(workspace.review.snapshot())
     with tempfile.TemporaryDirectory() as scratch:
-        write_table(out := Path(scratch, "extraction.xlsx"), stage.table, None, stage.own_rows)
+        out, encoding = Path(scratch, "extraction.xlsx"), workspace.catalog.settings.encoding
+        with suppress(FileNotFoundError):
+            shutil.copyfile(workspace.folder / _UPLOADED, out)
+        writer = Writer(Path(scratch), "extract", lambda _: None, encoding)
+        write_table(out, stage.table, writer, stage.own_rows, secrets.token_hex(4))
         return Response(out.read_bytes(), media_type=_XLSX)
 
 
@@ -90,6 +99,8 @@ async def take_edits(request: Request, workspace: TheWorkspace) -> Response:
         if (saved := typed(form, "saved")).isdecimal() and len(saved) < 14:  # in milliseconds
             os.utime(paths[0], ns=(int(saved) * 10**6,) * 2)
         edits = Synthesis(workspace.review).take_file(paths[0], workspace.catalog.settings.encoding)
+        with replacing(workspace.folder / _UPLOADED) as kept, paths[0].open("rb") as given:
+            shutil.copyfileobj(given, kept)
         workspace.to_undo["extraction"].clear()
         taken = len(edits.cells) + len(edits.studies) + len(edits.own_rows)
         return f"extraction?taken={taken}&outdated={edits.outdated}"
@@ -113,7 +124,7 @@ async def entry_page(
 ) -> Response:
     def values() -> dict[str, Any]:
         stage, entry = _entry(workspace, entry_id)
-        entries, (document, pdf) = _in_order(stage), _paper_of(stage, entry)
+        entries, (document, pdf) = stage.table.in_order(), _paper_of(stage, entry)
         # The page of the count or the mean comes before that of the number analysed.
         quoted = [entry.values[n].quotation for n in entry.question.cells if n in entry.values]
         for reading in entry.readings:
@@ -164,7 +175,7 @@ async def confirm(form: TheForm, workspace: TheWorkspace, entry_id: str) -> Resp
             raise InputError(say("Press Confirm."))
         cells = {name: typed(form, name) for name in entry.question.cells if name in form}
         cells = _cells_of(entry, readings[said]) if said in readings else cells
-        order = [each.id for each in _in_order(stage) if each.answers and not each.confirmed]
+        order = [each.id for each in stage.table.in_order() if each.answers and not each.confirmed]
         stage.table.confirm(entry, cells, confirmed=said != "withdraw", note=note)
         step = entry.id, lambda: Synthesis(workspace.review).table.restore(entry)
         workspace.to_undo["extraction"].append(step)
@@ -186,10 +197,6 @@ def _paper_of(stage: Synthesis, entry: Entry) -> tuple[Document, Path | None]:
     _, file = stage.files[entry.paper.key]
     document = stage.table.document(entry.paper.key) or stage.papers.text_of(file)
     return document, stages.pdf_of(stage.papers, file)
-
-
-def _in_order(stage: Synthesis) -> list[Entry]:
-    return sorted(stage.table.entries(), key=lambda entry: entry.rank)
 
 
 def _cells_of(entry: Entry, reading: Reading | Entry) -> dict[str, str]:
@@ -240,7 +247,7 @@ async def _page(
         asked = stage.table.asked.questions
         fields = {name: "\n".join(q.text for q in asked if q.kind == name) for name in _LISTS}
         fields |= {arm: getattr(asked[0], arm) if asked else "" for arm in ARMS}
-        shown = {"stage": stage, "entries": _in_order(stage), "fields": fields, **_WORDING}
+        shown = {"stage": stage, "entries": stage.table.in_order(), "fields": fields, **_WORDING}
         shown |= {"estimate": None, "taken": None, "outdated": 0}
         if asked and stage.files and not workspace.is_running:
             shown |= stages.forecast(workspace, estimate)

@@ -4,17 +4,22 @@ The formulas are those of the Cochrane Handbook, section 6.5.2.2.
 """
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 from medmagi.core.language import say
+from medmagi.files.tables.rows import cell_text
 from medmagi.results import Frozen
+from medmagi.review.pooling.cells import number_in
 from medmagi.statistics.intervals import t_quantile
 
 _LARGEST_SMALL_GROUP = 100
 # How far a mean may lie from the middle of its interval, as a share of the width, beyond rounding.
 _LOPSIDED = 0.05
+_NOTED = re.compile(r"(\w+)=([^\s=]+)=(\S+)")
 
 
 class Printed(NamedTuple):
@@ -123,6 +128,30 @@ class Conversion(Frozen):
 
     def worked(self, size: int) -> Derived:
         return _FORMULAS[self.formula](*self.printed, size)
+
+    def noted(self, name: str, value: object) -> str:
+        """For `reworked`, so that a table is enough by itself."""
+        return f"{name}={cell_text(value)}={self.model_dump_json()}"
+
+
+def size_of(name: str) -> str:
+    """The column of this number's group size."""
+    return f"{name.partition('_')[0]}_group_size"
+
+
+def reworked(noted: str, cells: Mapping[str, str]) -> dict[str, Derived]:
+    """The derived numbers of a row that stand as written, although their group's size changed."""
+    anew = {}
+    for name, value, saved in _NOTED.findall(noted):
+        typed = cells.get(size_of(name))
+        if not typed or cells.get(name, "").replace(",", ".") != value:
+            continue
+        size = int(number_in(size_of(name), typed, set()))
+        with suppress(ValueError, TypeError, ArithmeticError):  # the note itself was typed over
+            derived = Conversion.model_validate_json(saved).worked(size)
+            if size > 0 and cell_text(derived.value) != value:
+                anew[name] = derived
+    return anew
 
 
 def _rounded(value: float) -> float:

@@ -136,3 +136,16 @@ def test_a_full_text_that_fails_is_named_though_another_came(serve_model, serve_
     answer = medmagi.ask(QUESTION, sources="europepmc", models=server.model(), retries=0)
     assert {r.id: r.read for r in answer.references} == {"1": "whole", "2": "abstract"}
     assert sum("The full text of “Trial 2” could not be had" in note for note in answer.notes) == 1
+
+
+@pytest.mark.slow
+def test_a_name_that_only_the_planner_saw_for_one_is_in_no_further_search(
+    serve_model, serve_source
+):
+    pubmed = serve_source("pubmed", boolean_pubmed({"1": ("", OLD), "2": ("", SAFE)}))
+    copied = {"points": ["risk for Ysolde"], "searches": [[["zelvatrin"], ["ysolde", "fetus"]]]}
+    server = serve_model(playing(plan=PLAN | copied, write=f"{OLD} [1]"))
+    question = "does zelvatrin reduce migraine for ysolde"
+    assert len(medmagi.ask(question, sources="pubmed", models=server.model()).references) == 2
+    sent = [*(r.params for r in pubmed.requests), *(r.prompt for r in server.requests[1:])]
+    assert "ysolde" not in str(sent).lower()

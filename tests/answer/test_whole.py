@@ -143,3 +143,24 @@ def test_an_abstract_that_is_cut_off_is_not_called_the_abstract(end, is_cut):
     abstract = ABSTRACT.model_copy(update={"text": f"{ABSTRACT.text} {end}"})
     shown = " ".join(printed(changed(references=[TRIAL, abstract])).split())
     assert ("that is cut off" in shown, "Not in the abstract" in shown) == (is_cut, not is_cut)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "filler",
+    [
+        "Ward {} kept a diary of headaches, which a nurse read out to the doctor every morning.",
+        "病棟{}では、患者が毎朝、頭痛の日記をつけ、看護師がそれを読んで記録に残した。",
+    ],
+)
+def test_more_quotations_than_a_small_context_holds_still_give_a_checked_answer(ask, filler):
+    wards, paid = list(map(filler.format, range(400))), "Funding came from the Harbour Trust alone."
+
+    def quoting(text):
+        return {"bears": "direct", "quotes": [each for each in [*wards[::6], paid] if each in text]}
+
+    paper, check = "\n\n".join(["# Trial", *wards, paid]), judging("supported", paid)
+    answer = ask(paper, 4096, read=reading(quoting), write="A trust paid [1].", check=check)
+    assert [each.support for each in answer.summary] == ["supported"]
+    assert len(answer.studies[0].passages) == 68
+    assert any("saw only a part of what was read" in note for note in answer.notes)

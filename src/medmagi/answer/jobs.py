@@ -62,15 +62,17 @@ async def answer_to(job: Job, question: str, earlier: Answer | None = None) -> A
     if not evidence.usable():
         return answer(evidence, Texts(Draft([])))
 
+    writer = AnswerWriter(roles.writer, planned, evidence, reused).fitted()
+    seen = writer.evidence
+
     async def voted() -> Decision | None:
-        return reused.decision if reused else await verdict(caller, seats, planned, evidence)
+        return reused.decision if reused else await verdict(caller, seats, planned, seen)
 
     decision = asyncio.ensure_future(voted())
-    shown = {r.number: evidence.text_of(r, planned.question) for r in evidence.usable()}
-    summaries = await summarise(caller, roles.summarizer, shown)
-    writer = AnswerWriter(roles.writer, planned, evidence, summaries, reused)
+    shown = {r.number: seen.text_of(r, planned.question) for r in seen.usable()}
+    writer = replace(writer, summaries=await summarise(caller, roles.summarizer, shown))
     asked = planned.question + f" ({planned.since}–)" * bool(planned.since)
-    checker = Checker(caller, seats.checking, seats.rules, asked, True, noted=evidence.noted)
+    checker = Checker(caller, seats.checking, seats.rules, asked, True, noted=seen.noted)
     texts, decided = await asyncio.gather(_write_and_check(writer, checker, decision), decision)
     if settings.quick:
         return answer(*only_cited(evidence, texts, planned.query))

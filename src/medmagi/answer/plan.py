@@ -301,10 +301,10 @@ class Anchors:
         safe = [w for w in words if not (is_sound and _may_be_a_name(w, plan.standalone))]
         return safe[:_MOST_OWN_TERMS]
 
-    def lost_a_name(self, plan: Plan) -> bool:
-        """Whether the model left out a word that may be a name, though no rule took it for one."""
+    def names_lost(self, plan: Plan) -> list[str]:
+        """The words that the model left out and that may be names, though no rule took them so."""
         said = " ; ".join([plan.standalone, *plan.drugs, *chain(*plan.concepts)])
-        return any(_may_be_a_name(word, said) for word in self.words)
+        return [word for word in self.words if _may_be_a_name(word, said)]
 
     def _are_in(self, texts: Iterable[str], plan: Plan) -> bool:
         """The subject is there, which is the rarest terms, and so is some word that tells."""
@@ -331,8 +331,9 @@ def _verified(caller: Caller, typed: str, earlier: Answer | None, made: Plan) ->
     made = made.model_copy(update={**worded, **listed})
     if not (is_anchored := anchors.are_in_wording(made)):
         made = made.model_copy(update={"assumed": [], "since": None})
-    question = own
-    if earlier or found or anchors.lost_a_name(made):
+    question, lost = own, anchors.names_lost(made)
+    made = _without(lost, made) if lost and is_anchored else made
+    if earlier or found or lost:
         reworded = anchors.with_the_facts(made.standalone) if is_anchored else None
         if not reworded:
             caller.note(say("The model's wording strayed from the question, so yours was kept."))
@@ -347,6 +348,19 @@ def _verified(caller: Caller, typed: str, earlier: Answer | None, made: Plan) ->
     # A follow-up's subject may be in the turn before it.
     query = _anchored(query, Anchors.of(question) if earlier else anchors, made)
     return Planned(query, question, made, further)
+
+
+def _without(names: Sequence[str], made: Plan) -> Plan:
+    """What a model took out of the question is no more fit for a part of it."""
+    named = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b", re.I)
+
+    def cleaned(texts: Sequence[str]) -> list[str]:
+        return _phrases([named.sub("", text) for text in texts])
+
+    searches = (_concepts(list(map(cleaned, each))) for each in made.searches)
+    parts = {"points": cleaned(made.points), "assumed": cleaned(made.assumed)}
+    form = "".join(cleaned([made.form]))
+    return made.model_copy(update={**parts, "form": form, "searches": [*filter(None, searches)]})
 
 
 def _are_all_terms(found: Sequence[Mention], made: Plan) -> bool:

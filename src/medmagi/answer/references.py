@@ -51,6 +51,8 @@ class Evidence:
     """How many more bear on the question."""
     since: int | None = None
     """The plan's first year, where the search kept to it."""
+    is_shortened: bool = False
+    """For a small context. Even of a short text, only quotations are then shown."""
 
     @classmethod
     def behind(cls, answer: Answer) -> "Evidence":
@@ -86,7 +88,26 @@ class Evidence:
     def noted(self) -> dict[int, Noted]:
         """All that a model sees of another's reading. The rest it must get from the source."""
         references = {each.number: each for each in self.references}
-        return {s.reference: _noted(references[s.reference], s) for s in self.studies}
+        return {
+            s.reference: _noted(references[s.reference], s, self.is_shortened) for s in self.studies
+        }
+
+    def shortened(self, asked: Coverage) -> "Evidence | None":
+        """With fewer quotations, those of results last to go. None if there can be no fewer."""
+        most = max((len(study.passages) for study in self.studies), default=0)
+        if most <= self.is_shortened:
+            return None
+        most = most * 3 // 4 if self.is_shortened else most
+
+        def fewer(study: Study) -> Study:
+            figures = {each for result in study.results for each in result.passages}
+            kept = sorted(study.passages, key=lambda p: (p not in figures, -asked.of(p.text)))[
+                :most
+            ]
+            results = [each for each in study.results if set(each.passages) <= set(kept)]
+            return study.model_copy(update={"passages": kept, "results": results})
+
+        return replace(self, studies=list(map(fewer, self.studies)), is_shortened=True)
 
     def can_lack(self, shown: Sequence[Reference]) -> bool:
         """Whether a writer who was shown these can say that something is missing.
@@ -123,8 +144,8 @@ def extent_read(reference: Reference, *, by_a_reader: bool) -> str | None:
     return "parts" if reference.read == "whole" and is_excerpted else reference.read
 
 
-def _noted(reference: Reference, study: Study) -> Noted:
-    is_long = len(reference.text) > SHOWN_WHOLE
+def _noted(reference: Reference, study: Study, is_shortened: bool) -> Noted:
+    is_long = is_shortened or len(reference.text) > SHOWN_WHOLE
     worked = [f"{each.outcome}: {text}" for each in study.results if (text := worked_out(each))]
     remarks = [
         "bears on the question only indirectly" * (study.bears == "indirect"),

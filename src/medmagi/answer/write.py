@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from medmagi.answer.draft import (
@@ -23,10 +23,11 @@ from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
-from medmagi.models import Caller, Failover, Prompt
+from medmagi.models import Caller, Failover, Prompt, estimate_tokens
 from medmagi.models.replies import object_schema
 from medmagi.panel import tally
 from medmagi.results import COMBINED, Answer, Decision, Reference, StudyResult
+from medmagi.text.relevance import Coverage
 
 _REPLY_TOKENS, _TOKENS_A_ROW, _TOKENS_OF_A_FORM = 200, 120, 300
 _FEWEST_ROWS, _MOST_ROWS = 3, 28
@@ -38,9 +39,25 @@ class AnswerWriter:
     models: Failover
     planned: Planned
     evidence: Evidence
-    summaries: Mapping[int, str]
     earlier: Answer | None = None
     """The answer to put in another form."""
+    summaries: Mapping[int, str] = field(default_factory=dict)
+
+    def fitted(self) -> "AnswerWriter":
+        """A paper that was read in many calls may give more quotations than one call holds."""
+        caller, writer = self.models.caller, self
+        asked = Coverage.asked_by([*self.planned.query.terms, *self.planned.points])
+        while not writer._holds_any_one() and (less := writer.evidence.shortened(asked)):
+            writer = replace(writer, evidence=less)
+        if writer is not self:
+            caller.note(say("To fit the writer's context, it saw only a part of what was read."))
+        return writer
+
+    def _holds_any_one(self) -> bool:
+        prompt = self._prompt(COMBINED, self.evidence.best_first(), None)
+        # A first passage is always kept, so an empty one goes before it.
+        longest = replace(prompt, passages=("", max(prompt.passages, key=estimate_tokens)))
+        return self.models.caller.models.holds(self.models.standing[0], longest)
 
     async def write(self, source: str, decided: Decision | None = None) -> Draft:
         """A source's section, or for COMBINED the one answer with its outcomes.

@@ -307,3 +307,17 @@ def test_nobody_is_counted_twice(ask_of_two, given, counted, shows):
 def test_a_rows_figures_are_from_a_source_that_its_finding_cites(ask_of_two, results, references):
     [outcome] = ask_of_two(results=results).outcomes
     assert [each.reference for each in outcome.effects] == references
+
+
+def test_the_rows_that_the_bottom_line_rests_on_come_first(ask):
+    rows = [row("Nausea", 2), row("Migraine") | {"main": True}, row("Death", 3)]
+    names = [each.name for each in ask([MIGRAINE, SICK, DIED], rows).outcomes]
+    assert names == ["Migraine", "Nausea", "Death"]
+
+
+def test_nothing_is_called_missing_while_a_source_that_bears_was_left_out(serve_model, tmp_path):
+    gap = {"name": "Sleep", "shows": "not studied", "finding": "No trial is on sleep [limit]."}
+    model = serve_model(playing(weigh=[gap], write=f"{ATTACKS} [1]")).model()
+    library = write_library(tmp_path / "l.jsonl", TRIAL, "Zelvatrin for migraine spoilt sleep.")
+    assert medmagi.ask(QUESTION, library=library, models=model, limit=1).outcomes == []
+    assert len(medmagi.ask(QUESTION, library=library, models=model).outcomes) == 1

@@ -142,7 +142,7 @@ def test_a_date_filter_does_not_keep_a_paper_from_being_read_whole(ask):
 def test_an_abstract_that_is_cut_off_is_not_called_the_abstract(end, is_cut):
     abstract = ABSTRACT.model_copy(update={"text": f"{ABSTRACT.text} {end}"})
     shown = " ".join(printed(changed(references=[TRIAL, abstract])).split())
-    assert ("that is cut off" in shown, "Not in the abstract" in shown) == (is_cut, not is_cut)
+    assert ("may be cut off" in shown, "Not in the abstract" in shown) == (is_cut, not is_cut)
 
 
 @pytest.mark.slow
@@ -164,3 +164,16 @@ def test_more_quotations_than_a_small_context_holds_still_give_a_checked_answer(
     assert [each.support for each in answer.summary] == ["supported"]
     assert len(answer.studies[0].passages) == 68
     assert any("saw only a part of what was read" in note for note in answer.notes)
+
+
+def test_what_a_part_quotes_is_kept_though_that_part_alone_seemed_not_to_bear(ask):
+    read = reading(lambda text: notes(text) | {"bears": "no" if FUNDER in text else "direct"})
+    assert FUNDER in {each.text for each in ask(context=4096, read=read).studies[0].passages}
+
+
+@pytest.mark.slow
+def test_a_chosen_stretch_of_a_long_table_keeps_its_columns(ask):
+    columns = "| Event | Zelvatrin | Placebo |\n| --- | --- | --- |"
+    rows = "\n".join(f"| Event {n} of the many that were counted | 9 | 4 |" for n in range(2500))
+    answer = ask(f"# Trial\n\nIt was long.\n\n{columns}\n{rows}", skim={"read": [9]})
+    assert f"{columns}\n| Event " in answer.references[0].text.rpartition("[…]")[2]

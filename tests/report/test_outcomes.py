@@ -173,3 +173,16 @@ def test_one_arm_is_not_shown_without_the_other():
 def test_markdown_has_a_real_table():
     html = RENDERER.render(exported("ask", ANSWER, "md").split("## Effects")[0])
     assert html.count("<tr>") == 4 and html.count("<td>") == 15
+
+
+def test_past_two_main_outcomes_the_status_gives_only_the_range():
+    rows = [row.model_copy(update={"is_main": True}) for row in (MIGRAINE, DIZZINESS, MIGRAINE)]
+    shown = printed(changed(outcomes=rows, certainty=DIZZINESS.certainty))
+    assert "  Certainty: very low to moderate by outcome\n" in shown
+
+
+def test_a_paper_that_was_asked_about_is_not_called_old():
+    old = [each.model_copy(update={"year": 2001}) for each in ANSWER.references]
+    in_hand = ANSWER.plan.model_copy(update={"points": ["funding"]})
+    assert "newest source" in printed(changed(references=old))
+    assert "newest source" not in printed(changed(references=old, plan=in_hand))

@@ -8,7 +8,7 @@ from functools import partial
 
 from medmagi.answer.draft import Draft, with_real_numbers
 from medmagi.answer.effects import miscalculated
-from medmagi.answer.references import Evidence
+from medmagi.answer.evidence import Evidence
 from medmagi.checking.checker import Checked, Checker
 from medmagi.checking.claims import judged
 from medmagi.core.language import say

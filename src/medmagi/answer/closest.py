@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 from medmagi.answer import excerpts
 from medmagi.answer.draft import Draft
-from medmagi.answer.references import Evidence, chosen
+from medmagi.answer.evidence import Evidence
+from medmagi.answer.references import chosen
 from medmagi.answer.result import Texts, only_cited
 from medmagi.answer.search import Searcher
 from medmagi.core.language import say

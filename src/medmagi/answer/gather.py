@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from medmagi.answer import skim
+from medmagi.answer.evidence import Evidence
 from medmagi.answer.plan import Planned, plan_again
 from medmagi.answer.read import Reader
-from medmagi.answer.references import Evidence, chosen
+from medmagi.answer.references import chosen
 from medmagi.answer.roles import seconds_to_answer
 from medmagi.answer.search import Hit, Searcher, SearchResults
 from medmagi.core.language import say

@@ -7,10 +7,10 @@ from functools import partial
 
 from medmagi.answer.check import check
 from medmagi.answer.draft import Draft
+from medmagi.answer.evidence import Evidence, only_verified
 from medmagi.answer.gather import Gatherer
 from medmagi.answer.plan import plan
 from medmagi.answer.read import Reader
-from medmagi.answer.references import Evidence, only_verified
 from medmagi.answer.result import Texts, build_answer, only_cited
 from medmagi.answer.roles import Roles, Seats, expected_calls, has_sections, in_words
 from medmagi.answer.search import Searcher, SearchResults

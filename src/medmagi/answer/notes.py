@@ -53,7 +53,8 @@ def study_of(document: Document, parts: Sequence[Notes], points: Sequence[str]) 
         return Study(reference=UNNUMBERED, bears="no")
     source, whole = source_text(document.text), [f"{document.title} {document.year or ''}"]
     whole.append(document.text)
-    passages = list(dict.fromkeys(p for each in bearing for p in each.passages_in(source)))
+    # Out of its paper, a part may seem not to bear and yet quote the very point.
+    passages = list(dict.fromkeys(p for each in parts for p in each.passages_in(source)))
     sizes = Printed.at(source, passages)
     noted = (result_of(r, source, sizes, whole) for each in bearing for r in each.results)
     results = [each for each in noted if each]

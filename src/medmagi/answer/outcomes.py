@@ -6,7 +6,7 @@ from typing import get_args
 
 from medmagi.answer.draft import Draft, Row, with_real_numbers
 from medmagi.answer.effects import absolute, are_too_wide
-from medmagi.answer.references import Evidence
+from medmagi.answer.evidence import Evidence
 from medmagi.checking.figures import missing_from
 from medmagi.core.language import say
 from medmagi.evidence.merging import one_per_trial
@@ -33,7 +33,7 @@ class Weighing:
         if not any(row.main for row in rows):
             rows = [rows[0].model_copy(update={"main": True}), *rows[1:]]
         outcomes, bounds, main = [], dict[str, str](), []
-        for row in rows:
+        for row in sorted(rows, key=lambda row: not row.main):
             certainty = self._certainty(row)
             outcome = self._outcome(row, certainty)
             bound = self._bound_on(row, certainty, outcome)

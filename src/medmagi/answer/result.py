@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from medmagi.answer.draft import Draft
+from medmagi.answer.evidence import Evidence
 from medmagi.answer.plan import Planned
-from medmagi.answer.references import Evidence, as_related
+from medmagi.answer.references import as_related
 from medmagi.answer.search import numbered
 from medmagi.core.language import say
 from medmagi.evidence.prompting import by_rank

@@ -11,9 +11,8 @@ from medmagi.core.language import say
 from medmagi.errors import CallError, SourceError, Stopped
 from medmagi.events import StageEvent
 from medmagi.evidence import merging
-from medmagi.evidence.boolean import in_turn
 from medmagi.evidence.library import Library
-from medmagi.evidence.ranking import choose, how_many_to_fetch
+from medmagi.evidence.ranking import choose, how_many_to_fetch, identity, side_by_side
 from medmagi.evidence.registry import open_source, source_names
 from medmagi.evidence.source import Context, Deepening, Found, Opening, Query, Source
 from medmagi.results import Document, Reference, SourceReport, Status, Study
@@ -53,13 +52,9 @@ class SearchResults:
     def joined(self, later: "SearchResults") -> "SearchResults":
         """With what a second search added."""
         reports = [_joined(*pair) for pair in zip(self.reports, later.reports, strict=True)]
-        seen = {_identity(hit.document) for hit in self.hits}
-        new = [hit for hit in later.hits if _identity(hit.document) not in seen]
+        seen = {identity(hit.document) for hit in self.hits}
+        new = [hit for hit in later.hits if identity(hit.document) not in seen]
         return SearchResults(_merged([*self.hits, *new]), reports)
-
-
-def _identity(document: Document) -> tuple[str, str]:
-    return document.id, document.title
 
 
 def numbered(documents: Sequence[Document]) -> list[Reference]:
@@ -151,7 +146,7 @@ class Searcher:
         # A label is found by its drug, whatever part of the question is asked of it.
         queries = queries[:1] if source.name == "labels" else queries
         tries = await asyncio.gather(*(self._search_once(source, each, most) for each in queries))
-        found = _side_by_side([found for found, _ in tries])
+        found = side_by_side([found for found, _ in tries])
         error = next((error for _, error in tries if error), None)
         if error and found.documents:
             found, error = replace(found, notes=[*found.notes, error]), None
@@ -170,22 +165,6 @@ class Searcher:
             not_found=found.not_found,
             notes=found.notes,
         )
-
-
-def _side_by_side(parts: Sequence[Found]) -> Found:
-    """The hits for each part of a question in turn, so that none crowds out another."""
-    if not parts[1:]:
-        return parts[0]
-    documents = in_turn((each.documents for each in parts), _identity)
-    related = in_turn((each.related for each in parts), _identity)
-    taken = set(map(_identity, documents))
-    return replace(
-        parts[0],
-        documents=documents,
-        related=[each for each in related if _identity(each) not in taken],
-        notes=list(dict.fromkeys(note for each in parts for note in each.notes)),
-        queries=list(dict.fromkeys(q for each in parts for q in each.queries or [each.query])),
-    )
 
 
 def _merged(hits: list[Hit]) -> list[Hit]:

@@ -128,6 +128,14 @@ def _sections(text: str) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
+def _columns_over(text: str, place: int) -> str:
+    """Where a table is cut there, its first two lines. Its next row would pass for them."""
+    if not text.startswith("|\n|", place - 1):
+        return ""
+    rows = text[text.rfind("\n\n", 0, place) + 1 : place].split("\n")
+    return "\n".join([row for row in rows if row.startswith("|")][:2])
+
+
 def _excerpt(document: Document, outline: Outline, kept: list[tuple[int, int]]) -> Document:
     """After each gap the headings are given again, and every place keeps its page."""
     text, page_starts, last = "", {}, 0
@@ -135,6 +143,7 @@ def _excerpt(document: Document, outline: Outline, kept: list[tuple[int, int]]) 
         if start != last:
             trail = outline.over(start)[: -1 if _HEADING.match(document.text, start) else None]
             text += "\n\n".join(["", "[…]", *map(str, trail), ""])
+            text += _columns_over(document.text, start)
         within = (at for at in document.page_starts.values() if start < at < end)
         for place in (start, *within):
             if (page := document.page_at(place)) and page not in page_starts:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import AliasChoices, Field, StrictStr
 
+from medmagi.answer.evidence import Evidence
 from medmagi.answer.plan import Planned
-from medmagi.answer.references import Evidence
 from medmagi.answer.roles import Seats
 from medmagi.checking.checker import with_doses_marked
 from medmagi.checking.quotes import passages_quoted, source_text

@@ -16,9 +16,9 @@ from medmagi.answer.draft import (
     with_real_numbers,
 )
 from medmagi.answer.effects import are_too_wide
+from medmagi.answer.evidence import Evidence
 from medmagi.answer.outcomes import Weighing
 from medmagi.answer.plan import Planned
-from medmagi.answer.references import Evidence
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError

@@ -152,7 +152,8 @@ class CheckBrief:
 def _shown(number: int, claim: Claim) -> str:
     cited = "".join(f"[{n}]" for n in dict.fromkeys(p.reference.number for p in claim.parts))
     doubts = [say("Doubt: {doubt}", doubt=doubt.text) for doubt in claim.doubts]
-    doubts += [say("Bound: {bound}", bound=claim.bound)] if claim.bound else []
+    if bound := claim.bound:
+        doubts.append(say("Bound: {bound} This binds only what it says of that.", bound=bound))
     return quoted("claim", "\n".join([f"claim_{number}: {claim.sentence.text} {cited}", *doubts]))
 
 

@@ -7,9 +7,9 @@ from itertools import chain
 
 from medmagi.core.language import has_japanese, say
 from medmagi.errors import InputError, SourceError
-from medmagi.evidence.boolean import in_turn
 from medmagi.evidence.paging import Paging, RecordPage
 from medmagi.evidence.queries import is_verbatim, mentions_in_terms
+from medmagi.evidence.ranking import side_by_side
 from medmagi.evidence.source import Deepening, Found, Opening, Query, Source
 from medmagi.results import Document
 from medmagi.text import lexicon
@@ -29,7 +29,7 @@ class Guarded:
 
     async def search(self, query: Query, limit: int) -> Found:
         sent, left_out = self._outgoing(query)
-        found = _together(await asyncio.gather(*(self.source.search(q, limit) for q in sent)))
+        found = side_by_side(await asyncio.gather(*(self.source.search(q, limit) for q in sent)))
         note = say("Not sent, as it may identify someone: {words}.", words=_listed(left_out))
         return replace(found, notes=[*found.notes, *[note] * bool(left_out)])
 
@@ -113,21 +113,6 @@ def _rare(words: tuple[str, ...]) -> list[str]:
     count = sum(lexicon.rarity(word) > lexicon.COMMONEST for word in words)
     chosen = ranked[: min(max(count, _FEWEST_KEY_TERMS), _MOST_KEY_TERMS)]
     return [word for word in words if word in chosen]
-
-
-def _together(searches: list[Found]) -> Found:
-    first, *others = searches
-    if not others:
-        return first
-    documents = in_turn((each.documents for each in searches), lambda document: document.id)
-    related = in_turn((each.related for each in searches), lambda document: document.id)
-    return Found(
-        first.query,
-        documents,
-        [each for each in related if each not in documents],
-        list(dict.fromkeys(note for each in searches for note in each.notes)),
-        queries=[text for each in searches for text in each.queries or [each.query]],
-    )
 
 
 def _nothing_sent(found: list[Mention]) -> str:

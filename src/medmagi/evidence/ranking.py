@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from medmagi.core.language import joined, say
 from medmagi.core.settings import Settings
+from medmagi.evidence.boolean import in_turn
 from medmagi.evidence.source import Found, Query
 from medmagi.files.documents.jats import Paragraph
 from medmagi.results import Design, Document
@@ -171,3 +172,24 @@ def _best(article: Sequence[Paragraph], coverage: Coverage) -> list[Paragraph]:
     scores = {piece: coverage.of(piece.text) * section_weight(piece.section) for piece in pieces}
     top = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_PASSAGES]
     return [p for p in scores if p in top and scores[p] > _NEARLY_AS_GOOD * scores[top[0]]]
+
+
+def identity(document: Document) -> tuple[str, str]:
+    return document.id, document.title
+
+
+def side_by_side(searches: Sequence[Found]) -> Found:
+    """The hits of one source's searches in turn, so that none crowds out another."""
+    if not searches[1:]:
+        return searches[0]
+    documents = in_turn((each.documents for each in searches), identity)
+    related = in_turn((each.related for each in searches), identity)
+    taken = set(map(identity, documents))
+    return replace(
+        searches[0],
+        documents=documents,
+        scores=None,
+        related=[each for each in related if identity(each) not in taken],
+        notes=list(dict.fromkeys(note for each in searches for note in each.notes)),
+        queries=list(dict.fromkeys(q for each in searches for q in each.queries or [each.query])),
+    )

@@ -176,7 +176,7 @@ def _references(answer: Answer, above: Sequence[Line]) -> Iterator[Line]:
 def _extent(reference: Reference, answer: Answer) -> str:
     names = {
         "abstract": say("abstract only"),
-        "cut abstract": say("abstract only, and that is cut off"),
+        "cut abstract": say("abstract only, which may be cut off"),
         "parts": say("read in part"),
         "whole": say("read whole"),
     }

@@ -12,7 +12,7 @@ from medmagi.report import outcomes, parts, steps, words
 from medmagi.report.lines import Kind, Line, paragraph
 from medmagi.results import Answer, Decision, Level, Section, Sentence
 
-_YEARS_UNTIL_OLD = 5
+_YEARS_UNTIL_OLD, _MOST_NAMED = 5, 2
 _NO_MODEL = "With no model there is no answer. These are the closest passages."
 
 
@@ -139,8 +139,9 @@ def _status(answer: Answer) -> str:
 def _certainty(answer: Answer) -> str:
     """One word only where it holds for every outcome."""
     rated = outcomes.rated(answer)
-    if len({each.level for row, each in rated if row.is_main}) > 1:
-        main = ((say(each.level), outcomes.name_of(row)) for row, each in rated if row.is_main)
+    main = [(say(each.level), outcomes.name_of(row)) for row, each in rated if row.is_main]
+    differ = len(dict(main)) > 1
+    if differ and len(main) <= _MOST_NAMED:
         return "; ".join(say("{level} for {name}", level=level, name=name) for level, name in main)
     own = answer.certainty and answer.certainty.level
     given = {own, *(each.level for _, each in rated)}
@@ -148,7 +149,8 @@ def _certainty(answer: Answer) -> str:
     level = say(own) if own else ""
     if levels[1:]:
         span = say("{least} to {most} by outcome", least=levels[-1], most=levels[0])
-        return say("{level} for the bottom line; {range}", level=level, range=span) if own else span
+        whole = say("{level} for the bottom line; {range}", level=level, range=span)
+        return whole if own and not differ else span
     if levels:
         return level or say("{level} for the outcomes that have one", level=levels[0])
     # Only an effect has a certainty: a fact has none, and nor has a gap.
@@ -166,9 +168,12 @@ def _follow_up(answer: Answer) -> Iterator[Line]:
 
 
 def _premises(answer: Answer) -> Iterator[Line]:
-    if year := _old_year(answer):
+    plan = answer.plan
+    # A plan with nothing to search for is about a document that the asker has in hand.
+    is_in_hand = plan and plan.points and not (plan.concepts or plan.drugs)
+    if not is_in_hand and (year := _old_year(answer)):
         yield Line("quiet", say("The newest source cited is from {year}.", year=year))
-    if not (plan := answer.plan):
+    if not plan:
         return
     if plan.assumed:
         assumed = "; ".join(each.rstrip(".。") for each in plan.assumed)

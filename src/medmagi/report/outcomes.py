@@ -7,8 +7,8 @@ from itertools import chain
 from math import copysign
 
 from medmagi.answer import effects
+from medmagi.answer.evidence import extent_read
 from medmagi.answer.outcomes import GAPS
-from medmagi.answer.references import extent_read
 from medmagi.core.language import say
 from medmagi.evidence.merging import one_per_trial
 from medmagi.report import parts, plot, quotations
@@ -185,7 +185,7 @@ def _shows(row: Outcome, answer: Answer) -> Iterator[Line]:
     if row.shows == "not reported":
         yield from _not_reported(row, answer)
     elif row.shows in ("uncertain", "not studied"):
-        said = say("Uncertain") if row.shows == "uncertain" else say("No study of it was found")
+        said = say("Uncertain") if row.shows == "uncertain" else say("Not in the sources found")
         yield Line("text", said, name="shows")
 
 

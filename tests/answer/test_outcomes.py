@@ -317,7 +317,7 @@ def test_the_rows_that_the_bottom_line_rests_on_come_first(ask):
 
 def test_nothing_is_called_missing_while_a_source_that_bears_was_left_out(serve_model, tmp_path):
     gap = {"name": "Sleep", "shows": "not studied", "finding": "No trial is on sleep [limit]."}
-    model = serve_model(playing(weigh=[gap], write=f"{ATTACKS} [1]")).model()
+    model = serve_model(playing(weigh=[gap], write="It may help [1].")).model()
     library = write_library(tmp_path / "l.jsonl", TRIAL, "Zelvatrin for migraine spoilt sleep.")
     assert medmagi.ask(QUESTION, library=library, models=model, limit=1).outcomes == []
     assert len(medmagi.ask(QUESTION, library=library, models=model).outcomes) == 1

@@ -19,8 +19,10 @@ from medmagi.text.terms import search_words, tokens
 
 # Small models mix up more documents than this.
 DOCUMENTS_A_CALL = 4
-# The most quotations and results, and about how many tokens they come to.
-ON_AN_ABSTRACT, _ON_A_PAPER = (4, 5, 300), (24, 10, 1000)
+# The most quotations and results.
+_ON_AN_ABSTRACT, _ON_A_PAPER = (4, 5), (24, 10)
+# In tokens: the notes on an abstract with one result, and each further quotation or result.
+NOTES, _A_QUOTE, _A_RESULT = 250, 20, 90
 
 # A control, read among the hits: an invented trial, which bears on no real question. A weak model
 # rejects what is plainly no study, so it must look like one.
@@ -116,7 +118,10 @@ class Reader:
 
     def _prompt(self, blocks: Sequence[str], documents: int, *, is_long: bool) -> Prompt:
         caller = self.models.caller
-        quotes, results, reply_tokens = _ON_A_PAPER if is_long else ON_AN_ABSTRACT
+        quotes, results = _ON_A_PAPER if is_long else _ON_AN_ABSTRACT
+        # A small model fills every place that it is given, and slowly.
+        results = min(results, (1 + is_long) * (1 + (len(self.planned.points) or 2)))
+        reply_tokens = NOTES + _A_QUOTE * (quotes - _ON_AN_ABSTRACT[0]) + _A_RESULT * (results - 1)
         long = caller.prompt("read_long") if is_long else ""
         forms = Notes.forms(quotes, results, len(self.planned.points))
         return Prompt(

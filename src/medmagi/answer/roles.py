@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from medmagi.answer.read import DOCUMENTS_A_CALL, ON_AN_ABSTRACT
+from medmagi.answer.read import DOCUMENTS_A_CALL, NOTES
 from medmagi.answer.skim import FIRST_FEW
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
@@ -102,7 +102,7 @@ def has_sections(settings: Settings, sources: int) -> bool:
 def seconds_to_answer(caller: Caller, model: str, sizes: Sequence[int]) -> float | None:
     """From reading texts of these sizes to the checked answer. None until a call has been timed."""
     pace, calls = caller.models.line_to(model).pace, math.ceil(len(sizes) / DOCUMENTS_A_CALL)
-    notes = ON_AN_ABSTRACT[-1] * len(sizes)
+    notes = NOTES * len(sizes)
     reading = pace.seconds_for(sum(sizes) + calls * _INSTRUCTIONS, notes, calls)
     shown = sum(min(size, 2 * ABSTRACT) for size in sizes[:_BEARING])
     later = pace.seconds_for(_LATER_STEPS * (shown + _INSTRUCTIONS), _LATER_REPLIES)

@@ -125,6 +125,23 @@ def test_a_long_paper_is_read_in_parts_and_all_of_them_count(extract, server, fa
     assert {each["status"] for each in table()} == expected
 
 
+def test_a_paper_that_the_server_refuses_as_too_long_is_read_in_halves(extract, server):
+    filler = "".join(f"Ward {n} took part in the trial for a year. " for n in range(200))
+    Path("long.md").write_text(f"# Long\n\n{filler}\n\n{TRIAL}", "utf-8")
+    too_long = Response({"error": {"message": "maximum context length exceeded"}}, 400)
+
+    def script(request):
+        if "Ward 0 " in request.prompt and DEATHS in request.prompt:
+            return too_long
+        return reads(request, death=None if DEATHS in request.prompt else {"reported": "no"})
+
+    server.script = script
+    extract("long.md", models="a", outcome="death")
+    assert counts("long") == ["12", "50", "20", "48"]
+    server.script = lambda request: too_long
+    assert extract("papers/Abe.md", models="a").failed
+
+
 def test_a_value_in_a_pdf_has_its_page_and_its_place(extract, server, stored):
     sentence = "In all, 12 of 50 on zelvatrin and 20 of 48 on placebo died."
     write_pdf(Path("trial.pdf"), PLACE, sentence)

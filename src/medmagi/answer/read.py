@@ -7,7 +7,7 @@ from functools import partial
 
 from medmagi.answer.notes import Notes, study_of
 from medmagi.answer.plan import Planned
-from medmagi.answer.whole import SMALLEST_PART, cut, in_parts
+from medmagi.answer.whole import in_parts, on_parts
 from medmagi.checking.quotes import SHOWN_WHOLE, source_text
 from medmagi.core.language import say
 from medmagi.errors import SETTLED, CallError
@@ -89,27 +89,12 @@ class Reader:
     async def _alone(self, document: Document) -> Study:
         holds, model = self.models.caller.models.holds, self.models.standing[0]
         parts = in_parts(document.text, lambda text: holds(model, self._prompt_on(document, text)))
-        notes = await self._on_parts(document, parts)
+        notes = await on_parts(parts, partial(self._notes_on, document))
         return await asyncio.to_thread(study_of, document, notes, self.planned.points)
 
-    async def _on_parts(self, document: Document, parts: Sequence[str]) -> list[Notes]:
-        """Every part is waited for, even after one fails: what was paid for is then cached."""
-
-        async def on(text: str) -> list[Notes]:
-            prompt, parse = self._prompt_on(document, text), partial(_entries, [document], 1)
-            try:
-                return [(await self.models.complete(prompt, parse, slot="read"))[1].value[1]]
-            except CallError as error:
-                if error.failure != "too_long" or len(text) < 2 * SMALLEST_PART:
-                    raise
-                return await self._on_parts(document, cut(text, 2))
-
-        notes: list[Notes] = []
-        for each in await asyncio.gather(*map(on, parts), return_exceptions=True):
-            if isinstance(each, BaseException):
-                raise each
-            notes += each
-        return notes
+    async def _notes_on(self, document: Document, text: str) -> list[Notes]:
+        prompt, parse = self._prompt_on(document, text), partial(_entries, [document], 1)
+        return [(await self.models.complete(prompt, parse, slot="read"))[1].value[1]]
 
     def _prompt_on(self, document: Document, text: str) -> Prompt:
         label = "" if text == document.text else "one part of it; the rest is read separately"

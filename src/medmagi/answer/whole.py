@@ -1,16 +1,21 @@
 """Reading a document whole: its parts, as many as a context needs, and what a quotation proves."""
 
+import asyncio
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import TypeVar
 
 from medmagi.checking.figures import figures_in
 from medmagi.checking.quotes import SourceText, passages_quoted
+from medmagi.errors import CallError
 from medmagi.models import estimate_tokens
 from medmagi.results import Passage
 from medmagi.text.headings import under_their_headings
 from medmagi.text.passages import passages, under_their_columns
 from medmagi.text.quantities.units import PERCENT
 from medmagi.text.sentences import plain
+
+T = TypeVar("T")
 
 UNNUMBERED = 1
 """The reference number in a reading, until the references are chosen and numbered."""
@@ -41,6 +46,29 @@ def cut(text: str, count: int) -> list[str]:
     """In about so many parts."""
     size = len(text) // count + min(500, len(text) // (4 * count))
     return list(under_their_headings(under_their_columns(passages(text, size))))
+
+
+async def on_parts(parts: Iterable[str], read: Callable[[str], Awaitable[list[T]]]) -> list[T]:
+    """What `read` finds in them all. One that a server refuses as too long is read in halves."""
+
+    async def on(text: str) -> list[T]:
+        try:
+            return await read(text)
+        except CallError as error:
+            if error.failure != "too_long" or len(text) < 2 * SMALLEST_PART:
+                raise
+            if max(map(len, halves := cut(text, 2))) >= len(text):
+                raise
+            return await on_parts(halves, read)
+
+    return await together(map(on, parts))
+
+
+async def together(work: Iterable[Awaitable[list[T]]]) -> list[T]:
+    """Lets all of it end before raising, so that each call is cached, or reaches a batch file."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return [found for task in tasks for found in task.result()]
 
 
 def quoted_in(source: SourceText, quotation: str) -> list[Passage]:

@@ -34,14 +34,16 @@ Added = Mapping[str, str | int]
 _Slot = tuple[str, int]
 
 
-def check_destination(out: Path, inputs: Iterable[Path]) -> None:
+def check_destination(
+    out: Path, inputs: Iterable[Path], suffixes: Sequence[str] = SUFFIXES
+) -> None:
     """Refuse now, and not after a night of calls, a file that could not be written."""
-    if out.suffix.lower() not in SUFFIXES:
+    if out.suffix.lower() not in suffixes:
         raise InputError(
             say(
                 "The format of {out} is not known. End its name in {names}.",
                 out=out,
-                names=", ".join(SUFFIXES),
+                names=", ".join(suffixes),
             )
         )
     check_writable(out)

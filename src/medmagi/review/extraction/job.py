@@ -20,12 +20,12 @@ from medmagi.models import estimate_tokens
 from medmagi.panel import Rules
 from medmagi.panel.seating import seat_panel
 from medmagi.results import Ballot
-from medmagi.review.extraction.edits import Edits, edits_in
+from medmagi.review.extraction.edits import edits_in
 from medmagi.review.extraction.entries import Paper, Question
 from medmagi.review.extraction.forms import REPLY_TOKENS
 from medmagi.review.extraction.reading import QUESTIONS_A_CALL, read_paper
 from medmagi.review.extraction.request import ExtractRequest
-from medmagi.review.extraction.sheet import write_table
+from medmagi.review.extraction.sheet import Cells, write_table
 from medmagi.review.extraction.summary import Extraction, summary_of
 from medmagi.review.extraction.table import Asked, ExtractionTable, Readings, paper_key
 from medmagi.review.full_text.sheet import included_papers
@@ -61,7 +61,7 @@ class ExtractJob:
         name = ["extract", request.out and request.out.resolve()]
         with speaking(self.language):
             if request.out:
-                check_destination(request.out, request.papers)
+                check_destination(request.out, request.papers, (".xlsx", ".csv", ".tsv"))
             # A model reads once, however many seats it has.
             self._members = list({each.model: each for each in seat_panel(job.caller)}.values())
             # Readings are kept by paper, question and model, so more of any may be added.
@@ -255,7 +255,7 @@ class ExtractJob:
             self.table, self.unopened = self._stage.table, self._stage.gaps
         job, out, table = self._job, self._request.out, self.table
         if out:
-            own_rows = self._take_edits(out).own_rows
+            own_rows = self._take_edits(out)
             writer = Writer(job.settings.home, "extract", job.note, job.settings.encoding)
             write_table(out, table, writer, own_rows)
         kept, error = 0, ""
@@ -269,13 +269,12 @@ class ExtractJob:
         update = {"out": out and str(out), "unopened": self.unopened}
         return summary_of(table, progress).model_copy(update=update)
 
-    def _take_edits(self, out: Path) -> Edits:
-        """At the last moment, since a person may save the file while the models read."""
+    def _take_edits(self, out: Path) -> list[Cells]:
+        """Only at the end, as a person may save while the models read. Returns their own rows."""
         job = self._job
         edits = edits_in(out, self.table, job.settings.encoding)
         if self._stage:
             self._stage.take(edits)
-            edits.own_rows = self._stage.own_rows
         else:
             edits.apply(self.table)
         if edits.cells:
@@ -283,7 +282,7 @@ class ExtractJob:
         if edits.outdated:
             later = "Edits in {path} that gave way to later ones made elsewhere: {n:,}."
             job.note(say(later, path=out, n=edits.outdated))
-        return edits
+        return self._stage.own_rows if self._stage else edits.own_rows
 
 
 def _is_of(path: Path, out: Path) -> bool:

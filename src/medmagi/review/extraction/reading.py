@@ -1,22 +1,17 @@
 """Has each model read a paper whole, without sight of another's answers."""
 
-import asyncio
-from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from itertools import chain
-from typing import TypeVar
 
-from medmagi.answer.whole import SMALLEST_PART, cut, in_parts
+from medmagi.answer.whole import in_parts, on_parts, together
 from medmagi.errors import CallError
 from medmagi.models import Caller
 from medmagi.results import Document
 from medmagi.review.extraction.entries import Question, Reading
 from medmagi.review.extraction.forms import Notes, notes_in, prompt_for
 from medmagi.review.extraction.verifying import PaperText
-
-T = TypeVar("T")
 
 # With more, a reply runs to thousands of tokens and its last entries are the worse for it.
 QUESTIONS_A_CALL = 8
@@ -29,7 +24,7 @@ async def read_paper(
 ) -> list[tuple[Question, Reading]]:
     """`asked` gives the questions for each model."""
     text = PaperText(paper)
-    return await _together(
+    return await together(
         _PaperReader(caller, model, text).read(questions[n : n + QUESTIONS_A_CALL])
         for model, questions in asked.items()
         for n in range(0, len(questions), QUESTIONS_A_CALL)
@@ -48,7 +43,12 @@ class _PaperReader:
         def fits(part: str) -> bool:
             return caller.models.holds(self.model, prompt_for(caller, paper, part, questions))
 
-        answers = await _together(self._ask(part, questions) for part in in_parts(paper.text, fits))
+        try:
+            answers = await on_parts(in_parts(paper.text, fits), partial(self._ask, questions))
+        except CallError as error:  # a part is too long, and cannot be cut further
+            if questions[1:]:
+                return await together(self.read([each]) for each in questions)
+            answers = [(questions[0], error)]
         return [(q, self._reading([said for of, said in answers if of == q])) for q in questions]
 
     def _reading(self, answers: Sequence[Notes | CallError]) -> Reading:
@@ -61,28 +61,17 @@ class _PaperReader:
             reading = self.text.reading(notes)
         return reading.model_copy(update={"model": self.model, "date": date.today().isoformat()})
 
-    async def _ask(self, part: str, questions: Sequence[Question]) -> _Answers:
-        """What does not fit, or the model skips, gets more calls."""
+    async def _ask(self, questions: Sequence[Question], part: str) -> _Answers:
+        """What the model skips, or has no room to answer, gets more calls."""
         prompt = prompt_for(self.caller, self.text.paper, part, questions)
         try:
             parse = partial(notes_in, questions)
             notes = (await self.caller.complete(self.model, prompt, parse, slot="extract")).value
         except CallError as error:
-            if error.failure == "too_long" and len(part) > 2 * SMALLEST_PART:
-                halves = cut(part, 2)
-                if max(map(len, halves)) < len(part):
-                    return await _together(self._ask(half, questions) for half in halves)
-            if error.failure in ("too_long", "truncated") and questions[1:]:
-                return await _together(self._ask(part, [each]) for each in questions)
+            if error.failure == "too_long":
+                raise
+            if error.failure == "truncated" and questions[1:]:
+                return await together(self._ask([each], part) for each in questions)
             return [(each, error) for each in questions]
-        skipped = (self._ask(part, [each]) for each in questions if each not in notes)
-        return [*notes.items(), *await _together(skipped)]
-
-
-async def _together(work: Iterable[Awaitable[list[T]]]) -> list[T]:
-    """Lets all of it end before raising, so that every call reaches a batch file in one pass."""
-    ended = await asyncio.gather(*work, return_exceptions=True)
-    for each in ended:
-        if isinstance(each, BaseException):
-            raise each
-    return list(chain.from_iterable(each for each in ended if isinstance(each, list)))
+        skipped = (self._ask([each], part) for each in questions if each not in notes)
+        return [*notes.items(), *await together(skipped)]

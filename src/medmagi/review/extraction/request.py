@@ -19,7 +19,6 @@ from medmagi.review.extraction.sheet import COLUMNS, field_columns
 from medmagi.review.request import CheckedRequest, listed
 
 MOST_QUESTIONS, LONGEST_QUESTION = 100, 500
-_SUFFIXES = (".xlsx", ".csv", ".tsv")
 
 _Path = Annotated[Path, AfterValidator(from_home)]
 _Texts = Annotated[list[str], BeforeValidator(listed)]
@@ -54,14 +53,6 @@ class ExtractRequest(CheckedRequest):
             raise InputError(say("There is no paper to read. Name some files, or their folder."))
         if not self.review:
             self.check_questions()
-        if self.out and self.out.suffix.lower() not in _SUFFIXES:
-            raise InputError(
-                say(
-                    "The format of {out} is not known. End its name in {names}.",
-                    out=self.out,
-                    names=", ".join(_SUFFIXES),
-                )
-            )
 
     def going_on_with(self, asked: list[Question]) -> Self:
         """With what a review asked last, where this gives nothing."""

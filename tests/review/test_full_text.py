@@ -12,7 +12,7 @@ from medmagi.review.full_text.sheet import included_papers
 from tests.support.batch_service import BatchService, calls_in
 from tests.support.documents import write_docx, write_pdf
 from tests.support.extraction import reads
-from tests.support.screening import CRITERIA, drawn, save, shown, written
+from tests.support.screening import CRITERIA, drawn, model_flags, save, shown, written
 from tests.support.servers import refusal
 
 pytestmark = pytest.mark.slow
@@ -313,30 +313,41 @@ def test_reports_that_a_person_joined_stay_so_once_a_number_is_read(run):
     assert run().flow.reports.studies == 1
 
 
-def test_open_papers_are_fetched_once(run, serve_source):
-    ids = '<ArticleId IdType="doi">10.1000/r2</ArticleId><ArticleId IdType="pmc">PMC7</ArticleId>'
-    record = (
-        "<PubmedArticleSet><PubmedArticle><MedlineCitation><PMID>22</PMID><Article><ArticleTitle>T"
-        f"</ArticleTitle></Article></MedlineCitation><PubmedData><ArticleIdList>{ids}"
-        "</ArticleIdList></PubmedData></PubmedArticle></PubmedArticleSet>"
-    )
-    article = (
-        '<pmc-articleset><article><front><article-meta><article-id pub-id-type="pmc">7</article-id>'
-        '<article-id pub-id-type="doi">10.1000/R2</article-id></article-meta></front>'
-        f"<body><p>{MICE}</p></body></article></pmc-articleset>"
-    )
+def open_access(numbers, failing=()):
+    """NCBI, with a paper on mice in PubMed Central for each of these records."""
 
-    def ncbi(request):
+    def record(n):
+        ids = f'<ArticleId IdType="doi">10.1000/r{n}</ArticleId><ArticleId IdType="pmc">PMC{n}'
+        return (
+            f"<PubmedArticle><MedlineCitation><PMID>{n}</PMID><Article><ArticleTitle>T"
+            f"</ArticleTitle></Article></MedlineCitation><PubmedData><ArticleIdList>{ids}"
+            "</ArticleId></ArticleIdList></PubmedData></PubmedArticle>"
+        )
+
+    def reply(request):
         if "esearch" in request.path:
-            found = ["22"] * ("r2" in request.params["term"])
+            found = [str(n) for n in numbers if f'r{n}"' in request.params["term"]]
             return json.dumps({"esearchresult": {"count": len(found), "idlist": found}})
-        return article if request.params["db"] == "pmc" else record
+        n = request.params["id"]
+        if request.params["db"] != "pmc":
+            return f"<PubmedArticleSet>{''.join(map(record, n.split(',')))}</PubmedArticleSet>"
+        if n in failing:
+            return refusal(500, "down")
+        return (
+            f'<pmc-articleset><article><front><article-meta><article-id pub-id-type="pmc">{n}'
+            f'</article-id><article-id pub-id-type="doi">10.1000/R{n}</article-id></article-meta>'
+            f"</front><body><p>{MICE}</p></body></article></pmc-articleset>"
+        )
 
-    server = serve_source("pubmed", ncbi)
+    return reply
+
+
+def test_open_papers_are_fetched_once(run, serve_source):
+    server = serve_source("pubmed", open_access([2]))
     run()
     result = run()
     assert decisions(result)[:2] == ["not retrieved", "exclude"]
-    assert (column("file")[1], result.full_text.fetched) == ("papers/pmc/PMC7.xml", 1)
+    assert (column("file")[1], result.full_text.fetched) == ("papers/pmc/PMC2.xml", 1)
     assert sum(request.params["db"] == "pmc" for request in server.requests) == 1
     assert "could not be fetched" not in shown(result)
 
@@ -364,3 +375,29 @@ def test_bad_input_costs_no_call(run, panel, options):
     with pytest.raises(InputError, match=r"no folder|pilot"):
         run(**options)
     assert not panel.requests
+
+
+@pytest.mark.parametrize("context", [None, 4096])
+def test_the_estimate_counts_the_calls_of_a_paper_that_is_read_in_parts(run, panel, cli, context):
+    run()
+    paper(1, *map(FILLER.format, range(1200)), ADULTS)
+    paper(2, ADULTS)
+    flags = ["--include", CRITERIA["include"], "--exclude", CRITERIA["exclude"], "--out", "out.csv"]
+    flags += model_flags(panel)
+    Path("medmagi.toml").write_text(f"context_tokens = {context}" if context else "")
+    estimate = cli("screen", "in.csv", *flags, "--full-text", "papers", "--estimate", "--json").json
+    panel.requests.clear()
+    run()
+    made = sum("vote" not in r.fields or "registrations" in r.fields for r in panel.requests)
+    assert made >= 8 and made * 0.8 <= estimate["full_text"]["least_calls"] <= made * 1.2
+
+
+@pytest.mark.parametrize(
+    ("failing", "asked", "fetched"), [({"1", "3"}, 8, 6), (set("12345678"), 5, 0)]
+)
+def test_a_failed_fetch_costs_only_its_own_paper(run, serve_source, failing, asked, fetched):
+    records(8)
+    server = serve_source("pubmed", open_access(range(1, 9), failing))
+    result = run()
+    assert sum(request.params["db"] == "pmc" for request in server.requests) == asked
+    assert result.full_text.fetched == fetched and "could not be fetched" in shown(result)

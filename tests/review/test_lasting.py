@@ -176,3 +176,46 @@ def test_a_workbook_from_ris_starts_with_the_decision_and_the_citation(screen):
 def test_a_frame_that_joins_a_review_of_files_gives_every_record_back(screen, first):
     frame = pandas.DataFrame({"Title": ["Five"], "Abstract": ["votes no"]}, index=[7])
     assert screen(frame).to_pandas().decision.tolist()[2:] == ["review", "exclude"]
+
+
+@pytest.fixture
+def elsewhere(serve_model):
+    """Another model that is also called c, and that excludes everything."""
+    return serve_model(lambda _: {"vote": "no"})
+
+
+def test_a_model_at_a_new_address_is_asked_about_before_any_call(screen, panel, first, elsewhere):
+    models = [*panel.models("a", "b"), elsewhere.model("c")]
+    with pytest.raises(InputError, match=f"c has voted .* from {panel.url}.*--moved same"):
+        screen(models=models)
+    with pytest.raises(InputError, match="same or other"):
+        screen(models=models, moved="yes")
+    for options in ({"moved": "same"}, {}):
+        assert screen(models=models, **options).counts == first.counts
+    assert (screen().counts, len(panel.requests), elsewhere.requests) == (first.counts, 6, [])
+
+
+def test_another_model_of_the_same_name_gets_none_of_the_votes(screen, panel, first, elsewhere):
+    models = [*panel.models("a", "b"), elsewhere.model("c")]
+    for options in ({"moved": "other"}, {}):
+        screen(models=models, **options)
+        assert (written("votes")[0], len(elsewhere.requests)) == ("a: yes; b: yes; c: no", 2)
+    screen()
+    assert (written("votes")[0], len(panel.requests)) == ("a: yes; b: yes; c: yes", 6)
+
+
+def test_two_seats_of_one_name_do_not_swap_their_votes(screen, panel, elsewhere):
+    seats = [{"model": panel.model("c")}, {"model": elsewhere.model("c")}]
+    screen(save(FIRST), models=None, seats=seats)
+    assert written("votes")[0] == "c: yes; c-2: no"
+    with pytest.raises(InputError, match="--moved"):
+        screen(models=None, seats=seats[::-1])
+
+
+def test_an_address_that_gave_no_vote_is_no_reason_to_ask(screen, panel, elsewhere):
+    elsewhere.script = lambda _: refusal(500, "down")
+    wrong = [*panel.models("a", "b"), elsewhere.model("c")]
+    screen(save(FIRST), models=wrong)
+    assert screen().progress.complete
+    with pytest.raises(InputError, match="--moved"):
+        screen(models=wrong)

@@ -344,7 +344,7 @@ def test_a_killed_run_with_half_a_line_of_output_does_only_the_rest(screen, pane
 
 def stored_results():
     with closing(Store(Path("home"))) as store:
-        return store.execute("SELECT count(*) FROM votes")[0][0]
+        return store.execute("SELECT count(*) FROM votes WHERE seat != ''")[0][0]
 
 
 def test_counts_are_printed_and_p32_any_locale_keeps_the_text(cli, panel):

@@ -25,7 +25,7 @@ class Estimate(Frozen):
     """Those models."""
 
 
-def sum_of(parts: Sequence[Estimate], *, items: int, already_done: int) -> Estimate:
+def sum_of(parts: Sequence[Estimate], *, items: int, already_done: int = 0) -> Estimate:
     """For seats that each have their own share of the items left."""
     return Estimate(
         items=items,

@@ -47,7 +47,8 @@ def command(
             if request.full_text:
                 names = say("Title and abstract"), say("Full text")
                 names = ("title_and_abstract", "full_text") if invocation.json else names
-                estimate = dict(zip(names, (first, screening.full_text.estimate()), strict=True))
+                second = screening.full_text.estimate(opens=estimate_only)
+                estimate = dict(zip(names, (first, second), strict=True))
             announce(invocation, estimate, only=estimate_only)
         result = run(invocation, job, lambda _: screening.run())
     show(invocation, "screen", result)

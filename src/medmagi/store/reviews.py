@@ -32,6 +32,13 @@ class ReviewRows:
     def votes(self, brief: str) -> Votes:
         return Votes(self.store, self.run_id, brief)
 
+    def has_voted(self, seat: str) -> bool:
+        query = (
+            "SELECT 1 FROM votes WHERE run_id = ? AND seat = ? "
+            "AND json_extract(vote, '$.ballot.answer') NOT NULL LIMIT 1"
+        )
+        return bool(self.store.execute(query, self.run_id, seat))
+
     def decisions(
         self, stage: str = "", *, topic: str | None = None, name: str | None = None
     ) -> list[StoredDecision]:
@@ -59,7 +66,7 @@ class ReviewRows:
             db.executemany(query, rows)
 
     def mark_shown(self, records: Iterable[str]) -> None:
-        """Note that a person may have seen the votes on these."""
+        """Note that a person may have seen these: the votes on a record, or a cell of a file."""
         rows = ((self.run_id, f"shown {record}") for record in records)
         with self.store.transaction() as db:
             db.executemany("INSERT OR IGNORE INTO items VALUES (?, ?, 0, '')", rows)

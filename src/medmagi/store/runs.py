@@ -60,7 +60,7 @@ class Store(Database):
     @contextmanager
     def running(self, run_id: str) -> Iterator[None]:
         """Hold this until the result is saved. The system frees the lock of a process that dies."""
-        with self._alone(run_id):
+        with self.alone(run_id):
             try:
                 yield
             except (asyncio.CancelledError, KeyboardInterrupt):
@@ -146,7 +146,7 @@ class Store(Database):
     def delete(self, run_id: str) -> None:
         """Erase a run and every cached reply that it used, leaving nothing in the files."""
         folder = self.folder_of(run_id)
-        with self._alone(run_id), self.transaction() as db:
+        with self.alone(run_id), self.transaction() as db:
             db.execute(
                 "DELETE FROM replies WHERE key IN (SELECT key FROM run_replies WHERE run_id = ?)",
                 (run_id,),
@@ -196,7 +196,8 @@ class Store(Database):
             return True
 
     @contextmanager
-    def _alone(self, run_id: str) -> Iterator[None]:
+    def alone(self, run_id: str) -> Iterator[None]:
+        """Keeps other processes from running or changing this run. Raises StillRunning."""
         if run_id in self._held:
             yield
             return

@@ -11,7 +11,9 @@ import pytest
 from playwright.sync_api import expect
 
 import medmagi
+from medmagi.errors import InputError
 from medmagi.files.citations.ris import nbib_text, ris_text
+from medmagi.review.screening.job import ScreenJob
 from tests.servers.web.screenings import (
     PAPERS,
     assert_accessible,
@@ -22,7 +24,7 @@ from tests.servers.web.screenings import (
     voted,
 )
 from tests.support.hosting import eventually
-from tests.support.screening import as_told, drawn, numbered, save, written
+from tests.support.screening import as_told, drawn, edit, numbered, save, written
 from tests.support.servers import HANG, refusal
 
 pytestmark = pytest.mark.slow
@@ -352,3 +354,79 @@ def test_excel_from_ris_leads_with_the_decision_and_the_citation(client):
     Path("out.xlsx").write_bytes(client.get(f"{home}/download").content)
     header = next(openpyxl.load_workbook("out.xlsx").active.values)
     assert header[:5] == ("decision", "title", "authors", "journal", "year")
+
+
+def test_an_export_added_while_a_command_reads_the_review_is_not_dropped(
+    client, panel, monkeypatch
+):
+    home, cautions = voted(client, uploaded(client)), ScreenJob.cautions
+
+    def added_meanwhile(job):
+        assert add(client, home, save(LATER, name="later.csv")).status_code == 303
+        return cautions(job)
+
+    same = {"review": run_of(home), "models": panel.models("a", "b")}
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="changed elsewhere"):
+        patch.setattr(ScreenJob, "cautions", added_meanwhile)
+        medmagi.screen(**same)
+    assert len(downloaded(client, home)) == medmagi.screen(**same).counts.read == 7
+
+
+def test_an_export_can_be_removed_and_comes_back_with_its_votes_and_decisions(client, panel):
+    home, later = voted(client, uploaded(client)), save(LATER, name="later.csv")
+    add(client, home, later)
+    voted(client, home)
+    client.post(f"{home}/records/1", data={"said": "exclude"})
+    before, calls = downloaded(client, home), len(panel.requests)
+    key = re.search(r'name="key" value="([^"]+)"', client.get(f"{home}/records/1").text)[1]
+    first, second = re.findall(r'name="name" value="(\w+)"', client.get(home).text)
+    assert client.post(f"{home}/remove-export", data={"name": first}).status_code == 303
+    assert column(client, home, "Title") == [row[0] for row in LATER]
+    assert client.post(f"{home}/remove-export", data={"name": second}).status_code == 422
+    stale = client.post(f"{home}/records/1", data={"said": "include", "key": key})
+    assert stale.status_code == 422
+    add(client, home, save(PAPERS))
+    assert column(client, home, "human_decision")[2] == before[0]["decision"] == "exclude"
+    assert (column(client, home, "votes")[2], len(panel.requests)) == (before[0]["votes"], calls)
+
+
+@pytest.mark.parametrize(("button", "calls"), [("Same model", 2), ("Another model", 6)])
+def test_the_page_asks_about_a_model_at_a_new_address(
+    client, site, panel, serve_model, visit, button, calls
+):
+    home = voted(client, uploaded(client))
+    moved = site(models=[panel.model("a"), serve_model(as_told).model("b")])
+    add(moved, home, save(LATER, name="later.csv"))
+    assert moved.post(f"{home}/start").status_code == 422
+    page = visit(moved, home)
+    expect(page.locator("main")).to_contain_text(f"b has voted in this review from {panel.url}")
+    assert_accessible(page)
+    page.get_by_role("button", name=button).click()
+    expect(page.locator("main")).to_contain_text(f"Still to do: {calls} calls")
+
+
+def test_an_output_undoes_nothing_that_was_done_on_the_web_since(client, panel):
+    home = voted(client, uploaded(client))
+    same = {"review": run_of(home), "models": panel.models("a", "b"), "out": "out.csv"}
+    client.post(f"{home}/records/3", data={"said": "include", "note": "First"})
+    medmagi.screen(**same)
+    client.post(f"{home}/records/3", data={"said": "note", "note": "Second", "note_shown": "First"})
+    client.post(f"{home}/records/4", data={"said": "note", "note": "Mine"})
+    typed = {"human_decision": "include"}
+    edit({2: typed | {"human_note": "Excel"}, 4: typed}, "out.csv")
+    client.post(f"{home}/records/2", data={"said": "exclude", "note": "Web"})
+    result = medmagi.screen(**same)
+    assert written("human_decision")[1:4] == ["exclude", "include", "include"]
+    assert written("human_note")[1:4] == ["Web | Excel", "Second", "Mine"]
+    assert any("not taken" in note for note in result.notes)
+
+
+def test_an_old_download_brings_only_what_was_typed_into_it(client):
+    home = voted(client, uploaded(client))
+    client.post(f"{home}/records/3", data={"said": "include", "note": "First"})
+    Path("out.csv").write_bytes(client.get(f"{home}/download?kind=csv").content)
+    client.post(f"{home}/records/3", data={"said": "exclude", "note": "Second"})
+    back = edit({2: {"human_decision": "include"}}).read_bytes()
+    client.post(f"/screen/upload/{run_of(home)}", files={"files": ("back.csv", back)})
+    assert column(client, home, "human_decision")[1:3] == ["include", "exclude"]
+    assert column(client, home, "human_note")[2] == "Second"

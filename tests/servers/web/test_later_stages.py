@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 import medmagi
 from medmagi.errors import InputError
 from medmagi.store import Store
-from tests.review.test_full_text import MICE, reviewer, title
+from tests.review.test_full_text import MICE, open_access, reviewer, title
 from tests.servers.web.screenings import assert_accessible, uploaded, voted
 from tests.support.batch_service import BatchService
 from tests.support.documents import write_pdf
@@ -50,10 +50,10 @@ def panel(serve_model):
 class Pages:
     """A review of four included records, worked on as a browser without scripts would."""
 
-    def __init__(self, client):
+    def __init__(self, client, **fields):
         rows = [(title(n), f"Abstract {n}", f"10.1000/r{n}") for n in range(1, 5)]
         self.client = client
-        self.home = voted(client, uploaded(client, rows, exclude="Animal studies"))
+        self.home = voted(client, uploaded(client, rows, exclude="Animal studies", **fields))
         self.id = self.home.rpartition("/")[2]
 
     def text(self, path):
@@ -386,3 +386,60 @@ def test_a_value_stands_beside_its_marked_page(pages, visit, screen, locale):
     for path in (*others, pages.entry("Brandt", "pain")):
         page.goto(f"{pages.home}/{path}")
         assert_accessible(page)
+
+
+def test_open_papers_are_fetched_through_the_page(pages, serve_source, site, panel):
+    serve_source("pubmed", open_access([2, 3]))
+    pages.client = site(models=panel.models("a", "b"))
+    pages.read(paper(1))
+    assert "With a paper: 3, of which 2 from PubMed Central" in pages.text("papers")
+    assert (pages.flow()["Reports excluded"], pages.flow()["Reports not retrieved"]) == (2, 1)
+    assert "2 came from PubMed Central" in pages.text("methods.txt")
+
+
+def test_an_uploaded_paper_can_be_removed_and_comes_back_with_its_votes(pages, panel, home, visit):
+    pages.read(paper(1), paper(2, MICE))
+    pages.say("papers/2", "note", note="The wrong file")
+    page, calls = visit(pages.client, f"{pages.home}/papers"), len(panel.requests)
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_text("Remove an uploaded file").click()
+    assert_accessible(page)
+    page.get_by_role("button", name="Remove: uploaded/2.md").click()
+    expect(page.locator("main")).to_contain_text("Still to get: 3")
+    pages.post("remove-paper", name="uploaded/../../setup.json")
+    assert [path.name for path in home.rglob("*.md")] == ["1.md"]
+    assert MICE not in pages.text("papers/2") and pages.flow()["Reports excluded"] == 0
+    pages.upload("papers", paper(2, MICE))
+    assert (pages.flow()["Reports excluded"], len(panel.requests)) == (1, calls)
+    assert pages.form("papers/2")["note"] == "The wrong file"
+
+
+def test_a_lone_models_votes_on_papers_are_the_same_in_both_languages(site, panel, serve_source):
+    serve_source("pubmed", pubmed({}))
+    pages = Pages(site(models=panel.models("a")), models=["a"])
+    pages.read(paper(1))
+    pages.client.headers["accept-language"] = "ja"
+    pages.upload("papers")
+    pages.client.headers["accept-language"] = "en"
+    assert "voted on 1 of 1 papers" in pages.text("papers")
+
+
+def test_a_report_decided_on_the_web_after_its_workbook_was_saved_stays_so(pages, panel):
+    pages.read(paper(1), paper(2))
+    same = {"review": pages.id, "out": "out.csv", "models": panel.models("a", "b")}
+    sheet = medmagi.screen(**same).full_text.sheet
+    book = openpyxl.load_workbook(sheet)
+    names = [cell.value for cell in book.active[1]]
+    for row in (2, 3):
+        for name, typed in {
+            "human_full_text": "exclude",
+            "reason": "No",
+            "human_note": "x",
+        }.items():
+            book.active.cell(row, names.index(name) + 1, typed)
+    book.save(sheet)
+    pages.say("papers/1", "include", note="Read again")
+    result = medmagi.screen(**same)
+    assert [report.decision for report in result.full_text.reports[:2]] == ["include", "exclude"]
+    assert pages.form("papers/1")["note"] == "Read again | x"
+    assert any("not taken" in note for note in result.notes)

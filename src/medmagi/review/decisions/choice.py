@@ -68,6 +68,20 @@ class Choice(Frozen):
         return self.model_dump(exclude={"made"}) == other.model_dump(exclude={"made"})
 
 
+def both_notes(later: str, earlier: str) -> str:
+    """For two that were written apart, as on the web and in a file."""
+    return later if earlier in later else " | ".join(filter(None, (later, earlier)))
+
+
+def outdated(path: object, n: int) -> str:
+    return say(
+        "Decisions in {path} that were not taken, since you decided otherwise after saving it: "
+        "{n:,}.",
+        path=path,
+        n=n,
+    )
+
+
 def plain_word(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix(".").strip()
 

@@ -1,6 +1,7 @@
 """Turns a file's rows into decisions on records. All of a file is understood, or none is taken."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from medmagi.core.language import say
@@ -87,7 +88,11 @@ def _choices(rows: Iterable[MarkedRow], held: Decisions, *, only_edits: bool) ->
         if not (words or row.has("human_note")):
             continue
         index = finder.numbered(row.number("record_number") or 0, row.cited)
-        if not words or (only_edits and row.is_unedited and not _is_forgotten(index, held)):
+        is_old = only_edits and not _is_forgotten(index, held)
+        if index is not None:
+            row = _with_latest_note(row, index, held)
+            is_old = is_old or held.was_written(index, row.word("human_decision"))
+        if not words or (is_old and row.is_unedited):
             if row.has("human_note") and index is not None:
                 noted[index] = held.choice(index).with_note(row.fields["human_note"])
             continue
@@ -108,6 +113,13 @@ def _choices(rows: Iterable[MarkedRow], held: Decisions, *, only_edits: bool) ->
             )
         choices[index], lines[index] = choice, row.line
     return {i: c for i, c in (noted | choices).items() if not c.says_the_same_as(held.choice(i))}
+
+
+def _with_latest_note(row: MarkedRow, index: int, held: Decisions) -> MarkedRow:
+    """A cell that is as it was written must not undo a note that was made since."""
+    own, latest = row.fields.get("human_note", ""), held.choice(index).note
+    is_as_written = held.was_written(index, own) if own else not held.was_written(index, latest)
+    return replace(row, fields=row.fields | {"human_note": latest}) if is_as_written else row
 
 
 def _was_shown_as_a_paper(row: MarkedRow) -> bool:

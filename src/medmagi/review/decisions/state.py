@@ -41,6 +41,10 @@ class Decisions:
         of_a_copy = self._of_copies.get(index)
         return of_a_copy if of_a_copy and of_a_copy.made > own.made else own
 
+    def was_written(self, index: int, cell: str) -> bool:
+        """Whether an output has held this decision or note, so that it is no news in a file."""
+        return False
+
     def keys_of(self, index: int) -> list[str]:
         """Of every copy of this paper, its own first."""
         copies = [i for i, link in self.duplicates.merged.items() if link.other == index]

@@ -1,14 +1,16 @@
 """The user's folder of papers: what each file is, and the open papers that PubMed Central adds."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from filecmp import cmp
+from functools import partial
 from itertools import count
 from pathlib import Path
 from shutil import copyfileobj
 
 from medmagi.core.language import say
 from medmagi.errors import InputError, SourceError
+from medmagi.events import ProgressEvent
 from medmagi.evidence.sources.pubmed import EUtils
 from medmagi.files.citations.record import Record
 from medmagi.files.documents.papers import paper_files
@@ -24,7 +26,8 @@ FETCHED, UPLOADED = "pmc", "uploaded"
 """The subfolders for what is fetched, and for what is uploaded on the web."""
 MOST_FILES = 10_000
 LONGEST_PAPER = 1_000_000
-_LOOKED_UP_AT_ONCE, _FETCHED_AT_ONCE = 50, 5
+_LOOKED_UP_AT_ONCE = 50
+_FAILURES_IN_A_ROW = 5
 _PATIENCE = 60.0
 
 
@@ -113,24 +116,43 @@ def identify(
 
 
 async def fetch_open_papers(job: Job, records: list[Record], folder: Path) -> list[Path]:
-    """Returns the new files. Only PMIDs and DOIs are sent."""
-    ncbi, saved = EUtils(job), list[Path]()
-    known = [record for record in records if record.pmid or record.doi]
-    try:
-        for start in range(0, len(known), _LOOKED_UP_AT_ONCE):
-            pmcids = await _pmcids(ncbi, known[start : start + _LOOKED_UP_AT_ONCE])
-            new = [each for each in pmcids if not (folder / FETCHED / f"{each}.xml").exists()]
-            for first in range(0, len(new), _FETCHED_AT_ONCE):
-                if job.stop.pressed:
-                    return saved
-                articles = await ncbi.jats(new[first : first + _FETCHED_AT_ONCE], _PATIENCE)
-                saved += [_save(folder, name, articles[name]) for name in new if name in articles]
-    except (SourceError, InputError) as error:
+    """Returns the new files. Only PMIDs and DOIs are sent. A failure costs only its own papers."""
+    ncbi, saved, pmcids = EUtils(job), list[Path](), list[str]()
+    errors: list[str] = []
+
+    async def look_up(some: list[Record]) -> None:
+        pmcids.extend(await _pmcids(ncbi, some))
+
+    async def fetch(pmcid: str) -> None:
+        if article := (await ncbi.jats([pmcid], _PATIENCE)).get(pmcid):
+            saved.append(_save(folder, pmcid, article))
+
+    async def try_each(label: str, requests: list[Callable[[], Awaitable[None]]]) -> None:
+        in_a_row = 0
+        for number, request in enumerate(requests, 1):
+            if job.stop.pressed or in_a_row == _FAILURES_IN_A_ROW:
+                return
+            job.emit(ProgressEvent(label, number, len(requests)))
+            try:
+                await request()
+                in_a_row = 0
+            except (SourceError, InputError) as error:
+                in_a_row += 1
+                errors.append(str(error))
+
+    known, size = [record for record in records if record.pmid or record.doi], _LOOKED_UP_AT_ONCE
+    groups = (known[start : start + size] for start in range(0, len(known), size))
+    await try_each("PubMed", [partial(look_up, group) for group in groups])
+    new = [
+        each for each in dict.fromkeys(pmcids) if not (folder / FETCHED / f"{each}.xml").exists()
+    ]
+    await try_each("PubMed Central", [partial(fetch, pmcid) for pmcid in new])
+    if errors:
         job.note(
             say(
                 "Open papers could not be fetched, so some of those still to get may be in "
                 "PubMed Central. {error}",
-                error=error,
+                error=errors[0],
             )
         )
     return saved

@@ -2,11 +2,10 @@
 
 import asyncio
 from collections import Counter
-from datetime import date
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
-from medmagi.batch import Estimate, Pass, Progress, digest, estimate
+from medmagi.batch import Estimate, Progress, digest
 from medmagi.batch.estimate import sum_of
 from medmagi.core.language import say
 from medmagi.errors import InputError, Stopped
@@ -14,7 +13,10 @@ from medmagi.events import ProgressEvent
 from medmagi.files.documents.papers import open_paper
 from medmagi.files.output import Writer, check_writable
 from medmagi.job import Job
+from medmagi.models import estimate_tokens
+from medmagi.panel import Member
 from medmagi.results import Ballot, Document
+from medmagi.review.decisions.choice import both_notes, outdated
 from medmagi.review.full_text.folder import (
     UPLOADED,
     PaperFile,
@@ -24,18 +26,14 @@ from medmagi.review.full_text.folder import (
     identify,
 )
 from medmagi.review.full_text.matching import Matcher
-from medmagi.review.full_text.reading import REPLY_TOKENS, PaperReader
+from medmagi.review.full_text.reading import PaperReader, calls_to_read
 from medmagi.review.full_text.sheet import read_changes, sheet_beside, write_sheet_of
 from medmagi.review.full_text.state import Inventory, Papers
-from medmagi.review.screening.brief import RULES, seat_reviewers
 from medmagi.review.screening.results import Screening
-from medmagi.review.screening.review import Review
-from medmagi.review.screening.screener import seat_key
-from medmagi.review.screening.verdicts import Vote
+from medmagi.review.screening.reviewers import Reviewers
 
-# For a paper that has not been opened yet.
-_USUAL_TOKENS = 10_000
-_INSTRUCTION_TOKENS = 600
+# The least and the most that a paper is taken to hold until it is opened.
+_SHORT_PAPER, _LONG_PAPER = 10_000, 25_000
 
 
 class FullTextJob:
@@ -44,10 +42,10 @@ class FullTextJob:
     With no `folder` nothing is read, and `finish` only keeps an earlier workbook up to date.
     """
 
-    def __init__(self, job: Job, review: Review, folder: Path | None) -> None:
-        self._job, self._review, self._folder = job, review, folder and folder.resolve()
-        caller, request = job.caller, review.request
-        self._members = {seat_key(caller, member): member for member in seat_reviewers(caller)}
+    def __init__(self, reviewers: Reviewers, folder: Path | None = None) -> None:
+        self._reviewers, self._folder = reviewers, folder and folder.resolve()
+        self._job, self._review = reviewers.job, (review := reviewers.review)
+        self._seats, request = list(reviewers.members), review.request
         self._papers = papers = Papers(review)
         is_begun = (folder or papers.inventory) and not request.is_pilot
         self.sheet = sheet_beside(request.out) if request.out and is_begun else None
@@ -60,30 +58,38 @@ class FullTextJob:
     def _place(self) -> Path:
         return self._folder or self._papers.folder
 
-    def estimate(self) -> Estimate:
-        """At least the new files. At most, a paper for each record that is or may be included."""
-        papers, review = self._papers, self._review
-        left = {index: seats for index in papers.sought if (seats := self._seats_to_ask(index))}
-        known = {file.name for file in papers.inventory.files} if papers.inventory else set()
-        new = sum(path.relative_to(self._place).as_posix() not in known for path in self._files())
+    def estimate(self, *, opens: bool = False) -> Estimate:
+        """At least the new files. At most, a paper for each record that is or may be included.
+
+        If it `opens` the new files, which takes a while, their lengths are not guessed.
+        """
+        papers, review, reviewers = self._papers, self._review, self._reviewers
         unscreened = sum(review.final(i).doubt == "not_reached" for i in review.everything)
         most = sum(map(papers.is_missing, papers.sought)) + unscreened
-        tokens = sum(file.tokens for index in left if (file := papers.file(index)))
-        each = Counter(seat for seats in left.values() for seat in seats)
+        known = {file.name for file in papers.inventory.files} if papers.inventory else set()
+        new = [p for p in self._files() if p.relative_to(self._place).as_posix() not in known]
+        lengths = sorted(filter(None, map(self._tokens_in, new))) if opens and most else []
+        files = {index: file for index in papers.sought if (file := papers.file(index))}
+        left = [(f.tokens, seats) for i, f in files.items() if (seats := self._seats_to_ask(i))]
+        blank = PaperReader(review.criteria, "", Document(id="", found_in=[], title="", text=""))
+        room = {seat: blank.room(self._job.caller, m) for seat, m in reviewers.members.items()}
 
-        def with_further(count: int) -> Estimate:
-            items = len(left) + count
-            prompt = _INSTRUCTION_TOKENS + (tokens + count * _USUAL_TOKENS) // max(items, 1)
-            price = partial(estimate, rules=RULES, prompt_tokens=prompt, reply_tokens=REPLY_TOKENS)
-            parts = [
-                price(self._job.caller, [member], items=each[seat] + count)
-                for seat, member in self._members.items()
-            ]
-            done = sum(papers.file(index) is not None for index in papers.sought) - len(left)
-            return sum_of(parts, items=items, already_done=done)
+        def with_further(further: list[int]) -> Estimate:
+            each = Counter((tokens, seat) for tokens, seats in left for seat in seats)
+            each.update((tokens, seat) for tokens in further for seat in self._seats)
+            parts = []
+            for (tokens, seat), count in each.items():
+                calls, prompt, reply = calls_to_read(tokens, room[seat])
+                parts.append(reviewers.estimate(seat, count * calls, prompt, reply))
+            return sum_of(
+                parts, items=len(left) + len(further), already_done=len(files) - len(left)
+            )
 
-        upper = with_further(most).model_dump(include={"most_calls", "most_cost", "unpriced"})
-        return with_further(min(new, most)).model_copy(update=upper)
+        upper = with_further([*reversed(lengths), *[_LONG_PAPER] * most][:most])
+        lower = with_further((lengths if opens else [_SHORT_PAPER] * len(new))[:most])
+        return lower.model_copy(
+            update=upper.model_dump(include={"most_calls", "most_cost", "unpriced"})
+        )
 
     async def read(self) -> Progress:
         progress = await self.match()
@@ -103,27 +109,24 @@ class FullTextJob:
 
     async def vote(self) -> Progress:
         """On the matched papers that a seat has not voted on yet."""
-        job, review, papers = self._job, self._review, self._papers
+        job, papers = self._job, self._papers
         if papers.inventory:
-            papers.take_stock(papers.inventory.model_copy(update={"seats": list(self._members)}))
-        files = {index: file for index in papers.sought if (file := papers.file(index))}
-        left = [(index, file) for index, file in files.items() if self._seats_to_ask(index)]
-        run: Pass[tuple[int, PaperFile], list[Ballot]] = Pass(
-            job,
-            self._vote_on,
-            keep=lambda *_: None,  # each vote is stored even if another seat's call is stopped
-            ballots=lambda ballots: ballots,
-            label=say("Reading papers"),
-            total=len(files),
+            papers.take_stock(papers.inventory.model_copy(update={"seats": self._seats}))
+        files = list(filter(papers.file, papers.sought))
+        left = list(filter(self._seats_to_ask, files))
+        self._progress = progress = await self._reviewers.vote(
+            left,
+            self._seats_to_ask,
+            self._ask,
+            papers.keep_votes,
             done=len(files) - len(left),
+            label=say("Reading papers"),
+            mark=digest(["papers", job.run_id])[:8],
         )
-        pairs, mark = ((each[1].name, each) for each in left), digest(["papers", job.run_id])[:8]
-        request = review.request
-        self._progress = await run.over(pairs, request.batch, mark, was_restarted=request.restart)
         errors = (ballot.error for index in files for ballot in papers.ballots(index))
-        if (error := next(filter(None, errors), None)) and error not in (run.stopped or ""):
+        if (error := next(filter(None, errors), None)) and error not in (progress.stopped or ""):
             job.note(say("The first vote that failed: {error}", error=error))
-        return self._progress
+        return progress
 
     def finish(self, writer: Writer) -> None:
         """Takes the workbook's changes, even those made during the run, and writes it anew."""
@@ -137,9 +140,12 @@ class FullTextJob:
         except InputError as error:  # a slip of the pen must not cost the night's votes
             job.note(str(error))
             keep = True
+        shown = self._review.request.shown(self.sheet)
+        if n := self._yield_to_later(self.sheet, papers):
+            job.note(outdated(shown, n))
+            keep = True
         papers.decide(self._edits)
         if n := len(self._edits):
-            shown = self._review.request.shown(self.sheet)
             job.note(say("New decisions taken from {path}: {n:,}.", path=shown, n=n))
         write_sheet_of(papers, self.sheet, writer, keep=keep)
 
@@ -150,11 +156,29 @@ class FullTextJob:
         own = {"sheet": self.sheet and str(self.sheet), "progress": self._progress}
         return result.model_copy(update={"full_text": result.full_text.model_copy(update=own)})
 
+    def _yield_to_later(self, sheet: Path, papers: Papers) -> int:
+        """Drops the decisions that were made otherwise after the workbook was saved. How many."""
+        dropped = 0
+        for key, edit in self._edits.items() if sheet.exists() else ():
+            if (held := papers.choice_under(key)).made <= sheet.stat().st_mtime_ns:
+                continue
+            if "note" in edit:
+                edit["note"] = both_notes(held.note, edit["note"] or "")
+            if held.decision and edit.get("decision", held.decision) != held.decision:
+                edit |= {"decision": held.decision, "reason": held.reason}
+                dropped += 1
+        return dropped
+
     def _files(self) -> list[Path]:
         request = self._review.request
         ours = (*request.files, request.out, request.prisma, request.decisions, self.sheet)
         skipped = {path.resolve() for path in ours if path}
         return [path for path in files_in(self._place) if path not in skipped]
+
+    def _tokens_in(self, path: Path) -> int:
+        with suppress(InputError):
+            return estimate_tokens(open_paper(path, self._job.settings.encoding).text)
+        return 0
 
     async def _take_stock(self) -> None:
         job, papers, folder, stored = self._job, self._papers, self._place, self._review.stored
@@ -177,7 +201,7 @@ class FullTextJob:
                     papers.keep_text(file, paper)
                 files.append(file)
                 job.emit(ProgressEvent(say("Opening papers"), number, len(paths), ""))
-            papers.take_stock(Inventory(folder=folder, files=files, seats=list(self._members)))
+            papers.take_stock(Inventory(folder=folder, files=files, seats=self._seats))
 
         if papers.inventory and papers.folder != folder and (papers.folder / UPLOADED).is_dir():
             await asyncio.to_thread(
@@ -188,22 +212,16 @@ class FullTextJob:
         await add(await fetch_open_papers(job, missing, folder))
 
     def _seats_to_ask(self, index: int) -> list[str]:
-        if not self._papers.file(index):
-            return []
-        final = {seat for seat, vote in self._papers.votes(index).items() if vote.is_final}
-        return [seat for seat in self._members if seat not in final]
+        votes = self._papers.votes(index, self._seats)
+        return [seat for seat in self._seats if not (seat in votes and votes[seat].is_final)]
 
-    async def _vote_on(self, job: Job, item: tuple[int, PaperFile]) -> list[Ballot]:
-        (index, file), papers, review = item, self._papers, self._review
-        seats = self._seats_to_ask(index)
+    async def _ask(self, job: Job, index: int, members: list[Member]) -> list[Ballot]:
+        review, file = self._review, self._papers.file(index)
+        assert file
         try:
-            paper = await asyncio.to_thread(papers.text_of, file, job.settings.encoding)
+            paper = await asyncio.to_thread(self._papers.text_of, file, job.settings.encoding)
         except InputError as error:
             job.note(str(error))
             return []
         reader = PaperReader(review.criteria, review.stored.title_of(index), paper)
-        ballots = await reader.ballots(job.caller, [self._members[seat] for seat in seats])
-        cast = ((s, b) for s, b in zip(seats, ballots, strict=True) if b.failure != "stopped")
-        today = date.today().isoformat()
-        papers.keep_votes(index, file, {seat: Vote(ballot=b, date=today) for seat, b in cast})
-        return ballots
+        return await reader.ballots(job.caller, members)

@@ -5,13 +5,15 @@ gets a vote, since what one part lacks another may have. The seat then votes on 
 """
 
 import asyncio
+import math
 import sys
+from bisect import bisect_left
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal, TypeVar
 
-from medmagi.answer.whole import SMALLEST_PART, in_parts, quoted_in
+from medmagi.answer.whole import MOST_TOKENS, SMALLEST_PART, in_parts, quoted_in
 from medmagi.checking.quotes import SourceText
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
@@ -26,7 +28,8 @@ from medmagi.text.gaps import has_a_gap
 
 T = TypeVar("T")
 
-REPLY_TOKENS = 250
+_INSTRUCTION_TOKENS, _VOTE_TOKENS, _NOTES_TOKENS = 600, 250, 600
+_UNEVEN = 1.1  # parts end at headings, so they are not full
 _MOST_NOTES = 12
 _ANSWERS = {"include": "yes", "exclude": "no", "lacks": "no", "unsure": "maybe"}
 
@@ -63,12 +66,16 @@ class PaperReader:
     async def ballots(self, caller: Caller, members: Sequence[Member]) -> list[Ballot]:
         return await _all_of(self._ballot(caller, member) for member in members)
 
-    def parts(self, caller: Caller, member: Member, longest: int = sys.maxsize) -> list[str]:
-        def fits(part: str) -> bool:
-            prompt = _VoteBrief(self, part).prompt(caller, member, [])
-            return len(part) <= longest and caller.models.holds(member.model, prompt)
+    def room(self, caller: Caller, member: Member) -> int:
+        """About how many tokens of a paper the seat reads in one call."""
+        sizes = range(SMALLEST_PART // 4, MOST_TOKENS + 1, SMALLEST_PART // 4)
+        too_long = bisect_left(
+            sizes, True, key=lambda n: not self._fits(caller, member, "word" * n)
+        )
+        return sizes[max(too_long - 1, 0)]
 
-        return in_parts(self.paper.text, fits)
+    def _fits(self, caller: Caller, member: Member, part: str) -> bool:
+        return caller.models.holds(member.model, _VoteBrief(self, part).prompt(caller, member, []))
 
     def prompt(self, caller: Caller, member: Member, name: str, text: str, **more: str) -> Prompt:
         task = caller.prompt(
@@ -87,9 +94,12 @@ class PaperReader:
         async def ask(brief: _VoteBrief | _NotesBrief) -> Ballot:
             return (await hold_rounds(caller, brief, [member], RULES))[0][0]
 
+        def fits(part: str) -> bool:
+            return len(part) <= longest and self._fits(caller, member, part)
+
         longest = sys.maxsize
         while True:
-            parts = self.parts(caller, member, longest)
+            parts = in_parts(self.paper.text, fits)
             briefs = [_NotesBrief(self, part, n, len(parts)) for n, part in enumerate(parts, 1)]
             read = await _all_of(map(ask, briefs if parts[1:] else [_VoteBrief(self, parts[0])]))
             failed = [ballot for ballot in read if ballot.answer is None]
@@ -100,6 +110,13 @@ class PaperReader:
             return max(failed or read, key=lambda ballot: ballot.failure == "stopped")
         notes = "\n\n".join(ballot.reason for ballot in read)
         return await ask(_VoteBrief(self, notes, is_notes=True))
+
+
+def calls_to_read(tokens: int, room: int) -> tuple[int, int, int]:
+    """The calls that a seat makes on a paper, and the tokens that each reads and writes."""
+    parts = math.ceil(tokens * _UNEVEN / room) if tokens > room else 0
+    notes, calls = parts * _NOTES_TOKENS, parts + 1
+    return calls, _INSTRUCTION_TOKENS + (tokens + notes) // calls, (notes + _VOTE_TOKENS) // calls
 
 
 async def _all_of(calls: Iterable[Awaitable[T]]) -> list[T]:

@@ -5,7 +5,7 @@ All of it is kept with the review, so it can be shown and decided with no model 
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ from medmagi.errors import InputError
 from medmagi.files.citations.record import pubmed_link
 from medmagi.files.documents.papers import open_paper
 from medmagi.files.tables.rows import letters_of
+from medmagi.files.textfile import refusing_unreadable
 from medmagi.models.naming import split_spec
 from medmagi.results import WITH_VALUES, Ballot, Document, Frozen
 from medmagi.review.decisions.choice import plain_word
@@ -93,6 +94,24 @@ class Papers:
             raise InputError(say("The folder of this review's papers is gone. Put it back."))
         return self.folder / UPLOADED
 
+    @property
+    def uploads(self) -> list[PaperFile]:
+        files = self.inventory.files if self.inventory else ()
+        return [file for file in files if file.name.startswith(f"{UPLOADED}/")]
+
+    def remove_upload(self, name: str) -> None:
+        """With its kept text. The votes on it stay stored, in case it is uploaded again."""
+        gone = next((file for file in self.uploads if file.name == name), None)
+        if not (gone and self.inventory and self.review.saved.folder):
+            return
+        for folder in (self.folder, self.review.saved.folder / _OWN_FOLDER):
+            with refusing_unreadable(folder / name):
+                (folder / name).unlink(missing_ok=True)
+        files = [file for file in self.inventory.files if file != gone]
+        self.take_stock(self.inventory.model_copy(update={"files": files}))
+        if all(file.checksum != gone.checksum for file in files):
+            self._kept.put(gone.checksum, {"": ""})
+
     def take_stock(self, inventory: Inventory) -> None:
         self._kept.put("inventory", {"": inventory.model_dump_json(context=WITH_VALUES)})
         self.inventory = inventory
@@ -138,16 +157,15 @@ class Papers:
             self.review.saved.save_decisions(rows, _STAGE)
         self._place_files()
 
-    def votes(self, index: int) -> dict[str, Vote]:
-        """Those of the seats that sat last, by their keys."""
-        file = self.file(index)
-        saved = self._votes.get(self._reading_of(index, file)) if file else {}
-        seats = (seat for seat in (self.inventory.seats if self.inventory else ()) if seat in saved)
-        return {seat: Vote.model_validate_json(saved[seat]) for seat in seats}
+    def votes(self, index: int, seats: Sequence[str] = ()) -> dict[str, Vote]:
+        """Those of `seats`, or else of the seats that sat last, by their keys."""
+        saved = self._votes.get(self._reading_of(index)) if self.file(index) else {}
+        seats = seats or (self.inventory.seats if self.inventory else ())
+        return {seat: Vote.model_validate_json(saved[seat]) for seat in seats if seat in saved}
 
-    def keep_votes(self, index: int, file: PaperFile, votes: Mapping[str, Vote]) -> None:
+    def keep_votes(self, index: int, votes: Mapping[str, Vote]) -> None:
         dumped = {seat: vote.model_dump_json(context=WITH_VALUES) for seat, vote in votes.items()}
-        self._votes.put(self._reading_of(index, file), dumped)
+        self._votes.put(self._reading_of(index), dumped)
 
     def ballots(self, index: int) -> list[Ballot]:
         return [vote.ballot for vote in self.votes(index).values()]
@@ -184,9 +202,9 @@ class Papers:
             regrouped=sum(bool(self.choice(index).study) for index in self.sought),
         )
 
-    def _reading_of(self, index: int, file: PaperFile) -> str:
+    def _reading_of(self, index: int) -> str:
         """A seat is shown the record's title, and reads more of a file once OCR is installed."""
-        title = letters_of(self.review.stored.title_of(index))
+        title, [file] = letters_of(self.review.stored.title_of(index)), self._files[index]
         return digest([file.checksum, title, file.is_whole])
 
     def _place_files(self) -> None:

@@ -13,7 +13,7 @@ from medmagi.core.language import JAPANESE_LETTERS, current_language, say
 from medmagi.core.prompts import quoted
 from medmagi.models import Caller, Prompt, Unreadable, json_object
 from medmagi.models.replies import ReplyForm, Text
-from medmagi.panel import Member, Question, Reading, Rules, seat_panel
+from medmagi.panel import Member, Question, Reading, Rules
 from medmagi.panel.answer_parser import ANSWER_KEYS
 from medmagi.panel.briefs import read_ballot
 from medmagi.results import Ballot
@@ -146,15 +146,3 @@ def locate(quotation: str, text: str) -> tuple[int, int] | None:
         if word == words[0] and own[at : at + len(words)] == words:
             return found[at].start(), found[at + len(words) - 1].end()
     return None
-
-
-def seat_reviewers(caller: Caller) -> list[Member]:
-    """A seat for each model. A lone model takes three, which read a record in different orders."""
-    members = seat_panel(caller)
-    if len(members) > 1 or caller.settings.seats or caller.settings.personas:
-        return members
-    methods = filter(str.strip, caller.prompt("screen_reviewers").splitlines())
-    return [
-        replace(members[0], name=f"Reviewer {number}", persona=method)
-        for number, method in enumerate(methods, 1)
-    ] or members

@@ -10,7 +10,9 @@ from medmagi.core.language import say, speaking
 from medmagi.errors import InputError
 from medmagi.files.output import Writer
 from medmagi.job import Job
-from medmagi.review.decisions.choice import Choice
+from medmagi.models.naming import split_spec
+from medmagi.panel.seating import free_name
+from medmagi.review.decisions.choice import Choice, both_notes, outdated
 from medmagi.review.decisions.reading import read_decisions, read_edits
 from medmagi.review.full_text.job import FullTextJob
 from medmagi.review.screening import finding, upgrade
@@ -22,6 +24,7 @@ from medmagi.review.screening.ranking import ranks_of
 from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.results import Screening
 from medmagi.review.screening.review import Review
+from medmagi.review.screening.reviewers import Reviewers
 from medmagi.review.screening.saved import SavedReview
 from medmagi.review.screening.screener import Screener
 
@@ -45,11 +48,11 @@ class ScreenJob:
                 known = papers_named(request.known, settings.encoding)
                 self._drawn = drawn = draw(review, request, settings.seed, known)
                 self._decisions = _CarriedDecisions(job, review, self._name)
-                self.screener = Screener(job, review, drawn)
+                self.screener = Screener(Reviewers(job, review, request.moved), drawn)
                 if not settings.cache and self._is_over():
                     review.belong_to(SavedReview.new(settings, job.store))
-                    self.screener = Screener(job, review, drawn)
-                self.full_text = FullTextJob(job, review, request.full_text)
+                    self.screener = Screener(Reviewers(job, review), drawn)
+                self.full_text = FullTextJob(self.screener.reviewers, request.full_text)
             except BaseException:
                 self.close()
                 raise
@@ -126,8 +129,10 @@ class ScreenJob:
 
         async def work() -> Screening:
             outs = tuple(dict.fromkeys(filter(None, [*review.saved.setup.outs, self._out])))
-            models = tuple(dict.fromkeys(model for _, model in review.seats.values()))
-            self.screener.begin(self._name, outs=outs, models=models)
+            models: list[str] = []  # as a server names them, so that its page ticks the same
+            for spec in dict.fromkeys(m.model for m in self.screener.reviewers.members.values()):
+                models.append(free_name(split_spec(spec)[1], models))
+            self.screener.begin(self._name, outs=outs, models=tuple(models))
             self._decisions.store()
             progress = await self.screener.vote((self._name or job.run_id)[:8])
             if self._request.full_text and not progress.stopped:
@@ -182,7 +187,7 @@ class _CarriedDecisions:
         """Takes the stored ones, then any typed into the output, then those of --decisions."""
         self._job, self._review, request = job, review, review.request
         self._edits: dict[int, Choice] = {}
-        self._is_unread = False
+        self._is_unread = self._is_outdated = False
         if job.settings.save:
             if n := review.restore(
                 review.saved.decisions(topic=review.criteria.topic, name=run_name)
@@ -198,7 +203,7 @@ class _CarriedDecisions:
             edits = read_edits(request.out, review, job.settings.encoding)
             self._edits, self._is_unread = edits or {}, edits is None
             if edits and request.out != request.decisions:
-                self._take(request.out, edits)
+                self._take(request.out, self._unless_decided_since(request.out, edits))
         if request.decisions:
             given = read_decisions(request.decisions, review, job.settings.encoding)
             self._take(request.decisions, given)
@@ -243,7 +248,20 @@ class _CarriedDecisions:
     @property
     def need_a_copy(self) -> bool:
         """Whether the earlier output may be the only place that holds some."""
-        return self._is_unread or (bool(self._review.choices) and not self._job.settings.save)
+        is_unsaved = bool(self._review.choices) and not self._job.settings.save
+        return self._is_unread or self._is_outdated or is_unsaved
+
+    def _unless_decided_since(self, out: Path, edits: dict[int, Choice]) -> dict[int, Choice]:
+        """What was decided on the web after the file was saved is the person's last word."""
+        saved, held = out.stat().st_mtime_ns, self._review.choice
+        later = {index: held(index) for index in edits if held(index).made > saved}
+        if lost := [index for index, choice in later.items() if edits[index].overturns(choice)]:
+            self._is_outdated = True
+            self._job.note(outdated(self._review.request.shown(out), len(lost)))
+        return edits | {
+            i: (choice if i in lost else edits[i]).with_note(both_notes(choice.note, edits[i].note))
+            for i, choice in later.items()
+        }
 
     def _changes_to(self, edits: dict[int, Choice]) -> dict[int, Choice]:
         """Since the run began. An edit that was erased gives way to what stood before it."""

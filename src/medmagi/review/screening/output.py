@@ -38,7 +38,7 @@ def write_screened(
         indexes.sort(key=lambda index: ranks.get(index, math.inf))  # duplicates have no rank
     has_several_files = len(review.stored.files) > 1
     columns = [name for name in _COLUMNS if has_several_files or name != "source_file"]
-    review.mark_shown(indexes)
+    review.mark_written(indexes)
     rows = (_row(review, index, ranks) for index in indexes)
     return indexes, write_records(
         out,

@@ -67,6 +67,9 @@ class ScreenRequest(CheckedRequest):
     review: str | None = _flag(
         "--review", "ID", "Go on with a saved review, with its exports and criteria."
     )
+    moved: str | None = _flag(
+        "--moved", "same|other", "Whether a model at a new address is the one that voted."
+    )
     restart: bool = _flag("--restart", None, "Begin a new review, of these files alone.", False)
     titles_alone: bool = False
     folder: Path | None = None
@@ -97,6 +100,8 @@ class ScreenRequest(CheckedRequest):
             )
         if not set(self.kept) <= set(get_args(Decided)):
             raise InputError(say("--only takes include, exclude, review or duplicate."))
+        if self.moved not in (None, "same", "other"):
+            raise InputError(say("--moved takes same or other."))
         if self.prisma and self.is_pilot:
             raise InputError(say("A pilot has no PRISMA diagram. Keep --prisma for the full run."))
         self._check_full_text()

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any, Self
 
-from medmagi.batch import Progress
+from medmagi.batch import Progress, digest
 from medmagi.results import WITH_VALUES, Ballot
 from medmagi.review.decisions.state import Decisions
 from medmagi.review.record_store import Export, RecordStore
@@ -142,6 +142,19 @@ class Review(Decisions):
         """From now on, no decision on these counts as made without seeing the votes."""
         if keys := [self.stored.cards[index].key for index in indexes if index in self.support]:
             self.saved.mark_shown(keys)
+
+    def mark_written(self, indexes: Collection[int]) -> None:
+        """Their votes, and the person's decisions and notes, are in a file from now on."""
+        self.mark_shown(indexes)
+        choices = ((index, self.choice(index)) for index in indexes)
+        cells = ((i, cell) for i, c in choices for cell in (c.decision, c.note) if cell)
+        self.saved.mark_shown([self._cell_key(index, cell) for index, cell in cells])
+
+    def was_written(self, index: int, cell: str) -> bool:
+        return bool(cell) and self.saved.was_shown(self._cell_key(index, cell))
+
+    def _cell_key(self, index: int, cell: str) -> str:
+        return digest([self.stored.cards[index].key, cell.split()])
 
     def _enter(self, index: int, votes: Mapping[str, Vote]) -> None:
         if not votes:

@@ -13,7 +13,7 @@ from pydantic import Field
 from medmagi.core.language import say
 from medmagi.core.redaction import redact
 from medmagi.core.settings import Settings
-from medmagi.errors import StoreError
+from medmagi.errors import InputError, StoreError
 from medmagi.files.output import replacing
 from medmagi.results import Frozen
 from medmagi.review.record_store import Export
@@ -76,7 +76,7 @@ class SavedReview(ReviewRows):
 
     def __init__(self, store: Store, folder: Path | None, setup: Setup) -> None:
         super().__init__(store, setup.run)
-        self.folder, self.setup = folder, setup
+        self.folder, self.setup, self._stamp = folder, setup, _stamp_of(folder)
 
     @classmethod
     def new(cls, settings: Settings, store: Store, run_id: str | None = None) -> Self:
@@ -89,12 +89,14 @@ class SavedReview(ReviewRows):
 
     @classmethod
     def read(cls, store: Store, folder: Path) -> Self:
+        stamp = _stamp_of(folder)  # first, so that a change during the reading shows
         try:
-            return cls(
-                store, folder, Setup.model_validate(json.loads((folder / SETUP_FILE).read_bytes()))
-            )
+            setup = Setup.model_validate(json.loads((folder / SETUP_FILE).read_bytes()))
         except (OSError, ValueError):
             raise damaged() from None
+        saved = cls(store, folder, setup)
+        saved._stamp = stamp
+        return saved
 
     @classmethod
     def all(cls, store: Store) -> Iterator[Self]:
@@ -115,15 +117,22 @@ class SavedReview(ReviewRows):
         """In this process or another."""
         return self.store.has_run(self.run_id) and self.store.find(self.run_id).state == "running"
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether it was saved or deleted elsewhere since it was read."""
+        return _stamp_of(self.folder) != self._stamp
+
     def save(self, **changes: Any) -> None:
+        self._check_current()
         setup = self.setup.model_copy(update=changes)
         # Not pydantic's own writer: a file's name may hold bytes that are not text.
         self._write(SETUP_FILE, setup.model_dump())
-        self.setup = setup
+        self.setup, self._stamp = setup, _stamp_of(self.folder)
 
     def save_exports(self, exports: Sequence[Export], **changes: Any) -> None:
         """Copy in those that are new, and drop the copies of those that they replace."""
         assert self.folder
+        self._check_current()
         folder, earlier, kept = self.folder, self.setup.exports, []
         have = {(each.checksum, each.path.name): each.path for each in earlier}
         with _needing_room(folder):
@@ -152,10 +161,24 @@ class SavedReview(ReviewRows):
     def save_arrivals(self, added: Mapping[str, str]) -> None:
         self._write(_RECORDS_FILE, {"format_version": 1, "added": added})
 
+    def _check_current(self) -> None:
+        """To save over that change would undo it, and could drop an export."""
+        if self.is_stale:
+            raise InputError(
+                say("This review was changed elsewhere just now, so nothing was done. Try again.")
+            )
+
     def _write(self, name: str, content: Mapping[str, Any]) -> None:
         if self.folder:
             with replacing(self.folder / name) as file:
                 file.write(redact(json.dumps(content, default=str)).encode())
+
+
+def _stamp_of(folder: Path | None) -> tuple[int, int] | None:
+    with suppress(OSError):
+        if folder and (status := (folder / SETUP_FILE).stat()):
+            return status.st_mtime_ns, status.st_ino
+    return None
 
 
 def damaged() -> StoreError:

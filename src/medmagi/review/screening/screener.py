@@ -1,38 +1,27 @@
 """Asks each seat for the votes that a review lacks, after saying what they will cost."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from datetime import date
+from collections.abc import Collection
 from statistics import fmean
 from typing import Any
 
-from medmagi.batch import Estimate, Pass, Progress, digest, estimate, panel_plan
+from medmagi.batch import Estimate, Progress
 from medmagi.batch.estimate import sum_of
 from medmagi.batch.file_relay import check_settings
 from medmagi.core.language import say, speaking
 from medmagi.job import Job
-from medmagi.models import Caller
-from medmagi.models.naming import split_spec
 from medmagi.panel import Member
 from medmagi.panel.engine import hold_rounds
 from medmagi.panel.seating import distinct_models
 from medmagi.results import Ballot
-from medmagi.review.screening import upgrade
-from medmagi.review.screening.brief import RULES, ScreenBrief, seat_reviewers
+from medmagi.review.screening.brief import RULES, ScreenBrief
 from medmagi.review.screening.counting import summary_of
 from medmagi.review.screening.pilot import Draw, pilot_of
 from medmagi.review.screening.results import Pilot, Screening
-from medmagi.review.screening.review import Review
+from medmagi.review.screening.reviewers import Reviewers
 from medmagi.review.screening.verdicts import Vote
 
 _REPLY_TOKENS = 120  # a quotation, two sentences, a criterion and a vote
-
-
-def seat_key(caller: Caller, member: Member) -> str:
-    """Stands for all that shapes a seat's vote. A model's address and a seat's weight do not."""
-    plan = panel_plan(caller, [member], RULES)
-    seat = member.name, split_spec(member.model)[:2], member.persona
-    return digest([plan | {"seats": seat}])[:16]
 
 
 class Screener:
@@ -41,33 +30,23 @@ class Screener:
     Then `await vote()` once, inside `job.run`.
     """
 
-    def __init__(self, job: Job, review: Review, drawn: Draw) -> None:
-        self.job, self._review, self._drawn = job, review, drawn
-        job.run_id, caller = review.saved.run_id, job.caller
+    def __init__(self, reviewers: Reviewers, drawn: Draw) -> None:
+        self.reviewers, self._drawn = reviewers, drawn
+        self._job, self._review = job, review = reviewers.job, reviewers.review
         if review.request.batch:
             check_settings(job)
         with speaking(review.request.language(job.settings)):
-            members = seat_reviewers(caller)
-            self._frame = ScreenBrief(review.criteria, "").prompt(caller, members[0], [])
-        self._members = {seat_key(caller, member): member for member in members}
-        seats = {key: (m.name, job.models.model(m.model).name) for key, m in self._members.items()}
-        if seats != review.saved.setup.seats:
-            upgrade.claim_votes(review.saved, self._members, panel_plan(caller, members, RULES))
-        if seats != review.seats:
-            review.load_votes(seats)
+            first = next(iter(reviewers.members.values()))
+            self._frame = ScreenBrief(review.criteria, "").prompt(job.caller, first, [])
+        if reviewers.seats != review.seats:
+            review.load_votes(reviewers.seats)
         self.chosen = drawn.indexes if drawn.is_pilot else review.everything
         self._so_far: Counter[str] = Counter()
 
     @property
-    def hosts(self) -> list[str]:
-        """Where the records are sent."""
-        models = (self.job.models.model(member.model) for member in self._members.values())
-        return list(dict.fromkeys(model.host for model in models))
-
-    @property
     def is_alone(self) -> bool:
         """Whether nothing can be excluded, for want of a second model."""
-        models = distinct_models([member.model for member in self._members.values()])
+        models = distinct_models([member.model for member in self.reviewers.members.values()])
         return models < 2 and not self._review.request.one_model_excludes
 
     def estimate(self) -> Estimate:
@@ -75,7 +54,9 @@ class Screener:
         review, left = self._review, self._left()
         each = Counter(seat for index in left for seat in review.seats_to_ask(index))
         prompt = self._prompt_tokens(left)
-        parts = [self._estimate([self._members[seat]], n, prompt) for seat, n in each.items()]
+        parts = [
+            self.reviewers.estimate(seat, n, prompt, _REPLY_TOKENS) for seat, n in each.items()
+        ]
         return sum_of(parts, items=len(left), already_done=review.progress(self.chosen).done)
 
     def begin(self, name: str | None = None, **changes: Any) -> None:
@@ -94,21 +75,19 @@ class Screener:
         review, left = self._review, self._left()
         done = review.to_vote(self.chosen).difference(left)
         self._so_far.update(review.verdicts[index].decision for index in done)
-        run = Pass(
-            self.job,
-            self._vote_on,
-            keep=lambda *_: None,  # each vote is stored even if another seat's call is stopped
-            ballots=lambda ballots: ballots,
-            label=say("Screening"),
-            total=len(done) + len(left),
+        return await self.reviewers.vote(
+            left,
+            review.seats_to_ask,
+            self._ask,
+            self._keep,
             done=len(done),
+            label=say("Screening"),
+            mark=mark,
             tally=self._running_count,
         )
-        request, pairs = review.request, ((str(index), index) for index in left)
-        return await run.over(pairs, request.batch, mark, was_restarted=request.restart)
 
     def cautions(self) -> list[str]:
-        settings, notes = self.job.settings, list(self._review.stored.notes)
+        settings, notes = self._job.settings, list(self._review.stored.notes)
         if any(seat.persona for seat in settings.seats) or settings.personas:
             notes.append(say("The seats speak as your own personas, not as neutral reviewers."))
         return notes
@@ -133,23 +112,24 @@ class Screener:
         prompt, reply = self._prompt_tokens(everything), _REPLY_TOKENS
         if paid := [vote.tokens for vote in votes if vote.tokens]:
             prompt, reply = (round(fmean(each)) for each in zip(*paid, strict=True))
-        whole = self._estimate(list(self._members.values()), len(everything), prompt, reply)
+        each = [self.reviewers.estimate(s, len(everything), prompt, reply) for s in review.seats]
+        whole = sum_of(each, items=len(everything))
         priced = {"whole_file": whole, "whole_file_tokens": whole.most_calls * (prompt + reply)}
         return pilot_of(review, self._drawn).model_copy(update=priced)
 
-    async def _vote_on(self, job: Job, index: int) -> list[Ballot]:
-        review, today = self._review, date.today().isoformat()
-        brief = ScreenBrief(review.criteria, review.stored.text_of(review.stored.record(index)))
-        seats = review.seats_to_ask(index)
-        [ballots] = await hold_rounds(job.caller, brief, [self._members[s] for s in seats], RULES)
-        usage, cast = job.meter.usage(), zip(seats, ballots, strict=True)
-        new = {s: Vote.of(b, today, usage, len(seats)) for s, b in cast if b.failure != "stopped"}
-        review.add_votes(index, new)
-        if all(ballot.failure != "stopped" for ballot in ballots):
-            self._so_far[review.verdicts[index].decision] += 1
-        return ballots
+    async def _ask(self, job: Job, index: int, members: list[Member]) -> list[Ballot]:
+        stored = self._review.stored
+        brief = ScreenBrief(self._review.criteria, stored.text_of(stored.record(index)))
+        return (await hold_rounds(job.caller, brief, members, RULES))[0]
 
-    def _running_count(self, _: list[Ballot]) -> str:
+    def _keep(self, index: int, votes: dict[str, Vote]) -> None:
+        review = self._review
+        is_last = len(votes) == len(review.seats_to_ask(index))
+        review.add_votes(index, votes)
+        if is_last:
+            self._so_far[review.verdicts[index].decision] += 1
+
+    def _running_count(self, _: object) -> str:
         so_far = self._so_far
         return say(
             "{include:,} in, {exclude:,} out, {review:,} to review",
@@ -159,11 +139,3 @@ class Screener:
     def _prompt_tokens(self, indexes: Collection[int]) -> int:
         texts = sum(self._review.stored.cards[index].tokens for index in indexes)
         return self._frame.tokens + texts // max(len(indexes), 1)
-
-    def _estimate(
-        self, members: Sequence[Member], items: int, prompt: int, reply: int = _REPLY_TOKENS
-    ) -> Estimate:
-        caller = self.job.caller
-        return estimate(
-            caller, members, RULES, items=items, prompt_tokens=prompt, reply_tokens=reply
-        )

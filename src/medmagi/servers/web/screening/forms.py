@@ -12,11 +12,15 @@ from medmagi.core import limits
 from medmagi.core.language import say
 from medmagi.core.settings import Settings
 from medmagi.errors import InputError
+from medmagi.report.events import describe
 from medmagi.results import Frozen
+from medmagi.review.decisions.choice import LONGEST_NOTE
 from medmagi.review.record_store import Export
 from medmagi.review.screening.pilot import Draw
 from medmagi.review.screening.review import Review
+from medmagi.review.screening.reviewers import ModelMoved
 from medmagi.review.screening.saved import Setup
+from medmagi.review.screening.verdicts import criterion_of
 from medmagi.servers.catalog import Catalog
 from medmagi.servers.web.wording import in_page_words
 
@@ -110,6 +114,31 @@ def typed(form: FormData, name: str) -> str:
     return value.replace("\r\n", "\n").strip() if isinstance(value, str) else ""
 
 
+def in_words(decision: str | None) -> str:
+    return {
+        "include": say("Include"),
+        "yes": say("Include"),
+        "exclude": say("Exclude"),
+        "no": say("Exclude"),
+        "review": say("Unsure"),
+        "maybe": say("Unsure"),
+        "duplicate": say("Duplicate"),
+        "distinct": say("Not a duplicate"),
+        "undo": say("No decision"),
+        None: say("No vote"),
+    }[decision]
+
+
+WORDING = {
+    "in_words": in_words,
+    "in_page_words": in_page_words,
+    "criterion_of": criterion_of,
+    "describe": describe,
+    "longest_note": LONGEST_NOTE,
+}
+"""What the templates of a page that decides something call."""
+
+
 def for_a_page(error: object, folder: Path | str) -> str:
     """An error with these pages' controls in place of flags, and without the server's folder."""
     controls = {
@@ -126,5 +155,8 @@ def for_a_page(error: object, folder: Path | str) -> str:
     own = {say(", or screen any text with --text-column"): ""}
     own[say("Run the same command again to resume.")] = ""
     own |= {flag: f"“{label}”" for flag, label in controls.items()}
-    text = in_page_words(str(error), own)
+    text = in_page_words(
+        say("Answer the question above first.") if isinstance(error, ModelMoved) else str(error),
+        own,
+    )
     return re.sub(rf"{re.escape(str(folder))}(?:[/\\]\w+)*[/\\]", "", text)

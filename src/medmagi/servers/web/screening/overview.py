@@ -22,6 +22,7 @@ from medmagi.review.screening.output import write_screened
 from medmagi.review.screening.pilot import Draw
 from medmagi.review.screening.ranking import ranks_of
 from medmagi.review.screening.request import ScreenRequest
+from medmagi.review.screening.reviewers import ModelMoved
 from medmagi.review.screening.saved import Setup
 from medmagi.review.screening.verdicts import Decided
 from medmagi.servers.web.rendering import fragment, page, status_of
@@ -137,6 +138,21 @@ async def change(request: Request, form: TheForm, workspace: TheWorkspace) -> Re
     except MedmagiError as error:
         asks = isinstance(error, NeedsNewVotes)
         return await _page(request, workspace, error, fields=setup, asks=asks)
+    return _back_to(workspace)
+
+
+@router.post("/{screening_id}/moved")
+async def settle_move(form: TheForm, workspace: TheWorkspace) -> Response:
+    await workspace.settle_move(is_same=typed(form, "moved") == "same")
+    return _back_to(workspace)
+
+
+@router.post("/{screening_id}/remove-export")
+async def remove_export(request: Request, form: TheForm, workspace: TheWorkspace) -> Response:
+    try:
+        await workspace.remove(typed(form, "name"))
+    except MedmagiError as error:
+        return await _page(request, workspace, error)
     return _back_to(workspace)
 
 
@@ -257,6 +273,7 @@ def _overview_values(workspace: Workspace) -> dict[str, Any]:
         review.mark_shown(missed.record - 1 for missed in pilot.missed)
     values: dict[str, Any] = {
         "workspace": workspace,
+        "home": f"/screen/{workspace.id}",
         "is_running": is_running,
         "catalog": workspace.catalog,
         "fields": workspace.setup,
@@ -273,6 +290,7 @@ def _overview_values(workspace: Workspace) -> dict[str, Any]:
         "reading": {},
         "news": "",
         "asks": False,
+        **forms.WORDING,
         **_votes_so_far(workspace),
     }
     problem = "" if workspace.stage else workspace.problem
@@ -280,5 +298,5 @@ def _overview_values(workspace: Workspace) -> dict[str, Any]:
         try:
             values["forecast"] = workspace.forecast()
         except InputError as error:
-            problem = str(error)
+            problem = "" if isinstance(error, ModelMoved) else str(error)
     return values | {"problem": for_a_page(problem, workspace.folder)}

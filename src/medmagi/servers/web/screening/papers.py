@@ -21,14 +21,13 @@ from medmagi.review.full_text.judging import paper_doubt_in_words
 from medmagi.review.full_text.results import SoughtReport
 from medmagi.review.full_text.state import NO_FILE, PaperChoice, Papers
 from medmagi.review.screening.brief import Criteria
-from medmagi.review.screening.verdicts import criterion_of
 from medmagi.servers.access import UPLOAD_BYTES
 from medmagi.servers.web.pages.references import PageNumber, Places, printed_page, source_view
 from medmagi.servers.web.screening import forms, stages
 from medmagi.servers.web.screening.forms import for_a_page, typed
-from medmagi.servers.web.screening.records import in_words
 from medmagi.servers.web.screening.workspace import TheWorkspace, Work, Workspace
 from medmagi.servers.web.state import TheForm
+from medmagi.store import StillRunning
 
 router = APIRouter(prefix="/screen")
 _ORDER = ("review", "exclude", "include", "not retrieved")
@@ -43,10 +42,10 @@ async def papers_page(request: Request, workspace: TheWorkspace) -> Response:
 @router.post("/upload/{screening_id}/papers")
 async def upload(request: Request, workspace: TheWorkspace) -> Response:
     def prepare(job: Job) -> Work:
-        folder = Papers(workspace.review).upload_folder()
+        folder, reviewers = Papers(workspace.review).upload_folder(), workspace.reviewers(job)
         with tempfile.TemporaryDirectory() as scratch:
             copy_into(folder, forms.uploads_in(form, Path(scratch)))
-        return FullTextJob(job, workspace.review, folder.parent).match
+        return FullTextJob(reviewers, folder.parent).match
 
     async with request.form(max_files=forms.MOST_FILES) as form:
         try:
@@ -59,7 +58,22 @@ async def upload(request: Request, workspace: TheWorkspace) -> Response:
 @router.post("/{screening_id}/papers")
 async def read(request: Request, workspace: TheWorkspace) -> Response:
     try:
-        await workspace.start_stage("papers", lambda j: FullTextJob(j, workspace.review, None).vote)
+        await workspace.start_stage("papers", lambda j: FullTextJob(workspace.reviewers(j)).vote)
+    except MedmagiError as error:
+        return await _page(request, workspace, error)
+    return stages.to(workspace, "papers")
+
+
+@router.post("/{screening_id}/remove-paper")
+async def remove(request: Request, form: TheForm, workspace: TheWorkspace) -> Response:
+    def change() -> None:
+        workspace.require_idle()
+        if workspace.saved.is_running:
+            raise StillRunning(workspace.saved.run_id)
+        Papers(workspace.review).remove_upload(typed(form, "name"))
+
+    try:
+        await workspace.edit(change)
     except MedmagiError as error:
         return await _page(request, workspace, error)
     return stages.to(workspace, "papers")
@@ -83,7 +97,7 @@ async def paper_page(
             "doubt": (doubt := papers.panel(index).doubt) and paper_doubt_in_words(doubt),
             "ballots": ballots,
             "choice": choice,
-            "state": _state_of(choice),
+            "state": _state_of(papers, index),
             "last": reports.get(last - 1),
             "undone": undone,
             "left": sum(bool(each.file) and not each.by_person for each in reports.values()),
@@ -93,8 +107,6 @@ async def paper_page(
             "no_file": NO_FILE,
             "studies": sorted({study for report in reports.values() for study in report.studies}),
             "longest": _LONGEST_TEXT,
-            "in_words": in_words,
-            "criterion_of": criterion_of,
             "document": None,
         }
         with suppress(InputError):  # the page then says that there is no text
@@ -137,13 +149,13 @@ async def decide(form: TheForm, workspace: TheWorkspace, number: int) -> Respons
     def change() -> str:
         papers, index = _sought(workspace, number)
         key, earlier = workspace.review.stored.cards[index].key, papers.choice(index)
-        said, reports = typed(form, "said"), papers.reports()
+        said, reports, state = typed(form, "said"), papers.reports(), _state_of(papers, index)
         edit: dict[str, str | None] = {"note": stages.note_in(form, earlier.note)}
         if said != "note":
-            stages.check_unchanged(form, _state_of(earlier))
+            stages.check_unchanged(form, state)
             edit |= _edit_in(form, said, earlier, workspace.review.criteria)
         papers.decide({key: edit})
-        if _state_of(papers.choice(index)) != _state_of(earlier):
+        if _state_of(papers, index) != state:
             back = {key: earlier.model_dump(exclude={"note"})}
             step = str(number), lambda: Papers(workspace.review).decide(back)
             workspace.to_undo["papers"].append(step)
@@ -180,8 +192,10 @@ def _edit_in(
     }
 
 
-def _state_of(choice: PaperChoice) -> str:
-    return digest([choice.decision, choice.reason, choice.study, choice.file])
+def _state_of(papers: Papers, index: int) -> str:
+    """With the record's key, since its number shifts when an export is changed or removed."""
+    choice, key = papers.choice(index), papers.review.stored.cards[index].key
+    return digest([key, choice.decision, choice.reason, choice.study, choice.file])
 
 
 def _sought(workspace: Workspace, number: int) -> tuple[Papers, int]:
@@ -207,15 +221,17 @@ async def _page(
         given = {
             "reports": _in_order(papers.reports()),
             "result": result,
+            "uploads": papers.uploads,
             "undecided": sum(review.final(i).decision == "review" for i in review.everything),
             "limits": {"files": forms.MOST_FILES, "megabytes": UPLOAD_BYTES // 1_000_000},
-            "in_words": in_words,
             "doubt_in_words": paper_doubt_in_words,
             "for_a_page": partial(for_a_page, folder=papers.folder.resolve()),
             "estimate": None,
         }
         if result and not workspace.is_running:
-            given |= stages.forecast(workspace, lambda j: FullTextJob(j, review, None).estimate())
+            given |= stages.forecast(
+                workspace, lambda job: FullTextJob(workspace.reviewers(job, review)).estimate()
+            )
         return given
 
     return await stages.stage_page(request, workspace, "papers", values, error)

@@ -12,19 +12,18 @@ from starlette.datastructures import FormData
 
 from medmagi.core.language import say
 from medmagi.errors import InputError
-from medmagi.review.decisions.choice import LONGEST_NOTE, Choice, Said, plain_word
+from medmagi.review.decisions.choice import Choice, Said, plain_word
 from medmagi.review.decisions.state import RecordFinder
 from medmagi.review.screening.brief import locate
 from medmagi.review.screening.pilot import papers_in_text
 from medmagi.review.screening.review import Review
-from medmagi.review.screening.verdicts import criterion_of, doubt_in_words
+from medmagi.review.screening.verdicts import doubt_in_words
 from medmagi.servers.web.rendering import page
 from medmagi.servers.web.screening import queues
-from medmagi.servers.web.screening.forms import typed
+from medmagi.servers.web.screening.forms import WORDING, in_words, typed
 from medmagi.servers.web.screening.queues import Queue
 from medmagi.servers.web.screening.workspace import TheWorkspace, Workspace
 from medmagi.servers.web.state import TheForm
-from medmagi.servers.web.wording import in_page_words
 
 router = APIRouter(prefix="/screen/{screening_id}")
 _PAGE = 50
@@ -38,7 +37,7 @@ class RecordView:
         self._workspace, self._queue, self.number = workspace, queue, index + 1
         self.citation = review.stored.record(index)
         self.file = review.stored.files[review.stored.cards[index].file].path
-        self.choice = review.choice(index)
+        self.key, self.choice = review.stored.cards[index].key, review.choice(index)
         self.is_for_the_panel = index in review.readable
         self.is_merged = index in duplicates.merged
         self.link = duplicates.merged.get(index) or duplicates.possible.get(index)
@@ -95,21 +94,6 @@ def _shown(workspace: Workspace, queue: Queue, indexes: Iterable[int]) -> list[R
     views = [RecordView(workspace, index, queue) for index in indexes]
     workspace.review.mark_shown(view.number - 1 for view in views if view.ballots)
     return views
-
-
-def in_words(decision: str | None) -> str:
-    return {
-        "include": say("Include"),
-        "yes": say("Include"),
-        "exclude": say("Exclude"),
-        "no": say("Exclude"),
-        "review": say("Unsure"),
-        "maybe": say("Unsure"),
-        "duplicate": say("Duplicate"),
-        "distinct": say("Not a duplicate"),
-        "undo": say("No decision"),
-        None: say("No vote"),
-    }[decision]
 
 
 @router.get("/records")
@@ -172,6 +156,11 @@ async def decide(
         raise InputError(say("Press Include, Exclude or Unsure."))
     order = queues.in_order(workspace, queue, await workspace.ranks(), also=index)
     async with workspace.turn:
+        # A record's number shifts when an export is changed or removed.
+        if typed(form, "key") not in ("", workspace.review.stored.cards[index].key):
+            raise InputError(
+                say("Not saved: this was changed elsewhere. Reload the page to see how.")
+            )
         earlier = workspace.review.choice(index)
         choice = _choice_in(form, said, workspace.review, index)
         if conflict := _conflict(form, said, earlier, choice):
@@ -224,10 +213,7 @@ async def _record_page(
         before=order[place - 1] + 1 if place else None,
         after=order[place + 1] + 1 if place + 1 < len(order) else None,
         doubtful=queues.doubtful(workspace),
-        longest_note=LONGEST_NOTE,
-        in_words=in_words,
-        in_page_words=in_page_words,
-        criterion_of=criterion_of,
+        **WORDING,
         **{"last": None, "undone": None, "conflict": "", "note": record.choice.note} | given,
     )
 

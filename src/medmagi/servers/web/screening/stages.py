@@ -16,12 +16,12 @@ from medmagi.errors import InputError, MedmagiError
 from medmagi.files.output import checksum_of
 from medmagi.job import Job
 from medmagi.panel.seating import seat_panel
-from medmagi.report.events import describe
-from medmagi.review.decisions.choice import LONGEST_NOTE, Choice
+from medmagi.review.decisions.choice import Choice
 from medmagi.review.full_text.folder import PaperFile
 from medmagi.review.full_text.state import Papers
+from medmagi.review.screening.reviewers import ModelMoved
 from medmagi.servers.web.rendering import page, status_of
-from medmagi.servers.web.screening.forms import for_a_page, typed
+from medmagi.servers.web.screening.forms import WORDING, for_a_page, typed
 from medmagi.servers.web.screening.workspace import Stage, TheWorkspace, Workspace
 from medmagi.servers.web.state import TheForm
 
@@ -62,8 +62,7 @@ async def stage_page(
         "is_running": is_running,
         "error": for_a_page(error or "", workspace.folder),
         "notes": [for_a_page(note, workspace.folder) for note in dict.fromkeys(notes) if note],
-        "describe": describe,
-        "longest_note": LONGEST_NOTE,
+        **WORDING,
     }
     given |= await asyncio.to_thread(values)
     return page(request, f"screening/{name}", status_of(error) if error else 200, **given)
@@ -75,6 +74,8 @@ def forecast(workspace: Workspace, estimate: Callable[[Job], Estimate]) -> dict[
         job = workspace.new_job()
         hosts = (job.models.model(member.model).host for member in seat_panel(job.caller))
         return {"estimate": estimate(job), "hosts": list(dict.fromkeys(hosts))}
+    except ModelMoved:  # the page asks about it
+        return {}
     except InputError as error:
         return {"notes": [for_a_page(error, workspace.folder)]}
 

@@ -6,7 +6,7 @@ import shutil
 import traceback
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
@@ -27,13 +27,14 @@ from medmagi.review.screening.pilot import Draw, draw, papers_in_text
 from medmagi.review.screening.ranking import ranks_of
 from medmagi.review.screening.results import Screening
 from medmagi.review.screening.review import Review
+from medmagi.review.screening.reviewers import ModelMoved, Reviewers
 from medmagi.review.screening.saved import SETUP_FILE, SavedReview, Setup
 from medmagi.review.screening.screener import Screener
 from medmagi.review.screening.upgrade import open_folder
 from medmagi.servers.catalog import Catalog
 from medmagi.servers.runs import NoSuchRun
 from medmagi.servers.web.screening.forms import PilotForm
-from medmagi.store import StillRunning, Store
+from medmagi.store import Store
 from medmagi.store.runs import REVIEWS
 
 T = TypeVar("T")
@@ -78,13 +79,14 @@ class Workspace:
         """Held for any change to the review."""
         self._task: asyncio.Task[None] | None = None
         self._job: Job | None = None
+        self.moved: tuple[str, Job] | None = None
+        """What a person must be asked about a model's new address, and the job that met it."""
         self._ranks: dict[int, int] | None = None
         if not saved.store.folder_of(saved.run_id):
             saved.store.begin(saved.run_id, "screen", self.review.criteria.include)
             self.review.save()
         if not saved.store.result_json(saved.run_id):  # it is new, or its run was killed
             self._save_summary()
-        self._stamp = self._last_saved()
 
     @property
     def setup(self) -> Setup:
@@ -97,11 +99,8 @@ class Workspace:
     @property
     def is_stale(self) -> bool:
         """Whether a terminal has changed or deleted it."""
-        if self.turn.locked():
-            return False
-        return self._last_saved() != self._stamp or (
-            self.is_elsewhere and not self.saved.is_running
-        )
+        has_ended = self.is_elsewhere and not self.saved.is_running
+        return not self.turn.locked() and (self.saved.is_stale or has_ended)
 
     async def decide(self, choices: Mapping[int, Choice]) -> None:
         """Hold `turn` for this."""
@@ -119,8 +118,21 @@ class Workspace:
                 await asyncio.to_thread(self._save_summary)
             return result
 
-    def new_job(self) -> Job:
-        return self._new_job(self.setup)
+    def reviewers(self, job: Job, review: Review | None = None) -> Reviewers:
+        try:
+            return Reviewers(job, review or self.review)
+        except ModelMoved as error:
+            self.moved = error.question, job
+            raise
+
+    async def settle_move(self, *, is_same: bool) -> None:
+        async with self._changing():
+            if self.moved:
+                answer = "same" if is_same else "other"
+                Reviewers(self.moved[1], self.review, answer).save_addresses()
+            self.moved = None
+        with suppress(InputError):  # the page then says what else stands in the way
+            await self.change(self.setup, is_confirmed=True)
 
     def summary(self) -> Screening:
         return summary_of(self.review.snapshot())
@@ -133,8 +145,8 @@ class Workspace:
 
     def forecast(self) -> tuple[Estimate, list[str], bool]:
         """What the rest will take, the hosts that it goes to, and whether one model sits alone."""
-        screener = Screener(self.new_job(), self.review.snapshot(), Draw())
-        return screener.estimate(), screener.hosts, screener.is_alone
+        screener = Screener(self.reviewers(self.new_job(), self.review.snapshot()), Draw())
+        return screener.estimate(), screener.reviewers.hosts, screener.is_alone
 
     async def start(self, pilot: PilotForm | None) -> None:
         async with self._changing():
@@ -171,9 +183,20 @@ class Workspace:
                     )
                 )
         await self.stop()
+        await self._hold(lambda held: [*held, *exports])
+
+    async def remove(self, checksum: str) -> None:
+        """An export. The votes and decisions on its records stay stored, in case it comes back."""
+        if all(export.checksum == checksum for export in self.setup.exports):
+            raise InputError(say("A screening needs one export. Add another first."))
+        await self._hold(lambda held: [export for export in held if export.checksum != checksum])
+        self.undoable.clear()  # the records have other numbers
+        self.to_undo.clear()
+
+    async def _hold(self, exports: Callable[[list[Export]], list[Export]]) -> None:
         async with self._changing():
             self.require_idle()
-            every = [*self.saved.exports, *exports]
+            every = exports(self.saved.exports)
             review = await asyncio.to_thread(Review.as_saved, self.saved, self.setup, every)
             await self._become(review)
 
@@ -199,7 +222,6 @@ class Workspace:
     async def hide_votes(self, blind: bool) -> None:
         async with self.turn:
             self.saved.save(blind=blind)
-            self._stamp = self._last_saved()
 
     async def close(self) -> None:
         await self.stop()
@@ -208,12 +230,8 @@ class Workspace:
     @asynccontextmanager
     async def _changing(self) -> AsyncIterator[None]:
         async with self.turn:
-            if not self.is_running and self.saved.is_running:
-                raise StillRunning(self.saved.run_id)
-            try:
+            with nullcontext() if self.is_running else self.saved.store.alone(self.saved.run_id):
                 yield
-            finally:
-                self._stamp = self._last_saved()
 
     def require_idle(self) -> None:
         if self.is_running:
@@ -221,14 +239,14 @@ class Workspace:
 
     def _under(self, setup: Setup) -> Review:
         """The review as it would be. Nothing is changed."""
-        job, criteria = self._new_job(setup), Criteria.checked(setup.include, setup.exclude)
+        job, criteria = self.new_job(setup), Criteria.checked(setup.include, setup.exclude)
         if setup.titles_alone == self.setup.titles_alone:
             review = self.review.snapshot()
         else:
             review = Review.as_saved(self.saved, setup, self.saved.exports)
         review.request, review.criteria = setup.request, criteria
         review.load_votes({})
-        Screener(job, review, Draw())
+        Screener(self.reviewers(job, review), Draw())
         return review
 
     async def _become(self, review: Review, **changes: object) -> None:
@@ -245,14 +263,9 @@ class Workspace:
         if not self.is_elsewhere:
             save_summary(self.review.snapshot(), self.catalog.settings)
 
-    def _last_saved(self) -> int | None:
-        with suppress(OSError):
-            return (self.folder / SETUP_FILE).stat().st_mtime_ns
-        return None
-
-    def _new_job(self, setup: Setup) -> Job:
+    def new_job(self, setup: Setup | None = None) -> Job:
         """With every model ticked, the panel is the server's own, seats and all."""
-        settings, offered = self.catalog.settings, self.catalog.models
+        setup, settings, offered = setup or self.setup, self.catalog.settings, self.catalog.models
         if gone := [name for name in setup.models if name not in offered]:
             raise InputError(
                 say(
@@ -273,7 +286,7 @@ class Workspace:
             request = self.review.request.model_copy(update=dict(pilot) | {"known": lines})
             # As text only: a visitor must not be able to name a file on the server.
             drawn = draw(self.review, request, job.settings.seed, papers_in_text(pilot.known))
-        screener = Screener(job, self.review, drawn)
+        screener = Screener(self.reviewers(job), drawn)
         screener.begin()
         return screener
 

@@ -262,6 +262,11 @@ def test_any_sound_table_gives_a_report_and_a_plot_that_keeps_names_as_text():
         assert all(0 < float(text.get("x")) < float(svg.get("width")) for text in texts)
 
 
+def test_the_plot_counts_only_the_rows_that_its_own_outcomes_lack():
+    lacking = [row("Costa", None, 9, None, 9, outcome=name) for name in ("DEATH", "Pain")]
+    assert "left out: 1<" in forest_plot(pool([ABE | {"outcome": "Death"}, *lacking]))
+
+
 def test_a_plot_replaces_no_file_of_the_users(tmp_path):
     (plot := tmp_path / "forest.svg").write_text("mine")
     medmagi.pool([ABE], "RR", plot=plot, language="ja")

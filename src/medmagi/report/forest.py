@@ -10,6 +10,7 @@ from math import ceil, floor, log, log10, sqrt
 from markupsafe import Markup
 
 from medmagi.core.language import say, speaking
+from medmagi.files.tables.rows import letters_of
 from medmagi.report import pool as words
 from medmagi.review.pooling.results import PooledEffect, PooledOutcome, PooledStudy, Pooling
 from medmagi.statistics.effects import RATIOS
@@ -48,9 +49,11 @@ def forest_plot(result: Pooling) -> str:
         page.paragraph(words.title(result), bold=True)
         for outcome in result.outcomes:
             page.panel(outcome)
-        if result.left_out:
+        # A table may hold outcomes of the other kind too, whose rows this plot does not lack.
+        drawn = {"", *(letters_of(outcome.name) for outcome in result.outcomes)}
+        if lacking := sum(letters_of(row.outcome) in drawn for row in result.left_out):
             page.y += _LINE
-            page.paragraph(words.rows_left_out(result))
+            page.paragraph(words.rows_left_out(lacking))
         findings = (f"{o.name} {words.finding(o, result.measure)}" for o in result.outcomes)
         svg = Markup(
             '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" '

@@ -23,7 +23,7 @@ def outline(result: Pooling) -> Iterator[Line]:
     if not result.outcomes:
         yield Line("finding", say("No row could be pooled."))
     if result.left_out:
-        yield Line("warning", rows_left_out(result))
+        yield Line("warning", rows_left_out(len(result.left_out)))
     for outcome in result.outcomes:
         yield Line("heading", outcome.name)
         yield from _outcome(outcome, result.measure)
@@ -48,8 +48,8 @@ def title(result: Pooling) -> str:
     )
 
 
-def rows_left_out(result: Pooling) -> str:
-    return say("Rows of the table that were left out: {n:,}", n=len(result.left_out))
+def rows_left_out(n: int) -> str:
+    return say("Rows of the table that were left out: {n:,}", n=n)
 
 
 def finding(outcome: PooledOutcome, measure: Measure) -> str:

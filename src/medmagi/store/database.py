@@ -45,6 +45,11 @@ class Database:
         with self.transaction() as db:
             return db.execute(statement, parameters).fetchall()
 
+    def writes(self) -> tuple[int, int]:
+        """Counts of this connection's writes, and of any other's. Each changes with a write."""
+        [(own, others)] = self.execute("SELECT total_changes(), * FROM pragma_data_version")
+        return own, others
+
     @contextmanager
     def synced(self) -> Iterator[sqlite3.Connection]:
         """A transaction that outlives a power cut."""

@@ -14,12 +14,13 @@ from playwright.sync_api import expect
 
 import medmagi
 from medmagi.errors import InputError
+from medmagi.review.extraction.table import ExtractionTable
 from medmagi.store import Store
 from tests.review.test_full_text import MICE, open_access, reviewer, title
 from tests.servers.web.screenings import assert_accessible, uploaded, voted
 from tests.support.batch_service import BatchService
 from tests.support.documents import write_pdf
-from tests.support.extraction import DEATHS, PAIN, PLACE, edit, reads, save_table, table
+from tests.support.extraction import DEATHS, PAIN, PLACE, edit, outcome, reads, save_table, table
 from tests.support.hosting import eventually
 from tests.support.screening import drawn
 from tests.support.servers import HANG
@@ -209,9 +210,49 @@ def test_only_confirmed_rows_of_included_reports_are_pooled(extracted):
     assert "8/50" in pages.text("pooling")
 
 
+def test_a_reading_that_is_chosen_is_taken_whole(pages, panel):
+    sizes = {"analysed": "25", "analysed_quote": "In all, 25 had every dose."}
+    derived = outcome("events", DEATHS, {"percent": "24.0"}, {"events": "20"})
+    printed = outcome("events", DEATHS, {"events": "12"} | sizes, {"events": "20"})
+    pages.read(paper(1, f"{RESULTS}\n\n{sizes['analysed_quote']}"))
+    pages.say("papers/1", "save", study="Abe")
+    panel.script = lambda request: reads(
+        request, death=derived if request.model == "a" else printed
+    )
+    pages.extract()
+    for said, size in (("reading-1", "50"), ("reading-2", "25")):
+        pages.say(entry := pages.entry("Abe", "death"), said)
+        form = pages.form(entry)
+        assert (form["intervention_events"], form["intervention_group_size"]) == ("12", size)
+    assert "after correcting 0" in pages.text("methods.txt")
+
+
+def test_a_long_list_has_pages(extracted, monkeypatch):
+    monkeypatch.setattr("medmagi.servers.web.screening.extraction._PAGE", 4)
+    first, second = extracted.text("extraction"), extracted.text("extraction?start=4")
+    assert "1 to 4 of 6 Next" in first and "5 to 6 of 6 Previous" in second
+    assert (first.count("To check"), second.count("To check")) == (4, 2)
+
+
+def test_checking_reads_the_table_once_until_something_else_changes_it(
+    extracted, panel, monkeypatch
+):
+    pages, read, entries = extracted, [], ExtractionTable.entries
+    death, pain = pages.entry("Abe", "death"), pages.entry("Abe", "pain")
+    monkeypatch.setattr(ExtractionTable, "entries", lambda self: read.append(1) or entries(self))
+    pages.say(death, "confirm")
+    pages.say(pain, "confirm")
+    assert "Left to check: 4" in pages.text(death) and len(read) == 1
+    medmagi.extract(review=pages.id, out="out.csv", models=panel.models("a", "b"))
+    edit("Abe", "death", intervention_events="11")
+    pages.text(death)
+    medmagi.pool("out.csv", "RR", review=pages.id)
+    assert pages.form(death)["intervention_events"] == "11"
+
+
 def test_the_paragraph_keeps_an_analysis_of_events_and_one_of_means(extracted):
-    for outcome in ("death", "pain"):
-        extracted.say(extracted.entry("Abe", outcome), "confirm")
+    for name in ("death", "pain"):
+        extracted.say(extracted.entry("Abe", name), "confirm")
     for measure in ("OR", "MD", "RR"):
         extracted.post("pooling", measure=measure, method="IV")
     measures = re.findall(r"The ([a-z ]+) was estimated", extracted.text("methods.txt"))
@@ -224,13 +265,13 @@ def edited(pages, rows, file=None):
     book = openpyxl.load_workbook(io.BytesIO(content))
     sheet, saved = book.active, io.BytesIO()
     header = {cell.value: cell.column for cell in sheet[1]}
-    for (study, outcome), cells in rows.items():
+    for (study, named_as), cells in rows.items():
         named = {
             tuple(sheet.cell(n, header[name]).value for name in ("study", "outcome")): n
             for n in range(2, sheet.max_row + 1)
         }
-        line = named.get((study, outcome), sheet.max_row + 1)
-        for name, value in {"study": study, "outcome": outcome, **cells}.items():
+        line = named.get((study, named_as), sheet.max_row + 1)
+        for name, value in {"study": study, "outcome": named_as, **cells}.items():
             sheet.cell(1, header.setdefault(name, len(header) + 1), name)
             sheet.cell(line, header[name]).value = value
     book.save(saved)

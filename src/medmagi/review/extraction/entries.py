@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
+from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
@@ -94,7 +95,7 @@ class Reading(Frozen):
     failure: Failure | None = None
     date: str = ""
 
-    @property
+    @cached_property
     def gist(self) -> Hashable:
         """What two readings must share to agree. Each words the rest in its own way."""
         said = {name: each.value for name, each in self.values.items()}
@@ -159,6 +160,11 @@ class Entry(Frozen):
         """The person's, or else those offered."""
         theirs = self.person.values if self.person else None
         return self.offered.values if theirs is None else theirs
+
+    def as_read_in(self, reading: Reading) -> "Entry":
+        """With that reading's values in place of any others."""
+        person = self.person and self.person.model_copy(update={"values": None})
+        return self.model_copy(update={"readings": [reading], "person": person})
 
     @property
     def confirmed(self) -> bool:

@@ -1,7 +1,7 @@
 """Writes an extraction as a table that `pool` reads: a row for each study and outcome."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,6 @@ from medmagi.review.extraction.entries import (
     Question,
     Quotation,
     Reading,
-    Value,
 )
 from medmagi.review.extraction.table import ExtractionTable
 from medmagi.review.pooling.columns import AS_WRITTEN, ROW_ID, SPELLINGS
@@ -173,15 +172,15 @@ def checks_of(entry: Entry) -> list[str]:
     offered = entry.offered
     differing = entry.answers if entry.agreement == "differ" else []
     failed = [each for each in entry.readings if each.failure and each is not offered]
-    named = (f"{split_spec(each.model)[1]}: {in_brief(each)}" for each in [*differing, *failed])
+    named = (f"{split_spec(r.model)[1]}: {in_brief(r) or r.status}" for r in [*differing, *failed])
     return [*named, *offered.doubts]
 
 
-def in_brief(reading: Reading) -> str:
-    """Such as "12/50 v 20/48 (6 months)"."""
+def in_brief(reading: Reading | Entry) -> str:
+    """Such as "12/50 v 20/48 (6 months)". Empty if it has no number, nor a field's value."""
     said = {name: cell_text(each.value) for name, each in reading.values.items()}
     if said.keys().isdisjoint(NUMBERS):
-        return said.get(FIELD_CELL) or reading.status
+        return said.get(FIELD_CELL, "")
     arms = []
     for arm in ARMS:
         events, mean, sd, size = (said.get(n, "?") for n in NUMBERS if n.startswith(arm))
@@ -192,20 +191,15 @@ def in_brief(reading: Reading) -> str:
 
 def _sources(entry: Entry) -> Iterator[str]:
     """Each quotation once, after the names of the values that it bears out."""
-    yield from _grouped(entry.values)
-    if not (entry.person and entry.person.corrected):
-        yield from map(_cited, entry.offered.context)
-
-
-def _grouped(values: Mapping[str, Value]) -> Iterator[str]:
     names: dict[str, list[str]] = defaultdict(list)
-    for name, each in values.items():
+    for name, each in entry.values.items():
         if each.quotation or each.by_person:
-            names[_cited(each.quotation) if each.quotation else say("typed by a person")].append(
-                name
-            )
+            source = _cited(each.quotation) if each.quotation else say("typed by a person")
+            names[source].append(name)
     for source, cells in names.items():
         yield source if cells == [FIELD_CELL] else f"{', '.join(cells)}: {source}"
+    if not (entry.person and entry.person.corrected):
+        yield from map(_cited, entry.offered.context)
 
 
 def _cited(quotation: Quotation) -> str:

@@ -192,7 +192,8 @@ class ExtractionTable:
             row = entry_id(paper, question), time.time_ns(), saved
             rows = ReviewRows(self._store, self.run_id)
             rows.save_decisions([row], "extraction", topic=self._scope)
-        self._said[paper][question] = saved
+        # A new dict, since a page may be reading the old one.
+        self._said[paper] = self._said[paper] | {question: saved}
 
 
 def paper_key(document: Document) -> str:

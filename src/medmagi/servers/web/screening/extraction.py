@@ -6,9 +6,9 @@ import shutil
 import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from medmagi.batch import Estimate, Progress, digest
 from medmagi.core.language import say
@@ -18,13 +18,14 @@ from medmagi.files.tables.rows import cell_text
 from medmagi.job import Job
 from medmagi.models.naming import split_spec
 from medmagi.results import Document
-from medmagi.review.extraction.entries import ARMS, Entry, Reading
+from medmagi.review.extraction.entries import ARMS, Entry
 from medmagi.review.extraction.job import ExtractJob
 from medmagi.review.extraction.request import ExtractRequest
 from medmagi.review.extraction.sheet import in_brief, write_table
 from medmagi.review.synthesis import Synthesis
 from medmagi.servers.web.pages.references import PageNumber, Places, printed_page, source_view
 from medmagi.servers.web.screening import forms, stages
+from medmagi.servers.web.screening.checklist import Checklist
 from medmagi.servers.web.screening.forms import for_a_page, typed
 from medmagi.servers.web.screening.workspace import TheWorkspace, Work, Workspace
 from medmagi.servers.web.state import TheForm
@@ -32,15 +33,20 @@ from medmagi.servers.web.state import TheForm
 router = APIRouter(prefix="/screen")
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _LISTS = ("outcome", "field")
+_PAGE = 100
 _UPLOADED = "uploaded-extraction"
 """In the review's folder: the latest upload, for the columns and sheets that a person added."""
 
 
 @router.get("/{screening_id}/extraction")
 async def extraction_page(
-    request: Request, workspace: TheWorkspace, taken: int | None = None, outdated: int = 0
+    request: Request,
+    workspace: TheWorkspace,
+    taken: int | None = None,
+    outdated: int = 0,
+    start: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
-    return await _page(request, workspace, taken=taken, outdated=outdated)
+    return await _page(request, workspace, taken=taken, outdated=outdated, start=start)
 
 
 @router.post("/{screening_id}/extraction")
@@ -123,8 +129,9 @@ async def entry_page(
     whole: bool = False,
 ) -> Response:
     def values() -> dict[str, Any]:
-        stage, entry = _entry(workspace, entry_id)
-        entries, (document, pdf) = stage.table.in_order(), _paper_of(stage, entry)
+        checklist = Checklist.of(workspace)
+        stage, entry = checklist.stage, checklist.entry(entry_id)
+        document, pdf = _paper_of(stage, entry)
         # The page of the count or the mean comes before that of the number analysed.
         quoted = [entry.values[n].quotation for n in entry.question.cells if n in entry.values]
         for reading in entry.readings:
@@ -137,9 +144,9 @@ async def entry_page(
             "passage": next((each.text for each in quoted if each), ""),
             "last": stage.table.entry(last),
             "undone": undone,
-            "left": sum(not each.confirmed for each in entries),
+            "left": len(checklist.unconfirmed),
             **_WORDING,
-            **stages.neighbours([each.id for each in entries], entry.id),
+            **stages.neighbours(checklist.order, entry.id),
             **source_view(request.url.path, document, pdf, spans, whole),
         }
 
@@ -154,29 +161,29 @@ def page_image(
     end: Places = (),
     at: PageNumber = None,
 ) -> Response:
-    document, pdf = _paper_of(*_entry(workspace, entry_id))
+    checklist = Checklist.of(workspace)
+    document, pdf = _paper_of(checklist.stage, checklist.entry(entry_id))
     return printed_page(document, pdf, list(zip(start, end, strict=False)), at)
 
 
 @router.post("/{screening_id}/extraction/{entry_id}")
 async def confirm(form: TheForm, workspace: TheWorkspace, entry_id: str) -> Response:
     def change() -> str:
-        stage, entry = _entry(workspace, entry_id)
-        said, note = (
-            typed(form, "said"),
-            stages.note_in(form, entry.person.note if entry.person else ""),
-        )
+        entry, said = (checklist := Checklist.of(workspace)).entry(entry_id), typed(form, "said")
+        note = stages.note_in(form, entry.person.note if entry.person else "")
         if said == "note":
-            stage.table.confirm(entry, confirmed=entry.confirmed, note=note)
+            checklist.confirm(entry, {}, confirmed=entry.confirmed, note=note)
             return entry.id
         stages.check_unchanged(form, _state_of(entry))
         readings = {f"reading-{n}": each for n, each in enumerate(entry.readings, 1)}
         if said not in ("confirm", "withdraw", *readings):
             raise InputError(say("Press Confirm."))
         cells = {name: typed(form, name) for name in entry.question.cells if name in form}
-        cells = _cells_of(entry, readings[said]) if said in readings else cells
-        order = [each.id for each in stage.table.in_order() if each.answers and not each.confirmed]
-        stage.table.confirm(entry, cells, confirmed=said != "withdraw", note=note)
+        chosen, cells = (
+            (entry.as_read_in(readings[said]), {}) if said in readings else (entry, cells)
+        )
+        order = [each for each in checklist.order if checklist.unconfirmed.get(each)]
+        checklist.confirm(chosen, cells, confirmed=said != "withdraw", note=note)
         step = entry.id, lambda: Synthesis(workspace.review).table.restore(entry)
         workspace.to_undo["extraction"].append(step)
         place = order.index(entry.id) if entry.id in order else -1
@@ -186,26 +193,14 @@ async def confirm(form: TheForm, workspace: TheWorkspace, entry_id: str) -> Resp
     return stages.to(workspace, f"extraction/{await workspace.edit(change)}")
 
 
-def _entry(workspace: Workspace, entry_id: str) -> tuple[Synthesis, Entry]:
-    stage = Synthesis(workspace.review.snapshot())
-    if not ((entry := stage.table.entry(entry_id)) and entry.paper.key in stage.files):
-        raise HTTPException(404)
-    return stage, entry
-
-
 def _paper_of(stage: Synthesis, entry: Entry) -> tuple[Document, Path | None]:
     _, file = stage.files[entry.paper.key]
     document = stage.table.document(entry.paper.key) or stage.papers.text_of(file)
     return document, stages.pdf_of(stage.papers, file)
 
 
-def _cells_of(entry: Entry, reading: Reading | Entry) -> dict[str, str]:
-    said = {name: cell_text(each.value) for name, each in reading.values.items()}
-    return {name: said.get(name, "") for name in entry.question.cells}
-
-
 def _state_of(entry: Entry) -> str:
-    return digest([entry.confirmed, _cells_of(entry, entry)])
+    return digest([entry.confirmed, {name: each.value for name, each in entry.values.items()}])
 
 
 def _status_in_words(status: str) -> str:
@@ -222,14 +217,9 @@ def _status_in_words(status: str) -> str:
     }[status]
 
 
-def _briefly(reading: Reading | Entry) -> str:
-    brief = in_brief(Reading(status="found", values=reading.values))
-    return "" if brief == "found" else brief
-
-
 _WORDING = {
     "status_in_words": _status_in_words,
-    "briefly": _briefly,
+    "briefly": in_brief,
     "cell_text": cell_text,
     "split_spec": split_spec,
 }
@@ -248,7 +238,7 @@ async def _page(
         fields = {name: "\n".join(q.text for q in asked if q.kind == name) for name in _LISTS}
         fields |= {arm: getattr(asked[0], arm) if asked else "" for arm in ARMS}
         shown = {"stage": stage, "entries": stage.table.in_order(), "fields": fields, **_WORDING}
-        shown |= {"estimate": None, "taken": None, "outdated": 0}
+        shown |= {"estimate": None, "taken": None, "outdated": 0, "start": 0, "size": _PAGE}
         if asked and stage.files and not workspace.is_running:
             shown |= stages.forecast(workspace, estimate)
         return shown | given

@@ -258,13 +258,22 @@ def test_reworded_headers_are_read_and_kept(extract):
 @pytest.mark.parametrize("name", ["confirmed", "intervention_events", "row_id"])
 def test_a_header_that_is_not_understood_stops_it_before_an_edit_is_lost(extract, name):
     extract()
-    edit("Abe", "death", confirmed="yes", intervention_events="11")
+    edit("Abe", "death", confirmed="yes", intervention_events="11" if name != "confirmed" else "12")
     reword(**{name: "KM"})
     with pytest.raises(InputError, match=f"no {name} column"):
         extract()
-    if name != "row_id":
-        with pytest.raises(InputError, match=f"no {name} column"):
-            medmagi.pool("out.csv", "RR")
+    with pytest.raises(InputError, match=f"no {name} column"):
+        medmagi.pool("out.csv", "RR")
+
+
+def test_derived_numbers_are_not_pooled_without_the_column_that_checks_them(extract):
+    extract()
+    edit("Abe", "pain", confirmed="yes", intervention_group_size="25")
+    reword(as_written="")
+    with pytest.raises(InputError, match="no as_written column"):
+        medmagi.pool("out.csv", "MD")
+    extract()
+    assert 1 in medmagi.pool("out.csv", "MD").outcomes[0].studies[0].numbers.values()
 
 
 @pytest.mark.parametrize("save", [True, False])

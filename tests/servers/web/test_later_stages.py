@@ -5,6 +5,7 @@ import random
 import re
 import threading
 import time
+from contextlib import closing
 from html import unescape
 from pathlib import Path
 
@@ -248,6 +249,14 @@ def test_checking_reads_the_table_once_until_something_else_changes_it(
     pages.text(death)
     medmagi.pool("out.csv", "RR", review=pages.id)
     assert pages.form(death)["intervention_events"] == "11"
+
+
+def test_the_history_follows_the_confirmations(extracted, home, monkeypatch):
+    monkeypatch.setattr("medmagi.servers.web.screening.workspace._SUMMARY_SECONDS", 0.05)
+    with closing(Store(home)) as store:
+        for n, name in enumerate(("death", "pain"), 1):
+            extracted.say(extracted.entry("Abe", name), "confirm")
+            eventually(lambda n=n: f"confirmed {n} of the 6" in store.result_json(extracted.id))
 
 
 def test_the_paragraph_keeps_an_analysis_of_events_and_one_of_means(extracted):

@@ -122,12 +122,13 @@ class _EditReader:
             yield known.get(q) or Entry(paper=paper, question=question)
 
     def _take_entry(self, entry: Entry, row: Row, written: str) -> None:
-        if not (cells := self._changed(entry, row, written)):
-            return
+        cells = self._changed(entry, row, written)
         if entry.question.kind == "outcome":  # an edit under a header of their own would be lost
-            for name in (CONFIRMED, *(name for name in NUMBERS if name in entry.values)):
+            for name in (CONFIRMED, *(n for n in NUMBERS if cells and n in entry.values)):
                 if not self._find(name):
                     self._sheet.require(name, name)
+        if not cells:
+            return
         if entry.person and entry.person.made > self._edits.saved:
             self._edits.outdated += 1
             return

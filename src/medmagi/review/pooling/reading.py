@@ -119,6 +119,12 @@ class _StudyReader:
         self._id, self._written = table.find(columns.ROW_ID), table.find(columns.AS_WRITTEN)
         if self._written:  # without this column, all that the models read would be pooled
             table.require("confirmed", *columns.CONFIRMED)
+            table.require(columns.ROW_ID, columns.ROW_ID)
+        elif self._id and any(row.text(table.find("derived")) for row in rows):
+            again = say(
+                "Derived numbers are checked by it. Run the extraction again to restore it."
+            )
+            table.require(columns.AS_WRITTEN, columns.AS_WRITTEN, fix=again)
 
     def read(self, row: Row) -> StudyRow | LeftOut:
         study, year, outcome, time_point, unit, value_type = (

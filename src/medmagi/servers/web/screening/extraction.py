@@ -190,7 +190,7 @@ async def confirm(form: TheForm, workspace: TheWorkspace, entry_id: str) -> Resp
         ahead = [*order[place + 1 :], *order[: max(place, 0)], entry.id]
         return entry.id if said == "withdraw" else f"{ahead[0]}?last={entry.id}"
 
-    return stages.to(workspace, f"extraction/{await workspace.edit(change)}")
+    return stages.to(workspace, f"extraction/{await workspace.edit(change, is_one_of_many=True)}")
 
 
 def _paper_of(stage: Synthesis, entry: Entry) -> tuple[Document, Path | None]:

@@ -42,6 +42,7 @@ Stage = Literal["papers", "extraction"]
 """A stage after titles and abstracts that calls models, by the address of its page."""
 Work = Callable[[], Awaitable[Progress]]
 
+_SUMMARY_SECONDS = 15
 _NO_SEATS: dict[str, object] = {"seats": [], "fallback": None, "reliability": []}
 
 
@@ -78,6 +79,8 @@ class Workspace:
         self.turn = asyncio.Lock()
         """Held for any change to the review."""
         self._task: asyncio.Task[None] | None = None
+        self._summing: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
         self._job: Job | None = None
         self.moved: tuple[str, Job] | None = None
         """What a person must be asked about a model's new address, and the job that met it."""
@@ -110,11 +113,16 @@ class Workspace:
         if not self.is_running:
             await asyncio.to_thread(self._save_summary)
 
-    async def edit(self, change: Callable[[], T]) -> T:
-        """Make a person's change to a later stage. It reads what it changes, in its own turn."""
+    async def edit(self, change: Callable[[], T], *, is_one_of_many: bool = False) -> T:
+        """Make a person's change to a later stage. It reads what it changes, in its own turn.
+
+        Each of many is stored at once, but the history's summary follows a little later.
+        """
         async with self.turn:
             result = await asyncio.to_thread(change)
-            if not self.is_running:
+            if is_one_of_many:
+                self._summing = self._summing or asyncio.create_task(self._sum_up_later())
+            elif not self.is_running:
                 await asyncio.to_thread(self._save_summary)
             return result
 
@@ -225,7 +233,19 @@ class Workspace:
 
     async def close(self) -> None:
         await self.stop()
+        self._closing.set()
+        if self._summing:
+            await self._summing
         self.review.stored.close()
+
+    async def _sum_up_later(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._closing.wait(), _SUMMARY_SECONDS)
+        async with self.turn:
+            with suppress(MedmagiError):  # the next change saves it, or says why it cannot
+                if not (self.saved.is_stale or self.saved.is_running):
+                    await asyncio.to_thread(self._save_summary)
+            self._summing = None
 
     @asynccontextmanager
     async def _changing(self) -> AsyncIterator[None]:

@@ -164,6 +164,12 @@ def test_a_long_paper_is_read_whole_in_parts(run, panel, is_known):
         assert all(sentence in read for sentence in sentences)
 
 
+def test_the_methods_say_which_papers_were_voted_on_from_notes(run):
+    paper(1, *map(FILLER.format, range(1200)), ADULTS)
+    paper(2, ADULTS)
+    assert "Long reports (n = 1) were read in parts" in run().methods
+
+
 def test_a_part_that_fails_leaves_the_paper_to_a_person(run, panel):
     paper(1, MICE, *map(FILLER.format, range(1200)))
     lost = FILLER.format(1199)

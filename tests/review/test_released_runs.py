@@ -5,12 +5,18 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+import httpx2
 import pytest
 
 import medmagi
 from medmagi.batch.plan import digest
+from medmagi.errors import InputError
+from medmagi.files.settings.config import load_settings
+from medmagi.servers.runs import RunRegistry
+from medmagi.servers.web import web_app
 from medmagi.store import Store
-from tests.support.screening import save, written
+from tests.support.hosting import hosted
+from tests.support.screening import as_told, save, written
 
 STORED = Path(__file__).parent / "format_4"
 RELEASED = Path(__file__).parents[1] / "contract/v3"
@@ -82,3 +88,33 @@ def test_a_released_web_screening_takes_an_export_and_asks_only_about_that(home,
     ]
     assert len(panel.requests) == 2
     assert result.run_id in json.loads((RELEASED / "results.json").read_bytes())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stored", [STORED, RELEASED], ids=["format 4", "released"])
+def test_every_page_of_a_stored_web_screening_opens(home, stored):
+    shutil.copytree(stored, home)
+    [folder] = (home / "screenings").iterdir()
+    pages = ["", "/records", "/records/3", "/papers", "/extraction", "/pooling", "/prisma.svg"]
+    registry = RunRegistry(load_settings(models=["ollama:a", "ollama:b"]))
+    with (
+        hosted(web_app(registry, None), registry.close) as url,
+        httpx2.Client(base_url=url, trust_env=False, follow_redirects=True, timeout=60) as client,
+        closing(Store(home)) as store,
+    ):
+        client.get("/screen")  # answered once the server has upgraded its screenings
+        screenings = [f"/runs/{run.id}" for run in store.runs() if run.kind == "screen"]
+        paths = [*(f"/screen/{folder.name}{page}" for page in pages), *screenings]
+        assert {path: client.get(path).status_code for path in paths} == dict.fromkeys(paths, 200)
+        note = "Not children" if stored == STORED else "I see asthma"
+        assert note in client.get(paths[2]).text
+
+
+def test_a_review_that_kept_no_addresses_goes_on_and_then_keeps_them(screen, home, serve_model):
+    first = screen(save([("One", "votes yes")]))
+    with closing(Store(home)) as store:
+        store.execute("DELETE FROM votes WHERE brief = 'addresses'")
+    moved = serve_model(as_told)
+    assert (screen(models=moved.models(*"abc")).counts, moved.requests) == (first.counts, [])
+    with pytest.raises(InputError, match="--moved"):
+        screen()

@@ -39,16 +39,16 @@ def sections(screening: Screening) -> Iterator[Line]:
     if not (result and flow):
         return
     yield Line("heading", say("Full text"))
-    yield _count(say("Reports sought for retrieval"), len(result.reports))
-    yield _count(say("Reports not retrieved"), flow.not_retrieved)
-    yield _count(say("Reports excluded"), flow.excluded)
+    yield count_line(say("Reports sought for retrieval"), len(result.reports))
+    yield count_line(say("Reports not retrieved"), flow.not_retrieved)
+    yield count_line(say("Reports excluded"), flow.excluded)
     for reason, number in flow.reasons.items():
-        yield _count(reason or say("No reason given"), number, nested=True)
-    yield _count(say("For a person to review"), flow.awaiting + flow.not_read)
+        yield count_line(reason or say("No reason given"), number, nested=True)
+    yield count_line(say("For a person to review"), flow.awaiting + flow.not_read)
     for doubt, number in Counter(r.doubt for r in result.reports if r.doubt).most_common():
-        yield _count(paper_doubt_in_words(doubt), number, nested=True)
-    yield _count(say("Reports of included studies"), flow.included)
-    yield _count(say("Studies included in review"), flow.studies)
+        yield count_line(paper_doubt_in_words(doubt), number, nested=True)
+    yield count_line(say("Reports of included studies"), flow.included)
+    yield count_line(say("Studies included in review"), flow.studies)
     yield from _shared_studies(result)
     missing = [
         Line("item", joined(report.title, report.link, between=" "), label=f"#{report.record}")
@@ -77,5 +77,5 @@ def _listed(heading: str, lines: Sequence[Line], total: int) -> Iterator[Line]:
         yield Line("quiet", say("The workbook lists {n:,} more.", n=more))
 
 
-def _count(what: str, number: int, *, nested: bool = False) -> Line:
+def count_line(what: str, number: int, *, nested: bool = False) -> Line:
     return Line("detail" if nested else "item", f"{what}: {number:,}")

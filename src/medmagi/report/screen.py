@@ -6,6 +6,7 @@ from medmagi.batch import Estimate
 from medmagi.core.language import say
 from medmagi.files.citations.fields import STYLE_OF_SUFFIX
 from medmagi.report import full_text, parts
+from medmagi.report.full_text import count_line
 from medmagi.report.lines import Line
 from medmagi.review.screening.results import Agreement, Human, Pilot, Screening, Share
 from medmagi.review.screening.verdicts import doubt_in_words
@@ -83,33 +84,29 @@ def _written(result: Screening) -> str:
 def _flow(result: Screening) -> Iterator[Line]:
     counts = result.counts
     yield Line("heading", say("Flow of records"))
-    yield _count(say("Records read"), sum(file.records for file in result.files))
+    yield count_line(say("Records read"), sum(file.records for file in result.files))
     for file in result.files:
-        yield _count(f"{file.path} ({file.format})", file.records, nested=True)
+        yield count_line(f"{file.path} ({file.format})", file.records, nested=True)
     for new in result.flow.updates if result.flow else ():
-        yield _count(say("In the update of {date}", date=new.date), new.identified)
-        yield _count(say("Duplicates"), new.duplicates, nested=True)
-        yield _count(say("Included"), new.included, nested=True)
+        yield count_line(say("In the update of {date}", date=new.date), new.identified)
+        yield count_line(say("Duplicates"), new.duplicates, nested=True)
+        yield count_line(say("Included"), new.included, nested=True)
     if result.sample is None:
-        yield _count(say("Duplicates"), counts.duplicates)
-        yield _count(say("Left after duplicates"), counts.read - counts.duplicates)
+        yield count_line(say("Duplicates"), counts.duplicates)
+        yield count_line(say("Left after duplicates"), counts.read - counts.duplicates)
     else:
         known, likely = (result.pilot.known, result.pilot.likely) if result.pilot else (0, 0)
-        yield _count(say("Drawn at random"), result.sample - known - likely)
-        yield from [_count(say("Known includes"), known)] * bool(known)
-        yield from [_count(say("Likely includes"), likely)] * bool(likely)
-    yield _count(say("Included"), counts.included)
-    yield _count(say("Excluded"), counts.excluded)
+        yield count_line(say("Drawn at random"), result.sample - known - likely)
+        yield from [count_line(say("Known includes"), known)] * bool(known)
+        yield from [count_line(say("Likely includes"), likely)] * bool(likely)
+    yield count_line(say("Included"), counts.included)
+    yield count_line(say("Excluded"), counts.excluded)
     for criterion, number in result.excluded_by.items():
         other = say("By a person, or for other reasons") if result.human else say("Other reasons")
-        yield _count(criterion or other, number, nested=True)
-    yield _count(say("For a person to review"), counts.review)
+        yield count_line(criterion or other, number, nested=True)
+    yield count_line(say("For a person to review"), counts.review)
     for doubt, number in result.review_because.items():
-        yield _count(doubt_in_words(doubt), number, nested=True)
-
-
-def _count(what: str, number: int, *, nested: bool = False) -> Line:
-    return Line("detail" if nested else "item", f"{what}: {number:,}")
+        yield count_line(doubt_in_words(doubt), number, nested=True)
 
 
 def human_lines(human: Human) -> Iterator[Line]:
@@ -121,7 +118,7 @@ def human_lines(human: Human) -> Iterator[Line]:
         say("Merged as duplicates"): human.merged,
         say("Kept as distinct"): human.unmerged,
     }
-    yield from (_count(what, number) for what, number in numbers.items() if number)
+    yield from (count_line(what, number) for what, number in numbers.items() if number)
     if human.agreement:
         yield from _agreement(human.agreement)
     elif human.decided:
@@ -143,7 +140,7 @@ def _agreement(agreement: Agreement) -> Iterator[Line]:
         say("Only the panel included"): agreement.only_panel_includes,
         say("Decided with the votes hidden"): agreement.blind,
     }
-    yield from (_count(what, number, nested=True) for what, number in cells.items())
+    yield from (count_line(what, number, nested=True) for what, number in cells.items())
     if agreement.blind < agreement.share.total:
         caution = say(
             "This covers only the records that you marked, and seeing the votes can sway a person. "

@@ -30,6 +30,8 @@ def full_text_methods(result: FullText, flow: ReportFlow, when: str) -> Iterator
             "criterion, and on a passage that software found in it; one that merely lacked "
             "something was left to a person."
         )
+    if n := result.in_parts:
+        yield say("Long reports (n = {n:,}) were read in parts, and voted on from notes.", n=n)
     if failed := sum(report.failed_votes for report in result.reports):
         yield say("Readings that failed were not counted as votes: {n:,}.", n=failed)
     yield from _person(result)

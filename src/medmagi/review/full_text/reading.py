@@ -4,16 +4,15 @@ A paper that fits the seat's context takes one call. A longer one is read in par
 gets a vote, since what one part lacks another may have. The seat then votes on its own notes.
 """
 
-import asyncio
 import math
 import sys
 from bisect import bisect_left
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
-from medmagi.answer.whole import MOST_TOKENS, SMALLEST_PART, in_parts, quoted_in
+from medmagi.answer.whole import MOST_TOKENS, SMALLEST_PART, in_parts, quoted_in, together
 from medmagi.checking.quotes import SourceText
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
@@ -25,8 +24,6 @@ from medmagi.results import Ballot, Document
 from medmagi.review.full_text.studies import numbers_in
 from medmagi.review.screening.brief import RULES, Criteria
 from medmagi.text.gaps import has_a_gap
-
-T = TypeVar("T")
 
 _INSTRUCTION_TOKENS, _VOTE_TOKENS, _NOTES_TOKENS = 600, 250, 600
 _UNEVEN = 1.1  # parts end at headings, so they are not full
@@ -64,7 +61,7 @@ class PaperReader:
         return SourceText(self.paper.text)
 
     async def ballots(self, caller: Caller, members: Sequence[Member]) -> list[Ballot]:
-        return await _all_of(self._ballot(caller, member) for member in members)
+        return await together(self._ballot(caller, member) for member in members)
 
     def room(self, caller: Caller, member: Member) -> int:
         """About how many tokens of a paper the seat reads in one call."""
@@ -88,11 +85,11 @@ class PaperReader:
         system = caller.prompt("screen_seat", persona=member.persona)
         return Prompt(system, task, blocks, needs_all=True)
 
-    async def _ballot(self, caller: Caller, member: Member) -> Ballot:
+    async def _ballot(self, caller: Caller, member: Member) -> list[Ballot]:
         """A context is often learnt only from a refusal, and the paper is then cut smaller."""
 
-        async def ask(brief: _VoteBrief | _NotesBrief) -> Ballot:
-            return (await hold_rounds(caller, brief, [member], RULES))[0][0]
+        async def ask(brief: _VoteBrief | _NotesBrief) -> list[Ballot]:
+            return (await hold_rounds(caller, brief, [member], RULES))[0]
 
         def fits(part: str) -> bool:
             return len(part) <= longest and self._fits(caller, member, part)
@@ -101,13 +98,13 @@ class PaperReader:
         while True:
             parts = in_parts(self.paper.text, fits)
             briefs = [_NotesBrief(self, part, n, len(parts)) for n, part in enumerate(parts, 1)]
-            read = await _all_of(map(ask, briefs if parts[1:] else [_VoteBrief(self, parts[0])]))
+            read = await together(map(ask, briefs if parts[1:] else [_VoteBrief(self, parts[0])]))
             failed = [ballot for ballot in read if ballot.answer is None]
             longest = min(longest, max(map(len, parts))) * 2 // 3
             if {b.failure for b in failed} != {"too_long"} or longest < SMALLEST_PART:
                 break
         if failed or not parts[1:]:
-            return max(failed or read, key=lambda ballot: ballot.failure == "stopped")
+            return [max(failed or read, key=lambda ballot: ballot.failure == "stopped")]
         notes = "\n\n".join(ballot.reason for ballot in read)
         return await ask(_VoteBrief(self, notes, is_notes=True))
 
@@ -119,22 +116,19 @@ def calls_to_read(tokens: int, room: int) -> tuple[int, int, int]:
     return calls, _INSTRUCTION_TOKENS + (tokens + notes) // calls, (notes + _VOTE_TOKENS) // calls
 
 
-async def _all_of(calls: Iterable[Awaitable[T]]) -> list[T]:
-    """Waits for every one before it raises, so that a batch file gets all of a paper's calls."""
-    tasks = [asyncio.ensure_future(call) for call in calls]
-    await asyncio.gather(*tasks, return_exceptions=True)
-    return [task.result() for task in tasks]
-
-
 @dataclass(frozen=True)
-class _VoteBrief:
+class _PaperBrief:
     reader: PaperReader
     text: str
-    is_notes: bool = False
 
     @property
     def question(self) -> Question:
         return Question(self.reader.title, "yes_no_maybe")
+
+
+@dataclass(frozen=True)
+class _VoteBrief(_PaperBrief):
+    is_notes: bool = False
 
     def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
         notes = caller.prompt("full_text_notes") if self.is_notes else ""
@@ -154,6 +148,7 @@ class _VoteBrief:
             details={
                 "criterion": self.reader.criteria.named(said.criterion),
                 "lacks": said.vote == "lacks",
+                "in_parts": self.is_notes,
                 "spans": [[passage.start, passage.end] for passage in passages],
                 "page": paper.page_at(passages[0].start) if passages else None,
                 "trials": [[*trial] for trial in trials if trial],
@@ -162,15 +157,9 @@ class _VoteBrief:
 
 
 @dataclass(frozen=True)
-class _NotesBrief:
-    reader: PaperReader
-    text: str
+class _NotesBrief(_PaperBrief):
     number: int
     count: int
-
-    @property
-    def question(self) -> Question:
-        return Question(self.reader.title, "yes_no_maybe")
 
     def prompt(self, caller: Caller, member: Member, previous: Sequence[Ballot]) -> Prompt:
         place = {"number": str(self.number), "count": str(self.count), "most": str(_MOST_NOTES)}

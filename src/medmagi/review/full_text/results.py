@@ -43,6 +43,8 @@ class FullText(Frozen):
     dates: list[str]
     regrouped: int
     """The reports whose study a person named."""
+    in_parts: int = 0
+    """The reports that a seat read in parts, and voted on from its notes."""
     sheet: str | None = None
     progress: Progress | None = None
 

@@ -191,7 +191,8 @@ class Papers:
         if not self.inventory:
             return None
         reports = list(self.reports().values())
-        votes = [v for index in self.sought for v in self.votes(index).values() if v.ballot.answer]
+        each = [[v for v in self.votes(index).values() if v.ballot.answer] for index in self.sought]
+        votes = [vote for own in each for vote in own]
         return FullText(
             folder=str(self.folder),
             reports=reports,
@@ -199,6 +200,7 @@ class Papers:
             fetched=sum((report.file or "").startswith(f"{FETCHED}/PMC") for report in reports),
             models=list(dict.fromkeys(split_spec(vote.ballot.model)[1] for vote in votes)),
             dates=sorted({vote.date for vote in votes}),
+            in_parts=sum(any(v.ballot.details.get("in_parts") for v in own) for own in each),
             regrouped=sum(bool(self.choice(index).study) for index in self.sought),
         )
 

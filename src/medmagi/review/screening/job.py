@@ -25,7 +25,7 @@ from medmagi.review.screening.request import ScreenRequest
 from medmagi.review.screening.results import Screening
 from medmagi.review.screening.review import Review
 from medmagi.review.screening.reviewers import Reviewers
-from medmagi.review.screening.saved import SavedReview
+from medmagi.review.screening.saved import SavedReview, last_saved
 from medmagi.review.screening.screener import Screener
 
 
@@ -198,7 +198,7 @@ class _CarriedDecisions:
             if kept := sum(choice.says_something for choice in review.choices.values()):
                 job.note(say("A person's decisions kept from earlier runs: {n:,}.", n=kept))
         # An edit is a difference from what we held when we wrote the file.
-        self._as_written, self._saved = review.snapshot(), _last_saved(request.out)
+        self._as_written, self._saved = review.snapshot(), last_saved(request.out)
         if request.out:
             edits = read_edits(request.out, review, job.settings.encoding)
             self._edits, self._is_unread = edits or {}, edits is None
@@ -214,7 +214,7 @@ class _CarriedDecisions:
         review = self._review
         review.restore(row for row in review.saved.decisions() if row[1] > self._since)
         out = self._review.request.out
-        if out and out.exists() and _last_saved(out) != self._saved:
+        if out and out.exists() and last_saved(out) != self._saved:
             try:
                 edits = read_edits(out, self._as_written, self._job.settings.encoding)
             except InputError as error:  # a slip of the pen must not cost the night's votes
@@ -282,8 +282,3 @@ class _CarriedDecisions:
             job.note(say("Earlier decisions that they replace: {n:,}.", n=replaced))
         if not review.choices:
             job.note(say("Decisions are read from the columns human_decision and decision."))
-
-
-def _last_saved(out: Path | None) -> tuple[int, int] | None:
-    status = out.stat() if out and out.exists() else None
-    return status and (status.st_mtime_ns, status.st_size)

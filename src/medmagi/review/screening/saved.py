@@ -76,7 +76,8 @@ class SavedReview(ReviewRows):
 
     def __init__(self, store: Store, folder: Path | None, setup: Setup) -> None:
         super().__init__(store, setup.run)
-        self.folder, self.setup, self._stamp = folder, setup, _stamp_of(folder)
+        self.folder, self.setup, self._path = folder, setup, folder and folder / SETUP_FILE
+        self._stamp = last_saved(self._path)
 
     @classmethod
     def new(cls, settings: Settings, store: Store, run_id: str | None = None) -> Self:
@@ -89,7 +90,7 @@ class SavedReview(ReviewRows):
 
     @classmethod
     def read(cls, store: Store, folder: Path) -> Self:
-        stamp = _stamp_of(folder)  # first, so that a change during the reading shows
+        stamp = last_saved(folder / SETUP_FILE)  # first, so that a change during the reading shows
         try:
             setup = Setup.model_validate(json.loads((folder / SETUP_FILE).read_bytes()))
         except (OSError, ValueError):
@@ -120,14 +121,14 @@ class SavedReview(ReviewRows):
     @property
     def is_stale(self) -> bool:
         """Whether it was saved or deleted elsewhere since it was read."""
-        return _stamp_of(self.folder) != self._stamp
+        return last_saved(self._path) != self._stamp
 
     def save(self, **changes: Any) -> None:
         self._check_current()
         setup = self.setup.model_copy(update=changes)
         # Not pydantic's own writer: a file's name may hold bytes that are not text.
         self._write(SETUP_FILE, setup.model_dump())
-        self.setup, self._stamp = setup, _stamp_of(self.folder)
+        self.setup, self._stamp = setup, last_saved(self._path)
 
     def save_exports(self, exports: Sequence[Export], **changes: Any) -> None:
         """Copy in those that are new, and drop the copies of those that they replace."""
@@ -174,10 +175,11 @@ class SavedReview(ReviewRows):
                 file.write(redact(json.dumps(content, default=str)).encode())
 
 
-def _stamp_of(folder: Path | None) -> tuple[int, int] | None:
+def last_saved(path: Path | None) -> tuple[int, ...] | None:
+    """Differs once the file is saved again."""
     with suppress(OSError):
-        if folder and (status := (folder / SETUP_FILE).stat()):
-            return status.st_mtime_ns, status.st_ino
+        if path and (status := path.stat()):
+            return status.st_mtime_ns, status.st_size, status.st_ino
     return None
 
 

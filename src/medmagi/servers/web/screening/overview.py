@@ -26,7 +26,7 @@ from medmagi.review.screening.reviewers import ModelMoved
 from medmagi.review.screening.saved import Setup
 from medmagi.review.screening.verdicts import Decided
 from medmagi.servers.web.rendering import fragment, page, status_of
-from medmagi.servers.web.screening import forms, queues
+from medmagi.servers.web.screening import forms, queues, stages
 from medmagi.servers.web.screening.forms import PilotForm, for_a_page, typed
 from medmagi.servers.web.screening.workspace import (
     NeedsNewVotes,
@@ -68,7 +68,7 @@ async def upload(request: Request, workspaces: TheWorkspaces) -> Response:
             except MedmagiError as error:
                 problem = for_a_page(error, scratch)
                 return _form(request, workspaces, setup, status_of(error), problem, _reading(form))
-    return _back_to(workspace)
+    return stages.to(workspace)
 
 
 @router.post("/upload/{screening_id}/exports")
@@ -120,13 +120,13 @@ async def start(request: Request, form: TheForm, workspace: TheWorkspace) -> Res
         return await _page(
             request, workspace, error, **({"trial": given} if "pilot" in form else {})
         )
-    return _back_to(workspace)
+    return stages.to(workspace)
 
 
 @router.post("/{screening_id}/stop")
 async def stop(workspace: TheWorkspace) -> Response:
     await workspace.stop()
-    return RedirectResponse(f"/screen/{workspace.id}/{workspace.stage or ''}".rstrip("/"), 303)
+    return stages.to(workspace, workspace.stage or "")
 
 
 @router.post("/{screening_id}/criteria")
@@ -138,13 +138,13 @@ async def change(request: Request, form: TheForm, workspace: TheWorkspace) -> Re
     except MedmagiError as error:
         asks = isinstance(error, NeedsNewVotes)
         return await _page(request, workspace, error, fields=setup, asks=asks)
-    return _back_to(workspace)
+    return stages.to(workspace)
 
 
 @router.post("/{screening_id}/moved")
 async def settle_move(form: TheForm, workspace: TheWorkspace) -> Response:
     await workspace.settle_move(is_same=typed(form, "moved") == "same")
-    return _back_to(workspace)
+    return stages.to(workspace)
 
 
 @router.post("/{screening_id}/remove-export")
@@ -153,13 +153,13 @@ async def remove_export(request: Request, form: TheForm, workspace: TheWorkspace
         await workspace.remove(typed(form, "name"))
     except MedmagiError as error:
         return await _page(request, workspace, error)
-    return _back_to(workspace)
+    return stages.to(workspace)
 
 
 @router.post("/{screening_id}/blind")
 async def hide_votes(form: TheForm, workspace: TheWorkspace) -> Response:
     await workspace.hide_votes(typed(form, "blind") == "on")
-    return _back_to(workspace)
+    return stages.to(workspace)
 
 
 @router.post("/upload/{screening_id}")
@@ -239,18 +239,12 @@ def _form(
     )
 
 
-def _back_to(workspace: Workspace) -> Response:
-    return RedirectResponse(f"/screen/{workspace.id}", 303)
-
-
 async def _page(
     request: Request, workspace: Workspace, error: MedmagiError | None = None, **given: Any
 ) -> Response:
-    values = await asyncio.to_thread(_overview_values, workspace)
-    values["error"] = for_a_page(error or "", workspace.folder)
-    # A change of language leads back to this address, which a form's own does not serve.
-    request.scope.update(path=f"/screen/{workspace.id}", query_string=b"")
-    return page(request, "screening/overview", status_of(error) if error else 200, **values | given)
+    return await stages.stage_page(
+        request, workspace, "overview", lambda: _overview_values(workspace) | given, error
+    )
 
 
 def _votes_so_far(workspace: Workspace) -> dict[str, Any]:
@@ -272,9 +266,6 @@ def _overview_values(workspace: Workspace) -> dict[str, Any]:
     if pilot:
         review.mark_shown(missed.record - 1 for missed in pilot.missed)
     values: dict[str, Any] = {
-        "workspace": workspace,
-        "home": f"/screen/{workspace.id}",
-        "is_running": is_running,
         "catalog": workspace.catalog,
         "fields": workspace.setup,
         "trial": PilotForm.like(drawn, review) if drawn else PilotForm(),
@@ -290,7 +281,6 @@ def _overview_values(workspace: Workspace) -> dict[str, Any]:
         "reading": {},
         "news": "",
         "asks": False,
-        **forms.WORDING,
         **_votes_so_far(workspace),
     }
     problem = "" if workspace.stage else workspace.problem

@@ -1,4 +1,4 @@
-"""What the pages of a review's later stages share: their frame, the paper's pane, and undo."""
+"""What the pages of a review's stages share: their frame, the paper's pane, and undo."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -42,8 +42,8 @@ async def take_back(form: TheForm, workspace: TheWorkspace, stage: Stage) -> Res
     return to(workspace, f"{stage}/{await workspace.edit(undo)}?undone=1")
 
 
-def to(workspace: Workspace, path: str) -> Response:
-    return RedirectResponse(f"/screen/{workspace.id}/{path}", 303)
+def to(workspace: Workspace, path: str = "") -> Response:
+    return RedirectResponse(f"/screen/{workspace.id}/{path}".rstrip("/"), 303)
 
 
 async def stage_page(

@@ -493,3 +493,10 @@ def test_a_report_decided_on_the_web_after_its_workbook_was_saved_stays_so(pages
     assert [report.decision for report in result.full_text.reports[:2]] == ["include", "exclude"]
     assert pages.form("papers/1")["note"] == "Read again | x"
     assert any("not taken" in note for note in result.notes)
+
+
+def test_the_list_of_papers_shows_a_persons_decisions(pages):
+    pages.read(paper(1))
+    pages.say("papers/1", "include")
+    pages.say("papers/2", "exclude", reason="Read in print")
+    assert "You: Include" in pages.text("papers") and "You: Exclude" in pages.text("papers")

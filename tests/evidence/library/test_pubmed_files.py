@@ -103,7 +103,7 @@ def test_recorded_records_read_as_they_do_from_pubmed(shared):
     paths = sorted((shared / "recorded" / "pubmed").glob("*.xml"))
     assert paths
     for path in paths:
-        ours = [Document(**record, found_in=["pubmed"]) for record in read_file(path)]
+        ours = [Document(**each, found_in=["pubmed"], read="abstract") for each in read_file(path)]
         assert ours == [read_record(record) for record in parse(path).getroot()], path.name
 
 

@@ -571,21 +571,22 @@ def test_a_label_that_may_wrap_beside_two_rows_is_not_split(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("labels", "rules", "read"),
+    ("labels", "rules"),
     [
-        ("Men Gout Rash Women Gout Rash", [], "Men: Gout, Men: Rash, Women: Gout, Women: Rash"),
-        ("Men Gout Rash Women Acne Pain All", [3, 6], "Women: Acne, Women: Pain, All"),
-        ("*Men Gout Rash *All *Women Acne Pain", [], "Men: Rash, All, Women: Acne, Women: Pain"),
-        ("Men Gout Rash Women Acne Pain All", [], ""),
-        ("*Men Gout Rash *Women Acne Pain All", [], ""),
-        ("*Old Gout Rash *Young Acne Pain", [], ""),
+        ("Men Gout Rash Women Gout Rash", []),
+        ("Men Gout Rash Women Acne Pain All", [3, 6]),
+        ("*Men Gout Rash *All *Women Acne Pain", []),
+        ("Men Gout Rash Women Acne Pain All", []),
+        ("*Men Gout Rash *Women Acne Pain All", []),
+        ("*Old Gout Rash *Young Acne Pain", []),
+        ("*Old Gout Rash *Women Acne Pain *All", []),
     ],
 )
-def test_a_flush_group_needs_repeated_labels_rules_or_type(tmp_path, labels, rules, read):
+def test_a_group_with_no_indent_is_laid_out(tmp_path, labels, rules):
     rows = [each if "en" in each else f"{each}|{n}|9" for n, each in enumerate(labels.split())]
     text = printed(tmp_path, ["Event|Orvane|Placebo", *rows], [72, 200, 300], 15, [0, *rules])
-    found = ", ".join(row[0] for row in cells(text) if row[1])
-    assert found.endswith(read) and bool(found) == bool(read) != bool(laid_out(text))
+    assert not cells(text)
+    assert [line.split()[0] for line in laid_out(text)[1:]] == labels.replace("*", "").split()
 
 
 def test_dot_leaders_hide_no_indent(tmp_path):
@@ -657,11 +658,11 @@ def test_a_table_of_shapes_leaves_a_mark(tmp_path, form):
     assert "[unread: picture of a table]" in pages(drawn(tmp_path / "a.pdf", draw))[0]
 
 
-def test_a_p_value_midway_between_two_rows_is_given_to_both(tmp_path):
+def test_a_p_value_midway_between_two_rows_is_given_to_neither(tmp_path):
     table = [["Sex", "Orvane", "Placebo", "P"], ["Men", "4", "5", "0.3"], ["Women", "6", "7", ""]]
     style = [*RULED, ("SPAN", (3, 1), (3, 2)), ("VALIGN", (0, 0), (-1, -1), "MIDDLE")]
     [text] = pages(built(tmp_path / "a.pdf", Table(table, [90] * 4, style=style)))
-    assert cells(text) == [*table[:2], ["Women", "6", "7", "0.3"]]
+    assert [line.split()[0] for line in laid_out(text)] == ["Sex", "Men", "0.3", "Women"]
 
 
 def test_rows_between_the_same_two_rules_are_not_fused(tmp_path):
@@ -679,7 +680,40 @@ def test_labels_in_lower_case_are_rows_of_their_own(tmp_path):
     assert cells(text) == [line.split("|") for line in lines]
 
 
-def test_a_count_and_its_share_that_line_up_stay_one_cell(tmp_path):
+def test_a_count_and_its_share_that_line_up_are_not_put_under_two_headings(tmp_path):
     lines = ["Event|Orvane||Placebo", "Gout|12|(4.5)|15|(5.6)", "Rash|30|(9.1)|11|(3.2)"]
     text = printed(tmp_path, lines, [72, 150, 168, 250, 268], rules=[0])
-    assert cells(text)[:2] == [["Event", "Orvane", "Placebo"], ["Gout", "12 (4.5)", "15 (5.6)"]]
+    assert not cells(text) and laid_out(text)[1].split() == lines[1].split("|")
+
+
+@pytest.mark.parametrize("style", [[], RULED])
+@pytest.mark.parametrize("align", ["TOP", "BOTTOM"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["Event", "Orvane (n =<br/>144)", "Placebo (n =<br/>75)"],
+        ["Adverse<br/>Event", "Orvane 400<br/>mg (n = 144)", "Peltrix 20<br/>mg (n = 75)"],
+    ],
+)
+def test_a_headers_last_line_is_no_row(tmp_path, header, align, style):
+    table = [[*map(Paragraph, header)], *DOSES]
+    style = [*style, ("VALIGN", (0, 0), (-1, -1), align)]
+    [text] = pages(built(tmp_path / "a.pdf", Table(table, [110] * 3, style=style)))
+    assert cells(text) == [[each.replace("<br/>", " ") for each in header], *DOSES]
+
+
+@pytest.mark.parametrize("order", ["by line", "by column"])
+def test_sentences_in_unruled_columns_stay_under_their_own_heading(tmp_path, order):
+    rest = ["have had gout for more than a year and who", "take no other drug for it at the time."]
+    columns = [
+        [heading, *[f"Give orvane with {drink} to those adults who", *rest] * 2]
+        for heading, drink in (("Recommended", "water"), ("Not recommended", "milk"))
+    ]
+    places = [(n, column) for column in (0, 1) for n in range(7)]
+
+    def draw(canvas):
+        for n, column in sorted(places) if order == "by line" else places:
+            canvas.drawString(50 + 270 * column, 700 - 14 * n, columns[column][n])
+
+    [text] = pages(drawn(tmp_path / "a.pdf", draw))
+    assert text.split() == " ".join(columns[0] + columns[1]).split()

@@ -45,21 +45,11 @@ def columns_of(body: Lines) -> list[Extent]:
 
 def fitted(columns: list[Extent], header: Lines) -> list[Extent]:
     """Headings that are set otherwise than their values go by order, if there is one for each."""
-    heads, em = [part for p in header[-1] for part in parted(p, [])], header[-1][0].size
-
-    def is_apart(a: Extent, b: Extent) -> bool:
-        """The parts of "12 (4.5)" may line up, but they stand close and under one heading."""
-        return b[0] - a[1] > 1.2 * em or not any(p.left < a[1] and b[0] < p.right for p in heads)
-
-    columns = [(each[0][0], each[-1][1]) for each in split_where(columns, is_apart)]
     own = [(p.left, p.right) for p in max(header[::-1], key=len) if p.left > columns[0][1]]
     pairs = zip(columns, [columns[0], *own], strict=False)
     both = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in pairs]
-    if len(own) == len(columns) - 1 and all(a[1] < b[0] for a, b in pairwise(both)):
-        return both
-    # A column may be empty.
-    bare = [(p.left, p.right) for p in header[-1] if not touched(p.left, p.right, columns)]
-    return sorted(columns + bare)
+    are_apart = all(a[1] < b[0] for a, b in pairwise(both))
+    return both if are_apart and len(own) == len(columns) - 1 else columns
 
 
 def ruled_columns(lines: Lines, rules: Rulings) -> list[Extent] | None:

@@ -74,8 +74,8 @@ class Piece:
     def is_a_figure(self) -> bool:
         """As "12.3 (4.5)" and "5 mg daily" are, but not a phrase that begins with a number."""
         text = self.text
-        breaks_off = text.count("(") > text.count(")") or text.endswith(("±", " to", ",", "–"))
-        if breaks_off or not FIGURE.match(text):
+        is_cut = text.count("(") != text.count(")") or text.endswith(("±", " to", ",", "–"))
+        if is_cut or not FIGURE.match(text):
             return False
         return len(re.findall(r"[^\W\dぁ-鿿]{3,}|[ぁ-鿿]{3}", text)) < 2
 

@@ -138,6 +138,7 @@ def _unhyphenated(text: str) -> str:
         is_compound = (
             not second[:1].islower()
             or first.isupper()
+            or len(first) == 1
             or f"{first}-{second}" in text
             or (first + second not in text and bool(_COMPOUND.search(f"{first}-{second}")))
         )

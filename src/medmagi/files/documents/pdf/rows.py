@@ -31,15 +31,8 @@ def rows_of(body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool)
     banded = zip(cells, bands, strict=True)
     in_order = sorted(banded, key=lambda b: (not b[0][0], round(b[1].height), b[0][0]))
     for (column, cell), (_, low, _, high) in in_order:
-        size = cell[0].size
-        own = [row for a, b, row in rows if min(high, b) - max(low, a) > 0.2 * size]
-        near = [(a + b, row) for a, b, row in rows if min(high, b) - max(low, a) > -0.3 * size]
-        # A P value may stand midway between two rows, and is then both's.
-        is_midway = len(near) == 2 and abs(near[0][0] + near[1][0] - 2 * (low + high)) < size / 2
-        if is_midway and column > 2 and _STATISTIC.fullmatch(text_of(cell)):
-            own = [row for _, row in near]
-        else:
-            require(len(own) < 2 or is_ruled or (not column and all(map(_has_a_name, own))))
+        own = [row for a, b, row in rows if min(high, b) - max(low, a) > 0.2 * cell[0].size]
+        require(len(own) < 2 or is_ruled or (not column and all(map(_has_a_name, own))))
         require(not any(column in row for row in own))
         for row in own:
             row[column] = cell
@@ -51,8 +44,6 @@ def rows_of(body: Lines, columns: list[Extent], rules: Rulings, is_walled: bool)
         pairs = ((row[n][0], fullest[n][0]) for n in row if n and n in fullest)
         is_full = is_walled or len(row) == len(fullest)
         require(is_full or all(_is_in_line(*pair) for pair in pairs))
-        # A bracket that is left open shows a cell that was cut in two.
-        require(all(text.count("(") <= text.count(")") for text in map(text_of, row.values())))
         # Two cells that begin afresh on one line may as well be a row of their own.
         fresh = [_fresh_lines(cell, is_ruled) for cell in {id(c): c for c in row.values()}.values()]
         require(sum(map(len, fresh)) == len(set().union(*fresh)))
@@ -155,16 +146,13 @@ def _with_labels(rows: list[Row], extent: Extent, rules: Rulings) -> list[Row]:
     return [row for row in rows if {*row} != {0} or id(row[0]) not in shared]
 
 
-def labels_of(
-    rows: list[Row], columns: list[Extent], left: float, trail: Trail, rules: Rulings
-) -> list[Trail]:
+def labels_of(rows: list[Row], width: int, left: float, trail: Trail) -> list[Trail]:
     """Each row's label, after those of its groups. `trail` is from the page before."""
     valued = [row[0][0] for row in rows if 0 in row and len(row) > 1]
     # Labels that are centred, or set to the right, only seem to be indented.
     edges = [[p.middle for p in valued], [p.right for p in valued]]
     is_ragged = len({round(p.left) for p in valued}) > 1 and any(max(e) - min(e) < 2 for e in edges)
     is_ragged &= not any(_LEADER.search(piece.text) for piece in valued)
-    require(all(indent > -inf for indent, _ in trail))
     trails = []
     for row in rows:
         require(0 in row or trail)
@@ -173,9 +161,7 @@ def labels_of(
             over = (each for each in trail if each[0] < indent - 0.4 * size)
             trail = [*over, (indent, _LEADER.sub("", text_of(row[0])))]
         trails.append(trail)
-    flush = {n for n, (a, b) in enumerate(pairwise(trails)) if len(b) <= len(a)}
-    heads = {n for n in flush if _may_head(rows[n], rows[n + 1], len(columns))}
-    trails = _in_flush_groups(rows, trails, heads, rules)
+    _require_no_flush_group(rows, trails, width)
     # Two rows of one name belong to groups that the page does not show.
     names = (text_of(row.get(1)) * _has_a_name(row) for row in rows)
     labels = (tuple(text for _, text in trail) for trail in trails)
@@ -183,31 +169,13 @@ def labels_of(
     return trails
 
 
-def _in_flush_groups(
-    rows: list[Row], trails: list[Trail], heads: set[int], rules: Rulings
-) -> list[Trail]:
-    """Where no indent shows which rows a heading heads, type, rules or repeated labels must."""
-    labels = [row[min(row)] for row in rows]
-    styled = {n for n, label in enumerate(labels) if label[0].font == labels[0][0].font}
-    styled = styled if 1 < len(styled) <= len(rows) / 2 else set()
-    # Type shows it only if rows that stand alone have the headings' type too.
-    is_by_type = bool(heads) and any(len(rows[n]) > 1 for n in styled - heads)
-    heads |= {n for n in styled - {len(rows) - 1} if n + 1 not in styled and not trails[n + 1][1:]}
-    if not heads:
-        return trails
-    pairs = enumerate(pairwise(map(around, labels)), 1)
-    ruled = {0} | {n for n, pair in pairs if rules.between(*pair) and n - 1 not in heads}
-    groups = pairwise([*sorted(heads), len(rows)])
-    under = {tuple(map(text_of, labels[start + 1 : end])) for start, end in groups}
-    # Each way gives the rows at which a group ends.
-    ways = (styled if is_by_type else set(), ruled, {0, *heads} if len(under) == 1 else set())
-    members = {n + step for n in heads for step in (1, 2)}
-    starts = next((way for way in ways if heads <= way and members.isdisjoint(way)), set())
-    require(len(heads) > 1 and 0 in starts and all(len(trails[n]) == 1 for n in starts))
-    for start, end in pairwise([*sorted(starts), len(rows)]):
-        group = [(-inf, trails[start][0][1])] if start in heads else []
-        trails[start + 1 : end] = [group + trail for trail in trails[start + 1 : end]]
-    return trails
+def _require_no_flush_group(rows: list[Row], trails: list[Trail], width: int) -> None:
+    """Only an indent shows where a group ends. Its heading may show by its type or its values."""
+    fonts = [row[min(row)][0].font for row in rows]
+    is_styled = 1 < fonts.count(fonts[0]) <= len(rows) / 2
+    for n, (trail, below) in enumerate(pairwise(trails)):
+        require(len(below) > len(trail) or not _may_head(rows[n], rows[n + 1], width))
+        require(below[1:] or not (is_styled and fonts[n] == fonts[0] != fonts[n + 1]))
 
 
 def _may_head(row: Row, below: Row, width: int) -> bool:

@@ -89,8 +89,10 @@ def table_of(lines: Lines, rules: Rulings, earlier: Region | None, ends_its_page
                 _require_a_header(headings, header, rows, rules, may_go_on=bool(earlier))
             _require_no_other_header(rows, rules, is_carried=not header)
             left = min(columns[0][0], *(line[0].left for line in lines))
-            trails = labels_of(rows, columns, left, goes_on.trail if goes_on else [], rules)
+            trails = labels_of(rows, len(columns), left, goes_on.trail if goes_on else [])
             texts = [[text_of(row.get(n)) for n in range(len(columns))] for row in rows]
+            # A bracket that is left open shows a cell that was cut in two.
+            require(all(t.count("(") <= t.count(")") for row in [headings, *texts] for t in row))
             for row, (*over, (_, own)) in zip(texts, trails, strict=True):
                 row[0] = ": ".join([*(text.rstrip(":：") for _, text in over), own])
             # A label with no values at the foot of a page must head what follows by an indent.
@@ -111,12 +113,16 @@ def _header_lengths(lines: Lines, rules: Rulings) -> list[int]:
     ruled = [n for n, own in floors if any(f.left < first and second < f.right for f in own)]
     bare = {n: sum(p.is_a_figure and not _WORD.search(p.text) for p in top[n][1:]) for n in top}
     figured = [n for n in top if n and top[n][0].left < second - size and bare[n] > len(top[n]) / 3]
+    # A line that is stored among the pieces of the one above is the rest of the same cells.
+    ranks = [[piece.first for piece in line] for line in top.values()]
+    wrapped = {n for n, (a, b) in enumerate(pairwise(ranks), 1) if min(a) < min(b) < max(a)}
+    wrapped -= {*ruled}
     # The first label may be the heading of the labels.
-    rows = [n for n in labelled[1:] if not top[n][0].runs_on]
+    rows = [n for n in labelled[1:] if not top[n][0].runs_on and n not in wrapped]
     valued = [n for n in rows if top[n][1:] or n >= min(ruled, default=0)]
     last = min(valued + figured, default=len(top) - 1)
     ends = {*ruled, *figured, *(n for n in rows if n < min(ruled))} if ruled else top
-    return sorted(n for n in ends if 0 < n <= last)
+    return sorted(n for n in ends if 0 < n <= last and n not in wrapped)
 
 
 def _require_a_header(
@@ -149,9 +155,10 @@ def _require_a_header(
 
 def _require_no_other_header(rows: list[Row], rules: Rulings, is_carried: bool) -> None:
     """One among the rows, of this table or of another under it, would rename the columns."""
-    if is_carried and rows[1:] and len(rows[0]) > 1:
+    if rows[1:] and len(rows[0]) > 1:
         first = [piece for cell in rows[0].values() for piece in cell]
-        require(not any(_how_set_apart([first], rows[1:], rules)))
+        is_styled, is_ruled = _how_set_apart([first], rows[1:], rules)
+        require(not is_styled and not (is_carried and is_ruled))
     of_figures = _columns_of_figures(rows)
     for row in rows:
         words = {text_of(row[n]) for n in of_figures if n in row}

@@ -49,9 +49,14 @@ def words(element):
     return " ".join("".join(element.itertext()).split())
 
 
+def bare(text):
+    """Without a hyphen, which a line's end may swallow, or a note's letter that stands apart."""
+    return re.sub(r"-(?=[a-z])", "", squashed(re.sub(r"(?<=\s)[a-h](?![\w.])", "", text)))
+
+
 def printed(cell):
     raised = re.sub(r"<sup\b[^>]*>", "^", etree.tostring(cell, encoding=str, with_tail=False))
-    return squashed(html.unescape(re.sub("<[^>]*>", "", raised)))
+    return bare(html.unescape(re.sub("<[^>]*>", "", raised)))
 
 
 def slots(rows):
@@ -113,7 +118,7 @@ def outcomes(table, text):
     for block in text.split("\n\n"):
         lines = (line[1:-1].split("|") for line in block.split("\n") if line.startswith("|"))
         # Without the notes that were moved into cells.
-        grid = [[squashed(NOTE.sub("", cell)) for cell in line] for line in lines]
+        grid = [[bare(NOTE.sub("", cell)) for cell in line] for line in lines]
         for row in grid[2:]:
             for heading, cell in zip(grid[0], row, strict=True):
                 found[cell].append((row[0], heading))
@@ -142,8 +147,8 @@ def main(shared, folder, chosen="0"):
         for number, wrap in enumerate(wraps):
             results = list(outcomes(wrap.find(".//table"), texts.get(number, "")))
             own.update(counts := Counter(result for result, _ in results))
-            if faults := [why for _, why in results if why]:
-                print("  ", style, number, dict(counts), faults[0][:200])
+            for result, why in {result: why for result, why in results if why}.items():
+                print("  ", style, "table", number, counts[result], result, "such as", why[:200])
         print(style, dict(own))
         total += own
     print(len(wraps), "tables", dict(total))

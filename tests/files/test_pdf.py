@@ -634,6 +634,12 @@ def test_repeated_names_show_which_columns_a_heading_spans(tmp_path):
     assert header[1:] == ["Orvane Mean", "Orvane SD", "Placebo Mean", "Placebo SD"]
 
 
+def test_a_heading_that_may_span_is_not_given_to_its_first_column_alone(tmp_path):
+    lines = ["|Orvane", "|Sodium|Placebo", "Gout|1|2", "Rash|5|6"]
+    assert not cells(printed(tmp_path, lines, [72, 150, 300], rules=[1]))
+    assert cells(printed(tmp_path, lines, [72, 150, 210], rules=[1]))[0][1] == "Orvane Sodium"
+
+
 def test_a_figure_between_two_columns_is_put_under_neither(tmp_path):
     lines = [
         "Event|Patients||Share|P",

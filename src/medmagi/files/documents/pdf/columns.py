@@ -48,8 +48,11 @@ def fitted(columns: list[Extent], header: Lines) -> list[Extent]:
     own = [(p.left, p.right) for p in max(header[::-1], key=len) if p.left > columns[0][1]]
     pairs = zip(columns, [columns[0], *own], strict=False)
     both = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in pairs]
-    are_apart = all(a[1] < b[0] for a, b in pairwise(both))
-    return both if are_apart and len(own) == len(columns) - 1 else columns
+    if len(own) == len(columns) - 1 and all(a[1] < b[0] for a, b in pairwise(both)):
+        return both
+    # A column may be empty.
+    bare = [(p.left, p.right) for p in header[-1] if not touched(p.left, p.right, columns)]
+    return sorted(columns + bare)
 
 
 def ruled_columns(lines: Lines, rules: Rulings) -> list[Extent] | None:
@@ -120,9 +123,13 @@ def _header_cells(pieces: list[Piece], rules: Rulings) -> list[Cell]:
     for piece in pieces:
         cell = next((each for each in reversed(cells) if each[-1].box.overlaps(piece.box)), [])
         if cell and not rules.between(cell[-1].box, piece.box):
-            level = (p for p in pieces if p.follows(piece) or piece.follows(p))
+            level = [p for p in pieces if p.follows(piece) or piece.follows(p)]
             is_alone = not any(p.box.overlaps(cell[-1].box) for p in level)
-            signs = piece.first == cell[-1].last + 1, piece.runs_on, piece.is_flush_with(cell[-1])
+            # One that had room for more, and has none beside it, may head the next columns too.
+            room = min((p.left - piece.size for p in level if p.follows(piece)), default=0)
+            is_full = cell[-1].is_full(piece, room) or any(p.follows(cell[-1]) for p in pieces)
+            is_flush = is_full and piece.is_flush_with(cell[-1])
+            signs = piece.first == cell[-1].last + 1, piece.runs_on, is_flush
             if is_alone and (sum(signs) > 1 or piece.text.startswith("(")):
                 cell.append(piece)
                 continue

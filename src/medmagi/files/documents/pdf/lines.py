@@ -84,6 +84,11 @@ class Piece:
         drop = abs(self.baseline - other.baseline) / 0.7
         return self.left > other.left and (drop < self.size or drop < other.size)
 
+    def is_full(self, below: "Piece", margin: float) -> bool:
+        """A line wraps only when its next word would not fit."""
+        word = below.box.width * (len(below.text.split(" ")[0]) + 2) / len(below.text)
+        return self.right + word > margin
+
     def is_flush_with(self, other: "Piece") -> bool:
         edges = self.left - other.left, self.middle - other.middle, self.right - other.right
         return min(map(abs, edges)) < 1

@@ -112,18 +112,12 @@ def _wraps(above: Piece, piece: Piece, columns: list[Extent], is_bound: bool, is
     if is_stored_next and piece.is_flush_with(above):
         return runs_on or _may_wrap(above, piece, columns[1][0] if columns[1:] else inf)
     is_inside = piece.left > above.left - 1
-    return is_inside and (is_an_aside or (runs_on and _is_full(above, piece, columns[0][1])))
-
-
-def _is_full(line: Piece, below: Piece, margin: float) -> bool:
-    """A line wraps only when its next word would not fit."""
-    word = below.box.width * (len(below.text.split(" ")[0]) + 2) / len(below.text)
-    return line.right + word > margin
+    return is_inside and (is_an_aside or (runs_on and above.is_full(piece, columns[0][1])))
 
 
 def _may_wrap(line: Piece, below: Piece, next_column: float) -> bool:
     is_close = line.level - below.level < 1.4 * line.size and line.font == below.font
-    return is_close and below.is_flush_with(line) and _is_full(line, below, next_column - line.size)
+    return is_close and below.is_flush_with(line) and line.is_full(below, next_column - line.size)
 
 
 def _has_a_name(row: Row) -> bool:

@@ -5,9 +5,10 @@ import pytest
 import medmagi
 from medmagi.answer.effects import absolute, worked_out
 from medmagi.answer.notes import Notes, study_of
-from medmagi.results import Document
+from medmagi.results import Arm, Document, Effect, StudyResult
 from tests.support.answers import printed
 from tests.support.roles import PLAN, asked, judging, playing, reading
+from tests.support.servers import completion
 from tests.support.sources import write_library
 
 QUESTION = "Does zelvatrin reduce migraine?"
@@ -149,6 +150,20 @@ def test_the_bottom_line_is_as_certain_as_the_least_that_it_rests_on(ask):
 def test_raw_counts_give_no_interval_that_the_sources_own_test_denies(ask):
     effect = ask([SICK | {"significant": "no"}]).outcomes[0].absolute
     assert (effect.difference, effect.low, effect.nnt_low) == (50, None, None)
+
+
+def test_a_ratio_that_points_against_the_printed_risks_gives_no_absolute_effect():
+    arms = [Arm(name=name, people=1000, events=n) for name, n in (("drug", 215), ("placebo", 214))]
+    adjusted = Effect(outcome="death", measure="HR", kind="ratio", estimate=0.92)
+    read = StudyResult(reference=1, outcome="death", passages=[], arms=arms, effect=adjusted)
+    assert absolute(read) is None
+
+
+def test_a_writer_that_runs_on_among_the_outcomes_still_gives_a_cited_sentence(ask):
+    cite = {"sentences": [{"source": 1, "text": ATTACKS}]}
+    answer = ask(write=completion('{"outcomes": [{"name": "Mig', "length"), cite=cite)
+    assert ([each.text for each in answer.summary], answer.certainty) == ([ATTACKS], None)
+    assert any(note.startswith("The certainty was not judged.") for note in answer.notes)
 
 
 def test_no_events_in_an_arm_is_a_count_too(ask):

@@ -70,6 +70,9 @@ def absolute(result: StudyResult, others: Sequence[StudyResult] = ()) -> Absolut
     """From its printed ratio or else its arms. A ratio with no arms borrows another's baseline."""
     effect = result.effect
     if effect and effect.measure in get_args(Ratio) and effect.estimate > 0:
+        # An adjusted ratio may point against the printed risks, and "fewer" would belie those.
+        if (risks := risks_of(result)) and (risks[0] - risks[1]) * (effect.estimate - 1) < 0:
+            return None
         lenders = (each for each in others if _may_lend(each, result))
         for own in (each for each in (result, *lenders) if each.arms[1:]):
             if (baseline := _risk(own, 1)) and baseline < 1:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 
 from medmagi.answer.draft import (
     CitedReply,
@@ -23,7 +24,7 @@ from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.errors import CallError
 from medmagi.events import StageEvent
-from medmagi.models import Caller, Failover, Prompt, estimate_tokens
+from medmagi.models import Caller, Failover, Prompt, Reply, estimate_tokens
 from medmagi.models.replies import object_schema
 from medmagi.panel import tally
 from medmagi.results import COMBINED, Answer, Decision, Reference, StudyResult
@@ -69,9 +70,7 @@ class AnswerWriter:
         caller.emit(StageEvent("write", "running", source))
         prompt = self._prompt(source, references, decided)
         try:
-            writer, reply = await self.models.complete(
-                prompt, read_draft, slot="write", insist=True
-            )
+            writer, reply = await self._drafted(prompt)
         except CallError as error:
             caller.emit(StageEvent("write", "error", source))
             failure = say("Evidence was found, but the writer failed. {error}", error=error)
@@ -95,6 +94,18 @@ class AnswerWriter:
         weighing = Weighing(self.evidence, self.planned.question, read, self._results(read))
         is_weighed = draft.sentences and rows and self._weighs(source)
         return weighing.of(draft, rows[:_MOST_ROWS]) if is_weighed else draft
+
+    async def _drafted(self, prompt: Prompt) -> tuple[str, Reply[tuple[Draft, list[Row]]]]:
+        """A small model may go round in circles among the outcomes, and still manage a sentence."""
+        complete = partial(self.models.complete, slot="write", insist=True)
+        try:
+            return await complete(prompt, read_draft)
+        except CallError as error:
+            if not (prompt.schema and error.failure in ("truncated", "unreadable")):
+                raise
+            drafted = await complete(self._citing(prompt), lambda text: (read_cited(text), []))
+            self.models.caller.note(say("The certainty was not judged. {error}", error=error))
+            return drafted
 
     def _weighs(self, source: str) -> bool:
         return source == COMBINED and not self.models.caller.settings.quick

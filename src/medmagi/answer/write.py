@@ -103,9 +103,9 @@ class AnswerWriter:
         except CallError as error:
             if not (prompt.schema and error.failure in ("truncated", "unreadable")):
                 raise
-            drafted = await complete(self._citing(prompt), lambda text: (read_cited(text), []))
+            writer, reply = await complete(self._citing(prompt), read_cited)
             self.models.caller.note(say("The certainty was not judged. {error}", error=error))
-            return drafted
+            return writer, Reply((reply.value, []), reply.text, reply.passages_read)
 
     def _weighs(self, source: str) -> bool:
         return source == COMBINED and not self.models.caller.settings.quick

@@ -2,12 +2,13 @@
 
 import asyncio
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from pathlib import Path
 
 from medmagi.answer.whole import MOST_TOKENS
 from medmagi.batch import Batch, Estimate, Progress, estimate, panel_plan
+from medmagi.batch.estimate import sum_of
 from medmagi.core.language import say, speaking
 from medmagi.errors import InputError
 from medmagi.files.citations.writing import check_destination
@@ -97,7 +98,7 @@ class ExtractJob:
     def estimate(self) -> Estimate:
         """A call for each part of a paper, and each few questions."""
         wanted = [(paper, self._unread(paper)) for paper in self._papers]
-        each = []
+        caller, each = self._job.caller, []
         for member in self._members:
             calls = prompt = reply = 0
             for paper, asked in wanted:
@@ -107,28 +108,13 @@ class ExtractJob:
                 calls += rounds * parts
                 prompt += rounds * (paper.tokens + parts * _INSTRUCTION_TOKENS)
                 reply += parts * sum(REPLY_TOKENS[question.kind] for question in questions)
-            each.append(
-                estimate(
-                    self._job.caller,
-                    [member],
-                    Rules(),
-                    items=calls,
-                    prompt_tokens=prompt // max(calls, 1),
-                    reply_tokens=reply // max(calls, 1),
-                )
+            prompt, reply = prompt // max(calls, 1), reply // max(calls, 1)
+            own = estimate(
+                caller, [member], Rules(), items=calls, prompt_tokens=prompt, reply_tokens=reply
             )
-        calls, left = sum(one.most_calls for one in each), sum(bool(asked) for _, asked in wanted)
-        unpriced = tuple(model for one in each for model in one.unpriced)
-        cost = None if unpriced else sum(one.most_cost or 0.0 for one in each)
-        return Estimate(
-            items=left,
-            already_done=len(wanted) - left,
-            least_calls=calls,
-            most_calls=calls,
-            least_cost=cost,
-            most_cost=cost,
-            unpriced=unpriced,
-        )
+            each.append(own)
+        left = sum(bool(asked) for _, asked in wanted)
+        return sum_of(each, items=left, already_done=len(wanted) - left)
 
     async def run(self) -> Extraction:
         async def work() -> Extraction:
@@ -225,15 +211,12 @@ class ExtractJob:
     def _unread(self, paper: Paper) -> dict[str, list[Question]]:
         """By model. A failed reading is asked for again."""
         read = self.table.readings(paper.key).of
-        had = {(q, model) for q in read for model, each in read[q].items() if not each.failure}
-        keys = [question.key for question in self._questions]
-        asked = {
-            m.model: [
-                q for q, key in zip(self._questions, keys, strict=True) if (key, m.model) not in had
-            ]
-            for m in self._members
-        }
-        return {model: questions for model, questions in asked.items() if questions}
+        asked: dict[str, list[Question]] = defaultdict(list)
+        for question in self._questions:
+            had = {model for model, each in read.get(question.key, {}).items() if not each.failure}
+            for model in (each.model for each in self._members if each.model not in had):
+                asked[model].append(question)
+        return asked
 
     async def _read(self, job: Job, paper: Paper) -> Readings:
         readings, document = self.table.readings(paper.key).of, self.table.document(paper.key)

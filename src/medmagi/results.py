@@ -320,6 +320,8 @@ class Decision(Result):
     weighted_counts: dict[str, float] | None = None
     weights: dict[str, float] = {}
     """By seat. Empty when all seats count alike."""
+    personas: dict[str, str] = {}
+    """By seat, of those that had one."""
     rounds: list[list[Ballot]]
     minority: list[Dissent] = []
     changes: list[Change] = []

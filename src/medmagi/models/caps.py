@@ -173,4 +173,4 @@ def _most_tokens(prompt: Prompt) -> int:
 
 def stopped_at(flag: str) -> Stopped:
     note_cap()
-    return Stopped(say("Stopped at the cap set by {flag}. Raise it to go further.", flag=flag))
+    return Stopped(say("Stopped at a spending cap. To go further, raise {flag}.", flag=flag))

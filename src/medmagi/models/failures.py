@@ -77,7 +77,7 @@ def _advice_on_refusal(
         return not_a_model(model)
     if failure == "rate_limit" and pause:
         return say(
-            "the rate limit was reached. Wait {seconds:.0f} s, or lower --concurrency.",
+            "the rate limit was reached. Wait {seconds:.0f} s. If it recurs, lower --concurrency.",
             seconds=pause,
         )
     if model.provider == "hf" and failure == "auth" and re.search("gated|restricted", body):
@@ -216,13 +216,13 @@ def _advice(model: Model, failure: Failure) -> str:
             "the prompt does not fit its context. Shorten it, or give the model a larger context "
             "and set context_tokens to match."
         ),
-        "rate_limit": say("the rate limit was reached. Wait, or lower --concurrency."),
+        "rate_limit": say("the rate limit was reached. Wait. If it recurs, lower --concurrency."),
         "loading": say("the model is still loading. Try again in a few minutes."),
         "server": say("the server failed. Try again later."),
         "unreachable": say(
             "cannot reach {host}. Check that the server is running.", host=model.host
         ),
-        "timeout": say("timeout: no reply came in time. Raise --timeout, or try again."),
+        "timeout": say("timeout: no reply came in time. Try again. If it recurs, raise --timeout."),
         "truncated": say("the reply was truncated. Raise max_output_tokens."),
         "unreadable": say("the reply was unreadable twice. Try a stronger model."),
     }[failure]

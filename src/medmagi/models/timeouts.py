@@ -56,8 +56,8 @@ class Silence:
         may_try = in_batch and has_rested and (has_the_turn or not self._one_try.locked())
         if self.is_given_up and not may_try:
             advice = say(
-                "it gave no reply twice running, so it was not waited for again. Check {host}, "
-                "or raise --timeout.",
+                "it gave no reply twice running, so it was not waited for again. Check {host}. "
+                "If it is only slow, raise --timeout.",
                 host=self._model.host,
             )
             raise failures.failed(self._model, "timeout", advice=advice, is_free=True)

@@ -95,7 +95,8 @@ async def deliberate(
             caller.note(caveat)
     asked = brief.question
     terms = {"choices": asked.choices, "select": asked.select, "criteria": asked.criteria}
-    return decision.model_copy(update={"question": asked.text, **terms})
+    personas = {member.name: member.persona for member in members if member.persona}
+    return decision.model_copy(update={"question": asked.text, "personas": personas, **terms})
 
 
 async def hold_rounds(

@@ -68,6 +68,8 @@ def outline(decision: Decision) -> Iterator[Line]:
     yield from _rounds(decision)
     yield from parts.source_statuses(decision)
     yield from parts.references(decision.references)
+    personas = (Line("item", text, seat) for seat, text in decision.personas.items())
+    yield from headed(Line("fold", say("Personas"), name="personas"), personas)
     yield from parts.footer(decision)
 
 

@@ -167,7 +167,8 @@ def legend(marks: Iterable[Mark]) -> Iterator[Line]:
         MARKS["unsupported"]: say("failed the check"),
     }
     if used := {MARKS[mark] for mark in marks}:
-        yield Line("quiet", " · ".join(f"{m} {text}" for m, text in meanings.items() if m in used))
+        key = " · ".join(f"{m} {text}" for m, text in meanings.items() if m in used)
+        yield Line("quiet", key, name="legend")
 
 
 def document(found: Document, number: int | None = None, *more: str) -> Iterator[Line]:

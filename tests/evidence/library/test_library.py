@@ -251,7 +251,7 @@ def test_a_long_list_of_skipped_files_is_counted(folder, search):
     for number in range(25):
         (folder / f"{number}.png").touch()
     notes = search("zelvatrin").sources[0].notes
-    assert (len(notes), notes[-1]) == (22, "And 5 more, which -v lists.")
+    assert (len(notes), notes[-1]) == (22, "And 5 more. Add -v to list them.")
 
 
 def test_nothing_readable_is_bad_input(folder, search):

@@ -9,9 +9,10 @@ from playwright.sync_api import expect
 from medmagi.store import Store
 from tests.servers.web.browsing import assert_accessible, send
 from tests.support.answers import ANSWER, ROW, changed, checked
+from tests.support.documents import write_pdf
 from tests.support.hosting import eventually
 from tests.support.panels import FINDING, QUESTION
-from tests.support.roles import asked, playing
+from tests.support.roles import asked, playing, reading
 from tests.support.servers import HANG, refusal
 from tests.support.sources import article, pubmed, write_library
 
@@ -97,6 +98,34 @@ def test_a_follow_up_whose_plan_failed_says_so_at_the_top(site, serve_model, lib
     for shown in everywhere(client, second):
         assert shown.index(warning) < shown.rindex("Certainty: low")
     assert client.get(f"/runs/{second}/note").text.splitlines()[1].startswith(f"  ! {warning}")
+
+
+@pytest.mark.slow
+def test_three_pages_of_one_trial_are_one_study_and_one_record(site, serve_model, tmp_path):
+    said = [f"Zelvatrin eased migraine in ward {name}." for name in ("one", "two", "three")]
+    pdf = write_pdf(tmp_path / "trial.pdf", f"Copyright 2015 The Authors.\n{said[0]}", *said[1:])
+    read = reading(lambda _: {"bears": "direct", "quotes": said})
+    script = playing(read=read, write=" ".join(f"{each} [1]" for each in said))
+    client = site(models=serve_model(script).model(), library=pdf)
+    answer = client.post("/api/v1/ask", json={"question": QUESTION}).json()
+    assert (len(answer["studies"]), len(answer["references"])) == (1, 1)
+    assert all("pages 1, 2, 3" in shown for shown in everywhere(client, answer["run_id"]))
+    ris = client.get(f"/api/v1/runs/{answer['run_id']}/export?format=ris").text
+    assert (ris.count("TY  - "), re.findall(r"PY  - (\d+)", ris)) == (1, ["2015"])
+
+
+@pytest.mark.slow
+def test_with_no_model_an_answer_leads_to_setting_one_up_and_its_copy_does_not(site, library):
+    client = site(library=library)
+    run_id = client.post("/api/v1/ask", json={"question": QUESTION}).json()["run_id"]
+    page, *shared = everywhere(client, run_id)
+    assert 'href="/setup"' in page and "Get the answer" not in client.get(f"/runs/{run_id}").text
+    assert all("takes a model." in text and "Set up" not in text for text in shared)
+
+
+def test_the_key_to_the_marks_stands_with_the_answer(site, home):
+    opening, _, rest = site().get(stored(home, ANSWER)).text.partition("</section>")
+    assert "✓ supported by the cited source" in opening and "✓ supported by" not in rest
 
 
 def test_the_outcomes_fit_the_screen_and_a_copy_keeps_what_makes_a_row_safe(

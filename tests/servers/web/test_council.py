@@ -145,12 +145,32 @@ def test_a_running_debate_names_the_choices(panel_site):
     assert "Choices a. Protamine b. Naloxone" in text_of(client.get(page))
 
 
-def test_a_capped_run_is_labelled_and_blames_no_seat(panel_site):
+def test_a_capped_run_is_labelled_and_blames_no_seat(panel_site, caplog):
     client = panel_site({"a": YES, "b": YES, "c": YES}, max_calls=1)
     for text in every_view(client, voted(client)):
         assert "This run reached its cap. Stopped during: Voting." in text
-        assert "the server's “max calls” setting" in text and "failed" not in text
+        assert "Stopped at a spending cap." in text and "failed" not in text
+    assert "To go further, raise --max-calls." in caplog.messages
     assert states(client) == ["Stopped at its cap"]
+
+
+def test_only_the_page_points_to_the_servers_terminal(panel_site):
+    client = panel_site({"a": HANG}, timeout=0.2)
+    page, *files = every_view(client, voted(client))
+    assert "in time. Try again. The terminal that started this server says what to do." in page
+    for text in files:
+        assert "in time. Try again." in text and not re.search("terminal|--timeout", text)
+
+
+def test_every_export_of_a_vote_has_its_personas(panel_site):
+    client = panel_site({"a": YES, "b": NO})
+    assert all("a You are the panel's logician." in v for v in every_view(client, voted(client)))
+    seats = [{"name": "Nurse", "model": "a", "persona": "Works nights."}, {"model": "b"}]
+    run_id = voted(client, seats=seats)
+    assert all(
+        "Personas Nurse Works nights." in v.replace(" - ", " ") for v in every_view(client, run_id)
+    )
+    assert client.get(f"/api/v1/runs/{run_id}").json()["personas"] == {"Nurse": "Works nights."}
 
 
 def test_a_vote_whose_search_failed_says_so_beside_its_verdict(panel_site, serve_source):

@@ -35,3 +35,10 @@ def test_a_row_of_another_width_does_not_stand_under_a_tables_names():
     laid_out = list(blocks(text, []))
     assert [block.kind for block in laid_out] == ["heading", "table", "table", "prose"]
     assert [row.is_of_names for row in laid_out[1].rows] == [True, False]
+
+
+def test_wrapped_prose_is_joined_and_a_list_keeps_its_lines():
+    line = "frequent migraine affected fewer of those who took it than of those who did not, in"
+    doses = "adults 5 mg\nchildren 2 mg"
+    [(text, _)] = pieces_of(f"{line}\n{line}\nall.\n{doses}\n{line}\nInfants 1 mg", [])
+    assert text == f"{line} {line} all.\n{doses}\n{line}\nInfants 1 mg"

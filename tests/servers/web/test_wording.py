@@ -16,7 +16,7 @@ from medmagi.servers.web.wording import in_page_words
 from medmagi.store import Store
 from tests.support.servers import refusal
 
-TIMEOUT = "timeout: no reply came in time. Raise --timeout, or try again."
+TIMEOUT = "timeout: no reply came in time. Try again. If it recurs, raise --timeout."
 NO_FOLDER = "There is no prompts folder {prompts}. Check the path."
 
 
@@ -27,9 +27,8 @@ def test_a_message_inside_another_is_said_again(stored, shown):
         note = say(outer, error=InputError(joined("qwen3: ", say(TIMEOUT))))
     saved = Result(notes=[note]).model_dump_json(context=WITH_VALUES)
     with speaking(shown):
-        inner = say(TIMEOUT).replace(
-            "--timeout", say("the server's “{setting}” setting", setting="timeout")
-        )
+        cause = re.split("If it recurs|繰り返す", say(TIMEOUT))[0]
+        inner = cause + say("The terminal that started this server says what to do.")
         worded = in_page_words(Result.model_validate_json(saved))
         assert worded.notes == [say(outer, error=f"qwen3: {inner}")]
 
@@ -116,6 +115,16 @@ def test_advice_that_no_control_can_follow_goes_to_the_servers_terminal(caplog):
     assert caplog.messages == ["Run: ollama pull phi9"]
     key = say("the key was refused. Check {variable}.", variable="OPENAI_API_KEY")
     assert in_page_words(key).startswith("the key was refused. The terminal")
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_no_shared_message_points_to_a_terminal_or_a_page_of_the_server(language):
+    with speaking(language):
+        pointers = ["this server says", "see the terminal", "端末に表示", say("Set up a model")]
+        for text in japanese_messages():
+            message = say(text, **{name: 1 for _, name, _, _ in Formatter().parse(text) if name})
+            shared = in_page_words(message, is_shared=True)
+            assert [each for each in pointers if each in shared and each not in message] == []
 
 
 def test_a_users_own_words_are_never_taken_for_advice():

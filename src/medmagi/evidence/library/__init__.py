@@ -253,7 +253,7 @@ def _file_notes(contents: Contents) -> list[str]:
     )
     for reason in (rest := reasons[_FILES_NAMED:]):
         log.info("%s", reason)
-    more = [say("And {n} more, which -v lists.", n=len(rest))] if rest else []
+    more = [say("And {n} more. Add -v to list them.", n=len(rest))] if rest else []
     return [summary, *reasons[:_FILES_NAMED], *more]
 
 

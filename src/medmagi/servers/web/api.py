@@ -164,7 +164,8 @@ async def export_run(run_id: str, registry: TheRegistry, format: Format = "md") 
     attachment = {"Content-Disposition": f'attachment; filename="medmagi-{run.id}.{format}"'}
     result = registry.result(run_id)
     with speaking(result.language):
-        text = exported(run.kind, result if format == "json" else in_page_words(result), format)
+        worded = result if format == "json" else in_page_words(result, is_shared=True)
+        text = exported(run.kind, worded, format)
     return Response(text, headers=attachment, media_type=MEDIA_TYPES[format])
 
 

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from medmagi.core.language import current_language, say, speaking
 from medmagi.errors import InputError, MedmagiError, StoreError
-from medmagi.report import cautions, decision, html, parts, words
+from medmagi.report import cautions, decision, html, words
 from medmagi.report.lines import printable
 from medmagi.results import Design, Language
 from medmagi.servers.access import RETRY_SOON, Busy, cookie_name, refuse_in_json, too_large
@@ -56,7 +56,6 @@ _templates.globals.update(
     web_link=web_link,
     html=html,
     words=words,
-    parts=parts,
     cautions=cautions,
     DESIGNS=get_args(Design),
     panel_report=decision,

@@ -19,6 +19,8 @@ _LINE = re.compile(
 _CELL = re.compile(r"(?<=\|)(?:\\.|[^|\\])*+(?=\|)")
 _RULE_UNDER_NAMES = re.compile(r"(?:\| *:?-{3,}:? *)+\| *")
 _NO_ROW, _BREAK = re.compile(rf"^[^|{LAID_OUT}\n]", re.M), re.compile("\n\n")
+# A full line of prose that goes on in lower case. Short lines may be a list of doses.
+_WRAPPED = re.compile(rf"^([^|#{LAID_OUT}\n].{{60,}})\n(?=[a-z][a-z ])", re.M)
 # In characters.
 _SHOWN_WHOLE, _AROUND = 15_000, 3000
 
@@ -38,6 +40,8 @@ class TextBlock:
 
 def blocks(text: str, spans: Sequence[Span]) -> Iterator[TextBlock]:
     """The spans count from the start of the text, with its Markdown signs."""
+
+    text = _WRAPPED.sub(r"\1 ", text)
 
     def marked(start: int, end: int) -> Pieces:
         return highlighted(text[start:end], [(a - start, b - start) for a, b in spans])

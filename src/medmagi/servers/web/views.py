@@ -1,5 +1,7 @@
 """Arranges requests and results for the templates. The wording comes from report/."""
 
+from itertools import chain
+
 from medmagi import report, samples
 from medmagi.core.language import current_language, say
 from medmagi.core.settings import Seat, Settings
@@ -12,7 +14,7 @@ from medmagi.report.lines import Line, sections
 from medmagi.results import Document, Result
 from medmagi.servers.catalog import model_name, models_in
 from medmagi.servers.web.forms import STEPS
-from medmagi.servers.web.wording import control_names
+from medmagi.servers.web.wording import control_names, in_page_words
 from medmagi.store import Request, Run
 
 
@@ -24,6 +26,14 @@ def other_labels(document: Document) -> list[str]:
 
 def links(run: Run, result: Result) -> Links:
     return Links(f"/runs/{run.id}/references", getattr(result, "references", []))
+
+
+def page_lines(run: Run, result: Result) -> list[Line]:
+    """Without the title, which the page has, and with the key to the marks under the opening."""
+    lines = in_page_words(report.outline(run.kind, result, current_language()))
+    key = [line for line in lines if line.name == "legend"]
+    opening, *rest = sections(line for line in lines if line not in key)
+    return [line for line in chain(opening, key, *rest) if line.kind != "title"]
 
 
 def in_brief(run: Run, result: Result) -> list[Line]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any, TypeVar, cast
 
@@ -35,7 +35,7 @@ _OFF_THE_PAGE = re.compile(
     | \bcommand\b | コマンド""",
     re.ASCII | re.VERBOSE,
 )
-_KEY_VARIABLE = re.compile(r"[A-Z_]+_(?:KEY|TOKEN)")
+_KEY_OR_FLAG = re.compile(r"[A-Z_]+_(?:KEY|TOKEN)|--[a-z-]+")
 
 
 def control_names() -> dict[str, str]:
@@ -57,26 +57,30 @@ def control_names() -> dict[str, str]:
     }
 
 
-def in_page_words(value: T, own: Mapping[str, str] | None = None) -> T:
+def in_page_words(value: T, own: Mapping[str, str] | None = None, *, is_shared: bool = False) -> T:
     """A message, or each message in a result or an outline, worded again. Other text stays.
 
-    `own` has what this page says in place of a flag, or of a phrase with one.
+    `own` has what this page says in place of a flag, or of a phrase with one. A copy or an export
+    `is_shared`: its reader has no terminal of ours to look at, so that advice is left out.
     """
+    again = partial(in_page_words, own=own, is_shared=is_shared)
     reworded: Any = value
     if isinstance(value, Message):
-        reworded = _worded(value, own or {})
+        reworded = _worded(value, own or {}, is_shared)
     elif isinstance(value, list):
-        reworded = [in_page_words(each, own) for each in value]
+        reworded = [again(each) for each in value]
     elif isinstance(value, Line):
-        reworded = replace(value, text=in_page_words(value.text, own))
+        reworded = replace(value, text=again(value.text))
     elif isinstance(value, BaseModel):
-        reworded = value.model_copy(update={name: in_page_words(v, own) for name, v in value})
+        reworded = value.model_copy(update={name: again(v) for name, v in value})
     return cast(T, reworded)
 
 
-def _worded(message: Message, own: Mapping[str, str]) -> str:
+def _worded(message: Message, own: Mapping[str, str], is_shared: bool) -> str:
     values = {
-        name: _without_flags(v, own) if _FLAG.fullmatch(str(v)) else in_page_words(v, own)
+        name: _without_flags(v, own)
+        if _FLAG.fullmatch(str(v))
+        else in_page_words(v, own, is_shared=is_shared)
         for name, v in message.values.items()
     }
     said = []
@@ -85,16 +89,17 @@ def _worded(message: Message, own: Mapping[str, str]) -> str:
             worded = _without_flags(sentence, own)
             if _is_off_the_page(worded, values):
                 _tell_the_terminal(printable(sentence.format(**message.values)).strip())
-                worded = _where_to_look(sentence)
+                worded = "" if is_shared else _where_to_look(sentence)
             said.append(worded.format(**values))
     except (LookupError, ValueError, TypeError):  # a value that was saved as text, or not at all
         return message
-    return "".join(sentence for sentence, _ in groupby(said))
+    text = "".join(sentence for sentence, _ in groupby(said))
+    return text.rstrip("; \n") if said[-1:] == [""] else text
 
 
 def _is_off_the_page(sentence: str, values: Mapping[str, Any]) -> bool:
     """Whether it is advice that no control can follow. Only our own words are looked at."""
-    keys = (name for name, value in values.items() if _KEY_VARIABLE.fullmatch(str(value)))
+    keys = (name for name, value in values.items() if _KEY_OR_FLAG.fullmatch(str(value)))
     return bool(_OFF_THE_PAGE.search(sentence)) or any(f"{{{key}}}" in sentence for key in keys)
 
 
@@ -115,13 +120,8 @@ def _tell_the_terminal(advice: str) -> None:
 
 def _without_flags(template: str, own: Mapping[str, str]) -> str:
     def named(flag: re.Match[str]) -> str:
-        if flag[1] == "-v":
-            return say("the server's verbose log")
-        if not (setting := _SETTING_OF.get(flag[1])):
-            return flag[0]
-        if control := control_names().get(setting):
-            return say("“{control}”", control=control)
-        return say("the server's “{setting}” setting", setting=setting.replace("_", " "))
+        control = control_names().get(_SETTING_OF.get(flag[1], ""))
+        return say("“{control}”", control=control) if control else flag[0]
 
     for phrase, words in own.items():
         template = template.replace(phrase, words)

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from medmagi import report
-from medmagi.core.language import current_language, language_of, speaking
+from medmagi.core.language import language_of, speaking
 from medmagi.panel.question import lettered
 from medmagi.report.decision import terms
 from medmagi.report.exports import documents_of
@@ -22,7 +22,7 @@ from medmagi.servers.web.pages.signin import back_to
 from medmagi.servers.web.progress import Progress, final_lights
 from medmagi.servers.web.rendering import fragment, language_for, page
 from medmagi.servers.web.state import TheForm, TheRegistry
-from medmagi.servers.web.views import request_rows
+from medmagi.servers.web.views import page_lines, request_rows
 from medmagi.servers.web.wording import in_page_words
 from medmagi.store import Run, Store
 
@@ -52,7 +52,7 @@ async def run_page(run_id: str, request: Request, registry: TheRegistry) -> Resp
     with speaking(language_for(result.language)):
         result = in_page_words(result)
         name, values = _layout(registry, run, result)
-        values |= _context(run, registry)
+        values |= _context(run, registry) | {"lines": page_lines(run, result)}
         return page(request, name, result=result, documents=documents_of(result), **values)
 
 
@@ -81,7 +81,8 @@ async def note(run_id: str, registry: TheRegistry) -> Response:
     if not isinstance(answer := registry.result(run_id), Answer):
         raise HTTPException(404)
     with speaking(answer.language):
-        return PlainTextResponse(to_note(report.outline("ask", in_page_words(answer))))
+        lines = report.outline("ask", in_page_words(answer, is_shared=True))
+        return PlainTextResponse(to_note(lines))
 
 
 @router.get("/report")
@@ -143,13 +144,10 @@ def _context(run: Run, registry: RunRegistry) -> Fields:
 
 def _layout(registry: RunRegistry, run: Run, result: Result) -> tuple[str, Fields]:
     """The template for a result, and what it needs besides."""
-    lines = in_page_words(report.outline(run.kind, result, current_language()))
     if isinstance(result, Answer):
         fields, basis = fields_like(run, registry)
         # A run that came to nothing has nothing to follow up, so its question is offered again.
         if not result.failed and run.state == "finished":
             fields |= {"question": "", "follows": run.id}
-        return "answer", form_values("ask", fields, basis, registry) | {"lines": lines}
-    if isinstance(result, Decision):
-        return "decision", {"lines": lines, "lights": final_lights(result)}
-    return "outline", {"lines": lines}
+        return "answer", form_values("ask", fields, basis, registry)
+    return "result", {"lights": final_lights(result)} if isinstance(result, Decision) else {}

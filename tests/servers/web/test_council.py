@@ -145,12 +145,13 @@ def test_a_running_debate_names_the_choices(panel_site):
     assert "Choices a. Protamine b. Naloxone" in text_of(client.get(page))
 
 
-def test_a_capped_run_is_labelled_and_blames_no_seat(panel_site, caplog):
+def test_a_capped_run_is_labelled_and_blames_no_seat(panel_site, monkeypatch):
+    monkeypatch.setattr("medmagi.servers.web.wording._tell_the_terminal", (told := []).append)
     client = panel_site({"a": YES, "b": YES, "c": YES}, max_calls=1)
     for text in every_view(client, voted(client)):
         assert "This run reached its cap. Stopped during: Voting." in text
         assert "Stopped at a spending cap." in text and "failed" not in text
-    assert "To go further, raise --max-calls." in caplog.messages
+    assert "To go further, raise --max-calls." in told
     assert states(client) == ["Stopped at its cap"]
 
 

@@ -133,6 +133,18 @@ def test_an_upload_says_what_is_matched_unmatched_and_missing_before_any_call(pa
     assert "Still to do: 4 calls" in text and len(panel.requests) == calls
 
 
+def test_a_later_stage_opens_once_the_screening_has_ended(site, panel, visit):
+    released = threading.Event()
+    panel.script = lambda request: released.wait(60) and reviewer(request)
+    client = site(models=panel.models("a", "b"))
+    home = uploaded(client, [(title(1), "Abstract", "10.1000/r1")])
+    client.post(f"{home}/start")
+    page = visit(client, f"{home}/papers")
+    expect(page.locator("main")).to_contain_text("voting on titles and abstracts")
+    released.set()
+    expect(page.get_by_label("Papers")).to_be_visible()
+
+
 def test_a_match_and_a_grouping_can_be_corrected(pages):
     pages.read(paper(1), paper(2), paper(3), paper(9))
     pages.say("papers/3", "save", file="/")

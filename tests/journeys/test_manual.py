@@ -41,7 +41,16 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 # One listens beyond loopback, and the other downloads. Only their options are checked here.
 PARSED_ONLY = re.compile(r"--host 0.0.0.0|bench fetch")
 PORTS = {"serve": 8000, "toolserver web": 8001, "toolserver pubmed": 8002}
-OTHER_PROGRAMS = ("make", "pip", "ollama", "vllm", "export", ".ci/run", ".venv/bin/python")
+OTHER_PROGRAMS = (
+    "make",
+    "pip",
+    "ollama",
+    "vllm",
+    "export",
+    "source",
+    ".ci/run",
+    ".venv/bin/python",
+)
 
 
 def blocks(language):

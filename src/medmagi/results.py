@@ -570,6 +570,11 @@ class Answer(Result):
     """Hits that the reader failed on. Nothing rests on them."""
 
     @property
+    def searched_as(self) -> str | None:
+        """`read_as`, unless the earlier answer's evidence was used again with no search."""
+        return None if self.plan and self.plan.reuses else self.read_as
+
+    @property
     def failed(self) -> bool:
         if self.withheld and not self.summary:
             return True

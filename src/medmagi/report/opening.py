@@ -19,8 +19,8 @@ _NO_MODEL = "With no model there is no answer. These are the closest passages."
 def lines(answer: Answer) -> Iterator[Line]:
     yield Line("title", answer.question)
     yield from _follow_up(answer)
-    if answer.read_as:
-        yield Line("quiet", say("Searched as: {question}", question=answer.read_as), name="read-as")
+    if question := answer.searched_as:
+        yield Line("quiet", say("Searched as: {question}", question=question), name="read-as")
     if has_a_bottom_line(answer):
         yield from _unjudged(answer)
         yield from _text(answer)

@@ -6,6 +6,7 @@ from html import unescape
 import pytest
 from playwright.sync_api import expect
 
+from medmagi.results import Plan
 from medmagi.store import Store
 from tests.servers.web.browsing import assert_accessible, send
 from tests.support.answers import ANSWER, ROW, changed, checked
@@ -121,6 +122,14 @@ def test_with_no_model_an_answer_leads_to_setting_one_up_and_its_copy_does_not(s
     page, *shared = everywhere(client, run_id)
     assert 'href="/setup"' in page and "Get the answer" not in client.get(f"/runs/{run_id}").text
     assert all("takes a model." in text and "Set up" not in text for text in shared)
+
+
+@pytest.mark.parametrize("reuses", [False, True])
+def test_only_a_follow_up_that_searched_says_what_it_searched_as(site, home, reuses):
+    plan = Plan(standalone=QUESTION, reuses=reuses)
+    address, client = stored(home, changed(read_as=QUESTION, plan=plan)), site()
+    for page in (address, "/history"):
+        assert ("Searched as" in client.get(page).text) != reuses
 
 
 def test_the_key_to_the_marks_stands_with_the_answer(site, home):

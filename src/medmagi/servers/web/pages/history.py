@@ -66,7 +66,7 @@ def _entry(run: Run, registry: RunRegistry) -> Fields:
     return {
         "run": run,
         "labels": steps.labels(result) if result else [],
-        "read_as": getattr(result, "read_as", None),
+        "read_as": getattr(result, "searched_as", None),
         "verdict": [line for line in gist if line.kind != "warning"],
         "warnings": [in_page_words(line.text) for line in gist if line.kind == "warning"],
         "is_elsewhere": run.state == "running" and not registry.live(run.id),

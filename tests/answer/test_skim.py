@@ -51,6 +51,14 @@ def test_a_wrong_choice_is_not_taken_for_no_evidence(ask):
     assert texts_read(ask.server).count(SHOPS[7]) == 1
 
 
+def test_only_a_model_that_passes_over_the_control_may_choose_hits_with_no_key_term(ask):
+    texts = [FINDING, *(f"Gout flared on ward {n}." for n in range(12))]
+    ask(texts)
+    assert texts_read(ask.server) == [FINDING]
+    ask(texts, skim=choosing("ward 7."))
+    assert texts_read(ask.server)[0] == "Gout flared on ward 7."
+
+
 def test_there_is_no_skim_when_everything_would_be_read(ask):
     ask([FINDING, *SHOPS[:5]])
     assert (asked(ask.server, "skim"), len(texts_read(ask.server))) == ([], 6)

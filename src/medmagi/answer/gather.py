@@ -70,7 +70,8 @@ class Gatherer:
         waiting = _best_first(hits)
         most = max(skim.MOST_READ, models.caller.settings.limit * len(self.searcher.sources))
         listed = [hits[place].document for place in waiting]
-        picked = await skim.hits_to_read(models, self.planned, listed, most)
+        matched = sum(not hits[place].is_related for place in waiting)
+        picked = await skim.hits_to_read(models, self.planned, listed, matched, most)
         by_rank = [n for n, each in enumerate(listed) if each.read != "parts"][: skim.FIRST_FEW]
         places = [waiting[n] for n in sorted({*picked, *by_rank * is_last_try})]
         if not places:

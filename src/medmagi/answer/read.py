@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from medmagi.answer.control import control_for
 from medmagi.answer.notes import Notes, study_of
 from medmagi.answer.plan import Planned
 from medmagi.answer.whole import in_parts, on_parts
@@ -15,7 +16,6 @@ from medmagi.evidence.prompting import passage
 from medmagi.models import Failover, Prompt
 from medmagi.models.replies import Unreadable, numbered_schema
 from medmagi.results import Document, Study
-from medmagi.text.terms import search_words, tokens
 
 # Small models mix up more documents than this.
 DOCUMENTS_A_CALL = 4
@@ -23,16 +23,6 @@ DOCUMENTS_A_CALL = 4
 _ON_AN_ABSTRACT, _ON_A_PAPER = (4, 5), (24, 10)
 # In tokens: the notes on an abstract with one result, and each further quotation or result.
 NOTES, _A_QUOTE, _A_RESULT = 250, 20, 90
-
-# A control, read among the hits: an invented trial, which bears on no real question. A weak model
-# rejects what is plainly no study, so it must look like one.
-_CONTROL = Document(
-    id="control",
-    found_in=[],
-    title="Ostrevane drops for Pellam's itch",
-    text="A trial randomised 212 adults with Pellam's itch to ostrevane drops or placebo. The itch "
-    "cleared within a week in 61% with ostrevane and 38% with placebo.",
-)
 
 
 @dataclass(frozen=True)
@@ -77,7 +67,7 @@ class Reader:
         return await asyncio.gather(*(study(*each) for each in enumerate(documents, 1)))
 
     async def _together(self, documents: Sequence[Document]) -> dict[int, Notes]:
-        shown = _with_control(documents, self.planned.question)
+        shown = [*documents, *control_for(self.planned.question)]
         blocks = [passage(each, number) for number, each in enumerate(shown, 1)]
         prompt = self._prompt(blocks, len(documents), is_long=False)
         parse = partial(_entries, documents, len(shown))
@@ -117,12 +107,6 @@ class Reader:
             reply_tokens * documents,
             needs_all=True,
         )
-
-
-def _with_control(documents: Sequence[Document], question: str) -> Sequence[Document]:
-    """Only where it cannot be meant, as it could by "which of these are trials"."""
-    asked = tokens(" ".join(search_words(question)), in_query=True)
-    return [*documents, _CONTROL] if set(asked).isdisjoint(tokens(_CONTROL.text)) else documents
 
 
 def _entries(documents: Sequence[Document], shown: int, reply: str) -> dict[int, Notes]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from textwrap import shorten
 
 from medmagi.answer import excerpts
+from medmagi.answer.control import control_for
 from medmagi.answer.plan import Planned
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
@@ -35,16 +36,25 @@ class _Choice(ReplyForm):
 
 
 async def hits_to_read(
-    models: Failover, planned: Planned, hits: Sequence[Document], most: int
+    models: Failover, planned: Planned, hits: Sequence[Document], matched: int, most: int
 ) -> list[int]:
-    """Their places. `hits` come best first, and the first few stand in for a failed choice."""
+    """Their places. `hits` come best first, and the first few stand in for a failed choice.
+
+    Past the first `matched`, a hit lacks a key term. Only a model that passes over the control
+    may choose one of those.
+    """
     if not hits[1:] or not (hits[FIRST_FEW:] or any(each.read == "parts" for each in hits)):
         return list(range(len(hits)))
     asked = Coverage.asked_by(planned.query.terms)
-    lines = [_line(each, asked, place < _WITH_A_FRAGMENT) for place, each in enumerate(hits)]
+    control = control_for(planned.question) if matched and hits[max(matched, FIRST_FEW) :] else []
+    listed = [*hits[:matched], *control, *hits[matched:]]
+    lines = [_line(each, asked, place < _WITH_A_FRAGMENT) for place, each in enumerate(listed)]
     emit = models.caller.emit
     emit(StageEvent("skim", "running"))
     picked = await _picked(models, planned, lines, most)
+    if picked and control:
+        rest = [place - 1 for place in picked if place > matched and matched not in picked]
+        picked = [place for place in picked if place < matched] + rest
     # A title may hide what a paper reports, so "nothing bears" is never said from titles alone.
     chosen = picked or list(range(min(FIRST_FEW, len(hits))))
     detail = say("{n} of {all} chosen", n=len(chosen), all=len(hits))

@@ -168,7 +168,8 @@ def test_a_writer_that_runs_on_among_the_outcomes_still_gives_a_cited_sentence(a
 
 def test_no_events_in_an_arm_is_a_count_too(ask):
     none = result(RASH, "rash", {"events": 0}, {"events": 10})
-    assert ask([none]).outcomes[0].absolute.difference == -20
+    effect = ask([none]).outcomes[0].absolute
+    assert (effect.baseline, effect.difference, effect.low) == (20, -20, -20)
 
 
 def test_a_narrow_interval_may_show_no_difference(ask):

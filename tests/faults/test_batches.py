@@ -133,7 +133,7 @@ def test_a_disk_that_fills_during_screening_keeps_the_old_output_and_resumes(ser
 
 def test_no_room_for_the_working_copy_is_said_before_any_call(serve_model):
     server = serve_model(lambda _: {"vote": "yes"})
-    command = ["screen", records(100), "--include", "Adults", "--out", "out.csv"]
+    command = ["screen", records(100), "--include", "Adults", "--out", "out.csv", "--no-save"]
     run = with_room_for(2000, *command, *seated(server, "a"))
     assert (run.returncode, "TMPDIR" in run.stderr, server.requests) == (2, True, [])
 

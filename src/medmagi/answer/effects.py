@@ -85,6 +85,8 @@ def absolute(result: StudyResult, others: Sequence[StudyResult] = ()) -> Absolut
     shares, (treated, control) = [risks[0] - risks[1]], (arm.people for arm in result.arms)
     if treated and control and not is_yearly(result.per):
         low, high = interval_of_difference(risks[0], treated, risks[1], control)
+        # Beside its baseline, an end past nobody or everybody would be impossible.
+        low, high = max(low, -risks[1]), min(high, 1 - risks[1])
         # Raw counts know nothing of clusters or adjustment, so the source's own test comes first.
         shares += [] if result.is_significant is False and low * high > 0 else [low, high]
     return _absolute(result, result, risks[1], shares)

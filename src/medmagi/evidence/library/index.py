@@ -177,7 +177,8 @@ class LibraryIndex:
     def _begin_again(self) -> None:
         self._loaded, self._latest, self._was_damaged = None, None, self._folder.exists()
         shutil.rmtree(self._folder, ignore_errors=True)
-        self._folder.mkdir(mode=0o700)
+        # An open index may make its lock file again while the folder is being removed.
+        self._folder.mkdir(mode=0o700, exist_ok=True)
         folders.note_roots(self._folder, self._roots)
         save_manifest(self._manifest_path, {})
 

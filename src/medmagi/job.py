@@ -16,10 +16,11 @@ from medmagi.core.steps import StepLog
 from medmagi.core.stopping import StopSwitch
 from medmagi.errors import InputError, StoreError
 from medmagi.events import Event, Listener, ignore
+from medmagi.message import WITH_VALUES
 from medmagi.models import Caller, Gateway
 from medmagi.models.caller import Completer
 from medmagi.models.spend import Meter
-from medmagi.results import WITH_VALUES, Result
+from medmagi.results import Result
 from medmagi.store import Request, Store
 from medmagi.store.request import keep_with
 from medmagi.store.runs import new_run_id

@@ -1,18 +1,15 @@
 """What jobs return. Python, --json, the HTTP API, MCP and the store all carry these models."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal, SupportsIndex
+from typing import Any, ClassVar, Literal
 
 from pydantic import (
     BaseModel,
     ConfigDict,
-    PlainSerializer,
-    SerializationInfo,
-    WithJsonSchema,
-    WrapValidator,
 )
 
 from medmagi.errors import Failure
+from medmagi.message import Remark
 
 Language = Literal["en", "ja"]
 Status = Literal["ok", "empty", "error"]
@@ -44,62 +41,6 @@ Design = Literal[
 
 COMBINED = "combined"
 """The source name of the one answer over all sources."""
-
-WITH_VALUES = {"messages": "with values"}
-"""The `context` of a dump that is read back, as the store's is. Others hold only the text."""
-
-
-class Message(str):
-    """Text that keeps its English template and its values, so that a page can word it again."""
-
-    template: str
-    values: dict[str, Any]
-
-    @classmethod
-    def of(cls, text: str, template: str, values: dict[str, Any]) -> "Message":
-        message = cls(text)
-        message.template, message.values = template, values
-        return message
-
-    def replace(self, old: str, new: str, count: SupportsIndex = -1, /) -> str:
-        """In the values too, so that a masked key or a shortened path stays so on a page."""
-        text = super().replace(old, new, count)
-        values = {
-            name: value.replace(old, new, count) if isinstance(value, str) else value
-            for name, value in self.values.items()
-        }
-        return Message.of(text, self.template, values)
-
-    def __str__(self) -> str:
-        """So str(error) is still the message that the error was given."""
-        return self
-
-
-def _loaded(value: Any, as_text: Callable[[Any], Any] = lambda value: value) -> Any:
-    match value:
-        case {"text": str(text), "template": str(template), "values": dict(values)}:
-            return Message.of(text, template, {name: _loaded(v) for name, v in values.items()})
-    return value if isinstance(value, Message) else as_text(value)
-
-
-def _with_values(value: Any) -> Any:
-    if not isinstance(value, Message):
-        return value
-    values = {name: _with_values(each) for name, each in value.values.items()}
-    return {"text": value, "template": value.template, "values": values}
-
-
-def _dumped(value: str, info: SerializationInfo) -> Any:
-    return _with_values(value) if info.context is WITH_VALUES else value
-
-
-Remark = Annotated[
-    str,
-    WrapValidator(lambda value, as_text: _loaded(value, as_text)),
-    PlainSerializer(_dumped),
-    WithJsonSchema({"type": "string"}),
-]
-"""A field that may hold a Message. pydantic would turn it into plain text."""
 
 
 class Frozen(BaseModel):

@@ -25,7 +25,8 @@ from medmagi.core.language import say
 from medmagi.errors import FATAL, SETTLED, Stopped
 from medmagi.events import ProgressEvent
 from medmagi.job import Job
-from medmagi.results import WITH_VALUES, Ballot, Frozen
+from medmagi.message import WITH_VALUES
+from medmagi.results import Ballot, Frozen
 from medmagi.store import Store
 from medmagi.store.items import Items, ScratchStore
 

@@ -14,11 +14,12 @@ from medmagi.checking.quotes import Part, passages_quoted, split
 from medmagi.core.language import say
 from medmagi.core.prompts import quoted
 from medmagi.evidence.prompting import passage
+from medmagi.message import Remark
 from medmagi.models import Caller, Prompt
 from medmagi.models.replies import Choice, ReplyForm, Text, Unreadable, numbered_schema
 from medmagi.panel import Member, Question, Reading
 from medmagi.panel.briefs import opinions, system_prompt
-from medmagi.results import Ballot, Frozen, Kind, Passage, Remark, Sentence
+from medmagi.results import Ballot, Frozen, Kind, Passage, Sentence
 
 _Verdict = Literal["supported", "unsupported", "contradicted"]
 _OTHER_WORDS = {

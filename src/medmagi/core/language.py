@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from medmagi.errors import Stopped
-from medmagi.results import Language, Message
+from medmagi.message import Message
+from medmagi.results import Language
 
 JAPANESE_LETTERS = r"\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uff66-\uff9f"
 _JAPANESE_LETTER = re.compile(f"[{JAPANESE_LETTERS}]")

@@ -10,8 +10,9 @@ import medmagi
 from medmagi.core.language import japanese_messages, joined, say, speaking
 from medmagi.core.redaction import remember_key
 from medmagi.errors import InputError
+from medmagi.message import WITH_VALUES
 from medmagi.report import load_result
-from medmagi.results import WITH_VALUES, Ballot, Decision, Result
+from medmagi.results import Ballot, Decision, Result
 from medmagi.servers.web.wording import in_page_words
 from medmagi.store import Store
 from tests.support.servers import refusal

@@ -10,8 +10,9 @@ from pydantic import Field
 from medmagi.batch import digest
 from medmagi.errors import Failure
 from medmagi.files.tables.rows import letters_of
+from medmagi.message import Remark
 from medmagi.panel.seating import distinct_models
-from medmagi.results import Frozen, Remark
+from medmagi.results import Frozen
 from medmagi.review.pooling.conversions import Conversion
 
 ARMS = ("intervention", "comparator")

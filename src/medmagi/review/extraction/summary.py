@@ -10,8 +10,9 @@ from pydantic import Field
 
 from medmagi.batch import Progress
 from medmagi.core.language import current_language, say
+from medmagi.message import Remark
 from medmagi.models.naming import split_spec
-from medmagi.results import Frozen, Remark, Result
+from medmagi.results import Frozen, Result
 from medmagi.review.extraction.entries import Entry
 from medmagi.review.extraction.sheet import checks_of
 from medmagi.review.extraction.table import ExtractionTable

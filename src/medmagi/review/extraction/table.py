@@ -11,7 +11,8 @@ from medmagi.batch import digest
 from medmagi.core.language import say
 from medmagi.errors import InputError
 from medmagi.files.tables.rows import cell_text
-from medmagi.results import WITH_VALUES, Document, Frozen
+from medmagi.message import WITH_VALUES
+from medmagi.results import Document, Frozen
 from medmagi.review.extraction.entries import (
     NUMBERS,
     Confirmation,

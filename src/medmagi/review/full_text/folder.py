@@ -17,8 +17,9 @@ from medmagi.files.documents.papers import paper_files
 from medmagi.files.output import checksum_of, replacing
 from medmagi.files.textfile import refusing_unreadable
 from medmagi.job import Job
+from medmagi.message import Remark
 from medmagi.models import estimate_tokens
-from medmagi.results import Document, Frozen, Remark
+from medmagi.results import Document, Frozen
 from medmagi.review.full_text.matching import Matcher, declared_ids
 from medmagi.text.gaps import PICTURED_TABLE
 

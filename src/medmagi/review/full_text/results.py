@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from medmagi.batch.runner import Progress
-from medmagi.results import Frozen, Remark
+from medmagi.message import Remark
+from medmagi.results import Frozen
 from medmagi.review.full_text.judging import Eligibility, PaperDoubt
 
 

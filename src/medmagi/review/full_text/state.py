@@ -16,8 +16,9 @@ from medmagi.files.citations.record import pubmed_link
 from medmagi.files.documents.papers import open_paper
 from medmagi.files.tables.rows import letters_of
 from medmagi.files.textfile import refusing_unreadable
+from medmagi.message import WITH_VALUES
 from medmagi.models.naming import split_spec
-from medmagi.results import WITH_VALUES, Ballot, Document, Frozen
+from medmagi.results import Ballot, Document, Frozen
 from medmagi.review.decisions.choice import plain_word
 from medmagi.review.full_text.folder import FETCHED, UPLOADED, PaperFile
 from medmagi.review.full_text.judging import PaperVerdict, judged

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from medmagi.batch import Progress
 from medmagi.core.language import current_language, speaking
 from medmagi.core.settings import Settings
-from medmagi.results import WITH_VALUES
+from medmagi.message import WITH_VALUES
 from medmagi.review.full_text.results import FullText
 from medmagi.review.full_text.state import Papers, flow_of
 from medmagi.review.prisma import Flow, Update

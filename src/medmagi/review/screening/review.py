@@ -11,7 +11,8 @@ from datetime import date
 from typing import Any, Self
 
 from medmagi.batch import Progress, digest
-from medmagi.results import WITH_VALUES, Ballot
+from medmagi.message import WITH_VALUES
+from medmagi.results import Ballot
 from medmagi.review.decisions.state import Decisions
 from medmagi.review.record_store import Export, RecordStore
 from medmagi.review.screening.brief import Criteria

@@ -14,9 +14,10 @@ from typing import Any
 from medmagi.batch import digest
 from medmagi.batch.plan import Plan, sealed
 from medmagi.core.settings import Settings
+from medmagi.message import WITH_VALUES
 from medmagi.models.naming import split_spec
 from medmagi.panel import Member
-from medmagi.results import WITH_VALUES, Ballot, Usage
+from medmagi.results import Ballot, Usage
 from medmagi.review.record_store import Export
 from medmagi.review.screening.counting import save_summary
 from medmagi.review.screening.pilot import draw, papers_in_text

@@ -14,8 +14,8 @@ from medmagi.core.redaction import log
 from medmagi.core.settings import Settings
 from medmagi.core.settings.options import options_of
 from medmagi.core.settings.schema import ModelOptions
+from medmagi.message import Message
 from medmagi.report.lines import Line, printable
-from medmagi.results import Message
 
 T = TypeVar("T")
 

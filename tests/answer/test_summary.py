@@ -57,6 +57,7 @@ def test_the_answer_and_its_certainty_are_the_first_three_lines(ask, cli):
     ]
     assert [(s.kind, s.basis) for s in answer.summary] == [("finding", "panel"), ("limit", "panel")]
     assert [[s.citations for s in each.sentences] for each in answer.sections] == [[], [[2]]]
+    assert [each.status for each in answer.sections] == ["ok", "ok"]
 
 
 def test_the_estimate_comes_before_any_call_and_is_about_right(ask):

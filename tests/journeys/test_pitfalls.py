@@ -137,7 +137,7 @@ def test_from_import_to_a_checked_answer_only_the_local_model_is_contacted(
     monkeypatch.setenv("OPENAI_BASE_URL", cloud.url)
     output = subprocess.check_output([sys.executable, "-c", WATCHED, local.url, QUESTION])
     assert (json.loads(output), cloud.requests) == ([local.url], [])
-    assert {"concepts", "source_1", "level", "vote", "claim_1"} <= {
+    assert {"concepts", "source_1", "outcomes", "vote", "claim_1"} <= {
         f for r in local.requests for f in r.fields
     }
 

@@ -100,8 +100,13 @@ def _sections(
     if combined and (evidence.usable() or texts.summary.error):
         first = _section(SourceReport(source=COMBINED, status="ok"), texts.summary, decision)
         return [first, *(_drawn_on(r, evidence.usable(r.source)) for r in evidence.reports)]
+    # A source with studies that bear is not empty, though the answer may cite none of them.
+    is_answered = evidence.studies and texts.summary.claims
+    bearing = set(evidence.sources) - set(texts.own) if is_answered else set()
     return [
-        _section(report, _draft_for(report.source, texts, evidence), decision)
+        _section(
+            report, _draft_for(report.source, texts, evidence), decision, report.source in bearing
+        )
         if report.status == "ok"
         else Section(**dict(report))
         for report in evidence.reports
@@ -119,8 +124,10 @@ def _draft_for(source: str, texts: Texts, evidence: Evidence) -> Draft:
     return replace(texts.summary, sentences=citing, outcomes=rows, conclusion=conclusion)
 
 
-def _section(report: SourceReport, draft: Draft, decision: Decision | None) -> Section:
-    is_empty = not (draft.claims or draft.error)
+def _section(
+    report: SourceReport, draft: Draft, decision: Decision | None, bears: bool = False
+) -> Section:
+    is_empty = not (draft.claims or draft.error or bears)
     why = [say("None of these hits was of use to the answer.")] * is_empty
     draft = draft.passed()
     fields = {

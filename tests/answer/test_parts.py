@@ -11,7 +11,7 @@ from tests.support.roles import PLAN, asked, judging, playing, reading, role_of
 from tests.support.servers import Response, in_turn
 from tests.support.sources import hits
 
-QUESTION = "Does zelvatrin reduce migraine?"
+QUESTION = "Does zelvatrin reduce migraine, by recent work?"
 OLD, NEW = "Zelvatrin reduced migraine attacks.", "Zelvatrin also eased migraine with aura."
 SAFE = "Zelvatrin did not harm the fetus."
 IN_PARTS = PLAN | {"searches": [[["zelvatrin"], ["fetus"]]], "points": ["attacks", "safety"]}
@@ -51,7 +51,9 @@ def test_a_part_whose_search_failed_is_named(serve_model, serve_source):
 def test_the_plan_knows_today_and_sets_the_date_filter_unless_the_user_did(
     serve_model, library, options, found, since
 ):
-    server = serve_model(playing(plan=PLAN | {"since": THIS_YEAR - 1}, write=f"{NEW} [1]"))
+    server = serve_model(
+        playing(plan=PLAN | {"period": "recent", "since": THIS_YEAR - 1}, write=f"{NEW} [1]")
+    )
     answer = medmagi.ask(QUESTION, library=library, models=server.model(), **options)
     assert (sorted(each.id for each in answer.references), answer.plan.since) == (found, since)
     assert all(str(date.today()) in asked(server, role)[0].prompt for role in ("plan", "write"))
@@ -59,7 +61,9 @@ def test_the_plan_knows_today_and_sets_the_date_filter_unless_the_user_did(
 
 def test_with_nothing_recent_the_older_work_is_used_and_called_older(serve_model, library):
     read = reading(lambda text: {"bears": "direct" if text == OLD else "no"})
-    server = serve_model(playing(plan=PLAN | {"since": THIS_YEAR}, read=read, write=f"{OLD} [1]"))
+    server = serve_model(
+        playing(plan=PLAN | {"period": "recent", "since": THIS_YEAR}, read=read, write=f"{OLD} [1]")
+    )
     answer = medmagi.ask(QUESTION, library=library, models=server.model())
     assert ([each.id for each in answer.references], answer.plan.since) == (["old"], None)
     assert f"Nothing from {THIS_YEAR} on bears, so older work was searched." in answer.notes
@@ -114,7 +118,9 @@ def test_another_form_stands_under_the_panels_verdict_too(serve_model, library):
 def test_older_work_is_searched_for_every_part(serve_model, serve_source):
     works = boolean_pubmed({"1": ("", OLD), "2": ("", SAFE)})
     serve_source("pubmed", lambda r: hits() if "3000" in str(r.params) else works(r))
-    server = serve_model(playing(plan=IN_PARTS | {"since": THIS_YEAR}, write=f"{OLD} [1]"))
+    server = serve_model(
+        playing(plan=IN_PARTS | {"period": "recent", "since": THIS_YEAR}, write=f"{OLD} [1]")
+    )
     answer = medmagi.ask(QUESTION, sources="pubmed", models=server.model())
     assert ([each.id for each in answer.references], answer.plan.since) == (["1", "2"], None)
 
@@ -149,3 +155,10 @@ def test_a_name_that_only_the_planner_saw_for_one_is_in_no_further_search(
     assert len(medmagi.ask(question, sources="pubmed", models=server.model()).references) == 2
     sent = [*(r.params for r in pubmed.requests), *(r.prompt for r in server.requests[1:])]
     assert "ysolde" not in str(sent).lower()
+
+
+@pytest.mark.parametrize("period", ["", "since 2020", "zelvatrin reduce migraine"])
+def test_a_year_that_the_question_does_not_ask_for_hides_no_paper(serve_model, library, period):
+    server = serve_model(playing(plan=PLAN | {"period": period, "since": 2020}, write=f"{OLD} [1]"))
+    answer = medmagi.ask(QUESTION, library=library, models=server.model())
+    assert (len(answer.references), answer.plan.since) == (2, None)

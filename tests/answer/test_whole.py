@@ -123,7 +123,7 @@ def test_of_a_sentence_that_stands_twice_the_passage_is_the_one_that_the_seat_sa
 
 
 def test_a_date_filter_does_not_keep_a_paper_from_being_read_whole(ask):
-    answer = ask(plan=PLAN | APPRAISAL | {"since": 2020})
+    answer = ask(plan=PLAN | APPRAISAL | {"period": "who funded", "since": 2020})
     assert (answer.references[0].read, answer.studies[0].unreported) == ("whole", [])
 
 

@@ -132,3 +132,15 @@ def test_a_model_that_misjudges_a_control_gives_no_notes_certainty_or_conclusion
     assert (study.finding.text, study.design) == (RIGHT, None)
     assert (answer.certainty, answer.conclusion, answer.sections[0].conclusion) == (None,) * 3
     assert opening(answer).startswith("No model could check this answer.")
+
+
+def test_no_answer_rests_on_near_misses_that_only_a_failed_checker_read(ask):
+    gout = "Gout flared in winter on most of the wards."
+    approval = {"verdict": "supported", "quote": gout, "reason": "So it says."}
+    replies = {
+        "write": f"{gout} [1]",
+        "check": lambda r: {f"claim_{n}": approval for n in r.claims},
+    }
+    answer = ask(replies, [gout])
+    assert (answer.summary, answer.references, len(answer.unread)) == ([], [], 1)
+    assert answer.failed and opening(answer).startswith("Hits were found, but could not be read.")

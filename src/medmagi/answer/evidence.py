@@ -7,6 +7,7 @@ from functools import cached_property
 
 from medmagi.answer.effects import worked_out
 from medmagi.checking.quotes import SHOWN_WHOLE, Cited, Noted
+from medmagi.core.language import say
 from medmagi.evidence.prompting import by_rank, passage
 from medmagi.results import (
     COMBINED,
@@ -148,6 +149,15 @@ def _noted(reference: Reference, study: Study, is_shortened: bool) -> Noted:
         f"not its words, but calculated from its figures: {' / '.join(worked)}" * bool(worked),
     ]
     return Noted(study.passages if is_long else (), " | ".join(filter(None, remarks)))
+
+
+def as_unread(evidence: Evidence) -> Evidence:
+    """With nothing to answer from, as the reading cannot be believed."""
+    unread = [*evidence.unread, *(Document.model_validate(dict(r)) for r in evidence.references)]
+    error = say("Hits that were found, but could not be read: {n}.", n=len(unread))
+    failed = {"status": "error", "error": error}
+    reports = [r.model_copy(update=failed) if r.status == "ok" else r for r in evidence.reports]
+    return replace(evidence, references=[], studies=[], reports=reports, unread=unread)
 
 
 def only_verified(evidence: Evidence) -> Evidence:

@@ -108,9 +108,7 @@ class Gatherer:
         studies = await self.reader.read(documents)
         for place, document, study in zip(places, documents, studies, strict=True):
             # Nothing but the reader's word makes evidence of a hit that has none of the key terms.
-            is_believed = not self.reader.unreliable or _has_a_key_term(
-                document, self.planned.query
-            )
+            is_believed = not self.reader.unreliable or has_a_key_term(document, self.planned.query)
             kept = study if is_believed else None
             read[place] = replace(hits[place], document=document, study=kept, is_unread=not kept)
         return read
@@ -146,7 +144,7 @@ def _lacking_the_outcome(
     return sorted(papers, key=lambda place: not hits[place].document.pmcid)[:_MOST_FULL_TEXTS]
 
 
-def _has_a_key_term(document: Document, query: Query) -> bool:
+def has_a_key_term(document: Document, query: Query) -> bool:
     words = set(tokens(f"{document.title} {document.text}"))
     concepts = [*query.key_concepts, *(query.beside.key_concepts if query.beside else ())]
     return any(words.issuperset(tokens(term, in_query=True)) for term in chain(*concepts))

@@ -7,8 +7,8 @@ from functools import partial
 
 from medmagi.answer.check import check
 from medmagi.answer.draft import Draft
-from medmagi.answer.evidence import Evidence, only_verified
-from medmagi.answer.gather import Gatherer
+from medmagi.answer.evidence import Evidence, as_unread, only_verified
+from medmagi.answer.gather import Gatherer, has_a_key_term
 from medmagi.answer.plan import plan
 from medmagi.answer.read import Reader
 from medmagi.answer.result import Texts, build_answer, only_cited
@@ -80,6 +80,9 @@ async def answer_to(job: Job, question: str, earlier: Answer | None = None) -> A
     unreliable = reader.unreliable | checker.unreliable
     if unreliable.intersection([*roles.reader.standing[:1], texts.summary.writer]):
         job.note(_not_believed())
+        # A model that is found out only now may have been alone in taking these for evidence.
+        if not (reused or any(has_a_key_term(each, planned.query) for each in evidence.usable())):
+            return answer(as_unread(evidence), Texts(Draft([])))
         evidence = only_verified(evidence)
         texts = texts.with_each(lambda draft: replace(draft, certainty=None, outcomes=()))
     said = texts.summary.sentences

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from itertools import chain
 from typing import Annotated
 
@@ -130,7 +131,7 @@ async def _ask_for_plan(
     # The reply repeats the question, which may be a whole case.
     reply_tokens = _REPLY_TOKENS + _PARTS_TOKENS * in_parts + len(question.encode()) // 3
     prompt = Prompt("", task + after, schema=form.json_schema(), reply_tokens=reply_tokens)
-    return (await planner.complete(prompt, _read, slot="refine"))[1].value
+    return (await planner.complete(prompt, partial(_read, question), slot="refine"))[1].value
 
 
 _Terms = Annotated[Listed[StrictStr], asked_for(most=_MOST_SYNONYMS)]
@@ -152,12 +153,13 @@ class _PlanInParts(_PlanReply):
     points: Annotated[Listed[StrictStr], asked_for(most=_MOST_POINTS)] = Field([])
     searches: Annotated[Listed[_Concepts], asked_for(most=_MOST_SEARCHES)] = Field([])
     assumed: Annotated[Listed[StrictStr], asked_for(most=_MOST_ASSUMED)] = Field([])
+    period: str = ""
     since: int = 0
     form: str = ""
     reuses: _Flag = None
 
 
-def _read(reply: str) -> Plan:
+def _read(question: str, reply: str) -> Plan:
     said = _PlanInParts.found_in(reply, "concepts")
     standalone, concepts = " ".join(said.standalone.split()), _concepts(said.concepts)
     points = _phrases(said.points)[:_MOST_POINTS]
@@ -173,7 +175,7 @@ def _read(reply: str) -> Plan:
         points=points,
         searches=list(searches)[:_MOST_SEARCHES],
         assumed=_phrases(said.assumed)[:_MOST_ASSUMED],
-        since=said.since if _FIRST_YEAR <= said.since <= date.today().year else None,
+        since=_first_year(said, question),
         form="".join(_phrases([said.form])),
         reuses=bool(said.reuses),
     )
@@ -182,6 +184,15 @@ def _read(reply: str) -> Plan:
     if said.drugs is None or any(map(has_japanese, drugs)):
         return made
     return made.model_copy(update={"drugs": drugs})
+
+
+def _first_year(said: _PlanInParts, question: str) -> int | None:
+    """Only if the question's own words ask for it. A weak model makes one up, and hides papers."""
+    period, subject = plain(said.period).casefold(), " ".join(chain(*said.concepts))
+    is_quoted = any(map(str.isalnum, period)) and period in plain(question).casefold()
+    is_asked = is_quoted and set(tokens(period)).isdisjoint(tokens(subject))
+    is_a_year = _FIRST_YEAR <= said.since <= date.today().year
+    return said.since if is_a_year and (is_asked or str(said.since) in question) else None
 
 
 def _concepts(said: Sequence[Sequence[str]]) -> list[list[str]]:
